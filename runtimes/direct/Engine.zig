@@ -214,7 +214,7 @@ fn start(engine: *Engine, index: u16, transfer: Transfer) void {
 
 fn push(engine: *Engine, index: u16) void {
     const transfer = &engine.transfers[index];
-    engine.rings.of(transfer.file).push(transfer.entry(index, engine.pool.bytesOf(index)));
+    engine.rings.of(transfer.file).push(transfer.entry(&engine.pool, index));
 }
 
 fn claim(engine: *Engine, index: u16) Io.Cancelable!Completion {

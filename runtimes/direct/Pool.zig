@@ -9,6 +9,8 @@ const Pool = @This();
 memory: []align(std.heap.page_size_min) u8,
 /// The size of each buffer.
 stride: u32,
+/// A region has two to this power of buffers. The last may have fewer.
+region_shift: u5,
 /// A stack, so that the buffer used next is the one most likely to be in the CPU's cache.
 free: std.ArrayList(u16),
 /// Kept to catch a buffer that is given back twice.
@@ -23,6 +25,11 @@ pub const Buffer = struct {
 
 /// No file system has larger blocks.
 const scratch_bytes = 64 << 10;
+
+/// Neighbouring buffers are registered together, as a region: the kernel then has one record to
+/// keep in the CPU's cache for all of them. It treats a region's huge pages as such only if it has
+/// no other kind, so a region is no larger than one of those, unless a buffer is.
+const region_bytes_max = 2 << 20;
 
 pub fn init(gpa: std.mem.Allocator, count: u16, buffer_bytes: u32, huge_pages: bool) error{OutOfMemory}!Pool {
     const stride = std.mem.alignForward(u32, buffer_bytes, @intCast(std.heap.pageSize()));
@@ -40,7 +47,8 @@ pub fn init(gpa: std.mem.Allocator, count: u16, buffer_bytes: u32, huge_pages: b
     // After a fork, copy-on-write could part the process from pages that a device is writing to.
     _ = linux.madvise(start, len, linux.MADV.DONTFORK);
     if (huge_pages) _ = linux.madvise(start, len, linux.MADV.HUGEPAGE); // Advice, which may be ignored.
-    return .{ .memory = start[0..len], .stride = stride, .free = free, .is_lent = is_lent };
+    const region_shift = std.math.log2_int(u32, @max(1, region_bytes_max / stride));
+    return .{ .memory = start[0..len], .stride = stride, .region_shift = region_shift, .free = free, .is_lent = is_lent };
 }
 
 /// No transfer may be in flight.
@@ -56,6 +64,20 @@ pub fn capacity(pool: *const Pool) usize {
 
 pub fn bytesOf(pool: *const Pool, index: usize) []u8 {
     return pool.memory[index * pool.stride ..][0..pool.stride];
+}
+
+pub fn regionOf(pool: *const Pool, index: usize) u16 {
+    return @intCast(index >> pool.region_shift);
+}
+
+pub fn regionCount(pool: *const Pool) usize {
+    return pool.regionOf(pool.capacity() - 1) + 1;
+}
+
+pub fn region(pool: *const Pool, number: usize) []u8 {
+    const first = number << pool.region_shift;
+    const end = @min(pool.capacity(), (number + 1) << pool.region_shift);
+    return pool.memory[first * pool.stride .. end * pool.stride];
 }
 
 /// Memory after the last buffer, for reads whose data nobody wants.

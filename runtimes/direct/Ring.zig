@@ -71,9 +71,9 @@ pub fn hasSqpoll(ring: *const Ring) bool {
 /// Does nothing if they are registered already.
 pub fn registerBuffers(ring: *Ring, gpa: std.mem.Allocator, pool: *const Pool) error{OutOfMemory}!?Refusal {
     if (ring.has_buffers) return null;
-    const vectors = try gpa.alloc(std.posix.iovec, pool.capacity());
+    const vectors = try gpa.alloc(std.posix.iovec, pool.regionCount());
     defer gpa.free(vectors);
-    for (vectors, 0..) |*vector, i| vector.* = .{ .base = pool.bytesOf(i).ptr, .len = pool.stride };
+    for (vectors, 0..) |*vector, i| vector.* = .{ .base = pool.region(i).ptr, .len = pool.region(i).len };
     const code = linux.errno(linux.io_uring_register(ring.uring.fd, .REGISTER_BUFFERS, vectors.ptr, @intCast(vectors.len)));
     if (code != .SUCCESS) return if (code == .NOMEM) .memlock else .kernel;
     ring.has_buffers = true;

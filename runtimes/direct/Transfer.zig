@@ -4,6 +4,7 @@ const std = @import("std");
 const linux = std.os.linux;
 const errors = @import("errors.zig");
 const File = @import("File.zig");
+const Pool = @import("Pool.zig");
 const Transfer = @This();
 
 /// Not to be followed once the transfer is finished: the file may have been closed.
@@ -23,18 +24,18 @@ moved: u32 = 0,
 /// Null while in flight.
 outcome: ?linux.E = null,
 
-/// The entry for what is left to move. `index` is that of `buffer` in the pool.
-pub fn entry(transfer: *const Transfer, index: u16, buffer: []u8) linux.io_uring_sqe {
+/// The entry for what is left to move. `index` is that of its buffer.
+pub fn entry(transfer: *const Transfer, pool: *const Pool, index: u16) linux.io_uring_sqe {
     const file = transfer.file;
     const opcode: linux.IORING_OP = switch (transfer.kind) {
         .read => if (file.uses(.fixedbufs)) .READ_FIXED else .READ,
         .write => if (file.uses(.fixedbufs)) .WRITE_FIXED else .WRITE,
     };
-    const rest = buffer[transfer.moved..transfer.span];
+    const rest = pool.bytesOf(index)[transfer.moved..transfer.span];
     const target = if (file.uses(.fixedfiles)) file.index else file.handle;
     var result: linux.io_uring_sqe = undefined;
     result.prep_rw(opcode, target, @intFromPtr(rest.ptr), rest.len, transfer.offset + transfer.moved);
-    if (file.uses(.fixedbufs)) result.buf_index = index;
+    if (file.uses(.fixedbufs)) result.buf_index = pool.regionOf(index);
     if (file.uses(.fixedfiles)) result.flags |= linux.IOSQE_FIXED_FILE;
     result.user_data = index;
     return result;

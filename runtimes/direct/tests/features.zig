@@ -37,6 +37,25 @@ test "what is refused is dropped with its reason, or is an error if it was deman
     try testing.expectError(error.FileNotFound, strict.open("new", .{}));
 }
 
+test "every buffer of a pool can be used, wherever its regions end" {
+    var rig: Rig = undefined;
+    try rig.init(.{});
+    defer rig.deinit();
+    var data: [block]u8 = undefined;
+    try rig.prepare(&data);
+    const shapes = [_]struct { u16, u32 }{ .{ 1, block }, .{ 129, block }, .{ 5, 600 << 10 }, .{ 2, 3 << 20 } };
+    for (shapes) |shape| {
+        const buffers, const bytes = shape;
+        const options: direct.Options = .{ .buffers = buffers, .buffer_bytes = bytes, .slack_bytes = 0 };
+        var engine: direct.Engine = try .init(testing.allocator, options);
+        defer engine.deinit();
+        const file = try engine.open(rig.tmp.dir, "data", .{ .direct = false });
+        if (file.features.get(.fixedbufs) != .on) return error.SkipZigTest;
+        // The kernel checks the whole of the buffer against its region, however short the file.
+        for (0..buffers) |_| try testing.expectEqualSlices(u8, &data, (try engine.read(file, 0, bytes)).bytes);
+    }
+}
+
 test "buffers beyond the memlock limit are used unregistered" {
     var rig: Rig = undefined;
     try rig.init(.{ .features = .{ .iopoll = .off } });
