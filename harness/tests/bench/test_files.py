@@ -10,7 +10,10 @@ from pathlib import Path
 import pytest
 
 from iobench.bench import fio
+from iobench.bench.data_file import data_file
 from iobench.bench.files.features import FIO_OPTIONS
+from iobench.bench.files.page_cache import cache_remark
+from iobench.bench.scenario import FileNeed
 from iobench.host import disk
 from iobench.host.machine import io_uring_problem
 from iobench_analysis.reader import read_results
@@ -142,6 +145,27 @@ def test_a_folder_in_memory_is_named_as_such(bench):
     ran = bench(f"--runtime direct {READ} {SMALL} --param cache=warm --rounds 1 --dir /dev/shm")
     assert "is on tmpfs" in ran.output
     assert ran.outcomes("direct") == ["ok"]
+
+
+def test_a_cache_that_cannot_be_emptied_is_said_of_each_sample(bench):
+    if disk.describe(Path("/dev/shm")).kind != "tmpfs":
+        pytest.skip("there is no tmpfs at /dev/shm")
+    caches = "--param cache=warm --param cache=cold"
+    ran = bench(f"{BOTH} {READ} {SMALL} {caches} --rounds 1 --dir /dev/shm")
+    said = [each.params["cache"] for each in ran.samples if "page cache" in (each.message or "")]
+    assert said == ["cold", "cold"]
+    assert "this was not cold" in ran.output
+
+
+def test_a_warm_file_that_lost_pages_is_noticed(tmp_path):
+    if disk.describe(tmp_path).kind in ("tmpfs", "ram"):
+        pytest.skip("pages cannot leave a file in memory")
+    need = FileNeed(size_bytes=8 * 2**20, direct=False, cold=False, writable=False)
+    with data_file(tmp_path, need, tick=lambda: None) as file:
+        file.prepare_cache()
+        assert cache_remark(file) == ""
+        os.posix_fadvise(file.descriptor, 4 * 2**20, 0, os.POSIX_FADV_DONTNEED)
+        assert "did not keep the whole file" in cache_remark(file)
 
 
 def test_the_engine_runs_no_other_scenario(bench):

@@ -8,6 +8,7 @@ from iobench.bench import fio
 from iobench.bench.entrant import Entrant
 from iobench.bench.failure import Failure
 from iobench.bench.files.features import Features
+from iobench.bench.files.page_cache import cache_remark
 from iobench.bench.files.written import WriteCheck
 from iobench.bench.stage import Stage, cpu_metrics, failed_sample
 from iobench_analysis.errors import InputError
@@ -61,6 +62,7 @@ class FileSampler:
         if written:
             written.before()
         stage.file.prepare_cache()
+        remark = cache_remark(stage.file)
         try:
             sample = (self._run_fio if entrant.is_fio else self._run_worker)(entrant, round_)
         except Failure:
@@ -70,7 +72,7 @@ class FileSampler:
         # After fio too, so that whoever comes next finds the disk in the same state.
         if written:
             written.after(None if entrant.is_fio else int(stage.point.params["block"]))
-        return sample
+        return _remarked(sample, remark)
 
     def _run_worker(self, entrant: Entrant, round_: int) -> Sample:
         stage, params = self._stage, self._stage.point.params
@@ -100,6 +102,6 @@ class FileSampler:
 
 
 def _remarked(sample: Sample, *remarks: str) -> Sample:
-    if message := " ".join(filter(None, remarks)):
+    if message := " ".join(filter(None, [sample.message, *remarks])):
         sample.message = message
     return sample
