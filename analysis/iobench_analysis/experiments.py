@@ -13,11 +13,10 @@ from iobench_analysis.units import format_count, format_params, format_ratio, fo
 
 _MOST_FEATURED = 2
 
-FILE_FEATURES: Mapping[str, ParamValue] = {
-    **dict.fromkeys(("iopoll", "sqpoll", "fixedbufs"), "auto"),
-    "fixedfiles": "off",
-}
-"""The file scenarios' io_uring features, as in the published experiment."""
+FILE_FEATURES: Mapping[str, ParamValue] = dict.fromkeys(
+    ("iopoll", "sqpoll", "fixedbufs", "fixedfiles"), "auto"
+)
+"""The file scenarios' io_uring features, as fio had them in the published experiment."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +55,8 @@ class Panel:
 
 
 def _has_published_features(comparison: Comparison) -> bool:
-    given = ((comparison.params.get(key, value), value) for key, value in FILE_FEATURES.items())
-    return all((ours == "off") == (theirs == "off") for ours, theirs in given)
+    # Either way will do for fixedfiles: the published job turned it off, and fio on again.
+    return all(comparison.params.get(key) != "off" for key in FILE_FEATURES if key != "fixedfiles")
 
 
 @dataclass(frozen=True)

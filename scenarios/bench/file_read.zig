@@ -35,13 +35,12 @@ pub const about: iobench.Scenario = .{
             "size=1G fixedbufs=off",
             "size=64M block=4K pattern=random depth=1,4,16,64,256",
             "size=64M block=4K pattern=random iopoll=off",
-            "size=64M block=4K pattern=random sqpoll=off",
+            // fio can go without a registered file only where it has no sqpoll.
+            "size=64M block=4K pattern=random sqpoll=off fixedfiles=auto,off",
             "size=64M block=4K pattern=random fixedbufs=off",
-            "size=64M block=4K pattern=random fixedfiles=auto",
             "size=1G block=4K,512K cache=warm",
-            "size=1G block=4K cache=warm sqpoll=off",
+            "size=1G block=4K cache=warm sqpoll=off fixedfiles=auto,off",
             "size=1G block=4K cache=warm fixedbufs=off",
-            "size=1G block=4K cache=warm fixedfiles=auto",
         },
     },
 };

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import resource
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -43,9 +44,7 @@ def spy(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def ran(bench, spy):
-    options = (
-        f"{BOTH} --runtime fio-again {READ} {WRITE} {SMALL} --rounds 2 --param fixedfiles=auto"
-    )
+    options = f"{BOTH} --runtime fio-again {READ} {WRITE} {SMALL} --rounds 2"
     return bench(options, env={"PATH": f"{spy}{os.pathsep}{os.environ['PATH']}"})
 
 
@@ -71,6 +70,37 @@ def test_fio_is_given_the_features_that_the_engine_got(ran, spy):
     for words in jobs:
         assert {name for name, its in FIO_OPTIONS.items() if f"--{its}=1" in words} == got
         assert ("--readonly" in words) == ("--rw=read" in words)
+
+
+@pytest.mark.skipif(shutil.which("strace") is None, reason="strace is not installed")
+def test_fios_samples_name_the_features_that_it_asked_the_kernel_for(bench, tmp_path):
+    signs = {
+        "sqpoll": "IORING_SETUP_SQPOLL",
+        "fixedbufs": "IORING_REGISTER_BUFFERS",
+        "fixedfiles": "IORING_REGISTER_FILES",
+    }
+    strace = f'strace -f -A -o "{tmp_path}/calls" -e trace=execve,io_uring_setup,io_uring_register'
+    (tmp_path / "fio").write_text(f'#!/bin/sh\nexec {strace} "{fio.program()}" "$@"\n')
+    (tmp_path / "fio").chmod(0o755)
+    wishes = " ".join(f"--param {name}=on --param {name}=off" for name in signs)
+    options = f"{BOTH} {READ} {SMALL} {wishes} --param iopoll=off --rounds 1"
+    ran = bench(options, env={"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"})
+
+    jobs = [each for each in (tmp_path / "calls").read_text().split("execve(") if "--rw" in each]
+    assert len(jobs) == 8
+    for calls, theirs, ours in zip(jobs, ran.of("fio"), ran.of("direct"), strict=True):
+        assert {name for name, sign in signs.items() if sign in calls} == features(theirs)
+        unequal = (ours.params["sqpoll"], ours.params["fixedfiles"]) == ("on", "off")
+        assert features(theirs) ^ features(ours) == ({"fixedfiles"} if unequal else set())
+        assert ("fio has fixedfiles" in (theirs.message or "")) == unequal
+
+
+@pytest.mark.parametrize("profile", ["quick", "standard", "full"])
+def test_no_profile_gives_fio_a_feature_that_the_engine_lacks(bench, profile):
+    shape = f"{SMALL} --param cache=warm --param pattern=sequential"
+    ran = bench(f"{BOTH} {READ} {WRITE} {shape} --profile {profile} --rounds 1")
+    assert ran.samples
+    assert list(map(features, ran.of("fio"))) == list(map(features, ran.of("direct")))
 
 
 def test_what_the_disk_lacks_is_said_with_its_remedy(ran):
@@ -165,7 +195,7 @@ def test_a_warm_file_that_lost_pages_is_noticed(tmp_path):
         file.prepare_cache()
         assert cache_remark(file) == ""
         os.posix_fadvise(file.descriptor, 4 * 2**20, 0, os.POSIX_FADV_DONTNEED)
-        assert "did not keep the whole file" in cache_remark(file)
+        assert "left the page cache" in cache_remark(file)
 
 
 def test_the_engine_runs_no_other_scenario(bench):

@@ -57,8 +57,17 @@ def test_the_published_job_however_it_was_saved(jobs, text, encoding):
     assert (job.name, job.scenario, job.departures) == ("seq", "file-read", [])
     assert job.params == {
         **{"size": 2**34, "block": 2**19, "depth": 64, "pattern": "sequential", "cache": "direct"},
-        **{"iopoll": "auto", "sqpoll": "auto", "fixedbufs": "auto", "fixedfiles": "off"},
+        **{"iopoll": "auto", "sqpoll": "auto", "fixedbufs": "auto", "fixedfiles": "auto"},
     }
+
+
+@pytest.mark.parametrize(
+    ("lines", "wish"),
+    [("", "off"), ("registerfiles", "auto"), ("sqthread_poll\nregisterfiles=0", "auto")],
+)
+def test_sqthread_poll_implies_a_registered_file(jobs, lines, wish):
+    (job,) = jobs(f"[j]\nioengine=io_uring\nsize=1m\n{lines}\n")
+    assert job.params["fixedfiles"] == wish
 
 
 @needs_fio

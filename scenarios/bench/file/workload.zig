@@ -15,7 +15,8 @@ pub const Params = struct {
     iopoll: Wish = .auto,
     sqpoll: Wish = .auto,
     fixedbufs: Wish = .auto,
-    fixedfiles: Wish = .off,
+    /// The published job has `registerfiles=0`, which fio overrules under `sqthread_poll`.
+    fixedfiles: Wish = .auto,
 
     const Wish = enum { auto, on, off };
 };

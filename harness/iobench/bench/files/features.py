@@ -38,6 +38,13 @@ class Features:
     def demanded(params: Params) -> "Features":
         return Features(frozenset(name for name in FIO_OPTIONS if params.get(name) == "on"))
 
+    def in_fio(self) -> "Features":
+        """What fio uses when given these. Under sqthread_poll it overrules registerfiles=0."""
+        if "sqpoll" not in self.used:
+            return self
+        refused = {name: why for name, why in self.refused.items() if name != "fixedfiles"}
+        return Features(self.used | {"fixedfiles"}, refused)
+
     def assignments(self, params: Params) -> list[str]:
         """Parameters that hold the engine to exactly these."""
         names = (name for name in FIO_OPTIONS if name in params)

@@ -133,6 +133,8 @@ def _job(name: str, options: _Options, known: Collection[str]) -> Job:
         # A job that this host cannot poll still says something of it, so these are not demands.
         **{key: "auto" if options.flag(its) else "off" for key, its in FIO_OPTIONS.items()},
     }
+    if options.flag("sqthread_poll"):
+        job.params["fixedfiles"] = "auto"  # As in fio, whatever registerfiles says.
     if engine != "io_uring":
         capped = f", at the depth of 1 that {engine} has" if engine in _BLOCKING_ENGINES else ""
         job.departures.append(f"ioengine={engine} is not matched; both sides use io_uring{capped}.")

@@ -11,7 +11,7 @@ _libc = ctypes.CDLL(None)
 
 # Reclaim may take a few pages at any time.
 _TOLERANCE = 0.001
-_NOT_WARM = "The page cache did not keep the whole file, so the disk had a part. Lower size."
+_NOT_WARM = "Part of the file left the page cache before a sample. If that is common, lower size."
 _NOT_COLD = "The file could not be taken out of the page cache, so this was not cold."
 
 

@@ -17,6 +17,7 @@ from iobench_analysis.records import Sample
 _FIO_COARSE_NS = 50 * 10**6
 _FIO_COARSE = "fio counts whole milliseconds, which is coarse for a file this small."
 _FIO_ALONE = "Without --runtime direct, fio uses only the io_uring features that are set to on."
+_FIO_AHEAD = "fio has fixedfiles all the same: under sqpoll it always registers its file."
 
 
 class FileSampler:
@@ -90,13 +91,15 @@ class FileSampler:
     def _run_fio(self, entrant: Entrant, round_: int) -> Sample:
         stage, point = self._stage, self._stage.point
         assert stage.file
-        features = self._features or Features.demanded(point.params)
+        given = self._features or Features.demanded(point.params)
+        features = given.in_fio()
         job = fio.job_options(stage.file, point.params, features.used, stage.rng.randrange(2**31))
         metrics = fio.measure(stage.supervisor, stage.file, job, point.timeout_s)
         details: dict[str, JsonValue] = {"backend": fio.engine(), "threads": 1}
         return _remarked(
             stage.sample(entrant, round_, metrics, details | features.details()),
             features.remark(point.params) if self._features else _FIO_ALONE,
+            _FIO_AHEAD if features != given else "",
             _FIO_COARSE if metrics["wall_ns"] < _FIO_COARSE_NS else "",
         )
 
