@@ -91,6 +91,8 @@ plots.spread(summary, "file-read")
 # ## What was really used
 #
 # The published run had `iopoll`, `sqpoll` and `fixedbufs`. Not every disk and kernel allows them.
+# Its job says `registerfiles=0`, but under `sqthread_poll` fio registers its file all the same. So
+# here both sides have `fixedfiles`.
 
 # %%
 if not files.empty:

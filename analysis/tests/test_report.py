@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 
 import iobench_analysis
 from iobench_analysis import plots
+from iobench_analysis.plots import disk
 from iobench_analysis.text import markdown_block, markdown_text, one_line, slug
 
 KEPT = Path(__file__).parent / "data" / "format-1.jsonl"
@@ -151,6 +152,28 @@ def test_a_cost_is_plotted_on_the_workloads_that_have_it(records, report):
     for runtime, latency in (("a", 7000), ("b", 9000)):
         records.timed(runtime, "s", [1], {"n": 10, "client": "outside"}, latency_ns=latency)
     assert "7.00 µs" in (report() / "plots/costs/s.svg").read_text()
+
+
+def test_parity_sets_the_engine_beside_fio_against_itself(records, saved):
+    records.run(scenarios={"file-read": {"headline": "bytes_per_s"}})
+    for runtime, time in (("threaded", 400), ("direct", 50), ("fio", 100), ("fio-again", 125)):
+        records.timed(runtime, "file-read", records.near(time), {"block": 4096}, bytes=1000)
+    plot = disk.parity(iobench_analysis.summarize(saved()))
+    assert [1 + bar.get_width() for bar in plot.axes[0].patches] == pytest.approx([2, 0.8])
+    assert {"direct", "fio-again"} <= set(texts(plot)) and "threaded" not in texts(plot)
+
+
+def test_a_features_worth_is_against_the_point_that_lacks_it_alone(records, saved):
+    records.run(scenarios={"file-read": {"headline": "bytes_per_s"}})
+    having = {"iopoll": "auto", "sqpoll": "auto", "fixedbufs": "auto", "fixedfiles": "auto"}
+    times = {(): 100, ("iopoll",): 100, ("sqpoll",): 200, ("sqpoll", "fixedfiles"): 600}
+    for lacking, time in times.items():
+        params = having | dict.fromkeys(lacking, "off")
+        records.timed("direct", "file-read", records.near(time), params, bytes=1000)
+    records[1]["details"] = {"iopoll_refused": "no poll queues"}
+    plot = disk.features(iobench_analysis.summarize(saved()))
+    assert [1 + bar.get_width() for bar in plot.axes[0].patches] == pytest.approx([2, 3])
+    assert "not to be had: no poll queues" in texts(plot)
 
 
 @pytest.mark.parametrize("name", ["sleep", "portscan", "switch", "file_read"])
