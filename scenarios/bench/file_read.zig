@@ -9,7 +9,7 @@ const Trial = iobench.Trial;
 
 pub const about: iobench.Scenario = .{
     .name = "file-read",
-    .version = 2,
+    .version = 3,
     .kind = .cold,
     .description = "Reads each block of a file once, with many reads in flight.",
     .why = "Shows how much of the disk's speed survives std.Io, and what an engine made for it reaches, beside fio.",

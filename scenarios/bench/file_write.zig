@@ -9,7 +9,7 @@ const Trial = iobench.Trial;
 
 pub const about: iobench.Scenario = .{
     .name = "file-write",
-    .version = 1,
+    .version = 2,
     .kind = .cold,
     .description = "Overwrites each block of a file once, with many writes in flight.",
     .why = "Shows the same as file-read in the other direction, where the published engine lost most.",

@@ -75,6 +75,12 @@ def known_options() -> frozenset[str]:
     return frozenset(re.findall(r"^\s*(\w+)\s*:", b"".join(answers).decode(), re.MULTILINE))
 
 
+def environment() -> dict[str, str]:
+    """From glibc 2.35 on, this has malloc ask for huge pages under fio's buffers."""
+    tunables = filter(None, [os.environ.get("GLIBC_TUNABLES"), "glibc.malloc.hugetlb=1"])
+    return {**os.environ, "GLIBC_TUNABLES": ":".join(tunables)}
+
+
 def job_options(file: DataFile, params: Params, features: Collection[str], seed: int) -> Job:
     order = "rand" if params["pattern"] == "random" else ""
     # Without a thread to submit for it, fio would make a system call for each block.
@@ -112,7 +118,7 @@ def measure(supervisor: Supervisor, file: DataFile, job: Job, timeout_s: float) 
     command = [program() or NAME, "--output-format=json"]
     command += [] if file.need.writable else ["--readonly"]
     command += [f"--{key}={value}" for key, value in job.items()]
-    with supervisor.start(command, [file.descriptor]) as child:
+    with supervisor.start(command, [file.descriptor], environment=environment()) as child:
         child.wait(timeout_s, "running")
         cpu_ns = _reap(child)
         if child.close() < 0:

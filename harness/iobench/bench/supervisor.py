@@ -6,7 +6,7 @@ import select
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Self
 
 from iobench.bench.budget import Budget
@@ -17,6 +17,7 @@ from iobench.host.kernel_files import read_fields
 from iobench.privacy import redact
 
 _POLL_S = 0.01
+_SELDOM_S = 0.2
 _TICK_S = 0.5
 _OUTPUT_KEPT_BYTES = 256 * 1024
 _OUTPUT_QUOTED_CHARACTERS = 1500
@@ -33,6 +34,7 @@ class Supervisor:
     def __init__(self, budget: Budget, tick: Callable[[], None] = lambda: None) -> None:
         self.budget = budget
         self.tick = tick
+        self.poll_s = _POLL_S
         self._children: list[Child] = []
         self._id_reserve = limits.process_ids().free * _HOST_RESERVE
         self._memory_reserve = limits.physical_memory().free * _HOST_RESERVE
@@ -54,6 +56,7 @@ class Supervisor:
         command: Sequence[str],
         descriptors: Sequence[int] = (),
         prepare: Callable[[], None] | None = None,
+        environment: Mapping[str, str] | None = None,
     ) -> "Child":
         """The child inherits `descriptors`, and calls `prepare` before its program starts."""
 
@@ -69,6 +72,7 @@ class Supervisor:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 pass_fds=descriptors,
+                env=environment,
                 start_new_session=True,
                 preexec_fn=before_exec,
             )
@@ -77,6 +81,19 @@ class Supervisor:
         self._children.append(Child(self, process))
         self._enclosure.set_live(child.pid for child in self._children)
         return self._children[-1]
+
+    @contextlib.contextmanager
+    def looking_seldom(self) -> Iterator[None]:
+        """Checks the budget less often, for workloads whose threads and memory do not grow.
+
+        A file scenario empties the CPU's caches, so a look takes half a millisecond. That is paid
+        by an entrant that keeps every core busy, and not by one that leaves a core idle.
+        """
+        self.poll_s = _SELDOM_S
+        try:
+            yield
+        finally:
+            self.poll_s = _POLL_S
 
     def forget(self, child: "Child") -> None:
         self._children.remove(child)
@@ -158,14 +175,16 @@ class Child:
                 if each is not None:
                     poller.register(each, select.POLLIN)
             ended = self._has_ended()
-            ready = dict(poller.poll(0 if ended else _POLL_S * 1000))
+            # A process closes its pipe just before it ends, and nothing signals the end itself.
+            poll_s = _POLL_S if self._pipe.closed else self._supervisor.poll_s
+            ready = dict(poller.poll(0 if ended else poll_s * 1000))
             if descriptor in ready:
                 return True
             self._drain()
             if ended:
                 return False
             now = time.monotonic()
-            if now - polled >= _POLL_S:
+            if now - polled >= poll_s:
                 polled = now
                 self.check_budget()
             if now - started > timeout_s:

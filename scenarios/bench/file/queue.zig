@@ -23,9 +23,8 @@ pub fn Queue(comptime direct: type) type {
             var options: direct.Options = .{
                 .buffers = pass.params.depth,
                 .buffer_bytes = pass.params.block,
-                // So that its buffers are of the size and the kind that fio has.
+                // So that its buffers are of the size that fio has.
                 .slack_bytes = 0,
-                .huge_pages = false,
                 .diagnostic = &queue.diagnostic,
             };
             inline for (features) |name| {

@@ -1,5 +1,6 @@
 //! Keeps `depth` transfers in flight through `std.Io`: a task and a buffer for each.
 
+const builtin = @import("builtin");
 const std = @import("std");
 const Trial = @import("iobench").Trial;
 const Pass = @import("Pass.zig");
@@ -8,7 +9,8 @@ const Pass = @import("Pass.zig");
 pub fn allocateBuffers(pass: *const Pass) ![]align(Trial.stamp_stride) u8 {
     const len = @as(usize, pass.params.block) * pass.params.depth;
     const buffers = try pass.trial.gpa.alignedAlloc(u8, .fromByteUnits(Trial.stamp_stride), len);
-    // Resident before the clock starts, as registering makes those of fio and `direct`.
+    // Like those of fio and `direct`: on huge pages, and resident before the clock starts.
+    if (builtin.os.tag == .linux) _ = std.os.linux.madvise(buffers.ptr, len, std.os.linux.MADV.HUGEPAGE);
     @memset(buffers, 0);
     return buffers;
 }

@@ -8,6 +8,7 @@ from iobench.bench import fio
 from iobench.bench.entrant import Entrant
 from iobench.bench.failure import Failure
 from iobench.bench.files.features import Features
+from iobench.bench.files.huge_pages import same_pages
 from iobench.bench.files.page_cache import cache_remark
 from iobench.bench.files.written import WriteCheck
 from iobench.bench.stage import Stage, cpu_metrics, failed_sample
@@ -64,15 +65,17 @@ class FileSampler:
             written.before()
         stage.file.prepare_cache()
         remark = cache_remark(stage.file)
+        block, depth = (int(stage.point.params[key]) for key in ("block", "depth"))
         try:
-            sample = (self._run_fio if entrant.is_fio else self._run_worker)(entrant, round_)
+            with same_pages(block * depth), stage.supervisor.looking_seldom():
+                sample = (self._run_fio if entrant.is_fio else self._run_worker)(entrant, round_)
         except Failure:
             if written:
                 written.forget()
             raise
         # After fio too, so that whoever comes next finds the disk in the same state.
         if written:
-            written.after(None if entrant.is_fio else int(stage.point.params["block"]))
+            written.after(None if entrant.is_fio else block)
         return _remarked(sample, remark)
 
     def _run_worker(self, entrant: Entrant, round_: int) -> Sample:
