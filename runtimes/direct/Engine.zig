@@ -35,6 +35,8 @@ transfers: []Transfer,
 finished: std.Deque(u16),
 /// Submitted, and not yet given out by `next`.
 pending: u16 = 0,
+/// In flight through the page cache.
+cached: u16 = 0,
 /// The result of the entry that `perform` waits for.
 performed: ?i32 = null,
 nudge: Nudge = .{},
@@ -96,6 +98,7 @@ pub fn init(gpa: std.mem.Allocator, options: Options) InitError!Engine {
 /// Waits for the transfers in flight, and closes the files. All buffers become invalid.
 pub fn deinit(engine: *Engine) void {
     for (engine.table) |*place| if (place.*) |*file| engine.close(file);
+    assert(engine.cached == 0);
     engine.rings.deinit();
     engine.pool.deinit(engine.gpa);
     engine.finished.deinit(engine.gpa);
@@ -209,6 +212,7 @@ fn checkRange(engine: *Engine, offset: u64, len: u32) error{FileTooBig}!void {
 fn start(engine: *Engine, index: u16, transfer: Transfer) void {
     engine.transfers[index] = transfer;
     transfer.file.in_flight += 1;
+    engine.cached += @intFromBool(!transfer.file.is_direct);
     engine.push(index);
 }
 
@@ -239,7 +243,7 @@ fn deliver(engine: *Engine, index: u16) Completion {
 
 /// Handles the completions that there are, or else waits for some.
 fn advance(engine: *Engine) Io.Cancelable!void {
-    if (engine.reap() or try engine.rings.wait() != .stalled) return;
+    if (engine.reap() or try engine.rings.wait(engine.cached > 0) != .stalled) return;
     if (engine.nudge.send(&engine.rings.polled.?, engine.transfers, engine.pool.scratch())) engine.counts.nudges += 1;
 }
 
@@ -261,6 +265,7 @@ fn account(engine: *Engine, index: u16, result: i32) void {
         return engine.push(index);
     }
     transfer.file.in_flight -= 1;
+    engine.cached -= @intFromBool(!transfer.file.is_direct);
     engine.counts.add(transfer);
     switch (transfer.claimant) {
         .queue => engine.finished.pushBackAssumeCapacity(index),

@@ -27,6 +27,9 @@ const poll_interval: Io.Duration = .fromMicroseconds(20);
 /// A polled ring that completes nothing for this long has stalled.
 const stall_ns = 5 * std.time.ns_per_ms;
 
+/// The shortest spin still covers the gaps between a fast disk's completions.
+const spin_divisor_max = 8;
+
 pub fn init(options: Options) InitError!Rings {
     // One entry for each buffer, and one for an operation such as `open`, and one for a nudge.
     var setup: Ring.Setup = .{ .depth = options.buffers + 2, .bell = if (options.io == null) null else try createBell() };
@@ -102,8 +105,8 @@ pub fn pop(rings: *Rings) ?linux.io_uring_cqe {
 }
 
 /// Starts what is queued, and waits for a completion, but may return without one.
-/// Something must be in flight.
-pub fn wait(rings: *Rings) Io.Cancelable!enum { woken, stalled } {
+/// Something must be in flight. `any_cached` says whether any of it goes through the page cache.
+pub fn wait(rings: *Rings, any_cached: bool) Io.Cancelable!enum { woken, stalled } {
     if (rings.polled) |*polled| {
         if (polled.in_flight > 0) return if (try rings.waitPolled(polled)) .woken else .stalled;
     }
@@ -111,7 +114,10 @@ pub fn wait(rings: *Rings) Io.Cancelable!enum { woken, stalled } {
         rings.ordinary.flush();
         if (rings.ordinary.hasCompletion() or try rings.hearBell(io, .none)) return .woken;
     }
-    rings.ordinary.wait(rings.spin_ns, null);
+    // A device with a queue stays busy while we wake. Cached transfers are the `sqpoll` thread's own
+    // work, which waking us would interrupt.
+    const queued = if (any_cached) 1 else std.math.clamp(rings.ordinary.in_flight, 1, spin_divisor_max);
+    rings.ordinary.wait(rings.spin_ns / queued, null);
     return .woken;
 }
 
