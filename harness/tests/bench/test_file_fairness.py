@@ -1,6 +1,7 @@
 """The harness itself must favour no entrant of a file scenario."""
 
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -75,3 +76,12 @@ def test_a_running_entrant_is_seldom_looked_at(bench, tmp_path, monkeypatch):
     monkeypatch.setattr(Child, "observe", lambda c: (looks.append(running.exists()), observe(c)))
     assert bench(f"--runtime fio {WARM}", env=wrap_fio(tmp_path, script)).outcomes("fio") == ["ok"]
     assert 1 <= sum(looks) <= 25  # At the usual pace there would be nearly 100.
+
+
+def test_the_others_rest_as_long_as_fio_does_by_itself(bench, monkeypatch):
+    rests = []
+    sleep = time.sleep
+    monkeypatch.setattr(time, "sleep", lambda seconds: (rests.append(seconds), sleep(seconds)))
+    ran = bench(f"--runtime direct --runtime threaded --runtime fio {WARM}")
+    assert [each.outcome for each in ran.samples] == ["ok"] * 3
+    assert rests.count(0.1) == 2

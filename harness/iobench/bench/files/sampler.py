@@ -1,5 +1,6 @@
 """Cold sampling for the scenarios that fio runs too."""
 
+import time
 from collections.abc import Iterator, Sequence
 
 from pydantic import JsonValue
@@ -15,6 +16,8 @@ from iobench.bench.stage import Stage, cpu_metrics, failed_sample
 from iobench_analysis.errors import InputError
 from iobench_analysis.records import Sample
 
+_FIO_REST_S = 0.1
+"""fio sleeps this long before a job. A disk, or a host that rations CPU time, is then faster."""
 _FIO_COARSE_NS = 50 * 10**6
 _FIO_COARSE = "fio counts whole milliseconds, which is coarse for a file this small."
 _FIO_ALONE = "Without --runtime direct, fio uses only the io_uring features that are set to on."
@@ -82,6 +85,7 @@ class FileSampler:
         stage, params = self._stage, self._stage.point.params
         features = (entrant.is_engine and self._features) or Features()
         arguments = features.assignments(params) if features is self._features else []
+        time.sleep(_FIO_REST_S)
         with stage.worker(entrant, f"--thorough={int(round_ == 0)}", *arguments) as worker:
             result = worker.result()
             metrics = result.own_metrics() | {"wall_ns": result.wall_ns, "ops": result.ops}
