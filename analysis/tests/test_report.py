@@ -176,6 +176,34 @@ def test_a_features_worth_is_against_the_point_that_lacks_it_alone(records, save
     assert "not to be had: no poll queues" in texts(plot)
 
 
+def test_a_features_worth_is_never_taken_across_runs(records, saved):
+    for times in ({"auto": 100, "off": 200}, {"auto": 400}):
+        records.run(scenarios={"file-read": {"headline": "bytes_per_s"}})
+        for wish, time in times.items():
+            records.timed("direct", "file-read", records.near(time), {"sqpoll": wish}, bytes=1000)
+    plot = disk.features(iobench_analysis.summarize(saved()))
+    assert [1 + bar.get_width() for bar in plot.axes[0].patches] == pytest.approx([2])
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        disk.parity,
+        lambda summary: plots.spread(summary, "file-read"),
+        lambda summary: plots.scenario(summary, "file-read")[0],
+    ],
+)
+def test_a_plot_says_what_tells_its_workloads_apart(records, saved, draw):
+    records.run(scenarios={"file-read": {"headline": "bytes_per_s"}})
+    keys = ("pattern", "cache", "iopoll", "sqpoll", "fixedbufs", "fixedfiles")
+    for size, value in ((7, "the-first-value"), (9, "the-second-value")):
+        params = {"size": size, **dict.fromkeys(keys, value)}
+        for runtime in ("direct", "fio"):
+            records.timed(runtime, "file-read", records.near(100), params, bytes=1000)
+    said = " ".join(texts(draw(iobench_analysis.summarize(saved()))))
+    assert "size=7" in said and "fixedfiles=the-second-value" in said
+
+
 @pytest.mark.parametrize("name", ["sleep", "portscan", "switch", "file_read"])
 def test_a_notebook_shows_the_published_figures_beside_ours(name, monkeypatch):
     """As a plain script, which spares each notebook a kernel and its imports."""

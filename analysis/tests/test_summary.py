@@ -246,3 +246,12 @@ def test_the_digest_says_all_only_if_none_failed(failure, who, records, summary)
         if failure:
             records.sample("d", name, outcome=failure)
     assert said(summary())[1].startswith(f"{who} tie for fastest on p, q, r, s, t and u, at 2.00×")
+
+
+def test_a_later_run_of_one_scenario_leaves_the_order_of_all(records, saved):
+    for names in (["first", "second"], ["second"]):
+        records.run(scenarios={name: {} for name in names})
+        for name in reversed(names):
+            records.timed("a", name, [1])
+    summary = iobench_analysis.summarize(saved())
+    assert [each.scenario for each in summary.sections] == ["first", "second"]

@@ -1,5 +1,6 @@
 """The chart of named rows in groups, each a figure with its interval or the reason it has none."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,9 @@ MOST_ROWS = 60
 _ROW_HEIGHT = 0.215
 _LOG_FROM_SPAN = 40
 _LONGEST_LABEL = 24
+_HEADING_COLUMNS, _HEADING_LINES = 68, 3
+_HEADING_STEP = 0.8
+"""From one line of a heading to the next, in rows."""
 _MOST_FAILURE_NOTES = 5
 _NOT_RECORDED = "not recorded"
 
@@ -74,7 +78,8 @@ def bar_chart(
     values = [row.estimate.value for row in rows if row.estimate]
     far_apart = bool(values) and min(values) > 0 and max(values) / min(values) > _LOG_FROM_SPAN
     is_log = origin == 1 or far_apart
-    lines = len(rows) + sum(1.3 for group in groups if group.heading)
+    positions = list(_positions(groups))
+    lines = positions[-1][0] + 1
     left = 2 * MARGIN + CHARACTER * max(len(one_line(r.label, _LONGEST_LABEL)) for r in rows)
     right = 2 * MARGIN + CHARACTER * max(len(row.figure) for row in rows)
     no_room = [row for row in rows if len(row.trouble) > (0 if row.figure else _room(left))]
@@ -89,9 +94,9 @@ def bar_chart(
         _set_range(axes, rows, scale, origin, is_log)
         axes.set_ylim(lines - 0.4, -0.6)
         axes.set_yticks([])
-        for y, item in _positions(groups):
+        for y, item in positions:
             if isinstance(item, str):
-                write_text(axes, MARGIN, y, one_line(item, 70), weight="bold", on_paper=True)
+                write_text(axes, MARGIN, y, item, weight="bold", on_paper=True)
                 continue
             _draw(axes, y, item, None if is_log and origin != 1 else origin)
             _write_row(axes, y, item, left)
@@ -111,12 +116,20 @@ def _fitted(groups: Sequence[Group]) -> tuple[list[Group], list[str]]:
 def _positions(groups: Sequence[Group]) -> Iterator[tuple[float, str | Row]]:
     y = 0.0
     for group in groups:
-        if group.heading:
-            yield y + 0.3, group.heading
-            y += 1.3
+        heading = _heading_lines(group.heading)
+        for line in heading:
+            yield y + 0.3, line
+            y += _HEADING_STEP
+        y += 0.5 if heading else 0
         for row in group.rows:
             yield y, row
             y += 1
+
+
+def _heading_lines(heading: str) -> list[str]:
+    """Wrapped rather than cut, since the last parameter may be all that tells two groups apart."""
+    text = one_line(heading, _HEADING_COLUMNS * _HEADING_LINES)
+    return textwrap.wrap(text, _HEADING_COLUMNS, max_lines=_HEADING_LINES, placeholder="…")
 
 
 def _set_range(axes: Axes, rows: Sequence[Row], scale: Scale, origin: float, is_log: bool) -> None:

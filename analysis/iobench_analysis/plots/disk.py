@@ -1,6 +1,6 @@
 """Plots of the file scenarios: the engine against fio, and what each io_uring feature is worth."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from iobench_analysis.comparison import Cell, Comparison, Ratio, speed_ratio
 from iobench_analysis.experiments import FILE_FEATURES
@@ -38,7 +38,7 @@ def features(summary: Summary) -> Plot:
         return message_plot(title, "No feature was switched off here. --profile standard does so.")
     subtitle = (
         "Bandwidth with it over bandwidth without, with 95% intervals. "
-        "The two were not run in the same rounds."
+        "The two are from one run but not the same rounds, so the machine's drift counts too."
     )
     return bar_chart(title, subtitle, groups, TIMES, origin=1)
 
@@ -48,19 +48,25 @@ def _sections(summary: Summary) -> Iterator[Section]:
 
 
 def _worth(summary: Summary, section: Section) -> Iterator[Group]:
-    by_params = {params_key(each.params): each for each in section.comparisons}
-    for having in section.comparisons:
+    for workload in section.comparisons:
+        having = section.history[params_key(workload.params)]
         for feature in FILE_FEATURES:
-            lacking = by_params.get(params_key(having.params | {feature: "off"}))
+            lacking = section.history.get(params_key(workload.params | {feature: "off"}))
             if lacking is None or lacking is having:
                 continue
             rows = [
-                _worth_row(summary, section, feature, cell, lacking.cells[name])
-                for name, cell in having.cells.items()
-                if name in ("direct", "fio") and name in lacking.cells
+                _worth_row(summary, section, feature, *pair)
+                for name in ("direct", "fio")
+                if (pair := _of_one_run(having.get(name, []), lacking.get(name, [])))
             ]
             if rows:
-                yield Group(f"{feature}: {_heading(section, having)}", rows)
+                yield Group(f"{feature}: {_heading(section, workload)}", rows)
+
+
+def _of_one_run(these: Sequence[Cell], those: Sequence[Cell]) -> tuple[Cell, Cell] | None:
+    """From the newest run that has both. Two runs differ by more than most features are worth."""
+    pairs = ((this, that) for this in reversed(these) for that in those if this.run is that.run)
+    return next(pairs, None)
 
 
 def _worth_row(summary: Summary, section: Section, feature: str, cell: Cell, other: Cell) -> Row:
@@ -78,10 +84,10 @@ def _row(summary: Summary, cell: Cell, ratio: Ratio | None) -> Row:
 
 
 def _heading(section: Section, comparison: Comparison) -> str:
-    """The block size, and whatever else is not as published."""
+    """The sizes of the file and the block, and whatever else is not as published."""
     shown = {
         key: value
         for key, value in comparison.params.items()
-        if key == "block" or _PUBLISHED.get(key, value) != value
+        if key in ("size", "block") or _PUBLISHED.get(key, value) != value
     }
     return ", ".join(filter(None, [section.scenario, format_params(shown, section.info)]))

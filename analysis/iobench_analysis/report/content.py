@@ -14,7 +14,7 @@ from iobench_analysis.reader import Results
 from iobench_analysis.records import Run
 from iobench_analysis.report.tables import headlines
 from iobench_analysis.summary import Section, Summary
-from iobench_analysis.text import counted
+from iobench_analysis.text import counted, listing
 
 
 @dataclass(frozen=True)
@@ -92,11 +92,11 @@ class Content:
     def byline(self) -> str:
         runs = [each.run for each in self.summary.runs]
         days = [f"{run.time:%Y-%m-%d}" for run in runs if run.time]
-        profiles = dict.fromkeys(run.profile for run in runs if run.profile)
+        profiles = list(dict.fromkeys(run.profile for run in runs if run.profile))
         machines = list(self.summary.machines)
         parts = [
             " to ".join(dict.fromkeys(days[:1] + days[-1:])),
-            profiles and f"{' and '.join(profiles)} profile",
+            profiles and f"{listing(profiles)} profile{'s' if len(profiles) > 1 else ''}",
             machines and (machines[0] if len(machines) == 1 else counted(len(machines), "machine")),
         ]
         return " · ".join(str(part) for part in parts if part)
