@@ -35,6 +35,10 @@ display(*plots.published(summary, "file-read"))
 # An interval that holds 1 is a tie. `fio-again`, if the run had `--runtime fio-again`, is fio
 # against itself: what noise alone does. With `cache=warm` no disk is involved, so nothing hides
 # what an engine costs.
+#
+# Read a large lead with care. Under `sqthread_poll` fio spins on a second core, and a host that
+# rations a virtual machine's CPU time stalls it for that. The rows with `sqpoll=off` show whether
+# the lead holds without.
 
 # %%
 disk.parity(summary)
