@@ -197,7 +197,7 @@ def _sections(runs: list[RunResults]) -> list[Section]:
                 past.append(Cell(runtime_label(sample), each.run))
             past[-1].samples.append(sample)
     # Scenarios come in the order in which runs declare them, not the random one of sampling.
-    widest_first = sorted(reversed(runs), key=lambda each: -len(each.run.scenarios))
+    widest_first = sorted(runs, key=lambda each: len(each.run.scenarios))[::-1]
     declared = dict.fromkeys(name for each in widest_first for name in each.run.scenarios)
     places = {name: place for place, name in enumerate(declared)}
     return sorted(sections.values(), key=lambda each: places.get(each.scenario, len(places)))
