@@ -34,16 +34,15 @@ pub fn init(options: Options) InitError!Rings {
     // One entry for each buffer, and one for an operation such as `open`, and one for a nudge.
     var setup: Ring.Setup = .{ .depth = options.buffers + 2, .bell = if (options.io == null) null else try createBell() };
     errdefer if (setup.bell) |bell| closeBell(bell);
-    var sqpoll: features.Status = .off;
-    var shared: ?Ring = null;
-    if (options.features.sqpoll != .off) {
-        const worthwhile = options.features.sqpoll == .on or (std.Thread.getCpuCount() catch 2) > 1;
-        if (worthwhile) shared = try initSqpoll(setup, options);
-        const refusal: ?features.Refusal = if (shared != null) null else if (worthwhile) .kernel else .one_cpu;
-        sqpoll = try features.settle(.sqpoll, options.features.sqpoll, refusal, options.diagnostic);
-    }
-    const ordinary = shared orelse Ring.init(setup) catch |err|
+    const wish = options.features.sqpoll;
+    const worthwhile = wish == .on or (wish == .auto and (std.Thread.getCpuCount() catch 2) > 1);
+    const shared = if (worthwhile) try initSqpoll(setup, options) else null;
+    // Before `sqpoll` is settled, so that it is not blamed where there is no io_uring at all.
+    var ordinary = shared orelse Ring.init(setup) catch |err|
         return Diagnostic.fail(options.diagnostic, err, "no io_uring could be made; it needs Linux 5.12", .{});
+    errdefer ordinary.deinit();
+    const refusal: ?features.Refusal = if (shared != null) null else if (worthwhile) .kernel else .one_cpu;
+    const sqpoll: features.Status = if (wish == .off) .off else try features.settle(.sqpoll, wish, refusal, options.diagnostic);
     if (shared != null) setup.sqpoll = .{ .idle_ms = options.sqpoll_idle_ms, .attach_to = ordinary.uring.fd };
     return .{ .ordinary = ordinary, .sqpoll = sqpoll, .setup = setup, .io = options.io, .spin_ns = options.spin_ns };
 }
