@@ -1,6 +1,5 @@
 """The chart of named rows in groups, each a figure with its interval or the reason it has none."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -116,7 +115,8 @@ def _fitted(groups: Sequence[Group]) -> tuple[list[Group], list[str]]:
 def _positions(groups: Sequence[Group]) -> Iterator[tuple[float, str | Row]]:
     y = 0.0
     for group in groups:
-        heading = _heading_lines(group.heading)
+        # Not cut short, since the last parameter may be all that tells two groups apart.
+        heading = canvas.wrapped(group.heading, _HEADING_COLUMNS, _HEADING_LINES)
         for line in heading:
             yield y + 0.3, line
             y += _HEADING_STEP
@@ -124,12 +124,6 @@ def _positions(groups: Sequence[Group]) -> Iterator[tuple[float, str | Row]]:
         for row in group.rows:
             yield y, row
             y += 1
-
-
-def _heading_lines(heading: str) -> list[str]:
-    """Wrapped rather than cut, since the last parameter may be all that tells two groups apart."""
-    text = one_line(heading, _HEADING_COLUMNS * _HEADING_LINES)
-    return textwrap.wrap(text, _HEADING_COLUMNS, max_lines=_HEADING_LINES, placeholder="…")
 
 
 def _set_range(axes: Axes, rows: Sequence[Row], scale: Scale, origin: float, is_log: bool) -> None:

@@ -107,9 +107,9 @@ def new_plot(
 
     The layout is arithmetic: matplotlib's own would draw each plot twice.
     """
-    head = [(line, 10.5, "bold", INK) for line in _wrapped(title, 58, 2)]
-    head += [(line, 8.5, "normal", FAINT) for line in _wrapped(subtitle, 84, 3)]
-    foot = [(line, colour) for note, colour in notes for line in _wrapped(note, 88, 3)]
+    head = [(line, 10.5, "bold", INK) for line in wrapped(title, 58, 2)]
+    head += [(line, 8.5, "normal", FAINT) for line in wrapped(subtitle, 84, 3)]
+    foot = [(line, colour) for note, colour in notes for line in wrapped(note, 88, 3)]
     bottom = below + LINE * len(foot) + (0.08 if foot else 0)
     total = MARGIN + (LINE + 0.02) * len(head) + 0.08 + above + height + bottom
     plot = Plot(figsize=(WIDTH, total))
@@ -164,7 +164,7 @@ def _tick_label(value: float, scale: Scale) -> str:
     return format_value(value, scale, trim=True).replace(" ×", "×") if value else "0"
 
 
-def _wrapped(text: str, width: int, most: int) -> list[str]:
+def wrapped(text: str, width: int, most: int) -> list[str]:
     return textwrap.wrap(one_line(text, 1000), width, max_lines=most, placeholder=" …")
 
 

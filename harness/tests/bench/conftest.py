@@ -1,12 +1,14 @@
 """Runs `iobench bench` on debug builds, and reads back what it wrote."""
 
 import itertools
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
+from iobench.bench import fio
 from iobench.cli import main
 from iobench_analysis.reader import read_results
 from iobench_analysis.records import Run, Sample
@@ -57,3 +59,16 @@ def bench(tmp_path_factory):
 @pytest.fixture(scope="session")
 def faulty():
     return Path(__file__).with_name("faulty.zig")
+
+
+@pytest.fixture(scope="session")
+def wrap_fio():
+    """Gives an environment in which `script` runs first, and then the real fio under `launcher`."""
+
+    def wrap(folder, script="", launcher=""):
+        last = f'exec {launcher} "{fio.program()}" "$@"'
+        (folder / "fio").write_text(f"#!/bin/sh\n{script}\n{last}\n")
+        (folder / "fio").chmod(0o755)
+        return {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
+
+    return wrap

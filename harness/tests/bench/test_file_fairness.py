@@ -1,6 +1,5 @@
 """The harness itself must favour no entrant of a file scenario."""
 
-import os
 import time
 from pathlib import Path
 
@@ -20,13 +19,6 @@ WARM = "--scenario file-read --param size=32M --param cache=warm --param block=5
 HUGE_PAGES = read_setting("/sys/kernel/mm/transparent_hugepage/enabled")
 
 
-def wrap_fio(folder, script):
-    """An environment in which `script` runs before the real fio."""
-    (folder / "fio").write_text(f'#!/bin/sh\n{script}\nexec "{fio.program()}" "$@"\n')
-    (folder / "fio").chmod(0o755)
-    return {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
-
-
 def may_have_huge_pages(pid):
     return "THP_enabled:\t1" in Path(f"/proc/{pid}/status").read_text()
 
@@ -37,7 +29,7 @@ def may_have_huge_pages(pid):
     [("", 64, True), ("unset GLIBC_TUNABLES", 64, False), ("unset GLIBC_TUNABLES", 2, True)],
 )
 def test_huge_pages_are_withheld_from_all_if_fio_cannot_have_them(
-    bench, tmp_path, monkeypatch, script, depth, allowed
+    bench, wrap_fio, tmp_path, monkeypatch, script, depth, allowed
 ):
     if not fio_gets_huge_pages():
         pytest.skip("this C library cannot ask for huge pages")
@@ -60,7 +52,7 @@ def test_huge_pages_are_withheld_from_all_if_fio_cannot_have_them(
     assert may_have_huge_pages("self")
 
 
-def test_fio_keeps_the_users_own_tunables(bench, tmp_path):
+def test_fio_keeps_the_users_own_tunables(bench, wrap_fio, tmp_path):
     script = f'echo "$GLIBC_TUNABLES" >"{tmp_path}/seen"'
     env = wrap_fio(tmp_path, script) | {"GLIBC_TUNABLES": "glibc.malloc.arena_max=4"}
     assert bench(f"--runtime fio {WARM}", env=env).outcomes("fio") == ["ok"]
@@ -68,7 +60,7 @@ def test_fio_keeps_the_users_own_tunables(bench, tmp_path):
     assert seen == ["glibc.malloc.arena_max=4", "glibc.malloc.hugetlb=1"]
 
 
-def test_a_running_entrant_is_seldom_looked_at(bench, tmp_path, monkeypatch):
+def test_a_running_entrant_is_seldom_looked_at(bench, wrap_fio, tmp_path, monkeypatch):
     running = tmp_path / "running"
     script = f'case "$*" in *--name=iobench*) touch "{running}"; sleep 1; rm "{running}";; esac'
     looks = []

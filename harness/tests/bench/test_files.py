@@ -34,18 +34,14 @@ def features(sample):
 
 @pytest.fixture(scope="module")
 def spy(tmp_path_factory):
-    """Puts a script before the real fio, which notes its arguments."""
-    folder = tmp_path_factory.mktemp("spy")
-    real = fio.program()
-    (folder / "fio").write_text(f'#!/bin/sh\necho "$@" >>"{folder}/calls"\nexec "{real}" "$@"\n')
-    (folder / "fio").chmod(0o755)
-    return folder
+    """The folder in which fio's arguments are noted."""
+    return tmp_path_factory.mktemp("spy")
 
 
 @pytest.fixture(scope="module")
-def ran(bench, spy):
+def ran(bench, wrap_fio, spy):
     options = f"{BOTH} --runtime fio-again {READ} {WRITE} {SMALL} --rounds 2"
-    return bench(options, env={"PATH": f"{spy}{os.pathsep}{os.environ['PATH']}"})
+    return bench(options, env=wrap_fio(spy, f'echo "$@" >>"{spy}/calls"'))
 
 
 @pytest.mark.parametrize("scenario", ["file-read", "file-write"])
@@ -73,18 +69,16 @@ def test_fio_is_given_the_features_that_the_engine_got(ran, spy):
 
 
 @pytest.mark.skipif(shutil.which("strace") is None, reason="strace is not installed")
-def test_fios_samples_name_the_features_that_it_asked_the_kernel_for(bench, tmp_path):
+def test_fios_samples_name_the_features_that_it_asked_the_kernel_for(bench, wrap_fio, tmp_path):
     signs = {
         "sqpoll": "IORING_SETUP_SQPOLL",
         "fixedbufs": "IORING_REGISTER_BUFFERS",
         "fixedfiles": "IORING_REGISTER_FILES",
     }
     strace = f'strace -f -A -o "{tmp_path}/calls" -e trace=execve,io_uring_setup,io_uring_register'
-    (tmp_path / "fio").write_text(f'#!/bin/sh\nexec {strace} "{fio.program()}" "$@"\n')
-    (tmp_path / "fio").chmod(0o755)
     wishes = " ".join(f"--param {name}=on --param {name}=off" for name in signs)
     options = f"{BOTH} {READ} {SMALL} {wishes} --param iopoll=off --rounds 1"
-    ran = bench(options, env={"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"})
+    ran = bench(options, env=wrap_fio(tmp_path, launcher=strace))
 
     jobs = [each for each in (tmp_path / "calls").read_text().split("execve(") if "--rw" in each]
     assert len(jobs) == 8
