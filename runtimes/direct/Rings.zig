@@ -27,7 +27,7 @@ const poll_interval: Io.Duration = .fromMicroseconds(20);
 /// A polled ring that completes nothing for this long has stalled.
 const stall_ns = 5 * std.time.ns_per_ms;
 
-/// The shortest spin still covers the gaps between a fast disk's completions.
+/// Leaves a spin that is meant to cover the gaps between a fast disk's completions.
 const spin_divisor_max = 8;
 
 pub fn init(options: Options) InitError!Rings {
