@@ -21,4 +21,4 @@ with_micromamba() {
         ln -sf ../fio/bin/fio .venv/bin/fio
 }
 
-with_apt || with_micromamba || .venv/bin/python -m iobench.fio_install
+with_apt || with_micromamba || .venv/bin/python -m iobench.host.fio_install

@@ -8,6 +8,6 @@
 The public interface is what this module exports, with `plots`, `records` and `errors`.
 """
 
-from iobench_analysis.loading import load, load_cases, load_medians, summarize
+from iobench_analysis.formats.frames import load, load_cases, load_medians, summarize
 
 __all__ = ["load", "load_cases", "load_medians", "summarize"]

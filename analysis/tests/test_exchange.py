@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from iobench_analysis.exporters import FORMATS
-from iobench_analysis.reader import read_results
+from iobench_analysis.formats.exporters import FORMATS
+from iobench_analysis.results.reader import read_results
 
 HYPERFINE = Path(__file__).parent / "data" / "hyperfine.json"
 

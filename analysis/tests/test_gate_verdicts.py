@@ -9,20 +9,20 @@ from markdown_it import MarkdownIt
 from iobench.cli import main
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.assessment import assess
-from iobench_analysis.gate.plan import Acceptance, Plan, Side, Workload
+from iobench_analysis.gate.plan import Acceptance, GatedWorkload, Plan, Side
 from iobench_analysis.gate.tables import to_markdown
 from iobench_analysis.gate.verdict import judge_run, judge_shards
 from iobench_analysis.gate.wording import verdict_sheet
-from iobench_analysis.reader import RunResults
-from iobench_analysis.records import Case, Host, Run, Sample, ScenarioInfo
-from iobench_analysis.writer import to_lines
+from iobench_analysis.results.reader import RunResults
+from iobench_analysis.results.records import Case, Host, Run, Sample, ScenarioInfo
+from iobench_analysis.results.writer import to_lines
 
 MIB = 2**20
 
 
 def workload(name="spawn", **fields):
     fixed = {"base": "r", "head": "r", "params": {}, "headline": "ns_per_op", "threshold": 3}
-    return Workload(scenario=name, label=name, **fixed | fields)
+    return GatedWorkload(scenario=name, label=name, **fixed | fields)
 
 
 def plan(*workloads, **fields):

@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from iobench_analysis.reader import read_results
+from iobench_analysis.results.reader import read_results
 
 SPEC = "/opt/their work/iobench/peer.toml"
 TRACE = """\

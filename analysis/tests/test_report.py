@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 import iobench_analysis
 from iobench_analysis import plots
 from iobench_analysis.plots import disk
-from iobench_analysis.text import markdown_block, markdown_text, one_line, slug
+from iobench_analysis.results.text import markdown_block, markdown_text, one_line, slug
 
 KEPT = Path(__file__).parent / "data" / "format-1.jsonl"
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from iobench_analysis import reader, textfile
 from iobench_analysis.errors import InputError
-from iobench_analysis.reader import read_results
-from iobench_analysis.records import Case, Run, Sample
-from iobench_analysis.schema import json_schema
-from iobench_analysis.writer import ResultsWriter
+from iobench_analysis.results import reader, textfile
+from iobench_analysis.results.reader import read_results
+from iobench_analysis.results.records import Case, Run, Sample
+from iobench_analysis.results.schema import json_schema
+from iobench_analysis.results.writer import ResultsWriter
 
 DOCS = Path(__file__).parents[2] / "docs"
 KEPT = Path(__file__).parent / "data" / "format-1.jsonl"
@@ -197,7 +197,7 @@ def test_the_writer_leaves_out_the_home_folder(tmp_path, monkeypatch):
 def test_the_published_schema_is_current_and_tells_good_lines_from_bad():
     published = json.loads((DOCS / "results.schema.json").read_text())
     assert published == json_schema(), (
-        "python -m iobench_analysis.schema > docs/results.schema.json"
+        "python -m iobench_analysis.results.schema > docs/results.schema.json"
     )
     validator = jsonschema.Draft202012Validator(published)
     for line in KEPT.read_text().splitlines():

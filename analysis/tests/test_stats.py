@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from iobench_analysis.changepoints import change_points
-from iobench_analysis.stats import estimate_median, paired_ratio, unpaired_ratio
+from iobench_analysis.stats.changepoints import change_points
+from iobench_analysis.stats.intervals import estimate_median, paired_ratio, unpaired_ratio
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
 positive = st.floats(1e-3, 1e15)

@@ -6,14 +6,14 @@ import pytest
 from rich.console import Console
 
 import iobench_analysis
-from iobench_analysis import units
-from iobench_analysis.caveats import caveats, own_runtimes
-from iobench_analysis.conformance import Matrix
-from iobench_analysis.findings import findings
-from iobench_analysis.history import timelines
-from iobench_analysis.reader import read_results
+from iobench_analysis.compare import units
+from iobench_analysis.compare.conformance import Matrix
+from iobench_analysis.compare.history import timelines
+from iobench_analysis.report.caveats import caveats, own_runtimes
+from iobench_analysis.report.findings import findings
 from iobench_analysis.report.repeat import repeat_command
-from iobench_analysis.terminal import print_summary
+from iobench_analysis.report.terminal import print_summary
+from iobench_analysis.results.reader import read_results
 
 
 @pytest.fixture

@@ -12,14 +12,14 @@ from functools import partial
 
 import click
 
-from iobench.bench.budget import Budget
-from iobench.bench.histogram import percentiles
-from iobench.bench.outside import client_arguments, client_executable
-from iobench.bench.scenario import ClientNeed
-from iobench.bench.supervisor import Supervisor
-from iobench.bench.worker import Fixtures, Worker
-from iobench.building.programs import BuildFailure, Mode, build
-from iobench.building.selection import select_runtimes
+from iobench.build.programs import BuildFailure, Mode, build
+from iobench.build.selection import select_runtimes
+from iobench.fixtures.client import client_arguments, client_executable
+from iobench.measure.scenario import ClientNeed
+from iobench.process.budget import Budget
+from iobench.process.histogram import percentiles
+from iobench.process.supervisor import Supervisor
+from iobench.process.worker import Fixtures, Worker
 
 NEED = ClientNeed(protocol="http", connections=64, bytes=64, rate=0)
 MICROSECONDS = {"us": 1, "ms": 1e3, "s": 1e6}

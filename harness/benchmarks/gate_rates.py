@@ -30,16 +30,16 @@ from statistics import median
 import numpy as np
 from rich.console import Console
 
-from iobench.bench.budget import Budget
-from iobench.bench.supervisor import Supervisor
 from iobench.gate.run import Choices, Gate
-from iobench.locations import zig_package_dir
+from iobench.host.locations import zig_package_dir
+from iobench.process.budget import Budget
+from iobench.process.supervisor import Supervisor
 from iobench_analysis.gate.pairs import log_ratios, pairs_of
 from iobench_analysis.gate.plan import plan_of
 from iobench_analysis.gate.sequential import Change, estimate_change
 from iobench_analysis.gate.verdict import judge_run
-from iobench_analysis.reader import RunResults, read_results
-from iobench_analysis.writer import ResultsWriter
+from iobench_analysis.results.reader import RunResults, read_results
+from iobench_analysis.results.writer import ResultsWriter
 
 SCHEDULER = "runtimes/evented/Scheduler.zig"
 INIT = "options: Runtime.Options) Runtime.InitError!void {\n"

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from iobench import commands
-from iobench.nearest import nearest
+from iobench.inputs.nearest import nearest
 from iobench_analysis.errors import InputError
 
 

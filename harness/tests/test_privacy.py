@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from iobench.privacy import redact
+from iobench.host.privacy import redact
 
 
 @pytest.fixture(autouse=True)

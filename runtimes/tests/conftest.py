@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from iobench.building.toolchain import DEFAULT_VERSION, Toolchain
-from iobench.locations import zig_package_dir
+from iobench.build.toolchain import DEFAULT_VERSION, Toolchain
+from iobench.host.locations import zig_package_dir
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from iobench.building.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS
+from iobench.build.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS
 
 FOLDER = "examples/applications"
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from iobench.building.toolchain import DEFAULT_VERSION, Toolchain
+from iobench.build.toolchain import DEFAULT_VERSION, Toolchain
+from iobench.host.locations import cache_dir, zig_package_dir
 from iobench.host.machine import io_uring_problem
-from iobench.locations import cache_dir, zig_package_dir
 
 KERNEL_PACKAGE = "linux-image-cloud-amd64"
 MODULES = "virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci virtio_blk"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from iobench.building.toolchain import SUPPORTED_VERSIONS
+from iobench.build.toolchain import SUPPORTED_VERSIONS
 
 pytestmark = pytest.mark.full
 

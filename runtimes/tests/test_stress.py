@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from iobench.building.toolchain import SUPPORTED_VERSIONS
+from iobench.build.toolchain import SUPPORTED_VERSIONS
 
 SETUPS = [("evented", 1), ("evented", 3), ("evented-epoll", 3), ("coro", 1)]
 

@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from iobench_analysis.comparison import outcome_words
+from iobench_analysis.compare.comparison import outcome_words
 from iobench_analysis.gate.pairs import Pair, figure, log_ratios, memory_bytes, pairs_of
-from iobench_analysis.gate.plan import Acceptance, Plan, Stage, Workload
+from iobench_analysis.gate.plan import Acceptance, GatedWorkload, Plan, Stage
 from iobench_analysis.gate.sequential import (
     ERROR_RATE,
     LOOKS,
@@ -18,8 +18,8 @@ from iobench_analysis.gate.sequential import (
     Rule,
     estimate_change,
 )
-from iobench_analysis.records import Sample
-from iobench_analysis.text import gist
+from iobench_analysis.results.records import Sample
+from iobench_analysis.results.text import gist
 
 FEW_ROUNDS = 6
 """For memory, and for time that is not gated: the fewest that give a 95% interval."""
@@ -62,7 +62,7 @@ class Assessment:
         return max(self.wants, key=lambda want: want.required, default=None)
 
 
-def assess(plan: Plan, workload: Workload, samples: Sequence[Sample]) -> Assessment:
+def assess(plan: Plan, workload: GatedWorkload, samples: Sequence[Sample]) -> Assessment:
     """`samples` are the workload's own."""
     failed = [each for each in samples if each.outcome != "ok"]
     if finding := _breakage(workload, failed):
@@ -85,7 +85,7 @@ def assess(plan: Plan, workload: Workload, samples: Sequence[Sample]) -> Assessm
     return result
 
 
-def _breakage(workload: Workload, failed: Sequence[Sample]) -> Finding | None:
+def _breakage(workload: GatedWorkload, failed: Sequence[Sample]) -> Finding | None:
     base, head = ([each for each in failed if each.side == side] for side in ("base", "head"))
     if _is_broken(base):
         causes = [_cause(side[-1]) for side in (base, head) if side]
@@ -105,7 +105,7 @@ def _cause(sample: Sample) -> str:
 
 
 def _time(
-    plan: Plan, workload: Workload, first: list[Pair], second: list[Pair], wants: list[Want]
+    plan: Plan, workload: GatedWorkload, first: list[Pair], second: list[Pair], wants: list[Want]
 ) -> Finding:
     def finding(status: Status, pairs: list[Pair], change: Change | None, remark: str) -> Finding:
         base = median(figure(pair.base, workload.headline) for pair in pairs)
@@ -136,7 +136,7 @@ def _time(
 
 
 def _memory(
-    plan: Plan, workload: Workload, first: list[Pair], second: list[Pair], wants: list[Want]
+    plan: Plan, workload: GatedWorkload, first: list[Pair], second: list[Pair], wants: list[Want]
 ) -> Finding:
     """Memory varies little, so it has regressed only if every one of a few rounds says so."""
 

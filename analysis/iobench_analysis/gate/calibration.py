@@ -13,12 +13,12 @@ import numpy as np
 from scipy.special import betaincinv
 
 from iobench_analysis.gate.pairs import log_ratios, pairs_of
-from iobench_analysis.gate.plan import Plan, Workload
+from iobench_analysis.gate.plan import GatedWorkload, Plan
 from iobench_analysis.gate.sequential import LOOKS, Logs, Reading, Rule
 from iobench_analysis.gate.tables import Row, Sheet
 from iobench_analysis.gate.verdict import judge_run
-from iobench_analysis.reader import RunResults
-from iobench_analysis.text import counted
+from iobench_analysis.results.reader import RunResults
+from iobench_analysis.results.text import counted
 
 THRESHOLDS = (1, 2, 3, 5, 8, 12, 20)
 MAX_FALSE_ALARMS = 0.01
@@ -122,7 +122,7 @@ def calibration_sheet(plan: Plan, trials: Sequence[RunResults], budget_s: float)
     )
 
 
-def _pool(workload: Workload, trials: Sequence[RunResults]) -> Logs:
+def _pool(workload: GatedWorkload, trials: Sequence[RunResults]) -> Logs:
     pairs = [p for each in trials for p in pairs_of(filter(workload.owns, each.samples), "first")]
     return log_ratios(pairs, workload.headline)
 

@@ -7,10 +7,10 @@ from statistics import median
 
 import numpy as np
 
+from iobench_analysis.compare.metrics import metric_value
 from iobench_analysis.gate.plan import Stage
 from iobench_analysis.gate.sequential import Logs
-from iobench_analysis.metrics import metric_value
-from iobench_analysis.records import Sample
+from iobench_analysis.results.records import Sample
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, Field, PositiveInt, ValidationError, model_validator
 
 from iobench_analysis.errors import InputError
-from iobench_analysis.reader import explain
-from iobench_analysis.records import ParamValue, Run, Sample
+from iobench_analysis.results.reader import explain
+from iobench_analysis.results.records import ParamValue, Run, Sample
 
 MAX_SHARDS = 256
 
@@ -37,7 +37,7 @@ class Acceptance(BaseModel):
     reason: str
 
 
-class Workload(BaseModel):
+class GatedWorkload(BaseModel):
     """One scenario with one set of parameters, on one runtime of each side."""
 
     base: str
@@ -65,7 +65,7 @@ class Plan(BaseModel):
 
     base: Side
     head: Side
-    workloads: list[Workload]
+    workloads: list[GatedWorkload]
     memory_threshold: Percent
     memory_floor_bytes: int
     accepted: list[Acceptance] = []
@@ -85,7 +85,7 @@ class Plan(BaseModel):
         return max(1, sum(each.threshold is not None for each in self.workloads))
 
     @property
-    def own_workloads(self) -> list[Workload]:
+    def own_workloads(self) -> list[GatedWorkload]:
         return [each for each in self.workloads if each.shard == self.shard]
 
     def acceptance(self, of: str, name: str) -> Acceptance | None:

@@ -4,17 +4,17 @@ import json
 import math
 from collections.abc import Iterator, Sequence
 
-from iobench_analysis.comparison import Cell, runtime_label, speed_ratio
+from iobench_analysis.compare.comparison import Cell, runtime_label, speed_ratio
+from iobench_analysis.compare.metrics import describe_metric
+from iobench_analysis.compare.units import format_params
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.sequential import Change
 from iobench_analysis.gate.tables import Row, Sheet
 from iobench_analysis.gate.wording import change_cells
-from iobench_analysis.machines import Machine
-from iobench_analysis.metrics import describe_metric
-from iobench_analysis.reader import RunResults
-from iobench_analysis.records import RuntimeInfo, ScenarioInfo
-from iobench_analysis.text import listing
-from iobench_analysis.units import format_params
+from iobench_analysis.results.machines import Machine
+from iobench_analysis.results.reader import RunResults
+from iobench_analysis.results.records import RuntimeInfo, ScenarioInfo
+from iobench_analysis.results.text import listing
 
 NOT_INTERLEAVED = (
     "These runs were not interleaved. On a shared machine, two runs of equal code can differ by "

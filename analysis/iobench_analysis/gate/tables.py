@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from iobench_analysis.text import markdown_text, one_line
+from iobench_analysis.results.text import markdown_text, one_line
 
 MAX_MARKDOWN_ROWS = 80
 """With the limit on a remark, this keeps within the 65,536 characters of a GitHub comment."""

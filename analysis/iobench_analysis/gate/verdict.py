@@ -9,9 +9,9 @@ from iobench_analysis.errors import InputError
 from iobench_analysis.gate.assessment import Assessment, Finding, assess
 from iobench_analysis.gate.cases import assess_cases
 from iobench_analysis.gate.plan import Plan, plan_of
-from iobench_analysis.reader import RunResults
-from iobench_analysis.records import ScenarioInfo
-from iobench_analysis.text import listing
+from iobench_analysis.results.reader import RunResults
+from iobench_analysis.results.records import ScenarioInfo
+from iobench_analysis.results.text import listing
 
 Outcome = Literal["passed", "regressed", "incomplete", "undecided"]
 EXIT_STATUS: dict[Outcome, int] = {"passed": 0, "regressed": 1, "incomplete": 2, "undecided": 3}

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterable
 
+from iobench_analysis.compare.metrics import describe_metric
+from iobench_analysis.compare.units import format_bytes
 from iobench_analysis.gate.assessment import Finding
 from iobench_analysis.gate.sequential import MARGIN_FACTOR, Change
 from iobench_analysis.gate.tables import Row, Sheet
 from iobench_analysis.gate.verdict import Verdict
-from iobench_analysis.metrics import describe_metric
-from iobench_analysis.records import ScenarioInfo
-from iobench_analysis.text import counted, listing
-from iobench_analysis.units import format_bytes
+from iobench_analysis.results.records import ScenarioInfo
+from iobench_analysis.results.text import counted, listing
 
 _COLUMNS = ("Workload", "Figure", "Verdict", "Change", "Interval", "Base", "Head", "Rounds")
 _STYLES = {

@@ -6,16 +6,16 @@
 What the results lack gives a plot that says so, not an error.
 """
 
+from iobench_analysis.compare.experiments import EXPERIMENTS
+from iobench_analysis.compare.history import timelines
+from iobench_analysis.compare.summary import Summary
 from iobench_analysis.errors import InputError
-from iobench_analysis.experiments import EXPERIMENTS
-from iobench_analysis.history import timelines
 from iobench_analysis.plots.canvas import Plot, message_plot
 from iobench_analysis.plots.overview import published_plot, ratio_plot
 from iobench_analysis.plots.palette import look_of
 from iobench_analysis.plots.scenarios import metric_plots, spread_plot, sweep_plots
 from iobench_analysis.plots.timeline import timeline_plot
-from iobench_analysis.summary import Summary
-from iobench_analysis.text import listing
+from iobench_analysis.results.text import listing
 
 __all__ = ["Plot", "colour", "history", "published", "ratios", "scenario", "spread", "sweep"]
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from matplotlib.axes import Axes
 from matplotlib.transforms import blended_transform_factory
 
-from iobench_analysis.comparison import Cell
-from iobench_analysis.metrics import Metric
+from iobench_analysis.compare.comparison import Cell
+from iobench_analysis.compare.metrics import Metric
+from iobench_analysis.compare.summary import Summary
+from iobench_analysis.compare.units import Scale
 from iobench_analysis.plots import canvas
 from iobench_analysis.plots.canvas import ALERT, CHARACTER, FAINT, INK, MARGIN, PAPER, WIDTH, Plot
 from iobench_analysis.plots.palette import QUOTED, Look, look_of
-from iobench_analysis.stats import Estimate
-from iobench_analysis.summary import Summary
-from iobench_analysis.text import gist, one_line
-from iobench_analysis.units import Scale
+from iobench_analysis.results.text import gist, one_line
+from iobench_analysis.stats.intervals import Estimate
 
 MOST_ROWS = 60
 _ROW_HEIGHT = 0.215

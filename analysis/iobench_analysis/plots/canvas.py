@@ -13,8 +13,8 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
-from iobench_analysis.text import one_line
-from iobench_analysis.units import Scale, format_value, unit_for
+from iobench_analysis.compare.units import Scale, format_value, unit_for
+from iobench_analysis.results.text import one_line
 
 WIDTH = 5.6
 """Inches. Narrow enough that a phone shows the labels at a readable size."""

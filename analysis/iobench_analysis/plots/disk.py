@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from iobench_analysis.comparison import Cell, Comparison, Ratio, speed_ratio
-from iobench_analysis.experiments import FILE_FEATURES
+from iobench_analysis.compare.comparison import Cell, Comparison, Ratio, speed_ratio
+from iobench_analysis.compare.experiments import FILE_FEATURES
+from iobench_analysis.compare.summary import Section, Summary, params_key
+from iobench_analysis.compare.units import TIMES, format_params, format_ratio
 from iobench_analysis.plots.bars import Group, Row, bar_chart, explain
 from iobench_analysis.plots.canvas import Plot, message_plot
 from iobench_analysis.plots.palette import look_of
-from iobench_analysis.summary import Section, Summary, params_key
-from iobench_analysis.units import TIMES, format_params, format_ratio
 
 _SCENARIOS = ("file-read", "file-write")
 _PUBLISHED = {"depth": 64, "pattern": "sequential", "cache": "direct", **FILE_FEATURES}

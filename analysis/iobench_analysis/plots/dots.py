@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 from matplotlib.axes import Axes
 
+from iobench_analysis.compare.summary import Summary
+from iobench_analysis.compare.units import TIMES
 from iobench_analysis.plots import canvas
 from iobench_analysis.plots.bars import write_text
 from iobench_analysis.plots.canvas import ALERT, CHARACTER, FAINT, GRID, MARGIN, Plot
 from iobench_analysis.plots.legend import Legend
 from iobench_analysis.plots.palette import Look, look_of
-from iobench_analysis.stats import Estimate
-from iobench_analysis.summary import Summary
-from iobench_analysis.text import one_line
-from iobench_analysis.units import TIMES
+from iobench_analysis.results.text import one_line
+from iobench_analysis.stats.intervals import Estimate
 
 _MOST_BANDS = 24
 _MOST_RUNTIMES = 12

@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 
 from iobench_analysis.plots.canvas import CHARACTER, MARGIN, WIDTH, Plot
 from iobench_analysis.plots.palette import Look
-from iobench_analysis.text import one_line
+from iobench_analysis.results.text import one_line
 
 
 class Legend:

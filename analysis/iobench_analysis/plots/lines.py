@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 
 from matplotlib.axes import Axes
 
-from iobench_analysis.comparison import Cell
-from iobench_analysis.metrics import Metric
+from iobench_analysis.compare.comparison import Cell
+from iobench_analysis.compare.metrics import Metric
+from iobench_analysis.compare.summary import Summary
 from iobench_analysis.plots import canvas
 from iobench_analysis.plots.bars import explain
 from iobench_analysis.plots.canvas import ALERT, FAINT, Plot
 from iobench_analysis.plots.legend import Legend
 from iobench_analysis.plots.palette import Look, look_of
-from iobench_analysis.summary import Summary
-from iobench_analysis.text import one_line
+from iobench_analysis.results.text import one_line
 
 Series = Sequence[tuple[float, str, Cell]]
 """For each point: where it lies, what to call that place, and what was measured there."""

@@ -2,19 +2,19 @@
 
 from dataclasses import replace
 
-from iobench_analysis.comparison import Comparison
-from iobench_analysis.experiments import Experiment, Panel, Quoted, featured
-from iobench_analysis.findings import most_telling
-from iobench_analysis.metrics import Metric, describe_metric
+from iobench_analysis.compare.comparison import Comparison
+from iobench_analysis.compare.experiments import Experiment, Panel, Quoted, featured
+from iobench_analysis.compare.metrics import Metric, describe_metric
+from iobench_analysis.compare.summary import Section, Summary
+from iobench_analysis.compare.units import COUNT, TIMES, format_params, format_ratio
 from iobench_analysis.plots.bars import Group, Row, bar_chart, cell_row
 from iobench_analysis.plots.canvas import Plot
 from iobench_analysis.plots.dots import Band, dot_chart
 from iobench_analysis.plots.palette import QUOTED
 from iobench_analysis.plots.scenarios import direction
-from iobench_analysis.records import ScenarioInfo
-from iobench_analysis.stats import Estimate
-from iobench_analysis.summary import Section, Summary
-from iobench_analysis.units import COUNT, TIMES, format_params, format_ratio
+from iobench_analysis.report.findings import most_telling
+from iobench_analysis.results.records import ScenarioInfo
+from iobench_analysis.stats.intervals import Estimate
 
 _MOST_BARS = 24
 

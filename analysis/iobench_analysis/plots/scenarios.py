@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from iobench_analysis.comparison import Cell, Comparison
-from iobench_analysis.experiments import featured
-from iobench_analysis.metrics import Metric
+from iobench_analysis.compare.comparison import Cell, Comparison
+from iobench_analysis.compare.experiments import featured
+from iobench_analysis.compare.metrics import Metric
+from iobench_analysis.compare.summary import ParamsKey, Section, Summary, params_key
+from iobench_analysis.compare.units import format_param, format_params, param_scale
 from iobench_analysis.plots import canvas
 from iobench_analysis.plots.bars import Group, Row, bar_chart, cell_row, explain
 from iobench_analysis.plots.canvas import Plot
 from iobench_analysis.plots.lines import line_chart
 from iobench_analysis.plots.palette import look_of
-from iobench_analysis.summary import ParamsKey, Section, Summary, params_key
-from iobench_analysis.text import counted, one_line
-from iobench_analysis.units import format_param, format_params, param_scale
+from iobench_analysis.results.text import counted, one_line
 
 _SHORTEST_SWEEP = 3
 _MOST_SWEEPS = 3

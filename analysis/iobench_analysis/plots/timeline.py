@@ -2,15 +2,15 @@
 
 import math
 
-from iobench_analysis.history import Timeline, run_label
+from iobench_analysis.compare.history import Timeline, run_label
+from iobench_analysis.compare.summary import Summary
+from iobench_analysis.compare.units import format_params
 from iobench_analysis.plots import canvas
 from iobench_analysis.plots.canvas import INK, PAPER, Plot
 from iobench_analysis.plots.lines import line_chart
 from iobench_analysis.plots.palette import look_of
 from iobench_analysis.plots.scenarios import direction
-from iobench_analysis.summary import Summary
-from iobench_analysis.text import one_line
-from iobench_analysis.units import format_params
+from iobench_analysis.results.text import one_line
 
 _MOST_LABELS = 18
 _MOST_MARKS = 20

@@ -3,14 +3,14 @@
 import gzip
 from pathlib import Path
 
-from iobench_analysis.exporters import csv
-from iobench_analysis.reader import Results
+from iobench_analysis.formats import csv
 from iobench_analysis.report import pages
 from iobench_analysis.report.content import Content
 from iobench_analysis.report.folder import check_folder, write_folder
 from iobench_analysis.report.gallery import Gallery
-from iobench_analysis.withholding import withheld
-from iobench_analysis.writer import to_lines
+from iobench_analysis.results.reader import Results
+from iobench_analysis.results.redact import withheld
+from iobench_analysis.results.writer import to_lines
 
 PUBLISHED_RESULTS = "results.jsonl.gz"
 

@@ -4,17 +4,17 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from iobench_analysis.caveats import caveats, own_runtimes
-from iobench_analysis.conformance import Matrix
-from iobench_analysis.experiments import EXPERIMENTS, Experiment
-from iobench_analysis.findings import findings
-from iobench_analysis.history import Timeline, timelines
-from iobench_analysis.machines import Machine
-from iobench_analysis.reader import Results
-from iobench_analysis.records import Run
+from iobench_analysis.compare.conformance import Matrix
+from iobench_analysis.compare.experiments import EXPERIMENTS, Experiment
+from iobench_analysis.compare.history import Timeline, timelines
+from iobench_analysis.compare.summary import Section, Summary
+from iobench_analysis.report.caveats import caveats, own_runtimes
+from iobench_analysis.report.findings import findings
 from iobench_analysis.report.tables import headlines
-from iobench_analysis.summary import Section, Summary
-from iobench_analysis.text import counted, listing
+from iobench_analysis.results.machines import Machine
+from iobench_analysis.results.reader import Results
+from iobench_analysis.results.records import Run
+from iobench_analysis.results.text import counted, listing
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from iobench_analysis.errors import InputError
-from iobench_analysis.text import listing
+from iobench_analysis.results.text import listing
 
 MANIFEST = ".iobench-report.json"
 """Lists each file of the report with the digests of the contents that iobench gave it."""

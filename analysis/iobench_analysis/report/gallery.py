@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
-from iobench_analysis.experiments import featured
-from iobench_analysis.metrics import DERIVED, Metric
+from iobench_analysis.compare.experiments import featured
+from iobench_analysis.compare.metrics import DERIVED, Metric
+from iobench_analysis.compare.summary import Section
 from iobench_analysis.plots.canvas import Plot
 from iobench_analysis.plots.overview import published_plot, ratio_plot
 from iobench_analysis.plots.scenarios import cost_plot, metric_plots, spread_plot
 from iobench_analysis.plots.timeline import timeline_plot
 from iobench_analysis.report.content import Content, Image, Images
-from iobench_analysis.summary import Section
-from iobench_analysis.text import slug
+from iobench_analysis.results.text import slug
 
 MOST_PLOTS = 150
 """Drawing is the slow part of a report. The tables hold every figure regardless."""

@@ -1,6 +1,6 @@
 """How the figures were taken and computed, as every report states it."""
 
-from iobench_analysis.stats import DISTRIBUTION_FREE_ROUNDS
+from iobench_analysis.stats.intervals import DISTRIBUTION_FREE_ROUNDS
 
 METHOD = {
     "Fairness": (

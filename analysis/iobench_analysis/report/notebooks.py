@@ -12,8 +12,8 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
 
 from iobench_analysis.errors import InputError
-from iobench_analysis.loading import RESULTS_VARIABLE
-from iobench_analysis.text import one_line
+from iobench_analysis.formats.frames import RESULTS_VARIABLE
+from iobench_analysis.results.text import one_line
 
 BUILT_IN = Path("built-in")
 

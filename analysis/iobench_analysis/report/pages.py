@@ -9,16 +9,16 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers.zig import ZigLexer
 
-from iobench_analysis import text
-from iobench_analysis.comparison import outcome_words
-from iobench_analysis.experiments import scan_gains
-from iobench_analysis.findings import verdict
-from iobench_analysis.history import short_commit
-from iobench_analysis.machines import Machine
+from iobench_analysis.compare.comparison import outcome_words
+from iobench_analysis.compare.experiments import scan_gains
+from iobench_analysis.compare.history import short_commit
 from iobench_analysis.report import tables
 from iobench_analysis.report.content import Content, Images
+from iobench_analysis.report.findings import verdict
 from iobench_analysis.report.method import METHOD
 from iobench_analysis.report.repeat import repeat_command
+from iobench_analysis.results import text
+from iobench_analysis.results.machines import Machine
 
 _LONGEST_HIGHLIGHTED = 50_000
 _LONGEST_MESSAGE = 4000

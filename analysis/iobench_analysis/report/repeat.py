@@ -3,8 +3,8 @@
 import shlex
 from itertools import pairwise
 
-from iobench_analysis.records import RuntimeInfo
-from iobench_analysis.summary import Section
+from iobench_analysis.compare.summary import Section
+from iobench_analysis.results.records import RuntimeInfo
 
 
 def repeat_command(section: Section) -> str | None:

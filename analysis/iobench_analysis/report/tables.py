@@ -4,19 +4,19 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from iobench_analysis.comparison import Cell, Comparison
-from iobench_analysis.experiments import featured
-from iobench_analysis.history import short_commit
-from iobench_analysis.machines import Machine, describe_disk
-from iobench_analysis.records import Run, RuntimeInfo
-from iobench_analysis.summary import Section, Summary, runtime_order
-from iobench_analysis.text import counted, listing, one_line
-from iobench_analysis.units import (
+from iobench_analysis.compare.comparison import Cell, Comparison
+from iobench_analysis.compare.experiments import featured
+from iobench_analysis.compare.history import short_commit
+from iobench_analysis.compare.summary import Section, Summary, runtime_order
+from iobench_analysis.compare.units import (
     format_bytes,
     format_interval,
     format_ratio,
     format_ratio_interval,
 )
+from iobench_analysis.results.machines import Machine, describe_disk
+from iobench_analysis.results.records import Run, RuntimeInfo
+from iobench_analysis.results.text import counted, listing, one_line
 
 _MOST_HEADLINE_ROWS = 40
 _MOST_HEADLINE_COLUMNS = 10

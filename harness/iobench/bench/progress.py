@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.table import Column
 
-from iobench.bench.plan import Point
-from iobench_analysis.records import Sample
+from iobench.measure.plan import Point
+from iobench_analysis.results.records import Sample
 
 _REDRAW_S = 0.25
 

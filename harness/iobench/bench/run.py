@@ -9,28 +9,29 @@ from rich.console import Console
 from rich.status import Status
 from rich.text import Text
 
-from iobench.bench import fio, yardsticks
-from iobench.bench.budget import Budget
-from iobench.bench.catalog import Catalog
-from iobench.bench.entrant import ENGINE, Entrant, fio_entrant, runtime_entrant
-from iobench.bench.files.jobs import plan_jobs
-from iobench.bench.outside import client_executable
-from iobench.bench.plan import Point, Settings, plan
-from iobench.bench.points import read_held
 from iobench.bench.progress import RunProgress
 from iobench.bench.run_record import host_notes, run_record, thread_notes
 from iobench.bench.sampling import runners, sample_point
-from iobench.bench.scenario import THREADS
-from iobench.bench.supervisor import Supervisor
-from iobench.building.programs import BuildFailure, Built, Mode, build_all
-from iobench.building.runtime import Runtime
-from iobench.building.selection import select_runtimes
+from iobench.build import yardsticks
+from iobench.build.programs import BuildFailure, Built, Mode, build_all
+from iobench.build.runtime import RuntimeSource
+from iobench.build.selection import select_runtimes
+from iobench.fixtures import fio
+from iobench.fixtures.client import client_executable
+from iobench.fixtures.fio_jobs import plan_jobs
 from iobench.host.disk import nearest_existing
+from iobench.measure.catalog import Catalog
+from iobench.measure.plan import Point, Settings, plan
+from iobench.measure.runtime import ENGINE, Entrant, fio_entrant, runtime_entrant
+from iobench.measure.scenario import THREADS
+from iobench.measure.sweeps import read_held
+from iobench.process.budget import Budget
+from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
-from iobench_analysis.records import Sample
-from iobench_analysis.terminal import print_summary
-from iobench_analysis.text import counted, gist, printable
-from iobench_analysis.writer import IfExists, ResultsWriter, check_free
+from iobench_analysis.report.terminal import print_summary
+from iobench_analysis.results.records import Sample
+from iobench_analysis.results.text import counted, gist, printable
+from iobench_analysis.results.writer import IfExists, ResultsWriter, check_free
 
 DEFAULT_RUNTIMES = ("threaded", "evented", "coro", "std-evented", ENGINE, fio.NAME)
 
@@ -138,9 +139,9 @@ def _announce(console: Console, notes: Iterable[str]) -> list[str]:
 
 
 def _build(
-    console: Console, runtimes: Sequence[Runtime], mode: Mode, files: Sequence[Path]
+    console: Console, runtimes: Sequence[RuntimeSource], mode: Mode, files: Sequence[Path]
 ) -> list[Built | BuildFailure]:
-    def report(runtime: Runtime, result: Built | BuildFailure) -> None:
+    def report(runtime: RuntimeSource, result: Built | BuildFailure) -> None:
         if isinstance(result, BuildFailure):
             known = runtime.built_in == _MAY_NOT_BUILD
             message = gist(result.message) if known else f"\n{printable(result.message)}"

@@ -6,18 +6,18 @@ import shlex
 import sys
 from collections.abc import Iterator, Sequence
 
-from iobench.bench import fio, network
-from iobench.bench.budget import Budget
-from iobench.bench.entrant import Entrant
-from iobench.bench.files.folder import folder_notes
-from iobench.bench.plan import Point, Settings
-from iobench.bench.scenario import Scenario
-from iobench.bench.stage import no_delay_remark
+from iobench.fixtures import fio, network
+from iobench.fixtures.folder import folder_notes
 from iobench.host import machine
-from iobench.locations import zig_package_dir
-from iobench.privacy import redact
-from iobench_analysis.records import ParamInfo, Run, ScenarioInfo
-from iobench_analysis.text import counted
+from iobench.host.locations import zig_package_dir
+from iobench.host.privacy import redact
+from iobench.measure.plan import Point, Settings
+from iobench.measure.runtime import Entrant
+from iobench.measure.scenario import Scenario
+from iobench.measure.setup import no_delay_remark
+from iobench.process.budget import Budget
+from iobench_analysis.results.records import ParamInfo, Run, ScenarioInfo
+from iobench_analysis.results.text import counted
 
 _UNITS = {"duration": "ns", "bytes": "bytes"}
 

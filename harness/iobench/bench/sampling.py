@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
-from iobench.bench.cold import ColdSampler
-from iobench.bench.entrant import Entrant
-from iobench.bench.failure import Failure
-from iobench.bench.files.sampler import FileSampler
-from iobench.bench.plan import Point, Settings
-from iobench.bench.stage import failed_sample, stage_for
-from iobench.bench.steady import SteadySampler
-from iobench.bench.supervisor import Supervisor
-from iobench_analysis.records import Sample
+from iobench.fixtures.file_sampler import FileSampler
+from iobench.measure.cold import ColdSampler
+from iobench.measure.plan import Point, Settings
+from iobench.measure.runtime import Entrant
+from iobench.measure.setup import failed_sample, stage_for
+from iobench.measure.steady import SteadySampler
+from iobench.process.failure import Failure
+from iobench.process.supervisor import Supervisor
+from iobench_analysis.results.records import Sample
 
 
 def runners(point: Point, entrants: Sequence[Entrant]) -> list[Entrant]:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
-from iobench.bench.budget import Budget
-from iobench.bench.plan import Settings
-from iobench.bench.profiles import PROFILES
-from iobench.bench.quantities import QuantityError, Unit, parse_quantity, spell_quantity
-from iobench.building.options import runtime_option, zig_option
-from iobench.building.programs import Mode
-from iobench_analysis.writer import IfExists
+from iobench.build.options import runtime_option, zig_option
+from iobench.build.programs import Mode
+from iobench.inputs.quantities import QuantityError, Unit, parse_quantity, spell_quantity
+from iobench.measure.plan import Settings
+from iobench.measure.profiles import PROFILES
+from iobench.process.budget import Budget
+from iobench_analysis.results.writer import IfExists
 
 
 class _Quantity(click.ParamType[int]):

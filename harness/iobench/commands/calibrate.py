@@ -43,11 +43,11 @@ def command(side: str, runs: int, out: Path, markdown: Path | None, **options: A
     # Here, so that `iobench --help` does not wait for SciPy.
     from rich.console import Console
 
-    from iobench.bench.budget import Budget
-    from iobench.bench.supervisor import Supervisor
     from iobench.gate.calibration import run_trials
     from iobench.gate.output import check_writable, show
     from iobench.gate.run import Choices, Gate
+    from iobench.process.budget import Budget
+    from iobench.process.supervisor import Supervisor
     from iobench_analysis.gate.calibration import calibration_sheet
 
     check_writable(out, "--out")

@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from iobench.gate.options import markdown_option
-from iobench.privacy import redact
-from iobench_analysis.reader import read_results
-from iobench_analysis.text import print_warnings
+from iobench.host.privacy import redact
+from iobench_analysis.results.reader import read_results
+from iobench_analysis.results.text import print_warnings
 
 
 @click.command()

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from iobench.building.options import runtime_option, zig_option
+from iobench.build.options import runtime_option, zig_option
 from iobench.conform.choices import DEFAULT_MODE, DEFAULT_THREADS, DEFAULT_TIME_LIMIT_S, Choices
 from iobench.conform.run import list_cases, run_conform
 

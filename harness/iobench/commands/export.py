@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from iobench_analysis import exporters
-from iobench_analysis.reader import read_results
-from iobench_analysis.text import print_warnings
-from iobench_analysis.writer import write_new
+from iobench_analysis.formats import exporters
+from iobench_analysis.results.reader import read_results
+from iobench_analysis.results.text import print_warnings
+from iobench_analysis.results.writer import write_new
 
 
 @click.command()

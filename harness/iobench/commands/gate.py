@@ -61,14 +61,14 @@ def command(out: Path | None, markdown: Path | None, seed: int | None, **options
     # Here, so that `iobench --help` does not wait for SciPy.
     from rich.console import Console
 
-    from iobench.bench.budget import Budget
-    from iobench.bench.supervisor import Supervisor
     from iobench.gate.output import check_writable, show
     from iobench.gate.run import Choices, Gate
-    from iobench.locations import cache_dir
+    from iobench.host.locations import cache_dir
+    from iobench.process.budget import Budget
+    from iobench.process.supervisor import Supervisor
     from iobench_analysis.gate.verdict import EXIT_STATUS, judge_run
     from iobench_analysis.gate.wording import verdict_sheet
-    from iobench_analysis.writer import ResultsWriter, check_free
+    from iobench_analysis.results.writer import ResultsWriter, check_free
 
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}.jsonl"
     out = out or cache_dir() / "gates" / name

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from iobench_analysis.text import counted, listing, print_warnings
-from iobench_analysis.writer import to_lines, write_new
+from iobench_analysis.results.text import counted, listing, print_warnings
+from iobench_analysis.results.writer import to_lines, write_new
 
 
 @click.command("import")
@@ -25,7 +25,7 @@ def command(files: tuple[Path, ...], out: Path, runtime: str | None) -> None:
 
     The tool is recognised by the content. Its samples are marked as not interleaved.
     """
-    from iobench_analysis.importers import import_files  # Here, so that --help stays quick.
+    from iobench_analysis.formats.importers import import_files  # Here, so that --help stays quick.
 
     results = import_files(files, runtime)
     print_warnings(results.warnings)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from iobench.building.starter import starter_files
+from iobench.build.starter import starter_files
 from iobench_analysis.errors import InputError
 
 

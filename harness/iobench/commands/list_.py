@@ -8,14 +8,15 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from iobench.bench import fio, yardsticks
-from iobench.bench.budget import Budget
-from iobench.bench.catalog import Catalog
-from iobench.bench.profiles import PROFILES
-from iobench.bench.scenario import Param, Scenario
-from iobench.bench.supervisor import Supervisor
-from iobench.building.selection import built_in_runtimes
-from iobench_analysis.text import one_line
+from iobench.build import yardsticks
+from iobench.build.selection import built_in_runtimes
+from iobench.fixtures import fio
+from iobench.measure.catalog import Catalog
+from iobench.measure.profiles import PROFILES
+from iobench.measure.scenario import Param, Scenario
+from iobench.process.budget import Budget
+from iobench.process.supervisor import Supervisor
+from iobench_analysis.results.text import one_line
 
 
 @click.command()

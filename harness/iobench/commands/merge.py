@@ -6,9 +6,9 @@ import click
 
 from iobench.gate.options import markdown_option
 from iobench_analysis.errors import InputError
-from iobench_analysis.reader import read_results
-from iobench_analysis.text import counted, print_warnings
-from iobench_analysis.writer import to_lines, write_new
+from iobench_analysis.results.reader import read_results
+from iobench_analysis.results.text import counted, print_warnings
+from iobench_analysis.results.writer import to_lines, write_new
 
 
 @click.command()

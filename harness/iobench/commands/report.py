@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from iobench_analysis.errors import InputError
-from iobench_analysis.reader import read_results
-from iobench_analysis.text import print_warnings
+from iobench_analysis.results.reader import read_results
+from iobench_analysis.results.text import print_warnings
 
 
 @click.command()

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from iobench.building.programs import BuildFailure, Built
-from iobench.building.provenance import runtime_info
-from iobench.building.runtime import Runtime
+from iobench.build.programs import BuildFailure, Built
+from iobench.build.provenance import runtime_info
+from iobench.build.runtime import RuntimeSource
 from iobench.conform.choices import Choices
 from iobench.conform.runner import Finished, NoStart, Start, events
-from iobench.privacy import redact
-from iobench_analysis.records import Case, CaseOutcome, RuntimeInfo
+from iobench.host.privacy import redact
+from iobench_analysis.results.records import Case, CaseOutcome, RuntimeInfo
 
 # It is in the defaults to show how Zig's own event loop stands, so that is no fault of the run.
 _KNOWN_NOT_TO_BUILD = "std-evented"
@@ -34,7 +34,9 @@ class Verdict:
 
 
 class Candidate:
-    def __init__(self, runtime: Runtime, build: Built | BuildFailure, choices: Choices) -> None:
+    def __init__(
+        self, runtime: RuntimeSource, build: Built | BuildFailure, choices: Choices
+    ) -> None:
         """Has the runner check the user's input, and start the runtime once."""
         self.runtime = runtime
         self.name = runtime.name

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from iobench.building.programs import Mode
-from iobench.building.runtime import Runtime
-from iobench_analysis.writer import IfExists
+from iobench.build.programs import Mode
+from iobench.build.runtime import RuntimeSource
+from iobench_analysis.results.writer import IfExists
 
 DEFAULT_MODE: Mode = "debug"
 DEFAULT_THREADS = 2
@@ -34,7 +34,7 @@ class Choices:
     if_exists: IfExists
     junit: Path | None
 
-    def runner_arguments(self, runtime: Runtime) -> list[str]:
+    def runner_arguments(self, runtime: RuntimeSource) -> list[str]:
         # A file that is being brought up to date is also the one that the run is compared with.
         expect = self.expect or (None if self.write_expect else runtime.expectations)
         values = {
@@ -53,7 +53,7 @@ class Choices:
             *(f"--{name}" for name, is_on in flags.items() if is_on),
         ]
 
-    def rerun(self, runtime: Runtime, case: str | None, seed: int) -> str:
+    def rerun(self, runtime: RuntimeSource, case: str | None, seed: int) -> str:
         """The command that runs `case` alone, as this run did."""
         words = ["iobench", "conform", "--runtime", runtime.spec]
         for flag, value, default in (

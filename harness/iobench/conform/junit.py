@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from iobench.conform.candidate import Candidate, Verdict
 from iobench_analysis.errors import InputError
-from iobench_analysis.records import Run
-from iobench_analysis.text import gist, printable
+from iobench_analysis.results.records import Run
+from iobench_analysis.results.text import gist, printable
 
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 

@@ -13,20 +13,20 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.text import Text
 
-from iobench.building.programs import BuildFailure, Built, Mode, build_all
-from iobench.building.runtime import Runtime
-from iobench.building.selection import select_runtimes
+from iobench.build.programs import BuildFailure, Built, Mode, build_all
+from iobench.build.runtime import RuntimeSource
+from iobench.build.selection import select_runtimes
 from iobench.conform import terminal
 from iobench.conform.candidate import Candidate
 from iobench.conform.choices import DEFAULT_MODE, Choices
 from iobench.conform.junit import write_junit
 from iobench.conform.runner import Listed, events
 from iobench.host import machine
-from iobench.privacy import redact
+from iobench.host.privacy import redact
 from iobench_analysis.errors import InputError
-from iobench_analysis.records import Run
-from iobench_analysis.text import counted, printable
-from iobench_analysis.writer import ResultsWriter, check_free
+from iobench_analysis.results.records import Run
+from iobench_analysis.results.text import counted, printable
+from iobench_analysis.results.writer import ResultsWriter, check_free
 
 _REFERENCE = "threaded"
 _NO_IO = "direct"
@@ -88,7 +88,7 @@ def _count(candidates: Sequence[Candidate], noun: str) -> str:
     return counted(sum(len(candidate.verdicts) for candidate in candidates), noun)
 
 
-def _check_files(choices: Choices, runtimes: Sequence[Runtime]) -> None:
+def _check_files(choices: Choices, runtimes: Sequence[RuntimeSource]) -> None:
     """Finds out before the builds what would otherwise lose the run's results, or a user's file."""
     if choices.write_expect and len(runtimes) > 1:
         raise InputError("--write-expect writes one runtime's file. Name one with --runtime.")
@@ -122,7 +122,9 @@ def _check_writable(flag: str, path: Path) -> None:
         raise InputError(f"{problem} Give {flag} another place.") from error
 
 
-def _build(notices: Console, runtimes: Sequence[Runtime], mode: Mode) -> list[Built | BuildFailure]:
+def _build(
+    notices: Console, runtimes: Sequence[RuntimeSource], mode: Mode
+) -> list[Built | BuildFailure]:
     label = Text(f"Building {', '.join(runtime.name for runtime in runtimes)}")
     if not notices.is_interactive:
         notices.print(label)

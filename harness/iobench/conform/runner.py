@@ -9,8 +9,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from iobench_analysis.errors import InputError
-from iobench_analysis.records import CaseOutcome
-from iobench_analysis.text import one_line, printable
+from iobench_analysis.results.records import CaseOutcome
+from iobench_analysis.results.text import one_line, printable
 
 _BAD_INPUT = 2
 

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from iobench.conform.candidate import Candidate, Verdict
-from iobench_analysis.text import counted, gist, listing, one_line, printable
+from iobench_analysis.results.text import counted, gist, listing, one_line, printable
 
 # Up to so many cases get a row each; more are summed by area.
 _MOST_CASE_ROWS = 40

@@ -4,13 +4,13 @@ import mmap
 import platform
 from collections.abc import Iterator
 
-from iobench.bench.budget import MEMORY_SHARE, THREAD_SHARE
-from iobench.bench.network import namespace_problem
 from iobench.doctor.finding import Finding, Fine, Problem
+from iobench.fixtures.network import namespace_problem
 from iobench.host import limits
 from iobench.host.kernel_files import read_number
 from iobench.host.machine import io_uring_problem
-from iobench_analysis.units import format_bytes
+from iobench.process.budget import MEMORY_SHARE, THREAD_SHARE
+from iobench_analysis.compare.units import format_bytes
 
 # The sizes of the published experiments.
 _MOST_SLEEPERS = 50_000

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from iobench.bench.data_file import data_file
-from iobench.bench.failure import Failure
-from iobench.bench.scenario import FileNeed
 from iobench.doctor.finding import Finding, Fine, Problem
+from iobench.fixtures.data_file import data_file
 from iobench.host import disk
-from iobench_analysis.units import format_bytes
+from iobench.measure.scenario import FileNeed
+from iobench.process.failure import Failure
+from iobench_analysis.compare.units import format_bytes
 
 _FREE_BYTES_WANTED = 2 * 2**30
 _ELSEWHERE = "give `iobench bench --dir` a folder on a local disk"

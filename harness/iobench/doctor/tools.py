@@ -3,19 +3,19 @@
 import os
 from collections.abc import Iterator
 
-from iobench.bench import fio
-from iobench.building.toolchain import (
+from iobench.build.toolchain import (
     DEFAULT_VERSION,
     SUPPORTED_VERSIONS,
     Toolchain,
     choose_toolchain,
 )
 from iobench.doctor.finding import Finding, Fine, Problem
-from iobench.fio_install import install_command
+from iobench.fixtures import fio
 from iobench.host import disk
-from iobench.locations import cache_dir
+from iobench.host.fio_install import install_command
+from iobench.host.locations import cache_dir
+from iobench_analysis.compare.units import format_bytes
 from iobench_analysis.errors import InputError
-from iobench_analysis.units import format_bytes
 
 _CACHE_BYTES_WANTED = 2 * 2**30
 

@@ -11,11 +11,11 @@ from iobench.gate.run import Gate
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.plan import plan_of
 from iobench_analysis.gate.verdict import judge_run
-from iobench_analysis.machines import Machine
-from iobench_analysis.reader import RunResults, read_results
-from iobench_analysis.records import Run
-from iobench_analysis.text import counted
-from iobench_analysis.writer import ResultsWriter
+from iobench_analysis.results.machines import Machine
+from iobench_analysis.results.reader import RunResults, read_results
+from iobench_analysis.results.records import Run
+from iobench_analysis.results.text import counted
+from iobench_analysis.results.writer import ResultsWriter
 
 
 def run_trials(gate: Gate, count: int, out: Path, console: Console) -> list[RunResults]:

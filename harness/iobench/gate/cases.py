@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from iobench.building.programs import build
-from iobench.building.runtime import Runtime
+from iobench.build.programs import build
+from iobench.build.runtime import RuntimeSource
 from iobench.conform.candidate import Candidate
 from iobench.conform.choices import DEFAULT_MODE, DEFAULT_THREADS, DEFAULT_TIME_LIMIT_S, Choices
 from iobench.gate.contenders import Duel
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.plan import SideName, Stage
-from iobench_analysis.records import Case
-from iobench_analysis.text import gist
+from iobench_analysis.results.records import Case
+from iobench_analysis.results.text import gist
 
 REPEATS = 4
 _WHOLE_RUNTIME = "runtime/"
@@ -58,7 +58,7 @@ def _as_whole(again: Sequence[Case], duel: Duel) -> Iterator[Case]:
             yield case.model_copy(update=done | {"runtime": duel.base.runtime.name})
 
 
-def _run(runtime: Runtime, names: Sequence[str], repeat: int) -> list[Case]:
+def _run(runtime: RuntimeSource, names: Sequence[str], repeat: int) -> list[Case]:
     # What counts is how base did, and not what a side's own expectations say.
     runtime = replace(runtime, expectations=None)
     choices = Choices(

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from iobench.bench.entrant import Entrant, runtime_entrant
-from iobench.bench.supervisor import Supervisor
-from iobench.building.programs import BuildFailure, Mode, build_all
-from iobench.building.runtime import Runtime
+from iobench.build.programs import BuildFailure, Mode, build_all
+from iobench.build.runtime import RuntimeSource
 from iobench.gate.sides import Version
+from iobench.measure.runtime import Entrant, runtime_entrant
+from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
-from iobench_analysis.text import printable
+from iobench_analysis.results.text import printable
 
 
 @dataclass(frozen=True)
 class Contender:
     """One runtime of one side."""
 
-    runtime: Runtime
+    runtime: RuntimeSource
     entrant: Entrant
     layouts: Sequence[Path]
     build_error: str | None = None

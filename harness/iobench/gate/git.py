@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from iobench.building.cache import cached_folder
-from iobench.building.zon import to_zon
-from iobench.nearest import nearest
+from iobench.build.cache import cached_folder
+from iobench.build.zon import to_zon
+from iobench.inputs.nearest import nearest
 from iobench_analysis.errors import InputError
 
 # The export must be whole, must leave no file beside the real index, and must run no hook.

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from iobench.building.options import zig_option
+from iobench.build.options import zig_option
 from iobench.gate.settings import (
     DEFAULT_BUDGET_S,
     DEFAULT_THRESHOLD,

@@ -7,20 +7,20 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from iobench.bench.cold import ColdSampler
-from iobench.bench.entrant import Entrant
-from iobench.bench.failure import Failure
-from iobench.bench.files.sampler import FileSampler
-from iobench.bench.plan import Point, Settings
-from iobench.bench.stage import failed_sample, stage_for
-from iobench.bench.steady import Pace, SteadySampler
-from iobench.bench.supervisor import Supervisor
+from iobench.fixtures.file_sampler import FileSampler
 from iobench.gate.contenders import Contender, Duel
+from iobench.measure.cold import ColdSampler
+from iobench.measure.plan import Point, Settings
+from iobench.measure.runtime import Entrant
+from iobench.measure.setup import failed_sample, stage_for
+from iobench.measure.steady import Pace, SteadySampler
+from iobench.process.failure import Failure
+from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.assessment import Want, assess
 from iobench_analysis.gate.pairs import figure
-from iobench_analysis.gate.plan import SIDES, Plan, Stage, Workload
-from iobench_analysis.records import Sample
+from iobench_analysis.gate.plan import SIDES, GatedWorkload, Plan, Stage
+from iobench_analysis.results.records import Sample
 
 PACE = Pace(slices=8, slice_ns=10**6, warm_up_slices=2)
 """Processes and layouts differ more than slices do, so many short rounds beat a few long ones."""
@@ -32,7 +32,7 @@ _LOPSIDED = 4
 class Match:
     """One workload: its two contenders, and their samples so far."""
 
-    def __init__(self, workload: Workload, point: Point, duel: Duel) -> None:
+    def __init__(self, workload: GatedWorkload, point: Point, duel: Duel) -> None:
         self.workload = workload
         self.samples: list[Sample] = []
         self._point = point

@@ -9,12 +9,8 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from iobench.bench.catalog import Catalog
-from iobench.bench.plan import Point, Settings
-from iobench.bench.profiles import PROFILES
 from iobench.bench.run_record import host_notes, run_record
-from iobench.bench.supervisor import Supervisor
-from iobench.building.programs import Mode
+from iobench.build.programs import Mode
 from iobench.gate.cases import run_cases
 from iobench.gate.contenders import Duel, build_duels
 from iobench.gate.options import DEFAULT_LAYOUTS
@@ -22,13 +18,17 @@ from iobench.gate.rounds import Match, play
 from iobench.gate.settings import GateSettings, acceptances_in_force, find_settings, read_settings
 from iobench.gate.sides import resolve_sides
 from iobench.gate.workloads import choose_points, is_timed_by_default, label_of, threshold_of
-from iobench.nearest import nearest
+from iobench.inputs.nearest import nearest
+from iobench.measure.catalog import Catalog
+from iobench.measure.plan import Point, Settings
+from iobench.measure.profiles import PROFILES
+from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.assessment import Want
-from iobench_analysis.gate.plan import Plan, Workload
-from iobench_analysis.reader import RunResults
-from iobench_analysis.records import Case, Run, Sample
-from iobench_analysis.text import counted, one_line, printable
+from iobench_analysis.gate.plan import GatedWorkload, Plan
+from iobench_analysis.results.reader import RunResults
+from iobench_analysis.results.records import Case, Run, Sample
+from iobench_analysis.results.text import counted, one_line, printable
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,7 @@ class Gate:
 
     def _workloads(
         self, points: Sequence[Point], file: GateSettings
-    ) -> Iterator[tuple[Workload, Point, Duel]]:
+    ) -> Iterator[tuple[GatedWorkload, Point, Duel]]:
         choices = self._choices
         wanted = [(point, duel) for point in points for duel in self.duels if _suits(point, duel)]
         names = list(dict.fromkeys(point.scenario.name for point, _ in wanted))
@@ -150,7 +150,7 @@ class Gate:
         for point, duel in wanted:
             label = label_of(point, points)
             timed = named or is_timed_by_default(point.scenario, file)
-            workload = Workload(
+            workload = GatedWorkload(
                 base=duel.base.runtime.name,
                 head=duel.head.runtime.name,
                 scenario=point.scenario.name,

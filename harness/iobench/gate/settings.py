@@ -16,10 +16,10 @@ from pydantic import (
     model_validator,
 )
 
-from iobench.bench.quantities import Unit, parse_quantity
 from iobench.gate.git import Repository
-from iobench.nearest import nearest
-from iobench.tomlfile import read_toml
+from iobench.inputs.nearest import nearest
+from iobench.inputs.quantities import Unit, parse_quantity
+from iobench.inputs.tomlfile import read_toml
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.plan import Acceptance
 

@@ -10,15 +10,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from iobench.building.package_file import read_package_file
-from iobench.building.runtime import Package, Runtime
-from iobench.building.selection import built_in_runtimes, select_runtimes
+from iobench.build.package_file import read_package_file
+from iobench.build.runtime import Package, RuntimeSource
+from iobench.build.selection import built_in_runtimes, select_runtimes
 from iobench.gate.git import Repository, short
-from iobench.locations import zig_package_dir
-from iobench.privacy import redact
+from iobench.host.locations import zig_package_dir
+from iobench.host.privacy import redact
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.plan import Side
-from iobench_analysis.text import listing
+from iobench_analysis.results.text import listing
 
 WORKING_TREE = "."
 _RUNTIME_PREFIX = "runtime:"
@@ -28,7 +28,7 @@ _OWN_DEFAULT = "evented"
 @dataclass(frozen=True)
 class Version:
     side: Side
-    runtimes: Sequence[Runtime]
+    runtimes: Sequence[RuntimeSource]
     tree: Path | None = None
     """Its copy of the repository. A runtime that was named has none."""
     notes: Sequence[str] = ()
@@ -135,14 +135,16 @@ def _is_iobench(root: Path) -> bool:
     return False
 
 
-def _built_in_of(runtime: Runtime, tree: Path) -> Runtime:
+def _built_in_of(runtime: RuntimeSource, tree: Path) -> RuntimeSource:
     if tree == zig_package_dir():
         return runtime
     adapter = tree / runtime.adapter.relative_to(zig_package_dir())
     return replace(runtime, adapter=adapter, packages=(Package("iobench", tree),))
 
 
-def _as_committed(runtime: Runtime, root: Path, tree: Path, zig: str | None) -> Runtime | None:
+def _as_committed(
+    runtime: RuntimeSource, root: Path, tree: Path, zig: str | None
+) -> RuntimeSource | None:
     """The runtime by the commit's own manifest and adapter, which suit that commit's code."""
     spec = Path(os.path.realpath(runtime.spec))
     if not spec.is_relative_to(root):
@@ -154,7 +156,7 @@ def _as_committed(runtime: Runtime, root: Path, tree: Path, zig: str | None) -> 
     return replace(own, name=runtime.name, spec=runtime.spec)
 
 
-def _moved(runtime: Runtime, root: Path, tree: Path, *, with_adapter: bool) -> Runtime:
+def _moved(runtime: RuntimeSource, root: Path, tree: Path, *, with_adapter: bool) -> RuntimeSource:
     """The runtime, with what it takes from the working tree taken from `tree`."""
 
     def move(path: Path) -> Path:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from iobench.bench.catalog import Catalog
-from iobench.bench.plan import Point, Settings, plan
-from iobench.bench.points import read_held
-from iobench.bench.scenario import Scenario
 from iobench.gate.settings import GateSettings
-from iobench.locations import zig_package_dir
+from iobench.host.locations import zig_package_dir
+from iobench.measure.catalog import Catalog
+from iobench.measure.plan import Point, Settings, plan
+from iobench.measure.scenario import Scenario
+from iobench.measure.sweeps import read_held
 from iobench_analysis.errors import InputError
 
 _BUILT_IN = zig_package_dir() / "scenarios/bench"

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from iobench.host.kernel_files import read_setting
-from iobench_analysis.records import Disk
+from iobench_analysis.results.records import Disk
 
 _KIND_BY_PREFIX = {"nvme": "nvme", "vd": "virtio", "xvd": "xen", "loop": "loop", "zram": "ram"}
 

@@ -11,8 +11,8 @@ from pydantic import JsonValue
 
 from iobench.host import disk, limits
 from iobench.host.kernel_files import read_number, read_setting
-from iobench.privacy import redact
-from iobench_analysis.records import Host
+from iobench.host.privacy import redact
+from iobench_analysis.results.records import Host
 
 _IO_URING_SETUP = 425  # The same on every architecture that iobench supports.
 _IO_URING_PARAMS_BYTES = 120

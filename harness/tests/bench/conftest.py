@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from iobench.bench import fio
 from iobench.cli import main
-from iobench_analysis.reader import read_results
-from iobench_analysis.records import Run, Sample
+from iobench.fixtures import fio
+from iobench_analysis.results.reader import read_results
+from iobench_analysis.results.records import Run, Sample
 
 
 @dataclass

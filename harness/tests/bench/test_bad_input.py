@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from iobench_analysis.reader import read_results
+from iobench_analysis.results.reader import read_results
 
 SLEEP = "--runtime threaded --scenario sleep"
 ONE_SAMPLE = f"{SLEEP} --param tasks=1 --param duration=1ms --rounds 1"

@@ -105,9 +105,9 @@ def test_the_worker_forwards_std_options_and_debug_io(beside_threaded):
 @pytest.mark.parametrize("cgroups", [True, False])
 def test_a_flood_of_threads_stops_at_the_budget(beside_threaded, monkeypatch, cgroups):
     if not cgroups:
-        monkeypatch.setattr("iobench.bench.enclosure.own_group", lambda controller: None)
+        monkeypatch.setattr("iobench.process.limits.own_group", lambda controller: None)
     # The harness looks only when the worker speaks, so the kernel alone holds back the flood.
-    monkeypatch.setattr("iobench.bench.supervisor._POLL_S", 1)
+    monkeypatch.setattr("iobench.process.supervisor._POLL_S", 1)
     ran = beside_threaded("floods_threads", f"{COLD} {STEADY} --max-threads 100")
     assert ran.outcomes("faulty") == ["limit", "limit"]
     for sample in ran.of("faulty"):

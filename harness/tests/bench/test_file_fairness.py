@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from iobench.bench import fio
-from iobench.bench.files.huge_pages import fio_gets_huge_pages
-from iobench.bench.supervisor import Child
+from iobench.fixtures import fio
+from iobench.fixtures.huge_pages import fio_gets_huge_pages
 from iobench.host.kernel_files import read_setting
 from iobench.host.machine import io_uring_problem
+from iobench.process.supervisor import Child
 
 pytestmark = pytest.mark.skipif(
     fio.version() is None or io_uring_problem() is not None, reason="needs fio and io_uring"

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import pytest
 
-from iobench.bench import fio
-from iobench.bench.data_file import data_file
-from iobench.bench.files.features import FIO_OPTIONS
-from iobench.bench.files.page_cache import cache_remark
-from iobench.bench.scenario import FileNeed
+from iobench.fixtures import fio
+from iobench.fixtures.data_file import data_file
+from iobench.fixtures.features import FIO_OPTIONS
+from iobench.fixtures.page_cache import cache_remark
 from iobench.host import disk
 from iobench.host.machine import io_uring_problem
-from iobench_analysis.reader import read_results
+from iobench.measure.scenario import FileNeed
+from iobench_analysis.results.reader import read_results
 
 pytestmark = pytest.mark.skipif(
     fio.version() is None or io_uring_problem() is not None, reason="needs fio and io_uring"

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from iobench.bench import fio
-from iobench.bench.files.job_file import Option
-from iobench.bench.files.job_values import number
-from iobench.bench.files.jobs import read_jobs
+from iobench.fixtures import fio
+from iobench.fixtures.fio_job_file import Option
+from iobench.fixtures.fio_job_values import number
+from iobench.fixtures.fio_jobs import read_jobs
 from iobench_analysis.errors import InputError
 
 PUBLISHED = """; A comment.

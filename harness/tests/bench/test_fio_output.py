@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from iobench.bench.failure import Failure
-from iobench.bench.fio import read_output
+from iobench.fixtures.fio import read_output
+from iobench.process.failure import Failure
 
 
 def output(name):

@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from iobench.bench.histogram import Histogram, percentiles
+from iobench.process.histogram import Histogram, percentiles
 
 BUCKETS = st.lists(st.tuples(st.integers(0, 2**40), st.integers(1, 700)), min_size=1, max_size=8)
 

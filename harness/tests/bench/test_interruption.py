@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from iobench.host.cgroups import own_group
-from iobench_analysis.reader import read_results
+from iobench_analysis.results.reader import read_results
 
 
 def marked_processes(mark):

@@ -9,10 +9,10 @@ import time
 
 import pytest
 
-from iobench.bench.histogram import Histogram, percentiles
-from iobench.bench.outside import client_arguments, client_bottleneck, client_executable
-from iobench.bench.scenario import ClientNeed
-from iobench_analysis.records import Sample
+from iobench.fixtures.client import client_arguments, client_bottleneck, client_executable
+from iobench.measure.scenario import ClientNeed
+from iobench.process.histogram import Histogram, percentiles
+from iobench_analysis.results.records import Sample
 
 MS = 10**6
 BYTES = 16

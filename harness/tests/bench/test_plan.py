@@ -4,13 +4,13 @@ import resource
 
 import pytest
 
-from iobench.bench.budget import Budget
-from iobench.bench.catalog import Catalog
-from iobench.bench.plan import Settings, plan
-from iobench.bench.points import points_of, read_held
-from iobench.bench.profiles import PROFILES
-from iobench.bench.supervisor import Supervisor
 from iobench.host import limits
+from iobench.measure.catalog import Catalog
+from iobench.measure.plan import Settings, plan
+from iobench.measure.profiles import PROFILES
+from iobench.measure.sweeps import points_of, read_held
+from iobench.process.budget import Budget
+from iobench.process.supervisor import Supervisor
 
 
 @pytest.fixture(scope="module")

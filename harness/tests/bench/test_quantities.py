@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from iobench.bench.quantities import QuantityError, parse_quantity, spell_quantity
+from iobench.inputs.quantities import QuantityError, parse_quantity, spell_quantity
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 units = st.sampled_from(["count", "bytes", "duration"])

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from iobench.bench import fio, network
-from iobench_analysis.reader import read_results
+from iobench.fixtures import fio, network
+from iobench_analysis.results.reader import read_results
 
 RUNTIMES = ["threaded", "evented", "evented-epoll", "coro"]
 SHARED = ["pingpong", "spawn", "file-read", "file-write", "portscan", "sleep"]

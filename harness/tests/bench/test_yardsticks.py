@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
-from iobench.bench import yardsticks
-from iobench.bench.failure import Failure
-from iobench.locations import cache_dir
+from iobench.build import yardsticks
+from iobench.host.locations import cache_dir
+from iobench.process.failure import Failure
 
 TINY = (
     "--param batch=7 --param contenders=3 --param hold=increment --param hold=exchange "

@@ -1,6 +1,6 @@
 import pytest
 
-from iobench.locations import zig_package_dir
+from iobench.host.locations import zig_package_dir
 
 
 @pytest.fixture(scope="session")

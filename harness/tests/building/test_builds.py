@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from iobench.building.programs import BuildFailure, Built, build, build_all
-from iobench.building.selection import select_runtimes
+from iobench.build.programs import BuildFailure, Built, build, build_all
+from iobench.build.selection import select_runtimes
 from iobench_analysis.errors import InputError
 
 # Its options come back in a compile error, which is quicker than running a program.
@@ -78,8 +78,8 @@ def manifest(folder):
 
 def start_build(value, zig=None):
     script = (
-        "from iobench.building.programs import build;"
-        "from iobench.building.selection import select_runtimes;"
+        "from iobench.build.programs import build;"
+        "from iobench.build.selection import select_runtimes;"
         f"print(build(*select_runtimes([{value!r}], {zig!r}), 'worker', 'debug').executable)"
     )
     return subprocess.Popen(

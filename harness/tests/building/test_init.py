@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
-from iobench.building.selection import select_runtimes
-from iobench.building.toolchain import Toolchain
+from iobench.build.selection import select_runtimes
+from iobench.build.toolchain import Toolchain
 
 PACKAGE_FILE = """\
 // .name = .commented,

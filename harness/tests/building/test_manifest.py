@@ -8,9 +8,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from iobench.building.manifest import PACKAGE_KEYS, TOP_KEYS
-from iobench.building.runtime import Package
-from iobench.building.selection import select_runtimes
+from iobench.build.manifest import PACKAGE_KEYS, TOP_KEYS
+from iobench.build.runtime import Package
+from iobench.build.selection import select_runtimes
 from iobench_analysis.errors import InputError
 
 WHOLE = """\

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from iobench.building.selection import built_in_runtimes, select_runtimes
-from iobench.building.toolchain import Toolchain
+from iobench.build.selection import built_in_runtimes, select_runtimes
+from iobench.build.toolchain import Toolchain
 from iobench_analysis.errors import InputError
 
 

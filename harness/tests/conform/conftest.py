@@ -1,6 +1,6 @@
 import pytest
 
-from iobench_analysis.reader import read_results
+from iobench_analysis.results.reader import read_results
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from iobench_analysis.reader import read_results
+from iobench_analysis.results.reader import read_results
 
 UNRULY = Path(__file__).with_name("unruly.zig")
 TOUCHED = "random/secure-fills-a-large-buffer-evenly"

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from iobench.building.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS
-from iobench.locations import zig_package_dir
+from iobench.build.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS
+from iobench.host.locations import zig_package_dir
 
 ROOT = zig_package_dir()
 THREADED_FAULTS = ROOT / "runtimes/expectations/threaded.txt"

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from iobench.cli import main
 from iobench_analysis.gate.verdict import judge_run
-from iobench_analysis.reader import read_results
+from iobench_analysis.results.reader import read_results
 
 ADAPTER = Path(__file__).with_name("planted.zig").read_text()
 

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from iobench.locations import zig_package_dir
+from iobench.host.locations import zig_package_dir
 
 ROOT = zig_package_dir()
 STAND_IN = """#!/bin/bash

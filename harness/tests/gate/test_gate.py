@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from iobench.locations import is_checkout, zig_package_dir
-from iobench_analysis.reader import read_results
+from iobench.host.locations import is_checkout, zig_package_dir
+from iobench_analysis.results.reader import read_results
 
 MINE = "gate --runtime mine.zig"
 WIDE = "--threshold 1000"

@@ -3,8 +3,8 @@
 import shutil
 import subprocess
 
-from iobench.building.toolchain import DEFAULT_VERSION, Toolchain
-from iobench.locations import zig_package_dir
+from iobench.build.toolchain import DEFAULT_VERSION, Toolchain
+from iobench.host.locations import zig_package_dir
 
 BUILD = """
 const std = @import("std");

@@ -12,7 +12,7 @@ from iobench.gate.settings import (
     find_settings,
     read_settings,
 )
-from iobench.locations import zig_package_dir
+from iobench.host.locations import zig_package_dir
 from iobench_analysis.errors import InputError
 
 ACCEPT = '[[accept]]\nscenario = "spawn"\ntime = 8\nreason = "Guard pages."\n'

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from iobench.building.programs import Built, build
-from iobench.building.selection import select_runtimes
-from iobench.building.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS
-from iobench.locations import zig_package_dir
+from iobench.build.programs import Built, build
+from iobench.build.selection import select_runtimes
+from iobench.build.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS
+from iobench.host.locations import zig_package_dir
 
 HERE = Path(__file__).parent
 EXPECTATIONS = zig_package_dir() / "runtimes/expectations/threaded.txt"

@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
-from iobench.building.toolchain import Toolchain
-from iobench.locations import zig_package_dir
+from iobench.build.toolchain import Toolchain
+from iobench.host.locations import zig_package_dir
 
 
 @pytest.fixture

@@ -11,10 +11,10 @@ import click
 import pytest
 from markdown_it import MarkdownIt
 
-from iobench.building.manifest import PACKAGE_KEYS, TOP_KEYS
-from iobench.building.toolchain import DEFAULT_VERSION, Toolchain
+from iobench.build.manifest import PACKAGE_KEYS, TOP_KEYS
+from iobench.build.toolchain import DEFAULT_VERSION, Toolchain
 from iobench.cli import main
-from iobench.locations import cache_dir, zig_package_dir
+from iobench.host.locations import cache_dir, zig_package_dir
 
 ROOT = zig_package_dir()
 PAGES = sorted(

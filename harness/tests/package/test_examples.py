@@ -2,9 +2,9 @@
 
 import pytest
 
-from iobench.building.toolchain import SUPPORTED_VERSIONS
-from iobench.locations import zig_package_dir
-from iobench_analysis.reader import read_results
+from iobench.build.toolchain import SUPPORTED_VERSIONS
+from iobench.host.locations import zig_package_dir
+from iobench_analysis.results.reader import read_results
 
 EXAMPLES = zig_package_dir() / "examples"
 TICKED = EXAMPLES / "ticked"

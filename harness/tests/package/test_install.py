@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from iobench.building.toolchain import DEFAULT_VERSION, Toolchain
-from iobench_analysis.reader import read_results
+from iobench.build.toolchain import DEFAULT_VERSION, Toolchain
+from iobench_analysis.results.reader import read_results
 
 pytestmark = pytest.mark.full
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from iobench.locations import zig_package_dir
+from iobench.host.locations import zig_package_dir
 
 ROOT = zig_package_dir()
 

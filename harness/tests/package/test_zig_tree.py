@@ -5,9 +5,9 @@ import tomllib
 
 import pytest
 
-from iobench.building.package_file import read_package_file
-from iobench.building.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS
-from iobench.locations import zig_package_dir
+from iobench.build.package_file import read_package_file
+from iobench.build.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS
+from iobench.host.locations import zig_package_dir
 
 ROOT = zig_package_dir()
 OTHER_VERSIONS = [version for version in SUPPORTED_VERSIONS if version != DEFAULT_VERSION]

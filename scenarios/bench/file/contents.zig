@@ -1,5 +1,5 @@
 //! What the file holds: a stamp at the start of each page, and filler that cannot be compressed.
-//! harness/iobench/bench/files/contents.py computes the same.
+//! harness/iobench/fixtures/contents.py computes the same.
 
 const std = @import("std");
 const Trial = @import("iobench").Trial;

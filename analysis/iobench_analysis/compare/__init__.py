@@ -1,0 +1,1 @@
+"""What results say: ranks, scores and history."""

@@ -1,0 +1,86 @@
+"""How each figure moved from run to run, within one machine and one version of its scenario."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from statistics import median
+
+from iobench_analysis.compare.comparison import Cell, Comparison
+from iobench_analysis.compare.summary import Section, params_key
+from iobench_analysis.results.records import Run
+from iobench_analysis.results.text import one_line
+from iobench_analysis.stats.changepoints import change_points
+
+
+@dataclass(frozen=True)
+class Change:
+    cell: Cell
+    """The first at the new level."""
+    before: float
+    after: float
+    is_better: bool
+
+    @property
+    def commit(self) -> str:
+        info = self.cell.run.runtimes.get(self.cell.samples[0].runtime)
+        return short_commit(info.commit) if info and info.commit else run_label(self.cell.run)
+
+    @property
+    def size(self) -> str:
+        return f"{self.after / self.before - 1:+.0%}".replace("-", "\N{MINUS SIGN}")
+
+
+@dataclass(eq=False)
+class Timeline:
+    """One workload over the runs that measured it."""
+
+    section: Section
+    comparison: Comparison
+    runs: list[Run]
+    cells: dict[str, list[Cell]]
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        return [change for cells in self.cells.values() for change in self._changes(cells)]
+
+    def _changes(self, cells: list[Cell]) -> list[Change]:
+        metric = self.section.headline
+        points = [(cell, e.value) for cell in cells if (e := cell.estimate(metric.name))]
+        values = [value for _, value in points]
+        starts = change_points(values)
+        if not starts:
+            return []
+        levels = [median(values[a:b]) for a, b in pairwise([0, *starts, len(values)])]
+        return [
+            Change(points[start][0], before, after, (after > before) == metric.higher_is_better)
+            for start, (before, after) in zip(starts, pairwise(levels), strict=True)
+        ]
+
+
+def timelines(section: Section) -> list[Timeline]:
+    """One for each workload on which some runtime was measured by more than one run."""
+    found = []
+    for comparison in section.comparisons:
+        past = section.history[params_key(comparison.params)]
+        if any(len(cells) > 1 for cells in past.values()):
+            used = {id(cell.run) for cells in past.values() for cell in cells}
+            runs = [run for run in section.runs if id(run) in used]
+            cells = {runtime: past[runtime] for runtime in comparison.cells}
+            found.append(Timeline(section, comparison, runs, cells))
+    return found
+
+
+def short_commit(commit: str) -> str:
+    """Seven digits of a hash, with a suffix such as `-dirty` kept."""
+    digits, dash, suffix = commit.partition("-")
+    is_hash = len(digits) > 7 and all(digit in "0123456789abcdef" for digit in digits)
+    return one_line(digits[:7] + dash + suffix if is_hash else commit, 20)
+
+
+def run_label(run: Run) -> str:
+    """The commit, or failing that the time."""
+    commits = {info.commit for info in run.runtimes.values() if info.commit}
+    commit = commits.pop() if len(commits) == 1 else run.commit
+    if commit:
+        return short_commit(commit)
+    return f"{run.time:%Y-%m-%d %H:%M}" if run.time else "undated"

@@ -1,0 +1,1 @@
+"""Results as tables, and to and from the formats of other tools."""

@@ -1,0 +1,25 @@
+"""github-action-benchmark's `customSmallerIsBetter`: time per operation, for bandwidths too."""
+
+import json
+
+from iobench_analysis.formats.naming import newest_cells
+from iobench_analysis.results.reader import Results
+from iobench_analysis.results.text import counted
+
+
+def export(results: Results) -> str:
+    entries = []
+    for name, section, cell in newest_cells(results):
+        estimate, unit = cell.estimate("ns_per_op"), "ns/op"
+        if estimate is None and not section.headline.higher_is_better:
+            estimate, unit = cell.estimate(section.headline.name), section.headline.name
+        if estimate is None:
+            results.warnings.append(f"{name} has no figure for which smaller is better.")
+            continue
+        entry = {"name": name, "unit": unit, "value": estimate.value}
+        entry["extra"] = f"median of {counted(estimate.rounds, 'round')}"
+        if estimate.interval:
+            low, high = estimate.interval
+            entry["range"] = f"± {max(high - estimate.value, estimate.value - low):.4g}"
+        entries.append(entry)
+    return json.dumps(entries, indent=2) + "\n"

@@ -1,0 +1,144 @@
+"""What limits the results, in sentences computed from the runs' own records."""
+
+from collections.abc import Iterator
+
+from iobench_analysis.compare.summary import Summary
+from iobench_analysis.results.machines import Machine
+from iobench_analysis.results.text import counted, listing, one_line
+from iobench_analysis.stats.intervals import DISTRIBUTION_FREE_ROUNDS
+
+_FEW_CORES = 4
+_MOST_REMARKS = 4
+
+
+def caveats(summary: Summary) -> list[str]:
+    found = [
+        *_machines(summary),
+        *_disks(summary),
+        *_rounds(summary),
+        *_joins(summary),
+        *_builds(summary),
+        *_remarks(summary),
+    ]
+    return list(dict.fromkeys(found))
+
+
+def own_runtimes(summary: Summary) -> str | None:
+    """The declaration of interest: which runtimes are the suite's, and what they share."""
+    own = {name: info for name, info in summary.runtime_info.items() if info.own}
+    if not own:
+        return None
+    if len(own) == 1:
+        return f"{listing(list(own))} is one of this suite's own runtimes."
+    sentence = f"{listing(list(own))} are this suite's own runtimes, written alongside its tests."
+    sharing = {name: info.shares for name, info in own.items() if info.shares}
+    layers = next(iter(sharing.values()), [])
+    shared = [layer for layer in layers if all(layer in each for each in sharing.values())]
+    if shared and len(sharing) > 1:
+        who = "They" if len(sharing) == len(own) else listing(list(sharing))
+        sentence += f" {who} share their {listing(shared)} code, so they are not independent."
+    return sentence
+
+
+def _machines(summary: Summary) -> Iterator[str]:
+    measured = dict.fromkeys(section.machine for section in summary.sections)
+    if len(summary.machines) > 1:
+        yield (
+            f"These results come from {len(summary.machines)} machines. "
+            "Figures are compared only within one."
+        )
+    for machine in measured:
+        subject = summary.machines[machine].capitalize() if len(measured) > 1 else "The machine"
+        if limit := _machine_limit(machine):
+            yield f"{subject} {limit}"
+
+
+def _machine_limit(machine: Machine) -> str | None:
+    few = machine.cores is not None and machine.cores <= _FEW_CORES
+    cores = counted(machine.cores or 0, "core")
+    if machine.is_virtual:
+        size = f", with {cores} that others may share" if few else ""
+        scaling = " Nothing here shows scaling to more." if few else ""
+        return f"is virtual{size}: trust ratios more than times.{scaling}"
+    return f"has {cores}, so nothing here shows scaling to more." if few else None
+
+
+def _disks(summary: Summary) -> Iterator[str]:
+    for section in summary.sections:
+        disk = section.runs[-1].host.disk
+        is_noted = any("NVMe" in note for note in section.runs[-1].notes)
+        if section.disk and disk and (disk.kind or "").lower() != "nvme" and not is_noted:
+            yield (
+                f"The disk ({section.disk}) is not NVMe: "
+                "its bandwidth may say more about the disk than about a runtime."
+            )
+
+
+def _rounds(summary: Summary) -> Iterator[str]:
+    single, few = {}, {}
+    for section in summary.sections:
+        for cell in section.cells:
+            estimate = cell.estimate(section.headline.name)
+            if estimate and estimate.rounds == 1:
+                single[section.scenario] = True
+            elif estimate and estimate.rounds < DISTRIBUTION_FREE_ROUNDS:
+                few[section.scenario] = True
+    if single:
+        yield f"Figures from a single round have no interval and no verdict: {listing([*single])}."
+    if few:
+        yield (
+            f"Intervals from fewer than {DISTRIBUTION_FREE_ROUNDS} rounds assume log-normal noise: "
+            f"{listing([*few])}."
+        )
+
+
+def _joins(summary: Summary) -> Iterator[str]:
+    unpaired = [
+        section.scenario
+        for section in summary.sections
+        if any(not cell.run.interleaved for cell in section.cells)
+        or any(not r.paired for each in section.comparisons for r in each.ratios.values())
+    ]
+    if unpaired:
+        yield (
+            "Some samples were not interleaved, so the machine's drift can pass for a difference: "
+            f"{listing(list(dict.fromkeys(unpaired)))}."
+        )
+    if old := list(dict.fromkeys(s.scenario for s in summary.sections if s.superseded)):
+        yield f"Earlier versions of {listing(old)} are kept apart, on the scenario's page."
+
+
+def _builds(summary: Summary) -> Iterator[str]:
+    built = set(summary.runtimes) - summary.unbuilt.keys()
+    timed = {name: info for name, info in summary.runtime_info.items() if name in built}
+    if debug := [name for name, info in timed.items() if (info.mode or "").lower() == "debug"]:
+        yield f"Timed in Debug mode, which says little about a release build: {listing(debug)}."
+    if yardsticks := [name for name, info in timed.items() if info.yardstick]:
+        subject = "is a yardstick" if len(yardsticks) == 1 else "are yardsticks"
+        yield f"{listing(yardsticks)} {subject}: the same work, but not through std.Io."
+    if outside := [
+        " ".join(filter(None, [name, info.version]))
+        for name, info in summary.runtime_info.items()
+        if info.built_elsewhere
+    ]:
+        verb, its = ("was", "its") if len(outside) == 1 else ("were", "their")
+        yield (
+            f"{listing(outside)} {verb} built elsewhere: "
+            f"{its} figures are here, {its} sources are not."
+        )
+
+
+def _remarks(summary: Summary) -> Iterator[str]:
+    shown = {id(cell.run) for section in summary.sections for cell in section.cells}
+    current = [each.run for each in summary.runs if id(each.run) in shown or not each.samples]
+    notes = dict.fromkeys(one_line(note, 300) for run in current for note in run.notes)
+    yield from list(notes)[-2 * _MOST_REMARKS :]
+    # A remark that holds for a whole scenario, such as a scan without delay, limits the run.
+    general = []
+    for section in summary.sections:
+        measured = [
+            set(cell.remarks) for cell in section.cells if cell.estimate(section.headline.name)
+        ]
+        for remark in sorted(set.intersection(*measured)) if measured else []:
+            general.append(f"{section.scenario}: {one_line(remark, 300).rstrip('.')}.")
+    yield from list(dict.fromkeys(general))[:_MOST_REMARKS]

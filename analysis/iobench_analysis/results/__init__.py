@@ -1,0 +1,1 @@
+"""Results files: their records, and reading, writing and redacting them."""

@@ -1,0 +1,220 @@
+"""The three kinds of line in a results file, format 1.
+
+A file describes itself: whoever reads it needs neither the harness nor the scenarios that wrote
+it. Fields may be added within a format but never change their meaning, and fields that this
+version does not know are kept.
+"""
+
+import secrets
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    field_validator,
+)
+
+FORMAT = 1
+
+SampleOutcome = Literal["ok", "wrong", "limit", "unsupported", "crash", "timeout", "build_failed"]
+CaseOutcome = Literal[
+    "pass", "fail", "unsupported", "skipped", "crash", "timeout", "flaky", "build_failed"
+]
+Name = Annotated[str, Field(min_length=1)]
+_Integer = Annotated[int, Field(strict=True, gt=-(2**64), lt=2**64)]
+_Real = Annotated[float, Field(strict=True, allow_inf_nan=False, gt=-1e30, lt=1e30)]
+Number = _Integer | _Real
+ParamValue = Annotated[bool, Field(strict=True)] | Number | str
+
+
+def _whole(value: object) -> object:
+    """JSON has one kind of number, and a file that went through pandas spells 3 as 3.0."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+class _Open(BaseModel):
+    model_config = ConfigDict(extra="allow", use_attribute_docstrings=True)
+
+
+class Disk(_Open):
+    """The storage under the folder that the file scenarios use."""
+
+    kind: str | None = None
+    """For example `nvme`, `ssd`, `hdd`, `virtio`, `tmpfs` or `unknown`."""
+    filesystem: str | None = None
+
+
+class Host(_Open):
+    """The machine, without anything that names it or its user."""
+
+    cpu: str | None = None
+    arch: str | None = None
+    cores: int | None = None
+    """Logical processors that the run was allowed to use."""
+    memory_bytes: int | None = None
+    kernel: str | None = None
+    virtualisation: str | None = None
+    """The hypervisor or container, or `none` on bare metal."""
+    disk: Disk | None = None
+    limits: dict[str, JsonValue] = {}
+    """Limits that bound a scenario, such as `pid_max`."""
+
+
+class RuntimeInfo(_Open):
+    """What was measured under one value of `runtime`."""
+
+    description: str | None = None
+    spec: str | None = None
+    """What selects it after `--runtime`, where that is not its name."""
+    version: str | None = None
+    commit: str | None = None
+    zig: str | None = None
+    mode: str | None = None
+    """The build mode."""
+    backend: str | None = None
+    threads: int | None = None
+    own: bool = False
+    """One of the suite's own runtimes."""
+    shares: list[str] = []
+    """Layers of code that it has in common with the suite's other runtimes."""
+    yardstick: bool = False
+    """Not a `std.Io` runtime: a program of its own that does the same work, to give a scale."""
+    built_elsewhere: bool = False
+    """Its sources are not part of the project that made this file."""
+
+
+class ParamInfo(_Open):
+    """How to read one key of a sample's `params`."""
+
+    unit: str | None = None
+    """`ns` or `bytes`; absent for counts and choices."""
+    description: str | None = None
+
+
+class ScenarioInfo(_Open):
+    """What was run under one value of `scenario`."""
+
+    version: int | None = None
+    """Figures of different versions are not comparable."""
+    kind: Literal["steady", "cold"] | None = None
+    description: str | None = None
+    """What it measures."""
+    why: str | None = None
+    """Why that matters."""
+    operation: str | None = None
+    """What `ops` counts, as a bare noun: `round trip`."""
+    headline: str = "ns_per_op"
+    """The figure that runtimes are compared by: `ns_per_op`, `bytes_per_s` or a metric's name."""
+    own_api: str | None = None
+    """The runtime whose own API it uses in place of `std.Io`."""
+    params: dict[str, ParamInfo] = {}
+    source: str | None = None
+    """The text of the scenario's source file."""
+    source_path: str | None = None
+    spec: str | None = None
+    """What selects it after `--scenario`, where that is not its name."""
+
+
+class Run(_Open):
+    """Opens a run. The samples and cases that follow belong to it, up to the next `run`."""
+
+    kind: Literal["run"] = "run"
+    format: Literal[1] = 1
+    id: str | None = None
+    """Tells a second copy of a run from another run."""
+    time: AwareDatetime | None = None
+    seed: int | None = None
+    command: str | None = None
+    """The command line, quoted for a shell."""
+    iobench: str | None = None
+    """The version of iobench."""
+    commit: str | None = None
+    """The commit of the project in which the command ran."""
+    profile: str | None = None
+    interleaved: bool = True
+    """Whether the runtimes took turns, so that samples of one `round` can be paired."""
+    imported_from: str | None = None
+    """The tool that measured these samples, if it was not iobench."""
+    host: Host = Host()
+    runtimes: dict[str, RuntimeInfo] = {}
+    scenarios: dict[str, ScenarioInfo] = {}
+    notes: list[str] = []
+    """Sentences on what limits this run."""
+
+    def stamped(self) -> "Run":
+        """This run with an `id` and a `time`, where it has none yet."""
+        now = datetime.now(UTC).replace(microsecond=0)
+        return self.model_copy(
+            update={"id": self.id or secrets.token_hex(8), "time": self.time or now}
+        )
+
+
+class Sample(_Open):
+    """One round of one runtime on one scenario with one set of parameters."""
+
+    kind: Literal["sample"] = "sample"
+    runtime: Name
+    scenario: Name
+    params: dict[str, ParamValue] = {}
+    """In base units: nanoseconds and bytes."""
+    outcome: SampleOutcome
+    round: Annotated[int, Field(strict=True, ge=0, lt=2**63), BeforeValidator(_whole)] = 0
+    """Shared by the samples that are to be paired."""
+    side: Literal["base", "head"] | None = None
+    """Which of two builds of one runtime this is."""
+    metrics: dict[str, Number] = {}
+    """The unit ends each name. `wall_ns` is the total for all `ops`."""
+    message: str | None = None
+    """The cause of a failure, or a remark that belongs beside the figure."""
+    details: dict[str, JsonValue] = {}
+    """What was really used: features, the kind of disk, the backend."""
+
+    @field_validator("metrics")
+    @classmethod
+    def _totals_are_not_negative(cls, metrics: dict[str, Number]) -> dict[str, Number]:
+        for name in ("wall_ns", "ops", "bytes"):
+            if metrics.get(name, 0) < 0:
+                raise ValueError(f"`{name}` cannot be negative")
+        return metrics
+
+
+class Case(_Open):
+    """The outcome of one conformance case on one runtime."""
+
+    kind: Literal["case"] = "case"
+    runtime: Name
+    case: Name
+    outcome: CaseOutcome
+    expected: CaseOutcome | list[CaseOutcome] = "pass"
+    """The outcome, or any of the outcomes, that the runtime's expectations name."""
+    reason: str | None = None
+    """Why the expectations name something other than `pass`."""
+    message: str | None = None
+    area: str | None = None
+    """By default, the case's name up to its first `/`."""
+    version: int | None = None
+    cites: str | None = None
+    """The declaration whose contract is tested."""
+    description: str | None = None
+    """What the case requires, as a sentence."""
+    customary: bool = False
+    """The contract is silent, and the case follows `Threaded` and POSIX. Counted apart."""
+    mode: str | None = None
+    """The build mode."""
+    side: Literal["base", "head"] | None = None
+    rerun: str | None = None
+    """The command that runs this case alone."""
+    duration_ns: int | None = None
+    details: dict[str, JsonValue] = {}
+
+    @property
+    def expected_outcomes(self) -> list[CaseOutcome]:
+        return self.expected if isinstance(self.expected, list) else [self.expected]
+
+
+Record = Run | Sample | Case

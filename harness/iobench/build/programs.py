@@ -1,0 +1,159 @@
+"""Builds a runtime's benchmark worker or conformance runner.
+
+Zig's own cache decides what to rebuild, from the content of every file that a program imports,
+and its locks make builds safe beside each other.
+"""
+
+import os
+import subprocess
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from iobench.build.diagnostics import compiler_message, first_error, publishable
+from iobench.build.project import project_dir
+from iobench.build.runtime import RuntimeSource
+from iobench.host.locations import cache_dir
+
+Program = Literal["worker", "conformance"]
+Mode = Literal["debug", "safe", "fast"]
+
+# Debug information triples the time of an optimised build, and costs a debug build nothing.
+_MODE_FLAGS: dict[Mode, list[str]] = {
+    "debug": ["-Dstrip=false"],
+    "safe": ["--release=safe", "-Dstrip=true"],
+    "fast": ["--release=fast", "-Dstrip=true"],
+}
+# An optimised build keeps one core busy and takes about half a GiB.
+_MAX_PARALLEL_BUILDS = 4
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    zig_version: str
+    mode: Mode
+    commit: str | None
+
+
+@dataclass(frozen=True)
+class Built(_Attempt):
+    executable: Path
+    """No later build overwrites it."""
+    layouts: Sequence[Path] = ()
+    """If seeds were given, the program in the order of functions that each one picks."""
+
+
+@dataclass(frozen=True)
+class BuildFailure(_Attempt):
+    message: str
+    """What the compiler said, for the terminal."""
+    public_message: str
+    """The same for a results file: bounded, and without private paths or names."""
+
+    @property
+    def summary(self) -> str:
+        """The first error, in one publishable line."""
+        return first_error(self.public_message)
+
+
+def build(
+    runtime: RuntimeSource, program: Program, mode: Mode, scenarios: Sequence[Path] = ()
+) -> Built | BuildFailure:
+    """Builds one program, with the user's own `scenarios` in it if it is a worker."""
+    return build_all([runtime], program, mode, scenarios)[0]
+
+
+def build_all(
+    runtimes: Sequence[RuntimeSource],
+    program: Program,
+    mode: Mode,
+    scenarios: Sequence[Path] = (),
+    on_done: Callable[[RuntimeSource, Built | BuildFailure], None] | None = None,
+    layouts: Sequence[int] = (),
+) -> list[Built | BuildFailure]:
+    """Builds several at once. `on_done` is called on this thread, as each one ends."""
+    for runtime in runtimes:
+        runtime.toolchain.executable()
+    parallel = min(len(os.sched_getaffinity(0)), _MAX_PARALLEL_BUILDS)
+    with ThreadPoolExecutor(parallel) as pool, Compilers() as compilers:
+        jobs = {
+            pool.submit(_build, compilers, runtime, program, mode, scenarios, layouts): runtime
+            for runtime in runtimes
+        }
+        for job in as_completed(jobs):
+            result = job.result()
+            if on_done:
+                on_done(jobs[job], result)
+    return [job.result() for job in jobs]
+
+
+def _build(
+    compilers: "Compilers",
+    runtime: RuntimeSource,
+    program: Program,
+    mode: Mode,
+    scenarios: Sequence[Path],
+    layouts: Sequence[int],
+) -> Built | BuildFailure:
+    toolchain = runtime.toolchain
+    project = project_dir(runtime)
+    command = [
+        str(toolchain.executable()),
+        "build",
+        *("--cache-dir", str(cache_dir() / "builds" / toolchain.version)),
+        *("--summary", "none"),
+        *_MODE_FLAGS[mode],
+        f"-Dprogram={program}",
+        f"-Dadapter={runtime.adapter}",
+        *(f"-Dscenario={path.resolve()}" for path in scenarios),
+        *(f"-Dlayout={seed}" for seed in layouts),
+    ]
+    done = compilers.run(command, project, toolchain.environment())
+    attempt = (toolchain.version, mode, runtime.commit())
+    if done.returncode == 0:
+        paths = [project / os.fsdecode(path) for path in done.stdout.split(b"\0")]
+        return Built(*attempt, paths[-1], paths[len(paths) - len(layouts) :])
+    message = compiler_message(done.stderr.decode(errors="replace"), done.returncode, project)
+    return BuildFailure(*attempt, message, publishable(message, runtime, scenarios))
+
+
+class Compilers:
+    """Runs compilers in a process group that ends with this block, or with this process.
+
+    `zig build` leaves its children running when it is killed. So the group's leader is a shell
+    that waits for the end of a pipe from here, and then kills the group.
+    """
+
+    def __enter__(self) -> "Compilers":
+        self._lock = threading.Lock()
+        self._open = True
+        self._leader = subprocess.Popen(
+            ["/bin/sh", "-c", "read _; kill -s KILL -- -$$"], stdin=subprocess.PIPE, process_group=0
+        )
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._open = False
+            self._leader.communicate()
+
+    def run(
+        self, command: list[str], cwd: Path, env: dict[str, str]
+    ) -> subprocess.CompletedProcess[bytes]:
+        with self._lock:
+            if not self._open:
+                raise InterruptedError
+            process = subprocess.Popen(
+                command,
+                cwd=cwd,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                process_group=self._leader.pid,
+            )
+        stdout, stderr = process.communicate()
+        return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)

@@ -1,0 +1,138 @@
+"""`go` and `tokio`: workers in other languages, for the scenarios that have been ported to them."""
+
+import os
+import re
+import shutil
+import subprocess
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from iobench.build.compiled import CompileError, cached_program, run_compiler
+from iobench.build.programs import Mode
+from iobench.host.locations import cache_dir, zig_package_dir
+from iobench.host.privacy import redact
+from iobench.measure.runtime import Entrant
+from iobench.process.failure import Failure
+from iobench_analysis.results.records import RuntimeInfo
+
+PORTED = {
+    "pingpong": 1,
+    "spawn": 1,
+    "mutex": 1,
+    "fan-in": 1,
+    "fan-out": 1,
+    "echo": 1,
+    "echo-latency": 1,
+    "idle": 1,
+    "sleep": 1,
+}
+"""Each scenario that both have, and its version when they were last brought in line with it."""
+
+_VERSION_TIMEOUT_S = 30
+_QUOTED_CHARACTERS = 1500
+
+
+def sources_of(name: str) -> Path:
+    return zig_package_dir() / "runtimes/reference" / name
+
+
+def _build_go(mode: Mode, toolchain: str) -> tuple[Path, RuntimeInfo]:
+    folder = sources_of("go")
+    env = {**os.environ, "CGO_ENABLED": "0", "GOTOOLCHAIN": "local", "GOWORK": "off"}
+
+    def build(program: Path) -> None:
+        run_compiler(["go", "build", "-buildvcs=false", "-o", program, "."], folder, env)
+
+    program = cached_program("iobench-go", folder.glob("*.*"), toolchain, build)
+    return program, RuntimeInfo(version=toolchain, mode="fast")
+
+
+def _build_tokio(mode: Mode, toolchain: str) -> tuple[Path, RuntimeInfo]:
+    folder = sources_of("tokio")
+    profile, output = ("dev", "debug") if mode == "debug" else ("release", "release")
+    env = {**os.environ, "CARGO_TERM_COLOR": "never"}
+
+    def build(program: Path) -> None:
+        # In a copy, because cargo writes its lock file beside the manifest.
+        copy, target = program.with_name("package"), cache_dir() / "builds/cargo"
+        shutil.copytree(folder / "src", copy / "src", copy_function=shutil.copyfile)
+        shutil.copyfile(folder / "Cargo.toml", copy / "Cargo.toml")
+        try:
+            run_compiler(["cargo", "fetch", "--quiet"], copy, env)
+        except CompileError as error:
+            raise Failure("unsupported", _quoted("its crates cannot be fetched", error)) from error
+        command = ["cargo", "build", "--quiet", "--offline", f"--profile={profile}"]
+        run_compiler([*command, "--target-dir", target], copy, env)
+        shutil.copy(target / output / program.name, program)
+
+    sources = [folder / "Cargo.toml", *(folder / "src").iterdir()]
+    program = cached_program("iobench-tokio", sources, f"{toolchain} {profile}", build)
+    manifest = tomllib.loads((folder / "Cargo.toml").read_text("utf-8"))
+    version = manifest["dependencies"]["tokio"]["version"].removeprefix("=")
+    built = "debug" if mode == "debug" else "fast"
+    return program, RuntimeInfo(version=f"{version} (Rust {toolchain})", mode=built)
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    description: str
+    version_command: tuple[str, str]
+    least_version: tuple[int, int]
+    build: Callable[[Mode, str], tuple[Path, RuntimeInfo]]
+
+    def toolchain_version(self) -> str:
+        """Raises `Failure` if the toolchain is missing or too old."""
+        program = self.version_command[0]
+        wanted = f"needs {program} {'.'.join(map(str, self.least_version))} or later on PATH"
+        try:
+            answer = subprocess.check_output(
+                self.version_command, stderr=subprocess.DEVNULL, timeout=_VERSION_TIMEOUT_S
+            )
+        except (OSError, subprocess.SubprocessError):
+            answer = b""
+        if not (found := re.search(r"(\d+)\.(\d+)(\.\d+)?", answer.decode(errors="replace"))):
+            raise Failure("unsupported", f"unavailable: it {wanted}")
+        if (int(found[1]), int(found[2])) < self.least_version:
+            raise Failure("unsupported", f"unavailable: it {wanted}, not {found[0]}")
+        return found[0]
+
+
+ALL = {
+    "go": Yardstick(
+        "Goroutines and channels: a yardstick, where Go is installed.",
+        ("go", "version"),
+        (1, 22),
+        _build_go,
+    ),
+    "tokio": Yardstick(
+        "Rust's tokio: a yardstick, where cargo is installed.",
+        ("cargo", "--version"),
+        (1, 85),
+        _build_tokio,
+    ),
+}
+
+
+def entrant(name: str, mode: Mode, threads: int) -> Entrant:
+    """Builds it if need be. What stands in the way of that is recorded in its cells."""
+    yardstick, only = ALL[name], frozenset(PORTED)
+    try:
+        program, info = yardstick.build(mode, yardstick.toolchain_version())
+    except Failure as failure:
+        absence = failure
+    except CompileError as error:
+        absence = Failure("build_failed", _quoted("it does not build", error))
+    else:
+        info.description, info.backend, info.threads = yardstick.description, "epoll", threads
+        info.yardstick = True
+        return Entrant(name, info, name, program, only=only)
+    info = RuntimeInfo(description=yardstick.description, yardstick=True)
+    return Entrant(name, info, name, absence=absence, only=only)
+
+
+def _quoted(problem: str, error: CompileError) -> str:
+    # An error of cargo's may name a private registry.
+    said = re.sub(r"\w+://\S+", "<url>", redact(str(error)))
+    return f"{problem}:\n{said[:_QUOTED_CHARACTERS]}"

@@ -1,0 +1,1 @@
+"""Reads what people type and save: quantities, names, text and TOML."""

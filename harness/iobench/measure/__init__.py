@@ -1,0 +1,1 @@
+"""Decides which workloads to run, and takes their samples."""

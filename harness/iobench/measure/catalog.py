@@ -1,0 +1,128 @@
+"""Learns from a worker which scenarios there are, and what each point needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from iobench.build.programs import BuildFailure, build
+from iobench.build.selection import select_runtimes
+from iobench.build.toolchain import Toolchain
+from iobench.host.locations import zig_package_dir
+from iobench.inputs.nearest import nearest
+from iobench.measure.scenario import THREADS, Needs, Params, Scenario
+from iobench.process.failure import Failure
+from iobench.process.supervisor import Supervisor
+from iobench.process.worker import Worker, assignments
+from iobench_analysis.errors import InputError
+
+_TIMEOUT_S = 30
+_FIO_PARAMS = ("size", "block", "depth", "pattern", "cache")
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """The built-in scenarios, then those of the user's files."""
+
+    supervisor: Supervisor
+    executable: Path
+    scenarios: Sequence[Scenario]
+    files: Sequence[Path]
+
+    @staticmethod
+    def load(
+        supervisor: Supervisor, values: Sequence[str], toolchain: Toolchain | None = None
+    ) -> "Catalog":
+        """Asks a debug build of `threaded`, so that bad input is found before any slow build."""
+        files = list(dict.fromkeys(filter(None, map(_file_named, values))))
+        (runtime,) = select_runtimes(["threaded"])
+        runtime = replace(runtime, toolchain=toolchain or runtime.toolchain)
+        built = build(runtime, "worker", "debug", files)
+        if isinstance(built, BuildFailure):
+            raise InputError(f"The scenarios do not compile:\n{built.message}")
+        try:
+            scenarios = list_scenarios(supervisor, built.executable)
+        except Failure as failure:
+            raise InputError(f"The scenarios cannot be listed: {failure.message}") from failure
+        _find_sources(scenarios, files)
+        _check(scenarios)
+        return Catalog(supervisor, built.executable, scenarios, files)
+
+    def select(self, values: Sequence[str]) -> list[Scenario]:
+        """The scenarios that `--scenario` values name, each once. Without values, all."""
+        chosen = {scenario.name: scenario for scenario in map(self._find, values)}
+        return list(chosen.values() or self.scenarios)
+
+    def needs(self, scenario: Scenario, params: Params) -> Needs:
+        arguments = ["needs", scenario.name, *assignments(params)]
+        try:
+            with Worker(self.supervisor, self.executable, arguments, _TIMEOUT_S) as worker:
+                return Needs.model_validate(worker.receive("computing needs", "needs")["needs"])
+        except Failure as failure:
+            raise InputError(
+                f"{scenario.spell(params)} cannot say what it needs: {failure.message}"
+            ) from failure
+
+    def _find(self, value: str) -> Scenario:
+        if file := _file_named(value):
+            return next(each for each in reversed(self.scenarios) if each.source == file)
+        by_name = {scenario.name: scenario for scenario in self.scenarios}
+        if found := by_name.get(value.strip().lower()):
+            return found
+        raise InputError(
+            f"There is no scenario {value!r}. The nearest is {nearest(value, by_name)!r}. "
+            f"Give one of {', '.join(by_name)}, or the path of a .zig file."
+        )
+
+
+def list_scenarios(supervisor: Supervisor, executable: Path) -> list[Scenario]:
+    scenarios = []
+    with Worker(supervisor, executable, ["list"], _TIMEOUT_S) as worker:
+        while (event := worker.receive("listing", "scenario", "end"))["event"] != "end":
+            try:
+                scenarios.append(Scenario.model_validate(event))
+            except ValidationError as error:
+                first = error.errors()[0]
+                raise InputError(
+                    f"The scenario {event.get('name')!r} has a bad "
+                    f"{'.'.join(map(str, first['loc']))}: {first['msg']}."
+                ) from error
+    return scenarios
+
+
+def _file_named(value: str) -> Path | None:
+    if not value.endswith(".zig"):
+        return None
+    path = Path(value).expanduser()
+    if not path.is_file():
+        raise InputError(f"The scenario {path} does not exist, or is not a file.")
+    return path.resolve()
+
+
+def _find_sources(scenarios: Sequence[Scenario], files: Sequence[Path]) -> None:
+    built_in = len(scenarios) - len(files)
+    folder = zig_package_dir() / "scenarios/bench"
+    sources = [folder / f"{each.name.replace('-', '_')}.zig" for each in scenarios[:built_in]]
+    for scenario, source in zip(scenarios, [*sources, *files], strict=True):
+        scenario.source = source
+
+
+def _check(scenarios: Sequence[Scenario]) -> None:
+    seen: dict[str, Scenario] = {}
+    for scenario in scenarios:
+        if (other := seen.setdefault(scenario.name, scenario)) is not scenario:
+            raise InputError(
+                f"Two scenarios are named {scenario.name!r}: {other.source} and "
+                f"{scenario.source}. Change about.name in the latter."
+            )
+        if scenario.param(THREADS):
+            raise InputError(
+                f"The scenario {scenario.name!r} has a parameter {THREADS!r}, which is the name "
+                "of the runtime's thread count. Rename it."
+            )
+        if scenario.fio and not (scenario.kind == "cold" and all(map(scenario.param, _FIO_PARAMS))):
+            raise InputError(
+                f"The scenario {scenario.name!r} sets about.fio, so it must be cold and have "
+                f"the parameters {', '.join(_FIO_PARAMS)}."
+            )

@@ -1,0 +1,117 @@
+"""A scenario as a worker describes it. harness/src/scenario/Scenario.zig documents the fields."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from iobench.inputs.nearest import nearest
+from iobench.inputs.quantities import QuantityError, parse_quantity, spell_quantity
+from iobench.measure.profiles import PROFILES
+from iobench_analysis.errors import InputError
+
+Value = int | str
+Params = dict[str, Value]
+"""In base units: counts, bytes and nanoseconds."""
+
+THREADS = "threads"
+"""No scenario's own parameter. It is among a point's where the thread count is swept."""
+
+
+class Param(BaseModel):
+    name: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+    description: str
+    unit: Literal["count", "bytes", "duration", "choice"]
+    default: str
+    min: int
+    max: int
+    choices: list[str]
+
+    def parse(self, text: str, scenario: str) -> Value:
+        subject = f"{self.name}={text[:80]!r} for {scenario}"
+        if self.unit == "choice":
+            choice = nearest(text.strip(), self.choices)
+            if choice.casefold() != text.strip().casefold():
+                raise InputError(
+                    f"{subject} is not one of {', '.join(self.choices)}. The nearest is {choice!r}."
+                )
+            return choice
+        try:
+            value = parse_quantity(text, self.unit)
+        except QuantityError as error:
+            raise InputError(f"{subject} {error}.") from error
+        if value < self.min:
+            raise InputError(f"{subject} is too small. The least is {self.spell(self.min)}.")
+        if value > self.max:
+            raise InputError(f"{subject} is too large. The most is {self.spell(self.max)}.")
+        return value
+
+    def spell(self, value: Value) -> str:
+        if isinstance(value, str) or self.unit == "choice":
+            return str(value)
+        return spell_quantity(value, self.unit)
+
+
+class Scenario(BaseModel):
+    name: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$", max_length=80)]
+    version: int
+    kind: Literal["steady", "cold"]
+    description: str
+    why: str
+    operation: str
+    headline: str
+    params: list[Param]
+    sweeps: dict[str, list[str]]
+    own_api: str | None
+    fio: bool
+    offered: bool
+    """Whether the worker that described it can run it."""
+    on_engine: bool = False
+    """Whether that worker runs it on a direct-I/O engine, and not on `std.Io`."""
+    source: Path | None = None
+
+    def param(self, name: str) -> Param | None:
+        return next((param for param in self.params if param.name == name), None)
+
+    def sweep(self, profile: str) -> list[str]:
+        """The profile's own grids, or else those of the next shorter profile that has any."""
+        names = list(PROFILES)
+        shorter = reversed(names[: names.index(profile) + 1])
+        return next((self.sweeps[name] for name in shorter if self.sweeps.get(name)), [""])
+
+    def spell(self, params: Params) -> str:
+        """The scenario's name and the parameters as they would be typed."""
+        values = (f"{param.name}={param.spell(params[param.name])}" for param in self.params)
+        threads = [f"{THREADS}={params[THREADS]}"] if THREADS in params else []
+        return " ".join([self.name, *values, *threads])
+
+
+class FileNeed(BaseModel):
+    size_bytes: int
+    direct: bool
+    cold: bool = False
+    writable: bool = False
+
+
+class HostNeed(BaseModel):
+    ports: int
+    delay_ns: int
+
+
+class ClientNeed(BaseModel):
+    protocol: str
+    connections: int
+    bytes: int
+    rate: int
+
+
+class Needs(BaseModel):
+    refusal: str | None = None
+    time_ns: int = 0
+    slice_ns: int = 0
+    slice_ops: int = 0
+    memory_bytes: int = 0
+    descriptors: int = 0
+    file: FileNeed | None = None
+    host: HostNeed | None = None
+    client: ClientNeed | None = None

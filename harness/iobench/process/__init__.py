@@ -1,0 +1,1 @@
+"""Starts, limits and ends the processes that are measured, and talks to them."""

@@ -1,0 +1,207 @@
+"""The harness's end of the worker protocol, which docs/worker-protocol.md describes."""
+
+import contextlib
+import json
+import os
+import select
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, NonNegativeInt, PositiveInt, ValidationError
+
+from iobench.host.privacy import redact
+from iobench.measure.scenario import THREADS, Params
+from iobench.process.failure import Failure
+from iobench.process.histogram import Histogram
+from iobench.process.supervisor import Supervisor
+from iobench_analysis.results.records import Sample
+
+_MAX_LINE_BYTES = 128 * 1024
+# Looking at the budgets takes a core for a moment, which would show in a slice's latencies.
+_UNWATCHED_S = 0.1
+
+Event = dict[str, Any]
+_Reply = TypeVar("_Reply", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Fixtures:
+    """What the harness has set up for a worker to use."""
+
+    arguments: tuple[str, ...] = ()
+    descriptors: tuple[int, ...] = ()
+    prepare: Callable[[], None] | None = None
+
+
+class Description(BaseModel):
+    """What the adapter said that its runtime really got."""
+
+    backend: str | None = None
+    threads: int | None = None
+
+
+class _Metric(BaseModel):
+    name: str
+    value: int
+
+
+class Result(BaseModel):
+    """Of a cold run or of one slice."""
+
+    ops: PositiveInt
+    wall_ns: NonNegativeInt
+    user_cpu_ns: NonNegativeInt
+    """Since the runtime started, as is the next."""
+    system_cpu_ns: NonNegativeInt
+    metrics: list[_Metric] = []
+    details: dict[str, str] = {}
+    histograms: list[Histogram] = []
+
+    def own_metrics(self) -> dict[str, int]:
+        return {metric.name: metric.value for metric in self.metrics}
+
+
+class _End(BaseModel):
+    shutdown_ns: NonNegativeInt = 0
+
+
+class _Failed(BaseModel):
+    outcome: Literal["wrong", "limit", "unsupported", "crash"]
+    message: str
+
+
+def assignments(params: Params) -> list[str]:
+    return [f"{key}={value}" for key, value in params.items() if key != THREADS]
+
+
+class Worker:
+    """One worker process. Each method raises `Failure` if the worker does not do its part."""
+
+    def __init__(
+        self,
+        supervisor: Supervisor,
+        executable: Path,
+        arguments: Sequence[str],
+        timeout_s: float,
+        fixtures: Fixtures | None = None,
+    ) -> None:
+        fixtures = fixtures or Fixtures()
+        self.description = Description()
+        self._timeout_s = timeout_s
+        self._unread = b""
+        their_commands, commands = os.pipe()
+        replies, their_replies = os.pipe()
+        self._commands = os.fdopen(commands, "wb", buffering=0)
+        self._replies = os.fdopen(replies, "rb", buffering=0)
+        options = [f"--commands={their_commands}", f"--replies={their_replies}"]
+        options += supervisor.worker_options
+        try:
+            self.child = supervisor.start(
+                [str(executable), *options, *arguments, *fixtures.arguments],
+                (their_commands, their_replies, *fixtures.descriptors),
+                fixtures.prepare,
+            )
+        except BaseException:
+            self._close_channel()
+            raise
+        finally:
+            os.close(their_commands)
+            os.close(their_replies)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.child.close()
+        self._close_channel()
+
+    def wait_until_ready(self) -> None:
+        self.receive("starting", "ready")
+
+    def run_slice(self, ops: int) -> Result:
+        self.begin_slice(ops)
+        return self.end_slice(ops)
+
+    def begin_slice(self, ops: int) -> None:
+        with contextlib.suppress(BrokenPipeError):  # Reading tells what became of it.
+            self._commands.write(b"slice %d\n" % ops)
+
+    def end_slice(self, ops: int) -> Result:
+        poller = select.poll()
+        poller.register(self._replies, select.POLLIN)
+        poller.poll(_UNWATCHED_S * 1000)
+        result = self.result()
+        if result.ops < ops:
+            raise Failure("wrong", f"did {result.ops} operations when asked for {ops}")
+        return result
+
+    def run_once(self) -> Result:
+        """Of a cold scenario."""
+        return self.result()
+
+    def result(self) -> Result:
+        return validated(Result, self.receive("running", "result"))
+
+    def annotate(self, sample: Sample) -> Sample:
+        """Adds what this worker knows of a sample that was made from its results."""
+        return sample
+
+    def finish(self) -> int:
+        """Lets the runtime shut down, and returns the nanoseconds that it took."""
+        self._commands.close()
+        end = validated(_End, self.receive("shutting down", "end"))
+        self.child.wait(self._timeout_s, "shutting down")
+        if self.child.close() != 0:
+            raise self.child.crash()
+        return end.shutdown_ns
+
+    def receive(self, doing: str, *expected: str) -> Event:
+        """The next event, which must be of an expected kind. `doing` explains a timeout."""
+        deadline = time.monotonic() + self._timeout_s
+        while time.monotonic() < deadline:
+            event = self._read_event(doing)
+            # First, so that a runtime which gives up at the kernel's cap is seen to be over budget.
+            self.child.check_budget()
+            if event["event"] in expected:
+                return event
+            if event["event"] == "failed":
+                failed = validated(_Failed, event)
+                peaks = self.child.peaks if failed.outcome == "limit" else None
+                raise Failure(failed.outcome, self.child.quoted(failed.message), peaks)
+            if event["event"] != "runtime":
+                raise Failure("crash", f"said {event['event']!r} while {doing}")
+            self.description = validated(Description, event)
+        raise Failure("timeout", f"still {doing} after {self._timeout_s:.3g} s")
+
+    def _read_event(self, doing: str) -> Event:
+        while b"\n" not in self._unread and len(self._unread) < _MAX_LINE_BYTES:
+            readable = self.child.wait(self._timeout_s, doing, self._replies.fileno())
+            chunk = self._replies.read(_MAX_LINE_BYTES) if readable else b""
+            if not chunk:
+                self.child.wait(self._timeout_s, doing)
+                raise self.child.crash()
+            self._unread += chunk
+        line, _, self._unread = self._unread.partition(b"\n")
+        with contextlib.suppress(ValueError, RecursionError):
+            if isinstance(event := json.loads(line), dict) and "event" in event:
+                return event
+        raise Failure("crash", redact(f"sent a reply that is no event: {line[:80]!r}"))
+
+    def _close_channel(self) -> None:
+        self._commands.close()
+        self._replies.close()
+
+
+def validated(kind: type[_Reply], event: Event) -> _Reply:
+    try:
+        return kind.model_validate(event)
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        raise Failure("wrong", f"sent an impossible {event['event']} ({problem})") from error
