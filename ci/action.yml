@@ -3,10 +3,12 @@ description: Fails if a change makes a std.Io runtime slower, larger or less cor
 
 inputs:
   base:
-    description: The git ref or runtime to compare with. The checkout must hold it.
-    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+    description: >-
+      The git ref or runtime to compare with. The checkout must contain it. By default, the commit
+      of the target branch on which the checked-out code is based.
+    default: ""
   head:
-    description: What is judged. By default, the files that were checked out.
+    description: The git ref or runtime to judge. By default, the files that were checked out.
     default: "."
   arguments:
     description: More arguments for `iobench gate`, one a line, such as --threshold=5.
@@ -18,7 +20,7 @@ inputs:
     description: If true, measures nothing, and judges the shards that earlier jobs kept.
     default: "false"
   undecided:
-    description: What an undecided gate does to the job, pass or fail.
+    description: Whether the job should `pass` or `fail` when the gate is undecided.
     default: pass
   artifact:
     description: The name under which the results are kept. Each gate in a workflow needs its own.
@@ -28,7 +30,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
       with:
         python-version: "3.11"
         update-environment: false
@@ -41,15 +43,17 @@ runs:
         SHARD: ${{ inputs.shard }}
       run: |
         [[ $SHARD =~ ^[0-9]+/[0-9]+$ ]] || { echo 'shard must be K/N, such as 2/4.' >&2; exit 2; }
+        # This Python needs its shared library, and the job's own environment must not change.
+        export LD_LIBRARY_PATH=${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
         work=$(mktemp -d "$RUNNER_TEMP/iobench.XXXXXX")
         "$PYTHON" -m venv "$work/venv"
         "$work/venv/bin/python" -m pip install --quiet "$GITHUB_ACTION_PATH/.."
         suffix=
         [[ $SHARD == 1/1 ]] || suffix=.shard-${SHARD%/*}
-        printf 'work=%s\nsuffix=%s\n' "$work" "$suffix" >>"$GITHUB_OUTPUT"
+        printf '%s\n' "work=$work" "suffix=$suffix" "libraries=$LD_LIBRARY_PATH" >>"$GITHUB_OUTPUT"
 
     - if: inputs.merge == 'true'
-      uses: actions/download-artifact@v4
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
       with:
         pattern: ${{ inputs.artifact }}.shard-*
         merge-multiple: true
@@ -63,18 +67,22 @@ runs:
         GATE_SHARD: ${{ inputs.shard }}
         GATE_ARGUMENTS: ${{ inputs.arguments }}
         GATE_UNDECIDED: ${{ inputs.undecided }}
+        LD_LIBRARY_PATH: ${{ steps.setup.outputs.libraries }}
         MERGE: ${{ inputs.merge }}
+        PROPOSED: ${{ github.event.pull_request.head.sha }}
+        TARGET: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
         WORK: ${{ steps.setup.outputs.work }}
       run: |
         export IOBENCH=$WORK/venv/bin/iobench GATE_OUT=$WORK/out GATE_SUMMARY=$GITHUB_STEP_SUMMARY
         if [[ $MERGE == true ]]; then
           bash "$GITHUB_ACTION_PATH/gate.sh" merge "$WORK"/shards/*.jsonl
         else
+          [[ -n $GATE_BASE ]] || GATE_BASE=$(bash "$GITHUB_ACTION_PATH/default-base.sh")
           bash "$GITHUB_ACTION_PATH/gate.sh"
         fi
 
     - if: ${{ !cancelled() && steps.setup.outcome == 'success' }}
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       with:
         name: ${{ inputs.artifact }}${{ steps.setup.outputs.suffix }}
         path: ${{ steps.setup.outputs.work }}/out

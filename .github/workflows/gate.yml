@@ -25,13 +25,14 @@ jobs:
       matrix:
         shard: [1/2, 2/2]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           fetch-depth: 2 # The merge commit and its parents.
           persist-credentials: false
+      - name: Allow user namespaces, which some cases and scenarios need
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - uses: ./ci
         with:
-          base: HEAD^1
           shard: ${{ matrix.shard }}
           arguments: |
             --runtime=evented
@@ -46,7 +47,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 10
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
       - uses: ./ci

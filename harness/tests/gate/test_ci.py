@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+import yaml
 
 from iobench.host.locations import zig_package_dir
 
@@ -14,6 +15,25 @@ STAND_IN = """#!/bin/bash
 for word; do [[ $word != --markdown=* || -z $VERDICT ]] || echo '### V' >"${word#*=}"; done
 exit "$STATUS"
 """
+# Like the Python of setup-python, it does not start without its library. It is its own iobench.
+SHARED_PYTHON = """#!/bin/bash
+[[ :$LD_LIBRARY_PATH: == *:LIBRARIES:* ]] || exit 127
+[[ $2 != venv ]] || { mkdir -p "$3/bin"; cp "$0" "$3/bin/python"; cp "$0" "$3/bin/iobench"; }
+for word; do [[ $word != --markdown=* ]] || echo '### V' >"${word#*=}"; done
+echo "$@"
+"""
+FIRST_ON_NODE_24 = {
+    "checkout": 5,
+    "setup-python": 6,
+    "upload-artifact": 6,
+    "download-artifact": 7,
+    "upload-pages-artifact": 5,
+    "deploy-pages": 5,
+}
+
+each_workflow = pytest.mark.parametrize(
+    "path", [ROOT / "ci/action.yml", *ROOT.glob(".github/workflows/*.yml")], ids=lambda p: p.name
+)
 
 
 @pytest.mark.parametrize(
@@ -41,7 +61,69 @@ def test_exit_status(tmp_path, status, env, expected):
     assert done.returncode == expected
 
 
-@pytest.mark.parametrize("path", [ROOT / "ci/action.yml", *ROOT.glob(".github/workflows/*.yml")])
+@pytest.fixture
+def run_action(tmp_path):
+    """Runs the action's two scripts as a runner would. Returns the arguments that iobench got."""
+    action = yaml.safe_load((ROOT / "ci/action.yml").read_text())
+    python = tmp_path / "python/bin/python"
+    python.parent.mkdir(parents=True)
+    python.write_text(SHARED_PYTHON.replace("LIBRARIES", str(tmp_path / "python/lib")))
+    python.chmod(0o755)
+    outputs = tmp_path / "outputs"
+
+    def run(checkout, event, **inputs):
+        known = {f"github.event.{key}": value for key, value in event.items()}
+        known["steps.python.outputs.python-path"] = str(python)
+
+        def expand(text):
+            def first(found):
+                return next(filter(None, map(known.get, found[1].split(" || "))), "")
+
+            return re.sub(r"\$\{\{ (.*?) \}\}", first, text)
+
+        for name, each in action["inputs"].items():
+            known[f"inputs.{name}"] = inputs.get(name, expand(each["default"]))
+        for step in (each for each in action["runs"]["steps"] if "run" in each):
+            env = {key: expand(value) for key, value in step["env"].items()}
+            env |= {"GITHUB_ACTION_PATH": ROOT / "ci", "GITHUB_OUTPUT": outputs}
+            env |= {"PATH": os.environ["PATH"], "RUNNER_TEMP": tmp_path}
+            command = ["bash", "-eo", "pipefail", "-c", step["run"]]
+            said = subprocess.check_output(command, cwd=checkout, env=env, text=True)
+            for line in outputs.read_text().splitlines():
+                key, _, value = line.partition("=")
+                known[f"steps.setup.outputs.{key}"] = value
+        return said.split()
+
+    return run
+
+
+def test_the_action_never_blames_a_pull_request_for_its_target(new_repository, run_action):
+    repository = new_repository().commit({}, "fork").commit({"a": ""}, "in-event")
+    repository.commit({"b": ""}, "newest").git("checkout", "--detach", "fork")
+    repository.commit({"c": ""}).commit({"d": ""}, "proposed").git("checkout", "--detach", "main")
+    repository.git("merge", "--no-edit", "proposed")
+    sha = {tag: repository.git("rev-parse", tag) for tag in repository.git("tag").split()}
+    pull = {"pull_request.base.sha": sha["in-event"], "pull_request.head.sha": sha["proposed"]}
+
+    assert f"--base={sha['newest']}" in run_action(repository.root, pull)
+    assert f"--base={sha['fork']}" in run_action(repository.root, pull, head="proposed")
+    assert "--base=v1" in run_action(repository.root, pull, base="v1")
+    queue = {"merge_group.base_sha": sha["newest"]}
+    assert f"--base={sha['newest']}" in run_action(repository.root, queue)
+    repository.git("clone", "--depth=1", repository.root.as_uri(), "shallow")
+    assert f"--base={sha['newest']}" in run_action(repository.root / "shallow", pull)
+    repository.git("checkout", "proposed")
+    assert f"--base={sha['fork']}" in run_action(repository.root, pull)
+
+
+@each_workflow
+def test_actions_are_pinned_to_versions_for_node_24(path):
+    used = re.findall(r"uses: actions/([\w-]+)@[0-9a-f]{40} # v(\d+)", path.read_text())
+    assert len(used) == path.read_text().count("uses: actions/")
+    assert [name for name, major in used if int(major) < FIRST_ON_NODE_24[name]] == []
+
+
+@each_workflow
 def test_no_expression_is_pasted_into_a_script(path):
     scripts = re.findall(r"^( *(?:- )?)run:(.*\n(?:\1 .*\n|\n)*)", path.read_text(), re.MULTILINE)
     assert len(scripts) == len(re.findall(r"\brun:", path.read_text()))
