@@ -32,8 +32,8 @@ pub fn build(b: *std.Build) void {
     const target = b.standardTargetOptions(.{});
     const optimize = b.standardOptimizeOption(.{});
 
-    programs.addHarnessModule(b, target, optimize);
     const modules = runtimes.addModules(b, target, optimize);
+    programs.addHarnessModule(b, modules.forward, target, optimize);
 
     const test_step = b.step("test", "Run the Zig tests");
     runtimes.addTests(b, modules, test_step);

@@ -4,6 +4,7 @@ const std = @import("std");
 const Build = std.Build;
 
 pub const Modules = struct {
+    forward: *Build.Module,
     fiber: *Build.Module,
     loop: *Build.Module,
     io: *Build.Module,
@@ -29,6 +30,7 @@ pub fn addModules(b: *Build, target: Build.ResolvedTarget, optimize: std.builtin
         module.addImport("loop", modules.loop);
         if (module != modules.io) module.addImport("io", modules.io);
     }
+    modules.io.addImport("forward", modules.forward);
     return modules;
 }
 

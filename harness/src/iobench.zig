@@ -6,6 +6,7 @@ pub const Job = @import("Job.zig");
 pub const Scenario = @import("scenario/Scenario.zig");
 pub const Trial = @import("scenario/Trial.zig");
 pub const conformance = @import("conformance/case/api.zig");
+pub const forward = @import("forward");
 pub const zbench = @import("zbench.zig");
 
 /// The built-in scenario of this name, for a program that drives one itself.

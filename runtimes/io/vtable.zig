@@ -5,6 +5,7 @@
 
 const std = @import("std");
 const Io = std.Io;
+const forward = @import("forward");
 const blocking = @import("blocking.zig");
 const Caller = @import("caller.zig").Caller;
 
@@ -37,59 +38,23 @@ const immediate = .{
 
 pub fn interface(scheduler: anytype) Io {
     const Table = struct {
-        const vtable = build(@TypeOf(scheduler.*));
+        const vtable = forward.vtable(Dispatch(@TypeOf(scheduler.*)));
     };
     return .{ .userdata = scheduler, .vtable = &Table.vtable };
 }
 
-fn build(comptime Scheduler: type) Io.VTable {
-    @setEvalBranchQuota(100_000);
-    var vtable: Io.VTable = undefined;
-    for (std.meta.fieldNames(Io.VTable)) |name| @field(vtable, name) = Entry(Scheduler, name).function;
-    return vtable;
-}
-
-fn Entry(comptime Scheduler: type, comptime name: []const u8) type {
-    const Function = @typeInfo(@FieldType(Io.VTable, name)).pointer.child;
-    const Result = blocking.ReturnOf(Function);
-    const Arguments = std.meta.ArgsTuple(Function);
+fn Dispatch(comptime Scheduler: type) type {
     return struct {
-        inline fn dispatch(userdata: ?*anyopaque, arguments: anytype) Result {
+        pub inline fn call(comptime name: []const u8, userdata: ?*anyopaque, arguments: anytype) forward.Result(name) {
             const scheduler: *Scheduler = @ptrCast(@alignCast(userdata));
             inline for (modules) |module| if (@hasDecl(module, name)) {
                 return @call(.auto, @field(module, name), .{Caller(Scheduler).of(scheduler)} ++ arguments);
             };
             inline for (immediate) |listed| if (comptime std.mem.eql(u8, listed, name)) {
-                if (comptime blocking.isCancelable(Result)) try Caller(Scheduler).of(scheduler).checkpoint();
-                const threaded = scheduler.services.threaded.io();
-                return @call(.auto, @field(threaded.vtable, name), .{threaded.userdata} ++ arguments);
+                if (comptime blocking.isCancelable(forward.Result(name))) try Caller(Scheduler).of(scheduler).checkpoint();
+                return forward.to(scheduler.services.threaded.io(), name, arguments);
             };
             return blocking.callEntry(Caller(Scheduler).of(scheduler), name, arguments);
-        }
-
-        // Zig cannot declare a function from a list of parameter types, so there is one of each length.
-        const function = @field(@This(), std.fmt.comptimePrint("with{d}", .{std.meta.fieldNames(Arguments).len - 1}));
-
-        fn P(comptime index: usize) type {
-            return @FieldType(Arguments, std.fmt.comptimePrint("{d}", .{index}));
-        }
-        fn with0(userdata: P(0)) Result {
-            return dispatch(userdata, .{});
-        }
-        fn with1(userdata: P(0), a: P(1)) Result {
-            return dispatch(userdata, .{a});
-        }
-        fn with2(userdata: P(0), a: P(1), b: P(2)) Result {
-            return dispatch(userdata, .{ a, b });
-        }
-        fn with3(userdata: P(0), a: P(1), b: P(2), c: P(3)) Result {
-            return dispatch(userdata, .{ a, b, c });
-        }
-        fn with4(userdata: P(0), a: P(1), b: P(2), c: P(3), d: P(4)) Result {
-            return dispatch(userdata, .{ a, b, c, d });
-        }
-        fn with5(userdata: P(0), a: P(1), b: P(2), c: P(3), d: P(4), e: P(5)) Result {
-            return dispatch(userdata, .{ a, b, c, d, e });
         }
     };
 }

@@ -23,12 +23,13 @@ pub const Options = struct {
     strip: ?bool = null,
 };
 
-pub fn addHarnessModule(package: *Build, target: Build.ResolvedTarget, optimize: std.builtin.OptimizeMode) void {
+pub fn addHarnessModule(package: *Build, forward: *Module, target: Build.ResolvedTarget, optimize: std.builtin.OptimizeMode) void {
     const harness = package.addModule("iobench", .{
         .root_source_file = package.path("harness/src/iobench.zig"),
         .target = target,
         .optimize = optimize,
     });
+    harness.addImport("forward", forward);
     // The two import each other: scenarios are written against `iobench`, which offers them.
     harness.addImport("scenarios", createClient(package, package, package.path("scenarios/bench/scenarios.zig")));
 }

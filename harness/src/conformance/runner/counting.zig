@@ -3,6 +3,7 @@
 
 const std = @import("std");
 const Io = std.Io;
+const forward = @import("iobench").forward;
 
 const entries = std.meta.fieldNames(Io.VTable);
 const operations = std.meta.fieldNames(Io.Operation);
@@ -31,12 +32,7 @@ pub fn wrap(io: Io, into: *Reached) Io {
     return .{ .userdata = io.userdata, .vtable = &vtable };
 }
 
-const vtable: Io.VTable = table: {
-    @setEvalBranchQuota(100_000);
-    var table: Io.VTable = undefined;
-    for (entries, 0..) |entry, index| @field(table, entry) = forwarder(index);
-    break :table table;
-};
+const vtable = forward.vtable(@This());
 
 fn note(index: usize) void {
     // Read only after the process has ended.
@@ -56,39 +52,9 @@ fn noteSubmissions(batch: *Io.Batch) void {
     }
 }
 
-fn forwarder(comptime index: usize) @FieldType(Io.VTable, entries[index]) {
-    const name = entries[index];
-    const Function = @typeInfo(@FieldType(Io.VTable, name)).pointer.child;
-    const Args = std.meta.ArgsTuple(Function);
-    const R = @typeInfo(Function).@"fn".return_type.?;
-    const forms = struct {
-        fn P(comptime position: []const u8) type {
-            return @FieldType(Args, position);
-        }
-        fn call(args: Args) R {
-            note(index);
-            if (comptime std.mem.eql(u8, name, "operate")) noteOperation(entries.len, args[1]);
-            if (comptime std.mem.startsWith(u8, name, "batchAwait")) noteSubmissions(args[1]);
-            return @call(.auto, @field(inner, name), args);
-        }
-        fn of1(a: P("0")) R {
-            return call(.{a});
-        }
-        fn of2(a: P("0"), b: P("1")) R {
-            return call(.{ a, b });
-        }
-        fn of3(a: P("0"), b: P("1"), c: P("2")) R {
-            return call(.{ a, b, c });
-        }
-        fn of4(a: P("0"), b: P("1"), c: P("2"), d: P("3")) R {
-            return call(.{ a, b, c, d });
-        }
-        fn of5(a: P("0"), b: P("1"), c: P("2"), d: P("3"), e: P("4")) R {
-            return call(.{ a, b, c, d, e });
-        }
-        fn of6(a: P("0"), b: P("1"), c: P("2"), d: P("3"), e: P("4"), f: P("5")) R {
-            return call(.{ a, b, c, d, e, f });
-        }
-    };
-    return @field(forms, std.fmt.comptimePrint("of{d}", .{std.meta.fieldNames(Args).len}));
+pub fn call(comptime name: []const u8, userdata: ?*anyopaque, arguments: anytype) forward.Result(name) {
+    note(@intFromEnum(@field(std.meta.FieldEnum(Io.VTable), name)));
+    if (comptime std.mem.eql(u8, name, "operate")) noteOperation(entries.len, arguments[0]);
+    if (comptime std.mem.startsWith(u8, name, "batchAwait")) noteSubmissions(arguments[0]);
+    return forward.to(.{ .userdata = userdata, .vtable = inner }, name, arguments);
 }

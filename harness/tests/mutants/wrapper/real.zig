@@ -2,6 +2,7 @@
 
 const std = @import("std");
 const Io = std.Io;
+const forward = @import("iobench").forward;
 const zig_version = @import("zig_version.zig");
 
 pub var io: Io = undefined;
@@ -11,7 +12,7 @@ pub threadlocal var runs_tasks = false;
 
 /// Calls a vtable entry.
 pub fn call(comptime entry: @EnumLiteral(), args: anytype) Result(entry) {
-    return @call(.auto, @field(io.vtable, @tagName(entry)), .{io.userdata} ++ args);
+    return forward.to(io, @tagName(entry), args);
 }
 
 /// Calls a vtable entry, which then neither notices a cancel request nor uses it up.
@@ -22,7 +23,7 @@ pub fn callProtected(comptime entry: @EnumLiteral(), args: anytype) Result(entry
 }
 
 pub fn Result(comptime entry: @EnumLiteral()) type {
-    return @typeInfo(@typeInfo(@FieldType(Io.VTable, @tagName(entry))).pointer.child).@"fn".return_type.?;
+    return forward.Result(@tagName(entry));
 }
 
 /// A copy of `options` with one field changed.
