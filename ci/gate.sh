@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs iobench's regression gate in any CI system. docs/gate-in-ci.md has examples.
+# Runs iobench's regression gate in any CI system. docs/gate.md#running-the-gate-in-ci has examples.
 #
 #   GATE_BASE=origin/main ci/gate.sh [OPTION...]    options go to `iobench gate`
 #   ci/gate.sh merge FILE...                        one verdict from the shards' results

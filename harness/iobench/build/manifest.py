@@ -1,4 +1,4 @@
-"""Reads a runtime's `.toml` manifest. docs/manifests.md describes the format."""
+"""Reads a runtime's `.toml` manifest. docs/adding-a-runtime.md#manifests describes the format."""
 
 import os
 from collections.abc import Iterable

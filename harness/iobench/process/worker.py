@@ -1,4 +1,4 @@
-"""The harness's end of the worker protocol, which docs/worker-protocol.md describes."""
+"""The harness's end of the worker protocol: docs/adding-a-scenario.md#the-worker-protocol."""
 
 import contextlib
 import json

@@ -1,5 +1,5 @@
 //! The benchmark worker: one adapter and all scenarios in one program. One process runs one
-//! scenario with one set of parameters. docs/worker-protocol.md has what it hears and says.
+//! scenario with one set of parameters. See docs/adding-a-scenario.md#the-worker-protocol.
 
 const std = @import("std");
 const iobench = @import("iobench");

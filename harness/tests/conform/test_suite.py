@@ -67,7 +67,7 @@ def test_no_case_refuses_what_the_contract_permits(conform):
 
 def test_the_docs_name_real_cases_and_every_fault_of_threaded(iobench):
     names = {line.split()[0] for line in iobench("conform", "--list").stdout.splitlines()}
-    page = (ROOT / "docs/known-faults.md").read_text()
+    page = (ROOT / "docs/conformance.md").read_text().split("\n## Known faults\n")[1]
     cited = set(re.findall(r"`([a-z0-9-]+/[a-z0-9*-]+)`", page))
     assert {glob for glob in cited if not fnmatch.filter(names, glob)} == set()
     documented = {name for glob in cited for name in fnmatch.filter(names, glob)}

@@ -1,5 +1,5 @@
 //! `std.Io.Threaded` with the one fault that the executable is named for, such as
-//! `time.sleep_rounds_down`. Under a name without a dot it has none. docs/mutants.md is the manual.
+//! `time.sleep_rounds_down`. Under a name without a dot it has none. See docs/development.md#mutants.
 //!
 //! A variable in the environment would not do: some cases replace that.
 

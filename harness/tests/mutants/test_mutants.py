@@ -1,4 +1,4 @@
-"""The conformance suite catches every mutant. docs/mutants.md describes them."""
+"""The conformance suite catches every mutant. docs/development.md#mutants describes them."""
 
 import functools
 import json

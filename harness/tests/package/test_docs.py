@@ -5,6 +5,7 @@ import re
 import runpy
 import shlex
 import subprocess
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -20,6 +21,7 @@ ROOT = zig_package_dir()
 PAGES = sorted(
     page for glob in ("*.md", "docs/**/*.md", "examples/*.md") for page in ROOT.glob(glob)
 )
+GENERATED = {"__pycache__", ".zig-cache", "zig-out", "zig-pkg", "target"}
 CONTEXT = click.Context(main)
 COMMANDS = {name: main.get_command(CONTEXT, name) for name in main.list_commands(CONTEXT)}
 TARGETS = re.search(r"^\.PHONY: (.*)", (ROOT / "Makefile").read_text(), re.MULTILINE)[1].split()
@@ -40,6 +42,10 @@ def shell_commands(page):
         if words := shlex.split(line, comments=True):
             end = next((i for i, word in enumerate(words) if word in ("|", ">", "&&", "||")), None)
             yield Path(words[0]).name, words[1:end]
+
+
+def section(page, title):
+    return page.read_text().split(f"\n## {title}\n")[1].split("\n## ")[0]
 
 
 def anchors(page):
@@ -65,11 +71,10 @@ def test_the_reference_is_what_help_says():
 
 
 def test_every_make_target_and_manifest_key_is_documented():
-    development, manifests = (ROOT / "docs" / f"{name}.md" for name in ("development", "manifests"))
-    assert [each for each in TARGETS if f"| `make {each}` |" not in development.read_text()] == []
-    assert [
-        key for key in TOP_KEYS + PACKAGE_KEYS if f"| `{key}" not in manifests.read_text()
-    ] == []
+    development = (ROOT / "docs/development.md").read_text()
+    manifests = section(ROOT / "docs/adding-a-runtime.md", "Manifests")
+    assert [each for each in TARGETS if f"| `make {each}` |" not in development] == []
+    assert [key for key in TOP_KEYS + PACKAGE_KEYS if f"| `{key}" not in manifests] == []
 
 
 @each_page
@@ -94,6 +99,22 @@ def test_links_lead_somewhere(page):
             assert not anchor or target.suffix != ".md" or anchor in anchors(target), link
 
 
+def test_pages_that_the_source_names_exist():
+    """Comments, messages and templates send their readers to `docs/NAME.md#anchor`."""
+    trees = (".ci", ".github", "analysis", "ci", "examples", "harness", "runtimes", "scenarios")
+    files = chain(ROOT.iterdir(), *((ROOT / tree).rglob("*") for tree in trees))
+    mention = re.compile(rb"\bdocs/(?!NAME)([\w-]+\.md)(?:#([\w-]+))?")
+    named = {
+        (page.decode(), anchor.decode()): str(path.relative_to(ROOT))
+        for path in files
+        if path.is_file() and not GENERATED.intersection(path.relative_to(ROOT).parts)
+        for page, anchor in mention.findall(path.read_bytes())
+    }
+    known = {(p.name, anchor) for p in ROOT.glob("docs/*.md") for anchor in ("", *anchors(p))}
+    assert any(anchor for _, anchor in named)
+    assert {place: path for place, path in named.items() if place not in known} == {}
+
+
 def test_quoted_files_are_quoted_exactly():
     quote = re.compile(r"^<!-- (\S+) -->\n```\w*\n(.*?)^```", re.MULTILINE | re.DOTALL)
     quotes = [found for page in PAGES for found in quote.findall(page.read_text())]
@@ -104,8 +125,8 @@ def test_quoted_files_are_quoted_exactly():
 
 @pytest.mark.full
 def test_the_commands_run_in_a_fresh_clone(clone, tmp_path):
-    """As one reader would, in one shell: first the install, then the pages that build on it."""
-    pages = ("install", "adding-a-runtime", "manifests", "zig-build")
+    """As one reader would, in one shell: first the install, then the page that builds on it."""
+    pages = ("install", "adding-a-runtime")
     script = "".join(block for name in pages for block in shell_blocks(ROOT / f"docs/{name}.md"))
     # `~` must be a scratch folder, but pip keeps the real one for its settings and its cache.
     script = script.replace("~/", f"{shlex.quote(str(tmp_path))}/")

@@ -1,5 +1,6 @@
 // Command iobench-go runs iobench's scenarios on goroutines, as a yardstick. It speaks the protocol
-// of docs/worker-protocol.md, and docs/yardsticks.md says where it differs from the Zig worker.
+// of docs/adding-a-scenario.md#the-worker-protocol, and docs/scenarios.md#go-and-tokio says
+// where it differs from the Zig worker.
 package main
 
 import (

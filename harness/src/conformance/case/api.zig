@@ -1,4 +1,4 @@
-//! What a conformance case is written with. docs/adding-a-case.md is the manual.
+//! What a conformance case is written with. See docs/development.md#adding-a-conformance-case.
 //!
 //! ```zig
 //! pub const cases = [_]conformance.Case{

@@ -1,5 +1,6 @@
 //! Runs iobench's scenarios on tokio, as a yardstick. It speaks the protocol of
-//! docs/worker-protocol.md, and docs/yardsticks.md says where it differs from the Zig worker.
+//! docs/adding-a-scenario.md#the-worker-protocol, and docs/scenarios.md#go-and-tokio says
+//! where it differs from the Zig worker.
 
 mod channels;
 mod echo;
