@@ -15,6 +15,9 @@ pub const about: iobench.Scenario = .{
     .headline = .cancel_ns,
     .params = &.{.{ .name = "members", .description = "tasks in the group", .max = 10_000_000 }},
     .sweeps = .{ .full = &.{"members=100,1k,10k,100k"} },
+    .metrics = &.{.{ .name = "cancel_ns", .label = "time to cancel" }},
+    .shown = &.{ "cpu_ns", "peak_rss_bytes", "peak_threads" },
+    .gate = .{ .timed = false },
 };
 
 pub const Params = struct { members: u32 = 1000 };

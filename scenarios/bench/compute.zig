@@ -17,6 +17,7 @@ pub const about: iobench.Scenario = .{
         .quick = &.{"threads=1,2,4"},
         .full = &.{"steps=1k,20k threads=1,2,4,8,16"},
     },
+    .gate = .{ .timed = false },
 };
 
 pub const Params = struct { steps: u32 = 20_000 };

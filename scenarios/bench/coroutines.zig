@@ -17,6 +17,8 @@ pub const about: iobench.Scenario = .{
         .standard = &.{"count=1,10,100,1k,10k,100k,1M"},
         .full = &.{"count=1,10,100,300,1k,3k,10k,30k,100k,300k,1M"},
     },
+    .gate = .{ .sweep = "count=1k" },
+    .published = true,
 };
 
 pub const Params = struct { count: u32 = 1000 };

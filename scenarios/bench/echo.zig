@@ -9,6 +9,7 @@ pub const about: iobench.Scenario = .{
     .name = "echo",
     .version = 1,
     .kind = .steady,
+    .group = .servers,
     .description = "A task for each TCP connection sends back each message, and the next follows at once.",
     .why = "A server with nothing but its I/O: what the runtime adds to a read and a write.",
     .operation = "request",
@@ -23,6 +24,7 @@ pub const about: iobench.Scenario = .{
             "threads=1,2,4,8,16 client=inside,outside",
         },
     },
+    .shown = &.{ "cpu_ns_per_op", "latency_p50_ns", "latency_p99_ns", "latency_p999_ns" },
 };
 
 pub const Params = struct {

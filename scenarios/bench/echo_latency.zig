@@ -9,6 +9,7 @@ pub const about: iobench.Scenario = .{
     .name = "echo-latency",
     .version = 1,
     .kind = .steady,
+    .group = .servers,
     .description = "Loads the echo server at a fixed rate, and times each reply from when its request was due.",
     .why = "Servers mostly run below their limit, where the slowest replies and the CPU bill count.",
     .operation = "request",
@@ -18,6 +19,8 @@ pub const about: iobench.Scenario = .{
         .quick = &.{"rate=10k,40k,80k"},
         .full = &.{"rate=5k,10k,20k,40k,80k,160k,320k"},
     },
+    .shown = &.{ "cpu_ns_per_op", "latency_p50_ns", "latency_p99_ns", "latency_p999_ns" },
+    .gate = .{ .timed = false },
 };
 
 pub const Params = struct {

@@ -11,6 +11,7 @@ pub const about: iobench.Scenario = .{
     .name = "file-read",
     .version = 3,
     .kind = .cold,
+    .group = .files,
     .description = "Reads each block of a file once, with many reads in flight.",
     .why = "Shows how much of the disk's speed survives std.Io, and what an engine made for it reaches, beside fio.",
     .operation = "block",
@@ -43,6 +44,9 @@ pub const about: iobench.Scenario = .{
             "size=1G block=4K cache=warm fixedbufs=off",
         },
     },
+    .shown = workload.shown,
+    .gate = .{ .sweep = "size=8M" },
+    .published = true,
 };
 
 pub const Params = workload.Params;

@@ -11,6 +11,7 @@ pub const about: iobench.Scenario = .{
     .name = "file-write",
     .version = 2,
     .kind = .cold,
+    .group = .files,
     .description = "Overwrites each block of a file once, with many writes in flight.",
     .why = "Shows the same as file-read in the other direction, where the published engine lost most.",
     .operation = "block",
@@ -29,6 +30,8 @@ pub const about: iobench.Scenario = .{
             "size=64M block=4K pattern=random fixedbufs=off",
         },
     },
+    .shown = workload.shown,
+    .gate = .{ .sweep = "size=8M" },
 };
 
 pub const Params = workload.Params;

@@ -9,6 +9,7 @@ pub const about: iobench.Scenario = .{
     .name = "http",
     .version = 1,
     .kind = .steady,
+    .group = .servers,
     .description = "std.http.Server answers GET requests on keep-alive connections, with a task for each.",
     .why = "Shows how much of a difference between runtimes is left once a real protocol is spoken.",
     .operation = "request",
@@ -18,6 +19,8 @@ pub const about: iobench.Scenario = .{
         .standard = &.{"client=inside,outside"},
         .full = &.{ "connections=1,64,1k client=inside,outside", "bytes=64K client=inside,outside" },
     },
+    .shown = &.{ "cpu_ns_per_op", "latency_p50_ns", "latency_p99_ns", "latency_p999_ns" },
+    .gate = .{ .timed = false },
 };
 
 pub const Params = struct {

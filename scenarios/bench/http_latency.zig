@@ -9,6 +9,7 @@ pub const about: iobench.Scenario = .{
     .name = "http-latency",
     .version = 1,
     .kind = .steady,
+    .group = .servers,
     .description = "Loads the http server at a fixed rate, and times each reply from when its request was due.",
     .why = "The tail of an HTTP server's latency, and its CPU a request, below its limit.",
     .operation = "request",
@@ -17,6 +18,8 @@ pub const about: iobench.Scenario = .{
     .sweeps = .{
         .full = &.{"rate=10k,20k,40k,80k,160k"},
     },
+    .shown = &.{ "cpu_ns_per_op", "latency_p50_ns", "latency_p99_ns", "latency_p999_ns" },
+    .gate = .{ .timed = false },
 };
 
 pub const Params = struct {

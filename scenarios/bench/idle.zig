@@ -8,12 +8,16 @@ pub const about: iobench.Scenario = .{
     .name = "idle",
     .version = 1,
     .kind = .cold,
+    .group = .servers,
     .description = "The outside client opens connections to the echo server, uses each once, and leaves them open.",
     .why = "Most of a server's connections are idle, so their memory decides how many it can hold.",
     .operation = "connection",
     .headline = .idle_connection_bytes,
     .params = &.{Workload.param.connections},
     .sweeps = .{ .full = &.{"connections=100,1k,10k"} },
+    .metrics = &.{.{ .name = "idle_connection_bytes", .label = "memory per idle connection" }},
+    .shown = &.{ "cpu_ns", "peak_rss_bytes", "peak_threads" },
+    .gate = .{ .sweep = "connections=200", .timed = false },
 };
 
 pub const Params = struct {

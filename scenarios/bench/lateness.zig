@@ -20,6 +20,7 @@ pub const about: iobench.Scenario = .{
         .{ .name = "period", .description = "the length of a sleep", .max = 100 * std.time.ns_per_ms },
     },
     .sweeps = .{ .full = &.{"busy=0,1,4,16,64"} },
+    .gate = .{ .timed = false },
 };
 
 pub const Params = struct {

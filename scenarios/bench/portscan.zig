@@ -9,6 +9,7 @@ pub const about: iobench.Scenario = .{
     .name = "portscan",
     .version = 1,
     .kind = .cold,
+    .group = .servers,
     .description = "Connects to each port of a simulated distant host, of which three are open.",
     .why = "Shows what waiting for all answers at once gains, and how many threads it takes.",
     .operation = "port",
@@ -28,6 +29,9 @@ pub const about: iobench.Scenario = .{
         .quick = &.{"mode=loop,concurrent"},
         .full = &.{"mode=loop,concurrent delay=0,1ms,5ms"},
     },
+    .shown = &.{ "cpu_ns", "peak_rss_bytes", "peak_threads" },
+    .gate = .{ .sweep = "ports=100 delay=1ms", .timed = false },
+    .published = true,
 };
 
 pub const Params = struct {

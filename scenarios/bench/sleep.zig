@@ -25,6 +25,10 @@ pub const about: iobench.Scenario = .{
             "tasks=10k,50k duration=10s",
         },
     },
+    .metrics = &.{.{ .name = "peak_sleeping_tasks", .label = "asleep at once" }},
+    .shown = &.{ "cpu_ns", "peak_rss_bytes", "peak_threads", "peak_sleeping_tasks", "lateness_p99_ns" },
+    .gate = .{ .sweep = "tasks=1k duration=20ms" },
+    .published = true,
 };
 
 pub const Params = struct {

@@ -24,6 +24,7 @@ pub const about: iobench.Scenario = .{
         .standard = &.{"batch=1,30,1k"},
         .full = &.{"batch=1,10,100,1k,10k"},
     },
+    .gate = .{ .sweep = "batch=1,1k" },
 };
 
 pub const Params = struct { batch: u32 = 1 };

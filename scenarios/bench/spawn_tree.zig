@@ -14,6 +14,7 @@ pub const about: iobench.Scenario = .{
     .operation = "task",
     .params = &.{.{ .name = "levels", .description = "the tree has 2 to this power of leaves", .max = 20 }},
     .sweeps = .{ .full = &.{ "levels=2,7,12", "threads=1,2,4,8,16" } },
+    .gate = .{ .timed = false },
 };
 
 pub const Params = struct { levels: u5 = 7 };

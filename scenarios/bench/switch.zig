@@ -10,6 +10,7 @@ pub const about: iobench.Scenario = .{
     .why = "The floor under every stackful scheduler: a context switch with everything in cache.",
     .operation = "switch",
     .own_api = "coro",
+    .published = true,
 };
 
 pub const Params = struct {};

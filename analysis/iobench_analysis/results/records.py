@@ -102,6 +102,8 @@ class ScenarioInfo(_Open):
     version: int | None = None
     """Figures of different versions are not comparable."""
     kind: Literal["steady", "cold"] | None = None
+    group: str | None = None
+    """`tasks`, `servers`, `files` or `processes`."""
     description: str | None = None
     """What it measures."""
     why: str | None = None
@@ -113,6 +115,10 @@ class ScenarioInfo(_Open):
     own_api: str | None = None
     """The runtime whose own API it uses in place of `std.Io`."""
     params: dict[str, ParamInfo] = {}
+    metrics: dict[str, str] = {}
+    """What to call a metric, where its name does not say."""
+    shown: list[str] = []
+    """The metrics to print beside the headline."""
     source: str | None = None
     """The text of the scenario's source file."""
     source_path: str | None = None

@@ -86,6 +86,9 @@ def _scenario_info(scenario: Scenario) -> ScenarioInfo:
         operation=scenario.operation,
         headline=scenario.headline,
         own_api=scenario.own_api,
+        group=scenario.group,
+        metrics={each.name: each.label for each in scenario.metrics if each.label},
+        shown=scenario.shown,
         params={
             param.name: ParamInfo(unit=_UNITS.get(param.unit), description=param.description)
             for param in scenario.params

@@ -3,29 +3,11 @@
 from collections.abc import Sequence
 
 from iobench.gate.settings import GateSettings
-from iobench.host.locations import zig_package_dir
 from iobench.measure.catalog import Catalog
 from iobench.measure.plan import Point, Settings, plan
 from iobench.measure.scenario import Scenario
 from iobench.measure.sweeps import read_held
 from iobench_analysis.errors import InputError
-
-_BUILT_IN = zig_package_dir() / "scenarios/bench"
-_GRIDS = {
-    "spawn": "batch=1,1k",
-    "coroutines": "count=1k",
-    "idle": "connections=200",
-    "sleep": "tasks=1k duration=20ms",
-    "portscan": "ports=100 delay=1ms",
-    "file-read": "size=8M",
-    "file-write": "size=8M",
-}
-"""Sized for rounds of a fraction of a second. Any other scenario runs at its default values."""
-
-_TIMED = {"pingpong", "spawn", "switch", "coroutines", "timeout", "echo"}
-_TIMED |= {"sleep", "file-read", "file-write"}
-"""Waking, spawning, switching, timers, sockets and files. The other built-in scenarios combine
-those, and each one that is timed adds to the gate's time and widens every interval."""
 
 
 def choose_points(
@@ -46,7 +28,7 @@ def choose_points(
     for scenario in chosen:
         own = file.of(scenario.name).params
         written = read_held((f"{key}={each}" for key in own for each in own[key]), [scenario])
-        sweeps = {settings.profile.name: [_GRIDS.get(scenario.name, "")]}
+        sweeps = {settings.profile.name: [scenario.gate.sweep]}
         small = scenario.model_copy(update={"sweeps": sweeps})
         points += plan(catalog, [small], {**written, **held}, settings)
     if short := next((point for point in points if point.shortage), None):
@@ -62,8 +44,7 @@ def threshold_of(scenario: Scenario, file: GateSettings, option: float | None) -
 
 
 def is_timed_by_default(scenario: Scenario, file: GateSettings) -> bool:
-    built_in = scenario.source is not None and scenario.source.is_relative_to(_BUILT_IN)
-    return scenario.name in _TIMED or not built_in or file.names(scenario.name)
+    return scenario.gate.timed or file.names(scenario.name)
 
 
 def label_of(point: Point, points: Sequence[Point]) -> str:

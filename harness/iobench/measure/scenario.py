@@ -26,6 +26,7 @@ class Param(BaseModel):
     min: int
     max: int
     choices: list[str]
+    engine_only: bool
 
     def parse(self, text: str, scenario: str) -> Value:
         subject = f"{self.name}={text[:80]!r} for {scenario}"
@@ -52,16 +53,32 @@ class Param(BaseModel):
         return spell_quantity(value, self.unit)
 
 
+class Metric(BaseModel):
+    name: str
+    label: str
+    slices: Literal["sum", "max", "min", "mean", "last"] | None
+
+
+class GateDefaults(BaseModel):
+    sweep: str
+    timed: bool
+
+
 class Scenario(BaseModel):
     name: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$", max_length=80)]
     version: int
     kind: Literal["steady", "cold"]
+    group: str
     description: str
     why: str
     operation: str
     headline: str
     params: list[Param]
+    metrics: list[Metric]
+    shown: list[str]
     sweeps: dict[str, list[str]]
+    gate: GateDefaults
+    published: bool
     own_api: str | None
     fio: bool
     offered: bool
@@ -93,9 +110,14 @@ class FileNeed(BaseModel):
     writable: bool = False
 
 
+class FolderNeed(BaseModel):
+    size_bytes: int
+
+
 class HostNeed(BaseModel):
     ports: int
     delay_ns: int
+    delay_param: str = ""
 
 
 class ClientNeed(BaseModel):
@@ -113,5 +135,6 @@ class Needs(BaseModel):
     memory_bytes: int = 0
     descriptors: int = 0
     file: FileNeed | None = None
+    folder: FolderNeed | None = None
     host: HostNeed | None = None
     client: ClientNeed | None = None

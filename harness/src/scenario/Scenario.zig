@@ -15,6 +15,8 @@ name: []const u8,
 /// Raise it whenever the work changes, so that old and new figures are not compared.
 version: u32,
 kind: Kind,
+/// The part of the closing table and of the report that it counts in.
+group: Group = .tasks,
 /// What it does, in a sentence.
 description: []const u8,
 /// What a reader learns from it.
@@ -24,7 +26,15 @@ operation: []const u8,
 /// The figure by which runtimes are compared: `.ns_per_op`, `.bytes_per_s`, or a metric's name.
 headline: @EnumLiteral() = .ns_per_op,
 params: []const Param = &.{},
+/// Its own metrics, where they need a label or a rule for combining slices.
+metrics: []const Metric = &.{},
+/// The metrics that are printed beside the headline.
+shown: []const []const u8 = &.{},
 sweeps: Sweeps = .{},
+gate: Gate = .{},
+/// Whether it repeats a published experiment. Its workers then keep all cores, as the source's did,
+/// and no other scenario may have its name.
+published: bool = false,
 /// Set for a scenario that uses a runtime's own API instead of `std.Io`. It runs on the adapters
 /// that have a public declaration of this name, and keeps the functions of its kind in
 /// `pub fn On(comptime api: type) type`, which is given that declaration.
@@ -33,6 +43,8 @@ own_api: ?[]const u8 = null,
 /// `cache`, and so runs beside the runtimes. With `pub fn OnEngine(comptime direct: type) type`,
 /// which holds another `run`, the direct-I/O engine does too.
 fio: bool = false,
+
+pub const Group = enum { tasks, servers, files, processes };
 
 pub const Kind = enum {
     /// Warms up, then runs in short slices, taking turns with the other runtimes. The file is a
@@ -64,9 +76,30 @@ pub const Param = struct {
     /// is never more than the field holds.
     min: u64 = 1,
     max: u64 = 1 << 62,
+    /// Whether it means something only to the direct-I/O engine and fio. `std.Io` runtimes are left
+    /// out of the workloads in which a sweep changes it.
+    engine_only: bool = false,
 };
 
-/// The points that each profile runs. A string such as `"tasks=10k,50k duration=10s"` stands for
+pub const Metric = struct {
+    name: []const u8,
+    /// What tables and plots call it. By default, its name without the unit.
+    label: []const u8 = "",
+    /// How the values of a steady scenario's slices become one. By default `bytes` is a sum, a name
+    /// that starts with `peak_` is a maximum, and any other keeps the last slice's value.
+    slices: ?enum { sum, max, min, mean, last } = null,
+};
+
+/// What `iobench gate` does with the scenario, unless its settings say otherwise.
+pub const Gate = struct {
+    /// As one string of `Sweeps`. Size it for rounds of a fraction of a second.
+    sweep: []const u8 = "",
+    /// If false, only failures and memory are checked. Each scenario that is timed makes the gate
+    /// take longer, and widens every interval.
+    timed: bool = true,
+};
+
+/// The workloads that each profile runs. A string such as `"tasks=10k,50k duration=10s"` stands for
 /// every combination of its values, with defaults for the keys that it leaves out. A profile
 /// without strings runs those of the profile before it; `quick` then runs the defaults. The key
 /// `threads` sweeps the thread count, as far as the host has cores.
@@ -93,8 +126,11 @@ pub const Needs = struct {
     descriptors: u64 = 0,
     /// Asks for `Trial.file`. Unless `direct` or `cold`, all of it is in the page cache.
     file: ?struct { size_bytes: u64, direct: bool, cold: bool = false, writable: bool = false } = null,
-    /// Asks for `Trial.host`, with packets that take `delay_ns` each way.
-    host: ?struct { ports: u16, delay_ns: u64 } = null,
+    /// Asks for `Trial.folder`, and says how much of the disk it will take.
+    folder: ?struct { size_bytes: u64 = 0 } = null,
+    /// Asks for `Trial.host`, with packets that take `delay_ns` each way. On a host that cannot delay
+    /// packets, the parameter named by `delay_param` is set to zero.
+    host: ?struct { ports: u16, delay_ns: u64, delay_param: []const u8 = "delay" } = null,
     /// Asks for the outside client, which comes when `Trial.inviteClient` is called.
     client: ?Load = null,
 };

@@ -13,6 +13,8 @@ gpa: std.mem.Allocator,
 io: Io,
 /// Open for reading, and for writing if asked. Each page of `stamp_stride` bytes starts with `stamp(offset)`.
 file: ?Io.File = null,
+/// Empty, and on the disk that `--dir` names. The harness removes it, with all that it holds.
+folder: ?Io.Dir = null,
 host: ?Host = null,
 /// Set in the first round of a scenario that fio runs too: the time for checks too slow for each.
 thorough: bool = false,

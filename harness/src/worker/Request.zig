@@ -18,6 +18,7 @@ replies: Io.File.Handle = 1,
 threads: u16 = 1,
 real_user: ?u32 = null,
 file: ?Io.File = null,
+folder: ?Io.Dir = null,
 thorough: bool = false,
 address: ?Io.net.Ip4Address = null,
 open_port_storage: [8]u16 = undefined,
@@ -50,7 +51,7 @@ pub fn parse(request: *Request, args: std.process.Args) !void {
 }
 
 fn setOption(request: *Request, name: []const u8, value: []const u8) !void {
-    const Option = enum { commands, replies, threads, file, thorough, host, open, @"real-user" };
+    const Option = enum { commands, replies, threads, file, folder, thorough, host, open, @"real-user" };
     switch (std.meta.stringToEnum(Option, name) orelse return error.Unknown) {
         .commands => request.commands = try std.fmt.parseInt(u31, value, 10),
         .replies => request.replies = try std.fmt.parseInt(u31, value, 10),
@@ -60,6 +61,7 @@ fn setOption(request: *Request, name: []const u8, value: []const u8) !void {
             .handle = try std.fmt.parseInt(u31, value, 10),
             .flags = .{ .nonblocking = false },
         },
+        .folder => request.folder = .{ .handle = try std.fmt.parseInt(u31, value, 10) },
         .thorough => request.thorough = try std.fmt.parseInt(u1, value, 10) == 1,
         .host => {
             const address, const port = std.mem.cutScalar(u8, value, ':') orelse

@@ -84,6 +84,7 @@ fn begin(session: *Session, io: std.Io) Trial {
         .gpa = gpa,
         .io = io,
         .file = session.request.file,
+        .folder = session.request.folder,
         .host = session.request.host(),
         .thorough = session.request.thorough,
         .usher = .{ .context = session, .invite = inviteClient },

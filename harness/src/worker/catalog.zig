@@ -12,6 +12,7 @@ const Param = struct {
     default: []const u8,
     min: u64,
     max: u64,
+    engine_only: bool,
     choices: []const [:0]const u8 = &.{},
 };
 
@@ -33,12 +34,17 @@ pub fn list(channel: *Channel, comptime scenarios: anytype, comptime adapter: ty
             .name = about.name,
             .version = about.version,
             .kind = about.kind,
+            .group = about.group,
             .description = about.description,
             .why = about.why,
             .operation = about.operation,
             .headline = @as([]const u8, @tagName(about.headline)),
             .params = params,
+            .metrics = about.metrics,
+            .shown = about.shown,
             .sweeps = about.sweeps,
+            .gate = about.gate,
+            .published = about.published,
             .own_api = about.own_api,
             .fio = about.fio,
             .on_engine = @as(bool, comptime onEngine(adapter, S)),
@@ -77,6 +83,7 @@ fn describeParam(comptime param: Scenario.Param, comptime default: anytype) Para
         .default = undefined,
         .min = param.min,
         .max = param.max,
+        .engine_only = param.engine_only,
     };
     if (T == std.Io.Duration) {
         described.unit = .duration;

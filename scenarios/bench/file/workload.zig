@@ -27,11 +27,13 @@ pub const params: []const iobench.Scenario.Param = &.{
     .{ .name = "depth", .description = "transfers in flight", .max = 4096 },
     .{ .name = "pattern", .description = "the order of the blocks" },
     .{ .name = "cache", .description = "O_DIRECT, or through a full or an empty page cache" },
-    .{ .name = "iopoll", .description = "polled completions (fio's hipri)" },
-    .{ .name = "sqpoll", .description = "a kernel thread that submits (fio's sqthread_poll)" },
-    .{ .name = "fixedbufs", .description = "registered buffers" },
-    .{ .name = "fixedfiles", .description = "a registered file (fio's registerfiles)" },
+    .{ .name = "iopoll", .description = "polled completions (fio's hipri)", .engine_only = true },
+    .{ .name = "sqpoll", .description = "a kernel thread that submits (fio's sqthread_poll)", .engine_only = true },
+    .{ .name = "fixedbufs", .description = "registered buffers", .engine_only = true },
+    .{ .name = "fixedfiles", .description = "a registered file (fio's registerfiles)", .engine_only = true },
 };
+
+pub const shown: []const []const u8 = &.{ "ops_per_s", "cpu_ns_per_gb", "latency_p50_ns", "latency_p99_ns", "peak_threads" };
 
 pub fn needs(given: Params, direction: enum { read, write }) iobench.Scenario.Needs {
     if (given.block % page != 0) return .{ .refusal = "block must be a multiple of 4K" };
