@@ -33,7 +33,7 @@ def test_a_clear_winner_is_named_with_its_ratio(records, summary):
 def test_overlapping_intervals_are_a_tie(records, summary):
     records.run().timed("threaded", "s", records.near(200))
     records.timed("a", "s", records.near(100, seed=1)).timed("b", "s", records.near(101, seed=2))
-    assert summary().sections[0].comparisons[0].leaders == ["a", "b"]
+    assert summary().sections[0].workloads[0].leaders == ["a", "b"]
     assert said(summary())[0].startswith("a and b tie for fastest on s")
 
 
@@ -47,22 +47,22 @@ def test_a_bandwidth_is_better_when_higher_and_is_set_against_fio(records, summa
 
 def test_one_round_gives_a_ratio_but_no_verdict(records, summary):
     records.run().timed("a", "s", [100]).timed("b", "s", [1])
-    (comparison,) = summary().sections[0].comparisons
-    assert (comparison.ratios["b"].speed.value, comparison.leaders) == (pytest.approx(100), [])
+    (workload,) = summary().sections[0].workloads
+    assert (workload.ratios["b"].speed.value, workload.leaders) == (pytest.approx(100), [])
 
 
 def test_ratios_pair_by_round_number_not_by_position(records, summary):
     records.run().timed("a", "s", [10, 20, 40, 80]).timed("b", "s", [5, 10, 20, 40])
     del records[5]
-    assert summary().sections[0].comparisons[0].ratios["b"].speed.interval == pytest.approx((2, 2))
+    assert summary().sections[0].workloads[0].ratios["b"].speed.interval == pytest.approx((2, 2))
 
 
 def test_a_wrong_answer_gives_no_timing_and_cannot_win(records, summary):
     records.run().timed("a", "s", records.near(100)).timed("b", "s", records.near(200))
     records.timed("c", "s", records.near(10))
     records.sample("c", "s", outcome="wrong", round=7, metrics={"wall_ns": 1, "ops": 1})
-    (comparison,) = summary().sections[0].comparisons
-    assert (comparison.leaders, comparison.estimate("c").rounds) == (["a"], 7)
+    (workload,) = summary().sections[0].workloads
+    assert (workload.leaders, workload.estimate("c").rounds) == (["a"], 7)
     assert "c gave a wrong answer on s." in said(summary())
 
 
@@ -78,13 +78,13 @@ def test_other_machines_and_versions_are_kept_apart(change, titles, records, sum
     records.run(**first).timed("a", "s", [1, 1]).run(**first | change).timed("a", "s", [2, 2])
     sections = summary().sections
     assert [section.title for section in sections] == titles
-    assert [section.comparisons[0].estimate("a").value for section in sections] == [2, 1]
+    assert [section.workloads[0].estimate("a").value for section in sections] == [2, 1]
     assert not any(map(timelines, sections))
 
 
 def test_runtimes_of_different_runs_are_compared_unpaired_and_it_is_said(records, summary):
     records.run().timed("a", "s", records.near(200)).run().timed("b", "s", records.near(100))
-    assert not summary().sections[0].comparisons[0].ratios["b"].paired
+    assert not summary().sections[0].workloads[0].ratios["b"].paired
     assert any("not interleaved" in caveat for caveat in caveats(summary()))
 
 
@@ -95,7 +95,7 @@ def test_history_is_in_order_of_time_and_names_the_commit_that_changed(records, 
     (section,) = summary().sections
     (change,) = timelines(section)[0].changes
     assert (change.commit, change.size, change.is_better) == ("c7", "+49%", False)
-    assert section.comparisons[0].estimate("a").rounds == 7
+    assert section.workloads[0].estimate("a").rounds == 7
 
 
 def test_conformance_counts_customary_and_skipped_cases_apart(records, summary):

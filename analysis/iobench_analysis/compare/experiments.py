@@ -6,7 +6,6 @@ Those figures come from other machines. They are shown beside ours and never ent
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from iobench_analysis.compare.comparison import Comparison, Ratio, speed_ratio
 from iobench_analysis.compare.summary import Section, Summary, params_key
 from iobench_analysis.compare.units import (
     format_count,
@@ -14,6 +13,7 @@ from iobench_analysis.compare.units import (
     format_ratio,
     format_ratio_interval,
 )
+from iobench_analysis.compare.workload import NEGLIGIBLE, Ratio, Workload, speed_ratio
 from iobench_analysis.results.records import ParamValue
 
 _MOST_FEATURED = 2
@@ -44,7 +44,7 @@ class Panel:
     against: str | None = None
     """The figures are ratios to this runtime's."""
 
-    def ours(self, summary: Summary) -> tuple[Section, Comparison] | None:
+    def ours(self, summary: Summary) -> tuple[Section, Workload] | None:
         """The published workload if it was run, otherwise the largest of the same kind."""
         section = summary.section(self.scenario)
         if section is None:
@@ -54,14 +54,14 @@ class Panel:
         found = list(filter(_has_published_features, found)) or found
         return (section, found[-1]) if found else None
 
-    def is_same_workload(self, comparison: Comparison) -> bool:
-        same = self.params.items() <= comparison.params.items()
-        return same and _has_published_features(comparison)
+    def is_same_workload(self, workload: Workload) -> bool:
+        same = self.params.items() <= workload.params.items()
+        return same and _has_published_features(workload)
 
 
-def _has_published_features(comparison: Comparison) -> bool:
+def _has_published_features(workload: Workload) -> bool:
     # Either way will do for fixedfiles: the published job turned it off, and fio on again.
-    return all(comparison.params.get(key) != "off" for key in FILE_FEATURES if key != "fixedfiles")
+    return all(workload.params.get(key) != "off" for key in FILE_FEATURES if key != "fixedfiles")
 
 
 @dataclass(frozen=True)
@@ -222,13 +222,26 @@ FILE_READ = Experiment(
 EXPERIMENTS = (SLEEP, PORTSCAN, SWITCH, FILE_READ)
 
 
-def featured(section: Section) -> list[Comparison]:
+def featured(section: Section) -> list[Workload]:
     """The few workloads that stand for a scenario: the published ones, or the two ends."""
     panels = [p for each in EXPERIMENTS for p in each.panels if p.scenario == section.scenario]
-    every = section.comparisons
+    every = section.workloads
     published = {each: None for p in panels for each in every if p.is_same_workload(each)}
     chosen = list(published) or every
     return chosen if len(chosen) <= _MOST_FEATURED else [chosen[0], chosen[-1]]
+
+
+def most_telling(section: Section) -> Workload | None:
+    """The featured workload that sets the runtimes furthest apart, if any is ranked."""
+    judged = [each for each in section.workloads if each.leaders]
+    if not judged:
+        return None
+    # A workload that some runtime could not finish is told of among the failures.
+    most = max(len(each.measured) for each in judged)
+    judged = [each for each in judged if len(each.measured) == most]
+    shown = featured(section)
+    telling = [each for each in judged if each in shown and each.span > NEGLIGIBLE]
+    return max(telling or judged, key=lambda each: each.span)
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,16 @@ from functools import cached_property
 from itertools import pairwise
 from statistics import median
 
-from iobench_analysis.compare.comparison import Cell, Comparison
+from iobench_analysis.compare.cell import Cell
 from iobench_analysis.compare.summary import Section, params_key
+from iobench_analysis.compare.workload import Workload
 from iobench_analysis.results.records import Run
 from iobench_analysis.results.text import one_line
 from iobench_analysis.stats.changepoints import change_points
 
 
 @dataclass(frozen=True)
-class Change:
+class Shift:
     cell: Cell
     """The first at the new level."""
     before: float
@@ -35,15 +36,15 @@ class Timeline:
     """One workload over the runs that measured it."""
 
     section: Section
-    comparison: Comparison
+    workload: Workload
     runs: list[Run]
     cells: dict[str, list[Cell]]
 
     @cached_property
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[Shift]:
         return [change for cells in self.cells.values() for change in self._changes(cells)]
 
-    def _changes(self, cells: list[Cell]) -> list[Change]:
+    def _changes(self, cells: list[Cell]) -> list[Shift]:
         metric = self.section.headline
         points = [(cell, e.value) for cell in cells if (e := cell.estimate(metric.name))]
         values = [value for _, value in points]
@@ -52,7 +53,7 @@ class Timeline:
             return []
         levels = [median(values[a:b]) for a, b in pairwise([0, *starts, len(values)])]
         return [
-            Change(points[start][0], before, after, (after > before) == metric.higher_is_better)
+            Shift(points[start][0], before, after, (after > before) == metric.higher_is_better)
             for start, (before, after) in zip(starts, pairwise(levels), strict=True)
         ]
 
@@ -60,13 +61,13 @@ class Timeline:
 def timelines(section: Section) -> list[Timeline]:
     """One for each workload on which some runtime was measured by more than one run."""
     found = []
-    for comparison in section.comparisons:
-        past = section.history[params_key(comparison.params)]
+    for workload in section.workloads:
+        past = section.history[params_key(workload.params)]
         if any(len(cells) > 1 for cells in past.values()):
             used = {id(cell.run) for cells in past.values() for cell in cells}
             runs = [run for run in section.runs if id(run) in used]
-            cells = {runtime: past[runtime] for runtime in comparison.cells}
-            found.append(Timeline(section, comparison, runs, cells))
+            cells = {runtime: past[runtime] for runtime in workload.cells}
+            found.append(Timeline(section, workload, runs, cells))
     return found
 
 

@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 
-from iobench_analysis.compare.comparison import Cell, Comparison, runtime_label
+from iobench_analysis.compare.cell import Cell, runtime_label
 from iobench_analysis.compare.metrics import Metric, describe_metric
 from iobench_analysis.compare.units import format_params
+from iobench_analysis.compare.workload import Workload
 from iobench_analysis.results.machines import Machine, describe_disk
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import ParamValue, Run, RuntimeInfo, ScenarioInfo
@@ -55,18 +56,21 @@ class Section:
         return f"{self.scenario} ({self.qualifier})" if self.qualifier else self.scenario
 
     @cached_property
-    def comparisons(self) -> list[Comparison]:
+    def workloads(self) -> list[Workload]:
         found = []
         for by_runtime in self.history.values():
             cells = {name: by_runtime[name][-1] for name in sorted(by_runtime, key=runtime_order)}
             params = next(iter(cells.values())).samples[0].params
-            found.append(Comparison(params, self.headline, cells))
+            found.append(Workload(params, self.headline, cells))
         keys = list(dict.fromkeys(key for each in found for key in each.params))
         return _in_reading_order(found, keys)
 
     @cached_property
     def cells(self) -> list[Cell]:
-        return [cell for comparison in self.comparisons for cell in comparison.cells.values()]
+        return [cell for workload in self.workloads for cell in workload.cells.values()]
+
+    # The name of the first release, which notebooks may use.
+    comparisons = property(lambda self: self.workloads)
 
     @cached_property
     def runtimes(self) -> list[str]:
@@ -95,25 +99,25 @@ class Section:
     @cached_property
     def varied(self) -> list[str]:
         """The parameters that differ between workloads."""
-        keys = dict.fromkeys(key for each in self.comparisons for key in each.params)
-        return [key for key in keys if len({c.params.get(key) for c in self.comparisons}) > 1]
+        keys = dict.fromkeys(key for each in self.workloads for key in each.params)
+        return [key for key in keys if len({c.params.get(key) for c in self.workloads}) > 1]
 
     @property
     def fixed(self) -> str:
         """The parameters that all workloads share, as text."""
-        params = self.comparisons[0].params
+        params = self.workloads[0].params
         return format_params({k: v for k, v in params.items() if k not in self.varied}, self.info)
 
     def metric(self, name: str) -> Metric:
         return describe_metric(name, self.info)
 
-    def label(self, comparison: Comparison) -> str:
+    def label(self, workload: Workload) -> str:
         """What tells this workload from the section's others."""
-        varied = {key: value for key, value in comparison.params.items() if key in self.varied}
+        varied = {key: value for key, value in workload.params.items() if key in self.varied}
         return format_params(varied, self.info)
 
-    def matching(self, wanted: Mapping[str, ParamValue]) -> list[Comparison]:
-        return [each for each in self.comparisons if wanted.items() <= each.params.items()]
+    def matching(self, wanted: Mapping[str, ParamValue]) -> list[Workload]:
+        return [each for each in self.workloads if wanted.items() <= each.params.items()]
 
 
 class Summary:
@@ -151,9 +155,9 @@ class Summary:
                     built.add(cell.runtime)
         return {name: message for name, message in messages.items() if name not in built}
 
-    def shown(self, comparison: Comparison) -> list[Cell]:
+    def shown(self, workload: Workload) -> list[Cell]:
         """Its cells, less those of runtimes that never built, which are named once, apart."""
-        cells = list(comparison.cells.values())
+        cells = list(workload.cells.values())
         return [cell for cell in cells if cell.runtime not in self.unbuilt] or cells
 
 
@@ -166,15 +170,15 @@ def _stored_metrics(cells: Iterable[Cell]) -> list[str]:
     return list(dict.fromkeys(name for sample in succeeded for name in sample.metrics))
 
 
-def _in_reading_order(comparisons: list[Comparison], keys: list[str]) -> list[Comparison]:
+def _in_reading_order(workloads: list[Workload], keys: list[str]) -> list[Workload]:
     """Keeps each sweep together and ascending: the key with the most values changes fastest."""
-    spread = {key: len({each.params.get(key) for each in comparisons}) for key in keys}
+    spread = {key: len({each.params.get(key) for each in workloads}) for key in keys}
     keys = sorted(keys, key=spread.__getitem__)
 
     def rank(value: ParamValue | None) -> tuple[float, str]:
         return (0, value or "") if value is None or isinstance(value, str) else (value, "")
 
-    return sorted(comparisons, key=lambda each: [rank(each.params.get(key)) for key in keys])
+    return sorted(workloads, key=lambda each: [rank(each.params.get(key)) for key in keys])
 
 
 def _name_machines(runs: list[RunResults]) -> dict[Machine, str]:

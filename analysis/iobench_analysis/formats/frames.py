@@ -46,20 +46,20 @@ def load_medians(*files: File) -> "pd.DataFrame":
     summary = summarize(*files)
     rows = []
     for section in summary.sections:
-        for comparison in section.comparisons:
-            for runtime, cell in comparison.cells.items():
-                estimate, ratio = comparison.estimate(runtime), comparison.ratios.get(runtime)
+        for workload in section.workloads:
+            for runtime, cell in workload.cells.items():
+                estimate, ratio = workload.estimate(runtime), workload.ratios.get(runtime)
                 speed = ratio and ratio.speed
                 values = (
                     *(str(section.machine), section.scenario, section.info.version),
-                    *(section.label(comparison), runtime, cell.trouble or "ok"),
+                    *(section.label(workload), runtime, cell.trouble or "ok"),
                     *(section.headline.name, estimate.rounds if estimate else 0),
                     *(estimate and estimate.value, *((estimate and estimate.interval) or _NO_ENDS)),
-                    comparison.reference,
+                    workload.reference,
                     *(speed and speed.value, *((speed and speed.interval) or _NO_ENDS)),
-                    comparison.standing(runtime),
+                    workload.standing(runtime),
                 )
-                params = {f"param_{key}": value for key, value in comparison.params.items()}
+                params = {f"param_{key}": value for key, value in workload.params.items()}
                 rows.append(dict(zip(_MEDIAN_COLUMNS, values, strict=True)) | params)
     return _frame(rows, _MEDIAN_COLUMNS)
 

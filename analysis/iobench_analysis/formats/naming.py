@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from iobench_analysis.compare.comparison import Cell
+from iobench_analysis.compare.cell import Cell
 from iobench_analysis.compare.summary import Section, Summary
 from iobench_analysis.errors import InputError
 from iobench_analysis.results.reader import Results

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from iobench_analysis.compare.comparison import outcome_words
+from iobench_analysis.compare.cell import outcome_words
 from iobench_analysis.gate.pairs import Pair, figure, log_ratios, memory_bytes, pairs_of
 from iobench_analysis.gate.plan import Acceptance, GatedWorkload, Plan, Stage
 from iobench_analysis.gate.sequential import (

@@ -6,7 +6,7 @@ repeats are judged, so a case that is flaky on both cannot raise an alarm by luc
 
 from collections.abc import Sequence
 
-from iobench_analysis.compare.comparison import outcome_words
+from iobench_analysis.compare.cell import outcome_words
 from iobench_analysis.gate.assessment import Assessment, Finding
 from iobench_analysis.gate.plan import Plan
 from iobench_analysis.results.records import Case

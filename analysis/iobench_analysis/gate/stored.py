@@ -4,9 +4,10 @@ import json
 import math
 from collections.abc import Iterator, Sequence
 
-from iobench_analysis.compare.comparison import Cell, runtime_label, speed_ratio
+from iobench_analysis.compare.cell import Cell, runtime_label
 from iobench_analysis.compare.metrics import describe_metric
 from iobench_analysis.compare.units import format_params
+from iobench_analysis.compare.workload import speed_ratio
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.sequential import Change
 from iobench_analysis.gate.tables import Row, Sheet

@@ -12,7 +12,7 @@ from iobench_analysis.compare.summary import Summary
 from iobench_analysis.errors import InputError
 from iobench_analysis.plots.canvas import Plot, message_plot
 from iobench_analysis.plots.overview import published_plot, ratio_plot
-from iobench_analysis.plots.palette import look_of
+from iobench_analysis.plots.palette import style_of
 from iobench_analysis.plots.scenarios import metric_plots, spread_plot, sweep_plots
 from iobench_analysis.plots.timeline import timeline_plot
 from iobench_analysis.results.text import listing
@@ -68,4 +68,4 @@ def history(summary: Summary, name: str) -> list[Plot]:
 
 def colour(summary: Summary, runtime: str) -> str:
     """The colour that the report gives a runtime, for plots of one's own."""
-    return look_of(runtime, [*summary.runtimes, runtime]).colour
+    return style_of(runtime, [*summary.runtimes, runtime]).colour

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from matplotlib.axes import Axes
 from matplotlib.transforms import blended_transform_factory
 
-from iobench_analysis.compare.comparison import Cell
+from iobench_analysis.compare.cell import Cell
 from iobench_analysis.compare.metrics import Metric
 from iobench_analysis.compare.summary import Summary
 from iobench_analysis.compare.units import Scale
 from iobench_analysis.plots import canvas
 from iobench_analysis.plots.canvas import ALERT, CHARACTER, FAINT, INK, MARGIN, PAPER, WIDTH, Plot
-from iobench_analysis.plots.palette import QUOTED, Look, look_of
+from iobench_analysis.plots.palette import QUOTED, Style, style_of
 from iobench_analysis.results.text import gist, one_line
 from iobench_analysis.stats.intervals import Estimate
 
@@ -30,7 +30,7 @@ _NOT_RECORDED = "not recorded"
 @dataclass(frozen=True)
 class Row:
     label: str
-    look: Look
+    style: Style
     estimate: Estimate | None = None
     figure: str = ""
     """Written at the right."""
@@ -49,7 +49,7 @@ def cell_row(summary: Summary, cell: Cell, metric: Metric) -> Row:
     estimate = cell.estimate(metric.name)
     figure = metric.format(estimate.value) if estimate else ""
     trouble = explain(cell) or ("" if estimate else _NOT_RECORDED)
-    return Row(cell.runtime, look_of(cell.runtime, summary.runtimes), estimate, figure, trouble)
+    return Row(cell.runtime, style_of(cell.runtime, summary.runtimes), estimate, figure, trouble)
 
 
 def explain(cell: Cell) -> str:
@@ -152,7 +152,7 @@ def _set_range(axes: Axes, rows: Sequence[Row], scale: Scale, origin: float, is_
 
 
 def _draw(axes: Axes, y: float, row: Row, origin: float | None) -> None:
-    colour, marker = row.look
+    colour, marker = row.style
     if row.dots:
         # Earlier rounds are higher in the row, so that drift shows as a slope.
         heights = [y + 0.6 * ((i + 0.5) / len(row.dots) - 0.5) for i in range(len(row.dots))]
@@ -162,7 +162,7 @@ def _draw(axes: Axes, y: float, row: Row, origin: float | None) -> None:
     value, interval = row.estimate.value, row.estimate.interval
     if origin is None:
         axes.plot([value], [y], marker, color=colour, markersize=7, markeredgewidth=0)
-    elif row.look is QUOTED:
+    elif row.style is QUOTED:
         axes.barh(y, value - origin, 0.62, origin, facecolor="none", edgecolor=colour, hatch="////")
     else:
         axes.barh(y, value - origin, 0.66, origin, color=colour)
@@ -175,7 +175,7 @@ def _write_row(axes: Axes, y: float, row: Row, left: float) -> None:
     if row.figure:
         write_text(axes, WIDTH - MARGIN, y, row.figure, align="right")
     elif row.trouble:
-        colour = FAINT if row.look is QUOTED or row.trouble == _NOT_RECORDED else ALERT
+        colour = FAINT if row.style is QUOTED or row.trouble == _NOT_RECORDED else ALERT
         # A cause that does not fit is written under the plot.
         text = row.trouble if len(row.trouble) <= _room(left) else row.trouble.partition(": ")[0]
         write_text(
@@ -203,5 +203,5 @@ def write_text(
     """Writes at `inches` from the plot's left edge, and at `y` on its vertical axis."""
     place = blended_transform_factory(axes.figure.transSubfigure, axes.transData)
     backing = {"facecolor": PAPER, "edgecolor": "none", "pad": 1} if on_paper else None
-    style = {"weight": weight, "color": colour, "size": size, "bbox": backing}
-    axes.text(inches / WIDTH, y, text, style, transform=place, ha=align, va="center_baseline")
+    font = {"weight": weight, "color": colour, "size": size, "bbox": backing}
+    axes.text(inches / WIDTH, y, text, font, transform=place, ha=align, va="center_baseline")

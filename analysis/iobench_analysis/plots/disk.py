@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from iobench_analysis.compare.comparison import Cell, Comparison, Ratio, speed_ratio
+from iobench_analysis.compare.cell import Cell
 from iobench_analysis.compare.experiments import FILE_FEATURES
 from iobench_analysis.compare.summary import Section, Summary, params_key
 from iobench_analysis.compare.units import TIMES, format_params, format_ratio
+from iobench_analysis.compare.workload import Ratio, Workload, speed_ratio
 from iobench_analysis.plots.bars import Group, Row, bar_chart, explain
 from iobench_analysis.plots.canvas import Plot, message_plot
-from iobench_analysis.plots.palette import look_of
+from iobench_analysis.plots.palette import style_of
 
 _SCENARIOS = ("file-read", "file-write")
 _PUBLISHED = {"depth": 64, "pattern": "sequential", "cache": "direct", **FILE_FEATURES}
@@ -18,7 +19,7 @@ def parity(summary: Summary) -> Plot:
     """`direct` against fio on each workload, beside fio against itself where that was run."""
     groups = []
     for section in _sections(summary):
-        for each in section.comparisons:
+        for each in section.workloads:
             if each.reference == "fio" and "direct" in each.cells:
                 cells = (each.cells[name] for name in ("direct", "fio-again") if name in each.cells)
                 rows = [_row(summary, cell, each.ratios.get(cell.runtime)) for cell in cells]
@@ -48,7 +49,7 @@ def _sections(summary: Summary) -> Iterator[Section]:
 
 
 def _worth(summary: Summary, section: Section) -> Iterator[Group]:
-    for workload in section.comparisons:
+    for workload in section.workloads:
         having = section.history[params_key(workload.params)]
         for feature in FILE_FEATURES:
             lacking = section.history.get(params_key(workload.params | {feature: "off"}))
@@ -71,23 +72,23 @@ def _of_one_run(these: Sequence[Cell], those: Sequence[Cell]) -> tuple[Cell, Cel
 
 def _worth_row(summary: Summary, section: Section, feature: str, cell: Cell, other: Cell) -> Row:
     if refusal := cell.samples[0].details.get(f"{feature}_refused"):
-        look = look_of(cell.runtime, summary.runtimes)
-        return Row(cell.runtime, look, trouble=f"not to be had: {refusal}")
+        style = style_of(cell.runtime, summary.runtimes)
+        return Row(cell.runtime, style, trouble=f"not to be had: {refusal}")
     return _row(summary, cell, speed_ratio(cell, other, section.headline, pair=False))
 
 
 def _row(summary: Summary, cell: Cell, ratio: Ratio | None) -> Row:
-    look = look_of(cell.runtime, summary.runtimes)
+    style = style_of(cell.runtime, summary.runtimes)
     if ratio is None:
-        return Row(cell.runtime, look, trouble=explain(cell) or "no figure to compare with")
-    return Row(cell.runtime, look, ratio.speed, format_ratio(ratio.speed.value), explain(cell))
+        return Row(cell.runtime, style, trouble=explain(cell) or "no figure to compare with")
+    return Row(cell.runtime, style, ratio.speed, format_ratio(ratio.speed.value), explain(cell))
 
 
-def _heading(section: Section, comparison: Comparison) -> str:
+def _heading(section: Section, workload: Workload) -> str:
     """The sizes of the file and the block, and whatever else is not as published."""
     shown = {
         key: value
-        for key, value in comparison.params.items()
+        for key, value in workload.params.items()
         if key in ("size", "block") or _PUBLISHED.get(key, value) != value
     }
     return ", ".join(filter(None, [section.scenario, format_params(shown, section.info)]))

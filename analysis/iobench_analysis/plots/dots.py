@@ -11,7 +11,7 @@ from iobench_analysis.plots import canvas
 from iobench_analysis.plots.bars import write_text
 from iobench_analysis.plots.canvas import ALERT, CHARACTER, FAINT, GRID, MARGIN, Plot
 from iobench_analysis.plots.legend import Legend
-from iobench_analysis.plots.palette import Look, look_of
+from iobench_analysis.plots.palette import Style, style_of
 from iobench_analysis.results.text import one_line
 from iobench_analysis.stats.intervals import Estimate
 
@@ -39,8 +39,8 @@ def dot_chart(
     if names[_MOST_RUNTIMES:] or bands[_MOST_BANDS:] or failures[_MOST_FAILURE_NOTES:]:
         notes.append(("Some are left out here; the tables have them.", FAINT))
     bands = bands[:_MOST_BANDS]
-    looks = {name: look_of(name, summary.runtimes) for name in names[:_MOST_RUNTIMES]}
-    legend = Legend(looks)
+    styles = {name: style_of(name, summary.runtimes) for name in names[:_MOST_RUNTIMES]}
+    legend = Legend(styles)
     longest = max(len(text) for band in bands for text in (band.title, band.subtitle))
     left = 2 * MARGIN + CHARACTER * 0.9 * min(longest, _LONGEST_LABEL)
     height = sum(map(_height, bands))
@@ -53,7 +53,7 @@ def dot_chart(
         axes.set_yticks([])
         top = 0.0
         for band in bands:
-            _draw(axes, band, top, looks)
+            _draw(axes, band, top, styles)
             top += _height(band)
         legend.draw(plot, axes)
     return plot
@@ -73,7 +73,7 @@ def _set_range(axes: Axes, speeds: Sequence[Estimate]) -> None:
     axes.axvline(1, color=FAINT, linewidth=0.8, zorder=0.9)
 
 
-def _draw(axes: Axes, band: Band, top: float, looks: Mapping[str, Look]) -> None:
+def _draw(axes: Axes, band: Band, top: float, styles: Mapping[str, Style]) -> None:
     middle = top + _height(band) / 2
     axes.axhline(top, color=GRID, linewidth=0.6, zorder=0.8)
     y = middle - 0.075 if band.subtitle else middle
@@ -81,10 +81,10 @@ def _draw(axes: Axes, band: Band, top: float, looks: Mapping[str, Look]) -> None
     write_text(
         axes, MARGIN, y + 0.15, one_line(band.subtitle, _LONGEST_LABEL), colour=FAINT, size=8
     )
-    shown = [name for name in looks if name in band.speeds]
+    shown = [name for name in styles if name in band.speeds]
     for lane, name in enumerate(shown):
         y = middle + _LANE_HEIGHT * (lane - (len(shown) - 1) / 2)
-        speed, (colour, marker) = band.speeds[name], looks[name]
+        speed, (colour, marker) = band.speeds[name], styles[name]
         if speed.interval:
             axes.plot(speed.interval, [y, y], color=colour, linewidth=1.1)
         axes.plot([speed.value], [y], marker, color=colour, markersize=6, markeredgewidth=0)

@@ -7,14 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from iobench_analysis.plots.canvas import CHARACTER, MARGIN, WIDTH, Plot
-from iobench_analysis.plots.palette import Look
+from iobench_analysis.plots.palette import Style
 from iobench_analysis.results.text import one_line
 
 
 class Legend:
-    def __init__(self, looks: Mapping[str, Look]) -> None:
-        self._looks = list(looks.values())
-        self._labels = [one_line(name, 24) for name in looks]
+    def __init__(self, styles: Mapping[str, Style]) -> None:
+        self._looks = list(styles.values())
+        self._labels = [one_line(name, 24) for name in styles]
         widths = [0.4 + CHARACTER * len(label) for label in self._labels]
         room = WIDTH - 2 * MARGIN
         self._columns = len(widths) if sum(widths) <= room else max(1, int(room / max(widths)))

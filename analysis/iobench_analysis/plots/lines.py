@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 
 from matplotlib.axes import Axes
 
-from iobench_analysis.compare.comparison import Cell
+from iobench_analysis.compare.cell import Cell
 from iobench_analysis.compare.metrics import Metric
 from iobench_analysis.compare.summary import Summary
 from iobench_analysis.plots import canvas
 from iobench_analysis.plots.bars import explain
 from iobench_analysis.plots.canvas import ALERT, FAINT, Plot
 from iobench_analysis.plots.legend import Legend
-from iobench_analysis.plots.palette import Look, look_of
+from iobench_analysis.plots.palette import Style, style_of
 from iobench_analysis.results.text import one_line
 
 Series = Sequence[tuple[float, str, Cell]]
@@ -37,14 +37,14 @@ def line_chart(
     notes = _failure_notes(series)
     if len(series) > _MOST_LINES:
         notes.append(("Some runtimes are left out here; the tables have them.", FAINT))
-    looks = {name: look_of(name, summary.runtimes) for name in list(series)[:_MOST_LINES]}
+    styles = {name: style_of(name, summary.runtimes) for name in list(series)[:_MOST_LINES]}
     estimates = [
-        e for name in looks for *_, cell in series[name] if (e := cell.estimate(metric.name))
+        e for name in styles for *_, cell in series[name] if (e := cell.estimate(metric.name))
     ]
     values = [each.value for each in estimates] or [1]
     ends = values + [end for each in estimates for end in each.interval or ()]
     is_log = min(values) > 0 and max(values) / min(values) > _LOG_FROM_SPAN
-    legend = Legend(looks)
+    legend = Legend(styles)
     subtitle += " Log scale." if is_log else ""
     plot, axes = canvas.new_plot(
         title, subtitle, 2.1, left=0.85, right=0.3, above=legend.height, below=below, notes=notes
@@ -57,27 +57,27 @@ def line_chart(
         low, high = min(0, *values), max(min(max(ends), max(values) * 1.5) * 1.12, 0) or 1
         canvas.set_ticks(axes.yaxis, canvas.linear_ticks(low, high, metric.scale), metric.scale)
     axes.set_ylim(low, high)
-    for place, (name, look) in enumerate(looks.items()):
-        _draw(axes, series[name], metric, look, place)
+    for place, (name, style) in enumerate(styles.items()):
+        _draw(axes, series[name], metric, style, place)
     legend.draw(plot, axes)
     return plot, axes
 
 
-def _draw(axes: Axes, series: Series, metric: Metric, look: Look, place: int) -> None:
+def _draw(axes: Axes, series: Series, metric: Metric, style: Style, place: int) -> None:
     points = [(x, cell.estimate(metric.name)) for x, _, cell in series]
     # A failure breaks the line rather than being bridged.
     values = [estimate.value if estimate else math.nan for _, estimate in points]
-    marker = look.marker if len(points) <= _MOST_MARKERS else ""
+    marker = style.marker if len(points) <= _MOST_MARKERS else ""
     xs = [x for x, _ in points]
-    axes.plot(xs, values, color=look.colour, marker=marker, markersize=4.5, linewidth=1.4)
+    axes.plot(xs, values, color=style.colour, marker=marker, markersize=4.5, linewidth=1.4)
     spans = [(x, *e.interval) for x, e in points if e and e.interval]
     if spans and marker:
         places, lows, highs = zip(*spans, strict=True)
-        axes.vlines(places, lows, highs, color=look.colour, linewidth=1)
+        axes.vlines(places, lows, highs, color=style.colour, linewidth=1)
     if failed := [x for x, _, cell in series if cell.failures]:
         edge = axes.get_xaxis_transform()
         heights = [0.97 - 0.05 * place] * len(failed)
-        axes.plot(failed, heights, "x", color=look.colour, markeredgewidth=1.8, transform=edge)
+        axes.plot(failed, heights, "x", color=style.colour, markeredgewidth=1.8, transform=edge)
 
 
 def _failure_notes(series: Mapping[str, Series]) -> list[tuple[str, str]]:

@@ -2,17 +2,16 @@
 
 from dataclasses import replace
 
-from iobench_analysis.compare.comparison import Comparison
-from iobench_analysis.compare.experiments import Experiment, Panel, Quoted, featured
+from iobench_analysis.compare.experiments import Experiment, Panel, Quoted, featured, most_telling
 from iobench_analysis.compare.metrics import Metric, describe_metric
 from iobench_analysis.compare.summary import Section, Summary
 from iobench_analysis.compare.units import COUNT, TIMES, format_params, format_ratio
+from iobench_analysis.compare.workload import Workload
 from iobench_analysis.plots.bars import Group, Row, bar_chart, cell_row
 from iobench_analysis.plots.canvas import Plot
 from iobench_analysis.plots.dots import Band, dot_chart
 from iobench_analysis.plots.palette import QUOTED
 from iobench_analysis.plots.scenarios import direction
-from iobench_analysis.report.findings import most_telling
 from iobench_analysis.results.records import ScenarioInfo
 from iobench_analysis.stats.intervals import Estimate
 
@@ -37,11 +36,11 @@ def ratio_plot(summary: Summary) -> Plot | None:
         ]
     if not compared:
         return None
-    references = [comparison.reference for _, comparison in compared]
+    references = [workload.reference for _, workload in compared]
     usual = max(references, key=references.count)
     title = f"Speed against {usual}"
     subtitle = "Median ratios with 95% intervals. Further right is better."
-    if sum(len(comparison.ratios) for _, comparison in compared) > _MOST_BARS:
+    if sum(len(workload.ratios) for _, workload in compared) > _MOST_BARS:
         # Dots leave no room to write a failure in, so all of them go under the plot.
         failures += [
             f"{_heading(section, each)}: {cell.runtime} {cell.trouble}."
@@ -49,13 +48,13 @@ def ratio_plot(summary: Summary) -> Plot | None:
             for cell in summary.shown(each)
             if cell.failures and cell.runtime != each.reference
         ]
-        bands = [_band(section, comparison, usual) for section, comparison in compared]
+        bands = [_band(section, workload, usual) for section, workload in compared]
         return dot_chart(summary, title, subtitle, bands, failures)
     groups = []
-    for section, comparison in compared:
-        other = f", against {comparison.reference}" if comparison.reference != usual else ""
-        rows = _ratio_rows(summary, section, comparison)
-        groups.append(Group(_heading(section, comparison) + other, rows))
+    for section, workload in compared:
+        other = f", against {workload.reference}" if workload.reference != usual else ""
+        rows = _ratio_rows(summary, section, workload)
+        groups.append(Group(_heading(section, workload) + other, rows))
     return bar_chart(title, subtitle, groups, TIMES, origin=1, failures=failures)
 
 
@@ -67,16 +66,16 @@ def published_plot(summary: Summary, experiment: Experiment, panel: Panel) -> Pl
     ours = Group("Measured here", [Row(panel.scenario, QUOTED, trouble="not in these results")])
     notes = []
     if found:
-        section, comparison = found
-        cells = summary.shown(comparison)
+        section, workload = found
+        cells = summary.shown(workload)
         rows = [cell_row(summary, cell, metric) for cell in cells]
-        if panel.against == comparison.reference is not None:
-            rows = _ratio_rows(summary, section, comparison) or rows
+        if panel.against == workload.reference is not None:
+            rows = _ratio_rows(summary, section, workload) or rows
         elif panel.against:
             rows = [Row(panel.against, QUOTED, trouble="no figure to compare with")]
-        same = panel.is_same_workload(comparison)
+        same = panel.is_same_workload(workload)
         ours = Group("Measured here" if same else "Measured here, at another size", rows)
-        params = format_params(comparison.params, section.info)
+        params = format_params(workload.params, section.info)
         notes = [f"Here: {params}."] if params else []
         notes += list(dict.fromkeys(remark for cell in cells for remark in cell.remarks))[:2]
     theirs = [_quoted_row(each, metric, "×" if panel.against else "") for each in panel.quoted]
@@ -89,21 +88,21 @@ def published_plot(summary: Summary, experiment: Experiment, panel: Panel) -> Pl
     )
 
 
-def _heading(section: Section, comparison: Comparison) -> str:
-    return ", ".join(filter(None, [section.title, section.label(comparison)]))
+def _heading(section: Section, workload: Workload) -> str:
+    return ", ".join(filter(None, [section.title, section.label(workload)]))
 
 
-def _band(section: Section, comparison: Comparison, usual: str | None) -> Band:
-    other = f"against {comparison.reference}" if comparison.reference != usual else ""
-    speeds = {name: ratio.speed for name, ratio in comparison.ratios.items()}
-    return Band(section.title, ", ".join(filter(None, [other, section.label(comparison)])), speeds)
+def _band(section: Section, workload: Workload, usual: str | None) -> Band:
+    other = f"against {workload.reference}" if workload.reference != usual else ""
+    speeds = {name: ratio.speed for name, ratio in workload.ratios.items()}
+    return Band(section.title, ", ".join(filter(None, [other, section.label(workload)])), speeds)
 
 
-def _ratio_rows(summary: Summary, section: Section, comparison: Comparison) -> list[Row]:
+def _ratio_rows(summary: Summary, section: Section, workload: Workload) -> list[Row]:
     rows = []
-    for name, cell in comparison.cells.items():
-        if name != comparison.reference and name not in summary.unbuilt:
-            ratio = comparison.ratios.get(name)
+    for name, cell in workload.cells.items():
+        if name != workload.reference and name not in summary.unbuilt:
+            ratio = workload.ratios.get(name)
             row = cell_row(summary, cell, section.headline)
             figure = format_ratio(ratio.speed.value) if ratio else ""
             rows.append(replace(row, estimate=ratio.speed if ratio else None, figure=figure))

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from iobench_analysis.compare.comparison import Cell, Comparison
+from iobench_analysis.compare.cell import Cell
 from iobench_analysis.compare.experiments import featured
 from iobench_analysis.compare.metrics import Metric
 from iobench_analysis.compare.summary import ParamsKey, Section, Summary, params_key
 from iobench_analysis.compare.units import format_param, format_params, param_scale
+from iobench_analysis.compare.workload import Workload
 from iobench_analysis.plots import canvas
 from iobench_analysis.plots.bars import Group, Row, bar_chart, cell_row, explain
 from iobench_analysis.plots.canvas import Plot
 from iobench_analysis.plots.lines import line_chart
-from iobench_analysis.plots.palette import look_of
+from iobench_analysis.plots.palette import style_of
 from iobench_analysis.results.text import counted, one_line
 
 _SHORTEST_SWEEP = 3
@@ -28,14 +29,14 @@ class Sweep:
     """Workloads that differ in one numeric parameter only."""
 
     key: str
-    points: list[tuple[float, Comparison]]
+    points: list[tuple[float, Workload]]
 
 
 def metric_plots(summary: Summary, section: Section, metric: Metric) -> list[Plot]:
     """A line chart for each sweep, and bars for the workloads that are in none."""
     sweeps = _sweeps(section)
-    swept = {comparison for sweep in sweeps for _, comparison in sweep.points}
-    single = [each for each in section.comparisons if each not in swept]
+    swept = {workload for sweep in sweeps for _, workload in sweep.points}
+    single = [each for each in section.workloads if each not in swept]
     plots = [workload_bars(summary, section, single, metric)] if single else []
     return plots + [_sweep_plot(summary, section, sweep, metric) for sweep in sweeps]
 
@@ -49,22 +50,22 @@ def sweep_plots(summary: Summary, section: Section, key: str, metric: Metric) ->
 def cost_plot(summary: Summary, section: Section, metric: Metric) -> Plot:
     """One plot of a secondary metric: the first sweep that has it, or else a few workloads."""
 
-    def has_it(comparison: Comparison) -> bool:
-        return any(cell.estimate(metric.name) for cell in comparison.cells.values())
+    def has_it(workload: Workload) -> bool:
+        return any(cell.estimate(metric.name) for cell in workload.cells.values())
 
     for sweep in _sweeps(section):
-        if sum(has_it(comparison) for _, comparison in sweep.points) >= _SHORTEST_SWEEP:
+        if sum(has_it(workload) for _, workload in sweep.points) >= _SHORTEST_SWEEP:
             return _sweep_plot(summary, section, sweep, metric)
-    chosen = [*filter(has_it, featured(section))] or [*filter(has_it, section.comparisons)][:2]
+    chosen = [*filter(has_it, featured(section))] or [*filter(has_it, section.workloads)][:2]
     return workload_bars(summary, section, chosen or featured(section), metric)
 
 
 def workload_bars(
-    summary: Summary, section: Section, comparisons: Sequence[Comparison], metric: Metric
+    summary: Summary, section: Section, workloads: Sequence[Workload], metric: Metric
 ) -> Plot:
     groups = [
         Group(section.label(each), [cell_row(summary, c, metric) for c in summary.shown(each)])
-        for each in comparisons
+        for each in workloads
     ]
     subtitle = _subtitle(section, section.fixed, metric)
     return bar_chart(_title(section, metric), subtitle, groups, metric.scale)
@@ -74,7 +75,7 @@ def spread_plot(summary: Summary, section: Section) -> Plot:
     """Every round of the headline figure, as its distance from the median."""
     groups = [
         Group(section.label(each), [_spread_row(summary, c, section) for c in summary.shown(each)])
-        for each in section.comparisons
+        for each in section.workloads
     ]
     subtitle = f"Each round's {section.headline.label}, as a distance from the median."
     return bar_chart(f"{one_line(section.title, 60)}: spread", subtitle, groups, _PERCENT)
@@ -99,14 +100,14 @@ def _subtitle(section: Section, fixed: str, metric: Metric) -> str:
 
 
 def _spread_row(summary: Summary, cell: Cell, section: Section) -> Row:
-    look = look_of(cell.runtime, summary.runtimes)
+    style = style_of(cell.runtime, summary.runtimes)
     estimate = cell.estimate(section.headline.name)
     if estimate is None or abs(estimate.value) < 1e-30:
-        return Row(cell.runtime, look, trouble=explain(cell) or "no figure")
+        return Row(cell.runtime, style, trouble=explain(cell) or "no figure")
     dots = [100 * (value / estimate.value - 1) for _, value in cell.values(section.headline.name)]
     if len(dots) > _MOST_DOTS:
         dots = [min(dots), *dots[:: math.ceil(len(dots) / _MOST_DOTS)], max(dots)]
-    return Row(cell.runtime, look, None, counted(estimate.rounds, "round"), explain(cell), dots)
+    return Row(cell.runtime, style, None, counted(estimate.rounds, "round"), explain(cell), dots)
 
 
 def _sweeps(section: Section) -> list[Sweep]:
@@ -115,8 +116,8 @@ def _sweeps(section: Section) -> list[Sweep]:
 
 
 def _sweeps_of(section: Section, key: str, shortest: int) -> list[Sweep]:
-    groups: dict[ParamsKey, list[tuple[float, Comparison]]] = {}
-    for each in section.comparisons:
+    groups: dict[ParamsKey, list[tuple[float, Workload]]] = {}
+    for each in section.workloads:
         value = each.params.get(key)
         if isinstance(value, int | float) and not isinstance(value, bool):
             rest = params_key({k: v for k, v in each.params.items() if k != key})
@@ -127,9 +128,9 @@ def _sweeps_of(section: Section, key: str, shortest: int) -> list[Sweep]:
 
 def _sweep_plot(summary: Summary, section: Section, sweep: Sweep, metric: Metric) -> Plot:
     series: dict[str, list[tuple[float, str, Cell]]] = {}
-    for x, comparison in sweep.points:
+    for x, workload in sweep.points:
         place = f"{sweep.key}={format_param(sweep.key, x, section.info)}"
-        for cell in summary.shown(comparison):
+        for cell in summary.shown(workload):
             series.setdefault(cell.runtime, []).append((x, place, cell))
     fixed = {key: value for key, value in sweep.points[0][1].params.items() if key != sweep.key}
     subtitle = _subtitle(section, format_params(fixed, section.info), metric)

@@ -8,7 +8,7 @@ from iobench_analysis.compare.units import format_params
 from iobench_analysis.plots import canvas
 from iobench_analysis.plots.canvas import INK, PAPER, Plot
 from iobench_analysis.plots.lines import line_chart
-from iobench_analysis.plots.palette import look_of
+from iobench_analysis.plots.palette import style_of
 from iobench_analysis.plots.scenarios import direction
 from iobench_analysis.results.text import one_line
 
@@ -24,9 +24,9 @@ def timeline_plot(summary: Summary, timeline: Timeline) -> Plot:
         runtime: [(places[id(cell.run)], labels[places[id(cell.run)]], cell) for cell in cells]
         for runtime, cells in timeline.cells.items()
         if any(cell.estimate(metric.name) for cell in cells)
-        or cells[-1] in summary.shown(timeline.comparison)
+        or cells[-1] in summary.shown(timeline.workload)
     }
-    params = format_params(timeline.comparison.params, section.info)
+    params = format_params(timeline.workload.params, section.info)
     marked = timeline.changes and "Dashed: a change point."
     subtitle = " ".join(filter(None, [params and f"{params}.", direction(metric), marked or ""]))
     title = f"{one_line(section.title, 60)}: {metric.label}, by run"
@@ -41,7 +41,7 @@ def timeline_plot(summary: Summary, timeline: Timeline) -> Plot:
         axes.set_xlim(-0.5, len(labels) - 0.5)
         for change in timeline.changes[-_MOST_MARKS:]:
             x = places[id(change.cell.run)] - 0.5
-            colour = look_of(change.cell.runtime, summary.runtimes).colour
+            colour = style_of(change.cell.runtime, summary.runtimes).colour
             axes.axvline(x, color=colour, linestyle="--", linewidth=1)
             box = {"facecolor": PAPER, "edgecolor": colour, "pad": 1.5, "linewidth": 0.8}
             axes.annotate(

@@ -97,7 +97,7 @@ def _joins(summary: Summary) -> Iterator[str]:
         section.scenario
         for section in summary.sections
         if any(not cell.run.interleaved for cell in section.cells)
-        or any(not r.paired for each in section.comparisons for r in each.ratios.values())
+        or any(not r.paired for each in section.workloads for r in each.ratios.values())
     ]
     if unpaired:
         yield (

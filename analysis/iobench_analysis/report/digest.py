@@ -6,13 +6,13 @@ It speaks of the workloads in the overview's tables, so that a reader can check 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from iobench_analysis.compare.comparison import NEGLIGIBLE, Comparison
 from iobench_analysis.compare.experiments import featured
 from iobench_analysis.compare.summary import Section
 from iobench_analysis.compare.units import format_ratio
+from iobench_analysis.compare.workload import NEGLIGIBLE, Workload
 from iobench_analysis.results.text import listing, one_line
 
-_Workload = tuple[Section, Comparison]
+_Place = tuple[Section, Workload]
 
 _MOST_SENTENCES = 4
 _MOST_RUNTIMES = 10
@@ -29,7 +29,7 @@ def digest(sections: Sequence[Section]) -> list[str]:
         for each in featured(section)
         if each.leaders
     ]
-    groups: dict[tuple[str, str], list[_Workload]] = {}
+    groups: dict[tuple[str, str], list[_Place]] = {}
     level = []
     for section, each in judged:
         if each.span <= NEGLIGIBLE or len(each.leaders) == len(each.speeds):
@@ -45,22 +45,22 @@ def digest(sections: Sequence[Section]) -> list[str]:
     return sentences
 
 
-def _who(comparison: Comparison) -> str:
-    names = {name: one_line(name, 60) for name in comparison.measured}
-    leaders = [shown for name, shown in names.items() if name in comparison.leaders]
-    others = [shown for name, shown in names.items() if name not in comparison.leaders]
+def _who(workload: Workload) -> str:
+    names = {name: one_line(name, 60) for name in workload.measured}
+    leaders = [shown for name, shown in names.items() if name in workload.leaders]
+    others = [shown for name, shown in names.items() if name not in workload.leaders]
     # "All" must not take in one that ran and failed.
-    outcomes = {each.outcome for cell in comparison.cells.values() for each in cell.failures}
+    outcomes = {each.outcome for cell in workload.cells.values() for each in cell.failures}
     if len(leaders) > 2 and len(others) == 1 and outcomes <= {"build_failed"}:
         return f"All but {others[0]}"
     return listing(leaders, _MOST_RUNTIMES)
 
 
-def _is_tie(group: list[_Workload]) -> bool:
+def _is_tie(group: list[_Place]) -> bool:
     return len(group[0][1].leaders) > 1
 
 
-def _tally(workloads: list[Comparison]) -> Iterator[str]:
+def _tally(workloads: list[Workload]) -> Iterator[str]:
     led = Counter(name for each in workloads for name in each.leaders)
     entered = Counter(name for each in workloads for name in each.cells)
     scores = [
@@ -75,7 +75,7 @@ def _tally(workloads: list[Comparison]) -> Iterator[str]:
         yield f"Where runtimes differ, {tally}."
 
 
-def _lead(workloads: list[_Workload]) -> str:
+def _lead(workloads: list[_Place]) -> str:
     """Of workloads that have the same leaders."""
     first = workloads[0][1]
     verb = "tie for" if _is_tie(workloads) else "is"
@@ -88,7 +88,7 @@ def _lead(workloads: list[_Workload]) -> str:
     return f"{sentence}, at {span} the {first.metric.merit} of {one_line(references.pop(), 60)}."
 
 
-def _places(workloads: list[_Workload]) -> str:
+def _places(workloads: list[_Place]) -> str:
     """A scenario goes by its bare name if this holds for all its workloads in the tables."""
     counts = Counter(section for section, _ in workloads)
     places = (

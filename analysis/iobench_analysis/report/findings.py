@@ -2,70 +2,58 @@
 
 from collections.abc import Iterator
 
-from iobench_analysis.compare.comparison import NEGLIGIBLE, Cell, Comparison, outcome_words
+from iobench_analysis.compare.cell import Cell, outcome_words
 from iobench_analysis.compare.conformance import Matrix, Score
-from iobench_analysis.compare.experiments import featured
+from iobench_analysis.compare.experiments import most_telling
 from iobench_analysis.compare.summary import Section, Summary
 from iobench_analysis.compare.units import format_ratio
+from iobench_analysis.compare.workload import NEGLIGIBLE, Workload
 from iobench_analysis.report.digest import digest
 from iobench_analysis.results.text import counted, listing, one_line
 
-_MOST_VERDICTS = 5
+_MOST_SENTENCES = 5
 _MOST_NAMES = 8
 
 
 def findings(summary: Summary, matrix: Matrix) -> list[str]:
     current = [section for section in summary.sections if not section.superseded]
-    verdicts = list(filter(None, map(verdict, current)))
-    speeds = verdicts if len(verdicts) <= _MOST_VERDICTS else digest(current)
+    rankings = list(filter(None, map(ranking, current)))
+    speeds = rankings if len(rankings) <= _MOST_SENTENCES else digest(current)
     found = [*_correctness(matrix), *speeds, *_failures(summary, current)]
     if unbuilt := list({**summary.unbuilt, **matrix.unbuilt}):
         found.append(f"{listing(_short(unbuilt))} did not build.")
-    if current and not any(each.measured for section in current for each in section.comparisons):
+    if current and not any(each.measured for section in current for each in section.workloads):
         found.insert(0, "No benchmark gave a figure.")
-    elif current and not verdicts:
+    elif current and not rankings:
         found.append("No two runtimes ran one workload for two rounds or more, so none is ranked.")
     return found or ["These results hold no samples and no cases."]
 
 
-def most_telling(section: Section) -> Comparison | None:
-    """The featured workload that sets the runtimes furthest apart, if any has a verdict."""
-    judged = [each for each in section.comparisons if each.leaders]
-    if not judged:
+def ranking(section: Section) -> str | None:
+    workload = most_telling(section)
+    if workload is None or section.info.own_api:
         return None
-    # A workload that some runtime could not finish is told of among the failures.
-    most = max(len(each.measured) for each in judged)
-    judged = [each for each in judged if len(each.measured) == most]
-    shown = featured(section)
-    telling = [each for each in judged if each in shown and each.span > NEGLIGIBLE]
-    return max(telling or judged, key=lambda each: each.span)
+    return f"{_sentence(workload, _place(section, workload))}."
 
 
-def verdict(section: Section) -> str | None:
-    comparison = most_telling(section)
-    if comparison is None or section.info.own_api:
-        return None
-    return f"{_ranking(comparison, _place(section, comparison))}."
+def _place(section: Section, workload: Workload) -> str:
+    label = section.label(workload)
+    return one_line(f"{section.title} ({label})" if label else section.title, 120)
 
 
-def _place(section: Section, comparison: Comparison) -> str:
-    workload = section.label(comparison)
-    return one_line(f"{section.title} ({workload})" if workload else section.title, 120)
-
-
-def _ranking(comparison: Comparison, place: str) -> str:
+def _sentence(workload: Workload, place: str) -> str:
     """Quotes speeds against the reference, so that they are the ones in the table."""
-    leaders, reference = comparison.leaders, comparison.reference or ""
-    behind = [name for name in comparison.speeds if name not in leaders]
+    leaders, reference = workload.leaders, workload.reference or ""
+    behind = [name for name in workload.speeds if name not in leaders]
     if not behind:
         return f"{listing(_short(leaders), _MOST_NAMES)} cannot be told apart on {place}"
-    if comparison.span <= NEGLIGIBLE:
+    if workload.span <= NEGLIGIBLE:
         return f"{listing(_short([*leaders, *behind]))} are within {NEGLIGIBLE - 1:.0%} on {place}"
-    metric = comparison.metric
+    metric = workload.metric
     verb = "is" if len(leaders) == 1 else "tie for"
     lead = f"{listing(_short(leaders), _MOST_NAMES)} {verb} {metric.superlative}"
     quoted = behind if reference in leaders else leaders
-    speeds = sorted(comparison.speeds[name].value for name in quoted)
+    speeds = sorted(workload.speeds[name].value for name in quoted)
     span = " to ".join(dict.fromkeys(map(format_ratio, (speeds[0], speeds[-1]))))
     against = f"{span} the {metric.merit} of {one_line(reference, 60)}"
     if reference not in leaders:
@@ -86,22 +74,22 @@ def _correctness(matrix: Matrix) -> Iterator[str]:
         total = f"{score.judged:,}" if clauses else counted(score.judged, "contract case")
         clauses.append(f"{listing(_short(groups[score]))} {verb} {share} {total}")
     if clauses:
-        yield f"In conformance, {'; '.join(clauses[:_MOST_VERDICTS])}."
+        yield f"In conformance, {'; '.join(clauses[:_MOST_SENTENCES])}."
 
 
 def _failures(summary: Summary, sections: list[Section]) -> Iterator[str]:
-    places: dict[tuple[str, str], list[tuple[Section, Comparison]]] = {}
+    places: dict[tuple[str, str], list[tuple[Section, Workload]]] = {}
     for section in sections:
-        for comparison in section.comparisons:
-            for cell in comparison.cells.values():
+        for workload in section.workloads:
+            for cell in workload.cells.values():
                 for outcome in _notable_outcomes(summary, section, cell):
-                    places.setdefault((cell.runtime, outcome), []).append((section, comparison))
+                    places.setdefault((cell.runtime, outcome), []).append((section, workload))
     clauses = [
         f"{one_line(runtime, 60)} {_did(outcome)} on {_where(found)}"
         for (runtime, outcome), found in places.items()
     ]
-    if len(clauses) > _MOST_VERDICTS:
-        clauses[_MOST_VERDICTS - 1 :] = ["the scenarios' pages list the other failures"]
+    if len(clauses) > _MOST_SENTENCES:
+        clauses[_MOST_SENTENCES - 1 :] = ["the scenarios' pages list the other failures"]
     if clauses:
         yield "; ".join(clauses) + "."
 
@@ -118,7 +106,7 @@ def _did(outcome: str) -> str:
     return phrases.get(outcome) or outcome_words(outcome)
 
 
-def _where(places: list[tuple[Section, Comparison]]) -> str:
+def _where(places: list[tuple[Section, Workload]]) -> str:
     if len(places) == 1:
         return _place(*places[0])
     return listing(_short(list(dict.fromkeys(section.title for section, _ in places))), 3)

@@ -46,14 +46,14 @@ class Gallery:
                 drawn = metric_plots(summary, section, section.headline)
                 images.headline[section] = self._keep(_name("scenarios", section), drawn)
         for section, timelines in self._content.history.items():
-            chosen = [t for t in timelines if t.comparison in featured(section) or t.changes]
+            chosen = [t for t in timelines if t.workload in featured(section) or t.changes]
             if self._has_room():
                 plots = (timeline_plot(summary, t) for t in (chosen or timelines)[:_MOST_TIMELINES])
                 images.history[section] = self._keep(_name("history", section), plots)
 
     def draw_details(self) -> None:
         summary, images = self._summary, self.images
-        measured = [s for s in summary.sections if any(each.measured for each in s.comparisons)]
+        measured = [s for s in summary.sections if any(each.measured for each in s.workloads)]
         for section in measured:
             if self._has_room():
                 spread = [spread_plot(summary, section)]

@@ -9,12 +9,12 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers.zig import ZigLexer
 
-from iobench_analysis.compare.comparison import outcome_words
+from iobench_analysis.compare.cell import outcome_words
 from iobench_analysis.compare.experiments import scan_gains
 from iobench_analysis.compare.history import short_commit
 from iobench_analysis.report import tables
 from iobench_analysis.report.content import Content, Images
-from iobench_analysis.report.findings import verdict
+from iobench_analysis.report.findings import ranking
 from iobench_analysis.report.method import METHOD
 from iobench_analysis.report.repeat import repeat_command
 from iobench_analysis.results import text
@@ -78,7 +78,7 @@ def _environment(content: Content, images: Images, **escaping: Any) -> Environme
         images=images,
         tables=tables,
         machine_of=Machine.of,
-        verdict=verdict,
+        ranking=ranking,
         scan_gains=scan_gains,
         repeat_command=repeat_command,
         method=METHOD,

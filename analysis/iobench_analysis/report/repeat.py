@@ -20,7 +20,7 @@ def repeat_command(section: Section) -> str | None:
             words += ["--runtime", info.spec or name]
     if run.profile:
         words += ["--profile", run.profile]
-    keys = {key for each in section.comparisons for key in each.params}
+    keys = {key for each in section.workloads for key in each.params}
     for option, value in pairwise(_words(run.command or "")):
         if option in ("--threads", "--zig") or (
             option == "--param" and value.split("=")[0] in keys

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from iobench_analysis.compare.comparison import Cell, Comparison
+from iobench_analysis.compare.cell import Cell
 from iobench_analysis.compare.experiments import featured
 from iobench_analysis.compare.history import short_commit
 from iobench_analysis.compare.summary import Section, Summary, runtime_order
@@ -14,6 +14,7 @@ from iobench_analysis.compare.units import (
     format_ratio,
     format_ratio_interval,
 )
+from iobench_analysis.compare.workload import Workload
 from iobench_analysis.results.machines import Machine, describe_disk
 from iobench_analysis.results.records import Run, RuntimeInfo
 from iobench_analysis.results.text import counted, listing, one_line
@@ -34,7 +35,7 @@ class Entry:
     interval: str = ""
     speed: str = ""
     speed_interval: str = ""
-    verdict: str = ""
+    rank: str = ""
     leads: bool = False
     trouble: str = ""
     rounds: int = 0
@@ -73,28 +74,28 @@ class Incident:
     message: str
 
 
-def entry(comparison: Comparison, runtime: str) -> Entry:
-    cell, estimate = comparison.cells.get(runtime), comparison.estimate(runtime)
+def entry(workload: Workload, runtime: str) -> Entry:
+    cell, estimate = workload.cells.get(runtime), workload.estimate(runtime)
     if cell is None:
         return Entry(runtime)
     if estimate is None:
         return Entry(runtime, trouble=cell.trouble or "no figure")
-    speed, speed_interval = "1×" if runtime == comparison.reference else "", ""
-    verdicts = [comparison.standing(runtime)]
-    if ratio := comparison.ratios.get(runtime):
+    speed, speed_interval = "1×" if runtime == workload.reference else "", ""
+    ranks = [workload.standing(runtime)]
+    if ratio := workload.ratios.get(runtime):
         speed, speed_interval = format_ratio(ratio.speed.value), format_ratio_interval(ratio.speed)
-        if ratio.is_tie and not verdicts[0]:
-            verdicts.append(f"ties with {comparison.reference}")
+        if ratio.is_tie and not ranks[0]:
+            ranks.append(f"ties with {workload.reference}")
         if not ratio.paired:
-            verdicts.append("not interleaved")
+            ranks.append("not interleaved")
     return Entry(
         runtime,
-        comparison.metric.format(estimate.value),
-        format_interval(estimate, comparison.metric.scale),
+        workload.metric.format(estimate.value),
+        format_interval(estimate, workload.metric.scale),
         speed,
         speed_interval,
-        ", ".join(filter(None, verdicts)),
-        runtime in comparison.leaders,
+        ", ".join(filter(None, ranks)),
+        runtime in workload.leaders,
         cell.trouble,
         estimate.rounds,
     )
@@ -102,7 +103,7 @@ def entry(comparison: Comparison, runtime: str) -> Entry:
 
 def headlines(summary: Summary) -> list[Headline]:
     """For each machine, a table for each kind of scenario, since each kind has other runtimes."""
-    groups: dict[tuple[Machine, str], list[tuple[Section, Comparison]]] = {}
+    groups: dict[tuple[Machine, str], list[tuple[Section, Workload]]] = {}
     for section in summary.sections:
         if not section.superseded:
             workloads = groups.setdefault((section.machine, _kind(section)), [])
@@ -125,7 +126,7 @@ def _kind(section: Section) -> str:
 
 
 def _headline(
-    summary: Summary, caption: str, kind: str, workloads: list[tuple[Section, Comparison]]
+    summary: Summary, caption: str, kind: str, workloads: list[tuple[Section, Workload]]
 ) -> Headline:
     kept = workloads[:_MOST_HEADLINE_ROWS]
     names = {cell.runtime for _, each in kept for cell in summary.shown(each)}
@@ -142,7 +143,7 @@ def figures(summary: Summary, section: Section) -> list[tuple[str, list[Entry]]]
     """The headline figure of each workload."""
     return [
         (section.label(each), [entry(each, cell.runtime) for cell in summary.shown(each)])
-        for each in section.comparisons
+        for each in section.workloads
     ]
 
 
@@ -156,7 +157,7 @@ def costs(section: Section) -> tuple[list[str], list[tuple[str, list[list[str]]]
 
     groups = [
         (section.label(each), [row(each.cells[name]) for name in each.measured])
-        for each in section.comparisons
+        for each in section.workloads
         if each.measured
     ]
     return [metric.label for metric in metrics], groups
@@ -164,7 +165,7 @@ def costs(section: Section) -> tuple[list[str], list[tuple[str, list[list[str]]]
 
 def failures(section: Section) -> list[Incident]:
     places: dict[tuple[str, str, str], list[str]] = {}
-    for each in section.comparisons:
+    for each in section.workloads:
         for cell in each.cells.values():
             for failure in cell.failures:
                 key = (cell.runtime, cell.describe(failure), failure.message)
@@ -226,7 +227,7 @@ def machine_facts(run: Run) -> dict[str, str]:
 
 
 def _where(section: Section, workloads: list[str]) -> str:
-    if len(workloads) == len(section.comparisons):
+    if len(workloads) == len(section.workloads):
         return ""
     return "; ".join(workloads[:4]) + (
         f"; and {len(workloads) - 4:,} more" if workloads[4:] else ""

@@ -7,10 +7,11 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from iobench_analysis.compare.comparison import Cell, Comparison
+from iobench_analysis.compare.cell import Cell
 from iobench_analysis.compare.experiments import scan_gains
 from iobench_analysis.compare.summary import Section, Summary
 from iobench_analysis.compare.units import format_interval, format_ratio, format_ratio_interval
+from iobench_analysis.compare.workload import Workload
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import Run, Sample
 from iobench_analysis.results.text import gist, one_line
@@ -39,7 +40,7 @@ def print_summary(console: Console, run: Run, samples: Sequence[Sample]) -> None
         console.print()
     for name, message in summary.unbuilt.items():
         console.print(Text(f"{one_line(name)}: build_failed: {gist(message, 100)}", "yellow"))
-    if any(each.ratios for section in summary.sections for each in section.comparisons):
+    if any(each.ratios for section in summary.sections for each in section.workloads):
         console.print(Text(f"\n{_LEGEND}", "dim"))
 
 
@@ -50,19 +51,19 @@ def _section_lines(section: Section, runtimes: list[str]) -> Iterator[Text | Pad
     title = one_line(section.scenario)
     yield Text.assemble((title, "bold"), "  ", one_line("; ".join(filter(None, about))))
     rows = {
-        cell: _columns(comparison, cell)
-        for comparison in section.comparisons
-        for cell in comparison.cells.values()
+        cell: _columns(workload, cell)
+        for workload in section.workloads
+        for cell in workload.cells.values()
         if cell.runtime in runtimes
     }
     widths = [max(map(cell_len, column)) for column in zip(_HEADINGS, *rows.values(), strict=True)]
-    if any(comparison.measured for comparison in section.comparisons):
+    if any(workload.measured for workload in section.workloads):
         yield _aligned(_HEADINGS, widths, "dim")
-    for comparison in section.comparisons:
-        if label := section.label(comparison):
+    for workload in section.workloads:
+        if label := section.label(workload):
             yield Text(f" {one_line(label)}", "cyan")
-        for cell in filter(rows.__contains__, comparison.cells.values()):
-            style = "green" if comparison.standing(cell.runtime) else ""
+        for cell in filter(rows.__contains__, workload.cells.values()):
+            style = "green" if workload.standing(cell.runtime) else ""
             yield _aligned(rows[cell], widths, "yellow" if cell.failures else style)
             if costs := _costs(section, cell):
                 yield Padding(Text(costs, "dim"), (0, 0, 0, 5), expand=False)
@@ -75,17 +76,17 @@ def _section_lines(section: Section, runtimes: list[str]) -> Iterator[Text | Pad
         yield Padding(Text(f"Note: {one_line(remark, 300)}", "dim"), (0, 0, 0, 1), expand=False)
 
 
-def _columns(comparison: Comparison, cell: Cell) -> tuple[str, ...]:
+def _columns(workload: Workload, cell: Cell) -> tuple[str, ...]:
     name = one_line(cell.runtime, 40)
-    estimate = comparison.estimate(cell.runtime)
+    estimate = workload.estimate(cell.runtime)
     if estimate is None:
         return name, cell.failures[0].outcome if cell.failures else "no figure", "", "", "", ""
-    speed = ("1×" if cell.runtime == comparison.reference else ""), ""
-    if ratio := comparison.ratios.get(cell.runtime):
+    speed = ("1×" if cell.runtime == workload.reference else ""), ""
+    if ratio := workload.ratios.get(cell.runtime):
         speed = format_ratio(ratio.speed.value), format_ratio_interval(ratio.speed)
-    metric = comparison.metric
+    metric = workload.metric
     figure = metric.format(estimate.value), format_interval(estimate, metric.scale)
-    return name, *figure, *speed, comparison.standing(cell.runtime)
+    return name, *figure, *speed, workload.standing(cell.runtime)
 
 
 def _costs(section: Section, cell: Cell) -> str:

@@ -1,88 +1,18 @@
 """Runtimes side by side on one workload: their medians, their ratios, and who ties."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
-from iobench_analysis.compare.metrics import Metric, metric_value
-from iobench_analysis.results.records import Case, ParamValue, Run, Sample
-from iobench_analysis.stats.intervals import Estimate, estimate_median, paired_ratio, unpaired_ratio
+from iobench_analysis.compare.cell import Cell
+from iobench_analysis.compare.metrics import Metric
+from iobench_analysis.results.records import ParamValue
+from iobench_analysis.stats.intervals import Estimate, paired_ratio, unpaired_ratio
 
 REFERENCES = ("fio", "threaded")
 """Ratios are taken against the first of these that has a figure."""
 
 NEGLIGIBLE = 1.02
 """A smaller difference is no finding, however certain."""
-
-OUTCOME_WORDS = {
-    "wrong": "wrong answer",
-    "limit": "hit a limit",
-    "crash": "crashed",
-    "timeout": "timed out",
-    "build_failed": "did not build",
-}
-
-
-def outcome_words(outcome: str) -> str:
-    return OUTCOME_WORDS.get(outcome, outcome)
-
-
-def runtime_label(record: Sample | Case) -> str:
-    return f"{record.runtime} ({record.side})" if record.side else record.runtime
-
-
-@dataclass(frozen=True)
-class Failure:
-    outcome: str
-    message: str
-    rounds: int
-
-
-@dataclass(eq=False)
-class Cell:
-    """The samples that one run took of one runtime on one workload."""
-
-    runtime: str
-    run: Run
-    samples: list[Sample] = field(default_factory=list)
-    _estimates: dict[str, Estimate | None] = field(default_factory=dict, repr=False)
-
-    def values(self, metric: str) -> list[tuple[int, float]]:
-        """Round and value of each sample that succeeded. A failed one gives no figure."""
-        found = (
-            (s.round, metric_value(s.metrics, metric)) for s in self.samples if s.outcome == "ok"
-        )
-        return [(number, value) for number, value in found if value is not None]
-
-    def estimate(self, metric: str) -> Estimate | None:
-        if metric not in self._estimates:
-            values = [value for _, value in self.values(metric)]
-            self._estimates[metric] = estimate_median(values) if values else None
-        return self._estimates[metric]
-
-    @cached_property
-    def failures(self) -> list[Failure]:
-        """One for each outcome other than `ok`, with its first message; commonest first."""
-        failed = [sample for sample in self.samples if sample.outcome != "ok"]
-        messages = {s.outcome: s.message for s in reversed(failed) if s.message}
-        counts = Counter(sample.outcome for sample in failed)
-        return [Failure(kind, messages.get(kind, ""), n) for kind, n in counts.most_common()]
-
-    @cached_property
-    def remarks(self) -> list[str]:
-        return list(
-            dict.fromkeys(s.message for s in self.samples if s.outcome == "ok" and s.message)
-        )
-
-    @property
-    def trouble(self) -> str:
-        """`crashed`, or `crashed in 1 of 5 rounds`; empty if every round succeeded."""
-        return ", ".join(map(self.describe, self.failures))
-
-    def describe(self, failure: Failure) -> str:
-        total = len(self.samples)
-        share = f" in {failure.rounds:,} of {total:,} rounds" if failure.rounds < total else ""
-        return outcome_words(failure.outcome) + share
 
 
 @dataclass(frozen=True)
@@ -114,7 +44,7 @@ def speed_ratio(cell: Cell, against: Cell, metric: Metric, *, pair: bool = True)
 
 
 @dataclass(eq=False)
-class Comparison:
+class Workload:
     """One scenario with one set of parameters."""
 
     params: dict[str, ParamValue]
