@@ -1,15 +1,16 @@
 """`iobench conform`."""
 
-import secrets
-import time
 from pathlib import Path
 from typing import Any
 
 import click
 
 from iobench.build.options import runtime_option, zig_option
-from iobench.conform.choices import DEFAULT_MODE, DEFAULT_THREADS, DEFAULT_TIME_LIMIT_S, Choices
-from iobench.conform.run import list_cases, run_conform
+from iobench.build.selection import select_runtimes
+from iobench.conform import terminal
+from iobench.conform.recording import Outputs, new_results_path, run_and_record
+from iobench.conform.settings import Settings
+from iobench.conform.suite import DEFAULT_RUNTIMES, list_cases
 
 _FILE = click.Path(path_type=Path)
 
@@ -27,7 +28,7 @@ _FILE = click.Path(path_type=Path)
 @click.option(
     "--mode",
     type=click.Choice(["debug", "safe", "fast"], case_sensitive=False),
-    default=DEFAULT_MODE,
+    default=Settings.mode,
     show_default=True,
     help="The build mode.",
 )
@@ -36,9 +37,9 @@ _FILE = click.Path(path_type=Path)
     "--threads",
     type=click.IntRange(1, 1024),
     metavar="N",
-    default=DEFAULT_THREADS,
+    default=Settings.threads,
     show_default=True,
-    help="Threads that run tasks, the caller's included.",
+    help="How many threads run tasks, including the main thread.",
 )
 @click.option(
     "--repeat",
@@ -46,7 +47,7 @@ _FILE = click.Path(path_type=Path)
     metavar="N",
     default=1,
     show_default=True,
-    help="Run each case N times. One whose outcomes differ is flaky.",
+    help="Run each case N times. A case whose outcomes differ is reported as flaky.",
 )
 @click.option(
     "--seed",
@@ -54,19 +55,19 @@ _FILE = click.Path(path_type=Path)
     metavar="N",
     default=0,
     show_default=True,
-    help="For races and data. Each repeat adds one.",
+    help="The seed for races and test data. Each repeat uses the next number.",
 )
 @click.option(
     "--expect",
     type=_FILE,
     metavar="FILE",
-    help="The known failures.  [default: each runtime's own]",
+    help="The file that lists known failures.  [default: each runtime's own]",
 )
 @click.option(
     "--write-expect",
     type=_FILE,
     metavar="FILE",
-    help="Write one runtime's known failures from this run, or bring the file up to date.",
+    help="Create or update a file of known failures from this run. Needs one --runtime.",
 )
 @click.option(
     "--out",
@@ -80,24 +81,31 @@ _FILE = click.Path(path_type=Path)
     "--jobs",
     type=click.IntRange(1, 255),
     metavar="N",
-    help="Cases at a time.  [default: 3 for each core, at most 24]",
+    help="How many cases run at once.  [default: 3 for each core, at most 24]",
 )
 @click.option(
     "--time-limit",
     "time_limit_s",
     type=click.IntRange(1, 65535),
     metavar="SECONDS",
-    default=DEFAULT_TIME_LIMIT_S,
+    default=Settings.time_limit_s,
     show_default=True,
-    help="For one case.",
+    help="The time that one case may take.",
 )
 @click.option(
-    "--fail-fast", is_flag=True, help="End a runtime's run at its first unexpected outcome."
+    "--fail-fast", is_flag=True, help="Stop checking a runtime at its first unexpected outcome."
 )
 @click.option("--coverage", is_flag=True, help="Show which cases reach which vtable entry.")
 @click.option("--verbose", is_flag=True, help="Explain every failure and skip, with stack traces.")
-@click.option("--list", "only_list", is_flag=True, help="Name the cases, and run none.")
-def command(out: Path | None, append: bool, only_list: bool, **options: Any) -> None:
+@click.option("--list", "only_list", is_flag=True, help="List the cases without running them.")
+def command(
+    runtimes: tuple[str, ...],
+    out: Path | None,
+    append: bool,
+    junit: Path | None,
+    only_list: bool,
+    **options: Any,
+) -> None:
     """Check runtimes against the contract of std.Io.
 
     Each case runs in a process and a folder of its own. The default runtimes are threaded, evented,
@@ -105,16 +113,17 @@ def command(out: Path | None, append: bool, only_list: bool, **options: Any) -> 
     keeps what it finished.
 
     Exit status 1 means that a runtime did not build or start, or that an outcome was not the
-    expected one. That includes the pass of a case that is listed as a known failure.
+    expected one. That includes a known failure that now passes. Exit status 2 means bad input, or
+    that this machine cannot run the cases, for example because TMPDIR is full.
     """
-    # The suffix keeps apart runs that start in the same second.
-    fresh = f"conform-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}.jsonl"
-    out = out or Path("results", fresh)
-    choices = Choices(out=out, if_exists="append" if append else "refuse", **options)
+    settings = Settings(**options)
     if only_list:
-        listed = list_cases(choices)
-        width = max(len(each.case) for each in listed)
-        for each in listed:
-            click.echo(f"{each.case:<{width}}  {each.basis:<9}  std.{each.cites}")
-    elif not run_conform(choices):
+        click.echo(list_cases(settings), nl=False)
+        return
+    selected = select_runtimes(runtimes or DEFAULT_RUNTIMES, settings.zig)
+    runs = run_and_record(selected, settings, Outputs(out or new_results_path(), append, junit))
+    terminal.print_results(runs)
+    if settings.write_expect and runs[0].start:
+        terminal.notice(f"{settings.write_expect} now expects these outcomes. Check its reasons.")
+    elif any(run.unexpected for run in runs):
         raise SystemExit(1)

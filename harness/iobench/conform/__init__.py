@@ -1,1 +1,1 @@
-"""`iobench conform`: builds the conformance runner for each runtime, and reports on its runs."""
+"""Runs the conformance suite on runtimes. `suite.prepare_runs` is the entry."""

@@ -7,17 +7,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from iobench.conform.candidate import Candidate, Verdict
+from iobench.conform.suite import SuiteRun
 from iobench_analysis.errors import InputError
-from iobench_analysis.results.records import Run
+from iobench_analysis.results.records import Case, Run
 from iobench_analysis.results.text import gist, printable
 
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-def write_junit(path: Path, candidates: Sequence[Candidate], run: Run) -> None:
+def write_junit(path: Path, runs: Sequence[SuiteRun], record: Run) -> None:
     root = Element("testsuites", name="iobench conform")
-    root.extend([_suite(candidate, run) for candidate in candidates])
+    root.extend([_suite(run, record) for run in runs])
     _add_totals(root)
     indent(root)
     try:
@@ -27,41 +27,43 @@ def write_junit(path: Path, candidates: Sequence[Candidate], run: Run) -> None:
         raise InputError(f"Cannot write to {path}: {error.strerror}.") from error
 
 
-def _suite(candidate: Candidate, run: Run) -> Element:
-    suite = Element("testsuite", name=candidate.name)
-    if run.time:
-        suite.set("timestamp", run.time.strftime("%Y-%m-%dT%H:%M:%S"))
+def _suite(run: SuiteRun, record: Run) -> Element:
+    suite = Element("testsuite", name=run.runtime.name)
+    if record.time:
+        suite.set("timestamp", record.time.strftime("%Y-%m-%dT%H:%M:%S"))
     properties = SubElement(suite, "properties")
-    about = run.runtimes[candidate.name].model_dump(
+    about = record.runtimes[run.runtime.name].model_dump(
         include={"commit", "zig", "mode", "backend", "threads"}, exclude_none=True
     )
     for name, value in about.items():
         SubElement(properties, "property", name=name, value=printable(str(value)))
-    suite.extend([_case(v) for v in sorted(candidate.verdicts, key=lambda v: v.record.case)])
+    for case in sorted(run.cases, key=lambda case: case.case):
+        suite.append(_case(case, case.case not in run.unexpected))
     _add_totals(suite)
     return suite
 
 
-def _case(verdict: Verdict) -> Element:
-    record = verdict.record
+def _case(record: Case, as_expected: bool) -> Element:
+    outcomes = " or ".join(record.expected_outcomes)
+    expectation = ": ".join(filter(None, [f"expected {outcomes}", record.reason]))
     case = Element(
         "testcase",
         classname=f"{record.runtime}.{record.case.partition('/')[0]}",
         name=record.case,
         time=f"{(record.duration_ns or 0) / 1e9:.3f}",
     )
-    if verdict.as_expected and record.outcome == "pass":
+    if as_expected and record.outcome == "pass":
         return case
-    if verdict.as_expected:
-        cause = record.message if record.outcome == "skipped" else verdict.expectation
+    if as_expected:
+        cause = record.message if record.outcome == "skipped" else expectation
         SubElement(case, "skipped", message=printable(cause or ""))
         return case
     is_error = record.outcome in ("crash", "timeout", "build_failed")
-    message = record.message or f"{record.outcome}, but {verdict.expectation}"
+    message = record.message or f"{record.outcome}, but {expectation}"
     problem = SubElement(
         case, "error" if is_error else "failure", type=record.outcome, message=gist(message, 300)
     )
-    lines = [message, record.cites, verdict.expectation, record.rerun and f"rerun: {record.rerun}"]
+    lines = [message, record.cites, expectation, record.rerun and f"rerun: {record.rerun}"]
     problem.text = printable("\n".join(filter(None, lines)))
     if output := record.details.get("output"):
         SubElement(case, "system-err").text = printable(str(output))

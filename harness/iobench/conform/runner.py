@@ -1,7 +1,6 @@
 """Runs a built conformance runner, and reads the lines that it prints with `--json`."""
 
 import subprocess
-import tempfile
 from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
@@ -22,9 +21,7 @@ class Start(BaseModel):
     backend: str | None
     threads: int | None
     cases: int
-    note: str | None
-    entries: list[str]
-    """The vtable's entries, and the kinds of operation."""
+    notes: list[str]
 
 
 class NoStart(BaseModel):
@@ -36,54 +33,59 @@ class NoStart(BaseModel):
     output: str
 
 
-class _AboutCase(BaseModel):
+class Finished(BaseModel):
+    kind: Literal["case"]
     case: str
     version: int
     cites: str
     basis: Literal["contract", "customary"]
-
-
-class Listed(_AboutCase):
-    kind: Literal["listed"]
-
-
-class Finished(_AboutCase):
-    kind: Literal["case"]
     outcome: CaseOutcome
     expected: list[CaseOutcome]
     as_expected: bool
     reason: str | None
     message: str
     output: str
-    seed: int
+    rerun: str | None
     duration_ns: int
     reached: list[str]
 
 
-Event = Start | NoStart | Listed | Finished
+class Listed(BaseModel):
+    kind: Literal["listed"]
+
+
+class End(BaseModel):
+    kind: Literal["end"]
+    text: str
+    """What the runner prints without `--json`."""
+
+
+Event = Start | NoStart | Listed | Finished | End
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])
 
 
 def events(executable: Path, arguments: Sequence[str]) -> Generator[Event, None, None]:
     """Yields events as they come. Closing the generator ends the runner, and so its cases."""
-    with tempfile.TemporaryFile() as errors:
-        with subprocess.Popen(
-            [executable, "--json", *arguments],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=errors,
-            process_group=0,  # Ctrl-C is for this process, which then ends the runner.
-        ) as process:
-            try:
-                for line in process.stdout or ():
-                    yield (event := _parse(line))
-                    if isinstance(event, NoStart):
-                        return
-                process.wait()
-            finally:
-                process.kill()
-        errors.seek(0)
-        _check_status(process.returncode, errors.read().decode(errors="replace"))
+    with subprocess.Popen(
+        [executable, "--json", *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,  # Not a temporary file: the error may be that TMPDIR is full.
+        process_group=0,  # Ctrl-C is for this process, which then ends the runner.
+    ) as process:
+        errors = b""
+        try:
+            for line in process.stdout or ():
+                if errors or not line.startswith(b"{"):
+                    errors += line
+                    continue
+                yield (event := _parse(line))
+                if isinstance(event, NoStart):
+                    return
+            process.wait()
+        finally:
+            process.kill()
+    _check_status(process.returncode, errors.decode(errors="replace"))
 
 
 def _parse(line: bytes) -> Event:

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from iobench.build.programs import build
 from iobench.build.runtime import RuntimeSource
-from iobench.conform.candidate import Candidate
-from iobench.conform.choices import DEFAULT_MODE, DEFAULT_THREADS, DEFAULT_TIME_LIMIT_S, Choices
+from iobench.conform.settings import Settings
+from iobench.conform.suite import prepare_runs
 from iobench.gate.contenders import Duel
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.plan import SideName, Stage
@@ -61,24 +59,5 @@ def _as_whole(again: Sequence[Case], duel: Duel) -> Iterator[Case]:
 def _run(runtime: RuntimeSource, names: Sequence[str], repeat: int) -> list[Case]:
     # What counts is how base did, and not what a side's own expectations say.
     runtime = replace(runtime, expectations=None)
-    choices = Choices(
-        runtimes=(),
-        cases=names,
-        mode=DEFAULT_MODE,
-        zig=None,
-        threads=DEFAULT_THREADS,
-        repeat=repeat,
-        seed=0,
-        jobs=None,
-        time_limit_s=DEFAULT_TIME_LIMIT_S,
-        fail_fast=False,
-        coverage=False,
-        verbose=False,
-        expect=None,
-        write_expect=None,
-        out=Path(),
-        if_exists="refuse",
-        junit=None,
-    )
-    candidate = Candidate(runtime, build(runtime, "conformance", DEFAULT_MODE), choices)
-    return [verdict.record for verdict in candidate.run()]
+    (run,) = prepare_runs([runtime], Settings(cases=names, repeat=repeat))
+    return [*run.run()]

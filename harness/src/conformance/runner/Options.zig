@@ -9,6 +9,8 @@ case: std.ArrayList([]const u8) = .empty,
 expect: ?[]const u8 = null,
 write_expect: ?[]const u8 = null,
 in_process: ?[]const u8 = null,
+name: ?[]const u8 = null,
+command: ?[]const u8 = null,
 threads: u16 = 2,
 repeat: u16 = 1,
 jobs: ?u8 = null,
@@ -25,21 +27,23 @@ help: bool = false,
 pub const usage =
     \\Checks an implementation of std.Io. Each case runs in a process and a folder of its own.
     \\
-    \\  --case GLOB          run only these cases, such as 'queue' or '*cancel*'; may be repeated
-    \\  --expect FILE        the cases that are known not to pass
-    \\  --write-expect FILE  bring FILE up to date with this run's outcomes
-    \\  --threads N          threads that the runtime is asked to use (2)
-    \\  --repeat N           run each case N times; differing outcomes make it flaky (1)
-    \\  --seed N             the first seed for races and data; each repeat adds one (0)
-    \\  --jobs N             cases at a time (three for each core, at most 24)
-    \\  --time-limit SECONDS for one case (10)
-    \\  --fail-fast          start no case after an unexpected outcome
-    \\  --coverage           show which cases reach which vtable entry
-    \\  --verbose            show every outcome, and a stack trace for each failure
-    \\  --json               print a line of JSON for each case
-    \\  --dry-run            check the input, start and stop the runtime, and run no case
-    \\  --list               name the cases and run none
-    \\  --in-process NAME    run one case in this process, for a debugger or strace
+    \\  --case GLOB          Run only these cases, such as 'queue' or '*cancel*'. May be repeated.
+    \\  --expect FILE        The file that lists known failures.
+    \\  --write-expect FILE  Create or update such a file from this run.
+    \\  --threads N          How many threads run tasks (default: 2).
+    \\  --repeat N           Run each case N times. A case whose outcomes differ is flaky.
+    \\  --seed N             The seed for races and test data. Each repeat uses the next number.
+    \\  --jobs N             How many cases run at once (default: 3 for each core, at most 24).
+    \\  --time-limit SECONDS The time that one case may take (default: 10).
+    \\  --fail-fast          Stop at the first unexpected outcome.
+    \\  --coverage           Show which cases reach which vtable entry.
+    \\  --verbose            Explain every failure and skip, with stack traces.
+    \\  --json               Print a line of JSON for each case, and the text as the last one.
+    \\  --name NAME          What the text calls the runtime.
+    \\  --command TEXT       How the command that reruns a case begins.
+    \\  --dry-run            Check the input and this machine, start and stop the runtime, run no case.
+    \\  --list               List the cases without running them.
+    \\  --in-process NAME    Run one case in this process, for a debugger or strace.
     \\
     \\Exit status: 0 as expected, 1 an unexpected outcome, 2 bad input or a broken set-up.
     \\

@@ -46,8 +46,9 @@ pub fn run(pool: *Pool, results: []Result) !void {
     for (results) |result| if (result.attempts > 0 and result.attempts < pool.options.repeat) try pool.report.finished(result);
 }
 
-fn calibrate(pool: *Pool, empty_run: Attempt) !?[]const u8 {
-    if (empty_run.outcome == .pass) return null;
+/// Returns notes on what the run with no work showed to be wrong.
+fn calibrate(pool: *Pool, empty_run: Attempt) ![]const []const u8 {
+    if (empty_run.outcome == .pass) return &.{};
     switch (empty_run.phase) {
         .preparing, .starting, .running => unreachable,
         .stopping => pool.check = null,
@@ -55,7 +56,8 @@ fn calibrate(pool: *Pool, empty_run: Attempt) !?[]const u8 {
             @field(pool.check.?, name) = !@field(empty_run.left, name);
         },
     }
-    return try std.fmt.allocPrint(pool.arena, "even with no work: {s}. Only the cases about shutting down check that.", .{empty_run.message});
+    const note = try std.fmt.allocPrint(pool.arena, "Even with no work: {s}. Only the cases about shutting down check this.", .{empty_run.message});
+    return pool.arena.dupe([]const u8, &.{note});
 }
 
 fn work(pool: *Pool, results: []Result) void {

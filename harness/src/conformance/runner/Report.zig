@@ -3,32 +3,41 @@
 const builtin = @import("builtin");
 const std = @import("std");
 const Writer = std.Io.Writer;
-const Suite = @import("iobench").conformance.Suite;
 const Attempt = @import("Attempt.zig");
-const Expectations = @import("Expectations.zig");
 const Options = @import("Options.zig");
 const Result = @import("Result.zig");
-const counting = @import("counting.zig");
+const Summary = @import("Summary.zig");
+const coverage = @import("coverage.zig");
 const Report = @This();
 
 out: *Writer,
 arena: std.mem.Allocator,
 options: *const Options,
-/// The runner, as it was started.
-program: []const u8,
+/// How the command that reruns a case begins.
+command: []const u8,
 
 fn json(report: Report, value: anytype) !void {
     try std.json.Stringify.value(value, .{}, report.out);
     try report.out.writeByte('\n');
 }
 
-pub fn listing(report: Report, case: *const Suite.Entry) !void {
-    if (report.options.json) return report.json(.{ .kind = "listed", .case = case.name, .version = case.version, .cites = case.cites, .basis = case.basis });
-    try report.out.print("{s: <64} {t: <9} {s}\n", .{ case.name, case.basis, case.cites });
+pub fn ownCommand(arena: std.mem.Allocator, program: []const u8, options: Options) ![]const u8 {
+    return std.fmt.allocPrint(arena, "{f} --threads {d}", .{ ShellWord{ .text = program }, options.threads });
 }
 
-/// `empty_run` is the attempt with no work; `note` says what that showed to be amiss.
-pub fn start(report: Report, cases: usize, empty_run: Attempt, note: ?[]const u8) !void {
+pub fn listing(report: Report, results: []Result) !void {
+    var text: Writer.Allocating = .init(report.arena);
+    std.mem.sort(Result, results, {}, Result.byName);
+    for (results) |result| {
+        const case = result.case;
+        if (report.options.json) try report.json(.{ .kind = "listed", .case = case.name, .version = case.version, .cites = case.cites, .basis = case.basis });
+        try text.writer.print("{s: <64} {t: <9} std.{s}\n", .{ case.name, case.basis, case.cites });
+    }
+    try report.endWith(text.written());
+}
+
+/// `empty_run` is the attempt with no work.
+pub fn start(report: Report, cases: usize, empty_run: Attempt, notes: []const []const u8) !void {
     if (report.options.json) {
         try report.json(.{
             .kind = "start",
@@ -36,15 +45,14 @@ pub fn start(report: Report, cases: usize, empty_run: Attempt, note: ?[]const u8
             .backend = empty_run.backend,
             .threads = empty_run.threads,
             .cases = cases,
-            .note = note,
-            .entries = counting.names,
+            .notes = notes,
         });
     } else {
         try report.out.print("{d} cases on Zig {s}", .{ cases, builtin.zig_version_string });
         if (empty_run.backend) |backend| try report.out.print(", backend {s}", .{backend});
         if (empty_run.threads) |threads| try report.out.print(", threads {d}", .{threads});
         try report.out.writeByte('\n');
-        if (note) |text| try report.out.print("note: {s}\n", .{text});
+        for (notes) |note| try report.out.print("Note: {s}\n", .{note});
     }
     try report.out.flush();
 }
@@ -53,18 +61,11 @@ pub fn start(report: Report, cases: usize, empty_run: Attempt, note: ?[]const u8
 pub fn noStart(report: Report, empty_run: Attempt) !void {
     if (!report.options.json) return;
     try report.json(.{ .kind = "no_start", .outcome = empty_run.outcome, .message = empty_run.message, .output = empty_run.output });
-}
-
-pub fn finished(report: Report, result: Result) !void {
-    if (report.options.json) {
-        try report.finishedAsJson(result);
-    } else if (!result.isExpected() or report.options.verbose) {
-        try report.finishedAsText(result);
-    }
     try report.out.flush();
 }
 
-fn finishedAsJson(report: Report, result: Result) !void {
+pub fn finished(report: Report, result: Result) !void {
+    if (!report.options.json) return;
     var expected: std.ArrayList(Attempt.Outcome) = .empty;
     var outcomes = result.expected().iterator();
     while (outcomes.next()) |outcome| try expected.append(report.arena, outcome);
@@ -81,70 +82,24 @@ fn finishedAsJson(report: Report, result: Result) !void {
         .message = try std.fmt.allocPrint(report.arena, "{f}", .{result}),
         .output = if (result.outcome() == .pass) "" else result.telling.output,
         .seed = result.telling_seed,
+        .rerun = if (result.failed()) try std.fmt.allocPrint(report.arena, "{f}", .{result.rerun(report.command)}) else null,
         .duration_ns = result.telling.duration_ns,
         .reached = result.telling.reached,
     });
+    try report.out.flush();
 }
 
-fn finishedAsText(report: Report, result: Result) !void {
-    const out = report.out;
-    const took: std.Io.Duration = .fromMilliseconds(@intCast(result.telling.duration_ns / std.time.ns_per_ms));
-    try out.print("{t: <11} {s}  ({t}: std.{s}; {f})\n", .{ result.outcome(), result.case.name, result.case.basis, result.case.cites, took });
-    if (result.outcome() != .pass) try out.print("    {f}\n", .{result});
-    if (result.expectation) |entry| {
-        try out.print("    expected {f}: {s}\n", .{ Expectations.Alternatives{ .outcomes = entry.outcomes }, entry.reason });
-    }
-    if (result.isExpected()) return;
-    if (result.outcome() == .pass) return out.writeAll("    It passes now: take its line out of the expectations.\n");
-    var lines = std.mem.tokenizeScalar(u8, result.telling.output, '\n');
-    for (0..if (report.options.verbose) 400 else 12) |_| try out.print("    | {s}\n", .{lines.next() orelse break});
-    try out.print("    rerun: {f} --case {s} --threads {d} --seed {d} --verbose\n", .{
-        ShellWord{ .text = report.program },
-        result.case.name,
-        report.options.threads,
-        result.telling_seed,
-    });
+pub fn end(report: Report, results: []Result, took: std.Io.Duration) !void {
+    var text: Writer.Allocating = .init(report.arena);
+    std.mem.sort(Result, results, {}, Result.byName);
+    if (report.options.coverage) try coverage.write(&text.writer, results, report.options.verbose);
+    const summary: Summary = .{ .w = &text.writer, .options = report.options, .command = report.command, .results = results };
+    try summary.write(took);
+    try report.endWith(text.written());
 }
 
-pub fn summary(report: Report, results: []const Result, took: std.Io.Duration) !void {
-    if (report.options.json) return;
-    var unexpected: usize = 0;
-    var not_run: usize = 0;
-    for (results) |result| {
-        not_run += @intFromBool(result.attempts == 0);
-        unexpected += @intFromBool(!result.isExpected());
-    }
-    inline for (.{ .contract, .customary }) |basis| {
-        var counts: std.EnumArray(Attempt.Outcome, usize) = .initFill(0);
-        for (results) |result| if (result.attempts > 0 and result.case.basis == basis) {
-            counts.getPtr(result.outcome()).* += 1;
-        };
-        try report.out.print("{s: <10} {d} pass", .{ @tagName(basis) ++ ":", counts.get(.pass) });
-        for (std.enums.values(Attempt.Outcome)) |outcome| {
-            if (outcome != .pass and counts.get(outcome) > 0) try report.out.print(", {d} {t}", .{ counts.get(outcome), outcome });
-        }
-        try report.out.writeByte('\n');
-    }
-    if (not_run > 0) try report.out.print("{d} not run, ", .{not_run});
-    try report.out.print("{d} unexpected, in {d:.1} s\n", .{ unexpected, @as(f64, @floatFromInt(took.toMilliseconds())) / 1000 });
-}
-
-/// Prints which cases reach which entry, and returns how many entries none reaches.
-pub fn coverage(report: Report, results: []const Result) !usize {
-    const shown: usize = if (report.options.verbose) results.len else 2;
-    var unreached: usize = 0;
-    for (counting.names) |entry| {
-        var cases: std.ArrayList([]const u8) = .empty;
-        for (results) |result| for (result.telling.reached) |reached| {
-            if (std.mem.eql(u8, reached, entry)) try cases.append(report.arena, result.case.name);
-        };
-        unreached += @intFromBool(cases.items.len == 0);
-        if (report.options.json) continue;
-        try report.out.print("{s: <32} {d: >4} ", .{ entry, cases.items.len });
-        for (cases.items[0..@min(shown, cases.items.len)]) |name| try report.out.print(" {s}", .{name});
-        try report.out.writeAll(if (cases.items.len == 0) " NOT REACHED\n" else if (cases.items.len > shown) " ...\n" else "\n");
-    }
-    return unreached;
+fn endWith(report: Report, text: []const u8) !void {
+    try if (report.options.json) report.json(.{ .kind = "end", .text = text }) else report.out.writeAll(text);
 }
 
 const ShellWord = struct {

@@ -51,6 +51,36 @@ pub fn isExpected(result: Result) bool {
     return Expectations.permits(result.expectation, result.seen());
 }
 
+/// Whether the runtime did anything but pass.
+pub fn failed(result: Result) bool {
+    return result.outcome() != .pass and result.outcome() != .skipped;
+}
+
+pub fn skipCause(result: Result) ?[]const u8 {
+    return if (result.attempts > 0 and result.outcome() == .skipped) result.telling.message else null;
+}
+
+pub fn byName(_: void, a: Result, b: Result) bool {
+    return std.mem.lessThan(u8, a.case.name, b.case.name);
+}
+
+/// Formats as the command that runs this case alone, which begins with `start`.
+pub fn rerun(result: Result, start: []const u8) Rerun {
+    return .{ .start = start, .case = result.case.name, .seed = result.telling_seed };
+}
+
+const Rerun = struct {
+    start: []const u8,
+    case: []const u8,
+    seed: u64,
+
+    pub fn format(command: Rerun, w: *std.Io.Writer) std.Io.Writer.Error!void {
+        try w.print("{s} --case {s}", .{ command.start, command.case });
+        if (command.seed != 0) try w.print(" --seed {d}", .{command.seed});
+        try w.writeAll(" --verbose");
+    }
+};
+
 /// The message, after a tally if the attempts differed.
 pub fn format(result: Result, w: *std.Io.Writer) std.Io.Writer.Error!void {
     if (result.outcome() == .flaky) {

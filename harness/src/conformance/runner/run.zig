@@ -10,6 +10,7 @@ const Options = @import("Options.zig");
 const Pool = @import("Pool.zig");
 const Report = @import("Report.zig");
 const Result = @import("Result.zig");
+const coverage = @import("coverage.zig");
 const keeper = @import("keeper.zig");
 const names = @import("names.zig");
 const subject = @import("subject.zig");
@@ -43,12 +44,12 @@ fn run(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, co
         return 0;
     }
     if (options.in_process) |name| return runInProcess(process, options, name, complaint);
-    const report: Report = .{ .out = out, .arena = process.arena, .options = &options, .program = args[0] };
+    const report: Report = .{ .out = out, .arena = process.arena, .options = &options, .command = options.command orelse try Report.ownCommand(process.arena, args[0], options) };
     const to_update = if (options.write_expect) |path| try load(process, path, .may_be_missing, complaint) else null;
     const expectations: Expectations = if (options.expect) |path| try load(process, path, .must_exist, complaint) else to_update orelse .{};
     const results = try select(options.case.items, expectations, complaint);
     if (options.list) {
-        for (results) |result| try report.listing(result.case);
+        try report.listing(results);
         return 0;
     }
     if (options.dry_run) {
@@ -58,14 +59,13 @@ fn run(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, co
 
     const started: Io.Timestamp = .now(process.plain, .awake);
     try runCases(process, report, results, complaint);
-    const unreached = if (options.coverage) try report.coverage(results) else 0;
-    try report.summary(results, started.untilNow(process.plain, .awake));
+    try report.end(results, started.untilNow(process.plain, .awake));
     if (to_update) |old| {
         try update(process, options.write_expect.?, old, results, complaint);
         return 0;
     }
     for (results) |result| if (!result.isExpected()) return 1;
-    return @intFromBool(unreached > 0 and options.case.items.len == 0);
+    return @intFromBool(options.coverage and options.case.items.len == 0 and !coverage.isComplete(results));
 }
 
 fn runCases(process: subject.Process, report: Report, results: []Result, complaint: *Complaint) !void {
@@ -122,12 +122,12 @@ fn noSuchCase(pattern: []const u8, complaint: *Complaint) Complaint.Error {
         name.* = std.mem.sliceTo(name.*, '/');
     };
     const suggestion: names.Suggestion = .{ .typed = pattern, .candidates = &candidates };
-    return complaint.raise("no case matches '{s}'.{f} --list names them all.", .{ pattern, suggestion });
+    return complaint.raise("no case matches '{s}'.{f} Use --list to see all cases.", .{ pattern, suggestion });
 }
 
 fn load(process: subject.Process, path: []const u8, presence: enum { must_exist, may_be_missing }, complaint: *Complaint) !Expectations {
     const bytes = Io.Dir.cwd().readFileAlloc(process.plain, path, process.arena, .limited(Expectations.size_limit)) catch |err| return switch (err) {
-        error.FileNotFound => if (presence == .may_be_missing) .{} else complaint.raise("{s}: no such file. --write-expect makes one.", .{path}),
+        error.FileNotFound => if (presence == .may_be_missing) .{} else complaint.raise("{s}: no such file. To create it, use --write-expect.", .{path}),
         error.StreamTooLong => complaint.raise("{s}: an expectations file holds at most {Bi}.", .{ path, Expectations.size_limit }),
         error.IsDir => complaint.raise("{s}: this is a folder, not an expectations file.", .{path}),
         else => complaint.raise("{s}: cannot read it: {t}.", .{ path, err }),

@@ -1,4 +1,4 @@
-"""What the user asked `iobench conform` for."""
+"""How the conformance cases are run."""
 
 import shlex
 from collections.abc import Sequence
@@ -7,37 +7,33 @@ from pathlib import Path
 
 from iobench.build.programs import Mode
 from iobench.build.runtime import RuntimeSource
-from iobench_analysis.results.writer import IfExists
-
-DEFAULT_MODE: Mode = "debug"
-DEFAULT_THREADS = 2
-DEFAULT_TIME_LIMIT_S = 10
 
 
 @dataclass(frozen=True)
-class Choices:
-    runtimes: Sequence[str]
-    cases: Sequence[str]
-    mode: Mode
-    zig: str | None
-    threads: int
-    repeat: int
-    seed: int
-    jobs: int | None
-    time_limit_s: int
-    fail_fast: bool
-    coverage: bool
-    verbose: bool
-    expect: Path | None
-    write_expect: Path | None
-    out: Path
-    if_exists: IfExists
-    junit: Path | None
+class Settings:
+    cases: Sequence[str] = ()
+    """Names, areas or patterns. Empty for all cases."""
+    mode: Mode = "debug"
+    zig: str | None = None
+    """The `--zig` that the runtimes were selected with, for the command that reruns a case."""
+    threads: int = 2
+    repeat: int = 1
+    seed: int = 0
+    jobs: int | None = None
+    time_limit_s: int = 10
+    fail_fast: bool = False
+    coverage: bool = False
+    verbose: bool = False
+    expect: Path | None = None
+    """In place of each runtime's own expectations."""
+    write_expect: Path | None = None
 
     def runner_arguments(self, runtime: RuntimeSource) -> list[str]:
         # A file that is being brought up to date is also the one that the run is compared with.
         expect = self.expect or (None if self.write_expect else runtime.expectations)
         values = {
+            "name": runtime.name,
+            "command": self.command(runtime),
             "expect": expect,
             "write-expect": self.write_expect,
             "threads": self.threads,
@@ -53,17 +49,15 @@ class Choices:
             *(f"--{name}" for name, is_on in flags.items() if is_on),
         ]
 
-    def rerun(self, runtime: RuntimeSource, case: str | None, seed: int) -> str:
-        """The command that runs `case` alone, as this run did."""
+    def command(self, runtime: RuntimeSource) -> str:
+        """The start of the command that runs a case again, as this run did."""
         words = ["iobench", "conform", "--runtime", runtime.spec]
         for flag, value, default in (
-            ("--case", case, None),
             ("--zig", self.zig, None),
-            ("--mode", self.mode, DEFAULT_MODE),
-            ("--threads", self.threads, DEFAULT_THREADS),
-            ("--seed", seed, 0),
-            ("--time-limit", self.time_limit_s, DEFAULT_TIME_LIMIT_S),
+            ("--mode", self.mode, Settings.mode),
+            ("--threads", self.threads, Settings.threads),
+            ("--time-limit", self.time_limit_s, Settings.time_limit_s),
             ("--expect", self.expect, None),
         ):
             words += [] if value == default else [flag, str(value)]
-        return shlex.join([*words, "--verbose"])
+        return shlex.join(words)

@@ -1,0 +1,113 @@
+"""Runs the suite with its results going to files: the results file, and JUnit XML."""
+
+import importlib.metadata
+import os
+import secrets
+import shlex
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from iobench.build.runtime import RuntimeSource
+from iobench.conform import terminal
+from iobench.conform.junit import write_junit
+from iobench.conform.settings import Settings
+from iobench.conform.suite import SuiteRun, prepare_runs
+from iobench.host import machine
+from iobench.host.privacy import redact
+from iobench_analysis.errors import InputError
+from iobench_analysis.results.records import Run
+from iobench_analysis.results.text import counted
+from iobench_analysis.results.writer import ResultsWriter, check_free
+
+
+@dataclass(frozen=True)
+class Outputs:
+    results: Path
+    append: bool
+    junit: Path | None
+
+
+def new_results_path() -> Path:
+    # The suffix keeps apart runs that start in the same second.
+    return Path("results", f"conform-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}.jsonl")
+
+
+def run_and_record(
+    runtimes: Sequence[RuntimeSource], settings: Settings, outputs: Outputs
+) -> list[SuiteRun]:
+    _check_files(runtimes, settings, outputs)
+    with terminal.building([runtime.name for runtime in runtimes]):
+        runs = prepare_runs(runtimes, settings)
+    record = _run_record(runs, settings)
+    for note in record.notes:
+        terminal.notice(f"Note: {note}", "yellow")
+
+    with ResultsWriter(outputs.results, record, "append" if outputs.append else "refuse") as writer:
+        try:
+            for run in runs:
+                for case in terminal.with_progress(run):
+                    writer.write(case)
+        finally:
+            count = counted(sum(len(run.cases) for run in runs), "finished case")
+            terminal.notice(f"Wrote {count} to {outputs.results}.")
+    if outputs.junit:
+        write_junit(outputs.junit, runs, writer.run)
+    return runs
+
+
+def _check_files(runtimes: Sequence[RuntimeSource], settings: Settings, outputs: Outputs) -> None:
+    """Finds out before the builds what would otherwise lose the run's results, or a user's file."""
+    if settings.write_expect and len(runtimes) > 1:
+        raise InputError("--write-expect writes one runtime's file. Name one with --runtime.")
+    if settings.expect and not os.path.exists(settings.expect):
+        raise InputError(f"{settings.expect}: no such file. To create it, use --write-expect.")
+    if not outputs.append or os.path.isdir(outputs.results):
+        check_free(outputs.results)
+    read = [settings.expect, settings.write_expect, *(each.expectations for each in runtimes)]
+    taken = {os.path.realpath(path): "the expectations" for path in read if path}
+    if settings.write_expect:
+        _check_writable("--write-expect", settings.write_expect)
+    for flag, path in (("--out", outputs.results), ("--junit", outputs.junit)):
+        if path and (holder := taken.setdefault(os.path.realpath(path), flag)) != flag:
+            raise InputError(f"{flag} and {holder} are both {path}. Give {flag} another file.")
+        if path:
+            _check_writable(flag, path)
+
+
+def _check_writable(flag: str, path: Path) -> None:
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give {flag} the name of a file.")
+        if path.is_file():
+            path.open("a").close()
+        elif not path.exists():
+            nearest = next(folder for folder in path.absolute().parents if folder.exists())
+            tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        problem = f"Cannot write {path}: {error.strerror}."
+        raise InputError(f"{problem} Give {flag} another place.") from error
+
+
+def _run_record(runs: Sequence[SuiteRun], settings: Settings) -> Run:
+    infos = {run.runtime.name: run.info for run in runs}
+    return Run(
+        seed=settings.seed,
+        command=shlex.join(["iobench", *map(redact, sys.argv[1:])]),
+        iobench=importlib.metadata.version("iobench"),
+        commit=next((info.commit for info in infos.values() if info.commit), None),
+        host=machine.describe(Path(tempfile.gettempdir())),
+        runtimes=infos,
+        notes=[*map(redact, _notes(runs))],
+    )
+
+
+def _notes(runs: Sequence[SuiteRun]) -> Iterator[str]:
+    if problem := machine.io_uring_problem():
+        yield f"io_uring is not available: {problem}. Runtimes may use another backend."
+    for run in runs:
+        for note in run.start.notes if run.start else ():
+            yield f"{run.runtime.name}: {note}"
