@@ -187,11 +187,12 @@ def test_the_writer_overwrites_only_when_asked(tmp_path, clean):
 
 
 def test_the_writer_leaves_out_the_home_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", "/home/ada")
-    message = "/home/ada/a.zig:1 and /home/adam/b.zig"
+    monkeypatch.setenv("HOME", "/srv/ada")
+    message = "/srv/ada/a.zig:1, /srv/adam/b.zig, /home/eve/c.zig"
     with ResultsWriter(tmp_path / "r.jsonl", Run()) as writer:
         writer.write(Case(runtime="r", case="c", outcome="fail", message=message))
-    assert read_results(writer.path).runs[0].cases[0].message == "~/a.zig:1 and /home/adam/b.zig"
+    (case,) = read_results(writer.path).runs[0].cases
+    assert case.message == "~/a.zig:1, /srv/adam/b.zig, ~/c.zig"
 
 
 def test_the_published_schema_is_current_and_tells_good_lines_from_bad():

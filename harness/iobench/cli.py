@@ -1,15 +1,14 @@
 """The `iobench` command: finds the subcommands and turns errors into exit statuses."""
 
 import importlib
-import io
 import pkgutil
-import sys
 from typing import Any
 
 import click
 
 from iobench import commands
 from iobench.inputs.nearest import nearest
+from iobench.streams import guarded_streams
 from iobench_analysis.errors import InputError
 
 
@@ -43,10 +42,11 @@ class _Commands(click.Group):
         command: click.Command = module.command
         return command
 
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        with guarded_streams():
+            return super().main(*args, **kwargs)
+
     def invoke(self, ctx: click.Context) -> Any:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            # A terminal that lacks µ or × must not cost the table at the end of a long run.
-            sys.stdout.reconfigure(errors="replace")
         try:
             return super().invoke(ctx)
         except InputError as error:

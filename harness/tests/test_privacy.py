@@ -24,6 +24,9 @@ def a_user_on_a_host(monkeypatch):
         ("ann@bench7.example.org on bench7", "<user>@<host> on <host>"),
         ("cannot open /srv/annex/channel", "cannot open /srv/annex/channel"),
         ("/usr/lib", "/usr/lib"),
+        ("There is no file in /srv/ann.", "There is no file in ~."),
+        ("run >/srv/ann/out 2>/home/bob/log", "run >~/out 2>~/log"),
+        ("<cache>/home/page", "<cache>/home/page"),
     ],
 )
 def test_names_go_and_all_else_stays(private, public):

@@ -18,7 +18,7 @@ from iobench_analysis.results.records import (
     Sample,
     ScenarioInfo,
 )
-from iobench_analysis.results.writer import publishable
+from iobench_analysis.results.redact import redact_paths
 
 NAME = "fio"
 
@@ -83,7 +83,7 @@ def _samples(output: _Output, job: _Job) -> Iterator[Sample]:
     directions = {"read": job.read, "write": job.write, "trim": job.trim}
     moved = {name: each for name, each in directions.items() if each and each.io_bytes}
     asked = next((name for name in directions if name in options.get("rw", "")), "read")
-    said = publishable(output.preamble)
+    said = redact_paths(output.preamble)
     for name in moved or [asked]:
         sample = Sample(
             runtime=NAME,
@@ -107,7 +107,7 @@ def _params(job: _Job, options: dict[str, str], direction: str) -> dict[str, Par
     direct = options.get("direct", "0") != "0" or options.get("buffered") == "0"
     depth = options.get("iodepth", "1")
     params: dict[str, ParamValue] = {
-        "job": publishable(job.jobname),
+        "job": redact_paths(job.jobname),
         "engine": options.get("ioengine", "psync"),
         "block": _size(options.get("bs", "4096"), options),
         "depth": int(depth) if re.fullmatch(r"\d{1,9}", depth) else depth,

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import ParamValue, Run, Sample, ScenarioInfo
-from iobench_analysis.results.writer import publishable
+from iobench_analysis.results.redact import redact_paths
 
 NAME = "hyperfine"
 
@@ -62,7 +62,7 @@ def _names(results: list[_Result]) -> list[str]:
         templates.append(template)
     commands = [result.command for result in results]
     names = templates if len(set(templates)) < len(set(commands)) else commands
-    return [publishable(name) or "(empty command)" for name in names]
+    return [redact_paths(name) or "(empty command)" for name in names]
 
 
 def _samples(result: _Result, name: str) -> Iterator[Sample]:
@@ -85,4 +85,4 @@ def _value(text: str) -> ParamValue:
         return int(text)
     if re.fullmatch(r"-?\d{1,15}\.\d+", text) and repr(float(text)) == text:
         return float(text)
-    return publishable(text)
+    return redact_paths(text)

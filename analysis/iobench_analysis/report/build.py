@@ -8,8 +8,8 @@ from iobench_analysis.report import pages
 from iobench_analysis.report.content import Content
 from iobench_analysis.report.folder import check_folder, write_folder
 from iobench_analysis.report.gallery import Gallery
+from iobench_analysis.results.publishing import withheld
 from iobench_analysis.results.reader import Results
-from iobench_analysis.results.redact import withheld
 from iobench_analysis.results.writer import to_lines
 
 PUBLISHED_RESULTS = "results.jsonl.gz"

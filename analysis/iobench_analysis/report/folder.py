@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from iobench_analysis.errors import InputError
+from iobench_analysis.results.output import put_in_place
 from iobench_analysis.results.text import listing
 
 MANIFEST = ".iobench-report.json"
@@ -35,13 +36,13 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
                 "write or which changed since. Move that away, or give --out another folder."
             )
         # With old and new contents listed, a later report can take over from one cut short.
-        _replace(folder / MANIFEST, _encode(both))
+        put_in_place(folder / MANIFEST, _encode(both), replace=True)
         for name, data in files.items():
-            _replace(folder / name, data)
+            put_in_place(folder / name, data, replace=True)
         for name in earlier.keys() - files.keys():
             if (folder / name).is_file() and not _is_in_the_way(folder, name, earlier[name]):
                 (folder / name).unlink()
-        _replace(folder / MANIFEST, _encode(current))
+        put_in_place(folder / MANIFEST, _encode(current), replace=True)
     except OSError as error:
         raise InputError(f"Cannot write the report to {folder}: {error.strerror}.") from error
 
@@ -65,17 +66,6 @@ def _is_in_the_way(folder: Path, name: str, ours: list[str]) -> bool:
     if any((folder / parent).is_file() for parent in Path(name).parents):
         return True
     return path.exists() and not (path.is_file() and _digest(path.read_bytes()) in ours)
-
-
-def _replace(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.iobench-partial")
-    partial.unlink(missing_ok=True)
-    try:
-        partial.write_bytes(data)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _digest(data: bytes) -> str:

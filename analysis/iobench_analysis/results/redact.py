@@ -1,82 +1,58 @@
-"""Results that are fit to commit: another project's figures, without its paths or its code."""
+"""Takes what identifies a person or a machine out of text that goes into a results file."""
 
+import contextlib
+import getpass
 import re
-import shlex
+import socket
 from collections.abc import Mapping
-from typing import TypeVar
+from pathlib import Path
 
-from iobench_analysis.results.reader import RunResults
-from iobench_analysis.results.records import Case, Run, Sample
-
-# A compiler's message and a stack trace quote a line of source, with a caret under it.
-_QUOTED_SOURCE = re.compile(r"^.*\n[ |]*~*\^~* *$\n?", re.MULTILINE)
-_TRACE_LINE = re.compile(
-    r"^.*(?:: 0x[0-9a-f]+ in |:\d+:\d+$|^\W*referenced by:).*\n?", re.MULTILINE
-)
-_SOURCE_FOLDERS = re.compile(r"""(?<![^\s'"`(=])[^\s'"`(=]*/(?=[^/\s]+\.(?:zig|zon|toml|txt)\b)""")
-_FILE_OPTIONS = ("--runtime", "--base", "--head", "--expect", "--write-expect", "--zig")
-_PLACE_OPTIONS = ("--out", "--dir")
-
-_Record = TypeVar("_Record", Sample, Case)
+# These identify nobody, and are ordinary words in a compiler's or a kernel's messages.
+_ANONYMOUS = frozenset({"root", "user", "test", "runner", "build", "zig", "localhost", "linux"})
+# Not within a longer path, or after a label such as `~` or `<cache>`.
+_PATH_START = r"(?<![\w.~-])(?<![^\W12]>)"
+_OTHER_HOME = re.compile(rf"{_PATH_START}/(?:home|Users)/[^/\s'\"]+")
 
 
-def withheld(results: RunResults) -> RunResults:
-    """The same figures and outcomes, without what says how or where outside code was built."""
-    run = results.run
-    outside = {name for name, info in run.runtimes.items() if info.built_elsewhere}
-    return RunResults(
-        _run(run, outside),
-        [_record(sample, sample.runtime in outside) for sample in results.samples],
-        [_record(case, case.runtime in outside) for case in results.cases],
-        results.unknown,
-    )
+def redact(text: str, folders: Mapping[Path, str] | None = None) -> str:
+    """`text` without private paths, the user's name and the host's name."""
+    text = redact_paths(text, folders)
+    for name, label in _names().items():
+        if name and name.casefold() not in _ANONYMOUS:
+            text = re.sub(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", label, text)
+    return text
 
 
-def _run(run: Run, outside: set[str]) -> Run:
-    run = run.model_copy(deep=True)
-    names = {
-        info.spec: name for name, info in run.runtimes.items() if name in outside and info.spec
-    }
-    if run.command:
-        run.command = _command(run.command, names)
-    for name in outside:
-        run.runtimes[name].spec = None
-    return run
+def redact_paths(text: str, folders: Mapping[Path, str] | None = None) -> str:
+    """`text` with the working folder as `.`, home folders as `~`, and `folders` as their labels."""
+    if "/" not in text:
+        return text
+    labels = {**_own_folders(), **(folders or {})}
+    # The longest first, since the others usually lie inside the home folder.
+    for folder in sorted(labels, key=lambda path: -len(str(path))):
+        if folder.parent != folder and str(folder) in text:
+            pattern = rf"{_PATH_START}{re.escape(str(folder))}(?![\w-]|\.\w)"
+            text = re.sub(pattern, labels[folder].replace("\\", r"\\"), text)
+    return _OTHER_HOME.sub("~", text)
 
 
-def _command(command: str, names: Mapping[str, str]) -> str | None:
-    """Each path becomes a label in angle brackets. None if the command cannot be taken apart."""
-    try:
-        words = shlex.split(command)
-    except ValueError:
-        return None
-    words = [part for w in words for part in (w.split("=", 1) if w.startswith("--") else [w])]
-    shown = []
-    for option, word in zip(["", *words], words, strict=False):
-        is_file = option in _FILE_OPTIONS and re.search(r"/|\.(?:zig|toml|txt)\b", word, re.I)
-        if word in names and option in _FILE_OPTIONS:
-            shown.append(f"<{names[word]}>")
-        elif is_file or option in _PLACE_OPTIONS:
-            shown.append("<path>")
-        else:
-            is_label = re.fullmatch(r"<[\w@.-]+>", word)  # From an earlier publication.
-            shown.append(word if is_label else shlex.quote(word))
-    return " ".join(shown)
+def without_source_folders(text: str) -> str:
+    """`text` with each path of a source file cut down to the file's name."""
+    return re.sub(r"""(?<![^\s'"`(=])[^\s'"`(=]*/(?=[^/\s]+\.(?:zig|zon|toml|txt)\b)""", "", text)
 
 
-def _record(record: _Record, is_outside: bool) -> _Record:
-    record = record.model_copy(deep=True)
-    if record.message:
-        record.message = _without_source(record.message, is_outside)
-    for key, value in record.details.items():
-        if isinstance(value, str):
-            record.details[key] = _without_source(value, is_outside)
-    if is_outside and isinstance(record, Case):
-        record.rerun = None
-        record.details.pop("output", None)
-    return record
+def _own_folders() -> dict[Path, str]:
+    folders = {}
+    with contextlib.suppress(OSError):
+        folders[Path.cwd()] = "."
+    with contextlib.suppress(RuntimeError):
+        folders |= {Path.home(): "~", Path.home().resolve(): "~"}
+    return folders
 
 
-def _without_source(text: str, is_outside: bool) -> str:
-    text = _TRACE_LINE.sub("", _QUOTED_SOURCE.sub("", text)).rstrip()
-    return _SOURCE_FOLDERS.sub("", text) if is_outside else text
+def _names() -> dict[str, str]:
+    host = socket.gethostname()
+    names = {host: "<host>", host.partition(".")[0]: "<host>"}
+    with contextlib.suppress(KeyError, OSError):
+        names[getpass.getuser()] = "<user>"
+    return names

@@ -2,23 +2,24 @@
 
 import json
 import os
-import re
-import stat
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
-from types import TracebackType
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import JsonValue
 
-from iobench_analysis.errors import InputError
+from iobench_analysis.results.output import (
+    IfExists,
+    append_to,
+    check_writable,
+    is_regular,
+    open_alone,
+    writing,
+)
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import FORMAT, Case, Record, Run, Sample
+from iobench_analysis.results.redact import redact_paths
 
-IfExists = Literal["refuse", "append", "replace"]
-
-_OPEN_FLAGS = {"refuse": os.O_EXCL, "append": 0, "replace": os.O_TRUNC}
 # Other fields are names that records refer to each other by, or must stay verbatim.
 _MAY_HOLD_PATHS = {"command", "message", "reason", "rerun", "details", "notes"}
 _MAY_HOLD_PATHS |= {"source_path", "spec"}
@@ -37,76 +38,69 @@ def to_lines(runs: Iterable[RunResults]) -> bytes:
     return b"".join(lines)
 
 
-def write_new(path: Path, data: bytes) -> None:
-    """Writes a whole file, and never over one that holds something."""
-    with _writing(path), os.fdopen(_open(path, "refuse"), "wb") as file:
-        file.write(data)
-
-
-def publishable(text: str) -> str:
-    """`text` with the working folder as `.` and the home folder as `~`."""
-    for folder, short in ((Path.cwd(), "."), (Path("~").expanduser(), "~")):
-        if folder != folder.parent and str(folder) in text:
-            text = re.sub(rf"(?<![\w./-]){re.escape(str(folder))}(?![\w-]|\.\w)", short, text)
-    return text
-
-
-def check_free(path: Path) -> None:
-    """Raises InputError if `path` holds something already. For use before long work starts."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Give --out the name of a file.")
-    if path.is_file() and path.stat().st_size > 0:
-        raise InputError(
-            f"{path} exists already, and iobench does not overwrite it. "
-            "Give --out another name, or remove the file."
-        )
-
-
 class ResultsWriter:
-    """Writes `run`, then each record as it comes.
+    """Writes `run`, then each record as it comes, without private paths.
 
-    The working and home folders are cut from messages and commands, since a results file is
-    meant to be published.
+    A record belongs to the last `run` before it, so a writer keeps the file to itself until it is
+    closed. A second writer waits.
     """
 
     def __init__(self, path: Path, run: Run, if_exists: IfExists = "refuse") -> None:
         self.path = path
-        self.run = run.stamped()
-        self._descriptor = _open(path, if_exists)
-        try:
-            if _ends_within_a_line(path, self._descriptor):
-                self._append(b"\n")
-            self._write(self.run)
-        except BaseException:
-            self.close()
-            raise
+        check_writable(path, "--out", if_exists=if_exists)
+        with writing(path):
+            self._file = open_alone(path)
+            try:
+                # Again, since another run may have written the file while this one waited.
+                check_writable(path, "--out", if_exists=if_exists)
+                if if_exists == "replace" and is_regular(self._file):
+                    self._file.truncate(0)
+                self.run = run.stamped()
+                append_to(self._file, self._missing_newline() + _line(self.run))
+            except BaseException:
+                self.close()
+                raise
+        self._records_start = self._size()
 
     def write(self, record: Sample | Case) -> None:
-        self._write(record)
+        with writing(self.path):
+            append_to(self._file, _line(record))
+
+    def revise(self, records: Iterable[Sample | Case]) -> None:
+        """Puts `records` in place of all that `write` was given. Does nothing on a pipe."""
+        if not is_regular(self._file):
+            return
+        data = b"".join(map(_line, records))
+        with writing(self.path), self.path.open("r+b") as file:
+            # Blanks take the extra room first, so that a full disk leaves the old records whole.
+            append_to(self._file, b" " * (self._records_start + len(data) - self._size()))
+            file.seek(self._records_start)
+            file.write(data)
+            file.truncate()
 
     def close(self) -> None:
-        if self._descriptor >= 0:
-            os.close(self._descriptor)
-            self._descriptor = -1
+        with writing(self.path):
+            self._file.close()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _write(self, record: Record) -> None:
-        self._append(_encode(_without_private_paths(_fields(record), may_hold_paths=False)))
+    def _size(self) -> int:
+        return os.fstat(self._file.fileno()).st_size
 
-    def _append(self, data: bytes) -> None:
-        with _writing(self.path):
-            while data:
-                data = data[os.write(self._descriptor, data) :]
+    def _missing_newline(self) -> bytes:
+        if not is_regular(self._file) or not self._size():
+            return b""
+        with self.path.open("rb") as file:
+            file.seek(-1, os.SEEK_END)
+            return b"" if file.read(1) == b"\n" else b"\n"
+
+
+def _line(record: Record) -> bytes:
+    return _encode(_without_private_paths(_fields(record), may_hold_paths=False))
 
 
 def _without_private_paths(value: JsonValue, may_hold_paths: bool) -> JsonValue:
@@ -117,7 +111,7 @@ def _without_private_paths(value: JsonValue, may_hold_paths: bool) -> JsonValue:
         }
     if isinstance(value, list):
         return [_without_private_paths(item, may_hold_paths) for item in value]
-    return publishable(value) if isinstance(value, str) and may_hold_paths else value
+    return redact_paths(value) if isinstance(value, str) and may_hold_paths else value
 
 
 def _fields(record: Record) -> dict[str, JsonValue]:
@@ -131,30 +125,3 @@ def _fields(record: Record) -> dict[str, JsonValue]:
 def _encode(fields: JsonValue) -> bytes:
     text = json.dumps(fields, separators=(",", ":"), ensure_ascii=False)
     return text.encode(errors="replace") + b"\n"
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"Cannot write to {path}: {error.strerror}.") from error
-
-
-def _open(path: Path, if_exists: IfExists) -> int:
-    if if_exists == "refuse":
-        check_free(path)
-        if path.exists():  # Empty, as from mktemp, or not a regular file: nothing can be lost.
-            if_exists = "append"
-    with _writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | _OPEN_FLAGS[if_exists], 0o666)
-
-
-def _ends_within_a_line(path: Path, descriptor: int) -> bool:
-    status = os.fstat(descriptor)
-    if not stat.S_ISREG(status.st_mode) or status.st_size == 0:
-        return False
-    with path.open("rb") as file:
-        file.seek(-1, os.SEEK_END)
-        return file.read(1) != b"\n"

@@ -1,6 +1,5 @@
 """One `iobench bench`, from its options to its closing table."""
 
-import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +18,6 @@ from iobench.build.selection import select_runtimes
 from iobench.fixtures import fio
 from iobench.fixtures.client import client_executable
 from iobench.fixtures.fio_jobs import plan_jobs
-from iobench.host.disk import nearest_existing
 from iobench.measure.catalog import Catalog
 from iobench.measure.plan import Point, Settings, plan
 from iobench.measure.runtime import ENGINE, Entrant, fio_entrant, runtime_entrant
@@ -29,9 +27,10 @@ from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
 from iobench_analysis.report.terminal import print_summary
+from iobench_analysis.results.output import IfExists, check_writable, check_writable_folder
 from iobench_analysis.results.records import Sample
 from iobench_analysis.results.text import counted, gist, printable
-from iobench_analysis.results.writer import IfExists, ResultsWriter, check_free
+from iobench_analysis.results.writer import ResultsWriter
 
 DEFAULT_RUNTIMES = ("threaded", "evented", "coro", "std-evented", ENGINE, fio.NAME)
 
@@ -63,7 +62,7 @@ def run_bench(choices: Choices, settings: Settings, budget: Budget) -> bool:
     not_zig = [*fio.DESCRIPTIONS, *yardsticks.ALL]
     others = [value for value, name in zip(values, names, strict=True) if name not in not_zig]
     runtimes = select_runtimes(others, choices.zig, also_known=not_zig)
-    _check_out(choices)
+    check_writable(choices.out, "--out", if_exists=choices.if_exists)
 
     with Supervisor(budget) as supervisor:
         with console.status("Reading the scenarios"):
@@ -71,7 +70,7 @@ def run_bench(choices: Choices, settings: Settings, budget: Budget) -> bool:
             catalog = Catalog.load(supervisor, choices.scenarios, toolchain)
         points, job_notes = _plan(catalog, choices, settings)
         if any(point.needs.file for point in points):
-            _check_writable(settings.folder, "Choose another folder with --dir.")
+            check_writable_folder(settings.folder, "--dir")
         if not choices.runtimes and not any(point.scenario.fio for point in points):
             fios, runtimes = [], [each for each in runtimes if each.built_in != ENGINE]
         notes = _announce(console, host_notes(points, settings, with_fio=bool(fios)))
@@ -115,20 +114,6 @@ def _plan(catalog: Catalog, choices: Choices, settings: Settings) -> tuple[list[
     if choices.scenarios:
         raise InputError("A --fio-job chooses its own scenarios. Leave out --scenario.")
     return plan_jobs(choices.fio_job, catalog, choices.params, settings)
-
-
-def _check_out(choices: Choices) -> None:
-    if choices.if_exists == "refuse" or choices.out.is_dir():
-        check_free(choices.out)
-    if not choices.out.exists():
-        _check_writable(choices.out.parent, "Give --out another place.")
-
-
-def _check_writable(folder: Path, remedy: str) -> None:
-    try:
-        tempfile.TemporaryFile(dir=nearest_existing(folder)).close()
-    except OSError as error:
-        raise InputError(f"Cannot write in {folder}: {error.strerror}. {remedy}") from error
 
 
 def _announce(console: Console, notes: Iterable[str]) -> list[str]:

@@ -12,7 +12,7 @@ from iobench.inputs.quantities import QuantityError, Unit, parse_quantity, spell
 from iobench.measure.plan import Settings
 from iobench.measure.profiles import PROFILES
 from iobench.process.budget import Budget
-from iobench_analysis.results.writer import IfExists
+from iobench_analysis.results.output import IfExists
 
 
 class _Quantity(click.ParamType[int]):

@@ -44,13 +44,14 @@ def command(side: str, runs: int, out: Path, markdown: Path | None, **options: A
     from rich.console import Console
 
     from iobench.gate.calibration import run_trials
-    from iobench.gate.output import check_writable, show
+    from iobench.gate.output import show
     from iobench.gate.run import Choices, Gate
     from iobench.process.budget import Budget
     from iobench.process.supervisor import Supervisor
     from iobench_analysis.gate.calibration import calibration_sheet
+    from iobench_analysis.results.output import check_writable
 
-    check_writable(out, "--out")
+    check_writable(out, "--out", if_exists="append")
     check_writable(markdown, "--markdown", out)
     options["layouts"] *= 2  # The sides share none.
     choices = Choices(side, side, conformance=False, **options)

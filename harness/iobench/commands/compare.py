@@ -21,8 +21,9 @@ def command(a: Path, b: Path, markdown: Path | None) -> None:
     verdict, and exits with 0 whatever it shows; `iobench gate` gives one.
     """
     # Here, so that `iobench --help` does not wait for SciPy.
-    from iobench.gate.output import check_writable, show
+    from iobench.gate.output import show
     from iobench_analysis.gate.stored import compare_runs
+    from iobench_analysis.results.output import check_writable
 
     check_writable(markdown, "--markdown", a, b)
     before, after = read_results(a), read_results(b)

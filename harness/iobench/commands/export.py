@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from iobench_analysis.formats import exporters
+from iobench_analysis.results.output import write_whole
 from iobench_analysis.results.reader import read_results
 from iobench_analysis.results.text import print_warnings
-from iobench_analysis.results.writer import write_new
 
 
 @click.command()
@@ -41,6 +41,6 @@ def command(files: tuple[Path, ...], format_name: str, out: Path | None) -> None
     exported = exporters.export(results, format_name).encode()
     print_warnings(results.warnings)
     if out:
-        write_new(out, exported)
+        write_whole(out, exported)
     else:
         click.echo(exported, nl=False)

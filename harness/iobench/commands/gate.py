@@ -61,19 +61,19 @@ def command(out: Path | None, markdown: Path | None, seed: int | None, **options
     # Here, so that `iobench --help` does not wait for SciPy.
     from rich.console import Console
 
-    from iobench.gate.output import check_writable, show
+    from iobench.gate.output import show
     from iobench.gate.run import Choices, Gate
     from iobench.host.locations import cache_dir
     from iobench.process.budget import Budget
     from iobench.process.supervisor import Supervisor
     from iobench_analysis.gate.verdict import EXIT_STATUS, judge_run
     from iobench_analysis.gate.wording import verdict_sheet
-    from iobench_analysis.results.writer import ResultsWriter, check_free
+    from iobench_analysis.results.output import check_writable
+    from iobench_analysis.results.writer import ResultsWriter
 
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}.jsonl"
     out = out or cache_dir() / "gates" / name
-    check_free(out)
-    check_writable(out, "--out")
+    check_writable(out, "--out", if_exists="refuse")
     check_writable(markdown, "--markdown", out)
     with Supervisor(Budget.of_host()) as supervisor:
         gate = Gate(supervisor, Choices(**options), Console(stderr=True, soft_wrap=True))

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
+from iobench_analysis.results.output import write_whole
 from iobench_analysis.results.text import counted, listing, print_warnings
-from iobench_analysis.results.writer import to_lines, write_new
+from iobench_analysis.results.writer import to_lines
 
 
 @click.command("import")
@@ -29,6 +30,6 @@ def command(files: tuple[Path, ...], out: Path, runtime: str | None) -> None:
 
     results = import_files(files, runtime)
     print_warnings(results.warnings)
-    write_new(out, to_lines(results.runs))
+    write_whole(out, to_lines(results.runs))
     counts = [f"{counted(len(r.samples), 'sample')} of {r.run.imported_from}" for r in results.runs]
     click.echo(f"Wrote {listing(counts)} to {out}", err=True)

@@ -8,6 +8,7 @@ import click
 
 from iobench.build.starter import starter_files
 from iobench_analysis.errors import InputError
+from iobench_analysis.results.output import write_whole
 
 
 @click.command("init")
@@ -44,10 +45,5 @@ def _find_project(folder: Path) -> Path:
 def _create(path: Path, text: str) -> bool:
     if os.path.lexists(path):
         return False
-    try:
-        path.parent.mkdir(exist_ok=True)
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}: {error.filename}.") from None
+    write_whole(path, text.encode())
     return True

@@ -6,9 +6,10 @@ import click
 
 from iobench.gate.options import markdown_option
 from iobench_analysis.errors import InputError
+from iobench_analysis.results.output import write_whole
 from iobench_analysis.results.reader import read_results
 from iobench_analysis.results.text import counted, print_warnings
-from iobench_analysis.results.writer import to_lines, write_new
+from iobench_analysis.results.writer import to_lines
 
 
 @click.command()
@@ -31,9 +32,10 @@ def command(files: tuple[Path, ...], out: Path, markdown: Path | None) -> None:
     For a gate, every shard must be there once, and the exit status is that of `iobench gate`.
     """
     # Here, so that `iobench --help` does not wait for SciPy.
-    from iobench.gate.output import check_writable, show
+    from iobench.gate.output import show
     from iobench_analysis.gate.verdict import EXIT_STATUS, judge_shards
     from iobench_analysis.gate.wording import verdict_sheet
+    from iobench_analysis.results.output import check_writable
 
     check_writable(markdown, "--markdown", out, *files)
     results = read_results(*files)
@@ -41,7 +43,7 @@ def command(files: tuple[Path, ...], out: Path, markdown: Path | None) -> None:
     verdict = judge_shards(results.runs)
     if markdown and not verdict:
         raise InputError("--markdown writes a gate's verdict, and these are not one gate's runs.")
-    write_new(out, to_lines(results.runs))
+    write_whole(out, to_lines(results.runs))
     click.echo(f"Wrote {counted(len(results.runs), 'run')} to {out}", err=True)
     if verdict:
         show(verdict_sheet(verdict), markdown)

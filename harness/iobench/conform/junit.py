@@ -8,7 +8,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from iobench.conform.suite import SuiteRun
-from iobench_analysis.errors import InputError
+from iobench_analysis.results.output import write_whole
 from iobench_analysis.results.records import Case, Run
 from iobench_analysis.results.text import gist, printable
 
@@ -20,11 +20,7 @@ def write_junit(path: Path, runs: Sequence[SuiteRun], record: Run) -> None:
     root.extend([_suite(run, record) for run in runs])
     _add_totals(root)
     indent(root)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(tostring(root, "utf-8", xml_declaration=True) + b"\n")
-    except OSError as error:
-        raise InputError(f"Cannot write to {path}: {error.strerror}.") from error
+    write_whole(path, tostring(root, "utf-8", xml_declaration=True) + b"\n", replace=True)
 
 
 def _suite(run: SuiteRun, record: Run) -> Element:

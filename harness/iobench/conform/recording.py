@@ -19,9 +19,10 @@ from iobench.conform.suite import SuiteRun, prepare_runs
 from iobench.host import machine
 from iobench.host.privacy import redact
 from iobench_analysis.errors import InputError
+from iobench_analysis.results.output import check_writable
 from iobench_analysis.results.records import Run
 from iobench_analysis.results.text import counted
-from iobench_analysis.results.writer import ResultsWriter, check_free
+from iobench_analysis.results.writer import ResultsWriter
 
 
 @dataclass(frozen=True)
@@ -65,31 +66,14 @@ def _check_files(runtimes: Sequence[RuntimeSource], settings: Settings, outputs:
         raise InputError("--write-expect writes one runtime's file. Name one with --runtime.")
     if settings.expect and not os.path.exists(settings.expect):
         raise InputError(f"{settings.expect}: no such file. To create it, use --write-expect.")
-    if not outputs.append or os.path.isdir(outputs.results):
-        check_free(outputs.results)
+    check_writable(outputs.results, "--out", if_exists="append" if outputs.append else "refuse")
     read = [settings.expect, settings.write_expect, *(each.expectations for each in runtimes)]
     taken = {os.path.realpath(path): "the expectations" for path in read if path}
-    if settings.write_expect:
-        _check_writable("--write-expect", settings.write_expect)
     for flag, path in (("--out", outputs.results), ("--junit", outputs.junit)):
         if path and (holder := taken.setdefault(os.path.realpath(path), flag)) != flag:
             raise InputError(f"{flag} and {holder} are both {path}. Give {flag} another file.")
-        if path:
-            _check_writable(flag, path)
-
-
-def _check_writable(flag: str, path: Path) -> None:
-    try:
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Give {flag} the name of a file.")
-        if path.is_file():
-            path.open("a").close()
-        elif not path.exists():
-            nearest = next(folder for folder in path.absolute().parents if folder.exists())
-            tempfile.TemporaryFile(dir=nearest).close()
-    except OSError as error:
-        problem = f"Cannot write {path}: {error.strerror}."
-        raise InputError(f"{problem} Give {flag} another place.") from error
+    check_writable(settings.write_expect, "--write-expect")
+    check_writable(outputs.junit, "--junit")
 
 
 def _run_record(runs: Sequence[SuiteRun], settings: Settings) -> Run:

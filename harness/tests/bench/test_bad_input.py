@@ -39,7 +39,7 @@ FILE = "--runtime threaded --scenario file-read"
         (f"{FILE} --param size=16T", "needs 16.0 TiB of disk"),
         (f"{FILE} --param block=5000", "block must be a multiple of 4K"),
         (f"{FILE} --param size=600K", "size must be a multiple of block"),
-        (f"{FILE} --dir /proc", "Cannot write in /proc"),
+        (f"{FILE} --dir /proc", "Cannot write to /proc"),
         ("--threads 0", "not between 1 and 1024"),
         ("--rounds -1", "not between 1 and 100k"),
         ("--timeout soon", "is not a duration"),
@@ -75,7 +75,7 @@ def test_out_never_overwrites_but_can_be_added_to(bench):
 def test_out_must_be_a_file_that_can_be_made(bench, tmp_path):
     assert "is a folder" in bench(ONE_SAMPLE, out=tmp_path).output
     (tmp_path / "file").touch()
-    assert "Cannot write in" in bench(ONE_SAMPLE, out=tmp_path / "file" / "r.jsonl").output
+    assert "Cannot write to" in bench(ONE_SAMPLE, out=tmp_path / "file" / "r.jsonl").output
 
 
 def bench_after(prepare, options, folder):

@@ -133,7 +133,7 @@ def test_list_names_cases_and_writes_nothing(iobench, tmp_path):
         ("--expect missing.txt", "missing.txt: no such file"),
         ("--expect typo.txt --junit typo.txt", "--junit and the expectations are both typo.txt"),
         ("--write-expect new.txt --runtime coro", "--write-expect writes one runtime's file"),
-        ("--junit typo.txt/junit.xml", "Cannot write typo.txt/junit.xml"),
+        ("--junit typo.txt/junit.xml", "Cannot write to typo.txt/junit.xml"),
         ("--runtime direct", "direct is not a std.Io"),
         ("--out typo.txt", "typo.txt exists already"),
     ],

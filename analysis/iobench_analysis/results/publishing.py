@@ -1,0 +1,82 @@
+"""Results that are fit to commit: another project's figures, without its paths or its code."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from typing import TypeVar
+
+from iobench_analysis.results.reader import RunResults
+from iobench_analysis.results.records import Case, Run, Sample
+from iobench_analysis.results.redact import without_source_folders
+
+# A compiler's message and a stack trace quote a line of source, with a caret under it.
+_QUOTED_SOURCE = re.compile(r"^.*\n[ |]*~*\^~* *$\n?", re.MULTILINE)
+_TRACE_LINE = re.compile(
+    r"^.*(?:: 0x[0-9a-f]+ in |:\d+:\d+$|^\W*referenced by:).*\n?", re.MULTILINE
+)
+_FILE_OPTIONS = ("--runtime", "--base", "--head", "--expect", "--write-expect", "--zig")
+_PLACE_OPTIONS = ("--out", "--dir")
+
+_Record = TypeVar("_Record", Sample, Case)
+
+
+def withheld(results: RunResults) -> RunResults:
+    """The same figures and outcomes, without what says how or where outside code was built."""
+    run = results.run
+    outside = {name for name, info in run.runtimes.items() if info.built_elsewhere}
+    return RunResults(
+        _run(run, outside),
+        [_record(sample, sample.runtime in outside) for sample in results.samples],
+        [_record(case, case.runtime in outside) for case in results.cases],
+        results.unknown,
+    )
+
+
+def _run(run: Run, outside: set[str]) -> Run:
+    run = run.model_copy(deep=True)
+    names = {
+        info.spec: name for name, info in run.runtimes.items() if name in outside and info.spec
+    }
+    if run.command:
+        run.command = _command(run.command, names)
+    for name in outside:
+        run.runtimes[name].spec = None
+    return run
+
+
+def _command(command: str, names: Mapping[str, str]) -> str | None:
+    """Each path becomes a label in angle brackets. None if the command cannot be taken apart."""
+    try:
+        words = shlex.split(command)
+    except ValueError:
+        return None
+    words = [part for w in words for part in (w.split("=", 1) if w.startswith("--") else [w])]
+    shown = []
+    for option, word in zip(["", *words], words, strict=False):
+        is_file = option in _FILE_OPTIONS and re.search(r"/|\.(?:zig|toml|txt)\b", word, re.I)
+        if word in names and option in _FILE_OPTIONS:
+            shown.append(f"<{names[word]}>")
+        elif is_file or option in _PLACE_OPTIONS:
+            shown.append("<path>")
+        else:
+            is_label = re.fullmatch(r"<[\w@.-]+>", word)  # From an earlier publication.
+            shown.append(word if is_label else shlex.quote(word))
+    return " ".join(shown)
+
+
+def _record(record: _Record, is_outside: bool) -> _Record:
+    record = record.model_copy(deep=True)
+    if record.message:
+        record.message = _without_source(record.message, is_outside)
+    for key, value in record.details.items():
+        if isinstance(value, str):
+            record.details[key] = _without_source(value, is_outside)
+    if is_outside and isinstance(record, Case):
+        record.rerun = None
+        record.details.pop("output", None)
+    return record
+
+
+def _without_source(text: str, is_outside: bool) -> str:
+    text = _TRACE_LINE.sub("", _QUOTED_SOURCE.sub("", text)).rstrip()
+    return without_source_folders(text) if is_outside else text
