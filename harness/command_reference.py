@@ -15,9 +15,9 @@ _HEAD = """\
 
 | Exit status | Meaning |
 |---|---|
-| 0 | Fine |
-| 1 | A regression, or an outcome that was not expected |
-| 2 | Bad input, or a broken set-up |
+| 0 | Success |
+| 1 | A regression, or an unexpected outcome |
+| 2 | Bad input, or a problem with this machine, such as a full disk |
 | 3 | The gate could not decide |
 | 130 | Interrupted |
 

@@ -22,7 +22,8 @@ class _Interrupted(click.ClickException):
 
 
 def _command_modules() -> dict[str, str]:
-    return {found.name.rstrip("_"): found.name for found in pkgutil.iter_modules(commands.__path__)}
+    names = (found.name for found in pkgutil.iter_modules(commands.__path__))
+    return {name.rstrip("_"): name for name in names if not name.startswith("_")}
 
 
 class _Commands(click.Group):
@@ -60,6 +61,6 @@ class _Commands(click.Group):
 def main() -> None:
     """Benchmark and conformance suite for Zig's std.Io runtimes.
 
-    Exit status: 0 fine; 1 a regression, or an outcome that was not expected; 2 bad input or a
-    broken set-up; 3 the gate could not decide.
+    Exit status: 0 success; 1 a regression, or an unexpected outcome; 2 bad input, or a problem with
+    this machine; 3 the gate could not decide.
     """

@@ -1,11 +1,12 @@
 """Lays out a titled table for a terminal, or as Markdown. All of its text stays text."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rich.cells import cell_len
 from rich.console import Console
 from rich.padding import Padding
+from rich.table import Column, Table
 from rich.text import Text
 
 from iobench_analysis.results.text import markdown_text, one_line
@@ -39,11 +40,8 @@ def print_sheet(console: Console, sheet: Sheet) -> None:
     """The title comes last, where the eye is when a command ends."""
     console.print(Text(one_line(sheet.lead)), end="\n\n")
     rows = [Row(sheet.columns, "dim"), *sheet.rows] if sheet.rows else []
-    lines = [[one_line(cell) for cell in row.cells] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for row, line in zip(rows, lines, strict=True):
-        cells = map(_padded, line, widths, sheet.columns)
-        console.print(Text("  ".join(cells).rstrip(), row.style), soft_wrap=True)
+    for row, line in zip(rows, _aligned(sheet.columns, rows), strict=True):
+        console.print(Text(line.rstrip(), row.style), soft_wrap=True)
         if row.remark:
             remark = Text(one_line(row.remark, _MAX_REMARK), row.style)
             console.print(Padding(remark, (0, 0, 0, 4), expand=False))
@@ -53,9 +51,14 @@ def print_sheet(console: Console, sheet: Sheet) -> None:
     console.print(Text(f"\n{one_line(sheet.title)}", sheet.title_style))
 
 
-def _padded(text: str, width: int, column: str) -> str:
-    gap = " " * (width - cell_len(text))
-    return text + gap if column in _LEFT_ALIGNED else gap + text
+def _aligned(headings: Sequence[str], rows: Sequence[Row]) -> list[str]:
+    """One line for each row, so that a remark can follow it. No figure is cut to fit the screen."""
+    columns = (Column(justify="left" if each in _LEFT_ALIGNED else "right") for each in headings)
+    table = Table.grid(*columns, padding=(0, 2))
+    for row in rows:
+        table.add_row(*(Text(one_line(cell)) for cell in row.cells))
+    lines = Console(width=sys.maxsize).render_lines(table, pad=False)
+    return ["".join(segment.text for segment in line) for line in lines]
 
 
 def to_markdown(sheet: Sheet) -> str:

@@ -1,6 +1,7 @@
 """The adapter and the manifest that `iobench init` writes for a Zig package."""
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from iobench.build.zon import to_zon
 from iobench.inputs.nearest import nearest
 from iobench.inputs.textfile import read_text
 from iobench_analysis.errors import InputError
+from iobench_analysis.results.output import put_in_place, writing
 
 _ADAPTER = """\
 const iobench = @import("iobench");
@@ -47,8 +49,9 @@ _COMMENT = re.compile(r"^\s*//.*", re.MULTILINE)
 _EXPORTED_MODULE = re.compile(r'\.addModule\(\s*"([^"\\\x00-\x1f\x7f]+)"')
 
 
-def starter_files(project: Path) -> dict[Path, str]:
+def starter_files(folder: Path) -> dict[Path, str]:
     """The adapter's and the manifest's paths and texts, in that order."""
+    project = _find_project(folder)
     package = read_package_file(project)
     name = re.sub(r"[^\w-]+", "_", package.name, flags=re.ASCII)[:MAX_NAME_LENGTH]
     exported = _EXPORTED_MODULE.findall(
@@ -61,6 +64,25 @@ def starter_files(project: Path) -> dict[Path, str]:
             name=name, zig=_zig_for(package), module=json.dumps(module, ensure_ascii=False)
         ),
     }
+
+
+def create_if_missing(path: Path, text: str) -> bool:
+    if os.path.lexists(path):
+        return False
+    with writing(path):
+        put_in_place(path, text.encode(), replace=False)
+    return True
+
+
+def _find_project(folder: Path) -> Path:
+    start = folder.resolve()
+    for candidate in (start, *start.parents):
+        if (candidate / "build.zig.zon").is_file():
+            return candidate
+    raise InputError(
+        f"There is no build.zig.zon in {start} or above it. Run `iobench init` in a Zig package. "
+        "A runtime in one file needs no manifest: give its adapter to --runtime."
+    )
 
 
 def _zig_for(package: PackageFile) -> str:

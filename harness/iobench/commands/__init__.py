@@ -1,1 +1,1 @@
-"""One module a command. Each defines `command`; a trailing `_` is not part of its name."""
+"""One module for each command, with its options and its printing. `_name` modules are shared."""

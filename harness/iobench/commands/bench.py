@@ -1,13 +1,12 @@
 """`iobench bench`."""
 
 import secrets
-import time
 from pathlib import Path
 
 import click
 
-from iobench.build.options import runtime_option, zig_option
 from iobench.build.programs import Mode
+from iobench.commands._options import mode_option, new_results_path, runtime_option, zig_option
 from iobench.inputs.quantities import QuantityError, Unit, parse_quantity, spell_quantity
 from iobench.measure.plan import Settings
 from iobench.measure.profiles import PROFILES
@@ -72,13 +71,7 @@ class _Quantity(click.ParamType[int]):
 )
 @click.option("--rounds", type=_Quantity("count", 1, 100_000), help="In place of the profile's.")
 @zig_option
-@click.option(
-    "--mode",
-    type=click.Choice(["debug", "safe", "fast"], case_sensitive=False),
-    default="fast",
-    show_default=True,
-    help="The build mode.",
-)
+@mode_option("fast")
 @click.option(
     "--out",
     type=click.Path(path_type=Path),
@@ -133,7 +126,7 @@ def command(
     # Here, so that `iobench --help` does not wait for SciPy.
     from iobench.bench.run import Choices, run_bench
 
-    out = out or _fresh_path()
+    out = out or new_results_path("bench-")
     if_exists: IfExists = "append" if append else "refuse"
     settings = Settings(
         PROFILES[profile],
@@ -147,8 +140,3 @@ def command(
     choices = Choices(runtimes, scenarios, params, zig, mode, out, if_exists, threads, fio_job)
     if not run_bench(choices, settings, Budget.of_host(max_threads, max_memory)):
         raise SystemExit(1)
-
-
-def _fresh_path() -> Path:
-    # The suffix keeps apart runs that start in the same second.
-    return Path("results", f"bench-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}.jsonl")

@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from iobench.gate.options import markdown_option, measuring_options
+from iobench.commands._gate_options import measuring_options
+from iobench.commands._options import markdown_option
 
 
 @click.command()
@@ -23,7 +24,7 @@ from iobench.gate.options import markdown_option, measuring_options
     metavar="N",
     default=20,
     show_default=True,
-    help="How many gate runs to make, counting those that --out holds.",
+    help="How many times to run the gate, including the runs that are already in --out.",
 )
 @click.option(
     "--out",
@@ -31,20 +32,21 @@ from iobench.gate.options import markdown_option, measuring_options
     default="results/calibration.jsonl",
     show_default=True,
     metavar="FILE",
-    help="Where the runs are kept, and resumed from.",
+    help="The results file. If it exists, the command continues from the runs in it.",
 )
 @markdown_option
 def command(side: str, runs: int, out: Path, markdown: Path | None, **options: Any) -> None:
-    """Measure how well the gate does on this machine, and suggest a threshold.
+    """Measure how reliable the gate is on this machine, and suggest a threshold.
 
-    It runs the gate on equal code in different layouts, counts the false alarms, and finds the
-    smallest slowdown that would be caught. After Ctrl-C, the same command resumes.
+    This compares the code with itself, linked in different orders. It counts the false alarms, and
+    finds the smallest slowdown that the gate would detect. After Ctrl-C, the same command continues
+    where it stopped.
     """
     # Here, so that `iobench --help` does not wait for SciPy.
     from rich.console import Console
 
+    from iobench.commands._output import show
     from iobench.gate.calibration import run_trials
-    from iobench.gate.output import show
     from iobench.gate.run import Choices, Gate
     from iobench.process.budget import Budget
     from iobench.process.supervisor import Supervisor

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from iobench.gate.options import markdown_option
+from iobench.commands._options import markdown_option
 from iobench.host.privacy import redact
 from iobench_analysis.results.reader import read_results
 from iobench_analysis.results.text import print_warnings
@@ -21,7 +21,7 @@ def command(a: Path, b: Path, markdown: Path | None) -> None:
     verdict, and exits with 0 whatever it shows; `iobench gate` gives one.
     """
     # Here, so that `iobench --help` does not wait for SciPy.
-    from iobench.gate.output import show
+    from iobench.commands._output import show
     from iobench_analysis.gate.stored import compare_runs
     from iobench_analysis.results.output import check_writable
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from iobench.build.options import runtime_option, zig_option
 from iobench.build.selection import select_runtimes
+from iobench.commands._options import mode_option, new_results_path, runtime_option, zig_option
 from iobench.conform import terminal
-from iobench.conform.recording import Outputs, new_results_path, run_and_record
+from iobench.conform.recording import Outputs, run_and_record
 from iobench.conform.settings import Settings
 from iobench.conform.suite import DEFAULT_RUNTIMES, list_cases
 
@@ -25,13 +25,7 @@ _FILE = click.Path(path_type=Path)
     help="A case, an area such as queue, or a pattern such as '*cancel*'. May be repeated."
     "  [default: all]",
 )
-@click.option(
-    "--mode",
-    type=click.Choice(["debug", "safe", "fast"], case_sensitive=False),
-    default=Settings.mode,
-    show_default=True,
-    help="The build mode.",
-)
+@mode_option(Settings.mode)
 @zig_option
 @click.option(
     "--threads",
@@ -121,7 +115,8 @@ def command(
         click.echo(list_cases(settings), nl=False)
         return
     selected = select_runtimes(runtimes or DEFAULT_RUNTIMES, settings.zig)
-    runs = run_and_record(selected, settings, Outputs(out or new_results_path(), append, junit))
+    outputs = Outputs(out or new_results_path("conform-"), append, junit)
+    runs = run_and_record(selected, settings, outputs)
     terminal.print_results(runs)
     if settings.write_expect and runs[0].start:
         terminal.notice(f"{settings.write_expect} now expects these outcomes. Check its reasons.")

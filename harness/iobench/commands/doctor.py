@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from iobench.build.options import zig_option
+from iobench.commands._options import zig_option
 from iobench.doctor import kernel, noise, storage, tools
 from iobench.doctor.finding import Finding, Fine, Problem
 

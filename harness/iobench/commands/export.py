@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from iobench.commands._options import files_argument
 from iobench_analysis.formats import exporters
 from iobench_analysis.results.output import write_whole
 from iobench_analysis.results.reader import read_results
@@ -11,9 +12,7 @@ from iobench_analysis.results.text import print_warnings
 
 
 @click.command()
-@click.argument(
-    "files", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="FILE..."
-)
+@files_argument
 @click.option(
     "--format",
     "format_name",

@@ -1,13 +1,13 @@
 """`iobench gate`."""
 
 import secrets
-import time
 from pathlib import Path
 from typing import Any
 
 import click
 
-from iobench.gate.options import Parsed, markdown_option, measuring_options, parse_shard
+from iobench.commands._gate_options import Parsed, measuring_options, parse_shard
+from iobench.commands._options import markdown_option, new_results_path
 
 
 @click.command()
@@ -21,27 +21,29 @@ from iobench.gate.options import Parsed, markdown_option, measuring_options, par
     "--head",
     default=".",
     metavar="R|GITREF",
-    help="What is judged, in the same forms.  [default: the working tree]",
+    help="What to judge: a git ref, a runtime, or . for the working tree."
+    "  [default: the working tree]",
 )
 @measuring_options
 @click.option(
     "--conformance/--no-conformance",
     default=None,
-    help="Whether to compare the conformance cases too.  [default: yes, unless with --scenario]",
+    help="Whether to compare the conformance cases too."
+    "  [default: yes, unless --scenario is given]",
 )
 @click.option(
-    "--case", "cases", multiple=True, metavar="GLOB", help="Only these cases. May be repeated."
+    "--case", "cases", multiple=True, metavar="GLOB", help="Run only these cases. May be repeated."
 )
 @click.option(
     "--shard",
     type=Parsed("K/N", parse_shard),
     default="1/1",
-    help="Run the Kth of N shares of the scenarios. `iobench merge` gives the verdict of all.",
+    help="Run part K of N of the scenarios. `iobench merge` gives the verdict for all parts.",
 )
 @click.option(
     "--seed",
     type=click.IntRange(0, 2**53),
-    help="For the order of turns and layouts.  [default: random]",
+    help="The seed for the order of turns and layouts.  [default: random]",
 )
 @click.option(
     "--out",
@@ -51,17 +53,18 @@ from iobench.gate.options import Parsed, markdown_option, measuring_options, par
 )
 @markdown_option
 def command(out: Path | None, markdown: Path | None, seed: int | None, **options: Any) -> None:
-    """Find out whether head is slower than base, uses more memory, or has broken something.
+    """Check whether head is slower than base, uses more memory, or is less correct.
 
-    Both are built with this iobench's scenarios and measured here, in turns. The working tree and
-    the index are only read.
+    Both sides are built with the scenarios of this iobench, and measured alternately on this
+    machine. The working tree and the index are not changed.
 
-    Exit status: 0 no regression; 1 a regression; 2 bad input; 3 undecided within the budget.
+    Exit status: 0 no regression; 1 a regression; 2 no verdict, because of bad input or a problem
+    with this machine; 3 still undecided when the time budget ran out.
     """
     # Here, so that `iobench --help` does not wait for SciPy.
     from rich.console import Console
 
-    from iobench.gate.output import show
+    from iobench.commands._output import show
     from iobench.gate.run import Choices, Gate
     from iobench.host.locations import cache_dir
     from iobench.process.budget import Budget
@@ -71,8 +74,7 @@ def command(out: Path | None, markdown: Path | None, seed: int | None, **options
     from iobench_analysis.results.output import check_writable
     from iobench_analysis.results.writer import ResultsWriter
 
-    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}.jsonl"
-    out = out or cache_dir() / "gates" / name
+    out = out or new_results_path("", cache_dir() / "gates")
     check_writable(out, "--out", if_exists="refuse")
     check_writable(markdown, "--markdown", out)
     with Supervisor(Budget.of_host()) as supervisor:

@@ -4,15 +4,14 @@ from pathlib import Path
 
 import click
 
+from iobench.commands._options import files_argument
 from iobench_analysis.results.output import write_whole
 from iobench_analysis.results.text import counted, listing, print_warnings
 from iobench_analysis.results.writer import to_lines
 
 
 @click.command("import")
-@click.argument(
-    "files", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="FILE..."
-)
+@files_argument
 @click.option(
     "--out",
     required=True,

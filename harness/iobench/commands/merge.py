@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from iobench.gate.options import markdown_option
+from iobench.commands._options import files_argument, markdown_option
 from iobench_analysis.errors import InputError
 from iobench_analysis.results.output import write_whole
 from iobench_analysis.results.reader import read_results
@@ -13,9 +13,7 @@ from iobench_analysis.results.writer import to_lines
 
 
 @click.command()
-@click.argument(
-    "files", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="FILE..."
-)
+@files_argument
 @click.option(
     "--out",
     required=True,
@@ -32,7 +30,7 @@ def command(files: tuple[Path, ...], out: Path, markdown: Path | None) -> None:
     For a gate, every shard must be there once, and the exit status is that of `iobench gate`.
     """
     # Here, so that `iobench --help` does not wait for SciPy.
-    from iobench.gate.output import show
+    from iobench.commands._output import show
     from iobench_analysis.gate.verdict import EXIT_STATUS, judge_shards
     from iobench_analysis.gate.wording import verdict_sheet
     from iobench_analysis.results.output import check_writable

@@ -4,15 +4,14 @@ from pathlib import Path
 
 import click
 
+from iobench.commands._options import files_argument
 from iobench_analysis.errors import InputError
 from iobench_analysis.results.reader import read_results
 from iobench_analysis.results.text import print_warnings
 
 
 @click.command()
-@click.argument(
-    "files", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="FILE..."
-)
+@files_argument
 @click.option(
     "--out",
     required=True,

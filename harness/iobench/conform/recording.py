@@ -2,11 +2,9 @@
 
 import importlib.metadata
 import os
-import secrets
 import shlex
 import sys
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,11 +28,6 @@ class Outputs:
     results: Path
     append: bool
     junit: Path | None
-
-
-def new_results_path() -> Path:
-    # The suffix keeps apart runs that start in the same second.
-    return Path("results", f"conform-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}.jsonl")
 
 
 def run_and_record(

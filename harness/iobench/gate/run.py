@@ -13,9 +13,14 @@ from iobench.bench.run_record import host_notes, run_record
 from iobench.build.programs import Mode
 from iobench.gate.cases import run_cases
 from iobench.gate.contenders import Duel, build_duels
-from iobench.gate.options import DEFAULT_LAYOUTS
 from iobench.gate.rounds import Match, play
-from iobench.gate.settings import GateSettings, acceptances_in_force, find_settings, read_settings
+from iobench.gate.settings import (
+    DEFAULT_LAYOUTS,
+    GateSettings,
+    acceptances_in_force,
+    find_settings,
+    read_settings,
+)
 from iobench.gate.sides import resolve_sides
 from iobench.gate.workloads import choose_points, is_timed_by_default, label_of, threshold_of
 from iobench.inputs.nearest import nearest

@@ -26,6 +26,7 @@ from iobench_analysis.gate.plan import Acceptance
 FILE_NAME = "iobench-gate.toml"
 DEFAULT_THRESHOLD = 3.0
 DEFAULT_BUDGET_S = 60
+DEFAULT_LAYOUTS = 64
 
 _PERCENT_RANGE = 0.1, 10_000
 _BUDGET_RANGE_S = 1, 24 * 3600

@@ -7,17 +7,16 @@ from typing import Any, TypeVar
 
 import click
 
-from iobench.build.options import zig_option
+from iobench.commands._options import mode_option, zig_option
 from iobench.gate.settings import (
     DEFAULT_BUDGET_S,
+    DEFAULT_LAYOUTS,
     DEFAULT_THRESHOLD,
     FILE_NAME,
     parse_budget,
     parse_percent,
 )
 from iobench_analysis.gate.plan import MAX_SHARDS
-
-DEFAULT_LAYOUTS = 64
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 
@@ -42,20 +41,13 @@ def parse_shard(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-markdown_option = click.option(
-    "--markdown",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="Append the table to this file as Markdown, for a pull request or a job summary.",
-)
-
 _MEASURING = (
     click.option(
         "--runtime",
         "runtimes",
         multiple=True,
         metavar="R",
-        help="The runtime to take from the repository. May be repeated."
+        help="The runtime to build from each commit. May be repeated."
         "  [default: iobench/*.toml; in iobench's own repository, evented]",
     ),
     click.option(
@@ -63,7 +55,7 @@ _MEASURING = (
         "scenarios",
         multiple=True,
         metavar="S",
-        help="Only this one: a name, or a .zig file of your own. May be repeated.",
+        help="Measure only this scenario: a name, or a .zig file of your own. May be repeated.",
     ),
     click.option(
         "--all",
@@ -76,26 +68,27 @@ _MEASURING = (
         "params",
         multiple=True,
         metavar="KEY=VALUE",
-        help="Hold a parameter at a value. Repeat a key to sweep it.",
+        help="Set a parameter. Repeat a key to measure several values.",
     ),
     click.option(
         "--threshold",
         type=Parsed("percent", parse_percent),
-        help="The slowdown that is tolerated, in scenarios that have no threshold of their own."
+        help="The tolerated slowdown in percent, for scenarios without their own threshold."
         f"  [default: {DEFAULT_THRESHOLD:g}]",
     ),
     click.option(
         "--budget",
         "budget_s",
         type=Parsed("time", parse_budget),
-        help=f"How long to go on sampling what is unclear.  [default: {DEFAULT_BUDGET_S}s]",
+        help=f"How long to keep measuring undecided workloads.  [default: {DEFAULT_BUDGET_S}s]",
     ),
     click.option(
         "--settings",
         "settings_file",
         type=click.Path(path_type=Path),
         metavar="FILE",
-        help=f"Options win over it.  [default: {FILE_NAME}, here or at the repository's top]",
+        help="The settings file. Options override it."
+        f"  [default: {FILE_NAME} in the current folder or the root of the repository]",
     ),
     click.option(
         "--threads",
@@ -103,23 +96,18 @@ _MEASURING = (
         metavar="N",
         default=1,
         show_default=True,
-        help="Threads that run tasks, the caller's included.",
+        help="How many threads run tasks, including the main thread.",
     ),
     zig_option,
-    click.option(
-        "--mode",
-        type=click.Choice(["debug", "safe", "fast"], case_sensitive=False),
-        default="fast",
-        show_default=True,
-        help="The build mode. A debug build has one layout.",
-    ),
+    mode_option("fast"),
     click.option(
         "--layouts",
         type=click.IntRange(1, 256),
         metavar="N",
         default=DEFAULT_LAYOUTS,
         show_default=True,
-        help="In how many orders each side's functions are linked.",
+        help="How many times to link each side, with its functions in different orders."
+        " A debug build is linked once.",
     ),
 )
 
