@@ -1,17 +1,20 @@
 import re
 
-from iobench.doctor import noise
-from iobench.doctor.finding import Fine, Problem
+import pytest
+
+from iobench.doctor import kernel, noise
+from iobench.doctor.check import Fine, Problem
 
 TOPICS = {"Zig", "fio", "cache", "io_uring", "namespaces", "threads", "memory", "disk", "noise"}
+TOPICS |= {"TMPDIR"}
 
 
-def test_it_covers_every_topic_and_gives_each_warning_a_cost_and_a_mend(iobench, tmp_path):
+def test_it_covers_every_topic_and_gives_each_warning_an_effect_and_a_fix(iobench, tmp_path):
     done = iobench("doctor")
     assert done.returncode == 0
     assert set(re.findall(r"^(?:ok|warning) +(\S+)", done.stdout, re.MULTILINE)) >= TOPICS
     warnings = len(re.findall(r"^warning", done.stdout, re.MULTILINE))
-    assert done.stdout.count("costs:") == done.stdout.count("mend:") == warnings
+    assert done.stdout.count("As a result,") == done.stdout.count("To fix this,") == warnings
     assert not list(tmp_path.iterdir())
 
 
@@ -29,6 +32,25 @@ def test_a_disk_that_is_memory_is_a_warning(iobench):
     assert re.search(
         r"warning +disk +/dev/shm: tmpfs", iobench("doctor", "--dir", "/dev/shm").stdout
     )
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "advice"),
+    [
+        ("kernel/apparmor_restrict_unprivileged_userns", 1, "restrict_unprivileged_userns=0"),
+        ("kernel/unprivileged_userns_clone", 0, "kernel.unprivileged_userns_clone=1"),
+        ("user/max_user_namespaces", 0, "user.max_user_namespaces=15000"),
+    ],
+)
+def test_the_setting_that_denies_namespaces_is_named(tmp_path, setting, value, advice):
+    path = tmp_path / setting
+    path.parent.mkdir()
+    path.write_text(f"{value}\n")
+    problem = kernel.namespace_advice("Operation not permitted", tmp_path)
+    assert re.fullmatch(rf"run: sudo sysctl \S*{advice}", problem.fix)
+    assert "conformance cases are skipped" in problem.effect
+    path.write_text(f"{1 - value}\n")
+    assert "container" in kernel.namespace_advice("Operation not permitted", tmp_path).fix
 
 
 def test_load_and_stolen_time_are_measured():

@@ -9,8 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from iobench.commands._options import zig_option
-from iobench.doctor import kernel, noise, storage, tools
-from iobench.doctor.finding import Finding, Fine, Problem
+from iobench.doctor.check import Check, Fine, Problem
+from iobench.doctor.examine import examine
 
 
 @click.command("doctor")
@@ -20,40 +20,33 @@ from iobench.doctor.finding import Finding, Fine, Problem
     "folder",
     default=".",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="The folder whose disk to examine.  [default: the working folder]",
+    help="Check the disk that contains this folder.  [default: the current folder]",
 )
 def command(zig: str | None, folder: Path) -> None:
-    """Check this machine for what would spoil a run.
+    """Check this machine for anything that would prevent a run or make its figures less reliable.
 
-    Says what each problem costs, and how to mend it.
+    This looks at Zig, fio, the cache, TMPDIR, io_uring, namespaces, limits, the disk and sources of
+    noise. For each problem, it says what the effect is and how to fix it. It changes no setting.
 
-    Looks at Zig, fio, the cache, io_uring, namespaces, limits, the disk and sources of noise, and
-    changes nothing. Exit status: 0 if iobench can run, even with warnings; 2 if it cannot.
+    Exit status: 0 if iobench can run, even with warnings; 2 if it cannot.
     """
-    # First, so that the other probes do not count as load.
-    disturbances = list(noise.examine())
-    findings = [
-        *tools.examine(zig),
-        *kernel.examine(),
-        storage.examine(folder.resolve()),
-        *disturbances,
-    ]
-    Console().print(_table(findings))
-    if any(isinstance(finding, Problem) and finding.fatal for finding in findings):
+    checks = examine(zig, folder.resolve())
+    Console().print(_table(checks))
+    if any(isinstance(check, Problem) and check.fatal for check in checks):
         sys.exit(2)
 
 
-def _table(findings: list[Finding]) -> Table:
+def _table(checks: list[Check]) -> Table:
     table = Table.grid(padding=(0, 2))
     table.add_column(no_wrap=True)
     table.add_column(no_wrap=True, style="bold")
     table.add_column(overflow="fold")
-    for finding in findings:
-        if isinstance(finding, Fine):
-            table.add_row(Text("ok", "green"), finding.topic, Text(finding.found))
+    for check in checks:
+        if isinstance(check, Fine):
+            table.add_row(Text("ok", "green"), check.topic, Text(check.found))
             continue
-        status = Text("broken", "bold red") if finding.fatal else Text("warning", "yellow")
-        table.add_row(status, finding.topic, Text(finding.found))
-        table.add_row("", "", Text.assemble(("costs: ", "dim"), finding.cost))
-        table.add_row("", "", Text.assemble(("mend:  ", "dim"), finding.mend))
+        status = Text("broken", "bold red") if check.fatal else Text("warning", "yellow")
+        table.add_row(status, check.topic, Text(check.found))
+        table.add_row("", "", Text(f"As a result, {check.effect}."))
+        table.add_row("", "", Text(f"To fix this, {check.fix}"))
     return table

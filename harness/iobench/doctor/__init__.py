@@ -1,1 +1,1 @@
-"""What `iobench doctor` looks at. Each module yields the findings of a few topics."""
+"""What `iobench doctor` checks. `examine` joins the other modules, each of a few topics."""

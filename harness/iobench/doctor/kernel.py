@@ -3,8 +3,9 @@
 import mmap
 import platform
 from collections.abc import Iterator
+from pathlib import Path
 
-from iobench.doctor.finding import Finding, Fine, Problem
+from iobench.doctor.check import Check, Fine, Problem
 from iobench.fixtures.network import namespace_problem
 from iobench.host import limits
 from iobench.host.kernel_files import read_number
@@ -20,54 +21,73 @@ _MEMORY_BYTES_WANTED = 5 * 2**30
 _MADV_GUARD_INSTALL = 102
 
 _RAISE_THREADS = {
-    "kernel.pid_max": "sudo sysctl kernel.pid_max=4194304",
-    "kernel.threads-max": "sudo sysctl kernel.threads-max=250000",
-    "ulimit -u": "ulimit -u 250000",
+    "kernel.pid_max": "run: sudo sysctl kernel.pid_max=4194304",
+    "kernel.threads-max": "run: sudo sysctl kernel.threads-max=250000",
+    "ulimit -u": "run: ulimit -u 250000",
+}
+# Each setting that can deny user namespaces, with the value that does and a value that does not.
+_NAMESPACE_SETTINGS = {
+    "kernel.apparmor_restrict_unprivileged_userns": (1, 0),  # Ubuntu 24.04 and later.
+    "kernel.unprivileged_userns_clone": (0, 1),
+    "user.max_user_namespaces": (0, 15000),
 }
 
 
-def examine() -> Iterator[Finding]:
+def examine() -> Iterator[Check]:
     yield from (_io_uring(), _namespaces(), _threads(), _memory(), _descriptors(), _stack_guards())
 
 
-def _io_uring() -> Finding:
+def _io_uring() -> Check:
     if problem := io_uring_problem():
         return Problem(
             "io_uring",
             f"not available: {problem}",
-            "evented and coro fall back to epoll, fio to libaio; a runtime that needs it fails",
-            "sudo sysctl kernel.io_uring_disabled=0, or run the container with a seccomp profile"
-            " that allows io_uring",
+            "evented and coro use epoll, fio uses libaio, and a runtime that needs io_uring fails",
+            "allow io_uring in the container's seccomp profile, or run:"
+            " sudo sysctl kernel.io_uring_disabled=0",
         )
     return Fine("io_uring", f"available on Linux {platform.release()}")
 
 
-def _namespaces() -> Finding:
+def _namespaces() -> Check:
     if problem := namespace_problem():
-        return Problem(
-            "namespaces",
-            problem,
-            "portscan runs on loopback with no delay, so it measures no waiting",
-            "allow unprivileged user namespaces and access to /dev/net/tun, or run as root",
+        return namespace_advice(problem, Path("/proc/sys"))
+    return Fine("namespaces", "iobench can create a network namespace with a delay")
+
+
+def namespace_advice(problem: str, sysctls: Path) -> Problem:
+    effect = "portscan runs on loopback, where it measures no waiting"
+    denying = [
+        f"{name}={allowed}"
+        for name, (denied, allowed) in _NAMESPACE_SETTINGS.items()
+        if read_number(sysctls / name.replace(".", "/")) == denied
+    ]
+    if "/dev/net/tun" in problem:
+        return Problem("namespaces", problem, effect, "give this user access to /dev/net/tun")
+    fix = f"run: sudo sysctl {' '.join(denying)}"
+    if not denying:
+        fix = (
+            "allow user namespaces in the container's security profile. On an Ubuntu host, also"
+            " run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
         )
-    return Fine("namespaces", "a network namespace with a delay can be made")
+    return Problem("namespaces", problem, f"some conformance cases are skipped, and {effect}", fix)
 
 
-def _threads() -> Finding:
+def _threads() -> Check:
     limit = limits.thread_limit()
     budget = int(limit.free * THREAD_SHARE)
-    found = f"a worker may start {budget:,}; {limit.source} is {limit.maximum:,}"
+    found = f"a worker may start {budget:,} threads; {limit.source} is {limit.maximum:,}"
     if budget > _MOST_SLEEPERS:
         return Fine("threads", found)
     return Problem(
         "threads",
         found,
-        f"a runtime with a thread for each task ends as `limit` before {_MOST_SLEEPERS:,} sleepers",
-        _RAISE_THREADS.get(limit.source, "raise it: docker run --pids-limit, systemd's TasksMax="),
+        f"a runtime that needs a thread for each task cannot run {_MOST_SLEEPERS:,} tasks at once",
+        _RAISE_THREADS.get(limit.source, "raise Docker's --pids-limit or systemd's TasksMax"),
     )
 
 
-def _memory() -> Finding:
+def _memory() -> Check:
     limit = limits.memory_limit()
     budget = int(limit.free * MEMORY_SHARE)
     found = (
@@ -75,31 +95,31 @@ def _memory() -> Finding:
     )
     if budget >= _MEMORY_BYTES_WANTED:
         return Fine("memory", found)
-    cost = "the largest sizes of sleep and coroutines may end as `limit`"
+    effect = "the largest sizes of sleep and coroutines may run out of memory"
     return Problem(
-        "memory", found, cost, "end other programs, or ask for smaller sizes with --param"
+        "memory", found, effect, "close other programs, or choose smaller sizes with --param"
     )
 
 
-def _descriptors() -> Finding:
+def _descriptors() -> Check:
     most = limits.descriptor_limit()
-    found = f"a process may open {most:,}"
+    found = f"a process may open {most:,} descriptors"
     if most > 2 * _PORTS:
         return Fine("descriptors", found)
-    cost = f"a concurrent scan of {_PORTS:,} ports may run out of them"
-    return Problem("descriptors", found, cost, "raise `nofile` in /etc/security/limits.conf")
+    effect = f"a concurrent scan of {_PORTS:,} ports may run out of descriptors"
+    return Problem("descriptors", found, effect, "raise `nofile` in /etc/security/limits.conf")
 
 
-def _stack_guards() -> Finding:
+def _stack_guards() -> Check:
     if _has_guard_regions():
-        return Fine("stack guards", "guard pages cost no mapping (MADV_GUARD_INSTALL)")
+        return Fine("stack guards", "guard pages need no extra mappings (MADV_GUARD_INSTALL)")
     mappings = read_number("/proc/sys/vm/max_map_count") or 65530
-    found = f"a guarded stack costs two mappings, and vm.max_map_count is {mappings:,}"
+    found = f"a guarded stack needs two mappings, and vm.max_map_count is {mappings:,}"
     if mappings // 2 > _MOST_SLEEPERS:
         return Fine("stack guards", found)
-    cost = f"no runtime can guard more than about {mappings // 2:,} stacks"
-    mend = "sudo sysctl vm.max_map_count=1048576, or use Linux 6.13 or later"
-    return Problem("stack guards", found, cost, mend)
+    effect = f"no runtime can guard more than about {mappings // 2:,} stacks"
+    fix = "use Linux 6.13 or later, or run: sudo sysctl vm.max_map_count=1048576"
+    return Problem("stack guards", found, effect, fix)
 
 
 def _has_guard_regions() -> bool:

@@ -1,7 +1,8 @@
-"""The programs that iobench runs, and the cache that it builds in."""
+"""The programs that iobench runs, and the folders in which it works."""
 
 import os
 from collections.abc import Iterator
+from pathlib import Path
 
 from iobench.build.toolchain import (
     DEFAULT_VERSION,
@@ -9,7 +10,7 @@ from iobench.build.toolchain import (
     Toolchain,
     choose_toolchain,
 )
-from iobench.doctor.finding import Finding, Fine, Problem
+from iobench.doctor.check import Check, Fine, Problem
 from iobench.fixtures import fio
 from iobench.host import disk
 from iobench.host.fio_install import install_command
@@ -18,52 +19,57 @@ from iobench_analysis.compare.units import format_bytes
 from iobench_analysis.errors import InputError
 
 _CACHE_BYTES_WANTED = 2 * 2**30
+_TEMPORARY_BYTES_WANTED = 256 * 2**20
 
 
-def examine(zig: str | None) -> Iterator[Finding]:
+def examine(zig: str | None) -> Iterator[Check]:
     if zig is None:
         yield from map(_wheel, SUPPORTED_VERSIONS)
     else:
         yield _compiler(zig)
     yield _fio()
-    yield _cache()
+    yield _work_folder("cache", cache_dir(), "IOBENCH_CACHE_DIR", _CACHE_BYTES_WANTED)
+    temporary = Path(os.environ.get("TMPDIR") or "/tmp").absolute()
+    yield _work_folder("TMPDIR", temporary, "TMPDIR", _TEMPORARY_BYTES_WANTED)
 
 
-def _wheel(version: str) -> Finding:
+def _wheel(version: str) -> Check:
     if path := Toolchain(version).installed():
         return _compiler(str(path))
-    return Fine("Zig", f"{version} is not installed yet; its first use downloads it into the cache")
+    return Fine("Zig", f"{version} is not installed yet; iobench downloads it on first use")
 
 
-def _compiler(choice: str) -> Finding:
+def _compiler(choice: str) -> Check:
     try:
         toolchain = choose_toolchain(choice)
     except InputError as error:
-        mend = f"name another with --zig, such as --zig {DEFAULT_VERSION}, or reinstall iobench"
-        return Problem("Zig", str(error), "nothing can be built with it", mend, fatal=True)
+        fix = f"reinstall iobench, or choose another compiler, such as --zig {DEFAULT_VERSION}"
+        return Problem("Zig", str(error), "nothing can be built with it", fix, fatal=True)
     if toolchain.given is None:
         return _wheel(toolchain.version)
     return Fine("Zig", f"{toolchain.version} at {toolchain.given}")
 
 
-def _fio() -> Finding:
+def _fio() -> Check:
     if version := fio.version():
         return Fine("fio", f"version {version}")
-    cost = "the file scenarios have no yardstick; all else runs"
-    return Problem("fio", "not installed", cost, install_command())
+    effect = "the file scenarios are not compared with fio"
+    return Problem("fio", "not installed", effect, f"run: {install_command()}")
 
 
-def _cache() -> Finding:
-    folder = cache_dir()
+def _work_folder(topic: str, folder: Path, variable: str, wanted_bytes: int) -> Check:
+    is_cache = topic == "cache"
+    stopped = "nothing can be built" if is_cache else "the conformance cases cannot run"
     existing = disk.nearest_existing(folder)
-    mend = "set IOBENCH_CACHE_DIR to a writable folder with a few GiB free"
+    fix = f"set {variable} to a writable folder with {format_bytes(wanted_bytes)} free"
     if not (existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)):
-        return Problem("cache", f"{folder} is not writable", "nothing builds", mend, fatal=True)
+        return Problem(topic, f"{folder} is not writable", stopped, fix, fatal=is_cache)
     if os.statvfs(existing).f_flag & os.ST_NOEXEC:
-        found = f"{folder} is mounted noexec"
-        return Problem("cache", found, "nothing built there can run", mend, fatal=True)
+        effect = stopped if is_cache else "the cases that run a program from it are skipped"
+        fix = f"set {variable} to a folder on another file system"
+        return Problem(topic, f"{folder} is mounted noexec", effect, fix, fatal=is_cache)
     free = disk.free_bytes(folder)
     found = f"{folder}, {format_bytes(free)} free"
-    if free < _CACHE_BYTES_WANTED:
-        return Problem("cache", found, "builds may run out of room", mend)
-    return Fine("cache", found)
+    if free < wanted_bytes:
+        return Problem(topic, found, "a run may stop because the disk is full", fix)
+    return Fine(topic, found)

@@ -13,10 +13,12 @@ class Fine:
 class Problem:
     topic: str
     found: str
-    cost: str
-    mend: str
+    effect: str
+    """Completes "As a result, …"."""
+    fix: str
+    """Completes "To fix this, …"."""
     fatal: bool = False
     """iobench cannot run at all, as opposed to measuring less, or less well."""
 
 
-Finding = Fine | Problem
+Check = Fine | Problem
