@@ -19,7 +19,7 @@ from iobench.measure.scenario import ClientNeed
 from iobench.process.budget import Budget
 from iobench.process.histogram import percentiles
 from iobench.process.supervisor import Supervisor
-from iobench.process.worker import Fixtures, Worker
+from iobench.process.worker import Launch, Worker
 
 NEED = ClientNeed(protocol="http", connections=64, bytes=64, rate=0)
 MICROSECONDS = {"us": 1, "ms": 1e3, "s": 1e6}
@@ -45,8 +45,8 @@ def by_wrk(port: int) -> Figures:
 
 def by_ours(supervisor: Supervisor, mode: Mode, port: int, requests: int, spin: bool) -> Figures:
     arguments = client_arguments(NEED, port, 0, spin=spin)
-    fixtures = Fixtures(prepare=on_client_core)
-    with Worker(supervisor, client_executable(mode), arguments, TIMEOUT_S, fixtures) as client:
+    launch = Launch(prepare=on_client_core)
+    with Worker(supervisor, client_executable(mode), arguments, TIMEOUT_S, launch) as client:
         client.wait_until_ready()
         result = client.run_slice(requests)
     found = percentiles(result.histograms)
@@ -81,10 +81,10 @@ def main(runtime: str, mode: Mode, rounds: int, spin: bool) -> None:
     if isinstance(built, BuildFailure):
         raise click.ClickException(built.message)
     arguments = ["run", "http", "client=outside", f"bytes={NEED.bytes}"]
-    fixtures = Fixtures(prepare=on_server_core)
+    launch = Launch(prepare=on_server_core)
     with (
         Supervisor(Budget.of_host()) as supervisor,
-        Worker(supervisor, built.executable, arguments, TIMEOUT_S, fixtures) as server,
+        Worker(supervisor, built.executable, arguments, TIMEOUT_S, launch) as server,
     ):
         take_turns(server, supervisor, mode, rounds, spin)
 

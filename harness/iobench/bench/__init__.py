@@ -1,5 +1,1 @@
-"""Runs benchmark scenarios on runtimes, and turns what happened into samples.
-
-`catalog`, `points` and `plan` decide what to run. `steady` and `cold` take the samples, through
-`worker` and `fio`, whose processes `supervisor` keeps within the budgets.
-"""
+"""Runs scenarios on runtimes. `session` is the library entry; `run` is one `iobench bench`."""

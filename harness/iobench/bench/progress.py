@@ -8,14 +8,14 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.table import Column
 
-from iobench.measure.plan import Point
+from iobench.measure.workload import Workload
 from iobench_analysis.results.records import Sample
 
 _REDRAW_S = 0.25
 
 
 class RunProgress:
-    """A bar on a terminal, and elsewhere a line for each point.
+    """A bar on a terminal, and elsewhere a line for each workload.
 
     The time left comes from the scenarios' own estimates: samples range from milliseconds to many
     seconds, so the recent rate says nothing. It is drawn only when asked, never by a thread that
@@ -23,14 +23,14 @@ class RunProgress:
     """
 
     def __init__(
-        self, console: Console, points: Sequence[Point], runtimes: Sequence[Sequence[str]]
+        self, console: Console, workloads: Sequence[Workload], runtimes: Sequence[Sequence[str]]
     ) -> None:
-        """`runtimes` has, for each point, the names of those that will run it."""
+        """`runtimes` has, for each workload, the names of those that will run it."""
         self._console = console
-        self._points = points
+        self._workloads = workloads
         self._rounds_left = [
-            dict.fromkeys(names, point.rounds)
-            for point, names in zip(points, runtimes, strict=True)
+            dict.fromkeys(names, workload.rounds)
+            for workload, names in zip(workloads, runtimes, strict=True)
         ]
         self._total_s = self._planned_s()
         self._index = 0
@@ -59,18 +59,18 @@ class RunProgress:
         if self._console.is_interactive:
             self._bar.stop()
 
-    def begin_point(self, index: int) -> None:
+    def begin_workload(self, index: int) -> None:
         self._index = index
         self._sample_started = time.monotonic()
         self._drawn = 0
         if not self._console.is_interactive:
-            line = f"[{index + 1}/{len(self._points)}] {self._points[index]}"
+            line = f"[{index + 1}/{len(self._workloads)}] {self._workloads[index]}"
             self._console.print(f"{line} ({_left(self._planned_s())})", markup=False)
         self.tick()
 
     def count(self, sample: Sample) -> None:
         self._rounds_left[self._index][sample.runtime] = (
-            self._points[self._index].rounds - sample.round - 1 if sample.outcome == "ok" else 0
+            self._workloads[self._index].rounds - sample.round - 1 if sample.outcome == "ok" else 0
         )
         self._sample_started = time.monotonic()
         self.tick()
@@ -80,16 +80,20 @@ class RunProgress:
         if not self._console.is_interactive or now - self._drawn < _REDRAW_S:
             return
         self._drawn = now
-        point = self._points[self._index]
-        left_s = max(0, self._planned_s() - min(now - self._sample_started, point.sample_s))
+        workload = self._workloads[self._index]
+        left_s = max(0, self._planned_s() - min(now - self._sample_started, workload.sample_s))
         done_s = self._total_s - left_s
         self._bar.update(
-            self._task, description=str(point), completed=done_s, left=_left(left_s), refresh=True
+            self._task,
+            description=str(workload),
+            completed=done_s,
+            left=_left(left_s),
+            refresh=True,
         )
 
     def _planned_s(self) -> float:
-        pairs = zip(self._points, self._rounds_left, strict=True)
-        return sum(point.sample_s * sum(left.values()) for point, left in pairs)
+        pairs = zip(self._workloads, self._rounds_left, strict=True)
+        return sum(workload.sample_s * sum(left.values()) for workload, left in pairs)
 
 
 def _left(seconds: float) -> str:

@@ -1,6 +1,6 @@
 """One `iobench bench`, from its options to its closing table."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,20 +9,19 @@ from rich.status import Status
 from rich.text import Text
 
 from iobench.bench.progress import RunProgress
-from iobench.bench.run_record import host_notes, run_record, thread_notes
-from iobench.bench.sampling import runners, sample_point
-from iobench.build import yardsticks
-from iobench.build.programs import BuildFailure, Built, Mode, build_all
+from iobench.bench.runtimes import ENGINE, YARDSTICKS, yardstick, zig_runtime
+from iobench.bench.session import Session
+from iobench.build.programs import BuildFailure, Built, build_all
 from iobench.build.runtime import RuntimeSource
 from iobench.build.selection import select_runtimes
 from iobench.fixtures import fio
 from iobench.fixtures.client import client_executable
-from iobench.fixtures.fio_jobs import plan_jobs
+from iobench.fixtures.fio_jobs import read_jobs
 from iobench.measure.catalog import Catalog
-from iobench.measure.plan import Point, Settings, plan
-from iobench.measure.runtime import ENGINE, Entrant, fio_entrant, runtime_entrant
 from iobench.measure.scenario import THREADS
+from iobench.measure.setup import Runtime
 from iobench.measure.sweeps import read_held
+from iobench.measure.workload import Settings, Workload
 from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
@@ -32,88 +31,106 @@ from iobench_analysis.results.records import Sample
 from iobench_analysis.results.text import counted, gist, printable
 from iobench_analysis.results.writer import ResultsWriter
 
-DEFAULT_RUNTIMES = ("threaded", "evented", "coro", "std-evented", ENGINE, fio.NAME)
+_FILE_RUNTIMES = (ENGINE, fio.NAME)
+DEFAULT_RUNTIMES = ("threaded", "evented", "coro", "std-evented", *_FILE_RUNTIMES)
 
 # It is in the defaults to show how Zig's own event loop stands, so that is no fault of the run.
 _MAY_NOT_BUILD = "std-evented"
 
 
 @dataclass(frozen=True)
-class Choices:
+class Request:
     """What to measure and where to put it, as the user typed it."""
 
     runtimes: Sequence[str]
     scenarios: Sequence[str]
     params: Sequence[str]
     zig: str | None
-    mode: Mode
     out: Path
     if_exists: IfExists
     threads: Sequence[int] = ()
     fio_job: Path | None = None
 
 
-def run_bench(choices: Choices, settings: Settings, budget: Budget) -> bool:
+def run_bench(request: Request, settings: Settings, budget: Budget) -> bool:
     """Whether every outcome was one that can be expected of a sound runtime."""
     console = Console(stderr=True, highlight=False, soft_wrap=True)
-    values = choices.runtimes or ((ENGINE, fio.NAME) if choices.fio_job else DEFAULT_RUNTIMES)
-    names = [value.strip().lower() for value in values]
-    fios = [name for name in fio.DESCRIPTIONS if name in names]
-    not_zig = [*fio.DESCRIPTIONS, *yardsticks.ALL]
-    others = [value for value, name in zip(values, names, strict=True) if name not in not_zig]
-    runtimes = select_runtimes(others, choices.zig, also_known=not_zig)
-    check_writable(choices.out, "--out", if_exists=choices.if_exists)
+    values = request.runtimes or (_FILE_RUNTIMES if request.fio_job else DEFAULT_RUNTIMES)
+    others = [name for name in YARDSTICKS if name in (each.strip().lower() for each in values)]
+    zig_values = [each for each in values if each.strip().lower() not in YARDSTICKS]
+    sources = select_runtimes(zig_values, request.zig, also_known=list(YARDSTICKS))
+    check_writable(request.out, "--out", if_exists=request.if_exists)
 
     with Supervisor(budget) as supervisor:
         with console.status("Reading the scenarios"):
-            toolchain = runtimes[0].toolchain if runtimes else None
-            catalog = Catalog.load(supervisor, choices.scenarios, toolchain)
-        points, job_notes = _plan(catalog, choices, settings)
-        if any(point.needs.file for point in points):
+            toolchain = sources[0].toolchain if sources else None
+            session = Session(Catalog.load(supervisor, request.scenarios, toolchain), settings)
+        workloads, notes = _plan(session, request)
+        if any(workload.needs.file or workload.needs.folder for workload in workloads):
             check_writable_folder(settings.folder, "--dir")
-        if not choices.runtimes and not any(point.scenario.fio for point in points):
-            fios, runtimes = [], [each for each in runtimes if each.built_in != ENGINE]
-        notes = _announce(console, host_notes(points, settings, with_fio=bool(fios)))
-        notes += _announce(console, job_notes)
+        if not request.runtimes and not any(workload.scenario.fio for workload in workloads):
+            others, sources = [], [each for each in sources if each.name not in _FILE_RUNTIMES]
+        notes = _announce(console, [*session.notes(workloads), *notes])
 
-        builds = _build(console, runtimes, choices.mode, catalog.files)
-        entrants = [
-            runtime_entrant(supervisor, runtime, build, settings.threads, settings.timeout_s)
-            for runtime, build in zip(runtimes, builds, strict=True)
-        ]
-        entrants += map(fio_entrant, fios)
-        entrants += [
-            _yardstick(console, each, settings) for each in yardsticks.ALL if each in names
-        ]
-        if any(point.needs.client for point in points):
+        runtimes = _build(console, session, sources, others)
+        notes += _announce(console, _runtime_notes(runtimes, settings.threads))
+        workloads = [w for w in workloads if _is_run(w, runtimes, named=bool(request.scenarios))]
+        if any(workload.needs.client for workload in workloads):
             with _building(console, "the outside client"):
                 client_executable(settings.mode)
-        if not any(entrant.is_engine for entrant in entrants):
-            points = [point for point in points if not point.feature_variant]
-        notes += _announce(console, thread_notes(entrants, settings.threads))
-        if not choices.scenarios:
-            points = [p for p in points if any(e.takes_part_in(p.scenario) for e in entrants)]
 
-        run = run_record(points, entrants, settings, budget, notes)
-        with ResultsWriter(choices.out, run, choices.if_exists) as writer:
-            samples = _measure(console, supervisor, points, entrants, settings, writer)
+        run = session.run_record(workloads, runtimes, notes)
+        run.profile = settings.profile.name
+        with ResultsWriter(request.out, run, request.if_exists) as writer:
+            samples = _measure(console, session, workloads, runtimes, writer)
 
     print_summary(Console(highlight=False), writer.run, samples)
-    console.print(Text(f"\n{counted(len(samples), 'sample')} in {choices.out}"))
-    return _as_expected(samples, entrants)
+    console.print(Text(f"\n{counted(len(samples), 'sample')} in {request.out}"))
+    excused = {source.name for source in sources if source.built_in == _MAY_NOT_BUILD}
+    return all(
+        sample.outcome in ("ok", "limit", "unsupported")
+        or (sample.outcome == "build_failed" and sample.runtime in excused)
+        for sample in samples
+    )
 
 
-def _plan(catalog: Catalog, choices: Choices, settings: Settings) -> tuple[list[Point], list[str]]:
-    """The points, and where they depart from a fio job file."""
-    if choices.fio_job is None:
-        scenarios = catalog.select(choices.scenarios)
-        held = dict(read_held(choices.params, scenarios))
-        if choices.threads:
-            held[THREADS] = list(map(str, choices.threads))
-        return plan(catalog, scenarios, held, settings), []
-    if choices.scenarios:
+def _plan(session: Session, request: Request) -> tuple[list[Workload], list[str]]:
+    """The workloads, and notes on where they differ from a fio job file."""
+    if request.fio_job and request.scenarios:
         raise InputError("A --fio-job chooses its own scenarios. Leave out --scenario.")
-    return plan_jobs(choices.fio_job, catalog, choices.params, settings)
+    if request.fio_job:
+        return _plan_fio_jobs(session, request.fio_job, request.params)
+    scenarios = session.catalog.select(request.scenarios)
+    held = dict(read_held(request.params, scenarios))
+    if request.threads:
+        held[THREADS] = list(map(str, request.threads))
+    return session.plan(scenarios, held), []
+
+
+def _plan_fio_jobs(
+    session: Session, path: Path, params: Sequence[str]
+) -> tuple[list[Workload], list[str]]:
+    """`params` win over the file."""
+    workloads: list[Workload] = []
+    notes = []
+    for job in read_jobs(path, fio.known_options()):
+        scenarios = session.catalog.select([job.scenario])
+        held = {key: [str(value)] for key, value in job.params.items()}
+        try:
+            planned = session.plan(scenarios, {**held, **read_held(params, scenarios)})
+        except InputError as error:
+            raise InputError(f"{path}, job [{job.name}]: {error}") from error
+        workloads += [each for each in planned if each not in workloads]
+        notes += [f"fio job [{job.name}]: {departure}" for departure in job.departures]
+    return workloads, notes
+
+
+def _is_run(workload: Workload, runtimes: Sequence[Runtime], *, named: bool) -> bool:
+    """A scenario that the user named stays even if no runtime suits it, so that this is said."""
+    suited = [each for each in runtimes if each.takes_part_in(workload)]
+    if workload.engine_only:
+        return any(each.runs_scenario for each in suited)
+    return named or bool(suited)
 
 
 def _announce(console: Console, notes: Iterable[str]) -> list[str]:
@@ -124,26 +141,33 @@ def _announce(console: Console, notes: Iterable[str]) -> list[str]:
 
 
 def _build(
-    console: Console, runtimes: Sequence[RuntimeSource], mode: Mode, files: Sequence[Path]
-) -> list[Built | BuildFailure]:
-    def report(runtime: RuntimeSource, result: Built | BuildFailure) -> None:
+    console: Console, session: Session, sources: Sequence[RuntimeSource], others: Sequence[str]
+) -> list[Runtime]:
+    def report(source: RuntimeSource, result: Built | BuildFailure) -> None:
         if isinstance(result, BuildFailure):
-            known = runtime.built_in == _MAY_NOT_BUILD
+            known = source.built_in == _MAY_NOT_BUILD
             message = gist(result.message) if known else f"\n{printable(result.message)}"
-            console.print(Text(f"{runtime.name} does not build: {message}", "yellow"))
+            console.print(Text(f"{source.name} does not build: {message}", "yellow"))
 
-    if not runtimes:
-        return []
-    with _building(console, ", ".join(runtime.name for runtime in runtimes)):
-        return build_all(runtimes, "worker", mode, files, report)
+    catalog, settings = session.catalog, session.settings
+    with _building(console, ", ".join([*(each.name for each in sources), *others])):
+        builds = build_all(sources, "worker", settings.mode, catalog.files, report)
+        yardsticks = [yardstick(name, settings) for name in others]
+    pairs = zip(sources, builds, strict=True)
+    return [zig_runtime(catalog.supervisor, *pair, settings) for pair in pairs] + yardsticks
 
 
-def _yardstick(console: Console, name: str, settings: Settings) -> Entrant:
-    with _building(console, name):
-        entrant = yardsticks.entrant(name, settings.mode, settings.threads)
-    if entrant.absence:
-        console.print(Text(f"{name}: {printable(entrant.absence.message)}", "yellow"))
-    return entrant
+def _runtime_notes(runtimes: Sequence[Runtime], threads: int) -> Iterator[str]:
+    """Names the missing yardsticks, and the runtimes that have another number of threads."""
+    for runtime in runtimes:
+        name, got = runtime.name, runtime.info.threads
+        if runtime.absence:
+            if name in YARDSTICKS:
+                yield f"{name} is left out: {runtime.absence.message}."
+        elif got is None:
+            yield f"{name} reports no fixed number of threads, so --threads may not limit it."
+        elif got != threads:
+            yield f"{name} runs on {counted(got, 'thread')}, not {threads}."
 
 
 def _building(console: Console, what: str) -> Status:
@@ -155,20 +179,22 @@ def _building(console: Console, what: str) -> Status:
 
 def _measure(
     console: Console,
-    supervisor: Supervisor,
-    points: Sequence[Point],
-    entrants: Sequence[Entrant],
-    settings: Settings,
+    session: Session,
+    workloads: Sequence[Workload],
+    runtimes: Sequence[Runtime],
     writer: ResultsWriter,
 ) -> list[Sample]:
     samples: list[Sample] = []
-    names = [[each.name for each in runners(point, entrants)] for point in points]
+    names = [
+        [r.name for r in runtimes if r.takes_part_in(w) and not r.absence and not w.shortage]
+        for w in workloads
+    ]
     try:
-        with RunProgress(console, points, names) as progress:
-            supervisor.tick = progress.tick
-            for index, point in enumerate(points):
-                progress.begin_point(index)
-                for sample in sample_point(supervisor, point, entrants, settings):
+        with RunProgress(console, workloads, names) as progress:
+            session.catalog.supervisor.tick = progress.tick
+            for index, workload in enumerate(workloads):
+                progress.begin_workload(index)
+                for sample in session.sample(workload, runtimes):
                     writer.write(sample)
                     samples.append(sample)
                     progress.count(sample)
@@ -176,12 +202,3 @@ def _measure(
         console.print(Text(f"\n{counted(len(samples), 'finished sample')} in {writer.path}"))
         raise
     return samples
-
-
-def _as_expected(samples: Sequence[Sample], entrants: Sequence[Entrant]) -> bool:
-    excused = {entrant.name for entrant in entrants if entrant.built_in == _MAY_NOT_BUILD}
-    return all(
-        sample.outcome in ("ok", "limit", "unsupported")
-        or (sample.outcome == "build_failed" and sample.runtime in excused)
-        for sample in samples
-    )

@@ -13,7 +13,6 @@ from iobench.build.compiled import CompileError, cached_program, run_compiler
 from iobench.build.programs import Mode
 from iobench.host.locations import cache_dir, zig_package_dir
 from iobench.host.privacy import redact
-from iobench.measure.runtime import Entrant
 from iobench.process.failure import Failure
 from iobench_analysis.results.records import RuntimeInfo
 
@@ -115,21 +114,12 @@ ALL = {
 }
 
 
-def entrant(name: str, mode: Mode, threads: int) -> Entrant:
-    """Builds it if need be. What stands in the way of that is recorded in its cells."""
-    yardstick, only = ALL[name], frozenset(PORTED)
+def build(name: str, mode: Mode) -> tuple[Path, RuntimeInfo]:
+    """Raises `Failure` if it cannot be built."""
     try:
-        program, info = yardstick.build(mode, yardstick.toolchain_version())
-    except Failure as failure:
-        absence = failure
+        return ALL[name].build(mode, ALL[name].toolchain_version())
     except CompileError as error:
-        absence = Failure("build_failed", _quoted("it does not build", error))
-    else:
-        info.description, info.backend, info.threads = yardstick.description, "epoll", threads
-        info.yardstick = True
-        return Entrant(name, info, name, program, only=only)
-    info = RuntimeInfo(description=yardstick.description, yardstick=True)
-    return Entrant(name, info, name, absence=absence, only=only)
+        raise Failure("build_failed", _quoted("it does not build", error)) from error
 
 
 def _quoted(problem: str, error: CompileError) -> str:

@@ -8,8 +8,8 @@ import click
 from iobench.build.programs import Mode
 from iobench.commands._options import mode_option, new_results_path, runtime_option, zig_option
 from iobench.inputs.quantities import QuantityError, Unit, parse_quantity, spell_quantity
-from iobench.measure.plan import Settings
 from iobench.measure.profiles import PROFILES
+from iobench.measure.workload import Settings
 from iobench.process.budget import Budget
 from iobench_analysis.results.output import IfExists
 
@@ -67,7 +67,7 @@ class _Quantity(click.ParamType[int]):
     type=click.Choice(list(PROFILES), case_sensitive=False),
     default="quick",
     show_default=True,
-    help="Which points to run, and for how many rounds.",
+    help="Which workloads to run, and for how many rounds.",
 )
 @click.option("--rounds", type=_Quantity("count", 1, 100_000), help="In place of the profile's.")
 @zig_option
@@ -124,7 +124,7 @@ def command(
     Exit status 1 means that a runtime gave a wrong answer, crashed, hung or did not build.
     """
     # Here, so that `iobench --help` does not wait for SciPy.
-    from iobench.bench.run import Choices, run_bench
+    from iobench.bench.run import Request, run_bench
 
     out = out or new_results_path("bench-")
     if_exists: IfExists = "append" if append else "refuse"
@@ -137,6 +137,6 @@ def command(
         timeout and timeout / 1e9,
         mode,
     )
-    choices = Choices(runtimes, scenarios, params, zig, mode, out, if_exists, threads, fio_job)
-    if not run_bench(choices, settings, Budget.of_host(max_threads, max_memory)):
+    request = Request(runtimes, scenarios, params, zig, out, if_exists, threads, fio_job)
+    if not run_bench(request, settings, Budget.of_host(max_threads, max_memory)):
         raise SystemExit(1)

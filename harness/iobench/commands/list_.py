@@ -8,9 +8,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from iobench.build import yardsticks
+from iobench.bench.runtimes import YARDSTICKS
 from iobench.build.selection import built_in_runtimes
-from iobench.fixtures import fio
 from iobench.measure.catalog import Catalog
 from iobench.measure.profiles import PROFILES
 from iobench.measure.scenario import Param, Scenario
@@ -34,8 +33,7 @@ def command(scenarios: tuple[str, ...]) -> None:
     console = Console(highlight=False)
     if not scenarios:
         console.print("Runtimes", style="bold")
-        runtimes = {**built_in_runtimes(), **fio.DESCRIPTIONS}
-        runtimes |= {name: each.description for name, each in yardsticks.ALL.items()}
+        runtimes = built_in_runtimes() | YARDSTICKS
         console.print(_rows(runtimes.items(), indent=2))
         console.print("\nScenarios", style="bold")
     for scenario in chosen:

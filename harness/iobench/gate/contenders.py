@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from iobench.build.programs import BuildFailure, Mode, build_all
+from iobench.bench.runtimes import zig_runtime
+from iobench.bench.session import Session
+from iobench.build.programs import BuildFailure, build_all
 from iobench.build.runtime import RuntimeSource
 from iobench.gate.sides import Version
-from iobench.measure.runtime import Entrant, runtime_entrant
-from iobench.process.supervisor import Supervisor
+from iobench.measure.setup import Runtime
 from iobench_analysis.errors import InputError
 from iobench_analysis.results.text import printable
 
@@ -18,7 +19,7 @@ class Contender:
     """One runtime of one side."""
 
     runtime: RuntimeSource
-    entrant: Entrant
+    entrant: Runtime
     layouts: Sequence[Path]
     build_error: str | None = None
 
@@ -34,24 +35,18 @@ class Duel:
         return head if base == head else f"{base} → {head}"
 
 
-def build_duels(
-    supervisor: Supervisor,
-    versions: tuple[Version, Version],
-    mode: Mode,
-    layouts: int,
-    scenario_files: Sequence[Path],
-    threads: int,
-) -> list[Duel]:
+def build_duels(session: Session, versions: tuple[Version, Version], layouts: int) -> list[Duel]:
     """A head that does not build is a result. A base that does not is an error."""
+    catalog, mode = session.catalog, session.settings.mode
     entries = [(version, runtime) for version in versions for runtime in version.runtimes]
     # Zig links a debug build itself, and that linker takes no script.
     seeds = range(layouts) if layouts > 1 and mode != "debug" else ()
     runtimes = [runtime for _, runtime in entries]
-    builds = build_all(runtimes, "worker", mode, scenario_files, layouts=seeds)
+    builds = build_all(runtimes, "worker", mode, catalog.files, layouts=seeds)
     contenders = []
     for (version, runtime), build in zip(entries, builds, strict=True):
         build = replace(build, commit=version.side.commit or build.commit)
-        entrant = runtime_entrant(supervisor, runtime, build, threads, None)
+        entrant = zig_runtime(catalog.supervisor, runtime, build, session.settings)
         if not isinstance(build, BuildFailure):
             contenders.append(Contender(runtime, entrant, build.layouts or [build.executable]))
         elif version is versions[0]:

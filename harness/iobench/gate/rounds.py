@@ -7,15 +7,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from iobench.fixtures.file_sampler import FileSampler
+from iobench.bench.session import Session
 from iobench.gate.contenders import Contender, Duel
-from iobench.measure.cold import ColdSampler
-from iobench.measure.plan import Point, Settings
-from iobench.measure.runtime import Entrant
-from iobench.measure.setup import failed_sample, stage_for
-from iobench.measure.steady import Pace, SteadySampler
+from iobench.measure.setup import Runtime
+from iobench.measure.steady import Pace
+from iobench.measure.workload import Workload
 from iobench.process.failure import Failure
-from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.assessment import Want, assess
 from iobench_analysis.gate.pairs import figure
@@ -32,7 +29,7 @@ _LOPSIDED = 4
 class Match:
     """One workload: its two contenders, and their samples so far."""
 
-    def __init__(self, workload: GatedWorkload, point: Point, duel: Duel) -> None:
+    def __init__(self, workload: GatedWorkload, point: Workload, duel: Duel) -> None:
         self.workload = workload
         self.samples: list[Sample] = []
         self._point = point
@@ -41,20 +38,18 @@ class Match:
         self._rounds = 0
         self._spent_s = 0.0
 
-    def open(self, stack: ExitStack, supervisor: Supervisor, settings: Settings) -> None:
+    def open(self, stack: ExitStack, session: Session) -> None:
         try:
-            stage = stack.enter_context(stage_for(supervisor, self._point, settings))
+            self._sampler = stack.enter_context(session.sampler(self._point, PACE))
         except Failure as failure:
             raise InputError(
                 f"{self._point} cannot be set up: {failure.message}. "
                 "To leave it out, set `skip = true` for it in the settings file."
             ) from failure
         self._steady = self._point.scenario.kind == "steady"
-        cold = FileSampler if self._point.scenario.fio else ColdSampler
-        self._sampler = SteadySampler(stage, PACE) if self._steady else cold(stage)
-        self._threads = stage.threads
+        self._threads = self._point.threads
         self._layouts: dict[str, list[Path]] = {
-            side: stage.rng.sample(each.layouts, len(each.layouts))
+            side: self._sampler.rng.sample(each.layouts, len(each.layouts))
             for side, each in self._contenders.items()
         }
 
@@ -66,7 +61,9 @@ class Match:
         started = time.monotonic()
         entrants = {side: self._entrant(side, each) for side, each in self._contenders.items()}
         with _on_cores(self._cores()):
-            by_name = {sample.runtime: sample for sample in self._samples([*entrants.values()])}
+            by_name = {
+                sample.runtime: sample for sample in self._sampler.next_round([*entrants.values()])
+            }
         took_s = time.monotonic() - started
         samples = [by_name[entrants[side].name] for side in SIDES]
         for side, sample in zip(SIDES, samples, strict=True):
@@ -80,7 +77,7 @@ class Match:
         self.samples += samples
         return samples
 
-    def _entrant(self, side: str, contender: Contender) -> Entrant:
+    def _entrant(self, side: str, contender: Contender) -> Runtime:
         layouts = self._layouts[side]
         return replace(
             contender.entrant,
@@ -88,13 +85,6 @@ class Match:
             family="both" if self._equal_counts else side,
             executable=layouts[self._rounds % len(layouts)] if layouts else None,
         )
-
-    def _samples(self, entrants: Sequence[Entrant]) -> Iterator[Sample]:
-        for entrant in entrants:
-            if entrant.absence:
-                yield failed_sample(self._point, entrant, self._rounds, entrant.absence)
-        present = [entrant for entrant in entrants if not entrant.absence]
-        yield from self._sampler.run_round(present, self._rounds)
 
     def _cores(self) -> set[int]:
         """Cores differ in speed from moment to moment, so both sides get the same ones."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from iobench.bench.run_record import host_notes, run_record
+from iobench.bench.session import Session
 from iobench.build.programs import Mode
 from iobench.gate.cases import run_cases
 from iobench.gate.contenders import Duel, build_duels
@@ -25,8 +25,8 @@ from iobench.gate.sides import resolve_sides
 from iobench.gate.workloads import choose_points, is_timed_by_default, label_of, threshold_of
 from iobench.inputs.nearest import nearest
 from iobench.measure.catalog import Catalog
-from iobench.measure.plan import Point, Settings
 from iobench.measure.profiles import PROFILES
+from iobench.measure.workload import Settings, Workload
 from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.assessment import Want
@@ -63,8 +63,8 @@ class Gate:
 
     def __init__(self, supervisor: Supervisor, choices: Choices, console: Console) -> None:
         """Finds bad input before it starts the slow builds."""
-        self._supervisor, self._choices, self._console = supervisor, choices, console
-        self._settings = Settings(PROFILES["quick"], choices.threads, 0, Path(), mode=choices.mode)
+        self._choices, self._console = choices, console
+        settings = Settings(PROFILES["quick"], choices.threads, 0, Path(), mode=choices.mode)
         path = choices.settings_file or find_settings()
         file = read_settings(path)
         values = choices.runtimes or file.runtimes
@@ -74,19 +74,18 @@ class Gate:
         sources = [*choices.scenarios, *file.scenario_files]
         catalog = Catalog.load(supervisor, sources, head.runtimes[0].toolchain)
         _check_names(path, file, catalog)
-        points = choose_points(catalog, choices.scenarios, choices.params, file, self._settings)
+        self._session = Session(catalog, settings)
+        points = choose_points(self._session, choices.scenarios, choices.params, file)
 
         self._say(f"Building {base.side} and {head.side}")
-        self.duels = build_duels(
-            supervisor, versions, choices.mode, choices.layouts, catalog.files, choices.threads
-        )
+        self.duels = build_duels(self._session, versions, choices.layouts)
         for head_side in (duel.head for duel in self.duels if duel.head.build_error):
             console.print(Text(printable(head_side.build_error or ""), "yellow"))
         self._entries = list(self._workloads(points, file))
         self._notes = [*base.notes, *head.notes]
         # What the disk may hide is no news in a comparison that is not judged.
         noted = [p for w, p, _ in self._entries if w.threshold is not None or not p.needs.file]
-        self._notes += host_notes(noted, self._settings, with_fio=False)
+        self._notes += self._session.notes(noted)
         self.budget_s = choices.budget_s or file.budget
         by_default = bool(choices.cases) or (file.conformance and not choices.scenarios)
         self.plan = Plan(
@@ -105,9 +104,8 @@ class Gate:
         # Head's come last, so they describe a runtime that has one name on both sides.
         entrants = [d.base.entrant for d in self.duels] + [d.head.entrant for d in self.duels]
         points = [point for _, point, _ in self._entries]
-        settings = replace(self._settings, seed=seed)
-        run = run_record(points, entrants, settings, self._supervisor.budget, self._notes)
-        run.profile, run.commit = None, self.plan.head.commit or entrants[-1].info.commit
+        run = self._session.seeded(seed).run_record(points, entrants, self._notes)
+        run.commit = self.plan.head.commit or entrants[-1].info.commit
         return self.plan.attached_to(run).stamped()
 
     def measure(
@@ -119,7 +117,7 @@ class Gate:
     ) -> RunResults:
         """With `apart`, the sides share no layout, as two different builds would not."""
         results = RunResults(run)
-        settings = replace(self._settings, seed=run.seed or 0)
+        session = self._session.seeded(run.seed or 0)
         if self.plan.conformance and self.plan.shard == 1:
             self._say("Running the conformance cases")
             # All or none, and before any sample, so that a run which is cut short cannot pass.
@@ -127,20 +125,20 @@ class Gate:
             for case in results.cases:
                 record(case)
         matches = [
-            Match(workload, point, _apart(duel, settings.seed) if apart else duel)
+            Match(workload, point, _apart(duel, session.settings.seed) if apart else duel)
             for workload, point, duel in self._entries
             if workload.shard == self.plan.shard
         ]
         with ExitStack() as stack:
             for match in matches:
-                match.open(stack, self._supervisor, settings)
+                match.open(stack, session)
             play(self.plan, matches, self.budget_s, record, self._announce)
         results.samples = [sample for match in matches for sample in match.samples]
         return results
 
     def _workloads(
-        self, points: Sequence[Point], file: GateSettings
-    ) -> Iterator[tuple[GatedWorkload, Point, Duel]]:
+        self, points: Sequence[Workload], file: GateSettings
+    ) -> Iterator[tuple[GatedWorkload, Workload, Duel]]:
         choices = self._choices
         wanted = [(point, duel) for point in points for duel in self.duels if _suits(point, duel)]
         names = list(dict.fromkeys(point.scenario.name for point, _ in wanted))
@@ -177,9 +175,9 @@ class Gate:
         self._console.print(Text(one_line(line), "dim"))
 
 
-def _suits(point: Point, duel: Duel) -> bool:
+def _suits(point: Workload, duel: Duel) -> bool:
     """A scenario that only one side has is run too, so that the other side's lack is recorded."""
-    return any(each.entrant.takes_part_in(point.scenario) for each in (duel.base, duel.head))
+    return any(each.entrant.takes_part_in(point) for each in (duel.base, duel.head))
 
 
 def _apart(duel: Duel, seed: int) -> Duel:

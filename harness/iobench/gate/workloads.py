@@ -2,23 +2,23 @@
 
 from collections.abc import Sequence
 
+from iobench.bench.session import Session
 from iobench.gate.settings import GateSettings
-from iobench.measure.catalog import Catalog
-from iobench.measure.plan import Point, Settings, plan
 from iobench.measure.scenario import Scenario
 from iobench.measure.sweeps import read_held
+from iobench.measure.workload import Workload
+from iobench_analysis.compare.metrics import DERIVED
 from iobench_analysis.errors import InputError
 
 
 def choose_points(
-    catalog: Catalog,
+    session: Session,
     scenarios: Sequence[str],
     params: Sequence[str],
     file: GateSettings,
-    settings: Settings,
-) -> list[Point]:
+) -> list[Workload]:
     """`scenarios` and `params` are the options, which win over the settings file."""
-    chosen = catalog.select(scenarios)
+    chosen = session.catalog.select(scenarios)
     if not scenarios:
         chosen = [each for each in chosen if _is_default(each, file)]
     if not chosen:
@@ -28,9 +28,9 @@ def choose_points(
     for scenario in chosen:
         own = file.of(scenario.name).params
         written = read_held((f"{key}={each}" for key in own for each in own[key]), [scenario])
-        sweeps = {settings.profile.name: [scenario.gate.sweep]}
+        sweeps = {session.settings.profile.name: [scenario.gate.sweep]}
         small = scenario.model_copy(update={"sweeps": sweeps})
-        points += plan(catalog, [small], {**written, **held}, settings)
+        points += session.plan([small], {**written, **held})
     if short := next((point for point in points if point.shortage), None):
         raise InputError(f"{short} {short.shortage}. Set smaller `params` for it, or `skip`.")
     return points
@@ -47,7 +47,7 @@ def is_timed_by_default(scenario: Scenario, file: GateSettings) -> bool:
     return scenario.gate.timed or file.names(scenario.name)
 
 
-def label_of(point: Point, points: Sequence[Point]) -> str:
+def label_of(point: Workload, points: Sequence[Workload]) -> str:
     """The scenario's name, with the parameters that tell this point from the others."""
     siblings = [each.params for each in points if each.scenario.name == point.scenario.name]
     words = [
@@ -59,7 +59,7 @@ def label_of(point: Point, points: Sequence[Point]) -> str:
 
 
 def _is_sliced(scenario: Scenario) -> bool:
-    return scenario.kind == "steady" and scenario.headline == "ns_per_op"
+    return scenario.kind == "steady" and scenario.headline in DERIVED
 
 
 def _is_default(scenario: Scenario, file: GateSettings) -> bool:

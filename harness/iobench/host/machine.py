@@ -25,13 +25,17 @@ def describe(folder: Path) -> Host:
     return Host(
         cpu=cpu.get("model name") or _arm_cpu(cpu),
         arch=platform.machine(),
-        cores=len(os.sched_getaffinity(0)),
+        cores=len(allowed_cores()),
         memory_bytes=limits.physical_memory().maximum,
         kernel=redact(platform.release()),
         virtualisation=_virtualisation(cpu),
         disk=disk.describe(folder),
         limits=_limits(),
     )
+
+
+def allowed_cores() -> list[int]:
+    return sorted(os.sched_getaffinity(0))
 
 
 def io_uring_problem() -> str | None:

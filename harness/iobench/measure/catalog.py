@@ -1,4 +1,4 @@
-"""Learns from a worker which scenarios there are, and what each point needs."""
+"""Learns from a worker which scenarios there are, and what each workload needs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,14 +11,13 @@ from iobench.build.selection import select_runtimes
 from iobench.build.toolchain import Toolchain
 from iobench.host.locations import zig_package_dir
 from iobench.inputs.nearest import nearest
-from iobench.measure.scenario import THREADS, Needs, Params, Scenario
+from iobench.measure.scenario import THREADS, Needs, Params, Scenario, assignments
 from iobench.process.failure import Failure
 from iobench.process.supervisor import Supervisor
-from iobench.process.worker import Worker, assignments
+from iobench.process.worker import Worker
 from iobench_analysis.errors import InputError
 
 _TIMEOUT_S = 30
-_FIO_PARAMS = ("size", "block", "depth", "pattern", "cache")
 
 
 @dataclass(frozen=True)
@@ -58,11 +57,14 @@ class Catalog:
         arguments = ["needs", scenario.name, *assignments(params)]
         try:
             with Worker(self.supervisor, self.executable, arguments, _TIMEOUT_S) as worker:
-                return Needs.model_validate(worker.receive("computing needs", "needs")["needs"])
+                needs = Needs.model_validate(worker.receive("computing needs", "needs")["needs"])
         except Failure as failure:
             raise InputError(
                 f"{scenario.spell(params)} cannot say what it needs: {failure.message}"
             ) from failure
+        if needs.refusal:
+            raise InputError(f"{scenario.spell(params)} cannot be run: {needs.refusal}.")
+        return needs
 
     def _find(self, value: str) -> Scenario:
         if file := _file_named(value):
@@ -120,9 +122,4 @@ def _check(scenarios: Sequence[Scenario]) -> None:
             raise InputError(
                 f"The scenario {scenario.name!r} has a parameter {THREADS!r}, which is the name "
                 "of the runtime's thread count. Rename it."
-            )
-        if scenario.fio and not (scenario.kind == "cold" and all(map(scenario.param, _FIO_PARAMS))):
-            raise InputError(
-                f"The scenario {scenario.name!r} sets about.fio, so it must be cold and have "
-                f"the parameters {', '.join(_FIO_PARAMS)}."
             )

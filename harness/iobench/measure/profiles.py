@@ -1,12 +1,12 @@
-"""How much sampling each profile does. Which points it runs is for each scenario to say."""
+"""How much sampling each profile does. Which workloads it runs is for each scenario to say."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Effort:
-    point_s: float
-    """The time that one runtime gets for one point, as far as the bounds on rounds allow."""
+    workload_s: float
+    """The time that one runtime gets for one workload, as far as the bounds on rounds allow."""
     min_rounds: int
     max_rounds: int
 
@@ -21,7 +21,7 @@ class Profile:
     def rounds(self, *, steady: bool, sample_s: float) -> int:
         """Fixed from an estimate before anything runs, so that no figure decides when to stop."""
         effort = self.steady if steady else self.cold
-        fitting = int(effort.point_s / max(sample_s, 1e-3))
+        fitting = int(effort.workload_s / max(sample_s, 1e-3))
         return max(effort.min_rounds, min(effort.max_rounds, fitting))
 
 

@@ -15,7 +15,12 @@ Params = dict[str, Value]
 """In base units: counts, bytes and nanoseconds."""
 
 THREADS = "threads"
-"""No scenario's own parameter. It is among a point's where the thread count is swept."""
+"""No scenario's own parameter. It is among a workload's where the thread count is swept."""
+
+
+def assignments(params: Params) -> list[str]:
+    """As a worker takes them."""
+    return [f"{key}={value}" for key, value in params.items() if key != THREADS]
 
 
 class Param(BaseModel):
@@ -138,3 +143,7 @@ class Needs(BaseModel):
     folder: FolderNeed | None = None
     host: HostNeed | None = None
     client: ClientNeed | None = None
+
+    @property
+    def disk_bytes(self) -> int:
+        return sum(each.size_bytes for each in (self.file, self.folder) if each)

@@ -1,123 +1,164 @@
-"""Where one point is measured: the file and the host that it needs, and its samples' form."""
+"""Where one workload is measured, and the two things that plug in there: runtimes and fixtures."""
 
 import random
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, TypeVar
 
 from pydantic import JsonValue
 
-from iobench.fixtures import network
-from iobench.fixtures.client import LoadedWorker
-from iobench.fixtures.data_file import DataFile, data_file
-from iobench.host import disk
-from iobench.measure.plan import Point, Settings
-from iobench.measure.runtime import Entrant
+from iobench.measure.catalog import Catalog
+from iobench.measure.scenario import Needs, Params, Scenario, assignments
+from iobench.measure.workload import Settings, Workload
 from iobench.process.failure import Failure
+from iobench.process.histogram import percentiles
 from iobench.process.supervisor import Supervisor
-from iobench.process.worker import Fixtures, Worker, assignments
-from iobench_analysis.results.records import Sample
+from iobench.process.worker import Launch, Worker
+from iobench_analysis.results.records import RuntimeInfo, Sample
+
+_Fixture = TypeVar("_Fixture", bound="Fixture")
 
 
-@dataclass(frozen=True)
-class Stage:
-    supervisor: Supervisor
-    point: Point
-    settings: Settings
-    file: DataFile | None
-    rng: random.Random
+class Setup:
+    """A workload with its fixtures, which last until `stack` is closed. Raises `Failure`."""
 
-    @property
-    def threads(self) -> int:
-        return self.point.threads(self.settings)
+    def __init__(
+        self,
+        supervisor: Supervisor,
+        workload: Workload,
+        settings: Settings,
+        fixtures: Sequence[type["Fixture"]],
+        stack: ExitStack,
+    ) -> None:
+        self.supervisor, self.workload, self.settings = supervisor, workload, settings
+        # Seeded by the workload, so that its order of turns does not depend on what else is run.
+        self.rng = random.Random(f"{settings.seed} {workload}")
+        self.round = 0
+        self._fixtures: list[Fixture] = []
+        for kind in fixtures:
+            if kind.is_needed(workload.scenario, workload.needs):
+                self._fixtures.append(kind(self, stack))
+
+    def fixture(self, kind: type[_Fixture]) -> _Fixture:
+        for each in self._fixtures:
+            if isinstance(each, kind):
+                return each
+        raise Failure("unsupported", f"the scenario does not ask for {kind.NAME}")
 
     @contextmanager
-    def worker(self, entrant: Entrant, *more: str) -> Iterator[Worker]:
-        """A fresh worker process, with a fresh host to scan or a fresh client if it needs one."""
-        assert entrant.executable
-        point = self.point
-        arguments = ["run", point.scenario.name, *assignments(point.params), *more]
-        arguments.append(f"--threads={self.threads}")
+    def turn(self, runtime: "Runtime | None") -> Iterator[None]:
+        """Around one runtime's cold sample, or around a whole steady round."""
         with ExitStack() as stack:
-            fixtures = Fixtures()
-            if point.needs.host:
-                isolated = network.namespace_problem() is None
-                host = network.host_to_scan(point.needs.host, isolated=isolated)
-                fixtures = stack.enter_context(host)
-            if self.file:
-                arguments.append(f"--file={self.file.descriptor}")
-                fixtures = replace(fixtures, descriptors=(self.file.descriptor,))
-            start = (self.supervisor, entrant.executable, arguments, point.timeout_s, fixtures)
-            if point.needs.client:
-                worker = stack.enter_context(LoadedWorker(*start, point.needs.client, self.threads))
-                worker.start_client(self.settings.mode)
-                yield worker
-            else:
-                yield stack.enter_context(Worker(*start))
+            for fixture in self._fixtures:
+                stack.enter_context(fixture.turn(runtime))
+            yield
+
+    @contextmanager
+    def worker(self, runtime: "Runtime", *more: str) -> Iterator[Worker]:
+        """A fresh worker process, with all that the fixtures give it."""
+        assert runtime.executable
+        workload = self.workload
+        arguments = ["run", workload.scenario.name, *assignments(workload.params), *more]
+        arguments.append(f"--threads={workload.threads}")
+        with ExitStack() as stack:
+            launch = Launch()
+            for fixture in self._fixtures:
+                launch = fixture.equip(launch, stack)
+            yield stack.enter_context(
+                launch.worker(
+                    self.supervisor, runtime.executable, arguments, workload.timeout_s, launch
+                )
+            )
 
     def sample(
-        self,
-        entrant: Entrant,
-        round_: int,
-        metrics: Mapping[str, int],
-        details: Mapping[str, JsonValue],
+        self, runtime: "Runtime", metrics: Mapping[str, int], details: Mapping[str, JsonValue]
     ) -> Sample:
-        used: dict[str, JsonValue] = {}
-        remark = None
-        if self.file:
-            storage = disk.describe(self.settings.folder)
-            used |= {"direct": self.file.need.direct}
-            used |= {"disk": storage.kind, "filesystem": storage.filesystem}
-        if self.point.needs.host:
-            problem = network.namespace_problem()
-            used["network"] = "loopback" if problem else "namespace"
-            remark = problem and no_delay_remark(problem)
-        return Sample(
-            runtime=entrant.name,
-            scenario=self.point.scenario.name,
-            params=dict(self.point.params),
+        sample = Sample(
+            runtime=runtime.name,
+            scenario=self.workload.scenario.name,
+            params=dict(self.workload.params),
             outcome="ok",
-            round=round_,
+            round=self.round,
             metrics=dict(metrics),
-            message=remark,
-            details={**details, **used},
+            details=dict(details),
         )
+        for fixture in self._fixtures:
+            fixture.annotate(sample)
+        return sample
 
-    def runtime_details(self, worker: Worker) -> dict[str, JsonValue]:
-        got = worker.description
-        return {
-            "backend": got.backend,
-            "threads": got.threads,
-            "threads_honoured": got.threads == self.threads,
-        }
+    def failed_sample(self, runtime: "Runtime", failure: Failure) -> Sample:
+        return self.workload.failed_sample(runtime.name, self.round, failure)
 
 
-@contextmanager
-def stage_for(supervisor: Supervisor, point: Point, settings: Settings) -> Iterator[Stage]:
-    # Seeded by the point, so that its order of turns does not depend on what else is run.
-    rng = random.Random(f"{settings.seed} {point}")
-    with ExitStack() as stack:
-        file = None
-        if need := point.needs.file:
-            file = stack.enter_context(data_file(settings.folder, need, supervisor.tick))
-        yield Stage(supervisor, point, settings, file, rng)
+@dataclass(frozen=True, kw_only=True)
+class Runtime(ABC):
+    """Something that is measured. Each kind says which workloads it runs, and may say how."""
+
+    name: str
+    info: RuntimeInfo
+    family: str = ""
+    """Builds with the same family get equal operation counts. By default, none does."""
+    executable: Path | None = None
+    absence: Failure | None = None
+    """Why it cannot run at all."""
+    runs_scenario: ClassVar[bool] = True
+    """False for a program that does the same work its own way, and is no worker."""
+
+    @abstractmethod
+    def takes_part_in(self, workload: Workload) -> bool: ...
+
+    def prepare(self, setup: Setup) -> None:  # noqa: B027
+        """Before the first round of a cold workload. A `Failure` ends the whole run."""
+
+    def run_once(self, setup: Setup, *arguments: str) -> Sample:
+        """One cold sample."""
+        with setup.worker(self, *arguments) as worker:
+            result = worker.run_once()
+            metrics = result.own_metrics() | {"wall_ns": result.wall_ns, "ops": result.ops}
+            metrics |= result.cpu_metrics() | worker.child.peaks | percentiles(result.histograms)
+            metrics["shutdown_ns"] = worker.finish()
+        return worker.annotate(setup.sample(self, metrics, worker.details(setup.workload.threads)))
 
 
-def failed_sample(point: Point, entrant: Entrant, round_: int, failure: Failure) -> Sample:
-    return Sample(
-        runtime=entrant.name,
-        scenario=point.scenario.name,
-        params=dict(point.params),
-        outcome=failure.outcome,
-        round=round_,
-        metrics=dict(failure.metrics),
-        message=failure.message,
-    )
+class Fixture(ABC):
+    """Something that a workload needs around it. Each kind overrides the steps that it needs."""
+
+    NAME: ClassVar[str]
+
+    def __init__(self, setup: Setup, stack: ExitStack) -> None:
+        """What it puts on `stack` lasts as long as the workload is measured."""
+        self.setup = setup
+
+    @staticmethod
+    @abstractmethod
+    def is_needed(scenario: Scenario, needs: Needs) -> bool: ...
+
+    @staticmethod
+    def fit(
+        catalog: Catalog, scenario: Scenario, params: Params, needs: Needs
+    ) -> tuple[Params, Needs]:
+        """The nearest workload that this host can run."""
+        return params, needs
+
+    @staticmethod
+    def notes(workload: Workload, settings: Settings) -> Iterator[str]:
+        """What this host cannot do for the workload."""
+        yield from ()
+
+    def turn(self, runtime: Runtime | None) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def equip(self, launch: Launch, stack: ExitStack) -> Launch:
+        """For each worker. What it puts on `stack` lasts as long as that worker."""
+        return launch
+
+    def annotate(self, sample: Sample) -> None:  # noqa: B027
+        """Records what was really used."""
 
 
-def no_delay_remark(problem: str) -> str:
-    return f"There was no delay: the scan ran on loopback ports that iobench held ({problem})."
-
-
-def cpu_metrics(user_ns: int, system_ns: int) -> dict[str, int]:
-    return {"cpu_ns": user_ns + system_ns, "user_cpu_ns": user_ns, "system_cpu_ns": system_ns}
+def add_remarks(sample: Sample, *remarks: str | None) -> Sample:
+    sample.message = " ".join(filter(None, [sample.message, *remarks])) or None
+    return sample

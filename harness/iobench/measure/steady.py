@@ -11,11 +11,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
-from iobench.measure.runtime import Entrant
-from iobench.measure.setup import Stage, cpu_metrics, failed_sample
+from iobench.measure.setup import Runtime, Setup, add_remarks
 from iobench.process.failure import Failure
 from iobench.process.histogram import percentiles
-from iobench.process.idle import wait_until_still
+from iobench.process.idle import wait_until_idle
 from iobench.process.worker import Result, Worker
 from iobench_analysis.results.records import Sample
 
@@ -42,8 +41,10 @@ class Pace:
 
 
 @dataclass
-class _Player:
-    entrant: Entrant
+class _Resident:
+    """A worker that stays alive for a round."""
+
+    runtime: Runtime
     worker: Worker
     ops: int = 0
     warmed: Result | None = None
@@ -51,7 +52,7 @@ class _Player:
     slices: list[Result] = field(default_factory=list)
     spins: bool = False
 
-    def play(self) -> Result:
+    def run_slice(self) -> Result:
         self.send(signal.SIGCONT)
         result = self.worker.run_slice(self.ops)
         self.send(signal.SIGSTOP)
@@ -59,101 +60,97 @@ class _Player:
 
     def settle(self) -> None:
         child = self.worker.child
-        if not self.spins and not child.verdict and not wait_until_still(child.pid, child.threads):
+        if not self.spins and not child.stopped and not wait_until_idle(child.pid, child.threads):
             self.spins = True
             self.send(signal.SIGSTOP)
 
     def send(self, number: signal.Signals) -> None:
         """Only a worker that spins is ever stopped and continued."""
-        if self.spins and not self.worker.child.verdict:
+        if self.spins and not self.worker.child.stopped:
             os.killpg(self.worker.child.pid, number)
 
 
 class SteadySampler:
-    def __init__(self, stage: Stage, pace: Pace | None = None) -> None:
-        self._pace = (pace or Pace()).with_slices_of(stage.point.needs.slice_ns)
-        self._stage = stage
+    def __init__(self, setup: Setup, pace: Pace) -> None:
+        self._pace = pace.with_slices_of(setup.workload.needs.slice_ns)
+        self._setup = setup
         self._ops_by_family: dict[str, int] = {}
 
-    def run_round(self, entrants: Sequence[Entrant], round_: int) -> Iterator[Sample]:
-        """One sample for each entrant, from fresh processes. A failure costs only its own."""
-        stage = self._stage
+    def run_round(self, runtimes: Sequence[Runtime]) -> Iterator[Sample]:
+        """One sample for each runtime, from fresh processes. A failure costs only its own."""
+        setup = self._setup
         failures: dict[str, Failure] = {}
-        if stage.file:
-            stage.file.prepare_cache()
-        with ExitStack() as stack:
-            players = self._start(entrants, stack, failures)
+        with setup.turn(None), ExitStack() as stack:
+            residents = self._start(runtimes, stack, failures)
             for _ in range(self._pace.slices):
-                self._take_turns(players, failures)
+                self._take_turns(residents, failures)
             samples = {}
-            for player in players:
+            for resident in residents:
                 try:
-                    samples[player.entrant.name] = self._finish(player, round_)
+                    samples[resident.runtime.name] = self._finish(resident)
                 except Failure as failure:
-                    player.worker.close()
-                    failures[player.entrant.name] = failure
-        for entrant in entrants:
-            if entrant.name in failures:
-                yield failed_sample(stage.point, entrant, round_, failures[entrant.name])
+                    resident.worker.close()
+                    failures[resident.runtime.name] = failure
+        for runtime in runtimes:
+            if runtime.name in failures:
+                yield setup.failed_sample(runtime, failures[runtime.name])
             else:
-                yield samples[entrant.name]
+                yield samples[runtime.name]
 
     def _start(
-        self, entrants: Sequence[Entrant], stack: ExitStack, failures: dict[str, Failure]
-    ) -> list[_Player]:
-        players = []
-        for entrant in self._stage.rng.sample(entrants, len(entrants)):
+        self, runtimes: Sequence[Runtime], stack: ExitStack, failures: dict[str, Failure]
+    ) -> list[_Resident]:
+        residents = []
+        for runtime in self._setup.rng.sample(runtimes, len(runtimes)):
             try:
                 with ExitStack() as own:
-                    player = _Player(entrant, own.enter_context(self._stage.worker(entrant)))
-                    self._warm_up(player)
+                    resident = _Resident(runtime, own.enter_context(self._setup.worker(runtime)))
+                    self._warm_up(resident)
                     stack.push(own.pop_all())
             except Failure as failure:
-                failures[entrant.name] = failure
+                failures[runtime.name] = failure
             else:
-                player.settle()
-                players.append(player)
-        return players
+                resident.settle()
+                residents.append(resident)
+        return residents
 
-    def _warm_up(self, player: _Player) -> None:
-        player.worker.wait_until_ready()
-        family = player.entrant.family
+    def _warm_up(self, resident: _Resident) -> None:
+        resident.worker.wait_until_ready()
+        family = resident.runtime.family or resident.runtime.name
         if family not in self._ops_by_family:
-            fixed = self._stage.point.needs.slice_ops
-            self._ops_by_family[family] = fixed or _calibrate(player.worker, self._pace.slice_ns)
-        player.ops = self._ops_by_family[family]
+            fixed = self._setup.workload.needs.slice_ops
+            self._ops_by_family[family] = fixed or _calibrate(resident.worker, self._pace.slice_ns)
+        resident.ops = self._ops_by_family[family]
         for _ in range(self._pace.warm_up_slices):
-            player.warmed = player.play()
+            resident.warmed = resident.run_slice()
 
-    def _take_turns(self, players: list[_Player], failures: dict[str, Failure]) -> None:
-        for player in self._stage.rng.sample(players, len(players)):
-            for each in players:
+    def _take_turns(self, residents: list[_Resident], failures: dict[str, Failure]) -> None:
+        for resident in self._setup.rng.sample(residents, len(residents)):
+            for each in residents:
                 each.settle()
             try:
-                player.slices.append(player.play())
+                resident.slices.append(resident.run_slice())
             except Failure as failure:
-                player.worker.close()
-                players.remove(player)
-                failures[player.entrant.name] = failure
+                resident.worker.close()
+                residents.remove(resident)
+                failures[resident.runtime.name] = failure
 
-    def _finish(self, player: _Player, round_: int) -> Sample:
-        assert player.warmed
-        first, last = player.warmed, player.slices[-1]
-        metrics = last.own_metrics() | player.worker.child.peaks
-        metrics["wall_ns"] = sum(each.wall_ns for each in player.slices)
-        metrics["ops"] = sum(each.ops for each in player.slices)
-        metrics |= percentiles(one for each in player.slices for one in each.histograms)
-        metrics |= cpu_metrics(
-            last.user_cpu_ns - first.user_cpu_ns, last.system_cpu_ns - first.system_cpu_ns
-        )
-        player.send(signal.SIGCONT)
-        player.worker.finish()
-        details = self._stage.runtime_details(player.worker)
-        details["slices_ns"] = [each.wall_ns for each in player.slices]
-        sample = self._stage.sample(player.entrant, round_, metrics, details)
-        sample = player.worker.annotate(sample)
-        if player.spins:
-            sample.message = _SPINNER_REMARK.format(player.entrant.name)
+    def _finish(self, resident: _Resident) -> Sample:
+        assert resident.warmed
+        first, last = resident.warmed, resident.slices[-1]
+        metrics = last.own_metrics() | resident.worker.child.peaks
+        metrics["wall_ns"] = sum(each.wall_ns for each in resident.slices)
+        metrics["ops"] = sum(each.ops for each in resident.slices)
+        metrics |= percentiles(one for each in resident.slices for one in each.histograms)
+        metrics |= last.cpu_metrics(since=first)
+        resident.send(signal.SIGCONT)
+        resident.worker.finish()
+        details = resident.worker.details(self._setup.workload.threads)
+        details["slices_ns"] = [each.wall_ns for each in resident.slices]
+        sample = self._setup.sample(resident.runtime, metrics, details)
+        sample = resident.worker.annotate(sample)
+        if resident.spins:
+            add_remarks(sample, _SPINNER_REMARK.format(resident.runtime.name))
         return sample
 
 

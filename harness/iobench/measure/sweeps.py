@@ -1,4 +1,4 @@
-"""Turns a profile's sweep and the user's `--param` values into the points to measure."""
+"""Turns a profile's sweep and the user's `--param` values into the workloads to measure."""
 
 import itertools
 import os
@@ -8,7 +8,7 @@ from iobench.inputs.nearest import nearest
 from iobench.measure.scenario import THREADS, Params, Scenario
 from iobench_analysis.errors import InputError
 
-MAX_POINTS = 1000
+MAX_WORKLOADS = 1000
 
 Held = Mapping[str, Sequence[str]]
 """For each key that the user gave, its values as typed. `--threads` gives the key `threads`."""
@@ -28,9 +28,9 @@ def read_held(assignments: Iterable[str], scenarios: Sequence[Scenario]) -> Held
     return held
 
 
-def points_of(scenario: Scenario, profile: str, held: Held) -> list[Params]:
-    """The profile's points in order, with the held keys replaced, and none twice."""
-    points: list[Params] = []
+def sweep_params(scenario: Scenario, profile: str, held: Held) -> list[Params]:
+    """The profile's workloads in order, with the held keys replaced, and none twice."""
+    workloads: list[Params] = []
     grids = [_read_grid(grid, scenario) for grid in scenario.sweep(profile)]
     sweeps_threads = len(set(held.get(THREADS, ()))) > 1 or any(THREADS in each for each in grids)
     for grid in grids:
@@ -44,14 +44,14 @@ def points_of(scenario: Scenario, profile: str, held: Held) -> list[Params]:
         if sweeps_threads:
             axes[THREADS] = [*_thread_counts(grid, held, scenario)]
         for values in itertools.product(*map(dict.fromkeys, axes.values())):
-            if (point := dict(zip(axes, values, strict=True))) not in points:
-                points.append(point)
-            if len(points) > MAX_POINTS:
+            if (workload := dict(zip(axes, values, strict=True))) not in workloads:
+                workloads.append(workload)
+            if len(workloads) > MAX_WORKLOADS:
                 raise InputError(
-                    f"These values make more than {MAX_POINTS:,} points of {scenario.name}. "
+                    f"These values make more than {MAX_WORKLOADS:,} workloads of {scenario.name}. "
                     "Give fewer, or split the run."
                 )
-    return points
+    return workloads
 
 
 def _thread_counts(grid: Held, held: Held, scenario: Scenario) -> list[int]:

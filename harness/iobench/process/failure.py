@@ -1,4 +1,4 @@
-"""Why a cell has no figure."""
+"""Why a sample has no figure."""
 
 from collections.abc import Mapping
 

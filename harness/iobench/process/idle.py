@@ -13,7 +13,7 @@ _CLOCK_MONOTONIC_COARSE = 6
 _TICK_S = time.clock_getres(_CLOCK_MONOTONIC_COARSE)
 
 
-def wait_until_still(pid: int, threads: int) -> bool:
+def wait_until_idle(pid: int, threads: int) -> bool:
     """False if the process goes on spinning."""
     first_ns = before_ns = _cpu_ns(pid)
     deadline = time.monotonic() + _MAX_WAIT_S

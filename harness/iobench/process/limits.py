@@ -33,7 +33,7 @@ done
 """
 
 
-class Enclosure:
+class KernelLimits:
     """Caps the threads of the processes that enter it, and ends them when the harness ends.
 
     The cap is `ulimit -u`. Root is exempt from it, so there is also a pids cgroup where one can be

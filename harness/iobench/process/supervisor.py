@@ -14,7 +14,7 @@ from iobench.host.kernel_files import read_fields
 from iobench.host.privacy import redact
 from iobench.process.budget import Budget
 from iobench.process.failure import Failure
-from iobench.process.limits import Enclosure
+from iobench.process.limits import KernelLimits
 
 _POLL_S = 0.01
 _SELDOM_S = 0.2
@@ -38,8 +38,8 @@ class Supervisor:
         self._children: list[Child] = []
         self._id_reserve = limits.process_ids().free * _HOST_RESERVE
         self._memory_reserve = limits.physical_memory().free * _HOST_RESERVE
-        self._enclosure = Enclosure(budget.threads + _THREAD_SLACK)
-        self.worker_options = self._enclosure.worker_options
+        self._kernel_limits = KernelLimits(budget.threads + _THREAD_SLACK)
+        self.worker_options = self._kernel_limits.worker_options
 
     def __enter__(self) -> Self:
         return self
@@ -49,7 +49,7 @@ class Supervisor:
             for child in list(self._children):
                 child.close()
         finally:
-            self._enclosure.close()
+            self._kernel_limits.close()
 
     def start(
         self,
@@ -61,7 +61,7 @@ class Supervisor:
         """The child inherits `descriptors`, and calls `prepare` before its program starts."""
 
         def before_exec() -> None:
-            self._enclosure.enter()
+            self._kernel_limits.enter()
             if prepare:
                 prepare()
 
@@ -79,15 +79,15 @@ class Supervisor:
         except (OSError, subprocess.SubprocessError) as error:
             raise Failure("crash", redact(f"could not be started: {error}")) from error
         self._children.append(Child(self, process))
-        self._enclosure.set_live(child.pid for child in self._children)
+        self._kernel_limits.set_live(child.pid for child in self._children)
         return self._children[-1]
 
     @contextlib.contextmanager
-    def looking_seldom(self) -> Iterator[None]:
+    def polling_seldom(self) -> Iterator[None]:
         """Checks the budget less often, for workloads whose threads and memory do not grow.
 
         A file scenario empties the CPU's caches, so a look takes half a millisecond. That is paid
-        by an entrant that keeps every core busy, and not by one that leaves a core idle.
+        by a runtime that keeps every core busy, and not by one that leaves a core idle.
         """
         self.poll_s = _SELDOM_S
         try:
@@ -97,7 +97,7 @@ class Supervisor:
 
     def forget(self, child: "Child") -> None:
         self._children.remove(child)
-        self._enclosure.set_live(child.pid for child in self._children)
+        self._kernel_limits.set_live(child.pid for child in self._children)
 
     def enforce_budget(self) -> None:
         """Stops the greediest child if together they have too many threads or too much memory."""
@@ -105,7 +105,7 @@ class Supervisor:
             return
         for child in self._children:
             child.observe()
-        threads = max(self._enclosure.threads(), sum(child.threads for child in self._children))
+        threads = max(self._kernel_limits.threads(), sum(child.threads for child in self._children))
         memory_bytes = sum(child.memory_bytes for child in self._children)
         if threads > self.budget.threads or limits.process_ids().free < self._id_reserve:
             greediest = max(self._children, key=lambda child: child.threads)
@@ -127,7 +127,7 @@ class Child:
         self.threads = 0
         self.memory_bytes = 0
         self.peaks = {"peak_threads": 0, "peak_rss_bytes": 0, "page_table_bytes": 0}
-        self.verdict: Failure | None = None
+        self.stopped: Failure | None = None
         self._supervisor = supervisor
         self._process = process
         self._pipe = process.stdout
@@ -156,18 +156,18 @@ class Child:
             self.peaks[name] = max(self.peaks[name], value)
 
     def stop(self, message: str) -> None:
-        self.verdict = Failure("limit", message, self.peaks)
+        self.stopped = Failure("limit", message, self.peaks)
         self.close()
 
     def check_budget(self) -> None:
         self._supervisor.enforce_budget()
-        if self.verdict:
-            raise self.verdict
+        if self.stopped:
+            raise self.stopped
 
     def wait(self, timeout_s: float, doing: str, descriptor: int | None = None) -> bool:
         """Waits until `descriptor` can be read (True) or the process has ended (False)."""
-        if self.verdict:
-            raise self.verdict
+        if self.stopped:
+            raise self.stopped
         started = ticked = polled = time.monotonic()
         while True:
             poller = select.poll()

@@ -6,14 +6,13 @@ import os
 import select
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import BaseModel, JsonValue, NonNegativeInt, PositiveInt, ValidationError
 
 from iobench.host.privacy import redact
-from iobench.measure.scenario import THREADS, Params
 from iobench.process.failure import Failure
 from iobench.process.histogram import Histogram
 from iobench.process.supervisor import Supervisor
@@ -25,15 +24,6 @@ _UNWATCHED_S = 0.1
 
 Event = dict[str, Any]
 _Reply = TypeVar("_Reply", bound=BaseModel)
-
-
-@dataclass(frozen=True)
-class Fixtures:
-    """What the harness has set up for a worker to use."""
-
-    arguments: tuple[str, ...] = ()
-    descriptors: tuple[int, ...] = ()
-    prepare: Callable[[], None] | None = None
 
 
 class Description(BaseModel):
@@ -63,6 +53,11 @@ class Result(BaseModel):
     def own_metrics(self) -> dict[str, int]:
         return {metric.name: metric.value for metric in self.metrics}
 
+    def cpu_metrics(self, since: "Result | None" = None) -> dict[str, int]:
+        user_ns = self.user_cpu_ns - (since.user_cpu_ns if since else 0)
+        system_ns = self.system_cpu_ns - (since.system_cpu_ns if since else 0)
+        return {"cpu_ns": user_ns + system_ns, "user_cpu_ns": user_ns, "system_cpu_ns": system_ns}
+
 
 class _End(BaseModel):
     shutdown_ns: NonNegativeInt = 0
@@ -71,10 +66,6 @@ class _End(BaseModel):
 class _Failed(BaseModel):
     outcome: Literal["wrong", "limit", "unsupported", "crash"]
     message: str
-
-
-def assignments(params: Params) -> list[str]:
-    return [f"{key}={value}" for key, value in params.items() if key != THREADS]
 
 
 class Worker:
@@ -86,9 +77,9 @@ class Worker:
         executable: Path,
         arguments: Sequence[str],
         timeout_s: float,
-        fixtures: Fixtures | None = None,
+        launch: "Launch | None" = None,
     ) -> None:
-        fixtures = fixtures or Fixtures()
+        launch = launch or Launch()
         self.description = Description()
         self._timeout_s = timeout_s
         self._unread = b""
@@ -100,9 +91,9 @@ class Worker:
         options += supervisor.worker_options
         try:
             self.child = supervisor.start(
-                [str(executable), *options, *arguments, *fixtures.arguments],
-                (their_commands, their_replies, *fixtures.descriptors),
-                fixtures.prepare,
+                [str(executable), *options, *arguments, *launch.arguments],
+                (their_commands, their_replies, *launch.descriptors),
+                launch.prepare,
             )
         except BaseException:
             self._close_channel()
@@ -147,6 +138,12 @@ class Worker:
 
     def result(self) -> Result:
         return validated(Result, self.receive("running", "result"))
+
+    def details(self, threads: int) -> dict[str, JsonValue]:
+        """What the runtime really got, when it was asked for that many threads."""
+        return self.description.model_dump() | {
+            "threads_honoured": self.description.threads == threads
+        }
 
     def annotate(self, sample: Sample) -> Sample:
         """Adds what this worker knows of a sample that was made from its results."""
@@ -196,6 +193,21 @@ class Worker:
     def _close_channel(self) -> None:
         self._commands.close()
         self._replies.close()
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What a worker gets from its fixtures."""
+
+    arguments: tuple[str, ...] = ()
+    descriptors: tuple[int, ...] = ()
+    prepare: Callable[[], None] | None = None
+    """Runs in the new process, before its program starts."""
+    worker: Callable[[Supervisor, Path, Sequence[str], float, "Launch"], Worker] = Worker
+
+    def adding(self, *arguments: str, descriptor: int | None = None) -> "Launch":
+        descriptors = self.descriptors + (() if descriptor is None else (descriptor,))
+        return replace(self, arguments=self.arguments + arguments, descriptors=descriptors)
 
 
 def validated(kind: type[_Reply], event: Event) -> _Reply:

@@ -1,4 +1,4 @@
-"""Which points a profile runs, for how many rounds, and within which budget."""
+"""Which workloads a profile runs, for how many rounds, and within which budget."""
 
 import resource
 
@@ -6,9 +6,10 @@ import pytest
 
 from iobench.host import limits
 from iobench.measure.catalog import Catalog
-from iobench.measure.plan import Settings, plan
+from iobench.measure.plan import plan
 from iobench.measure.profiles import PROFILES
-from iobench.measure.sweeps import points_of, read_held
+from iobench.measure.sweeps import read_held, sweep_params
+from iobench.measure.workload import Settings
 from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
 
@@ -22,7 +23,7 @@ def catalog():
 def spelled(catalog, name, profile, *assignments):
     (scenario,) = catalog.select([name])
     held = read_held(assignments, [scenario])
-    return [scenario.spell(params) for params in points_of(scenario, profile, held)]
+    return [scenario.spell(params) for params in sweep_params(scenario, profile, held)]
 
 
 @pytest.mark.parametrize("profile", PROFILES)
@@ -46,18 +47,20 @@ def test_a_given_key_is_held_while_the_others_are_swept(catalog):
 
 
 def test_a_repeated_key_is_swept_and_equal_values_count_once(catalog):
-    points = spelled(catalog, "spawn", "full", "batch=2k", "Batch = 5", "batch=2_000")
-    assert points == ["spawn batch=2k", "spawn batch=5"]
+    workloads = spelled(catalog, "spawn", "full", "batch=2k", "Batch = 5", "batch=2_000")
+    assert workloads == ["spawn batch=2k", "spawn batch=5"]
 
 
 @pytest.mark.parametrize(
     ("profile", "least_rounds", "most_s"), [("quick", 1, 240), ("standard", 3, 720)]
 )
 def test_a_profile_fits_its_time(catalog, tmp_path, profile, least_rounds, most_s):
-    points = plan(catalog, catalog.scenarios, {}, Settings(PROFILES[profile], 1, 0, tmp_path))
-    assert min(point.rounds for point in points) >= least_rounds
-    runtimes = [1 if point.scenario.own_api else 3 + point.scenario.fio for point in points]
-    assert sum(n * p.rounds * p.sample_s for n, p in zip(runtimes, points, strict=True)) < most_s
+    workloads = plan(catalog, catalog.scenarios, {}, Settings(PROFILES[profile], 1, 0, tmp_path))
+    assert min(workload.rounds for workload in workloads) >= least_rounds
+    runtimes = [
+        1 if workload.scenario.own_api else 3 + workload.scenario.fio for workload in workloads
+    ]
+    assert sum(n * p.rounds * p.sample_s for n, p in zip(runtimes, workloads, strict=True)) < most_s
 
 
 def test_the_budget_follows_a_lowered_limit_and_cannot_be_raised():

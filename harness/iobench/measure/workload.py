@@ -1,0 +1,54 @@
+"""What is measured, and the settings under which it is."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from iobench.build.programs import Mode
+from iobench.measure.profiles import Profile
+from iobench.measure.scenario import Needs, Params, Scenario
+from iobench.process.failure import Failure
+from iobench_analysis.results.records import Sample
+
+
+@dataclass(frozen=True)
+class Settings:
+    profile: Profile
+    threads: int
+    seed: int
+    folder: Path
+    """Where the file scenarios work."""
+    rounds: int | None = None
+    timeout_s: float | None = None
+    mode: Mode = "fast"
+
+
+@dataclass(frozen=True)
+class Workload:
+    """One scenario with one set of parameters."""
+
+    scenario: Scenario
+    params: Params
+    needs: Needs
+    threads: int
+    rounds: int
+    sample_s: float
+    """An estimate."""
+    timeout_s: float
+    shortage: str | None
+    """What the host lacks for it."""
+    engine_only: bool
+    """A sweep changed a parameter that means nothing to a `std.Io` runtime."""
+
+    def __str__(self) -> str:
+        return self.scenario.spell(self.params)
+
+    def failed_sample(self, runtime: str, round_: int, failure: Failure) -> Sample:
+        return Sample(
+            runtime=runtime,
+            scenario=self.scenario.name,
+            params=dict(self.params),
+            outcome=failure.outcome,
+            round=round_,
+            metrics=dict(failure.metrics),
+            message=failure.message,
+        )
