@@ -27,7 +27,7 @@ def scenario_info(scenario: Scenario) -> ScenarioInfo:
     )
     if (source := scenario.source) and source.is_file():
         info.source = source.read_text("utf-8", errors="replace")
-        if source.parent == zig_package_dir() / "scenarios/bench":
+        if scenario.is_built_in:
             info.source_path = str(source.relative_to(zig_package_dir()))
         else:
             info.source_path = info.spec = redact(str(source))

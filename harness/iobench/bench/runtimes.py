@@ -45,7 +45,7 @@ class Port(Runtime):
     """A worker in another language, which has some of the built-in scenarios."""
 
     def takes_part_in(self, workload: Workload) -> bool:
-        return workload.scenario.name in yardsticks.PORTED
+        return workload.scenario.is_built_in and workload.scenario.name in yardsticks.PORTED
 
 
 def yardstick(name: str, settings: Settings) -> Runtime:

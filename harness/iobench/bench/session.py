@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from iobench.bench.record import scenario_info
 from iobench.fixtures.client import ClientFixture
 from iobench.fixtures.data_file import FileFixture
+from iobench.fixtures.folder import DiskFixture
 from iobench.fixtures.network import HostFixture
 from iobench.fixtures.parity import ParityFixture
 from iobench.host import machine
@@ -23,7 +24,7 @@ from iobench.process.failure import Failure
 from iobench_analysis.results.records import Run, Sample
 from iobench_analysis.results.text import counted
 
-FIXTURES = (FileFixture, ParityFixture, HostFixture, ClientFixture)
+FIXTURES = (DiskFixture, FileFixture, ParityFixture, HostFixture, ClientFixture)
 
 
 class Sampler:

@@ -1,9 +1,8 @@
 """Takes the rounds that the assessments ask for, within the time budget."""
 
-import os
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -46,8 +45,6 @@ class Match:
                 f"{self._point} cannot be set up: {failure.message}. "
                 "To leave it out, set `skip = true` for it in the settings file."
             ) from failure
-        self._steady = self._point.scenario.kind == "steady"
-        self._threads = self._point.threads
         self._layouts: dict[str, list[Path]] = {
             side: self._sampler.rng.sample(each.layouts, len(each.layouts))
             for side, each in self._contenders.items()
@@ -60,10 +57,7 @@ class Match:
         """A fresh process for each side, each in a layout that the last rounds have not had."""
         started = time.monotonic()
         entrants = {side: self._entrant(side, each) for side, each in self._contenders.items()}
-        with _on_cores(self._cores()):
-            by_name = {
-                sample.runtime: sample for sample in self._sampler.next_round([*entrants.values()])
-            }
+        by_name = {each.runtime: each for each in self._sampler.next_round([*entrants.values()])}
         took_s = time.monotonic() - started
         samples = [by_name[entrants[side].name] for side in SIDES]
         for side, sample in zip(SIDES, samples, strict=True):
@@ -85,16 +79,6 @@ class Match:
             family="both" if self._equal_counts else side,
             executable=layouts[self._rounds % len(layouts)] if layouts else None,
         )
-
-    def _cores(self) -> set[int]:
-        """Cores differ in speed from moment to moment, so both sides get the same ones."""
-        allowed = sorted(os.sched_getaffinity(0))
-        counts = [each.entrant.info.threads for each in self._contenders.values()]
-        bounded = all(count and count <= self._threads for count in counts)
-        # An outside client needs a core of its own, and threads that come and go need the machine.
-        if not self._steady or not bounded or self._point.needs.client:
-            return set(allowed)
-        return {allowed[(self._rounds + n) % len(allowed)] for n in range(self._threads)}
 
 
 def play(
@@ -126,14 +110,3 @@ def play(
             if any(sample.outcome != "ok" for sample in samples):
                 break
         waiting.append(match)
-
-
-@contextmanager
-def _on_cores(cores: set[int]) -> Iterator[None]:
-    """The workers that start meanwhile inherit them."""
-    before = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, cores)
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, before)

@@ -29,7 +29,8 @@ def choose_points(
         own = file.of(scenario.name).params
         written = read_held((f"{key}={each}" for key in own for each in own[key]), [scenario])
         sweeps = {session.settings.profile.name: [scenario.gate.sweep]}
-        small = scenario.model_copy(update={"sweeps": sweeps})
+        # At this size it repeats no experiment, so it runs on fewer cores, with less noise.
+        small = scenario.model_copy(update={"sweeps": sweeps, "published": False})
         points += session.plan([small], {**written, **held})
     if short := next((point for point in points if point.shortage), None):
         raise InputError(f"{short} {short.shortage}. Set smaller `params` for it, or `skip`.")

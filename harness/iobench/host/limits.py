@@ -1,6 +1,7 @@
 """How many threads, how much memory and how many descriptors the host allows."""
 
 import os
+import re
 import resource
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +9,8 @@ from pathlib import Path
 
 from iobench.host.cgroups import enclosing_groups
 from iobench.host.kernel_files import read_fields, read_number, read_setting
+
+_CAP_IPC_LOCK = 14
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Limit:
 
 def thread_limit() -> Limit:
     """The limit on threads and processes that leaves the least room."""
-    return min(_thread_limits(), key=lambda limit: limit.free)
+    return min(thread_limits(), key=lambda limit: limit.free)
 
 
 def memory_limit() -> Limit:
@@ -35,6 +38,14 @@ def memory_limit() -> Limit:
 def descriptor_limit() -> int:
     """The most descriptors that one process can have, once it has raised its soft limit."""
     return resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+
+
+def locked_memory_limit() -> int | None:
+    """The bytes that rings and their registered buffers may take. None if there is no limit."""
+    soft = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0]
+    granted = re.search(r"CapEff:\s*(\w+)", read_setting("/proc/self/status"))
+    exempt = is_host_root() and granted and int(granted[1], 16) >> _CAP_IPC_LOCK & 1
+    return None if exempt or soft == resource.RLIM_INFINITY else soft
 
 
 def process_ids() -> Limit:
@@ -65,7 +76,7 @@ def user_threads() -> int:
     return sum(threads for user, threads in statuses if user == os.getuid())
 
 
-def _thread_limits() -> Iterator[Limit]:
+def thread_limits() -> Iterator[Limit]:
     ids = process_ids()
     yield ids
     if maximum := read_number("/proc/sys/kernel/threads-max"):

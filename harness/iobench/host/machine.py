@@ -4,7 +4,9 @@ import ctypes
 import errno
 import os
 import platform
+import re
 import resource
+from functools import cache
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -36,6 +38,13 @@ def describe(folder: Path) -> Host:
 
 def allowed_cores() -> list[int]:
     return sorted(os.sched_getaffinity(0))
+
+
+@cache
+def place_in_core(cpu: int) -> int:
+    """0 for a core's first hardware thread, and 1 for the others."""
+    siblings = read_setting(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
+    return int(re.split("[-,]", siblings)[0] not in ("", str(cpu)))
 
 
 def io_uring_problem() -> str | None:

@@ -45,8 +45,11 @@ class Catalog:
         except Failure as failure:
             raise InputError(f"The scenarios cannot be listed: {failure.message}") from failure
         _find_sources(scenarios, files)
-        _check(scenarios)
-        return Catalog(supervisor, built.executable, scenarios, files)
+        # Any name may become that of a built-in scenario, and a user's file must still work then.
+        taken = {each.name for each in scenarios if not each.is_built_in}
+        kept = [s for s in scenarios if s.name not in taken or s.published or not s.is_built_in]
+        _check(kept)
+        return Catalog(supervisor, built.executable, kept, files)
 
     def select(self, values: Sequence[str]) -> list[Scenario]:
         """The scenarios that `--scenario` values name, each once. Without values, all."""
@@ -108,6 +111,8 @@ def _find_sources(scenarios: Sequence[Scenario], files: Sequence[Path]) -> None:
     sources = [folder / f"{each.name.replace('-', '_')}.zig" for each in scenarios[:built_in]]
     for scenario, source in zip(scenarios, [*sources, *files], strict=True):
         scenario.source = source
+    for scenario in scenarios[:built_in]:
+        scenario.is_built_in = True
 
 
 def _check(scenarios: Sequence[Scenario]) -> None:

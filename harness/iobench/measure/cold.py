@@ -24,7 +24,9 @@ class ColdSampler:
         for runtime in setup.rng.sample(runtimes, len(runtimes)):
             try:
                 with setup.turn(runtime):
+                    load = setup.watch_load()
                     sample = runtime.run_once(setup)
+                    sample.details |= load.details()
             except Failure as failure:
                 sample = setup.failed_sample(runtime, failure)
             yield sample

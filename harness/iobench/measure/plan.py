@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from iobench.host import disk, limits
+from iobench.host import disk, limits, machine
 from iobench.measure.catalog import Catalog
 from iobench.measure.scenario import THREADS, Needs, Params, Scenario
 from iobench.measure.setup import Fixture
@@ -52,11 +52,15 @@ def _workload(
     rounds = settings.profile.rounds(steady=scenario.kind == "steady", sample_s=sample_s)
     timeout_s = _TIMEOUT_BASE_S + _TIMEOUT_FACTOR * (needs.time_ns + needs.slice_ns) / 1e9
     timeout_s += needs.disk_bytes / _SLOWEST_DISK_BYTES_PER_S
+    threads, cores = int(params.get(THREADS, settings.threads)), len(machine.allowed_cores())
+    # A published experiment had the whole machine, and fio needs a core for its polling thread.
+    keeps_all_cores = scenario.published or scenario.fio
     return Workload(
         scenario,
         params,
         needs,
-        threads=int(params.get(THREADS, settings.threads)),
+        threads=threads,
+        cores=cores if keeps_all_cores else min(threads, cores),
         rounds=settings.rounds or rounds,
         sample_s=sample_s,
         timeout_s=settings.timeout_s or timeout_s,

@@ -17,6 +17,8 @@ class Profile:
     steady: Effort
     cold: Effort
     """More, since a cold sample has no slices over which noise could cancel out."""
+    sweeps_threads: bool = True
+    """Whether task and server scenarios run at one thread and at several."""
 
     def rounds(self, *, steady: bool, sample_s: float) -> int:
         """Fixed from an estimate before anything runs, so that no figure decides when to stop."""
@@ -28,7 +30,7 @@ class Profile:
 PROFILES = {
     profile.name: profile
     for profile in (
-        Profile("quick", steady=Effort(1.0, 3, 6), cold=Effort(2.3, 1, 6)),
+        Profile("quick", steady=Effort(1.0, 3, 6), cold=Effort(2.3, 1, 6), sweeps_threads=False),
         Profile("standard", steady=Effort(1.3, 6, 9), cold=Effort(3.0, 3, 9)),
         Profile("full", steady=Effort(4, 9, 31), cold=Effort(20, 9, 31)),
     )

@@ -91,6 +91,12 @@ class Scenario(BaseModel):
     on_engine: bool = False
     """Whether that worker runs it on a direct-I/O engine, and not on `std.Io`."""
     source: Path | None = None
+    is_built_in: bool = False
+
+    @property
+    def runs_on_threads(self) -> bool:
+        """Whether a runtime's thread count is likely to change its result."""
+        return self.group in ("tasks", "servers") and not self.own_api and not self.fio
 
     def param(self, name: str) -> Param | None:
         return next((param for param in self.params if param.name == name), None)

@@ -10,9 +10,12 @@ from typing import ClassVar, TypeVar
 
 from pydantic import JsonValue
 
+from iobench.host import machine
+from iobench.host.load import LoadWatch
 from iobench.measure.catalog import Catalog
 from iobench.measure.scenario import Needs, Params, Scenario, assignments
 from iobench.measure.workload import Settings, Workload
+from iobench.process.cores import Cores
 from iobench.process.failure import Failure
 from iobench.process.histogram import percentiles
 from iobench.process.supervisor import Supervisor
@@ -37,10 +40,19 @@ class Setup:
         # Seeded by the workload, so that its order of turns does not depend on what else is run.
         self.rng = random.Random(f"{settings.seed} {workload}")
         self.round = 0
+        self._allowed = machine.allowed_cores()
         self._fixtures: list[Fixture] = []
         for kind in fixtures:
             if kind.is_needed(workload.scenario, workload.needs):
                 self._fixtures.append(kind(self, stack))
+
+    @property
+    def cores(self) -> Cores:
+        """The same for all runtimes of a round."""
+        return Cores.for_round(self._allowed, self.workload.cores, self.round)
+
+    def watch_load(self) -> LoadWatch:
+        return LoadWatch(self.cores.workers, self._allowed)
 
     def fixture(self, kind: type[_Fixture]) -> _Fixture:
         for each in self._fixtures:
@@ -64,7 +76,7 @@ class Setup:
         arguments = ["run", workload.scenario.name, *assignments(workload.params), *more]
         arguments.append(f"--threads={workload.threads}")
         with ExitStack() as stack:
-            launch = Launch()
+            launch = Launch(cores=self.cores.workers)
             for fixture in self._fixtures:
                 launch = fixture.equip(launch, stack)
             yield stack.enter_context(
@@ -83,7 +95,11 @@ class Setup:
             outcome="ok",
             round=self.round,
             metrics=dict(metrics),
-            details=dict(details),
+            details={
+                **details,
+                "cores": self.workload.cores,
+                "cpus": [*sorted(self.cores.workers)],
+            },
         )
         for fixture in self._fixtures:
             fixture.annotate(sample)

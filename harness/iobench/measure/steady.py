@@ -12,8 +12,9 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
 from iobench.measure.setup import Runtime, Setup, add_remarks
+from iobench.measure.slices import combine_slices
+from iobench.process.cores import staying_on
 from iobench.process.failure import Failure
-from iobench.process.histogram import percentiles
 from iobench.process.idle import wait_until_idle
 from iobench.process.worker import Result, Worker
 from iobench_analysis.results.records import Sample
@@ -80,7 +81,11 @@ class SteadySampler:
         """One sample for each runtime, from fresh processes. A failure costs only its own."""
         setup = self._setup
         failures: dict[str, Failure] = {}
-        with setup.turn(None), ExitStack() as stack:
+        # The harness sleeps through a short slice, and between two it keeps the cores awake.
+        # During a long one it checks the budget, which must not delay the worker.
+        cores = setup.cores.others if setup.workload.needs.slice_ns else setup.cores.workers
+        with setup.turn(None), staying_on(cores), ExitStack() as stack:
+            load = setup.watch_load()
             residents = self._start(runtimes, stack, failures)
             for _ in range(self._pace.slices):
                 self._take_turns(residents, failures)
@@ -91,10 +96,13 @@ class SteadySampler:
                 except Failure as failure:
                     resident.worker.close()
                     failures[resident.runtime.name] = failure
+        # Slices are too short for the kernel's ticks, and all runtimes shared the round's load.
+        shared = load.details()
         for runtime in runtimes:
             if runtime.name in failures:
                 yield setup.failed_sample(runtime, failures[runtime.name])
             else:
+                samples[runtime.name].details |= shared
                 yield samples[runtime.name]
 
     def _start(
@@ -137,21 +145,17 @@ class SteadySampler:
 
     def _finish(self, resident: _Resident) -> Sample:
         assert resident.warmed
-        first, last = resident.warmed, resident.slices[-1]
-        metrics = last.own_metrics() | resident.worker.child.peaks
-        metrics["wall_ns"] = sum(each.wall_ns for each in resident.slices)
-        metrics["ops"] = sum(each.ops for each in resident.slices)
-        metrics |= percentiles(one for each in resident.slices for one in each.histograms)
-        metrics |= last.cpu_metrics(since=first)
+        scenario = self._setup.workload.scenario
+        metrics, remarks = combine_slices(scenario, resident.warmed, resident.slices)
+        metrics |= resident.worker.child.peaks
         resident.send(signal.SIGCONT)
         resident.worker.finish()
         details = resident.worker.details(self._setup.workload.threads)
         details["slices_ns"] = [each.wall_ns for each in resident.slices]
         sample = self._setup.sample(resident.runtime, metrics, details)
-        sample = resident.worker.annotate(sample)
         if resident.spins:
-            add_remarks(sample, _SPINNER_REMARK.format(resident.runtime.name))
-        return sample
+            remarks.append(_SPINNER_REMARK.format(resident.runtime.name))
+        return add_remarks(resident.worker.annotate(sample), *remarks)
 
 
 def _calibrate(worker: Worker, slice_ns: int) -> int:

@@ -5,10 +5,12 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 
 from iobench.inputs.nearest import nearest
+from iobench.measure.profiles import PROFILES
 from iobench.measure.scenario import THREADS, Params, Scenario
 from iobench_analysis.errors import InputError
 
 MAX_WORKLOADS = 1000
+_ONE_AND_SEVERAL = ("1", "4")
 
 Held = Mapping[str, Sequence[str]]
 """For each key that the user gave, its values as typed. `--threads` gives the key `threads`."""
@@ -32,6 +34,8 @@ def sweep_params(scenario: Scenario, profile: str, held: Held) -> list[Params]:
     """The profile's workloads in order, with the held keys replaced, and none twice."""
     workloads: list[Params] = []
     grids = [_read_grid(grid, scenario) for grid in scenario.sweep(profile)]
+    if PROFILES[profile].sweeps_threads and scenario.runs_on_threads:
+        grids = [{THREADS: _ONE_AND_SEVERAL, **grid} for grid in grids]
     sweeps_threads = len(set(held.get(THREADS, ()))) > 1 or any(THREADS in each for each in grids)
     for grid in grids:
         texts = {**grid, **held}

@@ -30,6 +30,8 @@ class Workload:
     params: Params
     needs: Needs
     threads: int
+    cores: int
+    """How many cores each of its workers may use."""
     rounds: int
     sample_s: float
     """An estimate."""
@@ -51,4 +53,5 @@ class Workload:
             round=round_,
             metrics=dict(failure.metrics),
             message=failure.message,
+            details={"cores": self.cores},
         )

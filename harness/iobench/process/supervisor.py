@@ -6,7 +6,7 @@ import select
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Self
 
 from iobench.host import limits
@@ -57,11 +57,14 @@ class Supervisor:
         descriptors: Sequence[int] = (),
         prepare: Callable[[], None] | None = None,
         environment: Mapping[str, str] | None = None,
+        cores: Collection[int] = (),
     ) -> "Child":
         """The child inherits `descriptors`, and calls `prepare` before its program starts."""
 
         def before_exec() -> None:
             self._kernel_limits.enter()
+            if cores:
+                os.sched_setaffinity(0, cores)
             if prepare:
                 prepare()
 

@@ -13,6 +13,7 @@ from typing import Any, Literal, Self, TypeVar
 from pydantic import BaseModel, JsonValue, NonNegativeInt, PositiveInt, ValidationError
 
 from iobench.host.privacy import redact
+from iobench.process.exhaustion import name_limit
 from iobench.process.failure import Failure
 from iobench.process.histogram import Histogram
 from iobench.process.supervisor import Supervisor
@@ -94,6 +95,7 @@ class Worker:
                 [str(executable), *options, *arguments, *launch.arguments],
                 (their_commands, their_replies, *launch.descriptors),
                 launch.prepare,
+                cores=launch.cores,
             )
         except BaseException:
             self._close_channel()
@@ -168,13 +170,17 @@ class Worker:
             if event["event"] in expected:
                 return event
             if event["event"] == "failed":
-                failed = validated(_Failed, event)
-                peaks = self.child.peaks if failed.outcome == "limit" else None
-                raise Failure(failed.outcome, self.child.quoted(failed.message), peaks)
+                raise self._failure(validated(_Failed, event))
             if event["event"] != "runtime":
                 raise Failure("crash", f"said {event['event']!r} while {doing}")
             self.description = validated(Description, event)
         raise Failure("timeout", f"still {doing} after {self._timeout_s:.3g} s")
+
+    def _failure(self, failed: _Failed) -> Failure:
+        if failed.outcome != "limit":
+            return Failure(failed.outcome, self.child.quoted(failed.message))
+        message = f"{failed.message}; {name_limit(self.child.pid, failed.message)}"
+        return Failure("limit", self.child.quoted(message), self.child.peaks)
 
     def _read_event(self, doing: str) -> Event:
         while b"\n" not in self._unread and len(self._unread) < _MAX_LINE_BYTES:
@@ -197,10 +203,12 @@ class Worker:
 
 @dataclass(frozen=True)
 class Launch:
-    """What a worker gets from its fixtures."""
+    """What a worker's process starts with."""
 
     arguments: tuple[str, ...] = ()
     descriptors: tuple[int, ...] = ()
+    cores: tuple[int, ...] = ()
+    """By default, those of the harness."""
     prepare: Callable[[], None] | None = None
     """Runs in the new process, before its program starts."""
     worker: Callable[[Supervisor, Path, Sequence[str], float, "Launch"], Worker] = Worker

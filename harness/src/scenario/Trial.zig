@@ -20,6 +20,8 @@ host: ?Host = null,
 thorough: bool = false,
 /// How `inviteClient` reaches the harness.
 usher: ?struct { context: *anyopaque, invite: *const fn (context: *anyopaque, ports: Ports) void } = null,
+/// Told of the first failure at once, while the scenario still holds all that it took.
+on_failure: ?struct { context: *anyopaque, call: *const fn (context: *anyopaque, trial: *Trial) void } = null,
 
 // The rest is written through the functions below, and read by whoever drives the scenario.
 metric_storage: [metrics_max]Metric = undefined,
@@ -72,7 +74,8 @@ pub fn stop(trial: *Trial) void {
 }
 
 /// Adds a figure to the sample, or replaces the one of that name. The unit ends the name: `_ns`,
-/// `_bytes`, or nothing for a count. Not thread-safe.
+/// `_bytes`, or nothing for a count. A value stands until it is replaced; `Scenario.Metric` says how
+/// those of a steady scenario's slices combine. Not thread-safe.
 pub fn metric(trial: *Trial, comptime name: []const u8, value: u64) void {
     const index = for (trial.metrics(), 0..) |known, i| {
         if (std.mem.eql(u8, known.name, name)) break i;
@@ -123,6 +126,7 @@ pub noinline fn fail(
     var writer: Io.Writer = .fixed(&trial.complaint_storage);
     writer.print(format, args) catch {}; // A long message is cut short.
     trial.complaint_len = writer.end;
+    if (trial.on_failure) |observer| observer.call(observer.context, trial);
 }
 
 /// Returns the first failure. Call it once every task that may fail has been awaited.

@@ -12,10 +12,14 @@ unread_len: usize = 0,
 
 pub const Outcome = enum { wrong, limit, unsupported, crash };
 
-/// Not on the stack, which may be a small one of the runtime's. One task at a time replies.
+/// Not on the stack, which may be a small one of the runtime's.
 var reply_storage: [128 * 1024]u8 = undefined;
+/// A task on another thread may report a limit at any time.
+var reply_lock: std.atomic.Mutex = .unlocked;
 
 pub fn send(channel: *Channel, reply: anytype) void {
+    while (!reply_lock.tryLock()) std.atomic.spinLoopHint();
+    defer reply_lock.unlock();
     var writer: std.Io.Writer = .fixed(&reply_storage);
     std.json.Stringify.value(reply, .{}, &writer) catch @panic("a reply is longer than 128 KiB");
     writer.writeByte('\n') catch @panic("a reply is longer than 128 KiB");

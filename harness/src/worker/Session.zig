@@ -88,6 +88,7 @@ fn begin(session: *Session, io: std.Io) Trial {
         .host = session.request.host(),
         .thorough = session.request.thorough,
         .usher = .{ .context = session, .invite = inviteClient },
+        .on_failure = .{ .context = session, .call = reportLimit },
     };
 }
 
@@ -158,6 +159,12 @@ fn reportResult(
     });
 }
 
+/// Before the scenario cleans up, so that the harness can see which limit was reached.
+fn reportLimit(context: *anyopaque, trial: *Trial) void {
+    const session: *Session = @ptrCast(@alignCast(context));
+    if (outcomeOf(trial.failure) == .limit) session.reportFailure(trial, trial.failure);
+}
+
 fn reportFailure(session: *Session, trial: *Trial, returned: anyerror) noreturn {
     trial.fail(returned, "the scenario failed", .{});
     const err = trial.failure;
@@ -173,6 +180,8 @@ fn outcomeOf(err: anyerror) Channel.Outcome {
         error.ThreadQuotaExceeded,
         error.ProcessFdQuotaExceeded,
         error.SystemFdQuotaExceeded,
+        error.NoSpaceLeft,
+        error.DiskQuota,
         => .limit,
         // The last two are how a kernel or a container refuses io_uring.
         error.Unsupported,

@@ -4,7 +4,8 @@
 const std = @import("std");
 const iobench = @import("iobench");
 const adapter = @import("adapter");
-const scenarios = @import("scenarios").all ++ @import("user_scenarios").all;
+const built_in_scenarios = @import("scenarios").all;
+const user_scenarios = @import("user_scenarios").all;
 const catalog = @import("catalog.zig");
 const params = @import("params.zig");
 const thread_cap = @import("thread_cap.zig");
@@ -26,10 +27,11 @@ pub fn main(init: std.process.Init.Minimal) void {
     parsed catch channel.fail(.crash, "bad argument '{s}'. {s}", .{ request.last, Request.usage });
     if (request.real_user) |user| thread_cap.acceptAs(user);
 
-    if (request.verb == .list) return catalog.list(&channel, scenarios, adapter);
+    if (request.verb == .list) return catalog.list(&channel, built_in_scenarios ++ user_scenarios, adapter);
     if (request.verb == .probe) return serve(Probe, &channel, &request, init.environ);
 
-    inline for (scenarios) |S| {
+    // A user's scenario hides a built-in one of the same name.
+    inline for (user_scenarios ++ built_in_scenarios) |S| {
         if (std.mem.eql(u8, S.about.name, request.scenario)) {
             return serve(S, &channel, &request, init.environ);
         }

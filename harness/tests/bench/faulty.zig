@@ -27,6 +27,8 @@ const Fault = enum {
     hangs_at_shutdown,
     floods_threads,
     floods_memory,
+    fills_mappings,
+    fills_descriptors,
     logs_and_exits,
 };
 
@@ -88,6 +90,8 @@ pub fn run(job: iobench.Job) !void {
             @memset(try job.gpa.alloc(u8, 256 << 20), 1);
             hang();
         },
+        .fills_mappings => vtable.groupConcurrent = mapUntilRefused,
+        .fills_descriptors => vtable.groupConcurrent = openUntilRefused,
         .logs_and_exits => {
             std.log.err("unseen", .{});
             std.debug.print("", .{});
