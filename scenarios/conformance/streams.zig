@@ -11,6 +11,7 @@ const customary = conformance.customary;
 const Channel = @import("fixtures/Channel.zig");
 const vectors = @import("fixtures/vectors.zig");
 const waiting = @import("fixtures/waiting.zig");
+const kernel = @import("fixtures/kernel.zig");
 const Kind = Channel.Kind;
 
 const read_file = "Io.File.readStreaming";
@@ -33,6 +34,10 @@ pub const cases = basics(.pipe, read_file, write_file) ++ details(.pipe, read_fi
     [_]Case{
         contract("tcp/reader-and-writer-wait-on-one-socket", read_socket, duplex).with(.{.tcp}),
         contract("unix/reader-and-writer-wait-on-one-socket", read_socket, duplex).with(.{.unix}),
+        customary("pipe/works-on-descriptors-past-1024", "Io.File.readStreaming", highStream).with(.{.pipe}),
+        customary("tcp/works-on-descriptors-past-1024", "Io.net.Stream.Reader", highStream).with(.{.tcp}),
+        contract("pipe/read-into-a-buffer-of-gigabytes", "Io.File.readStreaming", hugeStreamRead).with(.{.pipe}),
+        contract("tcp/read-into-a-buffer-of-gigabytes", "Io.net.Stream.Reader", hugeStreamRead).with(.{.tcp}),
     };
 
 fn basics(comptime kind: Kind, reads: []const u8, writes: []const u8) [5]Case {
@@ -315,5 +320,28 @@ fn duplex(t: *Context, kind: Kind) !void {
         try writing.await(t.io);
         if (!reader_first) try channel.reader.writeAll(t, "reply");
         try reading.await(t.io);
+    }
+}
+
+fn highStream(t: *Context, kind: Channel.Kind) !void {
+    const taken = try kernel.fillLowDescriptors(t);
+    defer Io.File.closeMany(t.plain, taken);
+    const channel: Channel = try .open(t, kind);
+    defer channel.close(t);
+    const payload = t.randomBytes(Channel.overfull_len);
+    var reading = try t.startBlocked(Channel.End.expectNext, .{ channel.reader, t, payload });
+    var writing = try t.io.concurrent(Channel.End.writeAll, .{ channel.writer, t, payload });
+    reading.await(t.io) catch |err| t.fail("reading descriptor {d}: {t}", .{ channel.reader.handle(), err });
+    try writing.await(t.io);
+    try t.expectCanceledDuring(Channel.End.expectNext, .{ channel.reader, t, "x" });
+}
+
+fn hugeStreamRead(t: *Context, kind: Channel.Kind) !void {
+    const buffer = vectors.hugeBuffer(t);
+    const channel: Channel = try .open(t, kind);
+    defer channel.close(t);
+    for (vectors.huge_lens) |len| {
+        try channel.writer.writeAll(t, "x");
+        t.expectBytes("the bytes read", "x", buffer[0..try channel.reader.read(t, buffer[0..len])]);
     }
 }

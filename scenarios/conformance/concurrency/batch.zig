@@ -12,6 +12,7 @@ const Datagrams = @import("../fixtures/Datagrams.zig");
 const kernel = @import("../fixtures/kernel.zig");
 const tasks = @import("tasks.zig");
 const Pipe = @import("Pipe.zig");
+const waiting = @import("../fixtures/waiting.zig");
 
 pub const cases = tasks.forEachStart(&.{
     contract("batch/reports-index-and-result", "Io.Batch.next", reportsIndex),
@@ -39,7 +40,11 @@ pub const cases = tasks.forEachStart(&.{
     contract("batch/cancel-frees-every-slot", "Io.Batch.cancel", cancelFreesSlots),
     contract("batch/cancel-leaves-the-callers-request", "Io.Batch.cancel", cancelLeavesRequest),
     contract("batch/cancel-racing-data-loses-nothing", "Io.Batch.cancel", cancelRacesData),
-};
+    contract("batch/slots-of-every-number", "Io.Batch.addAt", highSlots),
+} ++
+    waiting.cases("batch/await-async", "Io.Batch.awaitAsync", contract, Batch, .{.async}) ++
+    waiting.cases("batch/await-concurrent", "Io.Batch.awaitConcurrent", contract, Batch, .{.concurrent}) ++
+    waiting.cases("batch/await-with-timeout", "Io.Batch.awaitConcurrent", contract, Batch, .{.timed});
 
 /// A batch with a pipe and a buffer for each slot.
 const Rig = struct {
@@ -424,3 +429,69 @@ fn cancelRacesData(t: *Context) !void {
         t.expectEqual("bytes reported plus bytes left", 2, total);
     }
 }
+
+fn highSlots(t: *Context) !void {
+    const pipe: Pipe = .open(t);
+    defer pipe.close();
+    var batch: Io.Batch = .init(try t.arena.alloc(Io.Operation.Storage, 66_000));
+    defer batch.cancel(t.io);
+    var byte: [1]u8 = undefined;
+    for ([_]u32{ 255, 256, 1024, 4097, 32_768, 65_535, 65_999 }) |slot| for ([_]tasks.Start{ .async, .concurrent }) |how| {
+        batch.addAt(slot, pipe.reading(&byte));
+        try pipe.put("x");
+        try if (how == .async) batch.awaitAsync(t.io) else batch.awaitConcurrent(t.io, .none);
+        const completion = batch.next() orelse t.fail("await returned with nothing completed", .{});
+        t.expectEqual("the slot that completed", slot, completion.index);
+    };
+}
+
+/// A canceled await keeps its batch, so the second call must find whatever the first had begun.
+const Batch = struct {
+    pipe: Pipe,
+    batch: Io.Batch,
+    buffer: []u8,
+    how: How,
+
+    const How = enum { async, concurrent, timed };
+
+    pub fn init(t: *Context, how: How) !Batch {
+        var b: Batch = .{
+            .pipe = .open(t),
+            .batch = .init(try t.arena.alloc(Io.Operation.Storage, 2)),
+            .buffer = try t.arena.alloc(u8, 8),
+            .how = how,
+        };
+        b.batch.addAt(1, b.pipe.reading(b.buffer));
+        return b;
+    }
+    pub fn call(b: *Batch, t: *Context) !void {
+        // Only the task that awaits a batch cancels it, and what completed meanwhile is kept.
+        errdefer b.cancelAndRearm(t);
+        var count: usize = 0;
+        while (count == 0) {
+            count = try b.next(t);
+            if (count == 0) b.batch.addAt(1, b.pipe.reading(b.buffer));
+        }
+        try b.pipe.expectTaken("data", b.buffer[0..count]);
+        b.batch.cancel(t.io);
+    }
+    fn next(b: *Batch, t: *Context) !usize {
+        if (b.batch.completed.head == .none) switch (b.how) {
+            .async => try b.batch.awaitAsync(t.io),
+            .concurrent => try b.batch.awaitConcurrent(t.io, .none),
+            .timed => try b.batch.awaitConcurrent(t.io, t.timeout(.awake_duration, tasks.hour)),
+        };
+        const completion = b.batch.next() orelse t.fail("await returned with nothing completed", .{});
+        return completion.result.file_read_streaming;
+    }
+    fn cancelAndRearm(b: *Batch, t: *Context) void {
+        b.batch.cancel(t.io);
+        if (b.batch.completed.head == .none) b.batch.addAt(1, b.pipe.reading(b.buffer));
+    }
+    pub fn release(b: *Batch, _: *Context) !void {
+        try b.pipe.put("data");
+    }
+    pub fn finish(b: *Batch, _: *Context) !void {
+        b.pipe.close();
+    }
+};

@@ -8,6 +8,10 @@ const Context = conformance.Context;
 const contract = conformance.contract;
 const customary = conformance.customary;
 const tasks = @import("tasks.zig");
+const net = Io.net;
+const sockets = @import("../fixtures/sockets.zig");
+const scene = @import("../fixtures/scene.zig");
+const kernel = @import("../fixtures/kernel.zig");
 const Counter = tasks.Counter;
 
 pub const cases = [_]Case{
@@ -42,6 +46,8 @@ pub const cases = [_]Case{
     contract("protection/request-during-a-sleep-does-not-shorten-it", "Io.CancelProtection.blocked", fullSleep),
     contract("protection/await-does-not-cancel-the-child", "Io.CancelProtection.blocked", protectedAwait),
     contract("protection/does-not-stop-canceling-a-child", "Io.Future.cancel", protectedCancel),
+    contract("cancel/is-not-lost-in-a-call-that-fails", "Io.Future.cancel", failingCalls),
+    contract("cancel/is-not-lost-in-a-call-that-releases", "Io.Future.cancel", releasingCalls),
 } ++ points(.{
     .{ "check-cancel", "Io.checkCancel", checkCancel },
     .{ "short-sleep", "Io.sleep", shortSleep },
@@ -430,4 +436,61 @@ fn protectedAwait(t: *Context) !void {
 fn protectedCancel(t: *Context) !void {
     var child = try t.io.concurrent(tasks.sleepLong, .{t.io});
     t.expectError(error.Canceled, try t.whileProtected(Sleeper.cancel, .{ &child, t.io }));
+}
+
+const Failing = enum { open, create, open_dir, stat, delete, rename, read_link, read, write, connect, listen, connect_unix };
+
+fn failingCalls(t: *Context) !void {
+    const port = try sockets.refusingPort(t, .ip4);
+    defer port.close(t.plain);
+    for (std.enums.values(Failing)) |call| try t.withCancelPending(failThenCheck, .{ t, call, port.address });
+}
+
+/// The call may report either the request or its own error. In the second case the request stays.
+fn failThenCheck(t: *Context, call: Failing, taken: net.IpAddress) void {
+    makeFailingCall(t, call, taken) catch |err| {
+        const is_pending = std.meta.isError(t.io.checkCancel());
+        return t.expect(
+            is_pending != (err == error.Canceled),
+            "{t} gave error.{t}, and the request was lost or doubled",
+            .{ call, err },
+        );
+    };
+    t.fail("{t} succeeded", .{call});
+}
+
+fn makeFailingCall(t: *Context, call: Failing, taken: net.IpAddress) anyerror!void {
+    var buffer: [16]u8 = undefined;
+    const directory = kernel.blockingFile(t.dir.handle);
+    switch (call) {
+        .open => _ = try t.dir.openFile(t.io, "missing", .{}),
+        .create => _ = try t.dir.createFile(t.io, "missing/file", .{}),
+        .open_dir => _ = try t.dir.openDir(t.io, "missing", .{}),
+        .stat => _ = try t.dir.statFile(t.io, "missing", .{}),
+        .delete => try t.dir.deleteFile(t.io, "missing"),
+        .rename => try t.dir.rename("missing", t.dir, "other", t.io),
+        .read_link => _ = try t.dir.readLink(t.io, "missing", &buffer),
+        .read => _ = try directory.readStreaming(t.io, &.{&buffer}),
+        .write => try directory.writePositionalAll(t.io, "x", 0),
+        .connect => _ = try sockets.connect(t, taken),
+        .listen => _ = try taken.listen(t.io, .{}),
+        .connect_unix => _ = try (try net.UnixAddress.init("missing")).connect(t.io),
+    }
+}
+
+/// These run in `defer`s while a cancelation unwinds, and have no way to report a request.
+fn releasingCalls(t: *Context) !void {
+    try scene.put(t, "file", scene.digits);
+    var map = try (try t.dir.openFile(t.io, "file", .{ .mode = .read_write })).createMemoryMap(t.io, .{ .len = 10 });
+    var server = try sockets.listen(t, .ip4);
+    try t.expectCanceledBefore(releaseThenCheck, .{ t, &map, &server, try sockets.udp(t, .ip4) });
+}
+
+fn releaseThenCheck(t: *Context, map: *Io.File.MemoryMap, server: *net.Server, socket: net.Socket) !void {
+    const file = map.file;
+    map.destroy(t.io);
+    file.close(t.io);
+    server.deinit(t.io);
+    socket.close(t.io);
+    try t.io.checkCancel();
 }

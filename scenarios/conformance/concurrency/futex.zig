@@ -8,6 +8,8 @@ const Context = conformance.Context;
 const contract = conformance.contract;
 const customary = conformance.customary;
 const tasks = @import("tasks.zig");
+const Pipe = @import("Pipe.zig");
+const waiting = @import("../fixtures/waiting.zig");
 const Counter = tasks.Counter;
 
 pub const cases = [_]Case{
@@ -28,7 +30,11 @@ pub const cases = [_]Case{
     contract("futex/uncancelable-wait-keeps-the-request", "Io.futexWaitUncancelable", uncancelable),
     contract("futex/timeout-of-a-woken-wait-does-not-fire-later", "Io.futexWaitTimeout", staleTimeout),
     customary("futex/waits-are-not-all-spurious", "Io.futexWait", notAllSpurious),
-};
+    contract("futex/tens-of-thousands-of-waits", "Io.futexWait", tasks.repeated).with(.{waitAndWake}),
+    customary("futex/waits-on-values-of-every-size", "Io.futexWait", everyValue),
+} ++
+    waiting.cases("futex/wait", "Io.futexWait", contract, Futex, .{false}) ++
+    waiting.cases("futex/timed-wait", "Io.futexWaitTimeout", contract, Futex, .{true});
 
 const Word = std.atomic.Value(u32);
 
@@ -262,3 +268,40 @@ fn notAllSpurious(t: *Context) !void {
         }
     }.task, .{t});
 }
+
+fn waitAndWake(pipe: Pipe, round: u32) anyerror!void {
+    try pipe.t.io.futexWait(u32, &round, round + 1);
+    pipe.t.io.futexWake(u32, &round, 1);
+}
+
+fn everyValue(t: *Context) !void {
+    for ([_]u32{ 1 << 8, 1 << 16, 1 << 31, std.math.maxInt(u32) }) |value| {
+        var wakes: tasks.Counter = .{};
+        var waiter = try t.startBlocked(countWakes, .{ t, &value, &wakes });
+        t.expectError(error.Canceled, waiter.cancel(t.io));
+    }
+}
+
+/// Spurious wakes are permitted, but a wait that never waits makes its caller spin.
+fn countWakes(t: *Context, word: *const u32, wakes: *tasks.Counter) Io.Cancelable!void {
+    while (!wakes.reached(2000)) : (wakes.add()) try t.io.futexWait(u32, word, word.*);
+    t.fail("a wait on the unchanged value {d} keeps returning at once", .{word.*});
+}
+
+const Futex = struct {
+    word: std.atomic.Value(u32) = .init(0),
+    timed: bool,
+
+    pub fn init(_: *Context, timed: bool) !Futex {
+        return .{ .timed = timed };
+    }
+    pub fn call(f: *Futex, t: *Context) !void {
+        const timeout: Io.Timeout = if (f.timed) t.timeout(.real_deadline, tasks.hour) else .none;
+        while (f.word.load(.seq_cst) == 0) try t.io.futexWaitTimeout(u32, &f.word.raw, 0, timeout);
+    }
+    pub fn release(f: *Futex, t: *Context) !void {
+        f.word.store(1, .seq_cst);
+        t.io.futexWake(u32, &f.word.raw, 1);
+    }
+    pub fn finish(_: *Futex, _: *Context) !void {}
+};

@@ -9,6 +9,7 @@ const contract = conformance.contract;
 const customary = conformance.customary;
 const kernel = @import("../fixtures/kernel.zig");
 const tasks = @import("tasks.zig");
+const Pipe = @import("Pipe.zig");
 const Counter = tasks.Counter;
 
 pub const cases = tasks.forEachStart(&.{
@@ -35,6 +36,7 @@ pub const cases = tasks.forEachStart(&.{
     contract("future/async-runs-before-await", "Io.async", asyncRunsBeforeAwait),
     contract("future/chain-of-awaits", "Io.Future.await", chain),
     customary("future/await-outlasts-signals", "Io.Future.await", awaitOutlastsSignals),
+    customary("future/tens-of-thousands-in-turn", "Io.concurrent", tasks.repeated).with(.{spawnAndAwait}),
 };
 
 fn returnsResult(t: *Context, how: tasks.Start) !void {
@@ -275,4 +277,11 @@ fn awaitOutlastsSignals(t: *Context) !void {
         }
     }.task, .{t});
     t.expectEqual("the result", 9, try future.await(t.io));
+}
+
+fn spawnAndAwait(pipe: Pipe, round: u32) anyerror!void {
+    const t = pipe.t;
+    var future = t.io.concurrent(tasks.double, .{round}) catch
+        t.fail("after {d} tasks that had all ended, no more could start", .{round});
+    t.expectEqual("the result", 2 * round, future.await(t.io));
 }

@@ -36,6 +36,9 @@ pub const cases = tasks.forEachStart(&.{
     contract("group/await-racing-cancel", "Io.Group.await", awaitRacesCancel),
     contract("group/long-lived-group-releases-members", "Io.Group", longLived),
     contract("group/empties-and-fills-before-await", "Io.Group", emptiesAndFills),
+    contract("group/cancel-reaches-over-a-thousand", "Io.Group.cancel", largeGroup),
+    contract("group/cancel-reaches-async-members", "Io.Group.cancel", asyncMembers).with(.{false}),
+    contract("group/canceled-await-reaches-async-members", "Io.Group.await", asyncMembers).with(.{true}),
 };
 
 fn waitsForAll(t: *Context, how: tasks.Start) !void {
@@ -351,4 +354,37 @@ fn emptiesAndFills(t: *Context) !void {
         t.jitter();
     }
     try useOnce(t, &group, .concurrent);
+}
+
+/// A runtime may refuse more members, but must cancel all that it took.
+fn largeGroup(t: *Context) !void {
+    var group: Io.Group = .init;
+    var canceled: tasks.Counter = .{};
+    const members = for (0..1030) |count| {
+        group.concurrent(t.io, tasks.countCancel, .{ t.io, &canceled }) catch break count;
+    } else 1030;
+    t.settle();
+    group.cancel(t.io);
+    t.expectEqual("members that were canceled", members, canceled.get());
+}
+
+fn asyncMembers(t: *Context, through_await: bool) !void {
+    var group: Io.Group = .init;
+    var returned: [3]tasks.Counter = @splat(.{});
+    for (&returned) |*counter| {
+        group.async(t.io, sleepUnlessInline, .{ t, counter });
+        counter.add();
+    }
+    if (!through_await) return group.cancel(t.io);
+    // With every member gone already, the await has nothing to wait for and may succeed.
+    (try t.withCancelPending(Io.Group.await, .{ &group, t.io })) catch {};
+}
+
+/// A member that `async` runs at once cannot be canceled, so it gives up.
+fn sleepUnlessInline(t: *Context, async_returned: *tasks.Counter) Io.Cancelable!void {
+    try t.io.sleep(.fromMilliseconds(20), .awake);
+    if (!async_returned.reached(1)) return;
+    try t.io.sleep(.fromSeconds(4), .awake);
+    try t.io.checkCancel();
+    t.fail("a member that was started with async was not canceled", .{});
 }

@@ -7,6 +7,7 @@ const Case = conformance.Case;
 const Context = conformance.Context;
 const contract = conformance.contract;
 const tasks = @import("tasks.zig");
+const waiting = @import("../fixtures/waiting.zig");
 const Counter = tasks.Counter;
 
 pub const cases = [_]Case{
@@ -26,7 +27,9 @@ pub const cases = [_]Case{
     contract("semaphore/uncancelable-wait-keeps-the-request", "Io.Semaphore.waitUncancelable", uncancelableWait),
     contract("semaphore/post-before-the-timeout", "Io.Semaphore.waitTimeout", postInTime).onlyOnZig(17),
     contract("semaphore/timeout-racing-a-post-loses-no-permit", "Io.Semaphore.waitTimeout", timeoutRacesPost).onlyOnZig(17),
-};
+} ++
+    waiting.cases("mutex/lock", "Io.Mutex.lock", contract, Mutex, .{}) ++
+    waiting.cases("rwlock/lock-shared", "Io.RwLock.lockShared", contract, ReadLock, .{});
 
 fn mutexExcludes(t: *Context, comptime lock: anytype) !void {
     var mutex: Io.Mutex = .init;
@@ -280,3 +283,42 @@ fn timeoutRacesPost(t: *Context) !void {
         t.expectEqual("permits taken plus permits left", 1, taken + semaphore.permits);
     }
 }
+
+const Mutex = struct {
+    mutex: Io.Mutex = .init,
+
+    pub fn init(t: *Context) !Mutex {
+        var m: Mutex = .{};
+        try m.mutex.lock(t.io);
+        return m;
+    }
+    pub fn call(m: *Mutex, t: *Context) !void {
+        try m.mutex.lock(t.io);
+    }
+    pub fn release(m: *Mutex, t: *Context) !void {
+        m.mutex.unlock(t.io);
+    }
+    pub fn finish(m: *Mutex, t: *Context) !void {
+        t.expect(!m.mutex.tryLock(), "lock returned without the mutex", .{});
+    }
+};
+
+const ReadLock = struct {
+    lock: Io.RwLock = .init,
+
+    pub fn init(t: *Context) !ReadLock {
+        var r: ReadLock = .{};
+        try r.lock.lock(t.io);
+        return r;
+    }
+    pub fn call(r: *ReadLock, t: *Context) !void {
+        try r.lock.lockShared(t.io);
+    }
+    pub fn release(r: *ReadLock, t: *Context) !void {
+        r.lock.unlock(t.io);
+    }
+    pub fn finish(r: *ReadLock, t: *Context) !void {
+        r.lock.unlockShared(t.io);
+        t.expect(r.lock.tryLock(t.io), "the lock is not free after its last reader", .{});
+    }
+};

@@ -7,6 +7,7 @@ const Case = conformance.Case;
 const Context = conformance.Context;
 const contract = conformance.contract;
 const tasks = @import("tasks.zig");
+const waiting = @import("../fixtures/waiting.zig");
 const Counter = tasks.Counter;
 
 pub const cases = [_]Case{
@@ -21,7 +22,8 @@ pub const cases = [_]Case{
     contract("queue/canceled-put-reports-its-progress", "Io.Queue.put", partialPut),
     contract("queue/canceled-get-reports-its-progress", "Io.Queue.get", partialGet),
     contract("queue/uncancelable-calls-keep-the-request", "Io.Queue.getUncancelable", uncancelable),
-};
+} ++
+    waiting.onCondition(waiting.cases("queue/get", "Io.Queue.get", contract, Get, .{}));
 
 const Queue = Io.Queue(u32);
 
@@ -127,3 +129,21 @@ fn uncancelable(t: *Context) !void {
     }.task, .{ t, &queue });
     try partner.await(t.io);
 }
+
+const Get = struct {
+    queue: Io.Queue(u32),
+
+    pub fn init(t: *Context) !Get {
+        return .{ .queue = .init(try t.arena.alloc(u32, 1)) };
+    }
+    pub fn call(g: *Get, t: *Context) !void {
+        t.expectEqual("the element", 7, try g.queue.getOne(t.io));
+    }
+    pub fn release(g: *Get, t: *Context) !void {
+        try g.queue.putOne(t.io, 7);
+    }
+    pub fn finish(g: *Get, t: *Context) !void {
+        var rest: [1]u32 = undefined;
+        t.expectEqual("elements left", 0, try g.queue.get(t.io, &rest, 0));
+    }
+};

@@ -15,6 +15,7 @@ pub const cases = forBoth("random/", "Io.random", plain) ++ forBoth("random/secu
     customary("random/secure-keeps-no-state-in-the-process", "Io.randomSecure", keepsNoState),
     customary("random/secure-has-no-fallback", "Io.randomSecure", noFallback),
     contract("random/falls-back-without-entropy", "Io.random", fallsBack),
+    contract("random/does-not-cycle", "Io.random", doesNotCycle),
 };
 
 pub const programs = [_]conformance.Program{.{ .name = "print-random", .main = printRandom, .on_runtime = true }};
@@ -133,4 +134,15 @@ fn noFallback(t: *Context) !void {
 fn fallsBack(t: *Context) !void {
     try denyEntropy(t);
     try fillsLarge(t, plain);
+}
+
+/// Past 2^16 blocks of 64 bytes.
+fn doesNotCycle(t: *Context) !void {
+    var blocks: [1024]u128 = undefined;
+    t.io.random(std.mem.asBytes(&blocks));
+    const early = blocks[100];
+    for (1..260) |round| {
+        t.io.random(std.mem.asBytes(&blocks));
+        for (blocks) |block| if (block == early) t.fail("the bytes came round again after about {d} KiB", .{16 * round});
+    }
 }

@@ -5,6 +5,7 @@ const Io = std.Io;
 const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
 const Context = conformance.Context;
+const Pipe = @import("Pipe.zig");
 
 /// Sequentially consistent, so that a case never fails for its own memory ordering.
 pub const Counter = struct {
@@ -134,4 +135,15 @@ pub fn forEachStart(comptime cases: []const Case) [2 * cases.len]Case {
         each.name = cases[i / 2].name ++ "-" ++ @tagName(how);
     }
     return all;
+}
+
+/// Past 16 bits, or for two seconds: a slow machine makes the case less searching, and not late.
+pub fn repeated(t: *Context, once: *const fn (Pipe, u32) anyerror!void) !void {
+    const pipe: Pipe = .open(t);
+    defer pipe.close();
+    const watch = t.stopwatch();
+    for (0..66_000) |round| {
+        if (round % 1000 == 0 and watch.elapsed().toSeconds() >= 2) break;
+        try once(pipe, @intCast(round));
+    }
 }

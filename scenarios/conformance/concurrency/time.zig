@@ -39,6 +39,7 @@ pub const cases = [_]Case{
     contract("sleep/is-not-ended-by-a-futex-wake", "Io.sleep", strayWake),
     contract("sleep/on-the-process-cpu-clock", "Io.Clock.Duration.sleep", onCpuClock),
     customary("sleep/under-a-millisecond-does-not-spin", "Io.sleep", doesNotSpin),
+    contract("sleep/until-a-deadline-on-the-process-cpu-clock", "Io.Clock.Timestamp.wait", cpuDeadline),
 } ++ timeouts("sleep/", "Io.Timeout.sleep", contract, sleep) ++
     timeouts("timeout/futex-", "Io.futexWaitTimeout", contract, futexWait) ++
     timeouts("timeout/operate-", "Io.operateTimeout", contract, receive) ++
@@ -351,4 +352,21 @@ fn doesNotSpin(t: *Context) !void {
         if (start.untilNow(t.plain, .cpu_process).toMicroseconds() < 40 * 900 / 3) return;
     }
     t.fail("sleeps of 900us kept a processor busy for over a third of their length", .{});
+}
+
+fn cpuDeadline(t: *Context) !void {
+    var woke: tasks.Counter = .{};
+    const burner = try std.Thread.spawn(.{}, burnUntil, .{ t, &woke });
+    defer burner.join();
+    defer woke.add();
+    const deadline: Io.Clock.Timestamp = .fromNow(t.plain, .{ .raw = .fromMilliseconds(10), .clock = .cpu_process });
+    try deadline.wait(t.io);
+    const left = deadline.durationFromNow(t.plain).raw;
+    t.expect(left.nanoseconds <= 0, "woke with {f} of processor time to go", .{left});
+}
+
+/// Rests first, so that wall time passes the deadline long before processor time does.
+fn burnUntil(t: *Context, woke: *tasks.Counter) void {
+    t.plain.sleep(.fromMilliseconds(30), .awake) catch {};
+    while (!woke.reached(1)) std.atomic.spinLoopHint();
 }

@@ -34,6 +34,8 @@ pub const cases = scene.around(&.{
     contract("real-path/of-open-handles", "Io.File.realPath", ofHandles),
     contract("real-path/of-the-working-dir", "Io.Dir.realPath", ofWorkingDir),
     contract("real-path/does-not-fit-the-buffer", "Io.File.RealPathError", doesNotFit),
+    contract("real-path/of-thousands-of-bytes", "Io.Dir.realPathFile", longResults),
+    contract("symlink/target-of-thousands-of-bytes", "Io.Dir.readLink", longTarget),
 });
 
 fn expectSame(t: *Context, inode: Io.File.INode, name: []const u8) void {
@@ -234,4 +236,28 @@ fn doesNotFit(t: *Context) !void {
     t.expectError(error.NameTooLong, file.realPath(t.io, &buffer));
     t.expectError(error.NameTooLong, t.dir.realPath(t.io, &buffer));
     t.expectError(error.NameTooLong, t.dir.realPathFile(t.io, "file", &buffer));
+}
+
+fn longResults(t: *Context) !void {
+    const level = scene.print(t, "{s}/", .{scene.repeat(t, "d", 199)});
+    const path = scene.print(t, "{s}last", .{scene.repeat(t, level, (Io.Dir.max_path_bytes - 100 - t.path.len) / level.len)});
+    const dir = try t.dir.createDirPathOpen(t.plain, path, .{});
+    defer dir.close(t.plain);
+    const file = try dir.createFile(t.plain, "file", .{});
+    defer file.close(t.plain);
+    const expected = scene.absolute(t, path);
+    var buffer: [Io.Dir.max_path_bytes]u8 = undefined;
+    t.expectBytes("by path", expected, buffer[0..try t.dir.realPathFile(t.io, path, &buffer)]);
+    t.expectBytes("of a directory", expected, buffer[0..try dir.realPath(t.io, &buffer)]);
+    t.expectBytes("of a file", scene.print(t, "{s}/file", .{expected}), buffer[0..try file.realPath(t.io, &buffer)]);
+    try std.process.setCurrentPath(t.io, expected);
+    t.expectBytes("the working directory", expected, buffer[0..try std.process.currentPath(t.io, &buffer)]);
+}
+
+fn longTarget(t: *Context) !void {
+    const target = scene.repeat(t, "a/", 2000);
+    t.dir.symLink(t.plain, target, "model", .{}) catch |err| t.skip("this file system has no long links: {t}", .{err});
+    try t.dir.symLink(t.io, target, "long", .{});
+    var buffer: [Io.Dir.max_path_bytes]u8 = undefined;
+    t.expectBytes("the target", target, buffer[0..try t.dir.readLink(t.io, "long", &buffer)]);
 }

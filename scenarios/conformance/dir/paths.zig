@@ -12,9 +12,13 @@ const kernel = @import("../fixtures/kernel.zig");
 const sandbox = @import("../fixtures/sandbox.zig");
 const scene = @import("../fixtures/scene.zig");
 const zig_version = @import("../fixtures/zig_version.zig");
+const customary = conformance.customary;
 
 pub const cases = scene.around(all: {
-    var list: []const Case = &.{};
+    var list: []const Case = &.{
+        customary("path/trailing-slash-demands-a-directory", "Io.Dir", slashOnFile),
+        customary("path/trailing-slash-may-follow-a-directory", "Io.Dir", slashOnDirectory),
+    };
     for (std.enums.values(Call)) |call| list = list ++ casesOf(call);
     break :all list;
 });
@@ -237,4 +241,28 @@ fn readOnlyVolume(t: *Context, call: Call) !void {
     try scene.put(t, "volume/source", "source");
     try sandbox.makeVolumeReadOnly(t);
     t.expectError(error.ReadOnlyFileSystem, make(t, call, volume, facts(call).name, volume));
+}
+
+/// A runtime that tidies paths as text loses this.
+fn slashOnFile(t: *Context) !void {
+    const before = try scene.listing(t, t.dir);
+    var buffer: [Io.Dir.max_path_bytes]u8 = undefined;
+    for ([_][]const u8{ "file/", "file/.", "file/../file" }) |path| {
+        t.expectError(error.NotDir, t.dir.openFile(t.io, path, .{}));
+        t.expectError(error.NotDir, t.dir.statFile(t.io, path, .{}));
+        t.expectError(error.NotDir, t.dir.realPathFile(t.io, path, &buffer));
+        t.expectError(error.NotDir, t.dir.deleteFile(t.io, path));
+        t.expectError(error.NotDir, t.dir.rename(path, t.dir, "moved", t.io));
+        t.expectError(error.NotDir, t.dir.hardLink(path, t.dir, "twin", t.io, .{}));
+    }
+    try scene.expectUnchanged(t, before);
+}
+
+fn slashOnDirectory(t: *Context) !void {
+    try t.dir.createDir(t.io, "new/", .default_dir);
+    (try t.dir.openDir(t.io, "new/", .{})).close(t.io);
+    try t.dir.rename("new/", t.dir, "moved/", t.io);
+    t.expectEqual("the kind", .directory, (try t.dir.statFile(t.io, "moved/", .{})).kind);
+    try t.dir.deleteDir(t.io, "moved/");
+    scene.expectAbsent(t, "moved");
 }

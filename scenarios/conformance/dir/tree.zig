@@ -40,6 +40,8 @@ pub const cases = scene.around(&.{
     contract("delete/dir-must-be-an-empty-dir", "Io.Dir.deleteDir", dirMustBeEmpty),
     contract("delete/mount-point-is-busy", "Io.Dir.DeleteDirError", mountPoint).prepared(sandbox.ownMounts),
     contract("delete/tree-does-not-follow-links", "Io.Dir.deleteTree", deletesTree),
+    contract("access/options-combine", "Io.Dir.AccessOptions", accessCombines).prepared(sandbox.unprivileged),
+    customary("dir/create-path-gives-every-level-its-permissions", "Io.Dir.createDirPathStatus", everyLevel),
 });
 
 fn openOnce(t: *Context, path: []const u8, options: Io.Dir.OpenOptions) anyerror!void {
@@ -264,4 +266,25 @@ fn deletesTree(t: *Context) !void {
     try t.dir.symLink(t.plain, "../full", "d/outside", .{});
     try t.dir.deleteTree(t.io, "d");
     try scene.expectUnchanged(t, before);
+}
+
+fn accessCombines(t: *Context) !void {
+    const all = try scene.combinations(t, Io.Dir.AccessOptions{}, &.{ "read", "write", "execute", "follow_symlinks" });
+    for ([_]u32{ 0o400, 0o200, 0o100 }) |mode| for (all) |options| for ([_][]const u8{ "file", "link" }) |name| {
+        try scene.setMode(t, "file", mode);
+        const expected = t.dir.access(t.plain, name, options);
+        const found = t.dir.access(t.io, name, options);
+        t.expect(
+            std.meta.eql(expected, found),
+            "\"{s}\" of mode {o} with {any}: expected {!}, found {!}",
+            .{ name, mode, options, expected, found },
+        );
+    };
+}
+
+/// Otherwise a private folder's new parents would be open to everyone.
+fn everyLevel(t: *Context) !void {
+    _ = try t.dir.createDirPathStatus(t.io, "a/b/c", .fromMode(0o700));
+    (try t.dir.createDirPathOpen(t.io, "d/e/f", .{ .permissions = .fromMode(0o700) })).close(t.io);
+    for ([_][]const u8{ "a", "a/b", "d", "d/e" }) |name| scene.expectMode(t, name, 0o700);
 }

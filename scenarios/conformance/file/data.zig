@@ -24,6 +24,8 @@ pub const cases = scene.around(&(shared(.streaming, "Io.File.readStreaming", "Io
     contract("seek/to-an-offset", "Io.VTable.fileSeekTo", seeksTo),
     contract("seek/by-a-distance", "Io.VTable.fileSeekBy", seeksBy),
     customary("seek/out-of-range-is-refused", "Io.File.SeekError", seekOutOfRange),
+    contract("file/read-into-a-buffer-of-gigabytes", "Io.File.readPositional", hugeFileRead),
+    contract("file/write-from-a-buffer-of-gigabytes", "Io.File.writeStreaming", hugeWrite),
 }));
 
 /// The two ways to say where in the file, so that one case serves both.
@@ -313,4 +315,27 @@ fn seekOutOfRange(t: *Context) !void {
     t.expectError(error.Unseekable, t.io.vtable.fileSeekBy(t.io.userdata, file, -4));
     t.expectError(error.Unseekable, t.io.vtable.fileSeekTo(t.io.userdata, file, std.math.maxInt(u64)));
     t.expectEqual("the position", 3, kernel.position(t, file));
+}
+
+fn hugeFileRead(t: *Context) !void {
+    const buffer = vectors.hugeBuffer(t);
+    const file = try scene.openFile(t, .read_only);
+    defer file.close(t.io);
+    for (vectors.huge_lens) |len| {
+        t.expectBytes("a positional read", scene.digits, buffer[0..try file.readPositionalAll(t.io, buffer[0..len], 0)]);
+        kernel.setPosition(t, file, 9);
+        t.expectBytes("a streaming read", "9", buffer[0..try Channel.End.read(.{ .file = file }, t, buffer[0..len])]);
+    }
+}
+
+fn hugeWrite(t: *Context) !void {
+    const buffer = vectors.hugeBuffer(t);
+    const file = try t.dir.openFile(t.io, "/dev/null", .{ .mode = .write_only });
+    defer file.close(t.io);
+    for (vectors.huge_lens) |len| {
+        const data: []const []const u8 = &.{buffer[0..len]};
+        for ([_]usize{ try file.writeStreaming(t.io, "", data, 1), try file.writePositional(t.io, data, 0) }) |count| {
+            t.expect(count > 0 and count <= len, "wrote {d} of {d} bytes", .{ count, len });
+        }
+    }
 }

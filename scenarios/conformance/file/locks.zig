@@ -11,6 +11,7 @@ const customary = conformance.customary;
 const Channel = @import("../fixtures/Channel.zig");
 const scene = @import("../fixtures/scene.zig");
 const waiting = @import("../fixtures/waiting.zig");
+const kernel = @import("../fixtures/kernel.zig");
 
 pub const cases = scene.around(&(.{
     customary("lock/shared-admits-only-shared", "Io.File.lock", excludes).with(.{.shared}),
@@ -24,6 +25,8 @@ pub const cases = scene.around(&(.{
     contract("lock/downgrade-heeds-pending-cancel", "Io.File.downgradeLock", downgradeHeedsCancel),
     contract("lock/unlock-is-no-cancelation-point", "Io.File.unlock", unlockWithCancelPending),
     customary("lock/tasks-take-turns", "Io.File.lock", takeTurns),
+    customary("lock/outlives-the-close-of-a-copy", "Io.File.close", lockOutlivesCopy),
+    customary("lock/changes-from-any-kind-to-any", "Io.File.lock", lockChanges),
 } ++ waiting.cases("lock/lock", "Io.File.lock", customary, Acquire, .{Way.lock}) ++
     waiting.cases("lock/open", "Io.Dir.OpenFileOptions.lock", customary, Acquire, .{Way.open}) ++
     waiting.cases("lock/create", "Io.Dir.CreateFileOptions.lock", customary, Acquire, .{Way.create})));
@@ -199,4 +202,25 @@ fn growUnderLock(t: *Context) anyerror!void {
         try t.io.sleep(.fromMicroseconds(50), .awake);
         try file.setLength(t.io, len + 1);
     }
+}
+
+fn lockOutlivesCopy(t: *Context) !void {
+    const file = try t.dir.openFile(t.io, "file", .{ .lock = .exclusive });
+    const copy = kernel.blockingFile(kernel.copyOf(t, file.handle));
+    defer copy.close(t.plain);
+    file.close(t.io);
+    t.expectError(error.WouldBlock, t.dir.openFile(t.io, "file", .{ .lock = .shared, .lock_nonblocking = true }));
+}
+
+fn lockChanges(t: *Context) !void {
+    const file = try scene.openFile(t, .read_write);
+    defer file.close(t.io);
+    const locks = std.enums.values(Io.File.Lock);
+    for ([_]bool{ false, true }) |waits| for (locks) |from| for (locks) |to| {
+        for ([_]Io.File.Lock{ from, to }) |lock| {
+            if (waits) try file.lock(t.io, lock);
+            if (!waits) t.expect(try file.tryLock(t.io, lock), "a lock that nobody else holds was refused", .{});
+        }
+        t.expectEqual(scene.print(t, "the lock after {t} and then {t}", .{ from, to }), to, kernel.heldLock(t, "file"));
+    };
 }

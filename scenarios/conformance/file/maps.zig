@@ -30,6 +30,7 @@ pub const cases = scene.around(&.{
     contract("map/destroy-releases-everything", "Io.File.MemoryMap.destroy", releasesEverything),
     contract("map/resize-heeds-pending-cancel", "Io.File.MemoryMap.setLength", resizeHeedsCancel),
     contract("map/read-and-write-heed-pending-cancel", "Io.File.MemoryMap.read", syncHeedsCancel),
+    contract("map/resize-keeps-the-offset", "Io.File.MemoryMap.setLength", resizeKeepsOffset),
 });
 
 fn mapFile(t: *Context, create: Io.File.MemoryMap.CreateOptions) !Io.File.MemoryMap {
@@ -161,4 +162,23 @@ fn syncHeedsCancel(t: *Context) !void {
     defer release(t, &map);
     try t.expectCanceledBefore(Io.File.MemoryMap.read, .{ &map, t.io });
     try t.expectCanceledBefore(Io.File.MemoryMap.write, .{ &map, t.io });
+}
+
+fn resizeKeepsOffset(t: *Context) !void {
+    const offset = 64 * 1024;
+    const payload = t.randomBytes(offset + 200_000);
+    try scene.put(t, "file", payload);
+    const file = try scene.openFile(t, .read_write);
+    defer file.close(t.io);
+    var map = try file.createMemoryMap(t.io, .{ .len = 10, .offset = offset });
+    defer map.destroy(t.io);
+    for ([_]usize{ 200_000, 5000 }) |len| {
+        map.setLength(t.io, len) catch |err| if (err == error.OperationUnsupported) continue else return err;
+        try map.read(t.io);
+        t.expectBytes("the memory", payload[offset..][0..len], map.memory);
+        payload[offset + len - 1] +%= 1;
+        map.memory[len - 1] +%= 1;
+        try map.write(t.io);
+        t.expectBytes("the file", payload[0 .. offset + len], scene.contents(t, "file")[0 .. offset + len]);
+    }
 }

@@ -10,6 +10,7 @@ const kernel = @import("../fixtures/kernel.zig");
 const sandbox = @import("../fixtures/sandbox.zig");
 const scene = @import("../fixtures/scene.zig");
 const zig_version = @import("../fixtures/zig_version.zig");
+const linux = std.os.linux;
 
 pub const cases = scene.around(&.{
     contract("stat/file-has-every-field", "Io.File.stat", everyField).with(.{.file}),
@@ -42,6 +43,11 @@ pub const cases = scene.around(&.{
     contract("times/now-of-a-path", "Io.File.SetTimestamp.now", setsNow).with(.{.path}),
     contract("times/follow-a-link-unless-told", "Io.Dir.SetTimestampsOptions.follow_symlinks", timesOfLink),
     contract("times/beyond-range-are-clamped", "Io.File.setTimestamps", clamped),
+    customary("sync/of-a-directory", "Io.File.sync", syncsDirectory),
+    customary("stat/of-the-working-dir", "Io.Dir.stat", statsWorkingDir),
+    contract("stat/counts-hundreds-of-links", "Io.File.Stat.nlink", manyLinks),
+    contract("owner/ids-past-16-bits", "Io.File.setOwner", wideIds).prepared(sandbox.privileged),
+    contract("permissions/each-bit-by-each-call", "Io.File.Permissions", eachBit),
 });
 
 /// The three ways to name what a call is about.
@@ -325,4 +331,58 @@ fn clamped(t: *Context) !void {
     defer subject.close(t);
     try subject.setTimes(t, .unchanged, at(std.math.maxInt(i96)));
     t.expect(scene.stat(t, "file").mtime.nanoseconds >= std.math.maxInt(i32) * std.time.ns_per_s, "the latest time became an early one", .{});
+}
+
+/// The way to make a rename durable.
+fn syncsDirectory(t: *Context) !void {
+    const directory = try t.dir.openFile(t.io, "full", .{});
+    defer directory.close(t.io);
+    _ = kernel.granted(t, "a sync of a directory", linux.fsync(directory.handle));
+    try directory.sync(t.io);
+}
+
+/// `Dir.cwd()` is a handle that only the `*at` system calls understand.
+fn statsWorkingDir(t: *Context) !void {
+    t.expectEqual("the inode", scene.stat(t, "..").inode, (try Io.Dir.cwd().stat(t.io)).inode);
+}
+
+fn manyLinks(t: *Context) !void {
+    for (1..300) |i| try t.dir.hardLink("file", t.dir, scene.print(t, "empty/{d}", .{i}), t.plain, .{});
+    const file = try scene.openFile(t, .read_only);
+    defer file.close(t.io);
+    t.expectEqual("links, by handle", 300, (try file.stat(t.io)).nlink);
+    t.expectEqual("links, by path", 300, (try t.dir.statFile(t.io, "file", .{})).nlink);
+}
+
+fn wideIds(t: *Context) !void {
+    const ids = [2]u32{ 70_001, 3_000_000_002 };
+    // A container may map only the first 65,536.
+    _ = kernel.granted(t, "large ids", linux.fchownat(t.dir.handle, "full/inner", ids[0], ids[1], 0));
+    const file = try scene.openFile(t, .read_only);
+    defer file.close(t.io);
+    const dir = try t.dir.openDir(t.io, "empty", .{ .iterate = true });
+    defer dir.close(t.io);
+    try file.setOwner(t.io, ids[0], ids[1]);
+    try dir.setOwner(t.io, ids[0], ids[1]);
+    for ([_][:0]const u8{ "file", "empty" }) |name| t.expectEqual("the user and the group", ids, kernel.owner(t, name));
+}
+
+/// The kernel may clear a bit, so another name is given the same mode to compare.
+fn eachBit(t: *Context) !void {
+    const file = try scene.openFile(t, .read_only);
+    defer file.close(t.io);
+    const dir = try t.dir.openDir(t.io, "empty", .{ .iterate = true });
+    defer dir.close(t.io);
+    for ([_][]const u8{ "by-path", "model" }) |name| try scene.put(t, name, "");
+    for (0..12) |bit| {
+        const mode = @as(u32, 1) << @intCast(bit);
+        try scene.setMode(t, "model", mode);
+        try file.setPermissions(t.io, .fromMode(mode));
+        try dir.setPermissions(t.io, .fromMode(mode));
+        try t.dir.setFilePermissions(t.io, "by-path", .fromMode(mode), .{});
+        const expected = scene.stat(t, "model").permissions;
+        for ([_][]const u8{ "file", "empty", "by-path" }) |name| scene.expectMode(t, name, expected.toMode() & 0o7777);
+        t.expectEqual("the permissions by stat", expected, (try file.stat(t.io)).permissions);
+    }
+    try scene.setMode(t, "empty", 0o755);
 }

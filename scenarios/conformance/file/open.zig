@@ -46,6 +46,8 @@ pub const cases = scene.around(&.{
     contract("create/racing-cancel-is-all-or-nothing", "Io.Dir.createFile", createRacingCancel),
     contract("close/releases-each-descriptor", "Io.File.closeMany", closesEach),
     contract("close/is-no-cancelation-point", "Io.File.close", closeWithCancelPending),
+    contract("open/options-combine", "Io.Dir.OpenFileOptions", openCombines),
+    contract("create/options-combine", "Io.Dir.CreateFileOptions", createCombines),
 });
 
 const Mode = Io.Dir.OpenFileOptions.Mode;
@@ -311,4 +313,57 @@ fn closeThenCheck(t: *Context, file: Io.File, dir: Io.Dir) !void {
     dir.close(t.io);
     t.expect(!kernel.isOpen(file.handle) and !kernel.isOpen(dir.handle), "a canceled task could not close a file or a directory", .{});
     try t.io.checkCancel();
+}
+
+fn accessMode(t: *Context, file: Io.File) Io.Dir.OpenFileOptions.Mode {
+    return switch (kernel.statusFlags(t, file.handle).ACCMODE) {
+        .RDONLY => .read_only,
+        .WRONLY => .write_only,
+        .RDWR => .read_write,
+    };
+}
+
+fn openCombines(t: *Context) !void {
+    const fields = &.{ "mode", "allow_directory", "follow_symlinks", "lock", "lock_nonblocking", "resolve_beneath" };
+    const names = [_][:0]const u8{ "file", "link", "full" };
+    for (try scene.combinations(t, Io.Dir.OpenFileOptions{}, fields)) |options| for (names) |name| {
+        const what = scene.print(t, "\"{s}\" with {any}", .{ name, options });
+        const is_refused = switch (scene.stat(t, name).kind) {
+            .sym_link => !options.follow_symlinks,
+            .directory => !options.allow_directory or options.isWrite(),
+            else => false,
+        };
+        const file = t.dir.openFile(t.io, name, options) catch |err| {
+            t.expect(is_refused, "{s}: {t}", .{ what, err });
+            continue;
+        };
+        defer file.close(t.io);
+        t.expect(!is_refused, "{s} was opened", .{what});
+        t.expectEqual(what, options.mode, accessMode(t, file));
+        t.expectEqual(what, options.lock, kernel.heldLock(t, name));
+        kernel.expectCloseOnExec(t, what, file.handle);
+    };
+    scene.expectContents(t, "file", scene.digits);
+}
+
+fn createCombines(t: *Context) !void {
+    const base: Io.Dir.CreateFileOptions = .{ .permissions = .fromMode(0o751) };
+    const fields = &.{ "read", "truncate", "exclusive", "lock", "lock_nonblocking", "resolve_beneath" };
+    for (try scene.combinations(t, base, fields)) |options| for ([_]bool{ false, true }) |exists| {
+        const what = scene.print(t, "{s} file with {any}", .{ if (exists) "an old" else "a new", options });
+        if (exists) try scene.put(t, "made", scene.digits);
+        defer t.dir.deleteFile(t.plain, "made") catch {};
+        const file = t.dir.createFile(t.io, "made", options) catch |err| {
+            t.expect(exists and options.exclusive and err == error.PathAlreadyExists, "{s}: {t}", .{ what, err });
+            continue;
+        };
+        defer file.close(t.io);
+        t.expect(!exists or !options.exclusive, "{s} was opened", .{what});
+        const stat = scene.stat(t, "made");
+        t.expectEqual(what, options.read, accessMode(t, file) == .read_write);
+        t.expectEqual(what, exists and !options.truncate, stat.size > 0);
+        t.expectEqual(what, @as(u32, if (exists) 0o644 else 0o751), stat.permissions.toMode() & 0o7777);
+        t.expectEqual(what, options.lock, kernel.heldLock(t, "made"));
+        kernel.expectCloseOnExec(t, what, file.handle);
+    };
 }

@@ -32,7 +32,8 @@ pub const cases = scene.around(&(.{
     customary("device/proc-file-is-read-despite-its-size", "Io.Dir.readFile", procFile),
     contract("device/socket-can-be-a-file", "Io.Operation.FileReadStreaming.Error", socketAsFile),
 } ++ waiting.cases("fifo/open", "Io.Dir.openFile", customary, OpenFifo, .{}) ++
-    waiting.cases("terminal/read", "Io.File.readStreaming", contract, ReadTerminal, .{})));
+    waiting.cases("terminal/read", "Io.File.readStreaming", contract, ReadTerminal, .{}))) ++
+    waiting.cases("fifo/create", "Io.Dir.createFile", customary, CreateOverFifo, .{});
 
 pub const programs = [_]conformance.Program{.{ .name = "open-terminal", .main = openTerminal, .on_runtime = true }};
 
@@ -253,3 +254,24 @@ fn socketAsFile(t: *Context) !void {
     t.expectError(error.ConnectionResetByPeer, near.readToEnd(t));
     t.expectError(error.BrokenPipe, near.writeAll(t, "x"));
 }
+
+/// As a program does that is given a FIFO for its output. It waits for a reader.
+const CreateOverFifo = struct {
+    name: [:0]const u8,
+    reader: Io.File = undefined,
+
+    pub fn init(t: *Context) !CreateOverFifo {
+        const name = scene.print(t, "fifo-{x}", .{t.random.int(u64)});
+        kernel.makeNode(t, name, .fifo);
+        return .{ .name = name };
+    }
+    pub fn call(wait: *CreateOverFifo, t: *Context) !void {
+        (try t.dir.createFile(t.io, wait.name, .{})).close(t.io);
+    }
+    pub fn release(wait: *CreateOverFifo, t: *Context) !void {
+        wait.reader = kernel.open(t, wait.name, .{ .NONBLOCK = true });
+    }
+    pub fn finish(wait: *CreateOverFifo, t: *Context) !void {
+        wait.reader.close(t.plain);
+    }
+};

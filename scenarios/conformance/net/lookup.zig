@@ -46,6 +46,7 @@ pub const cases = sandboxed(&.{
     contract("lookup/connect-finds-the-address-that-listens", connect, connects).prepared(hosts(one_listens)),
     contract("lookup/connect-names-what-failed", connect, connectFails),
     contract("lookup/connect-is-canceled", connect, connectIsCanceled).prepared(patient),
+    contract("lookup/names-of-every-length", "Io.net.HostName.max_len", longNames).prepared(withLongNames),
 });
 
 fn sandboxed(comptime list: []const Case) [list.len]Case {
@@ -327,4 +328,32 @@ fn connectFails(t: *Context) !void {
 
 fn connectIsCanceled(t: *Context) !void {
     try cancelWhileAsking(t, connectTo, .{ t, "silent.test" });
+}
+
+const name_lens = [_]usize{ 1, 63, 65, 129, 253 };
+
+fn longLabels(t: *Context) []const u8 {
+    return scene.repeat(t, scene.print(t, "{s}.", .{scene.repeat(t, "n", 63)}), 4);
+}
+
+/// Before the runtime starts, since it may read the hosts file only once.
+fn withLongNames(t: *Context) !void {
+    try sandbox.ownResolver(t);
+    var text: []const u8 = "";
+    for (name_lens) |len| text = scene.print(t, "{s}10.1.0.1 {s}\n", .{ text, longLabels(t)[0..len] });
+    try sandbox.configure(t, "hosts", text);
+}
+
+fn longNames(t: *Context) !void {
+    const labels = longLabels(t);
+    for (name_lens) |len| {
+        var slots: [16]Io.net.HostName.LookupResult = undefined;
+        var results: Io.Queue(Io.net.HostName.LookupResult) = .init(&slots);
+        Io.net.HostName.lookup(try .init(labels[0..len]), t.io, &results, .{ .port = 80 }) catch |err|
+            t.fail("a name of {d} bytes in the hosts file: {t}", .{ len, err });
+        while (true) switch (try results.getOne(t.io)) {
+            .address => |address| break t.expectEqual("the address", try Io.net.IpAddress.parse("10.1.0.1", 80), address),
+            .canonical_name => {},
+        };
+    }
 }

@@ -43,6 +43,7 @@ pub const cases = [_]Case{
     contract("tcp/connect-times-out-boot-deadline", timeout, timesOut).with(.{.boot_deadline}),
     contract("tcp/connect-times-out-real-duration", timeout, timesOut).with(.{.real_duration}),
     contract("tcp/connect-times-out-real-deadline", timeout, timesOut).with(.{.real_deadline}),
+    contract("tcp/connect-protected-while-waiting", "Io.CancelProtection.blocked", protectedConnect),
 };
 
 const an_hour: Io.Timeout = .{ .duration = .{ .raw = .fromSeconds(3600), .clock = .awake } };
@@ -182,4 +183,28 @@ fn timesOut(t: *Context, kind: Context.TimeoutKind) !void {
     const watch = t.stopwatch();
     t.expectError(error.Timeout, connectOnce(t, full.server.socket.address, t.timeout(kind, .fromMilliseconds(20))));
     watch.expectAtLeast(.fromMilliseconds(20));
+}
+
+/// The kernel repeats an ignored attempt after a second, and then there is room.
+fn protectedConnect(t: *Context) !void {
+    var full: sockets.FullListener = try .init(t);
+    defer full.deinit(t);
+    var protected: Io.Event = .unset;
+    var connecting = try t.io.concurrent(connectProtected, .{ t, full.server.socket.address, &protected });
+    try protected.wait(t.io);
+    t.settle();
+    var releaser = try t.io.concurrent(makeRoomLater, .{ t, &full });
+    try connecting.cancel(t.io);
+    try releaser.await(t.io);
+}
+
+fn connectProtected(t: *Context, address: net.IpAddress, protected: *Io.Event) !void {
+    _ = t.io.swapCancelProtection(.blocked);
+    protected.set(t.io);
+    (try sockets.connect(t, address)).close(t.io);
+}
+
+fn makeRoomLater(t: *Context, full: *sockets.FullListener) !void {
+    t.settle();
+    try full.makeRoom(t);
 }

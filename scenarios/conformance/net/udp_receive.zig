@@ -12,6 +12,7 @@ const kernel = @import("../fixtures/kernel.zig");
 const sockets = @import("../fixtures/sockets.zig");
 const waiting = @import("../fixtures/waiting.zig");
 const Datagrams = @import("../fixtures/Datagrams.zig");
+const tasks = @import("../concurrency/tasks.zig");
 
 const receive = "Io.net.Socket.receive";
 const timed = "Io.net.Socket.receiveTimeout";
@@ -40,6 +41,7 @@ pub const cases = [_]Case{
     customary("udp/expired-timeout-takes-what-is-ready", timed, expiredButReady),
     contract("udp/timeout-racing-arrival-loses-nothing", timed, racingTimeout),
     customary("udp/timeouts-leak-nothing", timed, timeoutsLeakNothing),
+    customary("udp/works-on-descriptors-past-1024", "Io.net.Socket.receiveTimeout", highDatagrams),
 } ++ waiting.cases("udp/receive", receive, contract, Receive, .{Io.Timeout.none}) ++
     waiting.cases("udp/timed-receive", timed, contract, Receive, .{an_hour});
 
@@ -267,4 +269,16 @@ fn timeOutThenReceive(pair: Datagrams) !void {
     pair.t.expectError(error.Timeout, expectWithin(pair, "", pair.t.timeout(.awake_duration, .fromMicroseconds(10))));
     try pair.send("in time");
     try expectWithin(pair, "in time", an_hour);
+}
+
+fn highDatagrams(t: *Context) !void {
+    const taken = try kernel.fillLowDescriptors(t);
+    defer Io.File.closeMany(t.plain, taken);
+    const pair: Datagrams = try .open(t, .ip4);
+    defer pair.close();
+    var buffer: [8]u8 = undefined;
+    const timeout = t.timeout(.awake_duration, tasks.hour);
+    var receiving = try t.startBlocked(Io.net.Socket.receiveTimeout, .{ &pair.receiver, t.io, &buffer, timeout });
+    try pair.send("high");
+    t.expectBytes("the datagram", "high", (try receiving.await(t.io)).data);
 }

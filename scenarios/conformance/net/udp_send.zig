@@ -51,6 +51,7 @@ pub const cases = [_]Case{
     customary("udp/connected-socket-keeps-boundaries", "Io.net.IpAddress.ConnectOptions.mode", connected),
     contract("udp/closed-port-fails-a-receive", "Io.Operation.NetReceive.Error", closedPortOnReceive).prepared(sandbox.ownNetwork),
     contract("udp/closed-port-fails-a-send", "Io.net.Socket.SendError", closedPortOnSend).prepared(sandbox.ownNetwork),
+    contract("udp/send-many-of-over-a-thousand", "Io.net.Socket.sendMany", manyMessages),
 };
 
 fn bindOnce(t: *Context) anyerror!void {
@@ -313,4 +314,17 @@ fn closedPortOnSend(t: *Context) !void {
     const socket = try turnedAway(t);
     defer socket.close(t.io);
     t.expectError(error.ConnectionRefused, socket.send(t.io, &closed_port, "again"));
+}
+
+/// More than one `sendmmsg` takes, spread so that no receiver's buffer overflows.
+fn manyMessages(t: *Context) !void {
+    var pairs: [11]Datagrams = undefined;
+    for (&pairs) |*pair| pair.* = try .open(t, .ip4);
+    defer for (pairs) |pair| pair.close();
+    const bytes = t.randomBytes(1100);
+    const messages = try t.arena.alloc(Io.net.OutgoingMessage, bytes.len);
+    for (messages, 0..) |*message, i| message.* = pairs[i % pairs.len].message(bytes[i..][0..1]);
+    try pairs[0].sender.sendMany(t.io, messages, .{});
+    for (pairs) |pair| try pair.send("end");
+    for (0..bytes.len) |i| try pairs[i % pairs.len].expectNext(bytes[i..][0..1]);
 }

@@ -35,7 +35,9 @@ pub const cases = [_]Case{
     contract("unix/listen-heeds-pending-cancel", listen, listenHeedsCancel),
     contract("unix/connect-heeds-pending-cancel", connect, connectHeedsCancel),
     customary("unix/sockets-are-close-on-exec", connect, closeOnExec),
-} ++ waiting.cases("unix/connect", connect, customary, Connect, .{});
+    customary("unix/stale-socket-file-stays", "Io.net.UnixAddress.listen", staleSocketStays),
+} ++ waiting.cases("unix/connect", connect, customary, Connect, .{}) ++
+    waiting.cases("unix/accept", "Io.net.Server.accept", contract, UnixAccept, .{});
 
 /// To a listener whose queue is full.
 const Connect = struct {
@@ -203,4 +205,34 @@ fn closeOnExec(t: *Context) !void {
     kernel.expectCloseOnExec(t, "a listener", server.socket.handle);
     kernel.expectCloseOnExec(t, "a connected socket", channel.writer.handle());
     kernel.expectCloseOnExec(t, "an accepted socket", channel.reader.handle());
+}
+
+const UnixAccept = struct {
+    address: net.UnixAddress,
+    server: net.Server,
+    client: net.Stream = undefined,
+
+    pub fn init(t: *Context) !UnixAccept {
+        const address = sockets.unixAddress(t);
+        return .{ .address = address, .server = try address.listen(t.io, .{}) };
+    }
+    pub fn call(wait: *UnixAccept, t: *Context) !void {
+        (try wait.server.accept(t.io)).close(t.io);
+    }
+    pub fn release(wait: *UnixAccept, t: *Context) !void {
+        wait.client = try wait.address.connect(t.io);
+    }
+    pub fn finish(wait: *UnixAccept, t: *Context) !void {
+        wait.client.close(t.io);
+        wait.server.deinit(t.io);
+    }
+};
+
+/// Whether to remove it is the program's decision: its owner may be about to listen.
+fn staleSocketStays(t: *Context) !void {
+    const address: Io.net.UnixAddress = try .init("socket");
+    var server = try address.listen(t.io, .{});
+    server.deinit(t.io);
+    t.expectEqual("what a closed listener leaves", .unix_domain_socket, scene.stat(t, "socket").kind);
+    t.expectError(error.AddressInUse, address.listen(t.io, .{}));
 }

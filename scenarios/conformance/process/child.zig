@@ -35,6 +35,7 @@ pub const cases = [_]Case{
     customary("child/kill-spares-the-group", kill, killSparesGroup),
     customary("child/many-tasks-spawn-at-once", wait, manyTasks),
     customary("child/children-leak-nothing", wait, leakNothing),
+    contract("child/resource-usage-is-the-childs-own", "process.Child.ResourceUsageStatistics", ownUsage),
 } ++ waiting.cases("child/wait", wait, contract, Wait, .{});
 
 pub const programs = [_]conformance.Program{.{ .name = "stubborn", .main = stubborn }};
@@ -216,4 +217,22 @@ fn runOwnChild(t: *Context, len: usize) anyerror!void {
 
 fn leakNothing(t: *Context) !void {
     try t.expectNoLeak(children.expectExit, .{ t, 0, .{ .argv = t.command("exit", &.{"0"}), .stdin = .ignore, .stdout = .pipe } });
+}
+
+fn peakOfChild(t: *Context, filled_bytes: []const u8) !usize {
+    var child = try process.spawn(t.io, .{
+        .argv = t.command("flood", &.{filled_bytes}),
+        .stdout = .ignore,
+        .stderr = .ignore,
+        .request_resource_usage_statistics = true,
+    });
+    try children.expectTerm(t, .{ .exited = 0 }, &child);
+    return child.resource_usage_statistics.getMaxRss() orelse t.unsupported("the runtime gives no resource usage", .{});
+}
+
+/// A child's peak starts at its parent's size, so the first must be far larger than that.
+fn ownUsage(t: *Context) !void {
+    const large = try peakOfChild(t, "48000000");
+    const small = try peakOfChild(t, "1");
+    t.expect(small < large, "a child that filled one byte has the peak of one that filled 48 MB: {d} bytes", .{small});
 }

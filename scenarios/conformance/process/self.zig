@@ -13,6 +13,7 @@ const kernel = @import("../fixtures/kernel.zig");
 const sandbox = @import("../fixtures/sandbox.zig");
 const scene = @import("../fixtures/scene.zig");
 const zig_version = @import("../fixtures/zig_version.zig");
+const Case = conformance.Case;
 
 pub const cases = scene.around(&.{
     contract("process/current-path", "process.currentPath", currentPath),
@@ -42,9 +43,16 @@ pub const cases = scene.around(&.{
     contract("process/progress-file-is-garbled", "Progress.ParentFileError", noProgressFile).with(.{error.UnrecognizedFormat}).prepared(withEnvironment("ZIG_PROGRESS=-x")),
     contract("process/inherited-file-is-adopted", "Io.VTable.inheritParentFile", adoptsFile).onlyOnZig(17),
     contract("process/inherited-dir-is-adopted", "Io.VTable.inheritParentDir", adoptsDir).onlyOnZig(17),
-});
+}) ++
+    [_]Case{
+        contract("process/replace-expands-the-name-if-told", "process.ReplaceOptions.expand_arg0", replaceExpandsName),
+        contract("process/replace-passes-arguments-as-given", "process.ReplaceOptions.argv", replaceArguments),
+    };
 
-pub const programs = [_]conformance.Program{.{ .name = "become", .main = become, .on_runtime = true }};
+pub const programs = [_]conformance.Program{
+    .{ .name = "become", .main = become, .on_runtime = true },
+    .{ .name = "become-tool", .main = becomeTool, .on_runtime = true },
+};
 
 fn expectCurrent(t: *Context, expected: []const u8) !void {
     var buffer: [Io.Dir.max_path_bytes]u8 = @splat('?');
@@ -234,4 +242,34 @@ fn adoptsDir(t: *Context) !void {
     defer dir.close(t.io);
     kernel.expectCloseOnExec(t, "an adopted directory", dir.handle);
     try dir.access(t.io, "full/inner", .{});
+}
+
+fn commandLineOfTool(t: *Context, args: []const []const u8) ![]const u8 {
+    try t.dir.createDirPath(t.plain, "bin");
+    t.dir.symLink(t.plain, t.executable, "bin/tool", .{}) catch |err| if (err != error.PathAlreadyExists) return err;
+    var map: process.Environ.Map = .init(t.arena);
+    try map.put("PATH", "bin");
+    return children.output(t, .{ .argv = t.command("become-tool", args), .environ_map = &map });
+}
+
+fn replaceExpandsName(t: *Context) !void {
+    t.expectBytes("argv[0]", "tool", std.mem.sliceTo(try commandLineOfTool(t, &.{"no_expand"}), 0));
+    t.expectBytes("argv[0], expanded", "bin/tool", std.mem.sliceTo(try commandLineOfTool(t, &.{"expand"}), 0));
+}
+
+fn replaceArguments(t: *Context) !void {
+    const line = try commandLineOfTool(t, &.{ "no_expand", "", "two words", "$HOME *\xff\n", "" });
+    _, const arguments = std.mem.cut(u8, line, "cmdline") orelse t.fail("the first argument is missing", .{});
+    t.expectBytes("the arguments", "\x00\x00two words\x00$HOME *\xff\n\x00\x00", arguments);
+}
+
+/// `become-tool EXPANSION ARGUMENT...` becomes "tool", which shows its own command line.
+fn becomeTool(t: *Context, args: []const [:0]const u8) !u8 {
+    var shown: std.ArrayList([]const u8) = .empty;
+    try shown.append(t.arena, "/proc/self/cmdline");
+    for (args[1..]) |arg| try shown.append(t.arena, arg);
+    return process.replace(t.io, .{
+        .argv = children.renamed(t, "tool", t.command("show", shown.items)),
+        .expand_arg0 = std.meta.stringToEnum(process.ArgExpansion, args[0]).?,
+    });
 }

@@ -38,6 +38,7 @@ pub const cases = scene.around(&.{
     contract("spawn/cannot-become-another-user", option ++ "uid", cannotBecome).prepared(sandbox.unprivileged),
     contract("spawn/starts-suspended", option ++ "start_suspended", suspended),
     customary("spawn/child-has-default-signals", spawn, defaultSignals).prepared(noteSignals),
+    contract("spawn/passes-variables-as-given", "process.SpawnOptions.environ_map", passesVariables),
 });
 
 fn shown(t: *Context, program: []const u8, path: []const u8, options: process.SpawnOptions) ![]u8 {
@@ -223,4 +224,23 @@ fn defaultSignals(t: *Context) !void {
     var showing = try t.io.concurrent(shown, .{ t, "show", "/proc/self/status", process.SpawnOptions{ .argv = &.{} } });
     const status = try showing.await(t.io);
     inline for (.{ "SigBlk", "SigIgn" }) |key| t.expectBytes(key, statusLine(t, status_before_runtime, key), statusLine(t, status, key));
+}
+
+/// In any order.
+fn passesVariables(t: *Context) !void {
+    var map: process.Environ.Map = .init(t.arena);
+    try map.put("EMPTY", "");
+    try map.put("EQUALS", "=a=b");
+    try map.put("odd name\xff", " \n\"$HOME\"\xff");
+    try map.put("LONG", scene.repeat(t, "long", 20_000));
+    for (0..300) |i| try map.put(scene.print(t, "V{d}", .{i}), "v");
+    const output = try children.output(t, .{ .argv = t.command("show", &.{"/proc/self/environ"}), .environ_map = &map });
+    var found = std.mem.tokenizeScalar(u8, output, 0);
+    while (found.next()) |variable| {
+        const name, const value = std.mem.cutScalar(u8, variable, '=') orelse
+            t.fail("a variable has no value: {s}", .{variable});
+        t.expectBytes(name, map.get(name) orelse t.fail("the child has {s} twice, or unasked", .{name}), value);
+        _ = map.swapRemove(name);
+    }
+    if (map.count() > 0) t.fail("the child lacks the variable {s}", .{map.keys()[0]});
 }

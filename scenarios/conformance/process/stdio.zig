@@ -12,6 +12,7 @@ const Channel = @import("../fixtures/Channel.zig");
 const children = @import("../fixtures/children.zig");
 const kernel = @import("../fixtures/kernel.zig");
 const scene = @import("../fixtures/scene.zig");
+const Case = conformance.Case;
 
 const stdio = "process.SpawnOptions.StdIo.";
 
@@ -32,7 +33,11 @@ pub const cases = scene.around(&.{
     contract("stdio/run-stops-at-the-limit", "process.RunOptions.stdout_limit", runStopsAtLimit),
     contract("stdio/run-times-out", "process.RunOptions.timeout", runTimesOut),
     contract("stdio/run-is-canceled", "process.run", runIsCanceled),
-});
+}) ++
+    [_]Case{
+        contract("stdio/takes-the-parents-own-streams-crosswise", "process.SpawnOptions.StdIo.file", crosswise)
+            .prepared(withOwnOutputs),
+    };
 
 /// So that an inherited input differs from an ignored one.
 fn withOwnStdin(t: *Context) !void {
@@ -185,4 +190,20 @@ fn runTimesOut(t: *Context) !void {
 fn runIsCanceled(t: *Context) !void {
     try t.expectCanceledDuring(process.run, .{ t.arena, t.io, .{ .argv = t.command("rest", &.{}) } });
     expectNoChildren(t);
+}
+
+fn withOwnOutputs(t: *Context) !void {
+    for ([_][]const u8{ "stdout", "stderr" }, 1..) |name, number| {
+        const file = try t.dir.createFile(t.plain, name, .{});
+        defer file.close(t.plain);
+        _ = kernel.granted(t, "dup3", linux.dup3(file.handle, @intCast(number), 0));
+    }
+}
+
+/// Copying the descriptors into place one after another overwrites the second's source.
+fn crosswise(t: *Context) !void {
+    const argv = t.command("flood", &.{"2"});
+    try children.expectExit(t, 0, .{ .argv = argv, .stdout = .{ .file = .stderr() }, .stderr = .{ .file = .stdout() } });
+    scene.expectContents(t, "stdout", "ee");
+    scene.expectContents(t, "stderr", "oo");
 }

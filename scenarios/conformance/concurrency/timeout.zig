@@ -1,4 +1,4 @@
-//! Timeouts that end in good time. That none ends early is in time.zig.
+//! `Io.Timeout`: a wait ends soon after its timeout. That none ends early is in time.zig.
 
 const std = @import("std");
 const Io = std.Io;
@@ -18,7 +18,6 @@ pub const cases = [_]Case{
     contract("sleep/ends-under-a-stream-of-signals", "Io.Timeout.sleep", underSignals).with(.{sleep}),
     contract("timeout/futex-ends-under-a-stream-of-signals", "Io.futexWaitTimeout", underSignals).with(.{futexWait}),
     contract("timeout/batch-ends-under-a-stream-of-signals", "Io.Batch.awaitConcurrent", underSignals).with(.{timedRead}),
-    contract("sleep/until-a-deadline-on-the-process-cpu-clock", "Io.Clock.Timestamp.wait", cpuDeadline),
 };
 
 const Wait = *const fn (*Context, Io.Timeout) anyerror!void;
@@ -70,21 +69,4 @@ fn signalUntil(t: *Context, ended: *tasks.Counter) void {
         kernel.interruptThreads(t) catch |err| t.skip("the threads cannot be listed: {t}", .{err});
         t.plain.sleep(.fromMilliseconds(5), .awake) catch {};
     }
-}
-
-fn cpuDeadline(t: *Context) !void {
-    var woke: tasks.Counter = .{};
-    const burner = try std.Thread.spawn(.{}, burnUntil, .{ t, &woke });
-    defer burner.join();
-    defer woke.add();
-    const deadline: Io.Clock.Timestamp = .fromNow(t.plain, .{ .raw = .fromMilliseconds(10), .clock = .cpu_process });
-    try deadline.wait(t.io);
-    const left = deadline.durationFromNow(t.plain).raw;
-    t.expect(left.nanoseconds <= 0, "woke with {f} of processor time to go", .{left});
-}
-
-/// Rests first, so that wall time passes the deadline long before processor time does.
-fn burnUntil(t: *Context, woke: *tasks.Counter) void {
-    t.plain.sleep(.fromMilliseconds(30), .awake) catch {};
-    while (!woke.reached(1)) std.atomic.spinLoopHint();
 }

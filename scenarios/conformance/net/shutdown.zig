@@ -12,6 +12,8 @@ const Channel = @import("../fixtures/Channel.zig");
 const kernel = @import("../fixtures/kernel.zig");
 const sockets = @import("../fixtures/sockets.zig");
 const zig_version = @import("../fixtures/zig_version.zig");
+const linux = std.os.linux;
+const waiting = @import("../fixtures/waiting.zig");
 const Kind = Channel.Kind;
 
 const shutdown = "Io.net.Stream.shutdown";
@@ -36,6 +38,11 @@ pub const cases = [_]Case{
     contract("socket/pair-is-connected-or-declined", "Io.net.Socket.createPair", pair).with(.{false}),
     contract("socket/pair-fails-with-a-named-error", "Io.net.Socket.CreatePairError", pair).with(.{true}),
     contract("socket/pair-heeds-pending-cancel", "Io.net.Socket.createPair", pairHeedsCancel),
+    customary("tcp/outlives-the-close-of-a-copy", "Io.net.Stream.close", streamOutlivesCopy).with(.{.tcp}),
+    customary("unix/outlives-the-close-of-a-copy", "Io.net.Stream.close", streamOutlivesCopy).with(.{.unix}),
+    contract("unix/shutdown-wakes-accept", "Io.net.Server.AcceptError", wakesUnixAccept),
+    customary("unix/half-closed-file-write-waits-without-spinning", "Io.File.writeStreaming", halfClosedWrite),
+    customary("udp/shutdown-wakes-its-own-reader", "Io.net.Stream.shutdown", wakesDatagramReader),
 };
 
 fn shutdownSend(t: *Context, kind: Kind) !void {
@@ -177,4 +184,48 @@ fn pair(t: *Context, must_name_error: bool) !void {
 
 fn pairHeedsCancel(t: *Context) !void {
     try t.expectCanceledBefore(net.Socket.createPair, .{ t.io, .{} });
+}
+
+fn streamOutlivesCopy(t: *Context, kind: Channel.Kind) !void {
+    const channel: Channel = try .open(t, kind);
+    defer channel.reader.close(t);
+    const copy = kernel.blockingFile(kernel.copyOf(t, channel.writer.handle()));
+    defer copy.close(t.plain);
+    channel.writer.close(t);
+    const sent = linux.sendto(copy.handle, "open", 4, linux.MSG.NOSIGNAL, null, 0);
+    t.expect(sent == 4, "closing one descriptor ended the connection for its copy", .{});
+    try channel.reader.expectNext(t, "open");
+}
+
+/// A socket that was shut down polls as ready while a call that must not block still fails. A
+/// runtime that trusts readiness hangs or spins here, and in the next two cases.
+fn wakesUnixAccept(t: *Context) !void {
+    var server = try sockets.unixAddress(t).listen(t.io, .{});
+    defer server.deinit(t.io);
+    var accepting = try t.startBlocked(net.Server.accept, .{ &server, t.io });
+    try net.Stream.shutdown(&.{ .socket = server.socket }, t.io, .both);
+    t.expectError(error.SocketNotListening, accepting.await(t.io));
+}
+
+fn wakesDatagramReader(t: *Context) !void {
+    const peer = try sockets.udp(t, .ip4);
+    defer peer.close(t.io);
+    const end: Channel.End = .{ .stream = try peer.address.connect(t.io, .{ .mode = .dgram }) };
+    defer end.close(t);
+    var reading = try t.startBlocked(Channel.End.expectEnd, .{ end, t });
+    try end.stream.shutdown(t.io, .recv);
+    reading.await(t.io);
+}
+
+/// As when standard output is a socket whose peer has nothing more to say.
+fn halfClosedWrite(t: *Context) !void {
+    const channel: Channel = try .open(t, .unix);
+    defer channel.close(t);
+    try channel.reader.stream.shutdown(t.io, .send);
+    const file: Channel.End = .{ .file = .{ .handle = channel.writer.handle(), .flags = .{ .nonblocking = false } } };
+    const payload = t.randomBytes(Channel.overfull_len);
+    var writing = try t.startBlocked(Channel.End.writeAll, .{ file, t, payload });
+    try waiting.expectIdle(t);
+    try channel.reader.expectNext(t, payload);
+    try writing.await(t.io);
 }

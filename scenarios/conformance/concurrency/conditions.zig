@@ -8,6 +8,7 @@ const Context = conformance.Context;
 const contract = conformance.contract;
 const customary = conformance.customary;
 const tasks = @import("tasks.zig");
+const waiting = @import("../fixtures/waiting.zig");
 const Counter = tasks.Counter;
 
 pub const cases = [_]Case{
@@ -25,7 +26,9 @@ pub const cases = [_]Case{
     contract("event/uncancelable-wait-keeps-the-request", "Io.Event.waitUncancelable", uncancelableEvent),
     contract("event/stray-wake-does-not-end-a-wait", "Io.Event.wait", strayWake).with(.{false}),
     customary("event/stray-wake-does-not-end-a-timed-wait", "Io.Event.waitTimeout", strayWake).with(.{true}),
-};
+} ++
+    waiting.cases("event/wait", "Io.Event.wait", contract, Event, .{}) ++
+    waiting.onCondition(waiting.cases("condition/wait", "Io.Condition.wait", contract, Condition, .{}));
 
 /// Hands out tickets.
 const Desk = struct {
@@ -220,3 +223,41 @@ fn strayWake(t: *Context, timed: bool) !void {
     event.set(t.io);
     try waiter.await(t.io);
 }
+
+const Event = struct {
+    event: Io.Event = .unset,
+
+    pub fn init(_: *Context) !Event {
+        return .{};
+    }
+    pub fn call(e: *Event, t: *Context) !void {
+        try e.event.wait(t.io);
+    }
+    pub fn release(e: *Event, t: *Context) !void {
+        e.event.set(t.io);
+    }
+    pub fn finish(_: *Event, _: *Context) !void {}
+};
+
+const Condition = struct {
+    mutex: Io.Mutex = .init,
+    condition: Io.Condition = .init,
+    ready: bool = false,
+
+    pub fn init(_: *Context) !Condition {
+        return .{};
+    }
+    pub fn call(c: *Condition, t: *Context) !void {
+        try c.mutex.lock(t.io);
+        defer c.mutex.unlock(t.io);
+        defer t.expect(!c.mutex.tryLock(), "wait returned without the mutex", .{});
+        while (!c.ready) try c.condition.wait(t.io, &c.mutex);
+    }
+    pub fn release(c: *Condition, t: *Context) !void {
+        try c.mutex.lock(t.io);
+        defer c.mutex.unlock(t.io);
+        c.ready = true;
+        c.condition.signal(t.io);
+    }
+    pub fn finish(_: *Condition, _: *Context) !void {}
+};
