@@ -1,14 +1,15 @@
 //! The conformance runner: the suite, built with one adapter. docs/conformance.md is the manual.
 //!
-//! One executable plays four parts. The *runner* (runner/run.zig) starts a *keeper*
-//! (runner/keeper.zig) for each case. The keeper makes a folder, forks the *case's process*
-//! (runner/subject.zig), and clears up after it. A case may start a *program* as its child.
-//! Only the last two ever touch the runtime under test.
+//! One executable plays several parts. The *runner* (runner/run.zig) starts a *keeper*
+//! (runner/keeper.zig) for each case, and checks the host (runner/host.zig). The keeper makes a
+//! folder, forks the *case's process* (runner/subject.zig), and clears up after it. A case may start
+//! a *program* as its child. Only the last two ever touch the runtime under test.
 
 const std = @import("std");
 const adapter = @import("adapter");
 const conformance = @import("iobench").conformance;
 const Options = @import("runner/Options.zig");
+const host = @import("runner/host.zig");
 const keeper = @import("runner/keeper.zig");
 const run = @import("runner/run.zig");
 const subject = @import("runner/subject.zig");
@@ -42,6 +43,8 @@ pub fn main(init: std.process.Init.Minimal) !u8 {
         return subject.runProgram(process, args[2], args[3..]);
     if (args.len == 3 and std.mem.eql(u8, args[1], keeper.flag))
         return keeper.main(process, args[2]);
+    if (args.len == 3 and std.mem.eql(u8, args[1], host.flag))
+        return host.main(process, std.meta.stringToEnum(host.Check, args[2]) orelse return 2);
     return run.main(process, args);
 }
 

@@ -31,10 +31,14 @@ def test_threaded_ends_as_expected_and_every_vtable_entry_is_reached(conform, zi
     done = conform("--runtime", f"threaded@{zig}", "--coverage", *PATIENT)
     assert done.returncode == 0, done.shown
     assert len(done.cases) > 1200
-    assert "not reached" not in done.stdout, "a new entry needs cases"
+    # Name lookups run only in a namespace, which some hosts deny.
+    (name,) = done.run.runtimes
+    is_denied = done.cases[name, "lookup/many-at-once"].outcome == "skipped"
+    unreached = set(re.findall(r"^(\S+) +0  not reached", done.stdout, re.MULTILINE))
+    assert unreached == ({"netLookup"} if is_denied else set()), "a new entry needs cases"
     reached = {entry for case in done.cases.values() for entry in case.details.get("reached", [])}
-    assert f"{len(reached)} of {len(reached)} reached" in done.stdout
-    assert {"crashHandler", "netLookup", "batch(net_receive)"} < reached
+    assert f"{len(reached)} of {len(reached | unreached)} reached" in done.stdout
+    assert {"crashHandler", "netLookup", "batch(net_receive)"} < reached | unreached
 
 
 @pytest.mark.full

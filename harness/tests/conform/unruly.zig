@@ -5,7 +5,7 @@ const std = @import("std");
 const Io = std.Io;
 const iobench = @import("iobench");
 
-const Habit = enum { none, refuses_to_start, panics, segfaults, hangs, fails_every_other_time };
+const Habit = enum { none, refuses_to_start, panics, segfaults, hangs, fails_every_other_time, fills_the_disk, claims_a_full_disk, is_killed };
 
 var habit: Habit = .none;
 var real: Io = undefined;
@@ -31,6 +31,15 @@ fn randomSecure(_: ?*anyopaque, buffer: []u8) Io.RandomSecureError!void {
         },
         .segfaults => @as(*volatile u8, @ptrFromInt(8)).* = 0,
         .hangs => try real.sleep(.fromSeconds(3600), .awake),
+        // As another program might. The tests give it a small disk of its own.
+        .fills_the_disk => {
+            habit = .none;
+            const filler = Io.Dir.cwd().createFile(real, "../filler", .{}) catch return error.EntropyUnavailable;
+            defer filler.close(real);
+            for (0..1024) |_| filler.writeStreamingAll(real, &@as([64 * 1024]u8, @splat(1))) catch break;
+        },
+        .claims_a_full_disk => @panic("error.NoSpaceLeft"),
+        .is_killed => std.posix.raise(.KILL) catch {},
         .fails_every_other_time => {
             // The case's folder lies in TMPDIR, which outlasts it. Only a first call counts.
             habit = .none;

@@ -129,6 +129,7 @@ fn workingDir(t: *Context) !void {
 
 fn namesFault(t: *Context) !void {
     try t.dir.writeFile(t.plain, .{ .sub_path = "garbage", .data = "\x00not a program", .flags = .{ .permissions = .executable_file } });
+    t.dir.access(t.plain, "garbage", .{ .execute = true }) catch t.skip("TMPDIR is mounted with noexec", .{});
     const paths = [_][]const u8{ "scene/missing", "scene/file", "scene/file/x", "scene/garbage" };
     for (paths, [_]anyerror{ error.FileNotFound, error.AccessDenied, error.NotDir, error.InvalidExe }) |path, expected| {
         t.expectError(expected, process.spawn(t.io, .{ .argv = &.{path} }));

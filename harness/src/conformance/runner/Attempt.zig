@@ -1,5 +1,6 @@
 //! One run of one case: what the runner asks of a keeper, and what it gets back. Both travel as JSON.
 
+const std = @import("std");
 const Attempt = @This();
 
 outcome: Outcome,
@@ -15,6 +16,11 @@ threads: ?u16 = null,
 left: Resources = .{},
 /// The vtable entries that were called, if they were counted.
 reached: []const []const u8 = &.{},
+
+/// Whether `word` is in the evidence.
+pub fn mentions(attempt: Attempt, word: []const u8) bool {
+    return std.mem.find(u8, attempt.message, word) != null or std.mem.find(u8, attempt.output, word) != null;
+}
 
 pub const Outcome = enum { pass, fail, unsupported, skipped, crash, timeout, flaky };
 

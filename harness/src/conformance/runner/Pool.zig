@@ -4,10 +4,10 @@ const std = @import("std");
 const Io = std.Io;
 const Attempt = @import("Attempt.zig");
 const Complaint = @import("Complaint.zig");
+const Launcher = @import("Launcher.zig");
 const Options = @import("Options.zig");
 const Report = @import("Report.zig");
 const Result = @import("Result.zig");
-const keeper = @import("keeper.zig");
 const Pool = @This();
 
 io: Io,
@@ -15,11 +15,10 @@ arena: std.mem.Allocator,
 options: *const Options,
 report: Report,
 complaint: *Complaint,
-executable: []const u8,
-environ: *const std.process.Environ.Map,
+launcher: *Launcher,
 /// What ordinary cases are checked for after shutdown.
 check: ?Attempt.Resources = .all,
-/// Guards the fields below, the results, the report and the complaint.
+/// Guards the fields below, the results and the report.
 mutex: Io.Mutex = .init,
 started: usize = 0,
 stopping: bool = false,
@@ -97,7 +96,7 @@ fn attemptCase(pool: *Pool, result: *const Result, seed: u64) !Attempt {
 }
 
 fn attempt(pool: *Pool, case: ?usize, seed: u64, check: ?Attempt.Resources) !Attempt {
-    const request: Attempt.Request = .{
+    return pool.launcher.attempt(.{
         .case = case,
         .seed = seed,
         .threads = pool.options.threads,
@@ -105,20 +104,5 @@ fn attempt(pool: *Pool, case: ?usize, seed: u64, check: ?Attempt.Resources) !Att
         .check = check,
         .count_calls = pool.options.coverage,
         .trace = pool.options.verbose,
-    };
-    const gpa = std.heap.smp_allocator;
-    const argv: []const []const u8 = &.{ pool.executable, keeper.flag, try std.json.Stringify.valueAlloc(pool.arena, request, .{}) };
-    const kept = std.process.run(gpa, pool.io, .{ .argv = argv, .environ_map = pool.environ }) catch |err|
-        return pool.complain("cannot start {s} again: {t}", .{ pool.executable, err });
-    defer gpa.free(kept.stdout);
-    defer gpa.free(kept.stderr);
-    if (kept.term != .exited) return .{ .outcome = .crash, .message = "the process that watched the case was killed" };
-    return std.json.parseFromSliceLeaky(Attempt, pool.arena, kept.stdout, .{ .allocate = .alloc_always }) catch
-        return pool.complain("{s}", .{kept.stderr});
-}
-
-fn complain(pool: *Pool, comptime format: []const u8, args: anytype) Complaint.Error {
-    pool.mutex.lockUncancelable(pool.io);
-    defer pool.mutex.unlock(pool.io);
-    return pool.complaint.raise(format, args);
+    });
 }

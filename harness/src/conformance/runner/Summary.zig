@@ -19,6 +19,9 @@ pub fn write(s: Summary, took: std.Io.Duration) !void {
     }
     try s.tally(took);
     try s.skips();
+    for (s.results) |result| if (result.outcome() == .pass and result.telling.message.len > 0) {
+        try s.w.print("    {s} {s}\n", .{ result.case.name, result.telling.message });
+    };
 }
 
 fn explain(s: Summary, result: Result) !void {

@@ -24,7 +24,7 @@ pub fn main(process: subject.Process, request_json: []const u8) !u8 {
     const request = try std.json.parseFromSliceLeaky(Attempt.Request, process.arena, request_json, .{});
     if (!system.becomeKeeper()) return 1;
     const result = attempt(process, request) catch |err| {
-        const text = try std.fmt.allocPrint(process.arena, "cannot give a case a folder in {s} and a process: {t}", .{ temporaryRoot(process), err });
+        const text = try std.fmt.allocPrint(process.arena, "cannot start a case in {s}: {t}.", .{ temporaryRoot(process), err });
         try Io.File.stderr().writeStreamingAll(process.plain, text);
         return 2;
     };
@@ -32,7 +32,7 @@ pub fn main(process: subject.Process, request_json: []const u8) !u8 {
     return 0;
 }
 
-fn temporaryRoot(process: subject.Process) []const u8 {
+pub fn temporaryRoot(process: subject.Process) []const u8 {
     const root = process.environ.getPosix("TMPDIR") orelse "";
     return if (root.len == 0) "/tmp" else root;
 }
@@ -129,7 +129,7 @@ fn printable(arena: std.mem.Allocator, bytes: []const u8) ![]const u8 {
     return text;
 }
 
-fn removeFolder(io: Io, parent: Io.Dir, path: []const u8) void {
+pub fn removeFolder(io: Io, parent: Io.Dir, path: []const u8) void {
     parent.deleteTree(io, path) catch {
         // A case took away permissions. Give them back, level by level.
         parent.setFilePermissions(io, path, .fromMode(0o700), .{}) catch return;

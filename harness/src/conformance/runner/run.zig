@@ -6,11 +6,13 @@ const Io = std.Io;
 const suite = @import("cases").suite;
 const Complaint = @import("Complaint.zig");
 const Expectations = @import("Expectations.zig");
+const Launcher = @import("Launcher.zig");
 const Options = @import("Options.zig");
 const Pool = @import("Pool.zig");
 const Report = @import("Report.zig");
 const Result = @import("Result.zig");
 const coverage = @import("coverage.zig");
+const host = @import("host.zig");
 const keeper = @import("keeper.zig");
 const names = @import("names.zig");
 const subject = @import("subject.zig");
@@ -28,13 +30,23 @@ pub fn main(process: subject.Process, args: []const [:0]const u8) !u8 {
     var complaint: Complaint = .{ .arena = process.arena };
     var buffer: [4096]u8 = undefined;
     var stdout = Io.File.stdout().writerStreaming(process.plain, &buffer);
-    defer stdout.interface.flush() catch {};
-    return run(process, args, &stdout.interface, &complaint) catch |err| {
-        const text = if (err == error.BadInput) complaint.text else @errorName(stdout.err orelse err);
+    return runAndFlush(process, args, &stdout.interface, &complaint) catch |err| {
+        const text = if (err == error.BadInput)
+            complaint.text
+        else if (stdout.err) |cause|
+            try std.fmt.allocPrint(process.arena, "cannot write to standard output: {s}.", .{host.explain(cause)})
+        else
+            try std.fmt.allocPrint(process.arena, "this machine cannot run the conformance cases: {s}.", .{host.explain(err)});
         const line = try std.fmt.allocPrint(process.arena, "error: {s}\n", .{std.mem.trimEnd(u8, text, "\n")});
-        try Io.File.stderr().writeStreamingAll(process.plain, line);
+        Io.File.stderr().writeStreamingAll(process.plain, line) catch {}; // The status still tells.
         return 2;
     };
+}
+
+fn runAndFlush(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, complaint: *Complaint) !u8 {
+    const status = try run(process, args, out, complaint);
+    try out.flush();
+    return status;
 }
 
 fn run(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, complaint: *Complaint) !u8 {
@@ -59,11 +71,9 @@ fn run(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, co
 
     const started: Io.Timestamp = .now(process.plain, .awake);
     try runCases(process, report, results, complaint);
+    if (to_update) |old| try update(process, options.write_expect.?, old, results, complaint);
     try report.end(results, started.untilNow(process.plain, .awake));
-    if (to_update) |old| {
-        try update(process, options.write_expect.?, old, results, complaint);
-        return 0;
-    }
+    if (to_update != null) return 0;
     for (results) |result| if (!result.isExpected()) return 1;
     return @intFromBool(options.coverage and options.case.items.len == 0 and !coverage.isComplete(results));
 }
@@ -74,14 +84,21 @@ fn runCases(process: subject.Process, report: Report, results: []Result, complai
     var environ = try process.environ.createMap(process.arena);
     // These would change what cases see, depending on who started the runner.
     for ([_][]const u8{ "ZIG_PROGRESS", "NO_COLOR", "CLICOLOR_FORCE" }) |name| _ = environ.swapRemove(name);
+    var launcher: Launcher = .{
+        .io = threaded.io(),
+        .arena = process.arena,
+        .complaint = complaint,
+        .executable = try std.process.executablePathAlloc(process.plain, process.arena),
+        .environ = &environ,
+    };
+    try launcher.checkHost(.features);
     var pool: Pool = .{
         .io = threaded.io(),
         .arena = process.arena,
         .options = report.options,
         .report = report,
         .complaint = complaint,
-        .executable = try std.process.executablePathAlloc(process.plain, process.arena),
-        .environ = &environ,
+        .launcher = &launcher,
     };
     (try std.Thread.spawn(.{}, exitWithReader, .{})).detach();
     try pool.run(results);
@@ -126,11 +143,15 @@ fn noSuchCase(pattern: []const u8, complaint: *Complaint) Complaint.Error {
 }
 
 fn load(process: subject.Process, path: []const u8, presence: enum { must_exist, may_be_missing }, complaint: *Complaint) !Expectations {
+    // Updating replaces the file, which must not happen to a device such as /dev/null.
+    if (presence == .may_be_missing) if (Io.Dir.cwd().statFile(process.plain, path, .{})) |stat| {
+        if (stat.kind != .file) return complaint.raise("{s}: --write-expect needs a regular file.", .{path});
+    } else |_| {};
     const bytes = Io.Dir.cwd().readFileAlloc(process.plain, path, process.arena, .limited(Expectations.size_limit)) catch |err| return switch (err) {
         error.FileNotFound => if (presence == .may_be_missing) .{} else complaint.raise("{s}: no such file. To create it, use --write-expect.", .{path}),
         error.StreamTooLong => complaint.raise("{s}: an expectations file holds at most {Bi}.", .{ path, Expectations.size_limit }),
         error.IsDir => complaint.raise("{s}: this is a folder, not an expectations file.", .{path}),
-        else => complaint.raise("{s}: cannot read it: {t}.", .{ path, err }),
+        else => complaint.raise("{s}: cannot read it: {s}.", .{ path, host.explain(err) }),
     };
     return .parse(path, bytes, &case_names, complaint);
 }
@@ -142,7 +163,7 @@ fn update(process: subject.Process, path: []const u8, old: Expectations, results
     }
     var text: Io.Writer.Allocating = .init(process.arena);
     try old.write(&text.writer, &case_names, .this, observations);
-    replaceFile(process, path, text.written()) catch |err| return complaint.raise("{s}: cannot write it: {t}.", .{ path, err });
+    replaceFile(process, path, text.written()) catch |err| return complaint.raise("{s}: cannot write it: {s}. It is unchanged.", .{ path, host.explain(err) });
 }
 
 fn replaceFile(process: subject.Process, path: []const u8, bytes: []const u8) !void {
@@ -152,6 +173,7 @@ fn replaceFile(process: subject.Process, path: []const u8, bytes: []const u8) !v
     var atomic = try Io.Dir.cwd().createFileAtomic(io, target, .{ .replace = true, .make_path = true });
     defer atomic.deinit(io);
     try atomic.file.writeStreamingAll(io, bytes);
+    try atomic.file.sync(io); // Some file systems report a full disk only now.
     try atomic.replace(io);
 }
 
