@@ -163,7 +163,7 @@ def test_parity_sets_the_engine_beside_fio_against_itself(records, saved):
     assert {"direct", "fio-again"} <= set(texts(plot)) and "threaded" not in texts(plot)
 
 
-def test_a_features_worth_is_against_the_point_that_lacks_it_alone(records, saved):
+def test_a_features_worth_is_against_the_workload_that_lacks_it_alone(records, saved):
     records.run(scenarios={"file-read": {"headline": "bytes_per_s"}})
     having = {"iopoll": "auto", "sqpoll": "auto", "fixedbufs": "auto", "fixedfiles": "auto"}
     times = {(): 100, ("iopoll",): 100, ("sqpoll",): 200, ("sqpoll", "fixedfiles"): 600}
@@ -173,7 +173,7 @@ def test_a_features_worth_is_against_the_point_that_lacks_it_alone(records, save
     records[1]["details"] = {"iopoll_refused": "no poll queues"}
     plot = disk.features(iobench_analysis.summarize(saved()))
     assert [1 + bar.get_width() for bar in plot.axes[0].patches] == pytest.approx([2, 3])
-    assert "not to be had: no poll queues" in texts(plot)
+    assert "not available: no poll queues" in texts(plot)
 
 
 def test_a_features_worth_is_never_taken_across_runs(records, saved):

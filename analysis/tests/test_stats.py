@@ -24,17 +24,33 @@ def test_the_interval_lies_at_the_ranks_in_tables_of_the_sign_test(count, ends):
     assert estimate_median(range(1, count + 1)).interval == ends
 
 
-def test_three_values_get_students_interval_on_their_logarithms():
-    low, high = estimate_median([1, math.e, math.e**2]).interval
-    assert math.log(high) == pytest.approx(1 + 4.303 / math.sqrt(3), abs=1e-3)
-    assert math.log(low) == pytest.approx(1 - 4.303 / math.sqrt(3), abs=1e-3)
+def test_four_values_get_students_interval_on_their_logarithms():
+    estimate = estimate_median([1, 1, math.e**2, math.e**2])
+    low, high = estimate.interval
+    assert math.log(high) == pytest.approx(1 + 3.182 / math.sqrt(3), abs=1e-3)
+    assert math.log(low) == pytest.approx(1 - 3.182 / math.sqrt(3), abs=1e-3)
+    assert not estimate.is_range
+
+
+@pytest.mark.parametrize(("rounds", "share"), [(2, 0.5), (3, 0.75)])
+def test_two_or_three_values_get_their_range_which_is_no_95_percent_interval(rounds, share):
+    estimate = estimate_median([1.0, 1.3, 1.1][:rounds])
+    assert (estimate.interval, estimate.is_range) == ((1.0, 1.3), True)
+    random = np.random.default_rng(rounds)
+    held = coverage(lambda n: 100 * random.lognormal(0, 0.2, n), rounds, 100)
+    assert held == pytest.approx(share, abs=0.03)
+
+
+def test_a_ratio_with_a_range_on_one_side_spans_all_values_of_both():
+    ratio = unpaired_ratio([90, 100, 110], range(1, 10))
+    assert (ratio.value, ratio.interval, ratio.is_range) == (20, (10, 110), True)
 
 
 def test_one_value_has_no_interval():
     assert estimate_median([5]).interval is None
 
 
-@pytest.mark.parametrize("rounds", [2, 3, 4, 5, 6, 8, 15])
+@pytest.mark.parametrize("rounds", [4, 5, 6, 8, 15])
 def test_intervals_hold_the_true_median_95_times_in_100(rounds):
     random = np.random.default_rng(rounds)
     assert coverage(lambda n: 100 * random.lognormal(0, 0.2, n), rounds, 100) >= 0.935
@@ -52,7 +68,7 @@ def test_pairing_finds_a_small_difference_under_large_drift():
     slow, fast = (list(drift * level * random.lognormal(0, 0.01, 15)) for level in (1.05, 1))
     low, high = paired_ratio(slow, fast).interval
     assert 1 < low < 1.05 < high
-    assert unpaired_ratio(estimate_median(slow), estimate_median(fast)).interval[0] < 1
+    assert unpaired_ratio(slow, fast).interval[0] < 1
 
 
 @seeded

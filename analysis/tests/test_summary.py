@@ -1,9 +1,6 @@
 """What is compared with what, who ties, and what is said of it."""
 
-import io
-
 import pytest
-from rich.console import Console
 
 import iobench_analysis
 from iobench_analysis.compare import units
@@ -12,8 +9,6 @@ from iobench_analysis.compare.history import timelines
 from iobench_analysis.report.caveats import caveats, own_runtimes
 from iobench_analysis.report.findings import findings
 from iobench_analysis.report.repeat import repeat_command
-from iobench_analysis.report.terminal import print_summary
-from iobench_analysis.results.reader import read_results
 
 
 @pytest.fixture
@@ -30,11 +25,14 @@ def test_a_clear_winner_is_named_with_its_ratio(records, summary):
     assert said(summary()) == ["b is fastest on s, at 30.0× the speed of threaded."]
 
 
-def test_overlapping_intervals_are_a_tie(records, summary):
+def test_runtimes_that_noise_hides_from_each_other_both_lead(records, summary):
     records.run().timed("threaded", "s", records.near(200))
     records.timed("a", "s", records.near(100, seed=1)).timed("b", "s", records.near(101, seed=2))
     assert summary().sections[0].workloads[0].leaders == ["a", "b"]
-    assert said(summary())[0].startswith("a and b tie for fastest on s")
+    assert said(summary())[0] == (
+        "a and b lead on s, at 1.98× to 1.99× the speed of threaded. "
+        "It is too noisy to tell which of them is best."
+    )
 
 
 def test_a_bandwidth_is_better_when_higher_and_is_set_against_fio(records, summary):
@@ -135,37 +133,6 @@ def test_the_repeat_command_keeps_what_applies_and_quotes_it(records, summary):
     )
 
 
-def test_the_closing_table(records, saved):
-    records.run(scenarios={"portscan": {"kind": "cold", "headline": "wall_ns"}})
-    for mode, time in (("loop", 1e9), ("concurrent", 1e8)):
-        records.timed("threaded", "portscan", records.near(time), {"mode": mode}, peak_threads=9)
-    records.timed("[b]x", "portscan", records.near(5e7), {"mode": "concurrent"})
-    records.sample(
-        "[b]x", "portscan", {"mode": "loop"}, outcome="crash", message="\x1b[2Jsignal 11"
-    )
-    records.sample("y", "portscan", {"mode": "loop"}, outcome="build_failed", message="a\nerror: b")
-    (run,) = read_results(saved()).runs
-    console = Console(file=io.StringIO(), width=200)
-    print_summary(console, run.run, run.samples)
-    lines = [line.rstrip() for line in console.file.getvalue().strip().splitlines()]
-    assert lines[:-2] == [
-        "portscan  wall time",
-        "              median  95% interval  speed",
-        " mode=concurrent",
-        "   threaded   100 ms  98.0–102 ms      1×",
-        "     peak threads 9",
-        "   [b]x      50.0 ms  49.0–51.0 ms  2.00×  2.00–2.00  fastest",
-        " mode=loop",
-        "   threaded   1.00 s  0.980–1.02 s",
-        "     peak threads 9",
-        "   [b]x        crash",
-        "     \ufffd[2Jsignal 11",
-        " threaded: one task a port is 10.0× as fast as the loop (10.0–10.0), on 9 threads",
-        "",
-        "y: build_failed: error: b",
-    ]
-
-
 def test_the_frame_has_a_row_for_each_sample(records, saved):
     records.run(scenarios={"echo": {"version": 3}})
     records.timed("a", "echo", [2e9], {"bytes": 64}, ops=4, bytes=256, round=9)
@@ -209,12 +176,13 @@ def test_past_five_scenarios_the_findings_are_a_digest_that_names_every_sole_win
     for runtime in times:
         records.timed(runtime, "level", records.near(100))
     assert said(summary()) == [
-        "Where runtimes differ, a leads or shares the lead on 5 of 6 workloads, "
-        "b on 4 of 6, go on 1 of 6.",
+        "a is clearly behind the leader, or fails, on 1 of 7 workloads, "
+        "b on 2 of 7, go on 5 of 7, threaded on 6 of 7.",
         "a is fastest on sized (n=1), at 20.0× the speed of threaded.",
         "go is fastest on sized (n=2), at 20.0× the speed of threaded.",
-        "a and b tie for fastest on p, q, r and s, at 10.0× the speed of threaded.",
-        "Nothing sets the runtimes apart on level.",
+        "a and b lead on p, q, r and s, at 10.0× the speed of threaded. "
+        "They are the same within 2%.",
+        "threaded, a, b and go are the same within 2% on level.",
     ]
 
 
@@ -228,7 +196,9 @@ def test_the_smallest_size_is_not_called_fast(records, summary):
     records.run(scenarios={"idle": {"headline": "each_bytes"}})
     records.timed("threaded", "idle", [1, 1], each_bytes=8000)
     records.timed("a", "idle", [9, 9], each_bytes=2000)
-    assert said(summary()) == ["a is leanest on idle, at 4.00× the economy of threaded."]
+    assert said(summary()) == [
+        "a uses the least memory on idle: 1.95 KiB, against 7.81 KiB for threaded."
+    ]
 
 
 def test_an_own_runtime_that_shares_no_code_does_not_hide_that_others_do(records, summary):
@@ -245,7 +215,7 @@ def test_the_digest_says_all_only_if_none_failed(failure, who, records, summary)
             records.timed(runtime, name, records.near(time))
         if failure:
             records.sample("d", name, outcome=failure)
-    assert said(summary())[1].startswith(f"{who} tie for fastest on p, q, r, s, t and u, at 2.00×")
+    assert said(summary())[1].startswith(f"{who} lead on p, q, r, s, t and u, at 2.00×")
 
 
 def test_a_later_run_of_one_scenario_leaves_the_order_of_all(records, saved):

@@ -8,6 +8,9 @@ from iobench_analysis.compare.metrics import metric_value
 from iobench_analysis.results.records import Case, Run, Sample
 from iobench_analysis.stats.intervals import Estimate, estimate_median
 
+Rounds = list[tuple[int, float]]
+"""Round numbers, each with a value."""
+
 OUTCOME_WORDS = {
     "wrong": "wrong answer",
     "limit": "hit a limit",
@@ -23,6 +26,12 @@ def outcome_words(outcome: str) -> str:
 
 def runtime_label(record: Sample | Case) -> str:
     return f"{record.runtime} ({record.side})" if record.side else record.runtime
+
+
+def cores_of(sample: Sample) -> int | None:
+    """How many cores the worker could use. None if it was not confined, or never started."""
+    cores = sample.details.get("cores")
+    return int(cores) if isinstance(cores, int | float) and 1 <= cores < 2**31 else None
 
 
 @dataclass(frozen=True)
@@ -41,12 +50,21 @@ class Cell:
     samples: list[Sample] = field(default_factory=list)
     _estimates: dict[str, Estimate | None] = field(default_factory=dict, repr=False)
 
-    def values(self, metric: str) -> list[tuple[int, float]]:
+    def values(self, metric: str) -> Rounds:
         """Round and value of each sample that succeeded. A failed one gives no figure."""
         found = (
             (s.round, metric_value(s.metrics, metric)) for s in self.samples if s.outcome == "ok"
         )
         return [(number, value) for number, value in found if value is not None]
+
+    def details(self, key: str) -> Rounds:
+        """The same for a detail that is a count or a share."""
+        found = ((s.round, s.details.get(key)) for s in self.samples if s.outcome == "ok")
+        return [(n, max(v, 0)) for n, v in found if isinstance(v, int | float) and abs(v) < 2**31]
+
+    @cached_property
+    def cores(self) -> int | None:
+        return next(filter(None, map(cores_of, self.samples)), None)
 
     def estimate(self, metric: str) -> Estimate | None:
         if metric not in self._estimates:
@@ -77,3 +95,15 @@ class Cell:
         total = len(self.samples)
         share = f" in {failure.rounds:,} of {total:,} rounds" if failure.rounds < total else ""
         return outcome_words(failure.outcome) + share
+
+
+def side_by_side(
+    cell: Cell, these: Rounds, other: Cell, those: Rounds, *, pair: bool = True
+) -> tuple[list[float], list[float], bool]:
+    """Two cells' values, and whether they are paired: so they are if the two took turns."""
+    if pair and cell.run is other.run and cell.run.interleaved:
+        mine, theirs = dict(these), dict(those)
+        shared = sorted(mine.keys() & theirs.keys())
+        if shared and len(mine) == len(these) and len(theirs) == len(those):
+            return [mine[n] for n in shared], [theirs[n] for n in shared], True
+    return [value for _, value in these], [value for _, value in those], False

@@ -13,8 +13,9 @@ from iobench_analysis.compare.units import (
     format_ratio,
     format_ratio_interval,
 )
-from iobench_analysis.compare.workload import NEGLIGIBLE, Ratio, Workload, speed_ratio
+from iobench_analysis.compare.workload import Ratio, Workload, speed_ratio
 from iobench_analysis.results.records import ParamValue
+from iobench_analysis.stats.ranks import NEGLIGIBLE
 
 _MOST_FEATURED = 2
 
@@ -90,7 +91,7 @@ SLEEP = Experiment(
     title="Ten thousand sleeping tasks",
     source="Lukáš Lalinský, “Async I/O in Zig 0.16, today”",
     url="https://lalinsky.com/2026/05/11/async-io-in-zig-016-today.html",
-    workload="10,000 tasks in one group each sleep for 10 seconds; then 50,000.",
+    workload="10,000 tasks in one group each sleep for 10 seconds. Then 50,000 do.",
     differences="iobench stops a runtime before its threads use up the host's process ids.",
     panels=(
         Panel(
@@ -114,7 +115,7 @@ SLEEP = Experiment(
             "wall_ns",
             (
                 Quoted("Threaded", "expected to hit the thread limit"),
-                Quoted("zio 0.11", "expected to go on; no figure given"),
+                Quoted("zio 0.11", "expected to finish; no figure given"),
             ),
         ),
     ),
@@ -125,7 +126,7 @@ PORTSCAN = Experiment(
     title="A port scan, in a loop and concurrently",
     source="“Zig's New Io”",
     url="https://pop-ecx.github.io/zig-new-io/",
-    workload="A TCP connect scan of 1,000 ports, 3 of them open: a loop, then one task a port.",
+    workload="A TCP connect scan of 1,000 ports, 3 of them open: in a loop, then concurrently.",
     differences="The original scanned a host on a LAN. iobench scans only its own listeners.",
     panels=(
         Panel(
@@ -136,7 +137,7 @@ PORTSCAN = Experiment(
             (Quoted("Threaded", 10.48e9),),
         ),
         Panel(
-            "1,000 ports, one task a port",
+            "1,000 ports, one task per port",
             "portscan",
             {"ports": 1000, "mode": "concurrent"},
             "wall_ns",
@@ -150,7 +151,7 @@ SWITCH = Experiment(
     title="The cost of a context switch",
     source="zigcoro's README",
     url="https://github.com/rsepassi/zigcoro",
-    workload="Two coroutines resume and suspend each other; then many, with 4 KiB stacks, in turn.",
+    workload="Two coroutines resume each other. Then many, with 4 KiB stacks, run in turn.",
     differences="Both use a coroutine library's own API, not std.Io. The M1 had 8 GB of memory.",
     panels=(
         Panel(
@@ -179,11 +180,11 @@ FILE_READ = Experiment(
     title="Direct file I/O against fio",
     source="Ozgur Akkurt, “Hitting Peak File IO Performance with Zig”",
     url="https://steelcake.com/blog/nvme-zig/",
-    workload="One thread reads or writes a file in order with O_DIRECT: 512 KiB blocks, 64 deep.",
+    workload="One thread reads or writes a file in order: O_DIRECT, 512 KiB blocks, 64 at once.",
     differences=(
         "The original moved 16 GiB on an NVMe disk with polled io_uring and registered buffers. "
         "Here direct and fio have those features where the host allows them, and the other "
-        "runtimes go through std.Io. Bandwidth belongs to the disk, so compare the ratios to fio."
+        "runtimes go through std.Io. Bandwidth depends on the disk, so compare the ratios to fio."
     ),
     panels=(
         Panel(
@@ -236,7 +237,7 @@ def most_telling(section: Section) -> Workload | None:
     judged = [each for each in section.workloads if each.leaders]
     if not judged:
         return None
-    # A workload that some runtime could not finish is told of among the failures.
+    # A workload that some runtime could not finish is named among the failures.
     most = max(len(each.measured) for each in judged)
     judged = [each for each in judged if len(each.measured) == most]
     shown = featured(section)
@@ -246,7 +247,7 @@ def most_telling(section: Section) -> Workload | None:
 
 @dataclass(frozen=True)
 class ScanGain:
-    """How much faster one runtime scans with a task a port than in a loop."""
+    """How much faster one runtime scans with one task per port than in a loop."""
 
     runtime: str
     workload: str
@@ -257,7 +258,7 @@ class ScanGain:
     def sentence(self) -> str:
         interval = format_ratio_interval(self.ratio.speed)
         parts = [
-            f"one task a port is {format_ratio(self.ratio.speed.value)} as fast as the loop",
+            f"one task per port is {format_ratio(self.ratio.speed.value)} as fast as the loop",
             interval and f" ({interval})",
             self.threads and f", on {format_count(self.threads)} thread",
             self.threads and self.threads != 1 and "s",
@@ -276,7 +277,8 @@ def scan_gains(section: Section) -> list[ScanGain]:
         varied = {k: v for k, v in loop.params.items() if k in section.varied and k != "mode"}
         for runtime in filter(loop.cells.__contains__, concurrent.cells):
             cell = concurrent.cells[runtime]
-            if ratio := speed_ratio(cell, loop.cells[runtime], section.headline):
+            # The two workloads have rounds of their own, so there is nothing to pair.
+            if ratio := speed_ratio(cell, loop.cells[runtime], section.headline, pair=False):
                 peak = cell.estimate("peak_threads")
                 workload = format_params(varied, section.info)
                 gains.append(ScanGain(runtime, workload, ratio, peak.value if peak else None))

@@ -33,14 +33,8 @@ _LABELS = {
     "cpu_ns": "CPU time",
     "user_cpu_ns": "user CPU",
     "system_cpu_ns": "system CPU",
-    "peak_sleeping_tasks": "asleep at once",
     "peak_rss_bytes": "peak memory",
     "page_table_bytes": "page tables",
-    "idle_connection_bytes": "memory per idle connection",
-    "cancel_ns": "time to cancel",
-    "latency_p999_ns": "latency p99.9",
-    "lateness_p999_ns": "lateness p99.9",
-    "client_lag_p999_ns": "client lag p99.9",
 }
 
 
@@ -55,14 +49,18 @@ class Metric:
         return self.name.endswith("_per_s")
 
     @property
+    def is_size(self) -> bool:
+        return self.scale is units.SIZE
+
+    @property
     def superlative(self) -> str:
-        """What the best runtime is."""
-        return "leanest" if self.scale is units.SIZE else "fastest"
+        """What the best figure is."""
+        return "smallest" if self.is_size else "fastest"
 
     @property
     def merit(self) -> str:
-        """What a ratio above 1 has more of."""
-        return "economy" if self.scale is units.SIZE else "speed"
+        """What a ratio above 1 means, as the heading of a column."""
+        return "times smaller" if self.is_size else "speed"
 
     def format(self, value: float, *, trim: bool = False) -> str:
         return units.format_value(value, self.scale, trim=trim)
@@ -70,10 +68,10 @@ class Metric:
 
 def describe_metric(name: str, scenario: ScenarioInfo) -> Metric:
     suffix, scale = next((s for s in _SUFFIXES if name.endswith(s[0])), ("", units.COUNT))
-    label = name.removesuffix(suffix).replace("_", " ").strip() or name
+    label = name.removesuffix(suffix).replace("_", " ").replace("p999", "p99.9").strip() or name
     if name in _LABELS:
         label = _LABELS[name].format(operation=scenario.operation or "operation")
-    return Metric(name, label, scale)
+    return Metric(name, scenario.metrics.get(name) or label, scale)
 
 
 def metric_value(metrics: Mapping[str, float], name: str) -> float | None:

@@ -1,24 +1,31 @@
 """Sorts the samples of any number of runs into what may be compared.
 
-A `Section` is one version of one scenario on one machine. Nothing is compared across sections,
-and samples of different runs are never pooled: the newest run that measured a runtime on a
-workload gives its figure, and the earlier ones are its history.
+A `Section` is one version of one scenario on one machine, either confined to certain cores or not.
+Nothing is compared across sections, and samples of different runs are never pooled: the newest run
+that measured a runtime on a workload gives its figure, and the earlier ones are its history.
 """
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 
-from iobench_analysis.compare.cell import Cell, runtime_label
+from iobench_analysis.compare.cell import Cell, cores_of, runtime_label
 from iobench_analysis.compare.metrics import Metric, describe_metric
+from iobench_analysis.compare.released import scenario_info
 from iobench_analysis.compare.units import format_params
 from iobench_analysis.compare.workload import Workload
 from iobench_analysis.results.machines import Machine, describe_disk
 from iobench_analysis.results.reader import RunResults
-from iobench_analysis.results.records import ParamValue, Run, RuntimeInfo, ScenarioInfo
+from iobench_analysis.results.records import ParamValue, Run, RuntimeInfo, Sample, ScenarioInfo
+from iobench_analysis.results.text import one_line
 
 ParamsKey = tuple[tuple[str, bool, ParamValue], ...]
+
+CORES = "allowed_cores"
+"""Joins the parameters where a section's workloads differ in their cores, and `threads` does not
+say how. So they are labelled, swept and tracked as the different workloads that they are."""
 
 _FIRST = ("threaded", "std-evented", "evented", "evented-epoll", "coro")
 _LAST = ("go", "tokio", "direct", "fio", "fio-again")
@@ -42,11 +49,13 @@ class Section:
     info: ScenarioInfo
     machine: Machine
     disk: str
-    """Empty unless the scenario's figure is a bandwidth."""
+    """Empty unless the scenario is of the group `files`."""
+    confined: bool
+    """Its samples say how many cores the worker could use."""
     qualifier: str = ""
     """What tells it from other sections of the same scenario: `machine B, version 2`."""
     superseded: bool = False
-    """A later version of the scenario ran on the same machine."""
+    """The same machine also ran a later version of the scenario, or this one confined."""
     runs: list[Run] = field(default_factory=list)
     history: dict[ParamsKey, dict[str, list[Cell]]] = field(default_factory=dict)
     """By workload and runtime, oldest first."""
@@ -58,9 +67,9 @@ class Section:
     @cached_property
     def workloads(self) -> list[Workload]:
         found = []
-        for by_runtime in self.history.values():
+        for key, by_runtime in self.history.items():
             cells = {name: by_runtime[name][-1] for name in sorted(by_runtime, key=runtime_order)}
-            params = next(iter(cells.values())).samples[0].params
+            params = next(iter(cells.values())).samples[0].params | {k: v for k, _, v in key}
             found.append(Workload(params, self.headline, cells))
         keys = list(dict.fromkeys(key for each in found for key in each.params))
         return _in_reading_order(found, keys)
@@ -116,6 +125,28 @@ class Section:
         varied = {key: value for key, value in workload.params.items() if key in self.varied}
         return format_params(varied, self.info)
 
+    def place(self, workload: Workload, longest: int = 48) -> str:
+        """For a sentence: `sleep (tasks=100)`.
+
+        A long label loses the section's most usual values, then numbers that the rest implies.
+        """
+        params = {key: value for key, value in workload.params.items() if key in self.varied}
+
+        def is_usual(key: str) -> bool:
+            values = Counter(each.params.get(key) for each in self.workloads)
+            return params[key] == values.most_common(1)[0][0]
+
+        def is_implied(key: str) -> bool:
+            rest = {other: value for other, value in params.items() if other != key}
+            return not isinstance(params[key], str) and self.matching(rest) == self.matching(params)
+
+        for can_go, order in ((is_usual, -1), (is_implied, 1)):
+            for key in [*params][::order]:
+                if len(format_params(params, self.info)) > longest and can_go(key):
+                    del params[key]
+        label = format_params(params, self.info) or self.label(workload)
+        return one_line(f"{self.title} ({label})" if label else self.title, 120)
+
     def matching(self, wanted: Mapping[str, ParamValue]) -> list[Workload]:
         return [each for each in self.workloads if wanted.items() <= each.params.items()]
 
@@ -155,6 +186,9 @@ class Summary:
                     built.add(cell.runtime)
         return {name: message for name, message in messages.items() if name not in built}
 
+    def is_yardstick(self, runtime: str) -> bool:
+        return runtime in self.runtime_info and self.runtime_info[runtime].yardstick
+
     def shown(self, workload: Workload) -> list[Cell]:
         """Its cells, less those of runtimes that never built, which are named once, apart."""
         cells = list(workload.cells.values())
@@ -190,16 +224,18 @@ def _name_machines(runs: list[RunResults]) -> dict[Machine, str]:
 
 def _sections(runs: list[RunResults]) -> list[Section]:
     sections: dict[tuple[object, ...], Section] = {}
+    cells: dict[Section, list[tuple[Cell, int | None]]] = {}
     for each in runs:
-        opened: dict[str, Section] = {}
-        for sample in each.samples:
-            if sample.scenario not in opened:
-                opened[sample.scenario] = _open_section(sections, each.run, sample.scenario)
-            by_runtime = opened[sample.scenario].history.setdefault(params_key(sample.params), {})
-            past = by_runtime.setdefault(runtime_label(sample), [])
-            if not past or past[-1].run is not each.run:
-                past.append(Cell(runtime_label(sample), each.run))
-            past[-1].samples.append(sample)
+        for cell, cores, confined in cells_of(each, any(s.confined for s in sections.values())):
+            section = _open_section(sections, each.run, cell.samples[0].scenario, confined)
+            cells.setdefault(section, []).append((cell, cores))
+    for section, found in cells.items():
+        terms = {(cell.samples[0].params.get("threads"), cores) for cell, cores in found if cores}
+        cores_vary = len(terms) > len(dict(terms))
+        for cell, cores in found:
+            params = cell.samples[0].params | ({CORES: cores} if cores_vary and cores else {})
+            by_runtime = section.history.setdefault(params_key(params), {})
+            by_runtime.setdefault(cell.runtime, []).append(cell)
     # Scenarios come in the order in which runs declare them, not the random one of sampling.
     widest_first = sorted(runs, key=lambda each: len(each.run.scenarios))[::-1]
     declared = dict.fromkeys(name for each in widest_first for name in each.run.scenarios)
@@ -207,14 +243,41 @@ def _sections(runs: list[RunResults]) -> list[Section]:
     return sorted(sections.values(), key=lambda each: places.get(each.scenario, len(places)))
 
 
-def _open_section(sections: dict[tuple[object, ...], Section], run: Run, scenario: str) -> Section:
-    info = run.scenarios.get(scenario) or ScenarioInfo()
+def cells_of(
+    each: RunResults, confined_before: bool = False
+) -> Iterator[tuple[Cell, int | None, bool]]:
+    """Each cell with its cores, and whether it was confined.
+
+    A worker that failed may not have said. It counts as the others of its workload or its run do.
+    """
+    keyed = [((s.scenario, params_key(s.params)), runtime_label(s), s) for s in each.samples]
+    known: dict[object, int | None] = {}
+    for workload, runtime, sample in keyed:
+        if sample.outcome == "ok" or cores_of(sample):
+            known[workload] = known[workload, runtime] = cores_of(sample)
+    usually = any(known.values()) if known else confined_before
+    groups: dict[tuple[object, str, int | None], list[Sample]] = {}
+    for workload, runtime, sample in keyed:
+        cores = cores_of(sample)
+        if not cores and sample.outcome != "ok":
+            cores = known.get((workload, runtime), known.get(workload))
+        groups.setdefault((workload, runtime, cores), []).append(sample)
+    for (key, runtime, cores), samples in groups.items():
+        yield Cell(runtime, each.run, samples), cores, bool(cores) if key in known else usually
+
+
+def _open_section(
+    sections: dict[tuple[object, ...], Section], run: Run, scenario: str, confined: bool
+) -> Section:
+    info = scenario_info(run, scenario)
     machine = Machine.of(run.host)
-    disk = describe_disk(run.host.disk) if info.headline == "bytes_per_s" else ""
-    key = (scenario, info.version, machine, disk, run.imported_from)
-    section = sections.setdefault(key, Section(scenario, info, machine, disk))
+    disk = describe_disk(run.host.disk) if info.group == "files" else ""
+    # A user's own scenario has a `spec`, and may have the name of a built-in one.
+    key = (scenario, bool(info.spec), info.version, machine, disk, confined, run.imported_from)
+    section = sections.setdefault(key, Section(scenario, info, machine, disk, confined))
     section.info = info
-    section.runs.append(run)
+    if not section.runs or section.runs[-1] is not run:
+        section.runs.append(run)
     return section
 
 
@@ -227,20 +290,25 @@ def _qualify(sections: list[Section], machines: dict[Machine, str]) -> None:
     places = {machine: place for place, machine in enumerate(machines)}
     sections.clear()
     for siblings in by_scenario.values():
-        siblings.sort(key=lambda each: (places[each.machine], -(each.info.version or 0)))
+        siblings.sort(key=lambda s: (places[s.machine], -(s.info.version or 0), not s.confined))
         several_versions = len({each.info.version for each in siblings}) > 1
         several_disks = len({each.disk for each in siblings}) > 1
-        newest: dict[Machine, int | None] = {}
+        newest: dict[object, object] = {}
         for section in siblings:
-            version = section.info.version
+            version, is_own = section.info.version, bool(section.info.spec)
             imported = section.runs[0].imported_from
+            terms = (version, section.confined)
             section.superseded = (
-                newest.setdefault(section.machine, version) != version and not imported
+                not imported and newest.setdefault((section.machine, is_own), terms) != terms
             )
             parts = [
                 several_machines and machines[section.machine],
+                is_own and not all(each.info.spec for each in siblings) and "not built in",
                 several_versions and version is not None and f"version {version}",
                 several_disks and section.disk,
+                not (section.confined or imported)
+                and any(each.confined for each in siblings)
+                and "cores not confined",
                 imported and len(siblings) > 1 and f"imported from {imported}",
             ]
             section.qualifier = ", ".join(part for part in parts if part)

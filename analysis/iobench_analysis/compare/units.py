@@ -1,10 +1,15 @@
 """Writes figures for people: three significant digits, and a unit that suits their size."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from iobench_analysis.results.records import ParamValue, ScenarioInfo
-from iobench_analysis.stats.intervals import Estimate
+
+if TYPE_CHECKING:  # Every command formats figures, and few need SciPy.
+    from iobench_analysis.stats.intervals import Estimate
 
 Scale = Sequence[tuple[float, str]]
 
@@ -14,6 +19,9 @@ BANDWIDTH: Scale = ((1, "B/s"), (1e3, "kB/s"), (1e6, "MB/s"), (1e9, "GB/s"))
 RATE: Scale = ((1, "/s"), (1e3, "k/s"), (1e6, "M/s"))
 COUNT: Scale = ((1, ""),)
 TIMES: Scale = ((1, "×"),)
+
+RANGE = "range "
+"""Opens an interval that is only the range of two or three rounds."""
 
 _PARAM_SCALES = {"ns": TIME, "bytes": SIZE}
 
@@ -62,7 +70,7 @@ def format_interval(estimate: Estimate, scale: Scale) -> str:
     ends = [format_number(end / size, _digits(end / size, unit)) for end in estimate.interval]
     if scale is COUNT:
         ends = [format_count(end) for end in estimate.interval]
-    return f"{'–'.join(ends)} {unit}".rstrip()
+    return f"{RANGE * estimate.is_range}{'–'.join(ends)} {unit}".rstrip()
 
 
 def format_ratio(value: float) -> str:
@@ -72,7 +80,13 @@ def format_ratio(value: float) -> str:
 def format_ratio_interval(ratio: Estimate) -> str:
     # Rounded to 1.00, an end that just misses 1 would look like a tie.
     ends = (f"{e:.3f}" if abs(e - 1) < 0.005 else _ratio_number(e) for e in ratio.interval or ())
-    return "–".join(ends)
+    return RANGE * ratio.is_range + "–".join(ends)
+
+
+def name_intervals(estimates: Iterable[Estimate | None]) -> str:
+    """What to call these estimates' intervals in a heading. Empty if none has one."""
+    kinds = {each.is_range for each in estimates if each and each.interval}
+    return " or ".join("range" if is_range else "95% interval" for is_range in sorted(kinds))
 
 
 def format_param(key: str, value: ParamValue, scenario: ScenarioInfo | None = None) -> str:

@@ -1,28 +1,50 @@
-"""Runtimes side by side on one workload: their medians, their ratios, and who ties."""
+"""Runtimes side by side on one workload: their medians, their ratios, and their ranks."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from iobench_analysis.compare.cell import Cell
+from iobench_analysis.compare.cell import Cell, side_by_side
 from iobench_analysis.compare.metrics import Metric
+from iobench_analysis.compare.terms import unequal_terms
 from iobench_analysis.results.records import ParamValue
+from iobench_analysis.stats.gaps import Gap, paired_gap, unpaired_gap
 from iobench_analysis.stats.intervals import Estimate, paired_ratio, unpaired_ratio
+from iobench_analysis.stats.ranks import NEGLIGIBLE, Rank, rank, tail_among
 
 REFERENCES = ("fio", "threaded")
 """Ratios are taken against the first of these that has a figure."""
 
-NEGLIGIBLE = 1.02
-"""A smaller difference is no finding, however certain."""
+SAME = f"same within {NEGLIGIBLE - 1:.0%}"
+UNCLEAR = "too noisy to tell"
+NOT_RANKED = "not ranked"
 
 
 @dataclass(frozen=True)
 class Ratio:
-    speed: Estimate
-    """Above 1 is better than the other side, whichever way the metric runs."""
+    """One cell against another. The values are positive, and in pairs if `paired`."""
+
+    numerators: list[float]
+    denominators: list[float]
     paired: bool
+
+    @cached_property
+    def speed(self) -> Estimate:
+        """Above 1 is better than the other side, whichever way the metric runs."""
+        return (paired_ratio if self.paired else unpaired_ratio)(self.numerators, self.denominators)
+
+    @cached_property
+    def gap(self) -> Gap:
+        logs = ([*map(math.log, values)] for values in (self.numerators, self.denominators))
+        return (paired_gap if self.paired else unpaired_gap)(*logs)
 
     @property
     def is_tie(self) -> bool:
+        """Whether a test of these two alone finds no difference. A range is no such test."""
+        if self.speed.is_range:
+            low, high = self.gap.interval(tail_among(2))
+            return low <= 0 <= high
         interval = self.speed.interval
         return interval is not None and interval[0] <= 1 <= interval[1]
 
@@ -31,16 +53,9 @@ def speed_ratio(cell: Cell, against: Cell, metric: Metric, *, pair: bool = True)
     """How many times as fast `cell` is. Paired by round where the two took turns in one run."""
     top, bottom = (cell, against) if metric.higher_is_better else (against, cell)
     tops, bottoms = top.values(metric.name), bottom.values(metric.name)
-    numerator, denominator = top.estimate(metric.name), bottom.estimate(metric.name)
-    if not numerator or not denominator or min(value for _, value in tops + bottoms) < 1e-30:
+    if not tops or not bottoms or min(value for _, value in tops + bottoms) < 1e-30:
         return None
-    if pair and cell.run is against.run and cell.run.interleaved:
-        top_rounds, bottom_rounds = dict(tops), dict(bottoms)
-        shared = sorted(top_rounds.keys() & bottom_rounds.keys())
-        if shared and len(top_rounds) == len(tops) and len(bottom_rounds) == len(bottoms):
-            pairs = [top_rounds[n] for n in shared], [bottom_rounds[n] for n in shared]
-            return Ratio(paired_ratio(*pairs), paired=True)
-    return Ratio(unpaired_ratio(numerator, denominator), paired=False)
+    return Ratio(*side_by_side(top, tops, bottom, bottoms, pair=pair))
 
 
 @dataclass(eq=False)
@@ -89,22 +104,75 @@ class Workload:
         order = sorted(speeds, key=lambda name: -speeds[name].value)
         return {name: speeds[name] for name in order if not self.cells[name].failures}
 
-    @cached_property
-    def leaders(self) -> list[str]:
-        """The fastest runtime, then those whose interval overlaps its own. Empty if undecided."""
-        speeds = list(self.speeds.values())
-        if len(speeds) < 2 or any(speed.interval is None for speed in speeds):
-            return []
-        return [name for name, speed in self.speeds.items() if speed.overlaps(speeds[0])]
-
     @property
     def span(self) -> float:
         """How many times as fast the fastest is as the slowest."""
         speeds = [speed.value for speed in self.speeds.values()]
         return max(speeds) / min(speeds)
 
+    @cached_property
+    def finishers(self) -> list[str]:
+        """Those that failed in no round, the best median first."""
+        medians = {
+            name: estimate.value
+            for name, cell in self.cells.items()
+            if not cell.failures and (estimate := self.estimate(name))
+        }
+        return sorted(medians, key=medians.__getitem__, reverse=self.metric.higher_is_better)
+
+    @cached_property
+    def unequal(self) -> dict[str, str]:
+        """How any runtime's terms differed from the others'. Then nothing is ranked."""
+        return unequal_terms([self.cells[name] for name in self.finishers])
+
+    def ranks_among(self, names: Sequence[str]) -> dict[str, Rank]:
+        """Of some `finishers`, the leader first. Empty if their figures allow no ranks."""
+
+        def lag(name: str, other: str) -> Gap:
+            ratio = speed_ratio(self.cells[other], self.cells[name], self.metric)
+            assert ratio, "every figure is positive"
+            return ratio.gap
+
+        values = (value for name in names for _, value in self.cells[name].values(self.metric.name))
+        if not names or self.unequal or min(values) < 1e-30:
+            return {}
+        return rank(names, lag)
+
+    @cached_property
+    def ranks(self) -> dict[str, Rank]:
+        """Empty unless at least two finished, with two rounds or more each."""
+        rounds = [len(self.cells[name].values(self.metric.name)) for name in self.finishers]
+        is_enough = len(rounds) > 1 and min(rounds) > 1 and len(self.speeds) == len(rounds)
+        return self.ranks_among(self.finishers) if is_enough else {}
+
+    @cached_property
+    def leaders(self) -> list[str]:
+        """The leader, then those that are not shown to be behind it."""
+        return [name for name, place in self.ranks.items() if place is not Rank.BEHIND]
+
+    @cached_property
+    def tie(self) -> str:
+        """Why there are several `leaders`: `UNCLEAR` if that holds for any, otherwise `SAME`."""
+        if len(self.leaders) < 2:
+            return ""
+        return UNCLEAR if Rank.UNCLEAR in self.ranks.values() else SAME
+
+    def rank(self, runtime: str) -> str:
+        """In words. Empty for a runtime that is behind, or that has too few rounds."""
+        place = self.ranks.get(runtime)
+        if place is Rank.LEADER:
+            return SAME if Rank.SAME in self.ranks.values() else self.tie or self.metric.superlative
+        if self.unequal and runtime in self.finishers:
+            return NOT_RANKED
+        return SAME if place is Rank.SAME else UNCLEAR if place is Rank.UNCLEAR else ""
+
+    @property
+    def cautions(self) -> list[str]:
+        """A clause for each runtime whose terms were unequal."""
+        return [f"{name} {self.unequal[name]}" for name in self.cells if name in self.unequal]
+
     def standing(self, runtime: str) -> str:
-        """`fastest` (`leanest`, of a size), `tie` for that, or empty."""
+        """The rank in the first release's words, which frames keep. `tie` stands for both kinds."""
         if runtime not in self.leaders:
             return ""
-        return self.metric.superlative if len(self.leaders) == 1 else "tie"
+        return "tie" if self.tie else "leanest" if self.metric.is_size else "fastest"

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from iobench_analysis.compare.units import name_intervals
 from iobench_analysis.errors import InputError
 from iobench_analysis.formats.rows import CASE_COLUMNS, SAMPLE_COLUMNS, Row, case_rows, sample_rows
 from iobench_analysis.results.reader import RunResults, read_results
@@ -57,7 +58,8 @@ def load_medians(*files: File) -> "pd.DataFrame":
                     *(estimate and estimate.value, *((estimate and estimate.interval) or _NO_ENDS)),
                     workload.reference,
                     *(speed and speed.value, *((speed and speed.interval) or _NO_ENDS)),
-                    workload.standing(runtime),
+                    *(workload.standing(runtime), workload.rank(runtime)),
+                    *(workload.unequal.get(runtime, ""), name_intervals([estimate]), cell.cores),
                 )
                 params = {f"param_{key}": value for key, value in workload.params.items()}
                 rows.append(dict(zip(_MEDIAN_COLUMNS, values, strict=True)) | params)
@@ -68,6 +70,7 @@ _NO_ENDS = (None, None)
 _MEDIAN_COLUMNS = (
     *("machine", "scenario", "version", "workload", "runtime", "outcome", "metric", "rounds"),
     *("median", "low", "high", "against", "speed", "speed_low", "speed_high", "standing"),
+    *("rank", "unequal", "interval", "cores"),
 )
 
 

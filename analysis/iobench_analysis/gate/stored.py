@@ -1,12 +1,15 @@
 """Compares two stored runs. They did not take turns, so this informs and never judges."""
 
-import json
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from iobench_analysis.compare.cell import Cell, runtime_label
+from iobench_analysis.compare.cell import Cell
 from iobench_analysis.compare.metrics import describe_metric
-from iobench_analysis.compare.units import format_params
+from iobench_analysis.compare.released import scenario_info
+from iobench_analysis.compare.summary import ParamsKey, cells_of, params_key
+from iobench_analysis.compare.terms import lost_time
+from iobench_analysis.compare.units import RANGE, format_params
 from iobench_analysis.compare.workload import speed_ratio
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.sequential import Change
@@ -15,7 +18,7 @@ from iobench_analysis.gate.wording import change_cells
 from iobench_analysis.results.machines import Machine
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import RuntimeInfo, ScenarioInfo
-from iobench_analysis.results.text import listing
+from iobench_analysis.results.text import counted, listing
 
 NOT_INTERLEAVED = (
     "These runs were not interleaved. On a shared machine, two runs of equal code can differ by "
@@ -23,7 +26,7 @@ NOT_INTERLEAVED = (
 )
 
 _COLUMNS = ("Workload", "Figure", "Reading", "Change", "Interval", "A", "B")
-_Cells = dict[tuple[str, str, str], Cell]
+_Cells = dict[tuple[str, str, ParamsKey], Cell]
 """By runtime, scenario and parameters."""
 
 
@@ -54,23 +57,20 @@ def compare_runs(a: Sequence[RunResults], b: Sequence[RunResults], names: Sequen
         columns=_COLUMNS,
         rows=[_row(*pair) for pair in shared],
         warnings=warnings,
-        legend="Above zero, B is worse. An interval holds zero where the medians' own overlap.",
+        legend="Above zero, B is worse. An interval includes zero if those of A and B overlap.",
     )
 
 
 def _cells(runs: Sequence[RunResults]) -> _Cells:
-    cells: _Cells = {}
-    for each in runs:
-        own: _Cells = {}
-        for sample in each.samples:
-            key = runtime_label(sample), sample.scenario, json.dumps(sample.params, sort_keys=True)
-            own.setdefault(key, Cell(key[0], each.run)).samples.append(sample)
-        cells |= own
-    return cells
+    return {
+        (cell.runtime, cell.samples[0].scenario, params_key(cell.samples[0].params)): cell
+        for each in runs
+        for cell, _, _ in cells_of(each)
+    }
 
 
 def _scenario(cell: Cell) -> ScenarioInfo:
-    return cell.run.scenarios.get(cell.samples[0].scenario, ScenarioInfo())
+    return scenario_info(cell.run, cell.samples[0].scenario)
 
 
 def _label(cell: Cell) -> str:
@@ -83,9 +83,7 @@ def _differences(a: Cell, b: Cell) -> Iterator[str]:
     hosts = Machine.of(a.run.host), Machine.of(b.run.host)
     if hosts[0] != hosts[1]:
         yield f"They come from different hosts. A: {hosts[0]}. B: {hosts[1]}."
-    if (old := _scenario(a).version) != (new := _scenario(b).version):
-        name = a.samples[0].scenario
-        yield f"{name} is version {old} in A and {new} in B, so its figures are not compared."
+    yield from _obstacles(a, b)
     builds = [cell.run.runtimes.get(cell.samples[0].runtime, RuntimeInfo()) for cell in (a, b)]
     for field in ("mode", "zig", "backend", "threads"):
         first, second = (getattr(build, field) for build in builds)
@@ -93,17 +91,40 @@ def _differences(a: Cell, b: Cell) -> Iterator[str]:
             yield f"{b.runtime} has {field} {first} in A and {second} in B."
 
 
+def _obstacles(a: Cell, b: Cell) -> list[str]:
+    """Why the two figures cannot be compared."""
+    old, new = _scenario(a), _scenario(b)
+    cores = [
+        f"on {counted(c.cores, 'core')}" if c.cores else "without confined cores" for c in (a, b)
+    ]
+    found = [
+        old.version != new.version and f"is version {old.version} in A and {new.version} in B",
+        bool(old.spec) != bool(new.spec) and "is the built-in scenario in only one of A and B",
+        a.cores != b.cores
+        and all(cell.cores or not cell.failures for cell in (a, b))
+        and f"ran {cores[0]} in A and {cores[1]} in B",
+    ]
+    name = a.samples[0].scenario
+    return [f"{name} {each}, so its figures are not compared." for each in found if each]
+
+
 def _row(a: Cell, b: Cell) -> Row:
     metric = describe_metric(_scenario(b).headline, _scenario(b))
     estimates = (cell.estimate(metric.name) for cell in (a, b))
     figures = [metric.format(each.value) if each else "" for each in estimates]
-    remark = "; ".join(f"{n}: {cell.trouble}" for n, cell in (("A", a), ("B", b)) if cell.failures)
-    reading, change = "not compared", None
+    sides = [replace(a, runtime="A"), replace(b, runtime="B")]
+    remarks = [f"{cell.runtime}: {cell.trouble}" for cell in sides if cell.failures]
+    reading, change, interval = "not compared", "", ""
     ratio = speed_ratio(a, b, metric, pair=False)
-    if ratio and _scenario(a).version == _scenario(b).version:
+    if ratio and a.cores == b.cores and not _obstacles(a, b):
         ends = ratio.speed.interval or (0, math.inf)
         value, low, high = (100 * (each - 1) for each in (ratio.speed.value, *ends))
-        change = Change(value, low, high, ratio.speed.rounds)
-        reading = "looks worse" if low > 0 else "looks better" if high < 0 else "cannot tell"
-    cells = _label(b), metric.label, reading, *change_cells(change), *figures
-    return Row(cells, "yellow" if remark or reading == "looks worse" else "", remark)
+        change, interval = change_cells(Change(value, low, high, ratio.speed.rounds))
+        interval = RANGE * ratio.speed.is_range + interval
+        unequal = dict(lost_time(sides))
+        remarks += [f"{side} {loss}" for side, loss in unequal.items()]
+        reading = "looks worse" if value > 0 else "looks better"
+        if unequal or ratio.is_tie or not interval:
+            reading = "cannot tell"
+    cells = _label(b), metric.label, reading, change, interval, *figures
+    return Row(cells, "yellow" if remarks or reading == "looks worse" else "", "; ".join(remarks))

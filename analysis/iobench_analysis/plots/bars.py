@@ -1,6 +1,6 @@
 """The chart of named rows in groups, each a figure with its interval or the reason it has none."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from matplotlib.axes import Axes
@@ -8,8 +8,9 @@ from matplotlib.transforms import blended_transform_factory
 
 from iobench_analysis.compare.cell import Cell
 from iobench_analysis.compare.metrics import Metric
-from iobench_analysis.compare.summary import Summary
+from iobench_analysis.compare.summary import Section, Summary
 from iobench_analysis.compare.units import Scale
+from iobench_analysis.compare.workload import Workload
 from iobench_analysis.plots import canvas
 from iobench_analysis.plots.canvas import ALERT, CHARACTER, FAINT, INK, MARGIN, PAPER, WIDTH, Plot
 from iobench_analysis.plots.palette import QUOTED, Style, style_of
@@ -52,6 +53,12 @@ def cell_row(summary: Summary, cell: Cell, metric: Metric) -> Row:
     return Row(cell.runtime, style_of(cell.runtime, summary.runtimes), estimate, figure, trouble)
 
 
+def cautions(section: Section, workloads: Iterable[Workload]) -> list[str]:
+    """A note for each workload whose runtimes ran on unequal terms."""
+    unequal = (each for each in workloads if each.unequal)
+    return [f"{section.place(each)} is not ranked: {each.cautions[0]}." for each in unequal]
+
+
 def explain(cell: Cell) -> str:
     """The cell's failure with its cause; empty if it has none."""
     cause = gist(cell.failures[0].message) if cell.failures else ""
@@ -82,11 +89,11 @@ def bar_chart(
     left = 2 * MARGIN + CHARACTER * max(len(one_line(r.label, _LONGEST_LABEL)) for r in rows)
     right = 2 * MARGIN + CHARACTER * max(len(row.figure) for row in rows)
     no_room = [row for row in rows if len(row.trouble) > (0 if row.figure else _room(left))]
-    troubles = [*(f"{row.label}: {row.trouble}" for row in no_room), *failures]
+    troubles = [*failures, *(f"{row.label}: {row.trouble}" for row in no_room)]
     footer = [(note, ALERT) for note in list(dict.fromkeys(troubles))[:_MOST_FAILURE_NOTES]]
     footer += [(note, FAINT) for note in [*notes, *left_out]]
     with canvas.styled():
-        subtitle += " Log scale." if is_log else ""
+        subtitle = canvas.explained(subtitle, (row.estimate for row in rows), is_log)
         plot, axes = canvas.new_plot(
             title, subtitle, lines * _ROW_HEIGHT, left=left, right=right, notes=footer
         )
@@ -109,7 +116,7 @@ def _fitted(groups: Sequence[Group]) -> tuple[list[Group], list[str]]:
         if len(group.rows) <= room or not kept:
             kept.append(Group(group.heading, group.rows[:room]))
         room -= len(group.rows)
-    return kept, ["Some rows are left out here; the tables have them."] if room < 0 else []
+    return kept, ["Some rows are left out here. The tables have them."] if room < 0 else []
 
 
 def _positions(groups: Sequence[Group]) -> Iterator[tuple[float, str | Row]]:

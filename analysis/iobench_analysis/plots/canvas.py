@@ -4,7 +4,7 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import matplotlib
@@ -13,8 +13,9 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
-from iobench_analysis.compare.units import Scale, format_value, unit_for
+from iobench_analysis.compare.units import Scale, format_value, name_intervals, unit_for
 from iobench_analysis.results.text import one_line
+from iobench_analysis.stats.intervals import Estimate
 
 WIDTH = 5.6
 """Inches. Narrow enough that a phone shows the labels at a readable size."""
@@ -108,7 +109,7 @@ def new_plot(
     The layout is arithmetic: matplotlib's own would draw each plot twice.
     """
     head = [(line, 10.5, "bold", INK) for line in wrapped(title, 58, 2)]
-    head += [(line, 8.5, "normal", FAINT) for line in wrapped(subtitle, 84, 3)]
+    head += [(line, 8.5, "normal", FAINT) for line in wrapped(subtitle, 84, 4)]
     foot = [(line, colour) for note, colour in notes for line in wrapped(note, 88, 3)]
     bottom = below + LINE * len(foot) + (0.08 if foot else 0)
     total = MARGIN + (LINE + 0.02) * len(head) + 0.08 + above + height + bottom
@@ -130,6 +131,13 @@ def message_plot(title: str, message: str) -> Plot:
         plot, axes = new_plot(title, message, 0.01, left=MARGIN, below=0.04)
         axes.set_axis_off()
     return plot
+
+
+def explained(subtitle: str, estimates: Iterable[Estimate | None], is_log: bool) -> str:
+    """The subtitle, with what the plot's error bars and its scale are."""
+    intervals = name_intervals(estimates).replace("range", "range of 2 or 3 rounds")
+    parts = [subtitle, intervals and f"Error bars: {intervals}.", is_log and "Log scale."]
+    return " ".join(part for part in parts if part)
 
 
 def set_ticks(axis: Axis, ticks: Sequence[float], scale: Scale) -> None:

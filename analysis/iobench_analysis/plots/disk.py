@@ -7,7 +7,7 @@ from iobench_analysis.compare.experiments import FILE_FEATURES
 from iobench_analysis.compare.summary import Section, Summary, params_key
 from iobench_analysis.compare.units import TIMES, format_params, format_ratio
 from iobench_analysis.compare.workload import Ratio, Workload, speed_ratio
-from iobench_analysis.plots.bars import Group, Row, bar_chart, explain
+from iobench_analysis.plots.bars import Group, Row, bar_chart, cautions, explain
 from iobench_analysis.plots.canvas import Plot, message_plot
 from iobench_analysis.plots.palette import style_of
 
@@ -17,29 +17,31 @@ _PUBLISHED = {"depth": 64, "pattern": "sequential", "cache": "direct", **FILE_FE
 
 def parity(summary: Summary) -> Plot:
     """`direct` against fio on each workload, beside fio against itself where that was run."""
-    groups = []
+    groups, notes = [], []
     for section in _sections(summary):
         for each in section.workloads:
             if each.reference == "fio" and "direct" in each.cells:
                 cells = (each.cells[name] for name in ("direct", "fio-again") if name in each.cells)
                 rows = [_row(summary, cell, each.ratios.get(cell.runtime)) for cell in cells]
-                groups.append(Group(_heading(section, each), rows))
+                heading = _heading(section, each) + " (not ranked)" * bool(each.unequal)
+                groups.append(Group(heading, rows))
+                notes += cautions(section, [each])
     title = "Bandwidth against fio"
     if not groups:
         return message_plot(title, "These results do not hold both direct and fio.")
-    subtitle = "Median ratios within a round, with 95% intervals. Further right is better."
-    return bar_chart(title, subtitle, groups, TIMES, origin=1)
+    subtitle = "Median ratios within a round. Further right is better."
+    return bar_chart(title, subtitle, groups, TIMES, origin=1, failures=notes)
 
 
 def features(summary: Summary) -> Plot:
     """The bandwidth with each feature, over that of the same workload without it."""
     groups = [group for section in _sections(summary) for group in _worth(summary, section)]
-    title = "What each feature is worth"
+    title = "The effect of each io_uring feature"
     if not groups:
         return message_plot(title, "No feature was switched off here. --profile standard does so.")
     subtitle = (
-        "Bandwidth with it over bandwidth without, with 95% intervals. "
-        "The two are from one run but not the same rounds, so the machine's drift counts too."
+        "Bandwidth with the feature, divided by bandwidth without it. "
+        "Both are from one run, but did not take turns, so the machine's changes count too."
     )
     return bar_chart(title, subtitle, groups, TIMES, origin=1)
 
@@ -73,7 +75,7 @@ def _of_one_run(these: Sequence[Cell], those: Sequence[Cell]) -> tuple[Cell, Cel
 def _worth_row(summary: Summary, section: Section, feature: str, cell: Cell, other: Cell) -> Row:
     if refusal := cell.samples[0].details.get(f"{feature}_refused"):
         style = style_of(cell.runtime, summary.runtimes)
-        return Row(cell.runtime, style, trouble=f"not to be had: {refusal}")
+        return Row(cell.runtime, style, trouble=f"not available: {refusal}")
     return _row(summary, cell, speed_ratio(cell, other, section.headline, pair=False))
 
 

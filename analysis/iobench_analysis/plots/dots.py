@@ -37,18 +37,20 @@ def dot_chart(
     names = [name for name in summary.runtimes if any(name in band.speeds for band in bands)]
     notes = [(note, ALERT) for note in failures[:_MOST_FAILURE_NOTES]]
     if names[_MOST_RUNTIMES:] or bands[_MOST_BANDS:] or failures[_MOST_FAILURE_NOTES:]:
-        notes.append(("Some are left out here; the tables have them.", FAINT))
+        notes.append(("Some are left out here. The tables have them.", FAINT))
     bands = bands[:_MOST_BANDS]
     styles = {name: style_of(name, summary.runtimes) for name in names[:_MOST_RUNTIMES]}
     legend = Legend(styles)
     longest = max(len(text) for band in bands for text in (band.title, band.subtitle))
     left = 2 * MARGIN + CHARACTER * 0.9 * min(longest, _LONGEST_LABEL)
     height = sum(map(_height, bands))
+    speeds = [speed for band in bands for speed in band.speeds.values()]
+    subtitle = canvas.explained(subtitle, speeds, is_log=True)
     with canvas.styled():
         plot, axes = canvas.new_plot(
-            title, f"{subtitle} Log scale.", height, left=left, above=legend.height, notes=notes
+            title, subtitle, height, left=left, above=legend.height, notes=notes
         )
-        _set_range(axes, [speed for band in bands for speed in band.speeds.values()])
+        _set_range(axes, speeds)
         axes.set_ylim(height, 0)
         axes.set_yticks([])
         top = 0.0

@@ -32,11 +32,12 @@ def line_chart(
     metric: Metric,
     *,
     below: float = 0.5,
+    cautions: Sequence[str] = (),
 ) -> tuple[Plot, Axes]:
     """Call within `canvas.styled()`. The caller sets up the horizontal axis."""
-    notes = _failure_notes(series)
+    notes = _failure_notes(series) + [(note, ALERT) for note in cautions[:_MOST_NOTES]]
     if len(series) > _MOST_LINES:
-        notes.append(("Some runtimes are left out here; the tables have them.", FAINT))
+        notes.append(("Some runtimes are left out here. The tables have them.", FAINT))
     styles = {name: style_of(name, summary.runtimes) for name in list(series)[:_MOST_LINES]}
     estimates = [
         e for name in styles for *_, cell in series[name] if (e := cell.estimate(metric.name))
@@ -45,7 +46,7 @@ def line_chart(
     ends = values + [end for each in estimates for end in each.interval or ()]
     is_log = min(values) > 0 and max(values) / min(values) > _LOG_FROM_SPAN
     legend = Legend(styles)
-    subtitle += " Log scale." if is_log else ""
+    subtitle = canvas.explained(subtitle, estimates, is_log)
     plot, axes = canvas.new_plot(
         title, subtitle, 2.1, left=0.85, right=0.3, above=legend.height, below=below, notes=notes
     )

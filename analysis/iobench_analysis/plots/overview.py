@@ -7,7 +7,7 @@ from iobench_analysis.compare.metrics import Metric, describe_metric
 from iobench_analysis.compare.summary import Section, Summary
 from iobench_analysis.compare.units import COUNT, TIMES, format_params, format_ratio
 from iobench_analysis.compare.workload import Workload
-from iobench_analysis.plots.bars import Group, Row, bar_chart, cell_row
+from iobench_analysis.plots.bars import Group, Row, bar_chart, cautions, cell_row
 from iobench_analysis.plots.canvas import Plot
 from iobench_analysis.plots.dots import Band, dot_chart
 from iobench_analysis.plots.palette import QUOTED
@@ -28,6 +28,7 @@ def ratio_plot(summary: Summary) -> Plot | None:
         chosen = most_telling(section) or next((c for c in reversed(shown) if c.ratios), None)
         if chosen:
             compared.append((section, chosen))
+            failures += cautions(section, [chosen])
         failures += [
             f"{_heading(section, each)}: {cell.runtime} {cell.trouble}."
             for each in shown
@@ -39,7 +40,7 @@ def ratio_plot(summary: Summary) -> Plot | None:
     references = [workload.reference for _, workload in compared]
     usual = max(references, key=references.count)
     title = f"Speed against {usual}"
-    subtitle = "Median ratios with 95% intervals. Further right is better."
+    subtitle = "Median ratios. Further right is better."
     if sum(len(workload.ratios) for _, workload in compared) > _MOST_BARS:
         # Dots leave no room to write a failure in, so all of them go under the plot.
         failures += [
@@ -64,7 +65,7 @@ def published_plot(summary: Summary, experiment: Experiment, panel: Panel) -> Pl
     if panel.against:
         metric = replace(metric, label=f"share of {panel.against}'s {metric.label}", scale=COUNT)
     ours = Group("Measured here", [Row(panel.scenario, QUOTED, trouble="not in these results")])
-    notes = []
+    notes, unequal = [], []
     if found:
         section, workload = found
         cells = summary.shown(workload)
@@ -73,6 +74,7 @@ def published_plot(summary: Summary, experiment: Experiment, panel: Panel) -> Pl
             rows = _ratio_rows(summary, section, workload) or rows
         elif panel.against:
             rows = [Row(panel.against, QUOTED, trouble="no figure to compare with")]
+        unequal = cautions(section, [workload])
         same = panel.is_same_workload(workload)
         ours = Group("Measured here" if same else "Measured here, at another size", rows)
         params = format_params(workload.params, section.info)
@@ -81,9 +83,10 @@ def published_plot(summary: Summary, experiment: Experiment, panel: Panel) -> Pl
     theirs = [_quoted_row(each, metric, "×" if panel.against else "") for each in panel.quoted]
     return bar_chart(
         f"{panel.title}: {metric.label}",
-        f"Ours are medians with 95% intervals. {direction(metric)}",
+        f"Ours are medians. {direction(metric)}",
         [ours, Group("Published, on another machine", theirs)],
         metric.scale,
+        failures=unequal,
         notes=[*notes, f"Source: {experiment.source}."],
     )
 

@@ -12,7 +12,7 @@ from iobench_analysis.compare.summary import ParamsKey, Section, Summary, params
 from iobench_analysis.compare.units import format_param, format_params, param_scale
 from iobench_analysis.compare.workload import Workload
 from iobench_analysis.plots import canvas
-from iobench_analysis.plots.bars import Group, Row, bar_chart, cell_row, explain
+from iobench_analysis.plots.bars import Group, Row, bar_chart, cautions, cell_row, explain
 from iobench_analysis.plots.canvas import Plot
 from iobench_analysis.plots.lines import line_chart
 from iobench_analysis.plots.palette import style_of
@@ -68,7 +68,8 @@ def workload_bars(
         for each in workloads
     ]
     subtitle = _subtitle(section, section.fixed, metric)
-    return bar_chart(_title(section, metric), subtitle, groups, metric.scale)
+    notes = cautions(section, workloads)
+    return bar_chart(_title(section, metric), subtitle, groups, metric.scale, failures=notes)
 
 
 def spread_plot(summary: Summary, section: Section) -> Plot:
@@ -93,7 +94,7 @@ def _subtitle(section: Section, fixed: str, metric: Metric) -> str:
     parts = [
         fixed and f"{fixed}.",
         section.info.own_api and f"On {section.info.own_api}'s own API, not std.Io.",
-        "Medians with 95% intervals.",
+        "Medians.",
         metric == section.headline and direction(metric),
     ]
     return " ".join(part for part in parts if part)
@@ -136,7 +137,8 @@ def _sweep_plot(summary: Summary, section: Section, sweep: Sweep, metric: Metric
     subtitle = _subtitle(section, format_params(fixed, section.info), metric)
     xs = [x for x, _ in sweep.points]
     with canvas.styled():
-        plot, axes = line_chart(summary, _title(section, metric), subtitle, series, metric)
+        title, notes = _title(section, metric), cautions(section, (w for _, w in sweep.points))
+        plot, axes = line_chart(summary, title, subtitle, series, metric, cautions=notes)
         scale = param_scale(sweep.key, section.info)
         is_log = xs[0] > 0 and xs[-1] / xs[0] >= 8
         if is_log:

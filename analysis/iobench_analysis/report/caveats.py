@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from iobench_analysis.compare.summary import Summary
+from iobench_analysis.compare.summary import CORES, Summary
 from iobench_analysis.results.machines import Machine
 from iobench_analysis.results.text import counted, listing, one_line
-from iobench_analysis.stats.intervals import DISTRIBUTION_FREE_ROUNDS
+from iobench_analysis.stats.intervals import DISTRIBUTION_FREE_ROUNDS, RANGE_ROUNDS
 
 _FEW_CORES = 4
 _MOST_REMARKS = 4
@@ -15,6 +15,7 @@ def caveats(summary: Summary) -> list[str]:
     found = [
         *_machines(summary),
         *_disks(summary),
+        *_cores(summary),
         *_rounds(summary),
         *_joins(summary),
         *_builds(summary),
@@ -57,10 +58,10 @@ def _machine_limit(machine: Machine) -> str | None:
     few = machine.cores is not None and machine.cores <= _FEW_CORES
     cores = counted(machine.cores or 0, "core")
     if machine.is_virtual:
-        size = f", with {cores} that others may share" if few else ""
-        scaling = " Nothing here shows scaling to more." if few else ""
-        return f"is virtual{size}: trust ratios more than times.{scaling}"
-    return f"has {cores}, so nothing here shows scaling to more." if few else None
+        size = f", with {cores} that other machines may share" if few else ""
+        scaling = " These results do not show scaling to more cores." if few else ""
+        return f"is virtual{size}. Trust ratios more than times.{scaling}"
+    return f"has {cores}, so these results do not show scaling to more." if few else None
 
 
 def _disks(summary: Summary) -> Iterator[str]:
@@ -70,26 +71,38 @@ def _disks(summary: Summary) -> Iterator[str]:
         if section.disk and disk and (disk.kind or "").lower() != "nvme" and not is_noted:
             yield (
                 f"The disk ({section.disk}) is not NVMe: "
-                "its bandwidth may say more about the disk than about a runtime."
+                "a figure may say more about the disk than about a runtime."
             )
 
 
+def _cores(summary: Summary) -> Iterator[str]:
+    measured = [s for s in summary.sections if any(each.measured for each in s.workloads)]
+    ours = [s for s in measured if not s.superseded and not s.runs[-1].imported_from]
+    if free := list(dict.fromkeys(s.scenario for s in ours if not s.confined)):
+        where = f" in {listing(free)}" if any(s.confined for s in ours) else ""
+        yield (
+            f"The runtimes were not confined to equal cores{where}, so one that starts more "
+            "threads could use more cores. CPU steal and other load were not recorded."
+        )
+    if varied := list(dict.fromkeys(s.scenario for s in summary.sections if CORES in s.varied)):
+        yield f"Figures on different numbers of cores are separate workloads: {listing(varied)}."
+
+
 def _rounds(summary: Summary) -> Iterator[str]:
-    single, few = {}, {}
+    sentences = {
+        1: "Figures from a single round have no interval and no rank",
+        RANGE_ROUNDS: "Figures from two or three rounds show their range, not a 95% interval",
+        DISTRIBUTION_FREE_ROUNDS - 1: "Intervals from four or five rounds assume log-normal noise",
+    }
+    found: dict[int | None, dict[str, None]] = {}
     for section in summary.sections:
         for cell in section.cells:
-            estimate = cell.estimate(section.headline.name)
-            if estimate and estimate.rounds == 1:
-                single[section.scenario] = True
-            elif estimate and estimate.rounds < DISTRIBUTION_FREE_ROUNDS:
-                few[section.scenario] = True
-    if single:
-        yield f"Figures from a single round have no interval and no verdict: {listing([*single])}."
-    if few:
-        yield (
-            f"Intervals from fewer than {DISTRIBUTION_FREE_ROUNDS} rounds assume log-normal noise: "
-            f"{listing([*few])}."
-        )
+            if estimate := cell.estimate(section.headline.name):
+                kind = next((most for most in sentences if estimate.rounds <= most), None)
+                found.setdefault(kind, {})[section.scenario] = None
+    for most, sentence in sentences.items():
+        if most in found:
+            yield f"{sentence}: {listing([*found[most]])}."
 
 
 def _joins(summary: Summary) -> Iterator[str]:
@@ -101,11 +114,15 @@ def _joins(summary: Summary) -> Iterator[str]:
     ]
     if unpaired:
         yield (
-            "Some samples were not interleaved, so the machine's drift can pass for a difference: "
+            "Some samples were not interleaved, so a change in the machine's speed can look like "
+            "a difference between runtimes: "
             f"{listing(list(dict.fromkeys(unpaired)))}."
         )
     if old := list(dict.fromkeys(s.scenario for s in summary.sections if s.superseded)):
-        yield f"Earlier versions of {listing(old)} are kept apart, on the scenario's page."
+        yield (
+            "Figures of an earlier version, or without confined cores, are kept apart on the "
+            f"scenario's page: {listing(old)}."
+        )
 
 
 def _builds(summary: Summary) -> Iterator[str]:
@@ -124,7 +141,7 @@ def _builds(summary: Summary) -> Iterator[str]:
         verb, its = ("was", "its") if len(outside) == 1 else ("were", "their")
         yield (
             f"{listing(outside)} {verb} built elsewhere: "
-            f"{its} figures are here, {its} sources are not."
+            f"{its} figures are here, but {its} sources are not."
         )
 
 

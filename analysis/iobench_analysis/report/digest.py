@@ -1,4 +1,4 @@
-"""Who is fast at what, when there are too many scenarios for a sentence each.
+"""Who leads where, in sentences: for one workload, or for more scenarios than can have one each.
 
 It speaks of the workloads in the overview's tables, so that a reader can check every claim there.
 """
@@ -7,42 +7,55 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from iobench_analysis.compare.experiments import featured
-from iobench_analysis.compare.summary import Section
+from iobench_analysis.compare.summary import Section, Summary
 from iobench_analysis.compare.units import format_ratio
-from iobench_analysis.compare.workload import NEGLIGIBLE, Workload
+from iobench_analysis.compare.workload import SAME, UNCLEAR, Workload
 from iobench_analysis.results.text import listing, one_line
 
-_Place = tuple[Section, Workload]
+Place = tuple[Section, Workload]
 
-_MOST_SENTENCES = 4
+_MOST_TIES = 3
 _MOST_RUNTIMES = 10
 _MOST_PLACES = 6
 _FEWEST_TALLIED = 3
 
 
-def digest(sections: Sequence[Section]) -> list[str]:
-    """A tally, then every runtime that wins alone somewhere, then the commonest ties."""
-    judged = [
-        (section, each)
-        for section in sections
-        if not section.info.own_api
-        for each in featured(section)
-        if each.leaders
-    ]
-    groups: dict[tuple[str, str], list[_Place]] = {}
-    level = []
-    for section, each in judged:
-        if each.span <= NEGLIGIBLE or len(each.leaders) == len(each.speeds):
-            level.append((section, each))
-        else:
-            groups.setdefault((_who(each), each.metric.superlative), []).append((section, each))
-    order = sorted(groups.values(), key=lambda group: (_is_tie(group), -len(group)))
-    alone = sum(not _is_tie(group) for group in order)
-    told = order[: min(max(alone, _MOST_SENTENCES), _MOST_RUNTIMES)]
-    sentences = [*_tally([each for group in order for _, each in group]), *map(_lead, told)]
-    if level:
-        sentences.append(f"Nothing sets the runtimes apart on {_places(level)}.")
-    return sentences
+def digest(summary: Summary, sections: Sequence[Section]) -> list[str]:
+    """A tally, every runtime that wins alone somewhere, the commonest ties, and the rest."""
+    ranked = [(s, w) for s in sections if not s.info.own_api for w in featured(s) if w.ranks]
+    groups: dict[tuple[str, str, bool], list[Place]] = {}
+    for section, each in ranked:
+        key = (
+            (_who(each), each.tie, each.metric.is_size) if _behind(each) else ("", each.tie, False)
+        )
+        groups.setdefault(key, []).append((section, each))
+    order = sorted(groups.items(), key=lambda item: -len(item[1]))
+    alone = [group for (_, tie, _), group in order if not tie]
+    ties = [group for (who, tie, _), group in order if who and tie]
+    level = [group for (who, _, _), group in order if not who]
+    told = [*alone[:_MOST_RUNTIMES], *ties[:_MOST_TIES], *level]
+    sentences = (describe([each for _, each in group], _places(group)) for group in told)
+    return [*_tally(summary, [each for _, each in ranked]), *sentences]
+
+
+def describe(workloads: Sequence[Workload], where: str) -> str:
+    """Of workloads that have the same leaders, and the same kind of tie."""
+    first = workloads[0]
+    if not _behind(first):
+        if first.tie == UNCLEAR:
+            return f"On {where}, it is {UNCLEAR} which runtime is best."
+        return (
+            f"{_who(first) if len(workloads) == 1 else 'The runtimes'} are the {SAME} on {where}."
+        )
+    if not first.tie:
+        verb = "uses the least memory" if first.metric.is_size else "is fastest"
+        return f"{_who(first)} {verb} on {where}{_margin(workloads)}."
+    tie = f"They are the {SAME}" if first.tie == SAME else f"It is {UNCLEAR} which of them is best"
+    return f"{_who(first)} lead on {where}{_margin(workloads)}. {tie}."
+
+
+def _behind(workload: Workload) -> list[str]:
+    return [name for name in workload.ranks if name not in workload.leaders]
 
 
 def _who(workload: Workload) -> str:
@@ -56,45 +69,48 @@ def _who(workload: Workload) -> str:
     return listing(leaders, _MOST_RUNTIMES)
 
 
-def _is_tie(group: list[_Place]) -> bool:
-    return len(group[0][1].leaders) > 1
+def _margin(workloads: Sequence[Workload]) -> str:
+    """Quotes speeds against the reference, so that they are the ones in the table."""
+    first, is_one = workloads[0], len(workloads) == 1
+    if first.metric.is_size:
+        best, *_, worst = [first.leaders[0], *sorted(_behind(first), key=first.finishers.index)]
+        low, high = (first.metric.format(e.value) for e in map(first.estimate, (best, worst)) if e)
+        return f": {low}, against {high} for {one_line(worst, 60)}" if is_one else ""
+
+    def speeds(quoted: Iterator[float]) -> str:
+        values = sorted(quoted)
+        span = " to ".join(dict.fromkeys(map(format_ratio, (values[0], values[-1]))))
+        return f"at {span} the speed of {one_line(first.reference or '', 60)}"
+
+    if all(each.reference == first.reference not in each.leaders for each in workloads):
+        return f", {speeds(each.speeds[name].value for each in workloads for name in each.leaders)}"
+    if not is_one:
+        return ""
+    behind = _behind(first)
+    who = f"{listing([one_line(name, 60) for name in behind])} run{'s' * (len(behind) == 1)}"
+    return f"; {who} {speeds(first.speeds[name].value for name in behind)}"
 
 
-def _tally(workloads: list[Workload]) -> Iterator[str]:
-    led = Counter(name for each in workloads for name in each.leaders)
-    entered = Counter(name for each in workloads for name in each.cells)
-    scores = [
-        (one_line(name, 60), f"{count} of {entered[name]}")
-        for name, count in led.most_common(_MOST_RUNTIMES)
-        if entered[name] >= _FEWEST_TALLIED
-    ]
+def _tally(summary: Summary, workloads: list[Workload]) -> Iterator[str]:
+    """Counts losses, which are certain. A count of leads would credit a runtime for noise."""
+    ran = Counter(name for each in workloads for name in each.cells if name not in summary.unbuilt)
+    lost = Counter(name for each in workloads for name in each.cells if name not in each.leaders)
+    names = [n for n in ran if ran[n] >= _FEWEST_TALLIED and not summary.is_yardstick(n)]
+    names.sort(key=lambda name: lost[name] / ran[name])
+    scores = [(one_line(name, 60), f"{lost[name]} of {ran[name]}") for name in names]
     if scores:
-        (first, score), *rest = scores
+        (first, score), *rest = scores[:_MOST_RUNTIMES]
         others = "".join(f", {name} on {share}" for name, share in rest)
-        tally = f"{first} leads or shares the lead on {score} workloads{others}"
-        yield f"Where runtimes differ, {tally}."
+        yield f"{first} is clearly behind the leader, or fails, on {score} workloads{others}."
 
 
-def _lead(workloads: list[_Place]) -> str:
-    """Of workloads that have the same leaders."""
-    first = workloads[0][1]
-    verb = "tie for" if _is_tie(workloads) else "is"
-    sentence = f"{_who(first)} {verb} {first.metric.superlative} on {_places(workloads)}"
-    references = {each.reference or "" for _, each in workloads}
-    if len(references) > 1 or any(each.reference in each.leaders for _, each in workloads):
-        return f"{sentence}."
-    speeds = sorted(each.speeds[name].value for _, each in workloads for name in each.leaders)
-    span = " to ".join(dict.fromkeys(map(format_ratio, (speeds[0], speeds[-1]))))
-    return f"{sentence}, at {span} the {first.metric.merit} of {one_line(references.pop(), 60)}."
-
-
-def _places(workloads: list[_Place]) -> str:
+def _places(group: list[Place]) -> str:
     """A scenario goes by its bare name if this holds for all its workloads in the tables."""
-    counts = Counter(section for section, _ in workloads)
+    counts = Counter(section for section, _ in group)
     places = (
-        section.title
+        one_line(section.title, 120)
         if counts[section] == len(featured(section))
-        else f"{section.title} ({section.label(each)})"
-        for section, each in workloads
+        else section.place(each)
+        for section, each in group
     )
-    return listing([one_line(place, 120) for place in dict.fromkeys(places)], _MOST_PLACES)
+    return listing(list(dict.fromkeys(places)), _MOST_PLACES)

@@ -1,5 +1,6 @@
 """How the figures were taken and computed, as every report states it."""
 
+from iobench_analysis.compare.terms import LEAST_EXCESS_PERCENT
 from iobench_analysis.stats.intervals import DISTRIBUTION_FREE_ROUNDS
 
 METHOD = {
@@ -18,14 +19,26 @@ METHOD = {
     ),
     "Intervals": (
         f"A figure is the median of its rounds. From {DISTRIBUTION_FREE_ROUNDS} rounds on, its 95% "
-        "interval lies between two of them and assumes nothing about their distribution. With "
-        "fewer it is their range, widened to Student's interval on their logarithms. One round "
-        "gives no interval."
+        "interval lies between two of them and assumes nothing about their distribution. With four "
+        "or five rounds it assumes log-normal noise. Two or three rounds show only their range, "
+        "marked as such. One round gives no interval."
     ),
-    "Ratios and ties": (
+    "Ratios": (
         "A speed is the median, over the rounds, of the ratio between two runtimes within a round, "
-        "so that the machine's drift cancels. It can differ a little from the ratio of the two "
-        "medians. Runtimes whose intervals overlap are a tie. Samples that were not interleaved "
-        "cannot be paired: their ratios are marked, and have wider intervals."
+        "so that changes in the machine's speed cancel out. It can differ a little from the ratio "
+        "of the two medians. Samples that were not interleaved cannot be paired: their ratios are "
+        "marked, and have wider intervals."
+    ),
+    "Ranks": (
+        "Each runtime is compared with the leader, round by round. The test is corrected for the "
+        "number of runtimes, and for having chosen the leader from the same data: on one workload, "
+        "the chance of calling an equally fast runtime slower is at most 5%. “Same within 2%” "
+        "means that a larger difference from the leader is ruled out. “Too noisy to tell” means "
+        "that the data shows neither that nor a difference."
+    ),
+    "Equal terms": (
+        "A workload is not ranked if one runtime clearly lost more of its cores' time than another "
+        f"to CPU steal or to other programs, by {LEAST_EXCESS_PERCENT} percentage points or more. "
+        "Figures measured on different numbers of cores are never compared."
     ),
 }

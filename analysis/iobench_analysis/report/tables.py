@@ -8,11 +8,13 @@ from iobench_analysis.compare.cell import Cell
 from iobench_analysis.compare.experiments import featured
 from iobench_analysis.compare.history import short_commit
 from iobench_analysis.compare.summary import Section, Summary, runtime_order
+from iobench_analysis.compare.terms import LOSSES
 from iobench_analysis.compare.units import (
     format_bytes,
     format_interval,
     format_ratio,
     format_ratio_interval,
+    name_intervals,
 )
 from iobench_analysis.compare.workload import Workload
 from iobench_analysis.results.machines import Machine, describe_disk
@@ -22,8 +24,9 @@ from iobench_analysis.results.text import counted, listing, one_line
 _MOST_HEADLINE_ROWS = 40
 _MOST_HEADLINE_COLUMNS = 10
 _MOST_COST_COLUMNS = 16
+_BY_ROUND = {*LOSSES, "host_ticks"}
 # Those on a runtime's own API come last, so that they are not read as ranked with the rest.
-_KINDS = _SHARED, _DISK, _OWN_API = "Scenario", "On the disk", "On a runtime's own API"
+_KINDS = _SHARED, _DISK, _OWN_API = "Scenario", "File scenario", "On a runtime's own API"
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,14 @@ class Entry:
     speed: str = ""
     speed_interval: str = ""
     rank: str = ""
+    note: str = ""
     leads: bool = False
     trouble: str = ""
     rounds: int = 0
+
+    @property
+    def remark(self) -> str:
+        return ": ".join(filter(None, [self.rank, self.note]))
 
 
 @dataclass(frozen=True)
@@ -81,20 +89,18 @@ def entry(workload: Workload, runtime: str) -> Entry:
     if estimate is None:
         return Entry(runtime, trouble=cell.trouble or "no figure")
     speed, speed_interval = "1×" if runtime == workload.reference else "", ""
-    ranks = [workload.standing(runtime)]
+    notes = [workload.unequal.get(runtime)]
     if ratio := workload.ratios.get(runtime):
         speed, speed_interval = format_ratio(ratio.speed.value), format_ratio_interval(ratio.speed)
-        if ratio.is_tie and not ranks[0]:
-            ranks.append(f"ties with {workload.reference}")
-        if not ratio.paired:
-            ranks.append("not interleaved")
+        notes.append(None if ratio.paired else "not interleaved")
     return Entry(
         runtime,
         workload.metric.format(estimate.value),
         format_interval(estimate, workload.metric.scale),
         speed,
         speed_interval,
-        ", ".join(filter(None, ranks)),
+        workload.rank(runtime),
+        "; ".join(filter(None, notes)),
         runtime in workload.leaders,
         cell.trouble,
         estimate.rounds,
@@ -122,7 +128,7 @@ def headlines(summary: Summary) -> list[Headline]:
 def _kind(section: Section) -> str:
     if section.info.own_api:
         return _OWN_API
-    return _DISK if section.disk else _SHARED
+    return _DISK if section.info.group == "files" else _SHARED
 
 
 def _headline(
@@ -145,6 +151,11 @@ def figures(summary: Summary, section: Section) -> list[tuple[str, list[Entry]]]
         (section.label(each), [entry(each, cell.runtime) for cell in summary.shown(each)])
         for each in section.workloads
     ]
+
+
+def interval_heading(section: Section) -> str:
+    estimates = (cell.estimate(section.headline.name) for cell in section.cells)
+    return name_intervals(estimates) or "interval"
 
 
 def costs(section: Section) -> tuple[list[str], list[tuple[str, list[list[str]]]]]:
@@ -190,7 +201,8 @@ def details(section: Section) -> dict[str, dict[str, str]]:
     for cell in section.cells:
         for sample in cell.samples:
             for key, value in _flattened(sample.details).items():
-                seen.setdefault(cell.runtime, {}).setdefault(key, {})[value] = None
+                if key not in _BY_ROUND:
+                    seen.setdefault(cell.runtime, {}).setdefault(key, {})[value] = None
     return {
         runtime: {key: listing(list(values), 4) for key, values in found.items()}
         for runtime, found in seen.items()

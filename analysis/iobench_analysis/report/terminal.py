@@ -1,115 +1,200 @@
-"""The table that closes a benchmark run."""
+"""What `iobench bench` prints at its end: each workload's figures, and one screen on them all."""
 
 from collections.abc import Iterator, Sequence
 
-from rich.cells import cell_len
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.padding import Padding
+from rich.table import Column, Table
 from rich.text import Text
 
-from iobench_analysis.compare.cell import Cell
-from iobench_analysis.compare.experiments import scan_gains
+from iobench_analysis.compare.cell import Cell, outcome_words
+from iobench_analysis.compare.experiments import featured, scan_gains
+from iobench_analysis.compare.overall import Loss, Overall, memory_losses, overall
 from iobench_analysis.compare.summary import Section, Summary
-from iobench_analysis.compare.units import format_interval, format_ratio, format_ratio_interval
+from iobench_analysis.compare.units import RANGE, format_ratio, name_intervals
 from iobench_analysis.compare.workload import Workload
+from iobench_analysis.report.findings import failure_places, unequal_finding
+from iobench_analysis.report.tables import entry
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import Run, Sample
-from iobench_analysis.results.text import gist, one_line
+from iobench_analysis.results.text import gist, listing, one_line
 
-_HEADINGS = ("", "median", "95% interval", "speed", "", "")
-_RIGHT_ALIGNED = (1, 3)
-_COSTS = ("cpu_ns", "peak_rss_bytes", "peak_threads", "peak_sleeping_tasks", "lateness_p99_ns")
-_FILE_COSTS = ("ops_per_s", "cpu_ns_per_gb", "latency_p50_ns", "latency_p99_ns", "peak_threads")
-_SERVER_COSTS = ("cpu_ns_per_op", "latency_p50_ns", "latency_p99_ns", "latency_p999_ns")
-_LEGEND = (
-    "Speed is against the runtime marked 1×, paired by round; higher is better. "
-    "Overlapping intervals are ties. One round gives no interval."
-)
+_FEW_WORKLOADS = 6
+_FEW_OF_ONE_SCENARIO = 12
+_MOST_PLACES = 4
+_ALWAYS_NAMED_MEMORY_FACTOR = 50
+_RATIOS = "Ratios are against the runtime marked 1×, paired by round. Higher is better."
+_RANKS = "Ranks compare with the leader. A runtime without a rank is clearly behind it."
+_RANGES = "A range spans two or three rounds, and is not a confidence interval."
+_CAPTION = "Times worse than the best std.Io runtime on each workload (1.00× is the best)"
+_MORE = "The report and --verbose have every figure."
 
 
-def print_summary(console: Console, run: Run, samples: Sequence[Sample]) -> None:
-    """Medians, intervals, ratios, ties, and failures with their causes."""
+def print_summary(
+    console: Console, run: Run, samples: Sequence[Sample], *, verbose: bool = False
+) -> None:
+    """A short run shows all its figures, and a longer one only with `verbose`."""
     summary = Summary([RunResults(run, list(samples))])
-    for section in summary.sections:
-        runtimes = [name for name in section.runtimes if name not in summary.unbuilt]
-        if runtimes:
-            console.print()
-            for line in _section_lines(section, runtimes):
-                console.print(line)
-    if summary.unbuilt:
-        console.print()
+    count = sum(len(section.workloads) for section in summary.sections)
+    is_few = count <= (_FEW_OF_ONE_SCENARIO if len(summary.sections) == 1 else _FEW_WORKLOADS)
+    results = overall(summary)
+    parts = [*_details(summary)] if verbose or is_few else []
+    if count > 1 and len({each.runtime for each in results}) > 1:
+        parts += ["", *_groups(results)]
+    elif not parts:
+        rows = [(_figures(s), "") for s in summary.sections if not s.info.own_api]
+        parts += ["", *_table(["workload", "median"], rows, indent=0)]
+    parts += _memory(summary)
+    if not is_few:
+        parts += _left_out(summary)
     for name, message in summary.unbuilt.items():
-        console.print(Text(f"{one_line(name)}: build_failed: {gist(message, 100)}", "yellow"))
-    if any(each.ratios for section in summary.sections for each in section.workloads):
-        console.print(Text(f"\n{_LEGEND}", "dim"))
+        parts.append(_line(f"{name} did not build: {gist(message, 120)}", "yellow"))
+    if not (verbose or is_few):
+        parts.append(_line(_MORE, "dim"))
+    for part in parts:
+        console.print(part)
 
 
-def _section_lines(section: Section, runtimes: list[str]) -> Iterator[Text | Padding]:
-    about = [section.headline.label, section.fixed]
-    if section.info.own_api:
-        about.append(f"{section.info.own_api}'s own API, not std.Io")
-    title = one_line(section.scenario)
-    yield Text.assemble((title, "bold"), "  ", one_line("; ".join(filter(None, about))))
-    rows = {
-        cell: _columns(workload, cell)
-        for workload in section.workloads
-        for cell in workload.cells.values()
-        if cell.runtime in runtimes
-    }
-    widths = [max(map(cell_len, column)) for column in zip(_HEADINGS, *rows.values(), strict=True)]
-    if any(workload.measured for workload in section.workloads):
-        yield _aligned(_HEADINGS, widths, "dim")
-    for workload in section.workloads:
-        if label := section.label(workload):
-            yield Text(f" {one_line(label)}", "cyan")
-        for cell in filter(rows.__contains__, workload.cells.values()):
-            style = "green" if workload.standing(cell.runtime) else ""
-            yield _aligned(rows[cell], widths, "yellow" if cell.failures else style)
-            if costs := _costs(section, cell):
-                yield Padding(Text(costs, "dim"), (0, 0, 0, 5), expand=False)
-            for failure in cell.failures:
-                if cause := _cause(cell, failure.outcome, failure.rounds, failure.message):
-                    yield Padding(Text(cause, "yellow"), (0, 0, 0, 5), expand=False)
-    for gain in scan_gains(section):
-        yield Text(f" {one_line(gain.runtime)}: {one_line(gain.sentence)}")
-    for remark in dict.fromkeys(remark for cell in rows for remark in cell.remarks):
-        yield Padding(Text(f"Note: {one_line(remark, 300)}", "dim"), (0, 0, 0, 1), expand=False)
+def _details(summary: Summary) -> Iterator[RenderableType]:
+    for section in summary.sections:
+        if all(name in summary.unbuilt for name in section.runtimes):
+            continue
+        own_api = section.info.own_api and f"{section.info.own_api}'s own API, not std.Io"
+        about = "; ".join(filter(None, [section.headline.label, section.fixed, own_api]))
+        yield Text.assemble("\n", (one_line(section.title), "bold"), "  ", one_line(about))
+        for workload in section.workloads:
+            if label := section.label(workload):
+                yield _line(label, "cyan", indent=1)
+            cells = [c for c in workload.cells.values() if c.runtime not in summary.unbuilt]
+            yield from _workload(section, workload, cells)
+        for gain in scan_gains(section):
+            yield _line(f"On {gain.runtime}, {gain.sentence}.", indent=1)
+        for remark in dict.fromkeys(remark for cell in section.cells for remark in cell.remarks):
+            yield _line(f"Note: {one_line(remark, 300)}", "dim", indent=1)
+    workloads = [each for section in summary.sections for each in section.workloads]
+    if any(each.ratios for each in workloads):
+        yield Text(f"\n{_RATIOS}", "dim")
+    if any(each.ranks for each in workloads):
+        yield Text(_RANKS, "dim")
+    if any(e.is_range for each in workloads for e in map(each.estimate, each.cells) if e):
+        yield Text(_RANGES, "dim")
 
 
-def _columns(workload: Workload, cell: Cell) -> tuple[str, ...]:
-    name = one_line(cell.runtime, 40)
-    estimate = workload.estimate(cell.runtime)
-    if estimate is None:
-        return name, cell.failures[0].outcome if cell.failures else "no figure", "", "", "", ""
-    speed = ("1×" if cell.runtime == workload.reference else ""), ""
-    if ratio := workload.ratios.get(cell.runtime):
-        speed = format_ratio(ratio.speed.value), format_ratio_interval(ratio.speed)
-    metric = workload.metric
-    figure = metric.format(estimate.value), format_interval(estimate, metric.scale)
-    return name, *figure, *speed, workload.standing(cell.runtime)
+def _workload(section: Section, workload: Workload, cells: list[Cell]) -> Iterator[RenderableType]:
+    interval = name_intervals(map(workload.estimate, workload.measured))
+    said = RANGE if interval == RANGE.strip() else ""
+    rows = []
+    for name in workload.measured:
+        row = entry(workload, name)
+        texts = [name, row.median, row.interval, row.speed, row.speed_interval, row.rank]
+        style = "yellow" if row.trouble or workload.unequal else "green" if row.leads else ""
+        rows.append(([name, *(text.removeprefix(said) for text in texts[1:])], style))
+    yield from _table(["", "median>", interval, f"{workload.metric.merit}>", interval, ""], rows)
+    metrics = [section.metric(name) for name in section.info.shown if name != workload.metric.name]
+    rows = []
+    for cell in cells:
+        figures = [m.format(e.value) if (e := cell.estimate(m.name)) else "" for m in metrics]
+        if any(figures):
+            rows.append(([cell.runtime, *figures], "dim"))
+    yield from _table(["", *(f"{metric.label}>" for metric in metrics)], rows)
+    for caution in workload.cautions:
+        yield _line(f"{caution}.", "yellow", indent=3)
+    for cell in cells:
+        for failure in cell.failures:
+            parts = [cell.runtime, cell.describe(failure), gist(failure.message, 300)]
+            yield _line(": ".join(filter(None, parts)), "yellow", indent=3)
+        if not cell.failures and cell.runtime not in workload.measured:
+            yield _line(f"{cell.runtime}: no figure", "yellow", indent=3)
 
 
-def _costs(section: Section, cell: Cell) -> str:
-    if section.headline.name == "bytes_per_s" and cell.estimate("latency_p50_ns"):
-        names: Sequence[str] = _FILE_COSTS
-    elif section.info.kind == "cold":
-        names = _COSTS
-    else:
-        names = _SERVER_COSTS if cell.estimate("latency_p50_ns") else ()
-    metrics = (section.metric(name) for name in names if name != section.headline.name)
-    found = ((metric, cell.estimate(metric.name)) for metric in metrics)
-    return ", ".join(f"{metric.label} {metric.format(e.value)}" for metric, e in found if e)
+def _memory(summary: Summary) -> Iterator[RenderableType]:
+    for name, losses in memory_losses(summary).items():
+        places = [f"{format_ratio(loss.factor)} on {loss.section.title}" for loss in losses]
+        large = sum(loss.factor >= _ALWAYS_NAMED_MEMORY_FACTOR for loss in losses)
+        where = listing(places, max(large + 1, _MOST_PLACES))
+        yield _line(f"{name} needs far more memory than the best: {where}.", "yellow")
 
 
-def _cause(cell: Cell, outcome: str, rounds: int, message: str) -> str:
-    partly = rounds < len(cell.samples)
-    share = f"{outcome} in {rounds} of {len(cell.samples)} rounds" if partly else ""
-    return ": ".join(filter(None, [share, gist(message, 300)]))
+def _left_out(summary: Summary) -> Iterator[RenderableType]:
+    """All that counts in no mean."""
+    if unequal := unequal_finding(summary.sections):
+        yield _line(unequal, "yellow")
+    for (name, outcome), found in failure_places(summary, summary.sections).items():
+        titles = list(dict.fromkeys(section.title for section, _ in found))
+        where = found[0][0].place(found[0][1]) if len(found) == 1 else listing(titles, _MOST_PLACES)
+        failures = found[0][1].cells[name].failures
+        cause = next(gist(each.message) for each in failures if each.outcome == outcome)
+        parts = [name, f"{outcome_words(outcome)} on {where}", cause]
+        yield _line(": ".join(filter(None, parts)), "yellow")
+    if own := [": ".join(_figures(s)) for s in summary.sections if s.info.own_api]:
+        yield _line(f"Not through std.Io, so not ranked: {'; '.join(own)}.")
 
 
-def _aligned(columns: Sequence[str], widths: Sequence[int], style: str) -> Text:
-    padded = []
-    for index, (text, width) in enumerate(zip(columns, widths, strict=True)):
-        gap = " " * (width - cell_len(text))
-        padded.append(gap + text if index in _RIGHT_ALIGNED else text + gap)
-    return Text(("   " + "  ".join(padded)).rstrip(), style)
+def _groups(results: list[Overall]) -> Iterator[RenderableType]:
+    rows = []
+    for place, each in enumerate(results):
+        group = each.group if place == 0 or results[place - 1].group != each.group else ""
+        name = each.runtime + "*" * each.is_yardstick
+        count = f"{len(each.losses)}/{each.workloads}"
+        figures = ["–", count, "–", "no figure"]
+        if each.losses:
+            figures = [format_ratio(each.mean), count, *_worst(each.worst)]
+        is_short = len(each.losses) < each.workloads
+        rows.append(([group, name, *figures], "dim" if each.is_yardstick else "yellow" * is_short))
+    yield Text(_CAPTION, "bold")
+    yield from _table(["", "", "mean>", "done>", "worst>", "on"], rows, indent=0, crop=True)
+    legend = [
+        "The mean is geometric, over the workloads done.",
+        any(each.is_yardstick for each in results) and "* marks a yardstick, not std.Io.",
+        any(e.losses and not e.worst.is_certain for e in results)
+        and "~ marks a difference that is too noisy to tell.",
+    ]
+    yield _line(" ".join(part for part in legend if part), "dim")
+
+
+def _worst(loss: Loss) -> list[str]:
+    factor = format_ratio(loss.factor)
+    where = (
+        ""
+        if factor == format_ratio(1) and loss.is_certain
+        else loss.section.place(loss.workload, 20)
+    )
+    return ["~" * (not loss.is_certain) + factor, where]
+
+
+def _figures(section: Section) -> list[str]:
+    """One workload that stands for a scenario, and its medians."""
+    measured = [each for each in [*section.workloads, *featured(section)] if each.measured]
+    if not measured:
+        return [section.title, "no figure"]
+    medians = (f"{name} {entry(measured[-1], name).median}" for name in measured[-1].measured)
+    return [section.place(measured[-1]), ", ".join(medians)]
+
+
+def _table(
+    headings: list[str], rows: list[tuple[list[str], str]], *, indent: int = 3, crop: bool = False
+) -> Iterator[RenderableType]:
+    """Leaves out empty columns. A heading that ends in `>` is aligned to the right.
+
+    With `crop`, text that is too long is cut off, so that each row keeps to one line.
+    """
+    used = [place for place in range(len(headings)) if any(texts[place] for texts, _ in rows)]
+    columns = (
+        Column(
+            Text(one_line(headings[place].removesuffix(">"))),
+            justify="right" if headings[place].endswith(">") else "left",
+            overflow="ellipsis" if crop else "fold",
+        )
+        for place in used
+    )
+    table = Table(*columns, box=None, header_style="dim", pad_edge=False)
+    for texts, style in rows:
+        shown = (Text(one_line(texts[place]), no_wrap=crop) for place in used)
+        table.add_row(*shown, style=style)
+    if rows:
+        yield Padding(table, (0, 0, 0, indent), expand=False)
+
+
+def _line(text: str, style: str = "", *, indent: int = 0) -> RenderableType:
+    line = Text(one_line(text), style)
+    return Padding(line, (0, 0, 0, indent), expand=False) if indent else line

@@ -13,6 +13,9 @@ CONFIDENCE = 0.95
 DISTRIBUTION_FREE_ROUNDS = 6
 """With fewer, even the values' whole range holds the true median less than 95% of the time."""
 
+RANGE_ROUNDS = 3
+"""Up to this many, a 95% interval is too wide to say anything, and the range takes its place."""
+
 _TAIL = (1 - CONFIDENCE) / 2
 
 
@@ -23,18 +26,18 @@ class Estimate:
     """None when the data cannot say how far off `value` may be."""
     rounds: int
 
-    def overlaps(self, other: "Estimate") -> bool:
-        """Whether the two cannot be told apart. Without an interval, nothing can."""
-        if self.interval is None or other.interval is None:
-            return True
-        return self.interval[0] <= other.interval[1] and other.interval[0] <= self.interval[1]
+    @property
+    def is_range(self) -> bool:
+        """Whether `interval` is only the range of the values, and no 95% interval."""
+        return self.interval is not None and self.rounds <= RANGE_ROUNDS
 
 
 def estimate_median(values: Sequence[float]) -> Estimate:
     """The median of independent values, with its interval.
 
     From six values on, the interval lies between two of them and assumes nothing about their
-    distribution. Below that it is their range, widened to Student's interval on their logarithms.
+    distribution. For four or five it is their range, widened to Student's interval on their
+    logarithms. For two or three it is their range alone.
     """
     if not values:
         raise ValueError("no values")
@@ -44,9 +47,11 @@ def estimate_median(values: Sequence[float]) -> Estimate:
     if count >= DISTRIBUTION_FREE_ROUNDS:
         outside = _values_outside(count)
         interval = ordered[outside], ordered[-1 - outside]
-    elif count > 1:
+    elif count > RANGE_ROUNDS:
         low, high = _few_values_interval(ordered)
         interval = min(low, ordered[0]), max(high, ordered[-1])
+    elif count > 1:
+        interval = ordered[0], ordered[-1]
     return Estimate(median(ordered), interval, count)
 
 
@@ -61,16 +66,15 @@ def paired_ratio(numerators: Sequence[float], denominators: Sequence[float]) -> 
     return Estimate(_exp(median(logs)), ratios.interval, ratios.rounds)
 
 
-def unpaired_ratio(numerator: Estimate, denominator: Estimate) -> Estimate:
-    """The ratio of two positive medians. Its interval holds 1 exactly when theirs overlap."""
+def unpaired_ratio(numerators: Sequence[float], denominators: Sequence[float]) -> Estimate:
+    """The ratio of two medians of positive values. Its interval holds 1 when theirs overlap."""
+    top, bottom = estimate_median(numerators), estimate_median(denominators)
     interval = None
-    if numerator.interval and denominator.interval and denominator.interval[0] > 0:
-        interval = (
-            numerator.interval[0] / denominator.interval[1],
-            numerator.interval[1] / denominator.interval[0],
-        )
-    rounds = min(numerator.rounds, denominator.rounds)
-    return Estimate(numerator.value / denominator.value, interval, rounds)
+    if top.interval and bottom.interval:
+        interval = top.interval[0] / bottom.interval[1], top.interval[1] / bottom.interval[0]
+        if top.is_range or bottom.is_range:
+            interval = min(numerators) / max(denominators), max(numerators) / min(denominators)
+    return Estimate(top.value / bottom.value, interval, min(top.rounds, bottom.rounds))
 
 
 @cache

@@ -1,6 +1,7 @@
 """The published experiments and their kin, at a tiny size, on every runtime."""
 
 import getpass
+import io
 import os
 import shutil
 import socket
@@ -9,8 +10,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from rich.console import Console
 
 from iobench.fixtures import fio, network
+from iobench_analysis.report.terminal import print_summary
 from iobench_analysis.results.reader import read_results
 
 RUNTIMES = ["threaded", "evented", "evented-epoll", "coro"]
@@ -30,8 +33,12 @@ def ran(bench):
 
 def test_the_run_succeeds_and_prints_its_table(ran):
     assert ran.status == 0, ran.output
-    assert "time per round trip" in ran.output
-    assert "95% interval" in ran.output
+    assert "Times worse than the best std.Io runtime" in ran.output
+    console = Console(file=io.StringIO(), record=True)
+    print_summary(console, ran.run, ran.samples, verbose=True)
+    figures = console.export_text()
+    assert "time per round trip" in figures
+    assert "A range spans two or three rounds" in figures
 
 
 @pytest.mark.parametrize("scenario", SHARED)

@@ -1,0 +1,95 @@
+"""Finds the runtimes of a workload that were not measured on the same terms as the others."""
+
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from scipy.special import bdtrc
+
+from iobench_analysis.compare.cell import Cell, side_by_side
+from iobench_analysis.compare.released import scenario_info
+from iobench_analysis.compare.units import format_ns
+from iobench_analysis.results.machines import Machine
+from iobench_analysis.results.text import counted
+from iobench_analysis.stats.gaps import paired_gap, unpaired_gap
+from iobench_analysis.stats.ranks import tail_among
+
+LEAST_EXCESS_PERCENT = 5
+"""Of the cores' time. A runtime that lost less than this beyond another was treated alike."""
+LOSSES = {"steal_percent": "CPU steal", "other_load_percent": "other programs"}
+
+_EXTRA_CORES = 0.25
+_LONG_SAMPLE_NS = 2e9
+
+
+def unequal_terms(cells: Sequence[Cell]) -> dict[str, str]:
+    """By runtime, what set it apart, as the rest of a sentence. `cells` start with the best."""
+    return dict([*_extra_cores(cells), *lost_time(cells)])
+
+
+def lost_time(cells: Sequence[Cell]) -> list[tuple[str, str]]:
+    """The runtimes from which the host took clearly more time than from another, and how much."""
+    return [each for key in LOSSES for each in _lost_to(key, cells)]
+
+
+def _lost_to(key: str, cells: Sequence[Cell]) -> Iterator[tuple[str, str]]:
+    losses = {cell: _Loss(cell, key) for cell in cells if cell.details(key)}
+    least = min(losses.values(), key=lambda loss: loss.percent, default=None)
+    tail = tail_among(len(losses)) / len(LOSSES)
+    for cell, loss in losses.items():
+        if least and loss.exceeds(least, tail):
+            yield (
+                cell.runtime,
+                f"lost {loss.percent:.0f}% of its cores' time to {LOSSES[key]}, "
+                f"against {least.percent:.0f}% for {least.cell.runtime}",
+            )
+
+
+class _Loss:
+    """The share of its cores' time that one runtime did not get, for one cause."""
+
+    def __init__(self, cell: Cell, key: str) -> None:
+        self.cell = cell
+        self.rounds = cell.details(key)
+        self.percent = fmean(value for _, value in self.rounds)
+        self.ticks = sum(value for _, value in cell.details("host_ticks"))
+
+    def exceeds(self, other: "_Loss", tail: float) -> bool:
+        """By enough to matter, and neither by the luck of a few ticks nor in a few rounds only."""
+        if self.percent - other.percent < LEAST_EXCESS_PERCENT:
+            return False
+        if self.ticks and other.ticks:
+            mine, theirs = (round(each.percent * each.ticks / 100) for each in (self, other))
+            if bdtrc(mine - 1, mine + theirs, self.ticks / (self.ticks + other.ticks)) > tail:
+                return False
+        these, those, paired = side_by_side(self.cell, self.rounds, other.cell, other.rounds)
+        pairs = zip(these, those, strict=True) if paired else [(min(these), max(those))]
+        gap = (paired_gap if paired else unpaired_gap)(these, those)
+        return all(a - b >= LEAST_EXCESS_PERCENT for a, b in pairs) or gap.interval(tail)[0] > 0
+
+
+def _extra_cores(cells: Sequence[Cell]) -> Iterator[tuple[str, str]]:
+    """What CPU times show, in results that record neither the cores nor the steal."""
+    threads = max((value for cell in cells for _, value in cell.details("threads")), default=0)
+    if not threads or any(cell.cores for cell in cells):
+        return
+    extra = {cell: busy for cell in cells if (busy := _busy_cores(cell)) > threads + _EXTRA_CORES}
+    for cell, busy in extra.items() if len(extra) < len(cells) else ():
+        used = f"kept {busy:.1f} cores busy in a run with {counted(int(threads), 'thread')}"
+        wall = cell.estimate("wall_ns")
+        first = cell.samples[0]
+        # The file scenarios offer all cores to everyone, on purpose.
+        is_limited = scenario_info(cell.run, first.scenario).group != "files"
+        if cell is cells[0] and is_limited and first.details.get("threads_honoured") is False:
+            yield cell.runtime, used
+        # A host that rations CPU time stalls such a guest, but only after some seconds.
+        elif wall and wall.value > _LONG_SAMPLE_NS and Machine.of(cell.run.host).is_virtual:
+            yield (
+                cell.runtime,
+                f"kept {busy:.1f} cores busy for {format_ns(wall.value)}, "
+                "so the virtual machine's host may have slowed it down",
+            )
+
+
+def _busy_cores(cell: Cell) -> float:
+    cpu, wall = cell.estimate("cpu_ns"), cell.estimate("wall_ns")
+    return cpu.value / wall.value if cpu and wall and wall.value else 0
