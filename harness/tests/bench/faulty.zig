@@ -90,7 +90,10 @@ pub fn run(job: iobench.Job) !void {
             @memset(try job.gpa.alloc(u8, 256 << 20), 1);
             hang();
         },
-        .fills_mappings => vtable.groupConcurrent = mapUntilRefused,
+        .fills_mappings => {
+            vtable.groupConcurrent = mapUntilRefused;
+            vtable.groupCancel = unmap;
+        },
         .fills_descriptors => vtable.groupConcurrent = openUntilRefused,
         .logs_and_exits => {
             std.log.err("unseen", .{});
@@ -149,6 +152,30 @@ fn awaitThenDie(userdata: ?*anyopaque, future: *Io.AnyFuture, result: []u8, alig
 const Start = *const fn (*const anyopaque) void;
 
 fn startNot(_: ?*anyopaque, _: *Io.Group, _: []const u8, _: std.mem.Alignment, _: Start) Io.ConcurrentError!void {}
+
+/// Gives up its mappings when the group is canceled, as a runtime does its stacks.
+fn mapUntilRefused(_: ?*anyopaque, group: *Io.Group, _: []const u8, _: std.mem.Alignment, _: Start) Io.ConcurrentError!void {
+    const page = std.heap.pageSize();
+    const size = 2 * page << 20;
+    const base = linux.mmap(null, size, .{}, .{ .TYPE = .PRIVATE, .ANONYMOUS = true, .NORESERVE = true }, -1, 0);
+    mapped = @as([*]u8, @ptrFromInt(base))[0..size];
+    var offset: usize = 0;
+    while (offset < size and linux.errno(linux.mprotect(mapped.ptr + offset, page, .{ .READ = true })) == .SUCCESS) offset += 2 * page;
+    group.token.store(group, .release);
+    return error.ConcurrencyUnavailable;
+}
+
+var mapped: []u8 = &.{};
+
+fn unmap(_: ?*anyopaque, group: *Io.Group, _: *anyopaque) void {
+    _ = linux.munmap(mapped.ptr, mapped.len);
+    group.token.store(null, .release);
+}
+
+fn openUntilRefused(_: ?*anyopaque, _: *Io.Group, _: []const u8, _: std.mem.Alignment, _: Start) Io.ConcurrentError!void {
+    while (linux.errno(linux.dup(0)) == .SUCCESS) {}
+    return error.ConcurrencyUnavailable;
+}
 
 fn startAndDie(_: ?*anyopaque, _: *Io.Group, _: []const u8, _: std.mem.Alignment, _: Start) Io.ConcurrentError!void {
     die();

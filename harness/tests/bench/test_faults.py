@@ -1,8 +1,10 @@
-"""A faulty runtime costs its own cell, and never the run or the host."""
+"""A faulty runtime costs its own samples, and never the run or the host."""
 
 import re
 
 import pytest
+
+from iobench.host.kernel_files import read_number
 
 COLD = "--scenario sleep --param tasks=5 --param duration=20ms"
 STEADY = "--scenario spawn --param batch=5"
@@ -59,7 +61,26 @@ def test_a_hang_is_a_timeout(beside_threaded, fault, options, doing):
     assert ran.status == 1
 
 
-def test_a_crash_in_one_scenario_spares_the_runtimes_other_cells(beside_threaded):
+@pytest.mark.parametrize(
+    ("fault", "limit"),
+    [
+        ("fills_mappings", "the limit is vm.max_map_count, which is {mappings:,}"),
+        ("fills_descriptors", "the limit is ulimit -n, which is 2,000"),
+        ("refuses_tasks", "the runtime's own"),
+    ],
+)
+def test_a_limit_is_named(bench, faulty, monkeypatch, fault, limit):
+    mappings = read_number("/proc/sys/vm/max_map_count")
+    if fault == "fills_mappings" and mappings > 2**21:
+        pytest.skip("vm.max_map_count is too high to reach")
+    monkeypatch.setattr("iobench.host.limits.descriptor_limit", lambda: 2000)
+    ran = bench(f"{COLD.replace('20ms', '500ms')} --runtime", faulty, env={"FAULT": fault})
+    (sample,) = ran.samples
+    assert sample.outcome == "limit"
+    assert limit.format(mappings=mappings) in sample.message
+
+
+def test_a_crash_in_one_scenario_spares_the_runtimes_other_samples(beside_threaded):
     ran = beside_threaded("dies_in_a_slice", f"{STEADY} {COLD}")
     assert ran.outcomes("faulty") == ["crash", "ok", "ok"]
 
@@ -134,7 +155,7 @@ def test_a_flood_of_memory_stops_at_the_budget(beside_threaded):
     assert re.match(r"stopped by iobench at [\d.]+ MiB of memory", sample.message)
 
 
-def test_an_adapter_that_does_not_compile_costs_its_own_cells(bench, faulty):
+def test_an_adapter_that_does_not_compile_costs_its_own_samples(bench, faulty):
     ran = bench(f"--rounds 1 {COLD} --runtime threaded --runtime", faulty.with_name("no_run.zig"))
     assert (ran.outcomes("threaded"), ran.outcomes("no_run")) == (["ok"], ["build_failed"])
     assert "no_run.zig" in ran.output

@@ -116,17 +116,29 @@ def test_a_demand_that_is_refused_is_an_error(bench, ran):
     assert sample.outcome == "unsupported"
 
 
-def test_a_low_memlock_limit_costs_both_sides_their_registered_buffers(tmp_path):
+def under_memlock(folder, limit_bytes, options):
     def lower_limit():
         drop_bounding_capability, ipc_lock = 24, 14
         ctypes.CDLL(None).prctl(drop_bounding_capability, ctypes.c_ulong(ipc_lock))
         hard = resource.getrlimit(resource.RLIMIT_MEMLOCK)[1]
-        resource.setrlimit(resource.RLIMIT_MEMLOCK, (min(8 * 2**20, hard % 2**64), hard))
+        resource.setrlimit(resource.RLIMIT_MEMLOCK, (min(limit_bytes, hard % 2**64), hard))
 
-    options = f"bench --mode debug {BOTH} {READ} --param size=4M --rounds 1 --out r.jsonl"
+    options = f"bench --mode debug {BOTH} {READ} {options} --out r.jsonl"
     command = [sys.executable, "-m", "iobench", *options.split()]
-    subprocess.run(command, cwd=tmp_path, preexec_fn=lower_limit, check=True, capture_output=True)
-    samples = read_results(tmp_path / "r.jsonl").runs[0].samples
+    subprocess.run(command, cwd=folder, preexec_fn=lower_limit, check=True, capture_output=True)
+    return read_results(folder / "r.jsonl").runs[0].samples
+
+
+def test_buffers_that_just_fit_the_memlock_limit_fail_on_neither_side(tmp_path):
+    # With huge pages, fio's 7.5 MiB would nearly always touch five of them.
+    options = "--param size=4M --param block=128K --param depth=60 --rounds 3"
+    samples = under_memlock(tmp_path, 8 * 2**20, options)
+    assert [each.outcome for each in samples] == ["ok"] * 6
+    assert len({each.details["fixedbufs"] for each in samples}) == 1
+
+
+def test_a_low_memlock_limit_costs_both_sides_their_registered_buffers(tmp_path):
+    samples = under_memlock(tmp_path, 8 * 2**20, "--param size=4M --rounds 1")
     assert [each.details["fixedbufs"] for each in samples] == [False, False]
     assert all("ulimit -l" in each.message for each in samples)
 

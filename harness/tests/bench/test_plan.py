@@ -22,8 +22,8 @@ def catalog():
 
 def spelled(catalog, name, profile, *assignments):
     (scenario,) = catalog.select([name])
-    held = read_held(assignments, [scenario])
-    return [scenario.spell(params) for params in sweep_params(scenario, profile, held)]
+    held, one = read_held(assignments, [scenario]), {"threads": ["1"]}
+    return [scenario.spell(params) for params in sweep_params(scenario, profile, held | one)]
 
 
 @pytest.mark.parametrize("profile", PROFILES)
@@ -37,6 +37,16 @@ def test_every_profile_has_the_published_sizes(catalog, profile):
     assert "coroutines count=1M" in spelled(catalog, "coroutines", profile)
     first_read = spelled(catalog, "file-read", profile)[0]
     assert "block=512K depth=64 pattern=sequential cache=direct iopoll=auto" in first_read
+
+
+def test_standard_runs_tasks_and_servers_at_one_thread_and_at_several(catalog, monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda pid: set(range(8)))
+    for scenario in catalog.scenarios:
+        counts = {params.get("threads") for params in sweep_params(scenario, "standard", {})}
+        if scenario.group in ("tasks", "servers") and not scenario.own_api:
+            assert {1, 4} <= counts, scenario.name
+        elif scenario.fio or scenario.own_api:
+            assert counts == {None}, scenario.name
 
 
 def test_a_given_key_is_held_while_the_others_are_swept(catalog):
