@@ -8,7 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 # These identify nobody, and are ordinary words in a compiler's or a kernel's messages.
-_ANONYMOUS = frozenset({"root", "user", "test", "runner", "build", "zig", "localhost", "linux"})
+_ANONYMOUS = frozenset(
+    {"root", "user", "test", "runner", "build", "zig", "localhost", "linux", "vm"}
+)
 # Not within a longer path, or after a label such as `~` or `<cache>`.
 _PATH_START = r"(?<![\w.~-])(?<![^\W12]>)"
 _OTHER_HOME = re.compile(rf"{_PATH_START}/(?:home|Users)/[^/\s'\"]+")

@@ -34,7 +34,7 @@ def sweep_params(scenario: Scenario, profile: str, held: Held) -> list[Params]:
     """The profile's workloads in order, with the held keys replaced, and none twice."""
     workloads: list[Params] = []
     grids = [_read_grid(grid, scenario) for grid in scenario.sweep(profile)]
-    if PROFILES[profile].sweeps_threads and scenario.runs_on_threads:
+    if PROFILES[profile].sweeps_threads and scenario.runs_on_threads and THREADS not in held:
         grids = [{THREADS: _ONE_AND_SEVERAL, **grid} for grid in grids]
     sweeps_threads = len(set(held.get(THREADS, ()))) > 1 or any(THREADS in each for each in grids)
     for grid in grids:

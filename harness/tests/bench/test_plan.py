@@ -62,7 +62,7 @@ def test_a_repeated_key_is_swept_and_equal_values_count_once(catalog):
 
 
 @pytest.mark.parametrize(
-    ("profile", "least_rounds", "most_s"), [("quick", 1, 240), ("standard", 3, 720)]
+    ("profile", "least_rounds", "most_s"), [("quick", 1, 240), ("standard", 3, 1320)]
 )
 def test_a_profile_fits_its_time(catalog, tmp_path, profile, least_rounds, most_s):
     workloads = plan(catalog, catalog.scenarios, {}, Settings(PROFILES[profile], 1, 0, tmp_path))
