@@ -14,7 +14,7 @@
 # flight. His Zig program reached 0.954 of fio reading, and 0.931 writing. `direct` is an engine of
 # the same design.
 #
-# His figures are from another machine, and are drawn hatched. Bandwidth belongs to the disk, so
+# His figures are from another machine, and are drawn hatched. Bandwidth depends on the disk, so
 # the figure to compare is the ratio to fio, which here has the same file in the same rounds.
 
 # %%
@@ -32,9 +32,9 @@ display(*plots.published(summary, "file-read"))
 # %% [markdown]
 # ## Parity
 #
-# An interval that holds 1 is a tie. `fio-again`, if the run had `--runtime fio-again`, is fio
-# against itself: what noise alone does. With `cache=warm` no disk is involved, so nothing hides
-# what an engine costs.
+# An interval that includes 1 shows no difference. If the run had `--runtime fio-again`, that row is
+# fio against itself, and shows what noise alone does. With `cache=warm` no disk is involved, so
+# nothing hides what an engine costs.
 #
 # Read a large lead with care. Under `sqthread_poll` fio spins on a second core, and a host that
 # rations a virtual machine's CPU time stalls it for that. The rows with `sqpoll=off` show whether
@@ -53,7 +53,7 @@ for scenario in SCENARIOS:
     display(*plots.scenario(summary, scenario))
 
 # %% [markdown]
-# ## What each feature is worth
+# ## The effect of each feature
 #
 # One is switched off at a time, for `direct` and for fio alike.
 
@@ -80,8 +80,9 @@ scales = {
 if not files.empty:
     varied = [key for key in files.filter(like="param_") if files[key].nunique() > 1]
     figures = {name: files[key] / by for key, (name, by) in scales.items() if key in files}
-    cells = files.assign(**figures).groupby(["scenario", *varied, "runtime"], dropna=False)
-    display(cells[list(figures)].median().round(3).style.format(precision=3))
+    terms = list(files.filter(["machine", "version", "detail_cores"]))
+    groups = files.assign(**figures).groupby([*terms, "scenario", *varied, "runtime"], dropna=False)
+    display(groups[list(figures)].median().round(3).style.format(precision=3))
 
 # %% [markdown]
 # ## How steady the disk was
@@ -92,7 +93,7 @@ if not files.empty:
 plots.spread(summary, "file-read")
 
 # %% [markdown]
-# ## What was really used
+# ## The settings in effect
 #
 # The published run had `iopoll`, `sqpoll` and `fixedbufs`. Not every disk and kernel allows them.
 # Its job says `registerfiles=0`, but under `sqthread_poll` fio registers its file all the same. So

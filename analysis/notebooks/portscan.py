@@ -10,7 +10,7 @@
 # # A port scan, in a loop and concurrently
 #
 # "Zig's New Io" scans ports 1 to 1,000 of a host on a LAN, three of them open. A loop took
-# 10.48 s. With one task a port on `std.Io.Threaded` it took 1.08 s, 9.7 times as fast.
+# 10.48 s. With one task per port on `std.Io.Threaded` it took 1.08 s, 9.7 times as fast.
 #
 # Those figures are from another machine and network, and are drawn hatched. iobench scans its own
 # listeners, behind an artificial delay where the host allows one.
@@ -35,8 +35,9 @@ display(*plots.published(summary, "portscan"))
 medians = iobench_analysis.load_medians()
 scans = medians[(medians.scenario == "portscan") & (medians.outcome == "ok")]
 if len(scans):
-    workload = ["machine", "param_ports", "param_delay", "runtime"]
-    seconds = scans.pivot_table("median", workload, "param_mode") / 1e9
+    workload = ["machine", "version", "cores", "param_ports", "param_delay", "runtime"]
+    groups = scans.groupby([*workload, "param_mode"], dropna=False)
+    seconds = groups["median"].last().unstack() / 1e9
     seconds = seconds.reindex(columns=["loop", "concurrent"])
     display(seconds.assign(speed_up=seconds.loop / seconds.concurrent).round(3))
 

@@ -43,16 +43,17 @@ if "detail_client_bound" in samples:
         client_bound=outside.detail_client_bound.astype(float),
     )
     params = [name for name in outside if name.startswith("param_") and outside[name].notna().any()]
-    cells = outside.groupby(["machine", "scenario", "version", *params, "runtime"], dropna=False)
+    terms = list(outside.filter(["machine", "version", "detail_cores"]))
+    groups = outside.groupby([*terms, "scenario", *params, "runtime"], dropna=False)
     medians = dict.fromkeys(["cpu_us", "p50_us", "p99_us"], "median")
-    display(cells.agg({**medians, "client_bound": "mean"}).round(1))
+    display(groups.agg({**medians, "client_bound": "mean"}).round(1))
 
 # %% [markdown]
 # ## Latency against load
 #
-# Requests fall due at a fixed rate, and each is timed from then, not from when it could be sent.
-# Past the rate that a runtime can bear, a queue builds up and the line turns steeply upwards. A
-# runtime that spins buys its latency with CPU, so read the last plot beside the others.
+# Requests are due at a fixed rate, and each is timed from then, not from when it could be sent.
+# Above the rate that a runtime can handle, a queue builds up and the line rises steeply. A
+# runtime that spins uses more CPU for a lower latency, so read the last plot beside the others.
 
 # %%
 for metric in ("latency_p50_ns", "latency_p99_ns", "latency_p999_ns", "cpu_ns_per_op"):
@@ -61,9 +62,8 @@ for metric in ("latency_p50_ns", "latency_p99_ns", "latency_p999_ns", "cpu_ns_pe
 # %% [markdown]
 # ## Scaling over threads
 #
-# `compute` only calculates, so it should scale with the cores. `threaded` may use every core
-# whatever it is told, and `coro` only ever one, so their lines are flat. Repeat `--threads` to
-# sweep any scenario.
+# `compute` only calculates, so it should scale with the cores. Every runtime gets as many cores as
+# threads. `coro` uses only one, so its line is flat. Repeat `--threads` to sweep any scenario.
 
 # %%
 for name in ("compute", "echo"):

@@ -31,20 +31,21 @@ samples.groupby(["scenario", "runtime", "outcome"]).size().unstack(fill_value=0)
 # %% [markdown]
 # ## A question: how many cores does each runtime keep busy?
 #
-# A runtime can win on wall time by spending more CPU. Group by machine and version as well, so
-# that figures which are not comparable stay apart.
+# A runtime can win on wall time by spending more CPU. Group by machine, version and allowed cores
+# as well, so that figures which are not comparable stay apart.
 
 # %%
 timed = samples[samples.outcome == "ok"]
 if "cpu_ns" in timed:
-    busy = timed.assign(cores=timed.cpu_ns / timed.wall_ns)
-    groups = busy.groupby(["machine", "scenario", "version", "runtime"], dropna=False)
-    display(groups.cores.median().unstack().round(2))
+    busy = timed.assign(busy_cores=timed.cpu_ns / timed.wall_ns)
+    terms = list(busy.filter(["machine", "version", "detail_cores"]))
+    groups = busy.groupby([*terms, "scenario", "runtime"], dropna=False)
+    display(groups.busy_cores.median().unstack().round(2))
 
 # %% [markdown]
 # ## The report's own figures and plots
 #
-# `load_medians()` has the medians, intervals and ratios. Each plot is a matplotlib figure, so
+# `load_medians()` has the medians, ratios and ranks. Each plot is a matplotlib figure, so
 # `.savefig("ratios.png", dpi=200)` works. `load_cases()` has the conformance results.
 
 # %%

@@ -83,12 +83,12 @@ def test_runtimes_just_over_2_percent_apart_are_rarely_called_the_same(rounds, t
 @pytest.mark.parametrize(
     ("rounds", "noise", "least"),
     [
-        (3, even, 0.2),
-        (6, even, 0.9),
+        (3, even, 0.6),
+        (6, even, 0.98),
         (9, even, 0.98),
-        (3, spiky, 0.1),
-        (6, spiky, 0.7),
-        (9, spiky, 0.8),
+        (3, spiky, 0.4),
+        (6, spiky, 0.75),
+        (9, spiky, 0.88),
     ],
 )
 def test_a_runtime_that_is_15_percent_slower_is_found(rounds, noise, least, trials):
@@ -134,8 +134,8 @@ def test_the_same_within_2_percent_is_kept_apart_from_noise(records, medians, sa
 
 def test_the_leader_is_the_one_that_wins_round_by_round(records, medians):
     records.run().timed("a", "s", [50, 60, 70, 100, 110, 120, 130, 140, 150, 160, 170])
-    records.timed("b", "s", [55, 66, 77, 110, 121, 115, 143, 154, 165, 176, 187][:11])
-    records.timed("c", "s", [55, 66, 77, 110, 100, 115, 143, 154, 165, 176, 187][:11])
+    records.timed("b", "s", [55, 66, 77, 110, 121, 115, 143, 154, 165, 176, 187])
+    records.timed("c", "s", [55, 66, 77, 110, 100, 115, 143, 154, 165, 176, 187])
     assert medians()["median"]["c"] < medians()["median"]["a"]
     assert medians()["rank"]["a"] == "fastest"
 

@@ -55,7 +55,7 @@ def cell_row(summary: Summary, cell: Cell, metric: Metric) -> Row:
 
 def cautions(section: Section, workloads: Iterable[Workload]) -> list[str]:
     """A note for each workload whose runtimes ran on unequal terms."""
-    unequal = (each for each in workloads if each.unequal)
+    unequal = [each for each in workloads if each.unequal][:_MOST_FAILURE_NOTES]
     return [f"{section.place(each)} is not ranked: {each.cautions[0]}." for each in unequal]
 
 

@@ -10,6 +10,7 @@ from iobench_analysis.report.digest import Place, describe, digest
 from iobench_analysis.results.text import counted, listing, one_line
 
 _MOST_SENTENCES = 5
+_MOST_UNEQUAL = 4
 
 
 def findings(summary: Summary, matrix: Matrix) -> list[str]:
@@ -39,7 +40,9 @@ def unequal_finding(sections: Sequence[Section]) -> str | None:
     places = [(section, each) for section in sections for each in section.workloads if each.unequal]
     if not places:
         return None
-    where = listing([section.place(each) for section, each in places], _MOST_SENTENCES)
+    names = [section.place(each) for section, each in places[:_MOST_UNEQUAL]]
+    more = len(places) - len(names)
+    where = listing([*names, f"{more:,} more"] if more else names)
     caution = one_line(places[0][1].cautions[0], 200)
     example = "There," if len(places) == 1 else "On the first,"
     return f"Not ranked, because the runtimes ran on unequal terms: {where}. {example} {caution}."
