@@ -35,7 +35,8 @@ display(*plots.published(summary, "portscan"))
 medians = iobench_analysis.load_medians()
 scans = medians[(medians.scenario == "portscan") & (medians.outcome == "ok")]
 if len(scans):
-    workload = ["machine", "version", "cores", "param_ports", "param_delay", "runtime"]
+    params = list(scans.filter(["param_ports", "param_delay", "param_threads"]))
+    workload = ["machine", "version", "cores", *params, "runtime"]
     groups = scans.groupby([*workload, "param_mode"], dropna=False)
     seconds = groups["median"].last().unstack() / 1e9
     seconds = seconds.reindex(columns=["loop", "concurrent"])

@@ -52,6 +52,6 @@ if len(sleeps):
         cpu_us=sleeps.cpu_ns / sleeps.ops / 1e3,
         memory_kib=sleeps.peak_rss_bytes / sleeps.ops / 1024,
     )
-    terms = list(per_task.filter(["machine", "version", "detail_cores"]))
+    terms = list(per_task.filter(["machine", "version", "detail_cores", "param_threads"]))
     workloads = per_task.groupby([*terms, "param_duration", "param_tasks", "runtime"], dropna=False)
     display(workloads[["cpu_us", "memory_kib"]].median().round(1))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import iobench_analysis
-from iobench_analysis.compare.experiments import scan_gains
+from iobench_analysis.compare.experiments import featured, scan_gains
 from iobench_analysis.stats.gaps import paired_gap, unpaired_gap
 from iobench_analysis.stats.ranks import Rank, rank
 
@@ -169,6 +169,18 @@ def test_the_gain_of_a_concurrent_scan_is_the_ratio_of_its_tables_medians(record
     records.timed("a", "portscan", [50, 40, 40, 10, 10, 10, 10, 10, 20], {"mode": "concurrent"})
     (gain,) = scan_gains(iobench_analysis.summarize(saved()).sections[0])
     assert gain.sentence == "one task per port is 100× as fast as the loop (range 20.0–100)"
+
+
+def test_a_published_experiment_that_sweeps_threads_keeps_them_apart(records, saved):
+    records.run()
+    for threads in (1, 2):
+        for mode, time in (("loop", 1000), ("concurrent", 100 / threads)):
+            params = {"ports": 1000, "mode": mode, "threads": threads}
+            records.timed("a", "portscan", [time], params)
+    (section,) = iobench_analysis.summarize(saved()).sections
+    gains = [(gain.workload, gain.ratio.speed.value) for gain in scan_gains(section)]
+    assert gains == [("threads=1", 10), ("threads=2", 20)]
+    assert [each.params["threads"] for each in featured(section)] == [2, 2]
 
 
 def test_a_summary_keeps_the_names_of_the_first_release(records, saved):

@@ -44,7 +44,8 @@ def test_a_run_of_few_workloads_shows_its_figures(records, printed):
         "             peak threads",
         "   threaded             9",
         "   [b]x: crashed: \ufffd[2Jsignal 11",
-        " On threaded, one task per port is 10.0× as fast as the loop (9.61–10.4), on 9 threads.",
+        " On threaded, one task per port is 10.0× as fast as the loop (9.61–10.4), "
+        "using 9 threads.",
     ]
     assert lines[-1] == "y did not build: error: b"
 

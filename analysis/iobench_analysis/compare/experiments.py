@@ -228,8 +228,15 @@ def featured(section: Section) -> list[Workload]:
     panels = [p for each in EXPERIMENTS for p in each.panels if p.scenario == section.scenario]
     every = section.workloads
     published = {each: None for p in panels for each in every if p.is_same_workload(each)}
-    chosen = list(published) or every
+    # The sources gave each runtime the whole machine, so the most threads come nearest.
+    most = max((_threads(each) for each in published), default=1)
+    chosen = [each for each in published if _threads(each) == most] or every
     return chosen if len(chosen) <= _MOST_FEATURED else [chosen[0], chosen[-1]]
+
+
+def _threads(workload: Workload) -> float:
+    threads = workload.params.get("threads", 1)
+    return 1 if isinstance(threads, str) else threads
 
 
 def most_telling(section: Section) -> Workload | None:
@@ -260,9 +267,9 @@ class ScanGain:
         parts = [
             f"one task per port is {format_ratio(self.ratio.speed.value)} as fast as the loop",
             interval and f" ({interval})",
-            self.threads and f", on {format_count(self.threads)} thread",
+            self.threads and f", using {format_count(self.threads)} thread",
             self.threads and self.threads != 1 and "s",
-            self.workload and f", at {self.workload}",
+            self.workload and f", with {self.workload}",
         ]
         return "".join(part for part in parts if part)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from iobench_analysis.compare.cell import Cell
 from iobench_analysis.compare.experiments import FILE_FEATURES
-from iobench_analysis.compare.summary import Section, Summary, params_key
+from iobench_analysis.compare.summary import CORES, Section, Summary, params_key
 from iobench_analysis.compare.units import TIMES, format_params, format_ratio
 from iobench_analysis.compare.workload import Ratio, Workload, speed_ratio
 from iobench_analysis.plots.bars import Group, Row, bar_chart, cautions, explain
@@ -91,6 +91,6 @@ def _heading(section: Section, workload: Workload) -> str:
     shown = {
         key: value
         for key, value in workload.params.items()
-        if key in ("size", "block") or _PUBLISHED.get(key, value) != value
+        if key in ("size", "block", "threads", CORES) or _PUBLISHED.get(key, value) != value
     }
     return ", ".join(filter(None, [section.scenario, format_params(shown, section.info)]))

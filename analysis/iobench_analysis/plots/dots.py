@@ -15,7 +15,7 @@ from iobench_analysis.plots.palette import Style, style_of
 from iobench_analysis.results.text import one_line
 from iobench_analysis.stats.intervals import Estimate
 
-_MOST_BANDS = 24
+_MOST_BANDS = 40
 _MOST_RUNTIMES = 12
 _MOST_FAILURE_NOTES = 5
 _LONGEST_LABEL = 26

@@ -42,7 +42,7 @@ class Gallery:
             plots = (published_plot(summary, experiment, panel) for panel in panels)
             images.published[experiment.key] = self._keep(f"published/{experiment.key}", plots)
         for section in summary.sections:
-            if self._has_room(MOST_PLOTS // 2):
+            if self._has_room(MOST_PLOTS * 2 // 3):
                 drawn = metric_plots(summary, section, section.headline)
                 images.headline[section] = self._keep(_name("scenarios", section), drawn)
         for section, timelines in self._content.history.items():

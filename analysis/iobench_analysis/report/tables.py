@@ -21,7 +21,7 @@ from iobench_analysis.results.machines import Machine, describe_disk
 from iobench_analysis.results.records import Run, RuntimeInfo
 from iobench_analysis.results.text import counted, listing, one_line
 
-_MOST_HEADLINE_ROWS = 40
+_MOST_HEADLINE_ROWS = 60
 _MOST_HEADLINE_COLUMNS = 10
 _MOST_COST_COLUMNS = 16
 _BY_ROUND = {*LOSSES, "host_ticks"}
@@ -46,7 +46,7 @@ class Entry:
 
     @property
     def remark(self) -> str:
-        return ": ".join(filter(None, [self.rank, self.note]))
+        return "; ".join(filter(None, [self.rank, self.note]))
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def entry(workload: Workload, runtime: str) -> Entry:
         format_interval(estimate, workload.metric.scale),
         speed,
         speed_interval,
-        workload.rank(runtime),
+        "tie: " * bool(workload.tie and runtime in workload.leaders) + workload.rank(runtime),
         "; ".join(filter(None, notes)),
         runtime in workload.leaders,
         cell.trouble,
