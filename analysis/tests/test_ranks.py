@@ -1,5 +1,8 @@
 """Ranks: their error rates on simulated rounds, and how they are shown."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -107,6 +110,31 @@ def test_a_noisy_baseline_does_not_make_the_others_tie(records, medians):
     records.run().timed("threaded", "s", [2300, 1900, 2700, 2400, 1800, 2600, 2200, 2900, 2000])
     records.timed("coro", "s", records.near(77, 9, 1)).timed("go", "s", records.near(97, 9, 2))
     assert dict(medians()["rank"]) == {"threaded": "", "coro": "fastest", "go": ""}
+
+
+@pytest.mark.parametrize(
+    ("workload", "leaders"),
+    [
+        ("spawn", {"evented"}),
+        ("spawn-tree", {"evented"}),
+        ("fan-in", {"evented", "coro"}),
+        ("fan-out", {"evented", "coro"}),
+        ("timeout-task", {"evented"}),
+        ("timeout-wait", {"coro"}),
+        ("echo", {"tokio"}),
+        ("file-read", {"evented"}),
+        ("file-write", {"evented"}),
+    ],
+)
+def test_measured_rounds_whose_intervals_overlap_are_told_apart(
+    workload, leaders, records, medians
+):
+    """Nanoseconds per operation from a real run. Overlapping intervals gave each more leaders."""
+    measured = json.loads((Path(__file__).parent / "data" / "false-ties.json").read_text())
+    records.run()
+    for runtime, times in measured[workload].items():
+        records.timed(runtime, "s", times)
+    assert set(medians().query("standing != ''").index) == leaders
 
 
 def test_the_reference_does_not_lose_to_an_equal_run_of_itself(records, medians):
