@@ -1,4 +1,4 @@
-"""One `iobench bench`, from its options to its closing table."""
+"""One `iobench bench`, from its options to its results file."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -25,8 +25,8 @@ from iobench.measure.workload import Settings, Workload
 from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
-from iobench_analysis.report.terminal import print_summary
 from iobench_analysis.results.output import IfExists, check_writable, check_writable_folder
+from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import Sample
 from iobench_analysis.results.text import counted, gist, printable
 from iobench_analysis.results.writer import ResultsWriter
@@ -52,8 +52,8 @@ class Request:
     fio_job: Path | None = None
 
 
-def run_bench(request: Request, settings: Settings, budget: Budget) -> bool:
-    """Whether every outcome was one that can be expected of a sound runtime."""
+def run_bench(request: Request, settings: Settings, budget: Budget) -> tuple[RunResults, bool]:
+    """The results, and whether every outcome can be expected of a sound runtime."""
     console = Console(stderr=True, highlight=False, soft_wrap=True)
     values = request.runtimes or (_FILE_RUNTIMES if request.fio_job else DEFAULT_RUNTIMES)
     others = [name for name in YARDSTICKS if name in (each.strip().lower() for each in values)]
@@ -84,10 +84,8 @@ def run_bench(request: Request, settings: Settings, budget: Budget) -> bool:
         with ResultsWriter(request.out, run, request.if_exists) as writer:
             samples = _measure(console, session, workloads, runtimes, writer)
 
-    print_summary(Console(highlight=False), writer.run, samples)
-    console.print(Text(f"\n{counted(len(samples), 'sample')} in {request.out}"))
     excused = {source.name for source in sources if source.built_in == _MAY_NOT_BUILD}
-    return all(
+    return RunResults(writer.run, samples), all(
         sample.outcome in ("ok", "limit", "unsupported")
         or (sample.outcome == "build_failed" and sample.runtime in excused)
         for sample in samples

@@ -12,6 +12,7 @@ from iobench.measure.profiles import PROFILES
 from iobench.measure.workload import Settings
 from iobench.process.budget import Budget
 from iobench_analysis.results.output import IfExists
+from iobench_analysis.results.text import counted
 
 
 class _Quantity(click.ParamType[int]):
@@ -59,7 +60,7 @@ class _Quantity(click.ParamType[int]):
     "--threads",
     type=_Quantity("count", 1, 1024),
     multiple=True,
-    help="Threads that run tasks, the caller's included. Repeat it to sweep them."
+    help="How many threads run tasks, and how many cores each runtime gets. Repeat it to sweep."
     "  [default: 1, unless the profile sweeps them]",
 )
 @click.option(
@@ -69,7 +70,11 @@ class _Quantity(click.ParamType[int]):
     show_default=True,
     help="Which workloads to run, and for how many rounds.",
 )
-@click.option("--rounds", type=_Quantity("count", 1, 100_000), help="In place of the profile's.")
+@click.option(
+    "--rounds",
+    type=_Quantity("count", 1, 100_000),
+    help="The number of rounds, in place of the profile's.",
+)
 @zig_option
 @mode_option("fast")
 @click.option(
@@ -97,6 +102,7 @@ class _Quantity(click.ParamType[int]):
 @click.option(
     "--max-memory", type=_Quantity("bytes", 2**20, 2**50), help="Lower the memory budget."
 )
+@click.option("--verbose", is_flag=True, help="End with the figures of every workload.")
 def command(
     runtimes: tuple[str, ...],
     scenarios: tuple[str, ...],
@@ -114,6 +120,7 @@ def command(
     timeout: int | None,
     max_threads: int | None,
     max_memory: int | None,
+    verbose: bool,
 ) -> None:
     """Measure runtimes on scenarios, and compare them.
 
@@ -124,7 +131,10 @@ def command(
     Exit status 1 means that a runtime gave a wrong answer, crashed, hung or did not build.
     """
     # Here, so that `iobench --help` does not wait for SciPy.
+    from rich.console import Console
+
     from iobench.bench.run import Request, run_bench
+    from iobench_analysis.report.terminal import print_summary
 
     out = out or new_results_path("bench-")
     if_exists: IfExists = "append" if append else "refuse"
@@ -138,5 +148,8 @@ def command(
         mode,
     )
     request = Request(runtimes, scenarios, params, zig, out, if_exists, threads, fio_job)
-    if not run_bench(request, settings, Budget.of_host(max_threads, max_memory)):
+    results, as_expected = run_bench(request, settings, Budget.of_host(max_threads, max_memory))
+    print_summary(Console(highlight=False), results.run, results.samples, verbose=verbose)
+    click.echo(f"\n{counted(len(results.samples), 'sample')} in {out}", err=True)
+    if not as_expected:
         raise SystemExit(1)
