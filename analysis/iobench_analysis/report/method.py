@@ -39,6 +39,7 @@ METHOD = {
     "Equal terms": (
         "A workload is not ranked if one runtime clearly lost more of its cores' time than another "
         f"to CPU steal or to other programs, by {LEAST_EXCESS_PERCENT} percentage points or more. "
+        "For older results, which do not record that, CPU times show who used extra cores. "
         "Figures measured on different numbers of cores are never compared."
     ),
 }
