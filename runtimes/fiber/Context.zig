@@ -1,11 +1,13 @@
 //! The place where a flow of control left off.
 //!
 //! A switch is inlined and declares every register clobbered, so the compiler saves only the
-//! values that are live at that call site. The floating-point control word and the signal mask
-//! belong to the thread and are not switched.
+//! values that are live at that call site. What the compiler keeps no value in belongs to the
+//! thread and is not switched: the floating-point control and status words, the signal mask, and
+//! the matrix state of AMX and SME.
 
 const std = @import("std");
-const arch = @import("builtin").cpu.arch;
+const builtin = @import("builtin");
+const arch = builtin.cpu.arch;
 const Context = @This();
 
 /// Stack pointer, frame pointer and program counter, in the order that the assembly expects.
@@ -35,46 +37,115 @@ pub fn stackPointer(context: *const Context) usize {
 /// Saves the caller in `from` and continues `to`. Returns, perhaps on another thread, when
 /// something switches back to `from`.
 pub inline fn switchTo(from: *Context, to: *const Context) void {
+    if (comptime mayUse(.egpr)) switchInCall(from, to) else switchInline(from, to);
+}
+
+/// APX adds r16 to r31, which Zig's clobbers cannot name. The C convention lets a call destroy them.
+noinline fn switchInCall(from: *Context, to: *const Context) callconv(.c) void {
+    switchInline(from, to);
+}
+
+/// Zig's own x86 backend uses neither APX nor AVX-512, and heeds the clobbers of x87.
+fn mayUse(comptime feature: std.Target.x86.Feature) bool {
+    return arch == .x86_64 and builtin.zig_backend == .stage2_llvm and builtin.cpu.has(.x86, feature);
+}
+
+inline fn switchInline(from: *Context, to: *const Context) void {
+    switch (arch) {
+        .x86_64 => switchX86(from, to),
+        .aarch64 => switchAarch64(from, to),
+        else => @compileError("the context switch supports x86_64 and aarch64"),
+    }
+}
+
+/// The clobbers cannot name the mask registers, and LLVM ignores their names for the x87 stack.
+/// So each of those is an output that nothing reads. That takes all 15 outputs that Zig allows,
+/// and the two argument registers are kept by hand, below the red zone.
+inline fn switchX86(from: *Context, to: *const Context) void {
+    const code =
+        \\ leaq -128(%%rsp), %%rsp
+        \\ pushq %%rdi
+        \\ pushq %%rsi
+        \\ leaq 0f(%%rip), %%rax
+        \\ movq %%rsp, 0(%%rdi)
+        \\ movq %%rbp, 8(%%rdi)
+        \\ movq %%rax, 16(%%rdi)
+        \\ movq 0(%%rsi), %%rsp
+        \\ movq 8(%%rsi), %%rbp
+        \\ jmpq *16(%%rsi)
+        \\0:
+        \\ popq %%rsi
+        \\ popq %%rdi
+        \\ leaq 128(%%rsp), %%rsp
+    ;
+    // The compiler pops the seven x87 outputs, so they must be there.
+    const filling_x87 = code ++ "\n fldz\n fldz\n fldz\n fldz\n fldz\n fldz\n fldz";
+    if (comptime !mayUse(.x87)) return asm volatile (code
+        :
+        : [from] "{rdi}" (&from.registers),
+          [to] "{rsi}" (&to.registers),
+        : clobbers);
+    var float: f80 = undefined;
+    if (comptime !mayUse(.avx512f)) {
+        asm volatile (filling_x87
+            : [st0] "={st}" (float),
+              [st1] "={st(1)}" (float),
+              [st2] "={st(2)}" (float),
+              [st3] "={st(3)}" (float),
+              [st4] "={st(4)}" (float),
+              [st5] "={st(5)}" (float),
+              [st6] "={st(6)}" (float),
+            : [from] "{rdi}" (&from.registers),
+              [to] "{rsi}" (&to.registers),
+            : clobbers);
+    } else {
+        var mask: u16 = undefined;
+        asm volatile (filling_x87
+            : [st0] "={st}" (float),
+              [st1] "={st(1)}" (float),
+              [st2] "={st(2)}" (float),
+              [st3] "={st(3)}" (float),
+              [st4] "={st(4)}" (float),
+              [st5] "={st(5)}" (float),
+              [st6] "={st(6)}" (float),
+              [k0] "={k0}" (mask),
+              [k1] "={k1}" (mask),
+              [k2] "={k2}" (mask),
+              [k3] "={k3}" (mask),
+              [k4] "={k4}" (mask),
+              [k5] "={k5}" (mask),
+              [k6] "={k6}" (mask),
+              [k7] "={k7}" (mask),
+            : [from] "{rdi}" (&from.registers),
+              [to] "{rsi}" (&to.registers),
+            : clobbers);
+    }
+}
+
+/// The link register is kept on the stack by hand, since LLVM does not honour it as a clobber
+/// under every name. Linux has no red zone on aarch64.
+inline fn switchAarch64(from: *Context, to: *const Context) void {
     // The argument registers come back changed. They are declared as outputs and left out of
     // the clobbers, because LLVM miscompiles a register that is named as both.
     var first: usize = undefined;
     var second: usize = undefined;
-    switch (arch) {
-        .x86_64 => asm volatile (
-            \\ leaq 0f(%%rip), %%rax
-            \\ movq %%rsp, 0(%%rdi)
-            \\ movq %%rbp, 8(%%rdi)
-            \\ movq %%rax, 16(%%rdi)
-            \\ movq 0(%%rsi), %%rsp
-            \\ movq 8(%%rsi), %%rbp
-            \\ jmpq *16(%%rsi)
-            \\0:
-            : [first] "={rdi}" (first),
-              [second] "={rsi}" (second),
-            : [from] "{rdi}" (&from.registers),
-              [to] "{rsi}" (&to.registers),
-            : clobbers),
-        // The link register is kept on the stack by hand, since LLVM does not honour it as a
-        // clobber under every name. Linux has no red zone on aarch64.
-        .aarch64 => asm volatile (
-            \\ str x30, [sp, #-16]!
-            \\ mov x2, sp
-            \\ adr x3, 0f
-            \\ stp x2, x29, [x0]
-            \\ str x3, [x0, #16]
-            \\ ldp x2, x29, [x1]
-            \\ ldr x3, [x1, #16]
-            \\ mov sp, x2
-            \\ br x3
-            \\0:
-            \\ ldr x30, [sp], #16
-            : [first] "={x0}" (first),
-              [second] "={x1}" (second),
-            : [from] "{x0}" (&from.registers),
-              [to] "{x1}" (&to.registers),
-            : clobbers),
-        else => @compileError("the context switch supports x86_64 and aarch64"),
-    }
+    asm volatile (
+        \\ str x30, [sp, #-16]!
+        \\ mov x2, sp
+        \\ adr x3, 0f
+        \\ stp x2, x29, [x0]
+        \\ str x3, [x0, #16]
+        \\ ldp x2, x29, [x1]
+        \\ ldr x3, [x1, #16]
+        \\ mov sp, x2
+        \\ br x3
+        \\0:
+        \\ ldr x30, [sp], #16
+        : [first] "={x0}" (first),
+          [second] "={x1}" (second),
+        : [from] "{x0}" (&from.registers),
+          [to] "{x1}" (&to.registers),
+        : clobbers);
 }
 
 /// Enters the entry function with a null return address, which is where stack traces stop.
@@ -101,11 +172,11 @@ const clobbers: std.builtin.assembly.Clobbers = all: {
     const Range = struct { []const u8, usize, usize };
     const named: []const []const u8, const numbered: []const Range = switch (arch) {
         .x86_64 => .{
-            &.{ "rax", "rbx", "rcx", "rdx", "cc" },
-            &.{ .{ "r", 8, 16 }, .{ "zmm", 0, 32 }, .{ "xmm", 0, 16 }, .{ "st", 0, 8 } },
+            &.{ "rax", "rbx", "rcx", "rdx", "cc", "fpsr" },
+            &.{ .{ "r", 8, 16 }, .{ "zmm", 0, 32 }, .{ "xmm", 0, 16 }, .{ "st", 0, 8 }, .{ "mm", 0, 8 } },
         },
         else => .{
-            &.{"nzcv"},
+            &.{ "nzcv", "ffr" },
             &.{ .{ "x", 2, 29 }, .{ "v", 0, 32 }, .{ "z", 0, 32 }, .{ "p", 0, 16 } },
         },
     };
