@@ -1,5 +1,6 @@
 //! The thread that calls `init` becomes the first of the runtime's threads, and its caller a task
 //! that stays there. That thread runs other tasks only while the caller is inside `io`.
+//! If the thread already has a runtime, this one starts all its threads itself.
 
 const std = @import("std");
 const StackPool = @import("fiber").StackPool;
@@ -15,7 +16,7 @@ pub const Options = struct {
     environ: std.process.Environ = .empty,
     /// Threads that run tasks, the caller's included. Null is one for each CPU.
     threads: ?u16 = null,
-    /// `auto` takes epoll where io_uring is missing or forbidden.
+    /// `auto` takes epoll where io_uring is missing or forbidden, or some thread cannot get a ring.
     backend: Loop.Options.Choice = .auto,
     /// The size and the guard of each task's stack.
     stacks: StackPool.Options = .{},
@@ -31,7 +32,13 @@ pub const InitError = Loop.InitError || error{OutOfMemory};
 pub fn init(gpa: std.mem.Allocator, options: Options) InitError!*Runtime {
     const runtime = try gpa.create(Runtime);
     errdefer gpa.destroy(runtime);
-    try runtime.scheduler.init(gpa, options);
+    runtime.scheduler.init(gpa, options) catch |err| {
+        // The first thread may get a ring and a later one none, as under a low memlock limit.
+        if (options.backend != .auto or err == error.OutOfMemory) return err;
+        var on_epoll = options;
+        on_epoll.backend = .epoll;
+        try runtime.scheduler.init(gpa, on_epoll);
+    };
     return runtime;
 }
 

@@ -7,7 +7,7 @@ const linux = std.os.linux;
 const coro = @import("coro");
 const evented = @import("evented");
 
-const Kind = enum { overflow, panic, no_io_uring, no_descriptors, no_address_space, burst };
+const Kind = enum { overflow, panic, no_io_uring, one_ring, no_descriptors, no_address_space, burst };
 
 const gpa = std.heap.smp_allocator;
 
@@ -20,14 +20,16 @@ pub fn main(init: std.process.Init.Minimal) !void {
 }
 
 fn endure(comptime Runtime: type, options: Runtime.Options, kind: Kind) !void {
-    if (kind == .no_io_uring) forbidIoUring();
+    // A container's default seccomp profile refuses all rings, and a low memlock limit the later ones.
+    if (kind == .no_io_uring) refuseRingsBelow(std.math.maxInt(usize), .PERM);
+    if (kind == .one_ring) refuseRingsBelow(@frameAddress() - (4 << 20), .NOMEM);
     const rt = if (kind == .no_descriptors) try startWithFewestDescriptors(Runtime, options) else try Runtime.init(gpa, options);
     defer rt.deinit();
     const io = rt.io();
     switch (kind) {
         .overflow => try inTask(io, recurse, .{0}),
         .panic => try inTask(io, outerFunction, .{io}),
-        .no_io_uring => std.debug.print("backend: {t}\n", .{rt.backend()}),
+        .no_io_uring, .one_ring => std.debug.print("backend: {t}\n", .{rt.backend()}),
         .no_descriptors => {
             const address: Io.net.IpAddress = .{ .ip4 = .loopback(0) };
             std.debug.print("listen: {any}\n", .{address.listen(io, .{})});
@@ -60,14 +62,20 @@ noinline fn innerFunction() error{}!void {
     @panic("the task gave up");
 }
 
-/// As a container's default seccomp profile does.
-fn forbidIoUring() void {
+/// Goes by the address of the ring's parameters, which tells the first thread's stack from the others.
+fn refuseRingsBelow(address: usize, code: linux.E) void {
     const Instruction = extern struct { code: u16, if_true: u8 = 0, if_false: u8 = 0, operand: u32 };
-    const load_word, const jump_if_equal, const give = .{ 0x20, 0x15, 0x06 };
+    const load_word, const jump_if_equal, const jump_if_above, const give = .{ 0x20, 0x15, 0x25, 0x06 };
+    const second_argument = 24;
     const filter = [_]Instruction{
         .{ .code = load_word, .operand = 0 },
-        .{ .code = jump_if_equal, .if_false = 1, .operand = @intFromEnum(linux.SYS.io_uring_setup) },
-        .{ .code = give, .operand = linux.SECCOMP.RET.ERRNO | @as(u32, @intFromEnum(linux.E.PERM)) },
+        .{ .code = jump_if_equal, .if_false = 6, .operand = @intFromEnum(linux.SYS.io_uring_setup) },
+        .{ .code = load_word, .operand = second_argument + 4 },
+        .{ .code = jump_if_above, .if_true = 4, .operand = @intCast(address >> 32) },
+        .{ .code = jump_if_equal, .if_false = 2, .operand = @intCast(address >> 32) },
+        .{ .code = load_word, .operand = second_argument },
+        .{ .code = jump_if_above, .if_true = 1, .operand = @truncate(address) },
+        .{ .code = give, .operand = linux.SECCOMP.RET.ERRNO | @as(u32, @intFromEnum(code)) },
         .{ .code = give, .operand = linux.SECCOMP.RET.ALLOW },
     };
     const program: extern struct { len: u16, filter: [*]const Instruction } = .{ .len = filter.len, .filter = &filter };

@@ -40,6 +40,11 @@ def test_epoll_takes_over_where_io_uring_is_forbidden(endure):
     assert endure("no_io_uring") == "backend: epoll\nstill works\n"
 
 
+@pytest.mark.parametrize("endure", ["evented"], indirect=True)
+def test_epoll_takes_over_where_a_later_thread_gets_no_ring(endure):
+    assert endure("one_ring") == "backend: epoll\nstill works\n"
+
+
 def test_running_out_of_descriptors_is_an_error(endure):
     assert set(endure("no_descriptors").splitlines()) == {
         "init: ProcessFdQuotaExceeded",
