@@ -6,6 +6,7 @@ const linux = std.os.linux;
 const process = std.process;
 const blocking = @import("blocking.zig");
 const errors = @import("errors.zig");
+const files = @import("files.zig");
 const interface = @import("vtable.zig").interface;
 const kernel = @import("kernel.zig");
 const launch = @import("launch.zig").launch;
@@ -41,6 +42,12 @@ pub fn replace(caller: anytype, location: Program.Location, options: process.Rep
 pub fn childWait(caller: anytype, child: *process.Child) process.Child.WaitError!process.Child.Term {
     try caller.checkpoint();
     try awaitExit(caller, child.id.?);
+    // Where SIGCHLD is ignored, the kernel has reaped the child and thrown its status away.
+    if (look(child.id.?) == .gone) {
+        forget(caller, child);
+        return error.Unexpected;
+    }
+    closeStreams(caller, child);
     // Reaping an ended child does not block.
     return child.wait(caller.services().threaded.io());
 }
@@ -49,8 +56,20 @@ pub fn childKill(caller: anytype, child: *process.Child) void {
     const protection = waiting.swapCancelProtection(caller, .blocked);
     defer caller.task.protection = protection;
     // The contract says "forcibly". `Threaded` sends SIGTERM, which a child may ignore.
-    if (linux.kill(child.id.?, .KILL) != 0) return child.kill(caller.services().threaded.io());
+    if (look(child.id.?) == .gone or linux.kill(child.id.?, .KILL) != 0) return forget(caller, child);
     _ = childWait(caller, child) catch {};
+}
+
+fn forget(caller: anytype, child: *process.Child) void {
+    closeStreams(caller, child);
+    child.id = null;
+}
+
+fn closeStreams(caller: anytype, child: *process.Child) void {
+    for ([_]*?Io.File{ &child.stdin, &child.stdout, &child.stderr }) |stream| {
+        if (stream.*) |file| files.fileClose(caller, &.{file});
+        stream.* = null;
+    }
 }
 
 fn awaitExit(caller: anytype, pid: linux.pid_t) Io.Cancelable!void {
@@ -61,13 +80,14 @@ fn awaitExit(caller: anytype, pid: linux.pid_t) Io.Cancelable!void {
     };
     // Polls where there is no descriptor to spare, or a sandbox forbids the call.
     var backoff: kernel.Backoff = .{};
-    while (isRunning(pid)) {
-        try if (watch) |fd| kernel.awaitReady(caller, .{ .fd = fd, .direction = .read }) else backoff.pause(caller);
+    while (look(pid) == .running) {
+        if (watch) |fd| _ = try kernel.awaitReady(caller, .{ .fd = fd, .direction = .read }) else try backoff.pause(caller);
     }
 }
 
-fn isRunning(pid: linux.pid_t) bool {
+fn look(pid: linux.pid_t) enum { running, ended, gone } {
     var info = std.mem.zeroes(linux.siginfo_t);
     const returned = linux.waitid(.PID, pid, &info, linux.W.EXITED | linux.W.NOHANG | linux.W.NOWAIT, null);
-    return returned == 0 and info.fields.common.first.piduid.pid == 0;
+    if (returned != 0) return .gone;
+    return if (info.fields.common.first.piduid.pid == 0) .running else .ended;
 }

@@ -13,7 +13,7 @@ const names = .{
     .{ .AFNOSUPPORT, .{error.AddressFamilyUnsupported} },
     .{ .AGAIN, .{ error.WouldBlock, error.SystemResources } },
     .{ .ALREADY, .{ error.ConnectionPending, error.FastOpenAlreadyInProgress } },
-    .{ .BADF, .{ error.NotOpenForReading, error.NotOpenForWriting } },
+    .{ .BADF, .{ error.NotOpenForReading, error.NotOpenForWriting, error.SocketUnconnected, error.SocketNotListening } },
     .{ .BUSY, .{error.DeviceBusy} },
     .{ .CONNABORTED, .{ error.ConnectionAborted, error.ConnectionResetByPeer } },
     .{ .CONNREFUSED, .{ error.ConnectionRefused, error.PortUnreachable } },

@@ -5,6 +5,7 @@ const Io = std.Io;
 const File = Io.File;
 const linux = std.os.linux;
 const Completion = @import("loop").Completion;
+const descriptors = @import("loop").descriptors;
 const blocking = @import("blocking.zig");
 const errors = @import("errors.zig");
 const kernel = @import("kernel.zig");
@@ -71,7 +72,11 @@ fn transfer(
 pub fn fileLock(caller: anytype, file: File, lock: File.Lock) File.LockError!void {
     try caller.checkpoint();
     var backoff: kernel.Backoff = .{};
-    while (!try blocking.callEntry(caller, "fileTryLock", .{ file, lock })) try backoff.pause(caller);
+    while (!try blocking.callEntry(caller, "fileTryLock", .{ file, lock })) {
+        const identity: descriptors.Identity = .of(file.handle);
+        try backoff.pause(caller);
+        if (!identity.isStill(file.handle)) return error.Unexpected;
+    }
 }
 
 pub fn dirOpenFile(caller: anytype, dir: Io.Dir, path: []const u8, options: Io.Dir.OpenFileOptions) File.OpenError!File {
@@ -100,6 +105,7 @@ pub fn fileClose(caller: anytype, files: []const File) void {
     };
     for (files) |file| {
         var fd = file.handle;
+        descriptors.noteClose(fd);
         if (streams.isStorage(fd)) blocking.runSoon(caller, Close.run, &fd) else Close.run(&fd);
     }
 }

@@ -5,10 +5,16 @@ const Io = std.Io;
 const linux = std.os.linux;
 const loops = @import("loop");
 const Completion = loops.Completion;
+const Identity = loops.descriptors.Identity;
 const signal = @import("caller.zig").signal;
 const Deadline = @import("Deadline.zig");
 
-pub const Interest = struct { fd: linux.fd_t, direction: Completion.Direction };
+pub const Interest = struct {
+    fd: linux.fd_t,
+    direction: Completion.Direction,
+    /// For the use of whoever waits.
+    identity: Identity = undefined,
+};
 
 /// Does the operation, and returns what its system call would. After a cancel this still waits
 /// for the callback, since the kernel holds the caller's buffers until then. If the operation
@@ -26,7 +32,7 @@ pub fn perform(caller: anytype, fd: linux.fd_t, operation: Completion.Operation)
             // From a descriptor that its owner made non-blocking, or on a foreign thread.
             .AGAIN => {
                 if (completion.endIfShutDown()) return returned(completion);
-                try awaitReady(caller, .{ .fd = fd, .direction = completion.awaits() });
+                completion.fd = try awaitReady(caller, .{ .fd = completion.fd, .direction = completion.awaits() });
             },
             else => return returned(completion),
         }
@@ -66,12 +72,17 @@ fn Request(comptime Caller: type) type {
     };
 }
 
-/// May return early, as `awaitAny` may.
-pub fn awaitReady(caller: anytype, interest: Interest) Io.Cancelable!void {
+/// Takes the place of a descriptor that was closed during a wait, so that the next try fails.
+pub const closed: linux.fd_t = -1;
+
+/// May return early, as `awaitAny` may. Returns the descriptor to go on with: the same, or `closed`.
+pub fn awaitReady(caller: anytype, interest: Interest) Io.Cancelable!linux.fd_t {
+    const identity: Identity = .of(interest.fd);
     awaitAny(caller, &.{interest}, .never) catch |err| switch (err) {
         error.Canceled => |e| return e,
         error.Timeout, error.OutOfMemory => unreachable, // There is no deadline, and one fits the stack.
     };
+    return if (identity.isStill(interest.fd)) interest.fd else closed;
 }
 
 /// `awaitAny` allocates for more than this.

@@ -95,7 +95,7 @@ pub fn launch(gpa: std.mem.Allocator, io: Io, environ: process.Environ, location
 
 /// The report pipe closes at the exec. A child that failed is reaped here.
 fn awaitStart(pid: linux.pid_t, report: linux.fd_t, suspended: bool) Error!void {
-    var info: linux.siginfo_t = undefined;
+    var info = std.mem.zeroes(linux.siginfo_t);
     if (suspended) {
         const flags = linux.W.STOPPED | linux.W.EXITED | linux.W.NOWAIT;
         while (linux.errno(linux.waitid(.PID, pid, &info, flags, null)) == .INTR) {}

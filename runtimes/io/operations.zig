@@ -13,17 +13,18 @@ const messages = @import("messages.zig");
 const streams = @import("streams.zig");
 const zig_version = @import("zig_version.zig");
 
-pub fn operate(caller: anytype, operation: Operation) Io.Cancelable!Operation.Result {
+pub fn operate(caller: anytype, requested: Operation) Io.Cancelable!Operation.Result {
     try caller.checkpoint();
+    var operation = requested;
     while (true) {
         if (try step(caller, .wait, operation)) |result| return result;
-        const interest = interestOf(operation);
+        const interest = interestOf(&operation);
         if (streams.flagsOf(interest.fd).NONBLOCK) switch (operation) {
             .file_read_streaming => return .{ .file_read_streaming = error.WouldBlock },
             .file_write_streaming => return .{ .file_write_streaming = error.WouldBlock },
             else => unreachable, // The others have waited.
         };
-        try kernel.awaitReady(caller, interest);
+        handleOf(&operation).* = try kernel.awaitReady(caller, interest);
     }
 }
 
@@ -43,17 +44,17 @@ fn step(caller: anytype, patience: messages.Patience, operation: Operation) Io.C
     }
 }
 
-fn interestOf(operation: Operation) kernel.Interest {
-    switch (operation) {
-        inline else => |request| {
-            const Request = @TypeOf(request);
-            const writes = @hasField(Request, "splat") or @hasField(Request, "messages");
-            return .{
-                .fd = if (@hasField(Request, "file")) request.file.handle else request.socket_handle,
-                .direction = if (writes) .write else .read,
-            };
-        },
-    }
+fn handleOf(operation: *Operation) *std.posix.fd_t {
+    return switch (operation.*) {
+        inline else => |*request| if (@hasField(@TypeOf(request.*), "file")) &request.file.handle else &request.socket_handle,
+    };
+}
+
+fn interestOf(operation: *Operation) kernel.Interest {
+    const writes = switch (operation.*) {
+        inline else => |request| @hasField(@TypeOf(request), "splat") or @hasField(@TypeOf(request), "messages"),
+    };
+    return .{ .fd = handleOf(operation).*, .direction = if (writes) .write else .read };
 }
 
 pub fn batchAwaitAsync(caller: anytype, batch: *Io.Batch) Io.Cancelable!void {
@@ -131,8 +132,15 @@ fn awaitSubmitted(caller: anytype, batch: *Io.Batch, count: usize, deadline: Dea
     var index = batch.submitted.head;
     for (interests) |*interest| {
         const submission = &batch.storage[index.toIndex()].submission;
-        interest.* = interestOf(submission.operation);
+        interest.* = interestOf(&submission.operation);
+        interest.identity = .of(interest.fd);
         index = submission.node.next;
     }
+    index = batch.submitted.head;
+    defer for (interests) |interest| {
+        const submission = &batch.storage[index.toIndex()].submission;
+        if (!interest.identity.isStill(interest.fd)) handleOf(&submission.operation).* = kernel.closed;
+        index = submission.node.next;
+    };
     return kernel.awaitAny(caller, interests, deadline);
 }

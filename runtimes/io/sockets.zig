@@ -6,6 +6,7 @@ const net = Io.net;
 const linux = std.os.linux;
 const Threaded = Io.Threaded;
 const Completion = @import("loop").Completion;
+const descriptors = @import("loop").descriptors;
 const blocking = @import("blocking.zig");
 const Deadline = @import("Deadline.zig");
 const errors = @import("errors.zig");
@@ -99,6 +100,15 @@ fn unixToPosix(address: *const net.UnixAddress) struct { linux.sockaddr.un, linu
     var raw = std.mem.zeroInit(linux.sockaddr.un, .{ .family = linux.AF.UNIX });
     @memcpy(raw.path[0..address.path.len], address.path);
     return .{ raw, @intCast(@offsetOf(linux.sockaddr.un, "path") + @max(address.path.len, 1)) };
+}
+
+/// Zig 0.16 passes handles, and 0.17 sockets.
+pub fn netClose(_: anytype, sockets: anytype) void {
+    for (sockets) |socket| {
+        const fd = if (@TypeOf(socket) == net.Socket) socket.handle else socket;
+        descriptors.noteClose(fd);
+        _ = linux.close(fd);
+    }
 }
 
 /// std offers only the IP families, and Linux makes pairs in neither.

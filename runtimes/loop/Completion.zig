@@ -3,9 +3,13 @@
 //! From `submit` until the callback, the completion and all memory that its operation points to
 //! belong to the loop and the kernel. A cancel does not shorten that: the callback always runs,
 //! once, and tells whether the operation had already taken effect.
+//!
+//! If the descriptor is closed meanwhile, the operation either goes on with the old file or fails
+//! with `BADF`. See `descriptors.noteClose`.
 
 const std = @import("std");
 const linux = std.os.linux;
+const descriptors = @import("descriptors.zig");
 const Completion = @This();
 
 fd: linux.fd_t,
@@ -16,6 +20,7 @@ result: i32 = undefined,
 
 // The rest belongs to the loop.
 state: enum { idle, in_flight, finished } = .idle,
+generation: u16 = 0,
 next: ?*Completion = null,
 previous: ?*Completion = null,
 
@@ -62,6 +67,10 @@ pub fn errno(completion: *const Completion) linux.E {
 
 pub fn fail(completion: *Completion, code: linux.E) void {
     completion.result = -@as(i32, @intFromEnum(code));
+}
+
+pub fn wasClosed(completion: *const Completion) bool {
+    return completion.generation != descriptors.generation(completion.fd);
 }
 
 pub fn awaits(completion: *const Completion) Direction {

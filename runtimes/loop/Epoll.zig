@@ -1,7 +1,8 @@
 //! The epoll backend: tries an operation at once, and again each time its descriptor is ready.
 //!
-//! A descriptor is armed for one event at a time and only while something waits on it. So the
-//! loop need not be told when one is closed, and any number of loops can share one.
+//! A descriptor is armed for one event at a time and only while something waits on it. So any
+//! number of loops can share one. The kernel keeps a registration for a number and a file together,
+//! so changing it fails once the number means another file. That is tried before each use.
 
 const std = @import("std");
 const linux = std.os.linux;
@@ -32,6 +33,13 @@ const Watch = struct {
             if (watch.waiters(direction).first != null) wanted |= direction.events();
         }
         return wanted;
+    }
+
+    fn finishAll(watch: *Watch, code: linux.E, finished: *Finished) void {
+        for (directions) |direction| while (watch.waiters(direction).first) |completion| {
+            completion.fail(code);
+            watch.waiters(direction).finish(completion, finished);
+        };
     }
 };
 
@@ -73,6 +81,7 @@ pub fn submit(epoll: *Epoll, completion: *Completion, finished: *Finished) void 
         completion.fail(if (err == error.OutOfMemory) .NOMEM else .BADF);
         return report(completion, finished);
     };
+    epoll.dropStale(completion.fd, finished);
     watch.waiters(completion.awaits()).append(completion);
     epoll.arm(completion.fd, finished);
 }
@@ -91,6 +100,7 @@ pub fn collect(epoll: *Epoll, wait_ns: ?u64, finished: *Finished) void {
         const fd = event.data.fd;
         if (fd == epoll.bell) continue;
         const watch = &epoll.watches.items[@intCast(fd)];
+        epoll.dropStale(fd, finished);
         for (directions) |direction| {
             const relevant = @as(u32, direction.events()) | linux.EPOLL.ERR | linux.EPOLL.HUP;
             if (event.events & relevant != 0) serve(watch.waiters(direction), finished);
@@ -101,7 +111,9 @@ pub fn collect(epoll: *Epoll, wait_ns: ?u64, finished: *Finished) void {
 
 fn serve(waiters: *Waiters, finished: *Finished) void {
     while (waiters.first) |completion| {
-        if (completion.operation == .poll) {
+        if (completion.wasClosed()) {
+            completion.fail(.BADF);
+        } else if (completion.operation == .poll) {
             completion.result = 0;
         } else if (!completion.attempt() and !completion.endIfShutDown()) return;
         waiters.finish(completion, finished);
@@ -129,15 +141,16 @@ fn arm(epoll: *Epoll, fd: linux.fd_t, finished: *Finished) void {
     var event: linux.epoll_event = .{ .events = watch.events() | linux.EPOLL.ONESHOT, .data = .{ .fd = fd } };
     var code = linux.errno(linux.epoll_ctl(epoll.fd, linux.EPOLL.CTL_MOD, fd, &event));
     if (code == .NOENT) code = linux.errno(linux.epoll_ctl(epoll.fd, linux.EPOLL.CTL_ADD, fd, &event));
-    if (code == .SUCCESS) return;
-    for (directions) |direction| {
-        const waiters = watch.waiters(direction);
-        while (waiters.first) |completion| {
-            // PERM is epoll's answer for a file that `poll` calls always ready.
-            completion.fail(if (code == .PERM) .SUCCESS else if (code == .NOSPC) .NOMEM else code);
-            waiters.finish(completion, finished);
-        }
-    }
+    // PERM is epoll's answer for a file that `poll` calls always ready.
+    if (code != .SUCCESS) watch.finishAll(if (code == .PERM) .SUCCESS else if (code == .NOSPC) .NOMEM else code, finished);
+}
+
+/// Fails what waits for a file that has lost this number. Leaves the descriptor disarmed.
+fn dropStale(epoll: *Epoll, fd: linux.fd_t, finished: *Finished) void {
+    const watch = &epoll.watches.items[@intCast(fd)];
+    if (watch.events() == 0) return;
+    var event: linux.epoll_event = .{ .events = linux.EPOLL.ONESHOT, .data = .{ .fd = fd } };
+    if (linux.epoll_ctl(epoll.fd, linux.EPOLL.CTL_MOD, fd, &event) != 0) watch.finishAll(.BADF, finished);
 }
 
 fn wait(epoll: *Epoll, events: []linux.epoll_event, wait_ns: ?u64) usize {

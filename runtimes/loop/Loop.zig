@@ -6,6 +6,7 @@ const linux = std.os.linux;
 const assert = std.debug.assert;
 const clock = @import("clock.zig");
 const Completion = @import("Completion.zig");
+const descriptors = @import("descriptors.zig");
 const Epoll = @import("Epoll.zig");
 const Fifo = @import("fifo.zig").Fifo;
 const Timer = @import("Timer.zig");
@@ -88,6 +89,7 @@ pub fn hasBatch(loop: *Loop) bool {
 pub fn submit(loop: *Loop, completion: *Completion) void {
     assert(completion.state == .idle);
     completion.state = .in_flight;
+    completion.generation = descriptors.generation(completion.fd);
     loop.pending_count += 1;
     switch (loop.kernel) {
         inline else => |*kernel| kernel.submit(completion, &loop.finished),

@@ -133,7 +133,18 @@ fn nextEntry(uring: *Uring, finished: *Finished) *linux.io_uring_sqe {
     };
 }
 
+/// The kernel looks a descriptor up when it takes the entry, and holds the file from then on.
+fn disarmClosed(uring: *Uring) void {
+    const queue = &uring.ring.sq;
+    for (0..queue.sqe_tail -% queue.sqe_head) |i| {
+        const entry = &queue.sqes[(queue.sqe_head + i) & queue.mask];
+        if (entry.user_data == ignored or entry.user_data == bell_rang) continue;
+        if (@as(*const Completion, @ptrFromInt(entry.user_data)).wasClosed()) entry.fd = -1;
+    }
+}
+
 fn enter(uring: *Uring, wait_ns: ?u64) void {
+    uring.disarmClosed();
     const timeout = clock.timespec(wait_ns orelse 0);
     const extra = std.mem.zeroInit(linux.io_uring_getevents_arg, .{
         .ts = if (wait_ns == null or wait_ns == 0) 0 else @intFromPtr(&timeout),

@@ -13,6 +13,7 @@ pub const Loop = @import("Loop.zig");
 pub const Completion = @import("Completion.zig");
 pub const Timer = @import("Timer.zig");
 pub const Fifo = @import("fifo.zig").Fifo;
+pub const descriptors = @import("descriptors.zig");
 pub const clock = @import("clock.zig");
 
 test {
