@@ -46,7 +46,7 @@ pub fn addTests(b: *Build, modules: Modules, test_step: *Build.Step) void {
 /// `zig build trials` installs the programs that the tests in `runtimes/tests` run.
 pub fn addTrials(b: *Build, modules: Modules) void {
     const step = b.step("trials", "Install the runtimes' stress and hardship programs");
-    for ([_][2][]const u8{ .{ "stress", "stress/main.zig" }, .{ "hardship", "hardship.zig" }, .{ "direct_tasks", "direct_tasks.zig" } }) |trial| {
+    for ([_][2][]const u8{ .{ "stress", "stress/main.zig" }, .{ "hardship", "hardship.zig" }, .{ "situations", "situations/main.zig" }, .{ "direct_tasks", "direct_tasks.zig" } }) |trial| {
         const program = b.addExecutable(.{ .name = trial[0], .root_module = b.createModule(.{
             .root_source_file = b.path(b.fmt("runtimes/tests/{s}", .{trial[1]})),
             .target = modules.evented.resolved_target,

@@ -48,8 +48,8 @@ pub fn RuntimeOn(comptime Loop: type) type {
                 std.debug.panic("coro: the runtime ends with unfinished coroutines:\n{s}", .{report.buffered()});
             }
             const gpa = runtime.scheduler.services.gpa;
-            runtime.signal_stack.deinit();
             runtime.scheduler.deinit();
+            runtime.signal_stack.deinit();
             gpa.destroy(runtime);
         }
 
@@ -79,6 +79,7 @@ pub fn RuntimeOn(comptime Loop: type) type {
             arguments: coroutine.ArgumentsOf(function),
             options: coroutine.StartOptions,
         ) coroutine.StartError!coroutine.Coroutine(coroutine.ResultOf(function)) {
+            if (!runtime.scheduler.isOwner()) @panic("coro: start a coroutine on its runtime's thread; from another, use io.concurrent");
             var filled = options;
             filled.executor = options.executor orelse runtime.executor();
             filled.stack_pool = options.stack_pool orelse &runtime.scheduler.stack_pool;
@@ -102,7 +103,8 @@ pub fn RuntimeOn(comptime Loop: type) type {
         pub fn awaitTimeout(runtime: *Runtime, started: anytype, timeout: std.Io.Timeout) std.Io.Timeout.Error!@TypeOf(started.result.*) {
             const frame: *Frame = started.frame;
             if (frame.status == .done) return started.await();
-            const caller: shared.Caller(Scheduler(Loop)) = .of(&runtime.scheduler);
+            const scheduler = &runtime.scheduler;
+            const caller: shared.Caller(Scheduler(Loop)) = .{ .scheduler = scheduler, .task = scheduler.current(&scheduler.resident) };
             frame.awaiter = .of(caller.task);
             const outcome = caller.wait(.from(timeout));
             frame.awaiter = null;

@@ -22,8 +22,10 @@ pub fn Scheduler(comptime Loop: type) type {
         stacks: shared.ThreadStacks(Loop),
         block_cache: shared.BlockCache = shared.blockCache(Frame),
         inbox: shared.Inbox = .{},
-        /// Monotonic: a thread only asks whether it is the owner itself.
-        owner: std.atomic.Value(?*const u8),
+        resident: shared.Resident,
+        owner: *const u8,
+        /// The task of `evented` that made this runtime, if any. It must stay on this thread.
+        host: ?*Task,
         parks_until_poll: u8 = parks_per_poll,
         crowded: bool = false,
 
@@ -32,23 +34,30 @@ pub fn Scheduler(comptime Loop: type) type {
         pub const Fiber = Frame;
 
         const driver: Executor.Driver = .{ .poll = poll, .launch = launch };
+        const hooks: shared.Resident.Hooks = .{ .turn = turn, .role = .{ .lodger = runsCaller } };
 
         pub fn init(scheduler: *Self, gpa: std.mem.Allocator, options: anytype) !void {
             const event_loop: Loop = try .init(gpa, options.loop);
             scheduler.* = .{
-                .services = .init(gpa, options.environ, options.blocking_threads),
+                .services = .init(scheduler, gpa, options),
                 .executor = undefined,
                 .event_loop = event_loop,
                 .stack_pool = .init(gpa, options.stacks),
                 .stacks = .init(&scheduler.stack_pool, &scheduler.event_loop),
-                .owner = .init(&thread_mark),
+                .resident = .{ .services = &scheduler.services, .hooks = &hooks },
+                .owner = &thread_mark,
+                .host = shared.Resident.hostTask(),
             };
+            if (scheduler.host) |task| task.pins += 1;
+            scheduler.resident.moveIn();
             scheduler.executor.init();
             scheduler.executor.driver = &driver;
             Frame.overflow_detector.install();
         }
 
         pub fn deinit(scheduler: *Self) void {
+            scheduler.resident.moveOut();
+            if (shared.Resident.hostTask()) |task| task.pins -= @intFromBool(task == scheduler.host);
             scheduler.services.deinit();
             scheduler.event_loop.deinit();
             scheduler.block_cache.deinit(scheduler.services.gpa);
@@ -56,12 +65,23 @@ pub fn Scheduler(comptime Loop: type) type {
             scheduler.stack_pool.deinit();
         }
 
-        fn isOwner(scheduler: *const Self) bool {
-            return scheduler.owner.load(.monotonic) == &thread_mark;
+        pub fn isOwner(scheduler: *const Self) bool {
+            return scheduler.owner == &thread_mark;
         }
 
-        pub fn current(scheduler: *Self) ?*Task {
-            return if (scheduler.isOwner()) &Frame.waiter(&scheduler.executor).task else null;
+        pub fn current(scheduler: *Self, _: *shared.Resident) *Task {
+            const task = &Frame.waiter(&scheduler.executor).task;
+            if (task.owner == null) task.owner = &scheduler.services;
+            return task;
+        }
+
+        fn runsCaller(resident: *shared.Resident, named: bool) bool {
+            const scheduler: *Self = @alignCast(@fieldParentPtr("resident", resident));
+            const frame = Frame.current() orelse return false;
+            if (frame.executor) |executor| if (executor.driver != null) return executor == &scheduler.executor;
+            // A coroutine of no runtime joins the first whose `io` it calls, unless it may be one
+            // that another task of `evented` left running.
+            return named and (shared.Resident.hostTask() orelse return true) == scheduler.host;
         }
 
         pub fn loop(scheduler: *Self) *Loop {
@@ -75,10 +95,6 @@ pub fn Scheduler(comptime Loop: type) type {
         /// Whether the present `tick` began with several tasks.
         pub fn isSaturated(scheduler: *Self) bool {
             return scheduler.crowded;
-        }
-
-        pub fn abandonThread(scheduler: *Self) void {
-            if (scheduler.isOwner()) scheduler.owner.store(null, .monotonic);
         }
 
         pub fn prepare(scheduler: *Self, frame: *Frame) error{OutOfMemory}!*Task {
@@ -114,11 +130,34 @@ pub fn Scheduler(comptime Loop: type) type {
             scheduler.parks_until_poll -|= 1;
             if (idle or scheduler.parks_until_poll == 0) {
                 scheduler.parks_until_poll = parks_per_poll;
-                if (idle) scheduler.inbox.sleep(&scheduler.event_loop, null) else scheduler.event_loop.run(0);
+                const limit_ns = scheduler.resident.shareThread();
+                // The turns of other runtimes may have ended a wait.
+                if (executor.isIdle() and executor.outside.status == .waiting) {
+                    scheduler.inbox.sleep(&scheduler.event_loop, limit_ns);
+                } else scheduler.event_loop.run(0);
             }
+            scheduler.admitArrivals();
+        }
+
+        fn admitArrivals(scheduler: *Self) void {
+            const executor = &scheduler.executor;
             var arrivals = scheduler.inbox.take();
             while (arrivals.pop()) |task| executor.ready.push(task);
             scheduler.crowded = executor.ready.head != executor.ready.tail;
+        }
+
+        /// While the thread waits in another runtime.
+        fn turn(resident: *shared.Resident) bool {
+            const scheduler: *Self = @alignCast(@fieldParentPtr("resident", resident));
+            scheduler.event_loop.run(0);
+            scheduler.admitArrivals();
+            if (scheduler.executor.isIdle()) return false;
+            // Marks the code outside as absent, so that a job cannot wait in its name.
+            const outside = &scheduler.executor.outside;
+            if (outside.status == .running) outside.status = .suspended;
+            _ = scheduler.executor.tick();
+            if (outside.status == .suspended) outside.status = .running;
+            return true;
         }
 
         fn launch(executor: *Executor, frame: *Frame) void {

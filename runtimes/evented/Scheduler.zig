@@ -18,7 +18,7 @@ workers: []Worker,
 queue: SharedQueue align(std.atomic.cache_line) = .{},
 idlers: Idlers align(std.atomic.cache_line) = .{},
 stopping: std.atomic.Value(bool) align(std.atomic.cache_line) = .init(false),
-/// The task that called `init`.
+/// The task that called `init`, unless that was on a thread of another runtime.
 main: Fiber,
 
 pub const Fiber = @import("Fiber.zig");
@@ -27,14 +27,15 @@ pub fn init(scheduler: *Scheduler, gpa: std.mem.Allocator, options: Runtime.Opti
     const cpu_count = std.math.lossyCast(u16, std.Thread.getCpuCount() catch 1);
     const workers = try gpa.alloc(Worker, @max(options.threads orelse cpu_count, 1));
     scheduler.* = .{
-        .services = .init(gpa, options.environ, options.blocking_threads),
+        .services = .init(scheduler, gpa, options),
         .stacks = .init(gpa, options.stacks),
         .workers = workers,
-        .main = .{ .task = .{ .pins = 1 }, .stack = null, .worker = &workers[0] },
+        .main = .{ .task = .{ .pins = 1, .owner = &scheduler.services }, .stack = null, .worker = &workers[0] },
     };
     for (workers) |*worker| worker.init(scheduler);
     errdefer scheduler.deinit();
-    try workers[0].adoptCaller(options.backend);
+    // A thread that another runtime lives on cannot be switched from task to task by this one.
+    try if (shared.Resident.first() == null) workers[0].adoptCaller(options.backend) else workers[0].startThread(options.backend);
     // The others get the backend that the first one got.
     const backend: Loop.Options.Choice = if (workers[0].loop.backend() == .epoll) .epoll else .io_uring;
     for (workers[1..]) |*worker| try worker.startThread(backend);
@@ -43,6 +44,8 @@ pub fn init(scheduler: *Scheduler, gpa: std.mem.Allocator, options: Runtime.Opti
 /// Also takes down a scheduler whose `init` got only part of the way.
 pub fn deinit(scheduler: *Scheduler) void {
     const gpa = scheduler.services.gpa;
+    const by_main = if (Worker.here(scheduler)) |worker| worker.running == &scheduler.main else scheduler.workers[0].home != .borrowed;
+    if (!by_main) @panic("evented: deinit must be called by the task that called init");
     scheduler.stopping.store(true, .release);
     for (scheduler.workers) |*worker| worker.joinThread();
     scheduler.services.deinit();
@@ -51,9 +54,8 @@ pub fn deinit(scheduler: *Scheduler) void {
     gpa.free(scheduler.workers);
 }
 
-pub fn current(scheduler: *Scheduler) ?*Task {
-    const running = (Worker.here(scheduler) orelse return null).running orelse return null;
-    return &running.task;
+pub fn current(_: *Scheduler, resident: *shared.Resident) *Task {
+    return &(Worker.of(resident).running orelse return Task.foreign()).task;
 }
 
 pub fn loop(scheduler: *Scheduler) *Loop {
@@ -66,10 +68,6 @@ pub fn blocks(scheduler: *Scheduler) ?*shared.BlockCache {
 
 pub fn isSaturated(scheduler: *Scheduler) bool {
     return Worker.here(scheduler).?.queue.len() != 0 and !scheduler.idlers.any();
-}
-
-pub fn abandonThread(scheduler: *Scheduler) void {
-    if (Worker.here(scheduler)) |worker| worker.running = null;
 }
 
 pub fn prepare(scheduler: *Scheduler, record: *Fiber) error{OutOfMemory}!*Task {

@@ -40,8 +40,7 @@ departure: Departure = .none,
 runs_until_poll: u8 = runs_per_poll,
 /// Tasks were queued between two runs, and no sleeper has been called for them.
 unannounced: bool = false,
-/// Another runtime's worker on this thread.
-outer: ?*Worker = null,
+resident: shared.Resident,
 home: union(enum) {
     none,
     thread: std.Thread,
@@ -58,7 +57,7 @@ const Departure = union(enum) {
 /// Busy workers still look at timers and I/O this often.
 const runs_per_poll = 61;
 
-threadlocal var innermost: ?*Worker = null;
+const hooks: shared.Resident.Hooks = .{ .turn = turn, .role = .{ .host = runningTask } };
 
 var overflow_detector: fiber.overflow.Detector = .{
     .overflowedSize = overflowedSize,
@@ -66,15 +65,17 @@ var overflow_detector: fiber.overflow.Detector = .{
 };
 
 pub fn init(worker: *Worker, scheduler: *Scheduler) void {
-    worker.* = .{ .scheduler = scheduler, .stacks = .init(&scheduler.stacks, &worker.loop) };
+    worker.* = .{
+        .scheduler = scheduler,
+        .stacks = .init(&scheduler.stacks, &worker.loop),
+        .resident = .{ .services = &scheduler.services, .hooks = &hooks },
+    };
 }
 
 /// On the thread that made the runtime, after `joinThread`.
 pub fn deinit(worker: *Worker) void {
     if (worker.home == .borrowed) {
-        var link = &innermost;
-        while (link.* != worker) link = &link.*.?.outer;
-        link.* = worker.outer;
+        worker.resident.moveOut();
         worker.home.borrowed.signal_stack.deinit();
         worker.scheduler.stacks.release(worker.home.borrowed.stack);
     }
@@ -83,12 +84,14 @@ pub fn deinit(worker: *Worker) void {
     if (worker.has_loop) worker.loop.deinit();
 }
 
-/// The calling thread's worker. Not inlined: the compiler takes a thread-local's address for
-/// constant within a function, and a task that parks may go on in another thread.
-pub noinline fn here(scheduler: *const Scheduler) ?*Worker {
-    var next = innermost;
-    while (next) |worker| : (next = worker.outer) if (worker.scheduler == scheduler) return worker;
-    return null;
+/// The calling thread's worker.
+pub inline fn here(scheduler: *const Scheduler) ?*Worker {
+    const resident = shared.Resident.first() orelse return null;
+    return if (resident.services == &scheduler.services) of(resident) else null;
+}
+
+pub fn of(resident: *shared.Resident) *Worker {
+    return @alignCast(@fieldParentPtr("resident", resident));
 }
 
 pub fn adoptCaller(worker: *Worker, backend: loops.Loop.Options.Choice) Runtime.InitError!void {
@@ -97,9 +100,7 @@ pub fn adoptCaller(worker: *Worker, backend: loops.Loop.Options.Choice) Runtime.
     worker.home = .{ .borrowed = .{ .stack = stack, .signal_stack = .init() } };
     worker.context = .init(stack.memory(), enterBorrowed, worker);
     worker.running = &worker.scheduler.main;
-    worker.outer = innermost;
-    innermost = worker;
-    overflow_detector.install();
+    worker.resident.moveIn();
 }
 
 fn enterBorrowed(argument: *anyopaque) callconv(.c) noreturn {
@@ -120,7 +121,7 @@ pub fn startThread(worker: *Worker, backend: loops.Loop.Options.Choice) Runtime.
             if (!self.has_loop) return;
             const signal_stack: fiber.overflow.SignalStack = .init();
             defer signal_stack.deinit();
-            innermost = self;
+            self.resident.moveIn();
             self.cycle();
         }
     };
@@ -140,6 +141,7 @@ pub fn joinThread(worker: *Worker) void {
 fn makeLoop(worker: *Worker, backend: loops.Loop.Options.Choice) loops.Loop.InitError!void {
     worker.loop = try .init(worker.scheduler.services.gpa, .{ .backend = backend });
     worker.has_loop = true;
+    overflow_detector.install();
 }
 
 /// For this worker's thread.
@@ -214,6 +216,26 @@ inline fn successor(worker: *Worker) ?*Fiber {
 pub fn poll(worker: *Worker) void {
     worker.runs_until_poll = runs_per_poll;
     worker.loop.run(0);
+    _ = worker.shareThread();
+}
+
+/// Between two runs: lets any `coro` runtimes on this thread work. Returns how long it may sleep.
+pub fn shareThread(worker: *Worker) ?u64 {
+    return if (worker.resident.next == null) null else worker.resident.shareThread();
+}
+
+/// For a task of this worker that waits in a `coro` runtime.
+fn turn(resident: *shared.Resident) bool {
+    const worker = of(resident);
+    const record = worker.running orelse return false;
+    record.task.pins += 1;
+    defer record.task.pins -= 1;
+    yield(record);
+    return worker.queue.len() != 0 or !worker.pinned.isEmpty();
+}
+
+fn runningTask(resident: *shared.Resident) ?*Task {
+    return &(of(resident).running orelse return null).task;
 }
 
 /// Pinned tasks take their turn among the others.
@@ -295,10 +317,6 @@ fn settleDeparture(worker: *Worker) void {
 }
 
 fn overflowedSize(address: usize) ?usize {
-    var next = innermost;
-    while (next) |worker| : (next = worker.outer) {
-        const stack = (worker.running orelse continue).stack orelse continue;
-        if (stack.guards(address)) return stack.memory().len;
-    }
-    return null;
+    const stack = Fiber.of(shared.Resident.hostTask() orelse return null).stack orelse return null;
+    return if (stack.guards(address)) stack.memory().len else null;
 }

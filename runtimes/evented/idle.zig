@@ -29,6 +29,7 @@ pub fn findTask(worker: *Worker) ?*Task {
         if (scheduler.hasLooseWork()) scheduler.callSleeper();
     }
     while (!scheduler.stopping.load(.acquire)) {
+        const limit_ns = worker.shareThread();
         if (scheduler.workers.len > 1) {
             if (!searching) idlers.startSearch();
             searching = true;
@@ -42,7 +43,7 @@ pub fn findTask(worker: *Worker) ?*Task {
         }
         idlers.sit(&worker.seat);
         if (searching) idlers.stopSearch();
-        if (!scheduler.hasLooseWork()) worker.inbox.sleep(&worker.loop, null);
+        if (!scheduler.hasLooseWork()) worker.inbox.sleep(&worker.loop, limit_ns);
         searching = idlers.rise(&worker.seat);
         if (worker.nextTask()) |task| return task;
     }

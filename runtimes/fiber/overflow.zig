@@ -61,24 +61,29 @@ fn onFault(signal: linux.SIG, info: *const linux.siginfo_t, context: ?*anyopaque
 /// Room for the handler to run in when the faulting stack has none. Zig gives each thread one
 /// unless `std.options.signal_stack_size` is null; this supplies it for the other threads.
 pub const SignalStack = struct {
-    memory: ?[]u8,
-
     const size = 256 * 1024;
 
+    /// The runtimes of a thread share one, and may end in any order.
+    threadlocal var user_count: usize = 0;
+    threadlocal var memory: ?[]u8 = null;
+
     /// For the calling thread. Without memory, an overflow is a plain segmentation fault.
-    pub fn init() SignalStack {
+    pub noinline fn init() SignalStack {
+        user_count += 1;
         var existing: linux.stack_t = undefined;
         _ = linux.sigaltstack(null, &existing);
-        if (existing.flags & linux.SS.DISABLE == 0) return .{ .memory = null };
-        const memory = std.heap.page_allocator.alloc(u8, size) catch return .{ .memory = null };
-        _ = linux.sigaltstack(&.{ .sp = memory.ptr, .flags = 0, .size = size }, null);
-        return .{ .memory = memory };
+        if (existing.flags & linux.SS.DISABLE == 0 or memory != null) return .{};
+        memory = std.heap.page_allocator.alloc(u8, size) catch return .{};
+        _ = linux.sigaltstack(&.{ .sp = memory.?.ptr, .flags = 0, .size = size }, null);
+        return .{};
     }
 
     /// On the thread that called `init`.
-    pub fn deinit(signal_stack: SignalStack) void {
-        const memory = signal_stack.memory orelse return;
-        _ = linux.sigaltstack(&.{ .sp = memory.ptr, .flags = linux.SS.DISABLE, .size = size }, null);
-        std.heap.page_allocator.free(memory);
+    pub noinline fn deinit(_: SignalStack) void {
+        user_count -= 1;
+        if (user_count != 0 or memory == null) return;
+        _ = linux.sigaltstack(&.{ .sp = memory.?.ptr, .flags = linux.SS.DISABLE, .size = size }, null);
+        std.heap.page_allocator.free(memory.?);
+        memory = null;
     }
 };

@@ -66,6 +66,7 @@ pub inline fn create(caller: anytype, role: @FieldType(Closure, "role"), shape: 
     const head: *Head = @ptrCast(@alignCast(memory));
     const task = caller.scheduler.prepare(&head.fiber) catch return error.ConcurrencyUnavailable;
     task.closure = &head.closure;
+    task.owner = caller.services();
     head.closure = .{
         .task = task,
         .memory = memory[0..size],
@@ -81,7 +82,7 @@ pub inline fn create(caller: anytype, role: @FieldType(Closure, "role"), shape: 
 
 pub fn destroy(closure: *Closure, scheduler: anytype) void {
     if (closure.home) |cache| if (cache == scheduler.blocks() and cache.keep(closure.memory.ptr)) return;
-    scheduler.services.gpa.rawFree(closure.memory, closure.alignment, @returnAddress());
+    closure.task.owner.?.gpa.rawFree(closure.memory, closure.alignment, @returnAddress());
 }
 
 pub inline fn run(closure: *Closure) void {

@@ -2,13 +2,16 @@
 
 const std = @import("std");
 const Io = std.Io;
-const ThreadLock = @import("fiber").ThreadLock;
-const FutexTable = @import("FutexTable.zig");
-const Stderr = @import("Stderr.zig");
+const signals = @import("signals.zig");
+const Task = @import("Task.zig");
+const interface = @import("vtable.zig").interface;
 const Services = @This();
 
 gpa: std.mem.Allocator,
 environ: std.process.Environ,
+/// The runtime's own, and its scheduler's `ready`: all that another runtime needs of it.
+io: Io,
+ready: *const fn (*Services, *Task) void,
 /// Lends its threads to blocking calls, and its code to the calls that wait for nothing.
 threaded: Io.Threaded,
 /// How many more blocking calls may start. A futex word.
@@ -16,22 +19,25 @@ blocking_permits: std.atomic.Value(u32),
 /// Foreign threads that are queueing a task. The task may run, and its program end the runtime,
 /// before such a thread has rung the loop.
 visitors: std.atomic.Value(usize) = .init(0),
-futexes: FutexTable = .{},
-/// A group's lock lives outside it, because a group may be freed the moment it is empty.
-group_locks: [64]Stripe = @splat(.{}),
-stderr: Stderr = .{},
-
-const Stripe = struct { lock: ThreadLock align(std.atomic.cache_line) = .{} };
+/// Changes under the lock on standard error.
+terminal_mode: ?Io.Terminal.Mode = null,
 
 pub const blocking_threads_default = 128;
 
-/// Like `Io.Threaded`, this catches SIGPIPE and SIGIO for the process until `deinit`.
-pub fn init(gpa: std.mem.Allocator, environ: std.process.Environ, blocking_threads: u16) Services {
+/// For the field `services` of `scheduler`.
+pub fn init(scheduler: anytype, gpa: std.mem.Allocator, options: anytype) Services {
+    const Erased = struct {
+        fn ready(services: *Services, task: *Task) void {
+            @as(@TypeOf(scheduler), @alignCast(@fieldParentPtr("services", services))).ready(task);
+        }
+    };
     return .{
         .gpa = gpa,
-        .environ = environ,
-        .threaded = .init(gpa, .{ .environ = environ }),
-        .blocking_permits = .init(@max(blocking_threads, 1)),
+        .environ = options.environ,
+        .io = interface(scheduler),
+        .ready = Erased.ready,
+        .threaded = signals.acquire(gpa, options.environ),
+        .blocking_permits = .init(@max(options.blocking_threads, 1)),
     };
 }
 
@@ -39,6 +45,7 @@ pub fn init(gpa: std.mem.Allocator, environ: std.process.Environ, blocking_threa
 pub fn deinit(services: *Services) void {
     while (services.visitors.load(.acquire) != 0) _ = std.os.linux.sched_yield();
     services.threaded.deinit();
+    signals.release();
 }
 
 /// Monotonic is enough: queueing the task publishes it to whoever goes on to call `deinit`.
@@ -48,8 +55,4 @@ pub fn beginVisit(services: *Services) void {
 
 pub fn endVisit(services: *Services) void {
     _ = services.visitors.fetchSub(1, .release);
-}
-
-pub fn groupLock(services: *Services, group: *const Io.Group) *ThreadLock {
-    return &services.group_locks[std.hash.int(@intFromPtr(group)) % services.group_locks.len].lock;
 }

@@ -10,6 +10,7 @@ const linux = std.os.linux;
 const assert = std.debug.assert;
 const clock = @import("loop").clock;
 const Closure = @import("Closure.zig");
+const Services = @import("Services.zig");
 const Task = @This();
 
 state: std.atomic.Value(u32) = .init(0),
@@ -23,6 +24,8 @@ budget: u8 = budget_max,
 protection: std.Io.CancelProtection = .unblocked,
 /// For whichever run queue the task is in.
 next: ?*Task = null,
+/// The runtime that queues it. Null for a foreign thread, and for a coroutine that has not called `std.Io`.
+owner: ?*Services = null,
 /// Null unless `std.Io` spawned the task.
 closure: ?*Closure = null,
 

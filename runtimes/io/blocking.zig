@@ -8,6 +8,7 @@ const std = @import("std");
 const Io = std.Io;
 const errors = @import("errors.zig");
 const signal = @import("caller.zig").signal;
+const signals = @import("signals.zig");
 const waiting = @import("waiting.zig");
 
 pub fn ReturnOf(comptime Function: type) type {
@@ -100,6 +101,7 @@ fn runPermitted(caller: anytype, run: *const fn (*anyopaque) void, context: *any
     // Each `await` below comes after the job's last act, so it blocks for an instant at most.
     defer job.await(threaded);
     if (caller.wait(.never) == .signaled) return;
+    signals.renew();
     // `Threaded` cancels by blocking until the job ends, which takes a thread of its own.
     var interrupter = threaded.concurrent(Job.interrupt, .{ threaded, &job }) catch inline_: {
         job.cancel(threaded);

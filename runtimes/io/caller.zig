@@ -23,10 +23,6 @@ pub fn Caller(comptime Scheduler: type) type {
 
         pub const Fiber = Scheduler.Fiber;
 
-        pub inline fn of(scheduler: *Scheduler) Self {
-            return .{ .scheduler = scheduler, .task = scheduler.current() orelse Task.foreign() };
-        }
-
         pub fn services(caller: Self) *Services {
             return &caller.scheduler.services;
         }
@@ -106,17 +102,23 @@ pub fn Caller(comptime Scheduler: type) type {
         pub fn release(caller: Self, event: Task.Events) void {
             if (!caller.task.post(event)) return;
             caller.task.pins -= 1;
-            caller.scheduler.ready(caller.task);
+            wake(caller.scheduler, caller.task);
         }
     };
 }
 
 /// From any thread.
 pub fn signal(scheduler: anytype, task: *Task) void {
-    if (task.post(.{ .signal = true })) scheduler.ready(task);
+    if (task.post(.{ .signal = true })) wake(scheduler, task);
 }
 
 /// From any thread. The task must not be freed meanwhile, but may have ended.
 pub fn requestCancel(scheduler: anytype, task: *Task) void {
-    if (task.post(.{ .cancel = true })) scheduler.ready(task);
+    if (task.post(.{ .cancel = true })) wake(scheduler, task);
+}
+
+/// For a claimed task, which may be another runtime's.
+inline fn wake(scheduler: anytype, task: *Task) void {
+    const owner = task.owner.?;
+    if (owner == &scheduler.services) scheduler.ready(task) else owner.ready(owner, task);
 }

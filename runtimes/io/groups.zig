@@ -1,16 +1,26 @@
 //! Groups: tasks that are awaited together, and freed one by one as they end.
 //!
 //! `Group.token` is the newest member, and `Group.state` holds a `State`. Both change only under
-//! `Services.groupLock`.
+//! `lockOf`.
 
 const std = @import("std");
 const Io = std.Io;
 const Alignment = std.mem.Alignment;
+const ThreadLock = @import("fiber").ThreadLock;
 const callers = @import("caller.zig");
 const Closure = @import("Closure.zig");
+const Resident = @import("Resident.zig");
 const Task = @import("Task.zig");
 
 const Start = @FieldType(Closure.Member, "start");
+
+/// A group's lock lives outside it, because a group may be freed the moment it is empty. These
+/// are the process's, so that a group can have members in several runtimes.
+var locks: [64]struct { lock: ThreadLock align(std.atomic.cache_line) = .{} } = @splat(.{});
+
+fn lockOf(group: *const Io.Group) *ThreadLock {
+    return &locks[std.hash.int(@intFromPtr(group)) % locks.len].lock;
+}
 
 /// There can be several, since `Select.cancel` is thread-safe.
 const Awaiter = struct { task: *Task, next: ?*Awaiter };
@@ -31,7 +41,7 @@ const State = struct {
 
 /// Runs the function at once in the cases where `spawn.async` does.
 pub fn groupAsync(caller: anytype, group: *Io.Group, arguments: []const u8, alignment: Alignment, start: Start) void {
-    if (caller.task.isForeign()) return start(arguments.ptr);
+    if (Resident.first() == null) return start(arguments.ptr);
     groupConcurrent(caller, group, arguments, alignment, start) catch start(arguments.ptr);
 }
 
@@ -46,7 +56,7 @@ pub fn groupConcurrent(
         .arguments = arguments,
         .arguments_alignment = alignment,
     });
-    const lock = caller.services().groupLock(group);
+    const lock = lockOf(group);
     lock.acquire();
     closure.role.member.next = newest(group);
     if (newest(group)) |older| older.role.member.previous = closure;
@@ -73,7 +83,7 @@ pub fn groupCancel(caller: anytype, group: *Io.Group, _: *anyopaque) void {
 
 /// Returns true if the group has members, the last of which now owes the caller a signal.
 fn enlist(caller: anytype, group: *Io.Group, awaiter: *Awaiter) bool {
-    const lock = caller.services().groupLock(group);
+    const lock = lockOf(group);
     lock.acquire();
     defer lock.release();
     if (newest(group) == null) return false;
@@ -84,7 +94,7 @@ fn enlist(caller: anytype, group: *Io.Group, awaiter: *Awaiter) bool {
 }
 
 fn cancelMembers(caller: anytype, group: *Io.Group) void {
-    const lock = caller.services().groupLock(group);
+    const lock = lockOf(group);
     lock.acquire();
     defer lock.release();
     const state: State = .load(group);
@@ -102,7 +112,7 @@ pub fn leave(scheduler: anytype, closure: *Closure) void {
     const member = &closure.role.member;
     const group = member.group;
     var awaiters: ?*Awaiter = null;
-    const lock = scheduler.services.groupLock(group);
+    const lock = lockOf(group);
     lock.acquire();
     if (member.next) |older| older.role.member.previous = member.previous;
     if (member.previous) |newer| newer.role.member.next = member.next else {

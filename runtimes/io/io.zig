@@ -8,13 +8,12 @@
 //! | `Fiber` | is the scheduler's record of a spawned task |
 //! | `prepare(s, *Fiber) !*Task` | reserves a stack, so that the task is sure to run |
 //! | `blocks(s) ?*BlockCache` | gives the calling thread's, made by `blockCache`; null on a foreign thread |
-//! | `current(s) ?*Task` | names the calling task; null on a foreign thread |
+//! | `current(s, *Resident) *Task` | names the calling task, on a thread where the scheduler is that resident |
 //! | `ready(s, *Task)` | queues a new or woken task, from any thread |
 //! | `park(s, *Task, Events)` | leaves the calling task, through `Task.park` |
 //! | `yield(s, *Task)` | lets the other tasks and the loop run |
 //! | `isSaturated(s) bool` | tells whether other tasks wait to run and no thread is free for them |
 //! | `loop(s)` | gives the calling thread's loop |
-//! | `abandonThread(s)` | makes the calling thread foreign, once it has crashed |
 //!
 //! A new task runs `task.closure.?.run()`. Once off its stack, the scheduler calls `retire`.
 //! A task with `pins` must go on where it left off: that is how an operation is always canceled
@@ -22,6 +21,7 @@
 
 pub const Task = @import("Task.zig");
 pub const Services = @import("Services.zig");
+pub const Resident = @import("Resident.zig");
 pub const Inbox = @import("Inbox.zig");
 pub const ThreadStacks = @import("thread_stacks.zig").ThreadStacks;
 pub const BlockCache = @import("BlockCache.zig");

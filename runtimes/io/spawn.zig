@@ -6,6 +6,7 @@ const Alignment = std.mem.Alignment;
 const callers = @import("caller.zig");
 const Closure = @import("Closure.zig");
 const groups = @import("groups.zig");
+const Resident = @import("Resident.zig");
 const Task = @import("Task.zig");
 const Future = Closure.Future;
 
@@ -21,7 +22,7 @@ pub fn async(
     arguments_alignment: Alignment,
     start: Start,
 ) ?*Io.AnyFuture {
-    if (!caller.task.isForeign()) {
+    if (Resident.first() != null) {
         if (concurrent(caller, result.len, result_alignment, arguments, arguments_alignment, start)) |future| {
             return future;
         } else |_| {}

@@ -8,6 +8,8 @@ const Io = std.Io;
 const forward = @import("forward");
 const blocking = @import("blocking.zig");
 const Caller = @import("caller.zig").Caller;
+const Resident = @import("Resident.zig");
+const Task = @import("Task.zig");
 
 const modules = .{
     @import("spawn.zig"),
@@ -21,19 +23,19 @@ const modules = .{
     @import("maps.zig"),
     @import("copies.zig"),
     @import("children.zig"),
-    @import("Stderr.zig"),
+    @import("stderr.zig"),
     @import("zig_version.zig").entries,
 };
 
 /// These wait for no disk, peer or process. Those of the pool must all be cancelable.
 const immediate = .{
-    "now",                         "clockResolution",    "random",
-    "randomSecure",                "dirClose",           "fileSeekBy",
-    "fileSeekTo",                  "fileIsTty",          "fileEnableAnsiEscapeCodes",
-    "fileSupportsAnsiEscapeCodes", "fileUnlock",         "fileMemoryMapDestroy",
-    "fileMemoryMapSetLength",      "processCurrentPath", "progressParentFile",
-    "inheritParentDir",            "inheritParentFile",  "netListenIp",
-    "netClose",                    "netShutdown",        "netInterfaceNameResolve",
+    "now",                         "clockResolution",         "random",
+    "randomSecure",                "dirClose",                "fileSeekBy",
+    "fileSeekTo",                  "fileIsTty",               "fileEnableAnsiEscapeCodes",
+    "fileSupportsAnsiEscapeCodes", "fileUnlock",              "fileMemoryMapDestroy",
+    "fileMemoryMapSetLength",      "processCurrentPath",      "progressParentFile",
+    "inheritParentDir",            "inheritParentFile",       "netListenIp",
+    "netShutdown",                 "netInterfaceNameResolve",
 };
 
 pub fn interface(scheduler: anytype) Io {
@@ -43,18 +45,37 @@ pub fn interface(scheduler: anytype) Io {
     return .{ .userdata = scheduler, .vtable = &Table.vtable };
 }
 
+/// These use what is particular to the runtime that was named: its threads, its allocator or its
+/// environment. All other calls by another runtime's task go to that task's own runtime.
+const particular = .{ "async", "concurrent", "groupAsync", "groupConcurrent", "processSpawn", "processReplace", "fileMemoryMap" };
+
 fn Dispatch(comptime Scheduler: type) type {
     return struct {
         pub inline fn call(comptime name: []const u8, userdata: ?*anyopaque, arguments: anytype) forward.Result(name) {
             const scheduler: *Scheduler = @ptrCast(@alignCast(userdata));
+            // The lock on standard error knows its owner by the task, so that must not depend on the `io`.
+            const named = if (comptime std.mem.endsWith(u8, name, "Stderr")) null else &scheduler.services;
+            const task = if (Resident.serving(named)) |resident| task: {
+                if (resident.services == &scheduler.services) break :task scheduler.current(resident);
+                if (comptime !startsWithAny(name, particular)) return forward.to(resident.services.io, name, arguments);
+                if (comptime blocking.isCancelable(forward.Result(name))) try resident.services.io.checkCancel();
+                break :task Task.foreign();
+            } else Task.foreign();
+            const caller: Caller(Scheduler) = .{ .scheduler = scheduler, .task = task };
+
             inline for (modules) |module| if (@hasDecl(module, name)) {
-                return @call(.auto, @field(module, name), .{Caller(Scheduler).of(scheduler)} ++ arguments);
+                return @call(.auto, @field(module, name), .{caller} ++ arguments);
             };
             inline for (immediate) |listed| if (comptime std.mem.eql(u8, listed, name)) {
-                if (comptime blocking.isCancelable(forward.Result(name))) try Caller(Scheduler).of(scheduler).checkpoint();
+                if (comptime blocking.isCancelable(forward.Result(name))) try caller.checkpoint();
                 return forward.to(scheduler.services.threaded.io(), name, arguments);
             };
-            return blocking.callEntry(Caller(Scheduler).of(scheduler), name, arguments);
+            return blocking.callEntry(caller, name, arguments);
         }
     };
+}
+
+fn startsWithAny(name: []const u8, prefixes: anytype) bool {
+    inline for (prefixes) |prefix| if (std.mem.startsWith(u8, name, prefix)) return true;
+    return false;
 }

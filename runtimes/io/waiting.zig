@@ -6,6 +6,9 @@ const signal = @import("caller.zig").signal;
 const Deadline = @import("Deadline.zig");
 const FutexTable = @import("FutexTable.zig");
 
+/// One for the process, so that a wake through one runtime reaches a waiter in another.
+var table: FutexTable = .{};
+
 pub fn sleep(caller: anytype, timeout: Io.Timeout) Io.Cancelable!void {
     return caller.sleep(.from(timeout));
 }
@@ -23,7 +26,6 @@ noinline fn waitTimed(caller: anytype, word: *const u32, expected: u32, deadline
 /// used up, and the next waiter of a mutex stranded.
 inline fn waitUntil(caller: anytype, word: *const u32, expected: u32, deadline: Deadline) Io.Cancelable!void {
     try caller.task.checkCancel();
-    const table = &caller.services().futexes;
     var waiter: FutexTable.Waiter = .{ .task = caller.task };
     if (!table.add(word, expected, &waiter)) return caller.spend();
     const outcome = caller.wait(deadline);
@@ -34,11 +36,11 @@ inline fn waitUntil(caller: anytype, word: *const u32, expected: u32, deadline: 
 
 pub fn futexWaitUncancelable(caller: anytype, word: *const u32, expected: u32) void {
     var waiter: FutexTable.Waiter = .{ .task = caller.task };
-    if (caller.services().futexes.add(word, expected, &waiter)) caller.awaitSignal() else caller.spend();
+    if (table.add(word, expected, &waiter)) caller.awaitSignal() else caller.spend();
 }
 
 pub inline fn futexWake(caller: anytype, word: *const u32, count_max: u32) void {
-    var taken = caller.services().futexes.take(word, count_max);
+    var taken = table.take(word, count_max);
     while (taken.pop()) |task| signal(caller.scheduler, task);
 }
 

@@ -4,28 +4,29 @@
 const std = @import("std");
 const Io = std.Io;
 const interface = @import("vtable.zig").interface;
+const Resident = @import("Resident.zig");
 const Task = @import("Task.zig");
-const Stderr = @This();
 
-mutex: Io.Mutex = .init,
-/// Monotonic: a task only asks whether it is the owner itself.
-owner: std.atomic.Value(?*Task) = .init(null),
-depth: usize = 0,
-writer: Io.File.Writer = undefined,
-detected_mode: ?Io.Terminal.Mode = null,
+/// One for all runtimes of the process.
+var stderr: struct {
+    mutex: Io.Mutex = .init,
+    /// Monotonic: a task only asks whether it is the owner itself.
+    owner: std.atomic.Value(?*Task) = .init(null),
+    depth: usize = 0,
+    writer: Io.File.Writer = undefined,
+} = .{};
 
 /// A thread that reports a crash does not wait for this lock, since the task that holds it may
 /// be one that only this thread could run.
 threadlocal var crashing = false;
 
 /// From here on the thread is a foreign one, so it switches to no other task.
-pub fn crashHandler(caller: anytype) void {
-    caller.scheduler.abandonThread();
+pub fn crashHandler(_: anytype) void {
+    Resident.evictAll();
     crashing = true;
 }
 
 pub fn lockStderr(caller: anytype, mode: ?Io.Terminal.Mode) Io.Cancelable!Io.LockedStderr {
-    const stderr = &caller.services().stderr;
     if (stderr.owner.load(.monotonic) == caller.task) return enter(caller, mode);
     if (!isCrashing()) try stderr.mutex.lock(interface(caller.scheduler)) else if (!stderr.mutex.tryLock()) {
         // Taken over for good: one level is never unlocked.
@@ -36,13 +37,12 @@ pub fn lockStderr(caller: anytype, mode: ?Io.Terminal.Mode) Io.Cancelable!Io.Loc
 }
 
 pub fn tryLockStderr(caller: anytype, mode: ?Io.Terminal.Mode) Io.Cancelable!?Io.LockedStderr {
-    const stderr = &caller.services().stderr;
     if (stderr.owner.load(.monotonic) != caller.task and !stderr.mutex.tryLock()) return null;
     return enter(caller, mode);
 }
 
 pub fn unlockStderr(caller: anytype) void {
-    const stderr = &caller.services().stderr;
+    std.debug.assert(stderr.owner.load(.monotonic) == caller.task or isCrashing());
     const writer = &stderr.writer;
     // A cancel that a write took is put back, since this call cannot return it.
     const canceled = if (writer.err) |err| err == error.Canceled else false;
@@ -68,14 +68,14 @@ noinline fn isCrashing() bool {
 }
 
 fn enter(caller: anytype, mode: ?Io.Terminal.Mode) Io.LockedStderr {
-    const stderr = &caller.services().stderr;
     if (stderr.depth == 0) {
         stderr.owner.store(caller.task, .monotonic);
         stderr.writer = Io.File.stderr().writerStreaming(interface(caller.scheduler), &.{});
     }
     stderr.depth += 1;
-    if (mode == null and stderr.detected_mode == null) stderr.detected_mode = detectMode(caller.services());
-    return .{ .file_writer = &stderr.writer, .terminal_mode = mode orelse stderr.detected_mode.? };
+    const services = caller.services();
+    if (mode == null and services.terminal_mode == null) services.terminal_mode = detectMode(services);
+    return .{ .file_writer = &stderr.writer, .terminal_mode = mode orelse services.terminal_mode.? };
 }
 
 fn detectMode(services: anytype) Io.Terminal.Mode {

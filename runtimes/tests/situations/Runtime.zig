@@ -1,0 +1,94 @@
+//! Either runtime, in each of its set-ups.
+
+const std = @import("std");
+const Io = std.Io;
+const coro = @import("coro");
+const evented = @import("evented");
+const Runtime = @This();
+
+io: Io,
+of: union(enum) { evented: *evented.Runtime, coro: *coro.Runtime },
+
+pub const Kind = enum { evented_1, evented_2, epoll_1, epoll_2, coro, coro_epoll };
+
+pub const gpa = std.heap.smp_allocator;
+
+pub fn init(kind: Kind) !Runtime {
+    if (kind == .coro or kind == .coro_epoll) {
+        const rt = try coro.Runtime.init(gpa, .{ .loop = .{ .backend = if (kind == .coro) .auto else .epoll } });
+        return .{ .io = rt.io(), .of = .{ .coro = rt } };
+    }
+    const rt = try evented.Runtime.init(gpa, .{
+        .threads = if (kind == .evented_1 or kind == .epoll_1) 1 else 2,
+        .backend = if (kind == .evented_1 or kind == .evented_2) .auto else .epoll,
+    });
+    return .{ .io = rt.io(), .of = .{ .evented = rt } };
+}
+
+pub fn deinit(runtime: Runtime) void {
+    switch (runtime.of) {
+        inline else => |rt| rt.deinit(),
+    }
+}
+
+pub fn nap(io: Io, ms: i64) Io.Cancelable!void {
+    return io.sleep(.fromMilliseconds(ms), .awake);
+}
+
+/// Returns once the tasks have gone as far as they can, however busy the machine is.
+pub fn settle(io: Io) !void {
+    var quiet_count: u32 = 0;
+    while (quiet_count < 2) {
+        try nap(io, 1);
+        quiet_count = if (try othersSleep()) quiet_count + 1 else 0;
+    }
+}
+
+fn othersSleep() !bool {
+    const plain = Io.Threaded.global_single_threaded.io();
+    const threads = try Io.Dir.cwd().openDir(plain, "/proc/self/task", .{ .iterate = true });
+    defer threads.close(plain);
+    var running_count: u32 = 0;
+    var entries = threads.iterate();
+    while (try entries.next(plain)) |entry| {
+        var buffers: [2][64]u8 = undefined;
+        const status = threads.readFile(plain, try std.fmt.bufPrint(&buffers[0], "{s}/stat", .{entry.name}), &buffers[1]) catch continue;
+        running_count += @intFromBool(std.mem.find(u8, status, ") S") == null);
+    }
+    return running_count == 1;
+}
+
+pub fn inTask(io: Io, function: anytype, arguments: std.meta.ArgsTuple(@TypeOf(function))) !void {
+    var future = try io.concurrent(function, arguments);
+    try future.await(io);
+}
+
+pub fn pipe() ![2]Io.File {
+    const handles = try Io.Threaded.pipe2(.{ .CLOEXEC = true });
+    return .{ fileOf(handles[0]), fileOf(handles[1]) };
+}
+
+pub fn fileOf(handle: std.posix.fd_t) Io.File {
+    return .{ .handle = handle, .flags = .{ .nonblocking = false } };
+}
+
+pub fn socketPair() ![2]Io.net.Stream {
+    var handles: [2]std.posix.fd_t = undefined;
+    if (std.os.linux.socketpair(std.posix.AF.UNIX, std.posix.SOCK.STREAM, 0, &handles) != 0) return error.NoSockets;
+    return .{ streamOf(handles[0]), streamOf(handles[1]) };
+}
+
+pub fn streamOf(handle: std.posix.fd_t) Io.net.Stream {
+    return .{ .socket = .{ .handle = handle, .address = .{ .ip4 = .loopback(0) } } };
+}
+
+pub fn receiveByte(io: Io, stream: Io.net.Stream) !u8 {
+    var buffer: [1]u8 = undefined;
+    var reader = stream.reader(io, &buffer);
+    return reader.interface.takeByte();
+}
+
+pub fn sendByte(io: Io, stream: Io.net.Stream, byte: u8) !void {
+    var writer = stream.writer(io, &.{});
+    try writer.interface.writeByte(byte);
+}
