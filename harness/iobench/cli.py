@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import traceback
 from typing import Any
 
 import click
@@ -54,6 +55,15 @@ class _Commands(click.Group):
             raise _BadInput(str(error)) from error
         except KeyboardInterrupt as error:
             raise _Interrupted("Interrupted.") from error
+        except (click.ClickException, click.Abort, click.exceptions.Exit):
+            raise
+        # Python's own status for an exception is 1 too.
+        except (OSError, MemoryError) as error:
+            cause = str(error) or "Out of memory"
+            raise _BadInput(f"A problem with this machine stopped iobench: {cause}") from error
+        except Exception as error:
+            traceback.print_exc()
+            raise _BadInput(f"iobench stopped because of an unexpected error: {error}") from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

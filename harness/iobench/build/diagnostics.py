@@ -20,7 +20,8 @@ _BUILD_SYSTEM = re.compile(
 )
 _LOCATION = re.compile(r"^(?P<lead>(?: +\S+: )?)(?P<path>\S.*?)(?=:\d+:\d+(?::|$))", re.MULTILINE)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_STACK_FRAME = re.compile(r"^.*: 0x[0-9a-f]+ in .*\n(?:.*\n *\^\n)?", re.MULTILINE)
+_COMMAND = re.compile(r"^(?:failed command: |/).*", re.MULTILINE)
+_STACK_FRAME = re.compile(r"^.*: 0x[0-9a-f]+ in .*\n(?:.*\n *\^~*\n)?", re.MULTILINE)
 
 # Where the compiler's message alone leaves the user without a next step.
 _NOTES = {
@@ -56,6 +57,11 @@ def compiler_message(stderr: str, status: int, project: Path) -> str:
         f"\nnote: {note}" for sign, note in _NOTES.items() if re.search(sign, message)
     )
     return message or f"error: zig build ended with status {status}, and gave no reason"
+
+
+def without_commands_and_stacks(stderr: str) -> str:
+    """What is left are the tools' own words, and none of the user's."""
+    return _COMMAND.sub("", _STACK_FRAME.sub("", stderr))
 
 
 def publishable(message: str, runtime: RuntimeSource, scenarios: Sequence[Path]) -> str:

@@ -1,7 +1,8 @@
 """Builds a runtime's benchmark worker or conformance runner.
 
 Zig's own cache decides what to rebuild, from the content of every file that a program imports,
-and its locks make builds safe beside each other.
+and its locks make builds safe beside each other. A `BuildFailure` is always the fault of the code:
+the host's trouble raises `InputError`.
 """
 
 import os
@@ -16,7 +17,9 @@ from typing import Literal
 from iobench.build.diagnostics import compiler_message, first_error, publishable
 from iobench.build.project import project_dir
 from iobench.build.runtime import RuntimeSource
+from iobench.build.trouble import check_failed_build, check_limits, check_program
 from iobench.host.locations import cache_dir
+from iobench_analysis.errors import InputError
 
 Program = Literal["worker", "conformance"]
 Mode = Literal["debug", "safe", "fast"]
@@ -115,7 +118,10 @@ def _build(
     attempt = (toolchain.version, mode, runtime.commit())
     if done.returncode == 0:
         paths = [project / os.fsdecode(path) for path in done.stdout.split(b"\0")]
-        return Built(*attempt, paths[-1], paths[len(paths) - len(layouts) :])
+        built = Built(*attempt, paths[-1], paths[len(paths) - len(layouts) :])
+        for path in (built.executable, *built.layouts):
+            check_program(path)
+        return built
     message = compiler_message(done.stderr.decode(errors="replace"), done.returncode, project)
     return BuildFailure(*attempt, message, publishable(message, runtime, scenarios))
 
@@ -128,6 +134,7 @@ class Compilers:
     """
 
     def __enter__(self) -> "Compilers":
+        check_limits()
         self._lock = threading.Lock()
         self._open = True
         self._leader = subprocess.Popen(
@@ -146,14 +153,19 @@ class Compilers:
         with self._lock:
             if not self._open:
                 raise InterruptedError
-            process = subprocess.Popen(
-                command,
-                cwd=cwd,
-                env=env,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                process_group=self._leader.pid,
-            )
+            try:
+                process = subprocess.Popen(
+                    command,
+                    cwd=cwd,
+                    env=env,
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE,
+                    process_group=self._leader.pid,
+                )
+            except OSError as error:
+                raise InputError(f"Cannot start {command[0]}: {error.strerror}.") from error
         stdout, stderr = process.communicate()
+        if process.returncode != 0:
+            check_failed_build(process.returncode, stderr.decode(errors="replace"))
         return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)

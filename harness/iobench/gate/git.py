@@ -12,8 +12,10 @@ from pathlib import Path
 
 from iobench.build.cache import cached_folder
 from iobench.build.zon import to_zon
+from iobench.host.locations import cache_dir
 from iobench.inputs.nearest import nearest
 from iobench_analysis.errors import InputError
+from iobench_analysis.results.text import one_line
 
 # The export must be whole, must leave no file beside the real index, and must run no hook.
 _PLAIN = ("core.sparseCheckout=false", "core.splitIndex=false", "core.fsmonitor=false")
@@ -43,7 +45,7 @@ class Repository:
     def why_unknown(self, ref: str) -> str:
         """What to do about a ref that names no commit."""
         if self.commit(f"origin/{ref}"):
-            return f"The clone has {f'origin/{ref}'!r}: give that."
+            return f"The clone has {f'origin/{ref}'!r}. Give that name instead."
         if self._git("rev-parse", "--is-shallow-repository") == "true":
             fetch = "git fetch --unshallow origin"
             if not {"~", "^"} & set(ref):
@@ -71,12 +73,12 @@ class Repository:
             self._check_out(commit, folder)
             for package_file in folder.rglob("build.zig.zon"):
                 if not package_file.is_symlink():
-                    _mend_outward_paths(package_file, folder, self.root)
+                    _redirect_outward_paths(package_file, folder, self.root)
 
         return cached_folder(f"trees/{tree}-{place}", fill)
 
     def _check_out(self, commit: str, folder: Path) -> None:
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory(dir=cache_dir()) as scratch:
             index = f"{scratch}/index"
             self._git("read-tree", commit, index=index)
             self._git("checkout-index", "--all", f"--prefix={folder}/", index=index)
@@ -108,24 +110,25 @@ class Repository:
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
             )
-        except OSError as error:
-            raise InputError(f"Cannot run git: {error.strerror}. Is it installed?") from error
+        except FileNotFoundError as error:
+            raise InputError("git is not installed, or is not on PATH.") from error
         if done.returncode != 0:
-            reason = done.stderr.decode(errors="replace").strip()
+            reason = one_line(done.stderr.decode(errors="replace"), 500)
+            reason = reason or f"it ended with status {done.returncode}"
             raise InputError(f"`git {arguments[0]}` failed in {self.root}: {reason}")
         return os.fsdecode(done.stdout).removesuffix("\n")
 
 
-def _mend_outward_paths(package_file: Path, copy: Path, root: Path) -> None:
+def _redirect_outward_paths(package_file: Path, copy: Path, root: Path) -> None:
     """Points a dependency such as `../iobench` at where it is, seen from the copy."""
 
-    def mend(match: re.Match[bytes]) -> bytes:
+    def redirect(match: re.Match[bytes]) -> bytes:
         inner = os.path.normpath(package_file.parent.relative_to(copy) / os.fsdecode(match[2]))
         if Path(inner).parts[:1] != ("..",):
             return match[0]
         return match[1] + to_zon(os.path.relpath(root / inner, package_file.parent)).encode()
 
-    package_file.write_bytes(_DEPENDENCY_PATH.sub(mend, package_file.read_bytes()))
+    package_file.write_bytes(_DEPENDENCY_PATH.sub(redirect, package_file.read_bytes()))
 
 
 def short(commit: str) -> str:
