@@ -105,6 +105,7 @@ pub inline fn proceed(frame: *Frame) void {
 }
 
 inline fn switchIn(frame: *Frame) void {
+    std.debug.assert(frame.status != .running and frame.status != .done);
     const resumer = running;
     running = frame;
     frame.status = .running;
@@ -114,6 +115,7 @@ inline fn switchIn(frame: *Frame) void {
 }
 
 pub inline fn leave(frame: *Frame, status: Status) void {
+    if (std.debug.runtime_safety) std.debug.assert(running == frame);
     frame.status = status;
     frame.context.switchTo(&frame.resumer_context);
 }

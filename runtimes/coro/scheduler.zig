@@ -104,6 +104,7 @@ pub fn Scheduler(comptime Loop: type) type {
         }
 
         pub fn ready(scheduler: *Self, task: *Task) void {
+            task.assertOwned();
             if (scheduler.isOwner()) return scheduler.executor.ready.push(task);
             scheduler.services.beginVisit();
             defer scheduler.services.endVisit();

@@ -217,6 +217,7 @@ fn start(engine: *Engine, index: u16, transfer: Transfer) void {
 }
 
 fn push(engine: *Engine, index: u16) void {
+    assert(!engine.pool.is_lent[index]); // The kernel and the caller never hold a buffer at once.
     const transfer = &engine.transfers[index];
     engine.rings.of(transfer.file).push(transfer.entry(&engine.pool, index));
 }

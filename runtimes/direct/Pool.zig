@@ -90,11 +90,13 @@ pub fn take(pool: *Pool) error{PoolEmpty}!u16 {
 }
 
 pub fn put(pool: *Pool, index: u16) void {
+    assert(!pool.is_lent[index]);
     pool.free.appendAssumeCapacity(index);
 }
 
 /// Hands part of a buffer that was taken to the engine's caller.
 pub fn lend(pool: *Pool, index: u16, start: usize, len: usize) Buffer {
+    assert(!pool.is_lent[index]);
     pool.is_lent[index] = true;
     return .{ .bytes = pool.bytesOf(index)[start..][0..len], .index = index };
 }

@@ -44,12 +44,13 @@ pub fn startSearch(idlers: *Idlers) void {
 }
 
 pub fn stopSearch(idlers: *Idlers) void {
-    _ = idlers.searching_count.fetchSub(1, .seq_cst);
+    std.debug.assert(idlers.searching_count.fetchSub(1, .seq_cst) != 0);
 }
 
 pub fn sit(idlers: *Idlers, seat: *Seat) void {
     idlers.lock.acquire();
     defer idlers.lock.release();
+    std.debug.assert(!seat.taken);
     seat.taken = true;
     idlers.sleepers.append(&seat.node);
     _ = idlers.sleeping_count.fetchAdd(1, .seq_cst);

@@ -5,6 +5,7 @@
 //! left: only there, off its stack, is it parked, so no other thread can run it too soon.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const fiber = @import("fiber");
 const loops = @import("loop");
 const shared = @import("io");
@@ -79,6 +80,7 @@ pub fn deinit(worker: *Worker) void {
         worker.home.borrowed.signal_stack.deinit();
         worker.scheduler.stacks.release(worker.home.borrowed.stack);
     }
+    assert(worker.queue.len() == 0 and worker.pinned.isEmpty()); // Every task has been awaited.
     worker.stacks.deinit();
     worker.blocks.deinit(worker.scheduler.services.gpa);
     if (worker.has_loop) worker.loop.deinit();
@@ -147,6 +149,8 @@ fn makeLoop(worker: *Worker, backend: loops.Loop.Options.Choice) loops.Loop.Init
 /// For this worker's thread.
 pub fn enqueue(worker: *Worker, task: *Task) void {
     const scheduler = worker.scheduler;
+    assert(task.owner == &scheduler.services);
+    task.assertOwned();
     if (task.pins != 0) {
         const owner = Fiber.of(task).worker.?;
         return if (owner == worker) worker.enqueuePinned(task) else owner.send(task);
@@ -181,6 +185,7 @@ fn enqueuePinned(worker: *Worker, task: *Task) void {
 /// For the running task.
 pub inline fn park(record: *Fiber, awaited: Task.Events) void {
     const worker = record.worker.?;
+    assert(worker.running == record and worker.parking == null);
     worker.parking = &record.task;
     worker.parking_for = awaited;
     record.context.switchTo(worker.enter(worker.successor()));
@@ -190,6 +195,7 @@ pub inline fn park(record: *Fiber, awaited: Task.Events) void {
 /// For the running task.
 pub fn yield(record: *Fiber) void {
     const worker = record.worker.?;
+    assert(worker.running == record and worker.departure == .none);
     worker.departure = .{ .yield = &record.task };
     record.context.switchTo(worker.enter(null));
     record.worker.?.settle();
@@ -260,6 +266,7 @@ pub fn nextTask(worker: *Worker) ?*Task {
 inline fn enter(worker: *Worker, next: ?*Fiber) *const fiber.Context {
     worker.running = next;
     const record = next orelse return &worker.context;
+    assert(record.task.pins == 0 or record.worker == worker);
     worker.announce();
     if (record.worker == null) worker.launch(record);
     record.worker = worker;
@@ -299,6 +306,7 @@ fn runTasks(argument: *anyopaque) callconv(.c) noreturn {
 
 inline fn settle(worker: *Worker) void {
     const task = worker.parking orelse return worker.settleDeparture();
+    assert(worker.running != Fiber.of(task)); // Nothing uses its stack any more.
     worker.parking = null;
     if (!task.park(worker.parking_for)) worker.enqueue(task);
 }

@@ -26,6 +26,7 @@ pub fn reserve(cache: *StackCache) error{OutOfMemory}!Stack {
 
 pub fn unreserve(cache: *StackCache, stack: Stack) void {
     if (cache.unused.mask != 0 and cache.unused.slab == stack.slab) {
+        std.debug.assert(cache.unused.mask & stack.bit() == 0); // A stack has one holder.
         cache.unused.mask |= stack.bit();
     } else {
         cache.pool.releaseUnused(cache.unused);
@@ -48,6 +49,7 @@ pub fn start(cache: *StackCache, reserved: Stack) Stack {
 
 /// When the cache is full it is an older stack that goes to the pool, not this one.
 pub fn release(cache: *StackCache, stack: Stack) void {
+    std.debug.assert(stack.slab.pool == cache.pool);
     if (cache.warm_len == cache.warm.len) {
         cache.warm_len -= 1;
         cache.pool.release(cache.warm[cache.warm_len]);

@@ -34,6 +34,7 @@ const Bucket = struct {
     }
 
     inline fn unlink(bucket: *Bucket, waiter: *Waiter) void {
+        std.debug.assert(waiter.place != .outside and waiter.next.previous == waiter);
         if (waiter.place == .first) {
             const heir = if (waiter.next == waiter) null else waiter.next;
             if (bucket.front == waiter) bucket.front = heir else bucket.setOther(waiter.word, heir);

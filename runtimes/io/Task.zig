@@ -61,6 +61,15 @@ pub fn isForeign(task: *const Task) bool {
     return task.state.load(.monotonic) & foreign_bit != 0;
 }
 
+/// For whoever queues the task: no poster may be able to claim it too.
+pub fn assertOwned(task: *const Task) void {
+    // A load that nothing reads is still made, which an optimised build should not pay for.
+    if (!std.debug.runtime_safety) return;
+    const state = task.state.load(.monotonic);
+    const awaited = (state >> awaited_shift) & events_mask;
+    assert(awaited == 0 or awaited & state != 0);
+}
+
 /// Returns true if the caller has claimed the task and must queue it. Otherwise the task may be
 /// gone already.
 pub inline fn post(task: *Task, event: Events) bool {
@@ -86,7 +95,9 @@ fn wakeThread(state: *const std.atomic.Value(u32)) void {
 /// Returns true if the task is now parked, which lets another thread claim and run it: call this
 /// once nothing uses its stack. Returns false if one of the events is already there.
 pub fn park(task: *Task, awaited: Events) bool {
-    return task.state.fetchOr(awaited.bits() << awaited_shift, .acq_rel) & awaited.bits() == 0;
+    const before = task.state.fetchOr(awaited.bits() << awaited_shift, .acq_rel);
+    assert((before >> awaited_shift) & events_mask == 0); // The last park has ended.
+    return before & awaited.bits() == 0;
 }
 
 /// Ends a park. Returns the posted events, and clears those among `taken`.

@@ -114,6 +114,7 @@ pub fn leave(scheduler: anytype, closure: *Closure) void {
     var awaiters: ?*Awaiter = null;
     const lock = lockOf(group);
     lock.acquire();
+    std.debug.assert((member.previous == null) == (newest(group) == closure));
     if (member.next) |older| older.role.member.previous = member.previous;
     if (member.previous) |newer| newer.role.member.next = member.next else {
         if (member.next == null) {

@@ -27,6 +27,7 @@ pub fn perform(caller: anytype, fd: linux.fd_t, operation: Completion.Operation)
         const at_once = caller.task.isForeign() or operation == .send and !caller.scheduler.isSaturated();
         const done = at_once and completion.attempt();
         if (!done and !caller.task.isForeign()) request.run();
+        std.debug.assert(completion.state == .idle); // The kernel has let go of the buffers.
         switch (completion.errno()) {
             .CANCELED, .INTR => try caller.task.checkCancel(),
             // From a descriptor that its owner made non-blocking, or on a foreign thread.

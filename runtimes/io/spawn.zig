@@ -79,6 +79,7 @@ fn enlist(awaiter: *Task, closure: *Closure) bool {
 }
 
 fn collect(caller: anytype, closure: *Closure, result: []u8) void {
+    std.debug.assert(closure.role.future.awaiter.raw == Future.ended); // Nothing else uses the closure.
     @memcpy(result, closure.role.future.result);
     closure.destroy(caller.scheduler);
 }
@@ -89,5 +90,6 @@ pub fn retire(scheduler: anytype, task: *Task) void {
     const closure = task.closure.?;
     if (closure.role == .member) return groups.leave(scheduler, closure);
     const awaiter = closure.role.future.awaiter.swap(Future.ended, .acq_rel);
+    std.debug.assert(awaiter != Future.ended);
     if (awaiter != Future.running) callers.signal(scheduler, @ptrFromInt(awaiter));
 }

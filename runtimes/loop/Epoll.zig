@@ -121,6 +121,7 @@ fn serve(waiters: *Waiters, finished: *Finished) void {
 }
 
 fn report(completion: *Completion, finished: *Finished) void {
+    std.debug.assert(completion.state == .in_flight);
     completion.state = .finished;
     finished.push(completion);
 }

@@ -130,6 +130,7 @@ pub fn run(loop: *Loop, limit_ns: ?u64) void {
     // What the callbacks finish waits for the next run, so that this one ends.
     var due = loop.finished.take();
     while (due.pop()) |completion| {
+        assert(completion.state == .finished);
         completion.state = .idle;
         loop.pending_count -= 1;
         completion.callback(completion);

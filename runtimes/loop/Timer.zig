@@ -34,6 +34,7 @@ pub const Heap = struct {
             heap.first = orphans;
             return;
         };
+        assert(before.child == timer or before.sibling == timer); // The timer is in this heap.
         if (before.child == timer) before.child = timer.sibling else before.sibling = timer.sibling;
         if (timer.sibling) |sibling| sibling.before = before;
         if (orphans) |root| heap.first = meld(heap.first.?, root);

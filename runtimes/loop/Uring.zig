@@ -180,6 +180,7 @@ fn reap(uring: *Uring, finished: *Finished) void {
             },
             else => |address| {
                 const completion: *Completion = @ptrFromInt(address);
+                std.debug.assert(completion.state == .in_flight); // One entry, one result.
                 completion.result = entry.res;
                 completion.state = .finished;
                 finished.push(completion);
