@@ -61,6 +61,11 @@ def physical_memory() -> Limit:
     return Limit("RAM", total, total - available)
 
 
+def oom_kills() -> int:
+    """How many processes the kernel has killed for lack of memory since it started."""
+    return read_fields("/proc/vmstat", "oom_kill")[0]
+
+
 def is_host_root() -> bool:
     """Whether this is the kernel's user 0, and not merely that of a user namespace."""
     mapping = read_setting("/proc/self/uid_map").split()

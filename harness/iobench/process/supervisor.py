@@ -15,6 +15,7 @@ from iobench.host.privacy import redact
 from iobench.process.budget import Budget
 from iobench.process.failure import Failure
 from iobench.process.limits import KernelLimits
+from iobench_analysis.errors import InputError
 
 _POLL_S = 0.01
 _SELDOM_S = 0.2
@@ -80,7 +81,10 @@ class Supervisor:
                 preexec_fn=before_exec,
             )
         except (OSError, subprocess.SubprocessError) as error:
-            raise Failure("crash", redact(f"could not be started: {error}")) from error
+            raise InputError(
+                f"This machine cannot start {command[0]}: {error}. "
+                "`iobench doctor` checks its limits and the cache."
+            ) from error
         self._children.append(Child(self, process))
         self._kernel_limits.set_live(child.pid for child in self._children)
         return self._children[-1]
@@ -135,6 +139,7 @@ class Child:
         self._process = process
         self._pipe = process.stdout
         self._output = b""
+        self._oom_kills = limits.oom_kills()
         os.set_blocking(self._pipe.fileno(), False)
 
     def __enter__(self) -> Self:
@@ -216,6 +221,10 @@ class Child:
         status = self.close()
         if status >= 0:
             return Failure("crash", self.quoted(f"exited with status {status}"))
+        if status == -signal.SIGKILL and limits.oom_kills() > self._oom_kills:
+            limit = limits.memory_limit()
+            cause = f"killed because the host ran out of memory; the limit is {limit.source}"
+            return Failure("limit", cause, self.peaks)
         name = {each.value: each.name for each in signal.Signals}.get(-status, f"signal {-status}")
         return Failure("crash", self.quoted(f"killed by {name}"))
 

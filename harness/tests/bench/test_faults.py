@@ -1,10 +1,14 @@
 """A faulty runtime costs its own samples, and never the run or the host."""
 
+import itertools
 import re
 
 import pytest
 
 from iobench.host.kernel_files import read_number
+from iobench.measure.setup import Setup
+from iobench.process.cores import Cores
+from iobench_analysis.results.reader import read_results
 
 COLD = "--scenario sleep --param tasks=5 --param duration=20ms"
 STEADY = "--scenario spawn --param batch=5"
@@ -78,6 +82,24 @@ def test_a_limit_is_named(bench, faulty, monkeypatch, fault, limit):
     (sample,) = ran.samples
     assert sample.outcome == "limit"
     assert limit.format(mappings=mappings) in sample.message
+
+
+def test_a_worker_that_the_kernel_kills_for_memory_has_not_crashed(bench, faulty, monkeypatch):
+    monkeypatch.setattr("iobench.host.limits.oom_kills", itertools.count().__next__)
+    ran = bench(f"{COLD} --runtime", faulty, env={"FAULT": "dies_at_shutdown"})
+    assert (ran.outcomes("faulty"), ran.status) == (["limit"], 0)
+    assert "the host ran out of memory" in ran.samples[0].message
+
+
+def test_a_worker_that_the_host_cannot_start_is_no_fault_of_the_runtime(bench, monkeypatch):
+    def refuse(setup):
+        return Cores((10**5,), ())  # No such core, so the new process fails before its program.
+
+    monkeypatch.setattr(Setup, "cores", property(refuse))
+    ran = bench(f"{COLD} --runtime threaded")
+    assert ran.status == 2
+    assert "This machine cannot start" in ran.output
+    assert read_results(ran.out).runs[0].samples == []
 
 
 def test_a_crash_in_one_scenario_spares_the_runtimes_other_samples(beside_threaded):
