@@ -2,7 +2,7 @@
 
 const conformance = @import("iobench").conformance;
 
-pub const suite: conformance.Suite = .of(.{
+pub const suite: conformance.Suite = .of(&@import("rules.zig").all, .{
     @import("concurrency/future.zig"),
     @import("concurrency/stack.zig"),
     @import("concurrency/group.zig"),

@@ -208,6 +208,12 @@ class Case(_Open):
     """The declaration whose contract is tested."""
     description: str | None = None
     """What the case requires, as a sentence."""
+    rule: str | None = None
+    """The name of the rule that the case tests. Scores count rules."""
+    fault: str | None = None
+    """The likely cause of a failure. All cases of one run with that cause have the same text."""
+    not_offered: str | None = None
+    """On a skipped case: what it needs and the runtime leaves out on purpose."""
     customary: bool = False
     """The contract is silent, and the case follows `Threaded` and POSIX. Counted apart."""
     mode: str | None = None

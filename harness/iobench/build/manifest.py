@@ -14,7 +14,7 @@ from iobench_analysis.errors import InputError
 
 MAX_VARIANTS = 64
 
-VARIANT_KEYS = ("adapter", "zig", "expectations", "options", "packages")
+VARIANT_KEYS = ("adapter", "zig", "expectations", "leaves_out", "options", "packages")
 TOP_KEYS = ("name", *VARIANT_KEYS, "variants")
 PACKAGE_KEYS = ("path", "modules", "options")
 
@@ -73,6 +73,13 @@ class _Table:
             self.refuse(key, "must be text in quotes, and not empty")
         return value.strip() if value else None
 
+    def names(self, key: str) -> tuple[str, ...]:
+        value = self.entries.get(key, [])
+        names = value if isinstance(value, list) else [value]
+        if not all(map(_is_text, names)):
+            self.refuse(key, 'must be a list of names, such as ["network"]')
+        return tuple(name.strip() for name in names)
+
     def path(self, key: str, must_hold: str = "") -> Path | None:
         """A file, or a folder that holds the file `must_hold`, relative to the manifest."""
         text = self.text(key)
@@ -130,6 +137,7 @@ def _runtime(
         packages=_packages([layer.table("packages") for layer in layers]),
         options={key: value for layer in layers for key, value in layer.options().items()},
         expectations=_last_with("expectations", layers).path("expectations"),
+        leaves_out=_last_with("leaves_out", layers).names("leaves_out"),
     )
 
 

@@ -35,6 +35,8 @@ class RuntimeSource:
     options: Mapping[str, OptionValue] = field(default_factory=dict, hash=False)
     """What the adapter sees as `@import("options")`."""
     expectations: Path | None = None
+    leaves_out: tuple[str, ...] = ()
+    """The features and vtable entries that its `Io` does not offer."""
     spec: str = ""
     """The value of `--runtime` that selects this runtime alone."""
     built_in: str | None = None

@@ -22,7 +22,8 @@ _FILE = click.Path(path_type=Path)
     "cases",
     multiple=True,
     metavar="GLOB",
-    help="A case, an area such as queue, or a pattern such as '*cancel*'. May be repeated."
+    help="A case, an area such as queue, a pattern such as '*cancel*', or a rule such as"
+    " rule:futex. May be repeated."
     "  [default: all]",
 )
 @mode_option(Settings.mode)
@@ -91,7 +92,12 @@ _FILE = click.Path(path_type=Path)
 )
 @click.option("--coverage", is_flag=True, help="Show which cases reach which vtable entry.")
 @click.option("--verbose", is_flag=True, help="Explain every failure and skip, with stack traces.")
-@click.option("--list", "only_list", is_flag=True, help="List the cases without running them.")
+@click.option(
+    "--list",
+    "only_list",
+    is_flag=True,
+    help="List the cases without running them. With --verbose, list them by rule.",
+)
 def command(
     runtimes: tuple[str, ...],
     out: Path | None,

@@ -59,7 +59,13 @@ def _case(record: Case, as_expected: bool) -> Element:
     problem = SubElement(
         case, "error" if is_error else "failure", type=record.outcome, message=gist(message, 300)
     )
-    lines = [message, record.cites, expectation, record.rerun and f"rerun: {record.rerun}"]
+    lines = [
+        message,
+        record.fault,
+        record.cites,
+        expectation,
+        record.rerun and f"rerun: {record.rerun}",
+    ]
     problem.text = printable("\n".join(filter(None, lines)))
     if output := record.details.get("output"):
         SubElement(case, "system-err").text = printable(str(output))

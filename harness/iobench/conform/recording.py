@@ -1,9 +1,6 @@
 """Runs the suite with its results going to files: the results file, and JUnit XML."""
 
-import importlib.metadata
 import os
-import shlex
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,10 +12,9 @@ from iobench.conform.junit import write_junit
 from iobench.conform.settings import Settings
 from iobench.conform.suite import SuiteRun, prepare_runs
 from iobench.host import machine
-from iobench.host.privacy import redact
+from iobench.host.run_record import new_run
 from iobench_analysis.errors import InputError
 from iobench_analysis.results.output import check_writable
-from iobench_analysis.results.records import Run
 from iobench_analysis.results.text import counted
 from iobench_analysis.results.writer import ResultsWriter
 
@@ -36,7 +32,8 @@ def run_and_record(
     _check_files(runtimes, settings, outputs)
     with terminal.building([runtime.name for runtime in runtimes]):
         runs = prepare_runs(runtimes, settings)
-    record = _run_record(runs, settings)
+    infos = {run.runtime.name: run.info for run in runs}
+    record = new_run(infos, settings.seed, Path(tempfile.gettempdir()), _notes(runs))
     for note in record.notes:
         terminal.notice(f"Note: {note}", "yellow")
 
@@ -45,6 +42,8 @@ def run_and_record(
             for run in runs:
                 for case in terminal.with_progress(run):
                     writer.write(case)
+                if run.faults:
+                    writer.revise(case for each in runs for case in each.cases)
         finally:
             count = counted(sum(len(run.cases) for run in runs), "finished case")
             terminal.notice(f"Wrote {count} to {outputs.results}.")
@@ -67,19 +66,6 @@ def _check_files(runtimes: Sequence[RuntimeSource], settings: Settings, outputs:
             raise InputError(f"{flag} and {holder} are both {path}. Give {flag} another file.")
     check_writable(settings.write_expect, "--write-expect")
     check_writable(outputs.junit, "--junit")
-
-
-def _run_record(runs: Sequence[SuiteRun], settings: Settings) -> Run:
-    infos = {run.runtime.name: run.info for run in runs}
-    return Run(
-        seed=settings.seed,
-        command=shlex.join(["iobench", *map(redact, sys.argv[1:])]),
-        iobench=importlib.metadata.version("iobench"),
-        commit=next((info.commit for info in infos.values() if info.commit), None),
-        host=machine.describe(Path(tempfile.gettempdir())),
-        runtimes=infos,
-        notes=[*map(redact, _notes(runs))],
-    )
 
 
 def _notes(runs: Sequence[SuiteRun]) -> Iterator[str]:

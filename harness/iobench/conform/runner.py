@@ -38,6 +38,9 @@ class Finished(BaseModel):
     case: str
     version: int
     cites: str
+    rule: str
+    statement: str
+    not_offered: str | None
     basis: Literal["contract", "customary"]
     outcome: CaseOutcome
     expected: list[CaseOutcome]
@@ -48,6 +51,24 @@ class Finished(BaseModel):
     rerun: str | None
     duration_ns: int
     reached: list[str]
+    calls: list[str]
+    unfinished: list[str]
+
+
+class Fault(BaseModel):
+    """Failed cases with one likely cause. The first is the simplest, and failed with `seed`."""
+
+    kind: Literal["fault"]
+    text: str
+    cases: list[str]
+    seed: int
+
+
+class Outdated(BaseModel):
+    """This case passed, as did all the others that its line of the expectations names."""
+
+    kind: Literal["outdated"]
+    case: str
 
 
 class Listed(BaseModel):
@@ -60,7 +81,7 @@ class End(BaseModel):
     """What the runner prints without `--json`."""
 
 
-Event = Start | NoStart | Listed | Finished | End
+Event = Start | NoStart | Listed | Finished | Fault | Outdated | End
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])
 
 

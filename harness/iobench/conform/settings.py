@@ -45,6 +45,7 @@ class Settings:
         flags = {"fail-fast": self.fail_fast, "coverage": self.coverage, "verbose": self.verbose}
         return [
             *(f"--case={pattern.strip()}" for pattern in self.cases),
+            *(f"--leaves-out={name}" for name in runtime.leaves_out),
             *(f"--{name}={value}" for name, value in values.items() if value is not None),
             *(f"--{name}" for name, is_on in flags.items() if is_on),
         ]

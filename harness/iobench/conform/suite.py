@@ -11,7 +11,7 @@ from iobench.build.programs import BuildFailure, Built, build_all
 from iobench.build.provenance import runtime_info
 from iobench.build.runtime import RuntimeSource
 from iobench.build.selection import select_runtimes
-from iobench.conform.runner import End, Event, Finished, NoStart, Start, events
+from iobench.conform.runner import End, Event, Fault, Finished, NoStart, Outdated, Start, events
 from iobench.conform.settings import Settings
 from iobench.host.privacy import redact
 from iobench_analysis.errors import InputError
@@ -35,6 +35,7 @@ class SuiteRun:
         self.cases: list[Case] = []
         self.unexpected: set[str] = set()
         """The names of the cases whose outcome was not the expected one."""
+        self.faults: list[Fault] = []
         self.text = ""
         """The results for a person, once the run has ended. It may name private paths."""
         self._build = build
@@ -52,7 +53,7 @@ class SuiteRun:
         return info
 
     def run(self) -> Iterator[Case]:
-        """Yields each record as it comes, and keeps it in `cases`."""
+        """Yields each record as it comes, and keeps it in `cases`. It gets `fault` at the end."""
         if isinstance(self._build, BuildFailure):
             yield self._unbuilt(self._build)
         with closing(self._events()) as stream:
@@ -61,6 +62,10 @@ class SuiteRun:
                     yield self._finished(event)
                 elif isinstance(event, NoStart):
                     yield self._unstarted(event)
+                elif isinstance(event, Fault):
+                    self._add_fault(event)
+                elif isinstance(event, Outdated):
+                    self.unexpected.add(event.case)
                 elif isinstance(event, End):
                     self.text = event.text
 
@@ -76,16 +81,25 @@ class SuiteRun:
         record.customary = event.basis == "customary"
         record.duration_ns = event.duration_ns
         record.rerun = event.rerun and redact(event.rerun)
+        record.rule, record.description = event.rule, event.statement
+        record.not_offered = event.not_offered
         if event.output:
             record.details["output"] = redact(event.output)
-        if event.reached:
-            record.details["reached"] = [*event.reached]
+        for key in ("reached", "calls", "unfinished"):
+            if lines := getattr(event, key):
+                record.details[key] = [*map(redact, lines)] if key == "calls" else lines
         return record
+
+    def _add_fault(self, fault: Fault) -> None:
+        self.faults.append(fault)
+        for record in self.cases:
+            if record.case in fault.cases:
+                record.fault = redact(fault.text)
 
     def _unbuilt(self, failure: BuildFailure) -> Case:
         is_known = self.runtime.built_in == _KNOWN_NOT_TO_BUILD
         record = self._add("runtime/builds", "build_failed", is_known, "")
-        record.message = failure.public_message
+        record.message, record.fault = failure.public_message, "The runtime does not build."
         if is_known:
             record.expected, record.reason = "build_failed", "std.Io.Evented does not compile."
         is_brief = is_known and not self._settings.verbose
@@ -98,6 +112,7 @@ class SuiteRun:
         self.text = f"{self.runtime.name} did not start: {event.message}\n{event.output}"
         message = f"the runtime did not start: {event.message}"
         record = self._add("runtime/starts", event.outcome, False, message)
+        record.fault = "The runtime does not start."
         if event.output:
             record.details["output"] = redact(event.output)
         return record

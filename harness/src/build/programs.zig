@@ -6,6 +6,7 @@
 const std = @import("std");
 const Build = std.Build;
 const Module = Build.Module;
+const zig_version = @import("zig_version.zig");
 
 pub const layouts = @import("layouts.zig");
 
@@ -70,6 +71,10 @@ pub fn createRoot(b: *Build, package: *Build, options: Options) *Module {
         },
         .conformance => {
             root.addImport("cases", createClient(b, package, package.path("scenarios/conformance/cases.zig")));
+            root.addAnonymousImport("threaded_expectations", .{ .root_source_file = package.path("runtimes/expectations/threaded.txt") });
+            const build_options = b.addOptions();
+            zig_version.addLibDir(b, build_options, "zig_lib_dir");
+            root.addOptions("build_options", build_options);
         },
     }
     return root;

@@ -6,3 +6,9 @@ const Build = @import("std").Build;
 pub fn passArguments(b: *Build, run: *Build.Step.Run) void {
     if (@hasField(Build, "args")) run.addArgs(b.args orelse &.{}) else run.addPassthruArgs();
 }
+
+/// Adds the option `name`, whose value is the path of Zig's library folder.
+pub fn addLibDir(b: *Build, options: *Build.Step.Options, name: []const u8) void {
+    if (@hasDecl(Build.LazyPath, "zig_lib")) return options.addOptionPathUntracked(name, .zig_lib);
+    options.addOption([]const u8, name, b.pathResolve(&.{ b.graph.cache.cwd, b.graph.zig_lib_directory.path orelse "." }));
+}

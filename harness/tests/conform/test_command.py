@@ -1,5 +1,6 @@
 """`iobench conform`, on a runtime that misbehaves to order."""
 
+import collections
 import contextlib
 import os
 import shlex
@@ -17,6 +18,16 @@ from iobench_analysis.results.reader import read_results
 UNRULY = Path(__file__).with_name("unruly.zig")
 TOUCHED = "random/secure-fills-a-large-buffer-evenly"
 UNTOUCHED = "queue/put-waits-for-room"
+PLANTED = [
+    f"--case={pattern}"
+    for pattern in (
+        UNTOUCHED,
+        "random/secure-fills-*",
+        "random/secure-never-*",
+        "spawn/heeds-pending-cancel",
+        "process/current-path-heeds-*",
+    )
+]
 BOTH = ("--runtime", UNRULY, "--case", TOUCHED, "--case", UNTOUCHED)
 
 
@@ -45,6 +56,8 @@ def test_a_panic_is_one_cases_result_and_its_command_shows_it_again(conform, tmp
     assert (case.outcome, case.message) == ("crash", 'panic: <b>&"]]> [red]')
     assert case.message in done.stdout
     assert "last words" in done.stdout
+    assert case.fault.startswith("Crash in randomSecure (unruly.zig:")
+    assert case.details["unfinished"] == ["randomSecure"]
     assert "\x1b" not in done.stdout
     assert str(UNRULY.parent) not in (tmp_path / "run-0.jsonl").read_text()
 
@@ -95,6 +108,54 @@ def test_written_expectations_hold_until_the_fault_is_mended(conform, tmp_path):
     assert ElementTree.parse(tmp_path / "junit.xml").getroot().get("failures") == "1"
     assert conform(*BOTH, "--write-expect", known).returncode == 0
     assert known.read_text().splitlines() == kept
+
+
+def test_failures_are_grouped_into_faults_and_scored_by_rule(conform):
+    done = conform("--runtime", UNRULY, *PLANTED, env={"UNRULY": "panics"})
+    assert done.returncode == 1, done.shown
+    faults = collections.defaultdict(set)
+    for case in done.cases.values():
+        assert bool(case.fault) == (case.outcome != "pass")
+        faults[case.fault].add(case.case)
+    ours = done.cases["unruly", TOUCHED].fault
+    assert {name[:14] for name in faults[ours]} == {"random/secure-"}
+    threadeds = done.cases["unruly", "spawn/heeds-pending-cancel"]
+    assert faults[threadeds.fault] == {threadeds.case, "process/current-path-heeds-pending-cancel"}
+    assert (threadeds.rule, threadeds.cites) == ("pending-cancel", "std.Io.Future.cancel")
+    assert f"2 likely faults, each with its simplest case:\n 1. {ours}" in done.stdout
+    assert "3 cases, not on Threaded" in done.stdout
+    assert "2 cases, also on Threaded" in done.stdout
+    assert "contract: 1 of 3 rules kept (1 of 6 cases)" in done.stdout
+    assert 'next "cancelation point"' in done.stdout, "std's own words are missing"
+    assert "processSpawn -> ok" in done.stdout, "the last calls are missing"
+
+
+def test_a_hang_shows_what_was_awaited_and_where(conform):
+    done = conform(
+        "--runtime", UNRULY, "--case", TOUCHED, "--time-limit", 2, env={"UNRULY": "hangs"}
+    )
+    assert "calls that had not returned:\n      randomSecure" in done.stdout
+    assert "randomSecure (unruly.zig:" in done.stdout.partition("1 thread at:")[2]
+
+
+def test_a_pattern_covers_its_cases_until_all_of_them_pass(conform, tmp_path):
+    (tmp_path / "known.txt").write_text("random/*-exactly-the-buffer crash # Secure ones.\n")
+    options = ("--runtime", UNRULY, "--case", "random/*-exactly-*", "--expect", "known.txt")
+    assert conform(*options, env={"UNRULY": "panics"}).returncode == 0
+    mended = conform(*options)
+    assert mended.returncode == 1
+    assert "It passes now. Remove line 1" in mended.stdout
+
+
+def test_a_written_race_stays_expected_and_a_new_fault_beside_it_shows(conform, tmp_path):
+    racing = {"UNRULY": "fails_every_other_time", "TMPDIR": str(tmp_path)}
+    options = ("--runtime", UNRULY, "--jobs", 1, "--case", TOUCHED)
+    assert conform(*options, "--write-expect", "known.txt", env=racing).returncode == 0
+    options += ("--case", "random/secure-fills-*", "--expect", "known.txt")
+    for _ in range(2):
+        done = conform(*options, env=racing)
+        assert done.returncode == 0, done.shown
+    assert conform(*options, env={"UNRULY": "panics"}).returncode == 1
 
 
 def test_a_runtime_that_does_not_build_or_start_is_a_result_beside_the_others(conform, tmp_path):

@@ -21,7 +21,7 @@ pub const cases = tasks.forEachStart(&.{
     contract("batch/slot-is-rearmed", "Io.Batch.addAt", rearmed),
     contract("batch/mixes-kinds-of-operation", "Io.Operation", mixesKinds),
     contract("batch/is-a-cancelation-point", "Io.Batch.awaitAsync", cancelPending),
-    contract("batch/await-leaves-nothing-behind", "Io.Batch.cancel", leavesNothing),
+    customary("batch/await-leaves-nothing-behind", "Io.Batch.cancel", leavesNothing),
 }) ++ [_]Case{
     contract("batch/await-returns-with-the-one-that-is-ready", "Io.Batch.awaitConcurrent", oneReady),
     contract("batch/operations-depend-on-each-other", "Io.Batch.awaitConcurrent", dependent),

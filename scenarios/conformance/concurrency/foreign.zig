@@ -37,7 +37,7 @@ const Foreign = struct {
     fn start(t: *Context, function: anytype, args: std.meta.ArgsTuple(@TypeOf(function))) !*Foreign {
         const foreign = try t.arena.create(Foreign);
         foreign.done = .{};
-        foreign.thread = try std.Thread.spawn(.{}, struct {
+        foreign.thread = try t.startThread(struct {
             fn main(context: *Context, done: *Counter, arguments: @TypeOf(args)) void {
                 @as(anyerror!void, @call(.auto, function, arguments)) catch |err| context.endWith(err);
                 done.add();

@@ -6,6 +6,7 @@ const linux = std.os.linux;
 const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
 const Context = conformance.Context;
+const customary = conformance.customary;
 const contract = conformance.contract;
 const Channel = @import("../fixtures/Channel.zig");
 const Datagrams = @import("../fixtures/Datagrams.zig");
@@ -31,7 +32,7 @@ pub const cases = [_]Case{
     contract("operate/large-write-keeps-to-its-timeout", "Io.operateTimeout", largeWrite),
     contract("operate/timeout-racing-data-loses-nothing", "Io.operateTimeout", timeoutRacesData),
     contract("operate/tens-of-thousands-in-turn", "Io.operate", tasks.repeated).with(.{writeAndRead}),
-    contract("operate/timeouts-leave-nothing-behind", "Io.operateTimeout", timeoutsLeak),
+    customary("operate/timeouts-leave-nothing-behind", "Io.operateTimeout", timeoutsLeak),
     contract("operate/socket-read-times-out-and-then-succeeds", "Io.Operation.NetRead", socketRead).onlyOnZig(17),
     contract("operate/socket-write-times-out-when-full", "Io.Operation.NetWrite", socketWrite).onlyOnZig(17),
 } ++ tasks.forEachStart(&.{

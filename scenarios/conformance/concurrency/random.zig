@@ -7,13 +7,12 @@ const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
 const Context = conformance.Context;
 const contract = conformance.contract;
-const customary = conformance.customary;
 const tasks = @import("tasks.zig");
 const Counter = tasks.Counter;
 
 pub const cases = forBoth("random/", "Io.random", plain) ++ forBoth("random/secure-", "Io.randomSecure", secure) ++ [_]Case{
-    customary("random/secure-keeps-no-state-in-the-process", "Io.randomSecure", keepsNoState),
-    customary("random/secure-has-no-fallback", "Io.randomSecure", noFallback),
+    contract("random/secure-keeps-no-state-in-the-process", "Io.randomSecure", keepsNoState),
+    contract("random/secure-has-no-fallback", "Io.randomSecure", noFallback),
     contract("random/falls-back-without-entropy", "Io.random", fallsBack),
     contract("random/does-not-cycle", "Io.random", doesNotCycle),
 };

@@ -19,7 +19,7 @@ pub const cases = [_]Case{
     contract("stack/integers-survive-waiting", "Io.concurrent", survive).with(.{u64}),
     contract("stack/floats-survive-waiting", "Io.concurrent", survive).with(.{f64}),
     contract("stack/vectors-survive-waiting", "Io.concurrent", survive).with(.{@Vector(8, f32)}),
-    contract("stack/floating-point-starts-in-its-default-state", "Io.concurrent", defaultFloats),
+    customary("stack/floating-point-starts-in-its-default-state", "Io.concurrent", defaultFloats),
     customary("stack/can-be-unwound", "debug.captureCurrentStackTrace", unwinds),
 };
 

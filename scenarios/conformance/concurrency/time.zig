@@ -174,7 +174,7 @@ fn burn(t: *Context, duration: Io.Duration) void {
 }
 
 fn cpuClocks(t: *Context, clock: Io.Clock) !void {
-    (try std.Thread.spawn(.{}, burn, .{ t, Io.Duration.fromMilliseconds(10) })).join();
+    (try t.startThread(burn, .{ t, Io.Duration.fromMilliseconds(10) })).join();
     try agrees(t, clock);
 }
 
@@ -330,7 +330,7 @@ fn strayWake(t: *Context) !void {
 fn onCpuClock(t: *Context) !void {
     if ((try Io.Clock.cpu_process.resolution(t.io)).nanoseconds == 0) t.unsupported("the clock's resolution is zero", .{});
     var done: Counter = .{};
-    const burner = try std.Thread.spawn(.{}, struct {
+    const burner = try t.startThread(struct {
         fn main(context: *Context, slept: *Counter) void {
             context.plain.sleep(.fromMilliseconds(30), .awake) catch {};
             while (slept.get() == 0) burn(context, .fromMicroseconds(100));
@@ -356,7 +356,7 @@ fn doesNotSpin(t: *Context) !void {
 
 fn cpuDeadline(t: *Context) !void {
     var woke: tasks.Counter = .{};
-    const burner = try std.Thread.spawn(.{}, burnUntil, .{ t, &woke });
+    const burner = try t.startThread(burnUntil, .{ t, &woke });
     defer burner.join();
     defer woke.add();
     const deadline: Io.Clock.Timestamp = .fromNow(t.plain, .{ .raw = .fromMilliseconds(10), .clock = .cpu_process });

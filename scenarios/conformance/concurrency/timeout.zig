@@ -55,7 +55,7 @@ fn notLate(t: *Context, wait: Wait) !void {
 /// A profiler sends such a stream. A wait that starts afresh after each signal never ends.
 fn underSignals(t: *Context, wait: Wait) !void {
     var ended: tasks.Counter = .{};
-    const signaler = try std.Thread.spawn(.{}, signalUntil, .{ t, &ended });
+    const signaler = try t.startThread(signalUntil, .{ t, &ended });
     defer signaler.join();
     defer ended.add();
     for ([_]Context.TimeoutKind{ .awake_duration, .real_deadline }) |kind|

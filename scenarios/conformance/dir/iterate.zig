@@ -19,7 +19,7 @@ pub const cases = scene.around(&.{
     contract("iterate/works-with-the-smallest-buffer", "Io.Dir.Reader.min_buffer_len", manyEntries).with(.{ Io.Dir.Reader.min_buffer_len, 3 }),
     contract("iterate/works-with-a-large-buffer", read, manyEntries).with(.{ 1 << 17, 7 }),
     contract("iterate/reset-starts-over", "Io.Dir.Reader.reset", startsOver),
-    contract("iterate/read-into-nothing-skips-nothing", read, readIntoNothing),
+    customary("iterate/read-into-nothing-skips-nothing", read, readIntoNothing),
     customary("iterate/survives-deleting-entries", read, deletingEntries),
     customary("iterate/deleted-dir-is-empty", read, deletedDir),
     contract("iterate/walk-reaches-every-level", "Io.Dir.walk", walks),

@@ -22,7 +22,7 @@ pub const cases = scene.around(&.{
     contract("rename/does-not-cross-volumes", "Io.Dir.RenameError", acrossVolumes).prepared(sandbox.ownMounts),
     contract("symlink/stores-the-target-as-given", "Io.Dir.symLink", storesTarget),
     contract("symlink/never-overwrites", "Io.Dir.symLink", neverOverwrites),
-    contract("symlink/refuses-a-bad-target", "Io.Dir.SymLinkError", badTarget),
+    customary("symlink/refuses-a-bad-target", "Io.Dir.SymLinkError", badTarget),
     contract("symlink/read-gives-one-step", "Io.Dir.readLink", readsOneStep),
     contract("symlink/read-stays-within-the-buffer", "Io.Dir.readLink", readWithinBuffer),
     contract("symlink/read-refuses-what-is-no-link", "Io.Dir.ReadLinkError", notLink),
@@ -78,7 +78,7 @@ fn ontoItself(t: *Context) !void {
 
 fn neverMissing(t: *Context) !void {
     var stop: std.atomic.Value(bool) = .init(false);
-    const watcher = try std.Thread.spawn(.{}, watch, .{ t, &stop });
+    const watcher = try t.startThread(watch, .{ t, &stop });
     defer watcher.join();
     defer stop.store(true, .monotonic);
     var rounds = t.rounds(100);

@@ -97,12 +97,12 @@ fn casesOf(comptime call: Call) []const Case {
     const cites = facts(call).cites;
     const always = [_]Case{
         contract(name ++ "-takes-any-spelling", cites, anySpelling).with(.{call}),
-        contract(name ++ "-names-the-fault", cites, namesFault).with(.{call}).prepared(sandbox.unprivileged),
-        contract(name ++ "-refuses-long-names", cites, longNames).with(.{call}),
+        customary(name ++ "-names-the-fault", cites, namesFault).with(.{call}).prepared(sandbox.unprivileged),
+        customary(name ++ "-refuses-long-names", cites, longNames).with(.{call}),
         contract(name ++ "-heeds-pending-cancel", cites, heedsCancel).with(.{call}),
     };
     if (!facts(call).changes) return &always;
-    return &(always ++ .{contract(name ++ "-on-a-read-only-volume", cites, readOnlyVolume).with(.{call}).prepared(sandbox.ownMounts)});
+    return &(always ++ .{customary(name ++ "-on-a-read-only-volume", cites, readOnlyVolume).with(.{call}).prepared(sandbox.ownMounts)});
 }
 
 /// The other party of a call with two paths: a directory that holds "source".

@@ -18,7 +18,7 @@ pub const cases = scene.around(&(.{
     contract("pipe/is-unseekable", "Io.File.SeekError", unseekable),
     contract("pipe/reader-and-writer-fall-back-to-streaming", "Io.File.reader", fallsBack),
     contract("pipe/each-end-goes-one-way", "Io.Operation.FileReadStreaming.Error", oneWay),
-    contract("pipe/read-into-nothing-does-not-wait", "Io.Operation.FileReadStreaming", readIntoNothing),
+    customary("pipe/read-into-nothing-does-not-wait", "Io.Operation.FileReadStreaming", readIntoNothing),
     customary("pipe/keeps-its-status-flags", "Io.File.Flags.nonblocking", keepsFlags),
     contract("pipe/nonblocking-read-waits-or-says-so", "Io.File.Flags.nonblocking", nonblockingRead),
     contract("pipe/nonblocking-write-waits-or-says-so", "Io.File.Flags.nonblocking", nonblockingWrite),
@@ -30,7 +30,7 @@ pub const cases = scene.around(&(.{
     customary("device/zero-never-ends", "Io.File.readStreaming", zeroDevice),
     contract("device/full-has-no-space", "Io.Operation.FileWriteStreaming.Error", fullDevice),
     customary("device/proc-file-is-read-despite-its-size", "Io.Dir.readFile", procFile),
-    contract("device/socket-can-be-a-file", "Io.Operation.FileReadStreaming.Error", socketAsFile),
+    customary("device/socket-can-be-a-file", "Io.Operation.FileReadStreaming.Error", socketAsFile),
 } ++ waiting.cases("fifo/open", "Io.Dir.openFile", customary, OpenFifo, .{}) ++
     waiting.cases("terminal/read", "Io.File.readStreaming", contract, ReadTerminal, .{}))) ++
     waiting.cases("fifo/create", "Io.Dir.createFile", customary, CreateOverFifo, .{});

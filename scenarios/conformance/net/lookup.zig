@@ -46,7 +46,7 @@ pub const cases = sandboxed(&.{
     contract("lookup/connect-finds-the-address-that-listens", connect, connects).prepared(hosts(one_listens)),
     contract("lookup/connect-names-what-failed", connect, connectFails),
     contract("lookup/connect-is-canceled", connect, connectIsCanceled).prepared(patient),
-    contract("lookup/names-of-every-length", "Io.net.HostName.max_len", longNames).prepared(withLongNames),
+    customary("lookup/names-of-every-length", "Io.net.HostName.max_len", longNames).prepared(withLongNames),
 });
 
 fn sandboxed(comptime list: []const Case) [list.len]Case {

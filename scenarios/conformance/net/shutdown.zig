@@ -36,7 +36,7 @@ pub const cases = [_]Case{
     contract("tcp/close-is-no-cancelation-point", "Io.net.Stream.close", closeWithCancelPending),
     contract("udp/close-many-closes-each", "Io.net.Socket.closeMany", closeMany),
     contract("socket/pair-is-connected-or-declined", "Io.net.Socket.createPair", pair).with(.{false}),
-    contract("socket/pair-fails-with-a-named-error", "Io.net.Socket.CreatePairError", pair).with(.{true}),
+    customary("socket/pair-fails-with-a-named-error", "Io.net.Socket.CreatePairError", pair).with(.{true}),
     contract("socket/pair-heeds-pending-cancel", "Io.net.Socket.createPair", pairHeedsCancel),
     customary("tcp/outlives-the-close-of-a-copy", "Io.net.Stream.close", streamOutlivesCopy).with(.{.tcp}),
     customary("unix/outlives-the-close-of-a-copy", "Io.net.Stream.close", streamOutlivesCopy).with(.{.unix}),

@@ -24,7 +24,7 @@ pub const cases = [_]Case{
     contract("tcp/connect-is-refused", errors, refused).with(.{ .ip4, Io.Timeout.none }),
     contract("tcp6/connect-is-refused", errors, refused).with(.{ .ip6, Io.Timeout.none }),
     contract("tcp/connect-without-a-route", errors, withoutRoute).prepared(sandbox.ownNetwork),
-    contract("tcp/connect-without-descriptors", errors, withoutDescriptors),
+    customary("tcp/connect-without-descriptors", errors, withoutDescriptors),
     contract("tcp/connect-takes-a-protocol", "Io.net.IpAddress.ConnectOptions.protocol", takesProtocol),
     customary("tcp6/connect-to-a-mapped-address", connect, mappedAddress).prepared(sandbox.ownNetwork),
     contract("tcp/connect-heeds-pending-cancel", connect, heedsCancel),

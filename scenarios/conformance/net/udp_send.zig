@@ -26,7 +26,7 @@ pub const cases = [_]Case{
     contract("udp/bind-takes-the-given-address", bind, takesGivenAddress).prepared(sandbox.ownNetwork),
     contract("udp/bind-to-a-taken-port", "Io.net.IpAddress.BindError", takenPort),
     contract("udp/bind-to-a-foreign-address", "Io.net.IpAddress.BindError", foreignAddress).prepared(sandbox.ownNetwork),
-    contract("udp/bind-without-descriptors", "Io.net.IpAddress.BindError", withoutDescriptors),
+    customary("udp/bind-without-descriptors", "Io.net.IpAddress.BindError", withoutDescriptors),
     contract("udp/bind-takes-mode-and-protocol", "Io.net.IpAddress.BindOptions.protocol", modeAndProtocol),
     contract("udp/bind-heeds-pending-cancel", bind, bindHeedsCancel),
     customary("udp/socket-is-close-on-exec", bind, closeOnExec),
@@ -38,7 +38,7 @@ pub const cases = [_]Case{
     contract("udp/empty-slice-may-point-anywhere", send, danglingEmpty),
     contract("udp/oversize-is-refused", "Io.net.Socket.SendError", oversize),
     contract("udp/send-without-a-route", "Io.net.Socket.SendError", withoutRoute).prepared(sandbox.ownNetwork),
-    contract("udp/send-to-the-wrong-family", "Io.net.Socket.SendError", wrongFamily),
+    customary("udp/send-to-the-wrong-family", "Io.net.Socket.SendError", wrongFamily),
     contract("udp/send-heeds-pending-cancel", send, sendHeedsCancel),
     contract("udp/send-racing-cancel-is-all-or-nothing", send, sendRacingCancel),
     contract("udp/send-many-sends-each", send_many, sendsEach),
@@ -49,8 +49,8 @@ pub const cases = [_]Case{
     contract("udp/send-takes-flags", "Io.net.SendFlags", takesFlags),
     contract("udp/send-with-a-timeout", "Io.net.Socket.sendTimeout", sendWithTimeout).onlyOnZig(17),
     customary("udp/connected-socket-keeps-boundaries", "Io.net.IpAddress.ConnectOptions.mode", connected),
-    contract("udp/closed-port-fails-a-receive", "Io.Operation.NetReceive.Error", closedPortOnReceive).prepared(sandbox.ownNetwork),
-    contract("udp/closed-port-fails-a-send", "Io.net.Socket.SendError", closedPortOnSend).prepared(sandbox.ownNetwork),
+    customary("udp/closed-port-fails-a-receive", "Io.Operation.NetReceive.Error", closedPortOnReceive).prepared(sandbox.ownNetwork),
+    customary("udp/closed-port-fails-a-send", "Io.net.Socket.SendError", closedPortOnSend).prepared(sandbox.ownNetwork),
     contract("udp/send-many-of-over-a-thousand", "Io.net.Socket.sendMany", manyMessages),
 };
 

@@ -25,7 +25,7 @@ pub const cases = [_]Case{
     contract("child/wait-after-the-child-ended", wait, waitAfterEnd),
     contract("child/wait-takes-only-its-own-child", wait, onlyOwnChild),
     contract("child/wait-outlasts-a-stop", wait, outlastsStop),
-    contract("child/wait-gives-resource-usage", "process.SpawnOptions.request_resource_usage_statistics", resourceUsage),
+    customary("child/wait-gives-resource-usage", "process.SpawnOptions.request_resource_usage_statistics", resourceUsage),
     contract("child/wait-heeds-pending-cancel", wait, waitHeedsCancel),
     customary("child/canceled-wait-leaves-no-orphan", wait, canceledWaitThenKill),
     contract("child/kill-ends-and-cleans-up", kill, killCleansUp),
@@ -35,7 +35,7 @@ pub const cases = [_]Case{
     customary("child/kill-spares-the-group", kill, killSparesGroup),
     customary("child/many-tasks-spawn-at-once", wait, manyTasks),
     customary("child/children-leak-nothing", wait, leakNothing),
-    contract("child/resource-usage-is-the-childs-own", "process.Child.ResourceUsageStatistics", ownUsage),
+    customary("child/resource-usage-is-the-childs-own", "process.Child.ResourceUsageStatistics", ownUsage),
 } ++ waiting.cases("child/wait", wait, contract, Wait, .{});
 
 pub const programs = [_]conformance.Program{.{ .name = "stubborn", .main = stubborn }};

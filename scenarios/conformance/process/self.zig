@@ -6,6 +6,7 @@ const linux = std.os.linux;
 const process = std.process;
 const conformance = @import("iobench").conformance;
 const Context = conformance.Context;
+const customary = conformance.customary;
 const contract = conformance.contract;
 const Channel = @import("../fixtures/Channel.zig");
 const children = @import("../fixtures/children.zig");
@@ -24,7 +25,7 @@ pub const cases = scene.around(&.{
     contract("process/set-current-path", "process.setCurrentPath", moves).with(.{.path}),
     contract("process/set-current-dir-heeds-pending-cancel", "process.setCurrentDir", moveHeedsCancel).with(.{.dir}),
     contract("process/set-current-path-heeds-pending-cancel", "process.setCurrentPath", moveHeedsCancel).with(.{.path}),
-    contract("process/set-current-path-names-the-fault", "process.SetCurrentPathError", moveNamesFault).prepared(sandbox.unprivileged),
+    customary("process/set-current-path-names-the-fault", "process.SetCurrentPathError", moveNamesFault).prepared(sandbox.unprivileged),
     contract("process/executable-path", "process.executablePath", executablePath),
     contract("process/executable-path-does-not-fit", "process.ExecutablePathError", executablePathDoesNotFit),
     contract("process/executable-opens", "process.openExecutable", executableOpens),
@@ -38,9 +39,9 @@ pub const cases = scene.around(&.{
     contract("process/failed-replace-returns", "process.ReplaceError", failedReplace),
     contract("process/failed-replace-from-a-dir-returns", "process.ReplaceError", failedReplaceFromDir),
     contract("process/replace-heeds-pending-cancel", "process.replace", replaceHeedsCancel),
-    contract("process/progress-file-is-named-by-the-parent", "Io.VTable.progressParentFile", progressFile).prepared(withEnvironment("ZIG_PROGRESS=42")),
-    contract("process/progress-file-is-missing", "Progress.ParentFileError", noProgressFile).with(.{error.EnvironmentVariableMissing}).prepared(withEnvironment("OTHER=1")),
-    contract("process/progress-file-is-garbled", "Progress.ParentFileError", noProgressFile).with(.{error.UnrecognizedFormat}).prepared(withEnvironment("ZIG_PROGRESS=-x")),
+    customary("process/progress-file-is-named-by-the-parent", "Io.VTable.progressParentFile", progressFile).prepared(withEnvironment("ZIG_PROGRESS=42")),
+    customary("process/progress-file-is-missing", "Progress.ParentFileError", noProgressFile).with(.{error.EnvironmentVariableMissing}).prepared(withEnvironment("OTHER=1")),
+    customary("process/progress-file-is-garbled", "Progress.ParentFileError", noProgressFile).with(.{error.UnrecognizedFormat}).prepared(withEnvironment("ZIG_PROGRESS=-x")),
     contract("process/inherited-file-is-adopted", "Io.VTable.inheritParentFile", adoptsFile).onlyOnZig(17),
     contract("process/inherited-dir-is-adopted", "Io.VTable.inheritParentDir", adoptsDir).onlyOnZig(17),
 }) ++

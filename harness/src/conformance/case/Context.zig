@@ -9,6 +9,7 @@ const Program = @import("Program.zig");
 const cancelation = @import("cancelation.zig");
 const expectations = @import("expectations.zig");
 const leaks = @import("leaks.zig");
+const offer = @import("offer.zig");
 const timing = @import("timing.zig");
 const Context = @This();
 
@@ -19,6 +20,7 @@ pub const Usage = @import("Usage.zig");
 io: Io,
 /// A blocking `Io` that owes nothing to the runtime under test, for setting a scene and for a
 /// second opinion. It has no concurrency. Do not use it while a cancel request is pending.
+/// Where the handles or the time of `io` are not the host's, it passes those calls to `io`.
 plain: Io,
 /// The case's own empty folder, which is also the working directory. It can be iterated.
 dir: Io.Dir,
@@ -38,12 +40,14 @@ heap: *Heap,
 executable: []const u8,
 /// The runner's side.
 runner: struct {
-    conclude: *const fn (Verdict, message: []const u8) noreturn,
+    conclude: *const fn (Ending, message: []const u8) noreturn,
     expect_exit: *const fn (status: u8) void,
     allow_stack_traces: *const fn () void,
+    /// Set by a case that makes tasks race.
+    races: *bool,
 },
 
-pub const Verdict = enum { pass, fail, unsupported, skipped };
+pub const Ending = enum { pass, fail, unsupported, skipped };
 
 pub const expect = expectations.expect;
 pub const expectEqual = expectations.expectEqual;
@@ -97,11 +101,17 @@ pub fn endWith(t: *Context, err: anyerror) noreturn {
 
 fn nothing() void {}
 
-fn end(t: *Context, verdict: Verdict, comptime format: []const u8, args: anytype) noreturn {
+fn end(t: *Context, ending: Ending, comptime format: []const u8, args: anytype) noreturn {
     var buffer: [1024]u8 = undefined;
     var message: Io.Writer = .fixed(&buffer);
     message.print(format, args) catch {}; // Too long: its start is enough.
-    t.runner.conclude(verdict, message.buffered());
+    t.runner.conclude(ending, message.buffered());
+}
+
+/// Starts a thread that the runtime knows nothing of.
+pub fn startThread(_: *Context, function: anytype, args: anytype) !std.Thread {
+    for ([_]offer.Feature{ .concurrency, .real_time }) |feature| offer.require(feature);
+    return std.Thread.spawn(.{}, function, args);
 }
 
 /// From now on the case also passes if its process exits with `status`, as after `process.replace`.

@@ -5,8 +5,10 @@ const std = @import("std");
 const Case = @import("Case.zig");
 const Context = @import("Context.zig");
 const Program = @import("Program.zig");
+const Rule = @import("Rule.zig");
 const Suite = @This();
 
+rules: []const Rule,
 cases: []const Entry,
 programs: []const Program,
 
@@ -23,7 +25,7 @@ pub const Entry = struct {
 };
 
 /// `areas` is a tuple of files, each with a `cases` table, a `programs` table or both.
-pub fn of(comptime areas: anytype) Suite {
+pub fn of(comptime rules: []const Rule, comptime areas: anytype) Suite {
     @setEvalBranchQuota(10_000_000);
     var cases: []const Entry = &.{};
     var programs: []const Program = &.{};
@@ -34,7 +36,8 @@ pub fn of(comptime areas: anytype) Suite {
         for (&entries, area.cases) |*e, case| e.* = entry(case);
         cases = cases ++ entries;
     }
-    return .{ .cases = cases, .programs = programs };
+    for (rules) |rule| checkCitation(rule.name, rule.cites orelse continue);
+    return .{ .rules = rules, .cases = cases, .programs = programs };
 }
 
 /// Finds a case whatever the letter case of `name`.
@@ -48,7 +51,7 @@ pub fn indexOf(suite: Suite, name: []const u8) ?usize {
 fn entry(comptime case: Case) Entry {
     const applies = (case.zig_minor orelse builtin.zig_version.minor) == builtin.zig_version.minor;
     checkName(case.name);
-    if (applies) checkCitation(case);
+    if (applies) checkCitation(case.name, case.cites);
     return .{
         .name = case.name,
         .cites = case.cites,
@@ -76,19 +79,19 @@ fn checkName(comptime name: []const u8) void {
 
 /// Follows the dotted path from `std` through declarations and fields. A generic type, such as
 /// `Io.Queue`, is entered through an instance of it.
-fn checkCitation(comptime case: Case) void {
+fn checkCitation(comptime name: []const u8, comptime cites: []const u8) void {
     var Scope: type = std;
     var start = 0;
-    for (case.cites ++ ".", 0..) |c, end| {
+    for (cites ++ ".", 0..) |c, end| {
         if (c != '.') continue;
-        const part = case.cites[start..end];
+        const part = cites[start..end];
         start = end + 1;
         if (@hasDecl(Scope, part)) {
-            if (end == case.cites.len) return;
+            if (end == cites.len) return;
             const found = @field(Scope, part);
             Scope = if (@TypeOf(found) == type) found else found(union(enum) { only: u8 });
-        } else if (end != case.cites.len or !@hasField(Scope, part)) {
-            @compileError(case.name ++ " cites std." ++ case.cites ++ ", but there is no '" ++ part ++ "'");
+        } else if (end != cites.len or !@hasField(Scope, part)) {
+            @compileError(name ++ " cites std." ++ cites ++ ", but there is no '" ++ part ++ "'");
         }
     }
 }

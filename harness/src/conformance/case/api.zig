@@ -13,7 +13,9 @@
 pub const Case = @import("Case.zig");
 pub const Context = @import("Context.zig");
 pub const Program = @import("Program.zig");
+pub const Rule = @import("Rule.zig");
 pub const Suite = @import("Suite.zig");
+pub const offer = @import("offer.zig");
 
 pub const contract = Case.contract;
 pub const customary = Case.customary;

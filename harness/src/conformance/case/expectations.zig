@@ -12,6 +12,8 @@ pub fn expect(t: *Context, holds: bool, comptime format: []const u8, args: anyty
 pub fn expectEqual(t: *Context, what: []const u8, expected: anytype, actual: anytype) void {
     const T = @TypeOf(expected, actual);
     if (std.meta.eql(@as(T, expected), @as(T, actual))) return;
+    if (T == bool and @as(*const u8, @ptrCast(&@as(T, expected))).* | @as(*const u8, @ptrCast(&@as(T, actual))).* > 1)
+        t.fail("{s}: a bool is neither true nor false, so it was never initialised", .{what});
     t.fail("{s}: expected {any}, found {any}", .{ what, @as(T, expected), @as(T, actual) });
 }
 

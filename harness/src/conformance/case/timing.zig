@@ -60,6 +60,7 @@ pub fn settle(t: *Context) void {
 
 /// A seeded delay of up to about 100 microseconds: none, a spin, or a sleep that lets others run.
 pub fn jitter(t: *Context) void {
+    t.runner.races.* = true;
     switch (t.random.uintLessThan(u8, 4)) {
         0 => {},
         1 => pause(t, .fromMicroseconds(t.random.intRangeAtMost(u8, 1, 100))),
@@ -95,6 +96,7 @@ pub const Rounds = struct {
 /// Counts the rounds of a race up to `limit`, or for a second, so that a loaded machine makes the
 /// case less searching and not late.
 pub fn rounds(t: *Context, limit: usize) Rounds {
+    t.runner.races.* = true;
     return .{ .watch = stopwatch(t), .limit = limit };
 }
 

@@ -1,6 +1,8 @@
 //! One run of one case: what the runner asks of a keeper, and what it gets back. Both travel as JSON.
 
 const std = @import("std");
+const Trace = @import("Trace.zig");
+const Stack = @import("stacks.zig").Stack;
 const Attempt = @This();
 
 outcome: Outcome,
@@ -14,12 +16,26 @@ backend: ?[]const u8 = null,
 threads: ?u16 = null,
 /// What was left after the runtime had shut down, whether or not that was checked.
 left: Resources = .{},
-/// The vtable entries that were called, if they were counted.
-reached: []const []const u8 = &.{},
+trace: Trace.Evidence = .{},
+/// Where the case failed or crashed. After a timeout, where each thread was.
+stacks: []const Stack = &.{},
+/// What the case needed and the `Io` leaves out. The outcome is then `skipped`.
+not_offered: ?[]const u8 = null,
+/// Whether the case makes tasks race, so that a fault may show only now and then.
+races: bool = false,
 
 /// Whether `word` is in the evidence.
 pub fn mentions(attempt: Attempt, word: []const u8) bool {
+    if (attempt.not_offered != null) return false;
+    for (attempt.trace.errors) |each| if (std.mem.find(u8, each.name, word) != null) return true;
     return std.mem.find(u8, attempt.message, word) != null or std.mem.find(u8, attempt.output, word) != null;
+}
+
+/// The error that the message ends with, as in "found error.IsDir".
+pub fn blamedError(attempt: Attempt) ?[]const u8 {
+    const last_word = attempt.message[if (std.mem.findLastAny(u8, attempt.message, " .")) |at| at + 1 else 0..];
+    for (attempt.trace.errors) |each| if (std.mem.eql(u8, each.name, last_word)) return each.name;
+    return if (std.mem.endsWith(u8, attempt.message[0 .. attempt.message.len - last_word.len], "error.")) last_word else null;
 }
 
 pub const Outcome = enum { pass, fail, unsupported, skipped, crash, timeout, flaky };
@@ -34,15 +50,24 @@ pub const Resources = struct {
     pub const all: Resources = .{ .descriptors = true, .threads = true, .heap_bytes = true };
 };
 
+pub const Work = union(enum) {
+    /// Starts and stops the runtime.
+    nothing,
+    /// Finds out whether the runtime's handles are the kernel's.
+    handles,
+    /// An index into the suite.
+    case: usize,
+};
+
 pub const Request = struct {
-    /// An index into the suite. Null starts and stops the runtime with no work in between.
-    case: ?usize,
+    work: Work,
     seed: u64,
     threads: u16,
     time_limit_ms: u64,
     /// What must not be left after shutdown. Null ends the process without shutting down.
     check: ?Resources,
-    count_calls: bool = false,
+    /// The features and entries that the `Io` does not offer.
+    left_out: []const []const u8 = &.{},
     /// Whether a failure prints its stack trace, which takes far longer than most cases.
-    trace: bool = false,
+    verbose: bool = false,
 };

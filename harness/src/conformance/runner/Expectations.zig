@@ -1,24 +1,36 @@
-//! The cases that a runtime is known not to pass, one a line:
+//! The cases that a runtime is known not to pass, one case, pattern or rule a line:
 //!
 //!     # A comment.
-//!     net/connect-with-timeout   crash|fail  zig=0.16  # Why.
+//!     net/connect-with-timeout       crash|fail  zig=0.16  # Why.
+//!     map/*                          crash                 # Any of these may crash.
+//!     rule:cancel-racing-completion  racy                  # They may fail, but not every time.
 //!
-//! A case without a line is expected to pass. `flaky` permits any outcome. A line with `mode=fast`
-//! holds in that build mode alone, in place of the case's line without a mode.
+//! A case without a line is expected to pass. `flaky` permits any outcome. A case's own line comes
+//! before patterns and rules. A line with `mode=fast` holds in that build mode alone, in place of a
+//! line without a mode.
 
 const std = @import("std");
 const Allocator = std.mem.Allocator;
 const Build = @import("Build.zig");
 const Complaint = @import("Complaint.zig");
 const Outcome = @import("Attempt.zig").Outcome;
+const makePrintable = @import("text.zig").makePrintable;
 const names = @import("names.zig");
 const Expectations = @This();
 
+catalog: Catalog,
 /// Every line of the file, so that it can be written back with its comments.
 lines: []const Line = &.{},
 
 pub const Outcomes = std.EnumSet(Outcome);
 pub const size_limit = 4 * 1024 * 1024;
+
+/// What a line may name.
+pub const Catalog = struct {
+    cases: []const []const u8,
+    rules: []const []const u8,
+    ruleOf: *const fn (case: usize) []const u8,
+};
 
 pub const Line = struct {
     text: []const u8,
@@ -27,15 +39,38 @@ pub const Line = struct {
 };
 
 pub const Entry = struct {
-    /// An index into the case names.
-    case: usize,
+    /// As it is written: a case, a pattern, an area, or `rule:NAME`.
+    subject: []const u8,
+    /// An index into the case names, if `subject` is one case.
+    case: ?usize = null,
     outcomes: Outcomes,
+    /// A case may have any outcome, so long as it does not have it every time.
+    racy: bool = false,
     /// Such as "0.16" or "0.16.0"; empty for every version.
-    zig: []const u8,
+    zig: []const u8 = "",
     /// Null for every mode that has no line of its own.
     mode: ?Build.Mode = null,
     reason: []const u8,
+    /// Counted from 1.
+    line: usize = 0,
+
+    /// A line for several cases does not say which of them fail, so each of them may pass.
+    pub fn permitted(entry: Entry) Outcomes {
+        var outcomes = entry.outcomes;
+        if (entry.case == null or entry.racy) outcomes.insert(.pass);
+        return outcomes;
+    }
+
+    /// Formats as `fail|crash`.
+    pub fn format(entry: Entry, w: *std.Io.Writer) std.Io.Writer.Error!void {
+        var outcomes = entry.outcomes.iterator();
+        var separator: []const u8 = "";
+        while (outcomes.next()) |outcome| : (separator = "|") try w.print("{s}{t}", .{ separator, outcome });
+        if (entry.racy) try w.print("{s}racy", .{separator});
+    }
 };
+
+const rule_prefix = "rule:";
 
 /// Whether the version `general` is `exact` or a start of it.
 fn covers(general: []const u8, exact: []const u8) bool {
@@ -45,85 +80,117 @@ fn covers(general: []const u8, exact: []const u8) bool {
 }
 
 pub fn find(expectations: Expectations, case: usize, build: Build) ?Entry {
-    return expectations.findFor(case, build.zig, build.mode) orelse expectations.findFor(case, build.zig, null);
+    return expectations.findExcept(case, build, 0);
 }
 
-fn findFor(expectations: Expectations, case: usize, zig: []const u8, mode: ?Build.Mode) ?Entry {
-    for (expectations.lines) |line| {
+/// As if the line `removed` were not there.
+fn findExcept(expectations: Expectations, case: usize, build: Build, removed: usize) ?Entry {
+    var rule: ?[]const u8 = null;
+    for ([_]bool{ true, false }) |is_own| for ([_]?Build.Mode{ build.mode, null }) |mode| for (expectations.lines) |line| {
         const entry = line.entry orelse continue;
-        if (entry.case == case and entry.mode == mode and covers(entry.zig, zig)) return entry;
-    }
+        if ((entry.case != null) != is_own or entry.mode != mode or entry.line == removed or !covers(entry.zig, build.zig)) continue;
+        if (is_own) {
+            if (entry.case == case) return entry;
+        } else if (std.mem.cutPrefix(u8, entry.subject, rule_prefix)) |wanted| {
+            rule = rule orelse expectations.catalog.ruleOf(case);
+            if (std.mem.eql(u8, rule.?, wanted)) return entry;
+        } else if (names.matches(entry.subject, expectations.catalog.cases[case])) return entry;
+    };
     return null;
 }
 
 /// Whether a case with this entry, or with none, may have had the outcomes `seen`. A skip says
 /// nothing about the runtime, so it is always permitted.
 pub fn permits(entry: ?Entry, seen: Outcomes) bool {
-    var permitted: Outcomes = if (entry) |e| e.outcomes else .initOne(.pass);
+    var permitted: Outcomes = if (entry) |e| e.permitted() else .initOne(.pass);
+    if (entry != null and entry.?.racy and seen.contains(.pass)) return true;
     permitted.insert(.skipped);
     return permitted.contains(.flaky) or seen.subsetOf(permitted);
 }
 
-pub fn parse(path: []const u8, bytes: []const u8, cases: []const []const u8, complaint: *Complaint) Complaint.Error!Expectations {
+/// What a run saw of one case.
+pub const Observation = struct { case: usize, seen: Outcomes, message: []const u8 };
+
+/// Whether `entry` is for several cases, all of which ran and passed, although it says that some fail.
+pub fn isOutdated(expectations: Expectations, entry: Entry, build: Build, observations: []const Observation) bool {
+    if (entry.case != null or entry.racy or entry.outcomes.contains(.flaky) or entry.outcomes.contains(.pass)) return false;
+    var has_passed = false;
+    for (0..expectations.catalog.cases.len) |case| {
+        if ((expectations.find(case, build) orelse continue).line != entry.line) continue;
+        const seen = observed(observations, case) orelse return false;
+        if (!permits(null, seen)) return false;
+        has_passed = has_passed or seen.contains(.pass);
+    }
+    return has_passed;
+}
+
+fn observed(observations: []const Observation, case: usize) ?Outcomes {
+    for (observations) |observation| if (observation.case == case and observation.seen.count() > 0) return observation.seen;
+    return null;
+}
+
+pub fn parse(path: []const u8, bytes: []const u8, catalog: Catalog, complaint: *Complaint) Complaint.Error!Expectations {
     const arena = complaint.arena;
     const text = decode(arena, bytes) catch |err| switch (err) {
         error.OutOfMemory => |e| return e,
         else => return complaint.raise("{s}: this is not a text file.", .{path}),
     };
     var lines: std.ArrayList(Line) = .empty;
-    var rows = std.mem.splitScalar(u8, std.mem.trimEnd(u8, text, "\n"), '\n');
+    var rows = std.mem.splitAny(u8, std.mem.trimEnd(u8, text, "\r\n\x1a"), "\r\n");
     while (rows.next()) |row| {
-        const entry = parseLine(row, cases, lines.items, complaint) catch |err| switch (err) {
+        const entry = parseLine(row, catalog, lines.items, complaint) catch |err| switch (err) {
             error.BadInput => return complaint.raise("{s}:{d}: {s}", .{ path, lines.items.len + 1, complaint.text }),
             else => |e| return e,
         };
         try lines.append(arena, .{ .text = row, .entry = entry });
     }
-    return .{ .lines = if (text.len == 0) &.{} else lines.items };
+    return .{ .catalog = catalog, .lines = if (text.len == 0) &.{} else lines.items };
 }
 
-/// Undoes what editors do: byte-order marks, UTF-16, other line ends, no-break spaces, an old code page.
+/// Only UTF-16 needs decoding. All that is parsed is ASCII, and comments keep their bytes.
 fn decode(arena: Allocator, bytes: []const u8) ![]const u8 {
     var text = bytes;
-    const big_endian = std.mem.startsWith(u8, bytes, "\xfe\xff");
-    if (big_endian or std.mem.startsWith(u8, bytes, "\xff\xfe")) {
-        const units = try arena.alloc(u16, bytes.len / 2);
-        for (units, 0..) |*unit, i| {
-            unit.* = std.mem.nativeToLittle(u16, std.mem.readInt(u16, bytes[2 * i ..][0..2], if (big_endian) .big else .little));
-        }
+    if (std.mem.startsWith(u8, bytes, "\xfe\xff") or std.mem.startsWith(u8, bytes, "\xff\xfe")) {
+        const units = try arena.alloc(u16, bytes.len / 2 - 1);
+        @memcpy(std.mem.sliceAsBytes(units), bytes[2..][0 .. 2 * units.len]);
+        if (bytes[0] == 0xfe) for (units) |*unit| {
+            unit.* = @byteSwap(unit.*);
+        };
         text = try std.unicode.utf16LeToUtf8Alloc(arena, units);
     }
     if (std.mem.findScalar(u8, text, 0) != null) return error.Binary;
-    if (!std.unicode.utf8ValidateSlice(text)) {
-        const units = try arena.alloc(u16, text.len);
-        for (units, text) |*unit, latin1| unit.* = std.mem.nativeToLittle(u16, latin1);
-        text = try std.unicode.utf16LeToUtf8Alloc(arena, units);
-    }
-    const habits = [_][2][]const u8{ .{ "\u{feff}", "" }, .{ "\r\n", "\n" }, .{ "\r", "\n" }, .{ "\u{a0}", " " }, .{ "\x1a", "" } };
-    for (habits) |habit| text = try std.mem.replaceOwned(u8, arena, text, habit[0], habit[1]);
-    return text;
+    return std.mem.replaceOwned(u8, arena, text, "\r\n", "\n");
 }
 
-fn parseLine(row: []const u8, cases: []const []const u8, earlier: []const Line, complaint: *Complaint) !?Entry {
+/// With the bytes of a byte-order mark and of a no-break space.
+const separators = " \t|,\u{feff}\u{a0}";
+
+fn parseLine(row: []const u8, catalog: Catalog, earlier: []const Line, complaint: *Complaint) !?Entry {
     const data, const comment = std.mem.cutScalar(u8, row, '#') orelse .{ row, "" };
-    var words = std.mem.tokenizeAny(u8, data, " \t|,");
+    var words = std.mem.tokenizeAny(u8, try std.ascii.allocLowerString(complaint.arena, data), separators);
     const name = words.next() orelse return null;
-    var entry: Entry = .{ .case = undefined, .outcomes = .{}, .zig = "", .reason = std.mem.trim(u8, comment, " \t") };
-    entry.case = for (cases, 0..) |case, index| {
-        if (std.ascii.eqlIgnoreCase(case, name)) break index;
-    } else {
-        const suggestion: names.Suggestion = .{ .typed = name, .candidates = cases };
-        return complaint.raise("there is no case '{f}'.{f}", .{ quoted(name), suggestion });
-    };
-    while (words.next()) |word| try parseWord(&entry, try std.ascii.allocLowerString(complaint.arena, word), complaint);
-    if (entry.outcomes.count() == 0) return complaint.raise("'{s}' has no outcome. Write: {s} fail  # the reason", .{ name, name });
+    const reason = try makePrintable(complaint.arena, std.mem.trim(u8, comment, " \t"));
+    var entry: Entry = .{ .subject = name, .case = try parseSubject(name, catalog, complaint), .outcomes = .{}, .reason = reason, .line = earlier.len + 1 };
+    while (words.next()) |word| try parseWord(&entry, word, complaint);
+    if (entry.outcomes.count() == 0 and !entry.racy) return complaint.raise("'{s}' has no outcome. Write: {s} fail  # the reason", .{ name, name });
     if (entry.reason.len == 0) return complaint.raise("'{s}' has no reason. Add one after a '#'.", .{name});
-    for (earlier, 1..) |line, number| {
+    for (earlier) |line| {
         const other = line.entry orelse continue;
-        if (other.case == entry.case and other.mode == entry.mode and (covers(other.zig, entry.zig) or covers(entry.zig, other.zig)))
-            return complaint.raise("'{s}' is on line {d} already. Keep one, or give each its own zig= or mode=.", .{ name, number });
+        if (std.mem.eql(u8, other.subject, name) and other.mode == entry.mode and (covers(other.zig, entry.zig) or covers(entry.zig, other.zig)))
+            return complaint.raise("'{s}' is on line {d} already. Keep one, or give each its own zig= or mode=.", .{ name, other.line });
     }
     return entry;
+}
+
+/// The index of the case, or null for a pattern, an area or a rule.
+fn parseSubject(name: []const u8, catalog: Catalog, complaint: *Complaint) !?usize {
+    if (std.mem.cutPrefix(u8, name, rule_prefix)) |wanted| {
+        for (catalog.rules) |rule| if (std.mem.eql(u8, rule, wanted)) return null;
+        return complaint.raise("there is no rule '{f}'.{f}", .{ quoted(wanted), names.Suggestion{ .typed = wanted, .candidates = catalog.rules } });
+    }
+    for (catalog.cases, 0..) |case, index| if (std.mem.eql(u8, case, name)) return index;
+    for (catalog.cases) |case| if (names.matches(name, case)) return null;
+    return complaint.raise("there is no case '{f}'.{f}", .{ quoted(name), names.Suggestion{ .typed = name, .candidates = catalog.cases } });
 }
 
 fn parseWord(entry: *Entry, word: []const u8, complaint: *Complaint) !void {
@@ -136,8 +203,10 @@ fn parseWord(entry: *Entry, word: []const u8, complaint: *Complaint) !void {
         if (entry.mode != null) return complaint.raise("a line takes one mode=MODE. Give each mode a line.", .{});
         entry.mode = std.meta.stringToEnum(Build.Mode, mode) orelse
             return complaint.raise("'{f}' is not a build mode: debug, safe, fast or small.", .{quoted(mode)});
+    } else if (std.mem.eql(u8, word, "racy")) {
+        entry.racy = true;
     } else entry.outcomes.insert(std.meta.stringToEnum(Outcome, word) orelse return complaint.raise(
-        "'{f}' is not an outcome (pass, fail, crash, timeout, unsupported, flaky), zig=VERSION or mode=MODE. A reason starts with '#'.",
+        "'{f}' is not an outcome (pass, fail, crash, timeout, unsupported, racy, flaky), zig=VERSION or mode=MODE. A reason starts with '#'.",
         .{quoted(word)},
     ));
 }
@@ -146,63 +215,64 @@ fn quoted(word: []const u8) @TypeOf(std.zig.fmtString("")) {
     return std.zig.fmtString(word[0..@min(word.len, 100)]);
 }
 
-/// What a run saw of one case.
-pub const Observation = struct { case: usize, seen: Outcomes, message: []const u8 };
-
 /// Writes the file as it must be for `observations` to be expected. Lines that they do not
 /// contradict stay as they are, and a changed line keeps its reason, Zig version and mode.
-pub fn write(old: Expectations, w: *std.Io.Writer, cases: []const []const u8, build: Build, observations: []const Observation) !void {
+/// `racy_rules` get a line each, for their cases that lose the race too seldom to have been seen.
+pub fn write(old: Expectations, w: *std.Io.Writer, build: Build, observations: []const Observation, racy_rules: []const []const u8) !void {
     if (old.lines.len == 0) try w.writeAll("# Cases that are known not to pass: CASE OUTCOME [zig=VERSION] [mode=MODE] # REASON\n");
     for (old.lines) |line| {
+        if (line.entry != null and old.isOutdated(line.entry.?, build, observations)) continue;
         var entry, const seen = old.contradiction(line, build, observations) orelse {
             try w.print("{s}\n", .{line.text});
             continue;
         };
         entry.outcomes = seen;
-        const otherwise = if (entry.mode == null) null else old.findFor(entry.case, build.zig, null);
-        if (!permits(otherwise, seen)) try writeEntry(w, cases, entry);
+        var otherwise = old.findExcept(entry.case.?, build, entry.line);
+        if (otherwise != null and old.isOutdated(otherwise.?, build, observations)) otherwise = null;
+        if (!permits(otherwise, seen)) try writeEntry(w, entry);
     }
     for (observations) |observation| {
-        if (old.find(observation.case, build) != null or permits(null, observation.seen)) continue;
-        const listed_for_other_zig = for (old.lines) |line| {
-            if (line.entry != null and line.entry.?.case == observation.case and line.entry.?.mode == null) break true;
-        } else false;
+        const entry = old.find(observation.case, build);
+        if ((entry != null and entry.?.case != null) or permits(entry, observation.seen)) continue;
+        const name = old.catalog.cases[observation.case];
         const reason = std.mem.trim(u8, std.mem.sliceTo(observation.message, '\n'), " \t");
-        try writeEntry(w, cases, .{
-            .case = observation.case,
+        try writeEntry(w, .{
+            .subject = name,
             .outcomes = observation.seen,
-            .zig = if (listed_for_other_zig) build.zig else "",
+            .zig = if (old.lists(name)) build.zig else "",
             .reason = if (reason.len == 0) "no message" else reason,
         });
     }
+    for (racy_rules) |rule| {
+        var buffer: [128]u8 = undefined;
+        const subject = try std.fmt.bufPrint(&buffer, rule_prefix ++ "{s}", .{rule});
+        if (!old.lists(subject)) try writeEntry(w, .{ .subject = subject, .outcomes = .{}, .racy = true, .reason = "A case of this rule fails in a race." });
+    }
+}
+
+/// Whether some Zig version has a line for `subject` in every mode.
+fn lists(expectations: Expectations, subject: []const u8) bool {
+    for (expectations.lines) |line| {
+        const entry = line.entry orelse continue;
+        if (entry.mode == null and std.mem.eql(u8, entry.subject, subject)) return true;
+    }
+    return false;
 }
 
 fn contradiction(old: Expectations, line: Line, build: Build, observations: []const Observation) ?struct { Entry, Outcomes } {
     const entry = line.entry orelse return null;
-    if (!std.meta.eql(entry, old.find(entry.case, build) orelse return null)) return null;
-    for (observations) |observation| {
-        if (observation.case == entry.case and !permits(entry, observation.seen)) return .{ entry, observation.seen };
-    }
-    return null;
+    const case = entry.case orelse return null;
+    if ((old.find(case, build) orelse return null).line != entry.line) return null;
+    const seen = observed(observations, case) orelse return null;
+    return if (permits(entry, seen)) null else .{ entry, seen };
 }
 
-fn writeEntry(w: *std.Io.Writer, cases: []const []const u8, entry: Entry) !void {
-    try w.print("{s: <56} {f}", .{ cases[entry.case], Alternatives{ .outcomes = entry.outcomes } });
+fn writeEntry(w: *std.Io.Writer, entry: Entry) !void {
+    try w.print("{s: <56} {f}", .{ entry.subject, entry });
     if (entry.zig.len != 0) try w.print("  zig={s}", .{entry.zig});
     if (entry.mode) |mode| try w.print("  mode={t}", .{mode});
     try w.print("  # {s}\n", .{entry.reason});
 }
-
-/// Formats as `fail|crash`.
-pub const Alternatives = struct {
-    outcomes: Outcomes,
-
-    pub fn format(alternatives: Alternatives, w: *std.Io.Writer) std.Io.Writer.Error!void {
-        var outcomes = alternatives.outcomes.iterator();
-        var separator: []const u8 = "";
-        while (outcomes.next()) |outcome| : (separator = "|") try w.print("{s}{t}", .{ separator, outcome });
-    }
-};
 
 test {
     _ = @import("expectations_test.zig");

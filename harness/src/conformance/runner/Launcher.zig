@@ -1,7 +1,8 @@
 //! Starts the keeper of an attempt, and tells the host's trouble from the runtime's faults.
 //!
 //! The host is checked after every attempt that does not pass. An attempt that shows a sign of
-//! shortage is also made again while no other runs, since other cases may have caused the shortage.
+//! shortage is made again. If the host is short of something, other cases may be using it, so the
+//! check and the attempt are repeated while no other case runs.
 
 const std = @import("std");
 const Io = std.Io;
@@ -15,11 +16,12 @@ io: Io,
 arena: std.mem.Allocator,
 executable: []const u8,
 environ: *const std.process.Environ.Map,
-/// Attempts share it, and a second attempt holds it alone. That one may use the fields below.
+/// Attempts share it, and one that must run alone holds it.
 machine: Io.RwLock = .init,
+/// Used only while `machine` is held alone, or before the cases start.
 complaint: *Complaint,
-/// How often each of `host.signs` has come back on a host that had no shortage.
-runtimes_own: [host.signs.len]u8 = @splat(0),
+/// How often each of `host.signs` has come back on a host that had no shortage. Only a count, so monotonic.
+runtimes_own: [host.signs.len]std.atomic.Value(u32) = @splat(.init(0)),
 
 /// After so many times, a sign is taken for the runtime's doing, and only the quick check follows.
 const convincing = 3;
@@ -31,40 +33,41 @@ pub fn checkHost(launcher: *Launcher, check: host.Check) Complaint.Error!void {
 }
 
 pub fn attempt(launcher: *Launcher, request: Attempt.Request) Complaint.Error!Attempt {
-    const first = first: {
+    {
         launcher.machine.lockSharedUncancelable(launcher.io);
         defer launcher.machine.unlockShared(launcher.io);
-        const kept = try launcher.keep(request);
-        if (kept == .done and !try launcher.isSuspect(kept.done)) return kept.done;
-        break :first kept;
-    };
+        const shared = try launcher.checkedAttempt(request);
+        if (shared == .done) return shared.done;
+    }
     launcher.machine.lockUncancelable(launcher.io);
     defer launcher.machine.unlock(launcher.io);
-    try launcher.checkHost(.quick);
-    var second = switch (try launcher.keep(request)) {
+    return switch (try launcher.checkedAttempt(request)) {
         .done => |done| done,
-        .broken => |cause| {
-            try launcher.checkHost(.capacity);
-            return launcher.blameHost(cause);
-        },
+        .trouble => |cause| launcher.blameHost(try launcher.hostTrouble(.quick) orelse cause),
     };
-    if (second.outcome == .pass) {
-        if (first == .done) second.message = try std.fmt.allocPrint(launcher.arena, "passed alone, after this beside other cases: {s}", .{first.done.message});
-    } else if (launcher.newSign(second)) |sign| {
-        try launcher.checkHost(.capacity);
-        launcher.runtimes_own[sign] += 1;
-    } else try launcher.checkHost(.quick);
-    return second;
 }
 
-fn isSuspect(launcher: *Launcher, done: Attempt) !bool {
-    if (done.outcome == .pass) return false;
-    return launcher.newSign(done) != null or try launcher.hostTrouble(.quick) != null;
+fn checkedAttempt(launcher: *Launcher, request: Attempt.Request) !Kept {
+    var kept = try launcher.keep(request);
+    if (kept == .trouble or kept.done.outcome == .pass) return kept;
+    if (launcher.newSign(kept.done) != null) {
+        const first = kept.done.message;
+        kept = try launcher.keep(request);
+        if (kept == .trouble) return kept;
+        if (kept.done.outcome == .pass) {
+            kept.done.message = try std.fmt.allocPrint(launcher.arena, "passed at the second try, after what looked like a shortage: {s}", .{first});
+            return kept;
+        }
+    }
+    const sign = launcher.newSign(kept.done);
+    if (try launcher.hostTrouble(if (sign == null) .quick else .capacity)) |cause| return .{ .trouble = cause };
+    if (sign) |index| _ = launcher.runtimes_own[index].fetchAdd(1, .monotonic);
+    return kept;
 }
 
 fn newSign(launcher: *Launcher, done: Attempt) ?usize {
-    for (host.signs, launcher.runtimes_own, 0..) |sign, count, index| {
-        if (count < convincing and done.mentions(sign)) return index;
+    for (host.signs, &launcher.runtimes_own, 0..) |sign, *count, index| {
+        if (count.load(.monotonic) < convincing and done.mentions(sign)) return index;
     }
     return null;
 }
@@ -73,13 +76,13 @@ fn blameHost(launcher: *Launcher, cause: []const u8) Complaint.Error {
     return launcher.complaint.raise("this machine cannot run the conformance cases: {s}", .{cause});
 }
 
-const Kept = union(enum) { done: Attempt, broken: []const u8 };
+const Kept = union(enum) { done: Attempt, trouble: []const u8 };
 
 fn keep(launcher: *Launcher, request: Attempt.Request) !Kept {
     const child = launcher.start(keeper.flag, try std.json.Stringify.valueAlloc(launcher.arena, request, .{})) catch |err|
-        return .{ .broken = try launcher.cannotStart(err) };
+        return .{ .trouble = try launcher.cannotStart(err) };
     if (child.term != .exited) return .{ .done = .{ .outcome = .crash, .message = "the process that watched the case was killed, as by SIGKILL" } };
-    return .{ .done = std.json.parseFromSliceLeaky(Attempt, launcher.arena, child.stdout, .{}) catch return .{ .broken = child.stderr } };
+    return .{ .done = std.json.parseFromSliceLeaky(Attempt, launcher.arena, child.stdout, .{}) catch return .{ .trouble = child.stderr } };
 }
 
 fn hostTrouble(launcher: *Launcher, check: host.Check) !?[]const u8 {

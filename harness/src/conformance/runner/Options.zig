@@ -6,6 +6,7 @@ const names = @import("names.zig");
 const Options = @This();
 
 case: std.ArrayList([]const u8) = .empty,
+leaves_out: std.ArrayList([]const u8) = .empty,
 expect: ?[]const u8 = null,
 write_expect: ?[]const u8 = null,
 in_process: ?[]const u8 = null,
@@ -27,9 +28,10 @@ help: bool = false,
 pub const usage =
     \\Checks an implementation of std.Io. Each case runs in a process and a folder of its own.
     \\
-    \\  --case GLOB          Run only these cases, such as 'queue' or '*cancel*'. May be repeated.
+    \\  --case GLOB          Run only these cases, such as 'queue', '*cancel*' or 'rule:futex'. May be repeated.
     \\  --expect FILE        The file that lists known failures.
     \\  --write-expect FILE  Create or update such a file from this run.
+    \\  --leaves-out NAME    A feature or vtable entry that the Io does not offer. May be repeated.
     \\  --threads N          How many threads run tasks (default: 2).
     \\  --repeat N           Run each case N times. A case whose outcomes differ is flaky.
     \\  --seed N             The seed for races and test data. Each repeat uses the next number.
@@ -42,7 +44,7 @@ pub const usage =
     \\  --name NAME          What the text calls the runtime.
     \\  --command TEXT       How the command that reruns a case begins.
     \\  --dry-run            Check the input and this machine, start and stop the runtime, run no case.
-    \\  --list               List the cases without running them.
+    \\  --list               List the cases without running them. With --verbose, list them by rule.
     \\  --in-process NAME    Run one case in this process, for a debugger or strace.
     \\
     \\Exit status: 0 as expected, 1 an unexpected outcome, 2 bad input or a broken set-up.

@@ -1,9 +1,10 @@
-//! Runs attempts, several at a time, each through a keeper.
+//! Runs the cases, several at a time, and each as often as it needs.
 
 const std = @import("std");
 const Io = std.Io;
 const Attempt = @import("Attempt.zig");
 const Complaint = @import("Complaint.zig");
+const Expectations = @import("Expectations.zig");
 const Launcher = @import("Launcher.zig");
 const Options = @import("Options.zig");
 const Report = @import("Report.zig");
@@ -16,6 +17,8 @@ options: *const Options,
 report: Report,
 complaint: *Complaint,
 launcher: *Launcher,
+/// The features and entries that the `Io` does not offer.
+left_out: std.ArrayList([]const u8),
 /// What ordinary cases are checked for after shutdown.
 check: ?Attempt.Resources = .all,
 /// Guards the fields below, the results and the report.
@@ -24,10 +27,13 @@ started: usize = 0,
 stopping: bool = false,
 failure: ?anyerror = null,
 
+/// Without `--repeat`, a case may get so many attempts in all, to tell a race from a change.
+const most_attempts = 5;
+
 /// Starts and stops the runtime with no work, to learn whether the adapter works at all and what
 /// can be asked of its shutdown. Then runs every case in `results`.
 pub fn run(pool: *Pool, results: []Result) !void {
-    const empty_run = try pool.attempt(null, pool.options.seed, .all);
+    const empty_run = try pool.attempt(.nothing, pool.options.seed, .all);
     if (empty_run.outcome != .pass and @intFromEnum(empty_run.phase) < @intFromEnum(Attempt.Phase.stopping)) {
         try pool.report.noStart(empty_run);
         return pool.complaint.raise("the runtime did not start: {s}\n{s}", .{ empty_run.message, empty_run.output });
@@ -45,28 +51,34 @@ pub fn run(pool: *Pool, results: []Result) !void {
     for (results) |result| if (result.attempts > 0 and result.attempts < pool.options.repeat) try pool.report.finished(result);
 }
 
-/// Returns notes on what the run with no work showed to be wrong.
+/// Adapts the cases to what the runtime does with no work, and returns notes on that.
 fn calibrate(pool: *Pool, empty_run: Attempt) ![]const []const u8 {
-    if (empty_run.outcome == .pass) return &.{};
-    switch (empty_run.phase) {
-        .preparing, .starting, .running => unreachable,
-        .stopping => pool.check = null,
-        .stopped => inline for (comptime std.meta.fieldNames(Attempt.Resources)) |name| {
-            @field(pool.check.?, name) = !@field(empty_run.left, name);
-        },
+    var notes: std.ArrayList([]const u8) = .empty;
+    if (empty_run.outcome != .pass) {
+        switch (empty_run.phase) {
+            .preparing, .starting, .running => unreachable,
+            .stopping => pool.check = null,
+            .stopped => inline for (comptime std.meta.fieldNames(Attempt.Resources)) |name| {
+                @field(pool.check.?, name) = !@field(empty_run.left, name);
+            },
+        }
+        try notes.append(pool.arena, try std.fmt.allocPrint(pool.arena, "Even with no work: {s}. Only the cases about shutting down check this.", .{empty_run.message}));
     }
-    const note = try std.fmt.allocPrint(pool.arena, "Even with no work: {s}. Only the cases about shutting down check this.", .{empty_run.message});
-    return pool.arena.dupe([]const u8, &.{note});
+    if (pool.left_out.items.len > 0)
+        try notes.append(pool.arena, try std.fmt.allocPrint(pool.arena, "This Io leaves out {s}.", .{try std.mem.join(pool.arena, ", ", pool.left_out.items)}));
+    const missing = (try pool.attempt(.handles, pool.options.seed, null)).not_offered orelse "";
+    if (std.mem.eql(u8, missing, "real_handles")) {
+        try pool.left_out.append(pool.arena, missing);
+        try notes.append(pool.arena, "This Io's handles are not the kernel's descriptors, so the cases that need those are not offered.");
+    }
+    return notes.items;
 }
 
 fn work(pool: *Pool, results: []Result) void {
     while (pool.take(results.len * pool.options.repeat)) |number| {
-        const result = &results[number / pool.options.repeat];
-        const seed = pool.options.seed +% number % pool.options.repeat;
-        const attempted = pool.attemptCase(result, seed);
-        pool.mutex.lockUncancelable(pool.io);
-        defer pool.mutex.unlock(pool.io);
-        pool.file(result, attempted, seed) catch |err| {
+        pool.runCase(&results[number / pool.options.repeat], pool.options.seed +% number % pool.options.repeat) catch |err| {
+            pool.mutex.lockUncancelable(pool.io);
+            defer pool.mutex.unlock(pool.io);
             pool.failure = err;
         };
     }
@@ -80,29 +92,51 @@ fn take(pool: *Pool, total: usize) ?usize {
     return pool.started;
 }
 
-fn file(pool: *Pool, result: *Result, attempted: anyerror!Attempt, seed: u64) !void {
-    result.add(try attempted, seed);
-    if (pool.options.fail_fast and !result.isExpected()) pool.stopping = true;
-    if (result.attempts == pool.options.repeat) try pool.report.finished(result.*);
+fn runCase(pool: *Pool, result: *Result, first_seed: u64) !void {
+    var seed = first_seed;
+    while (true) : (seed +%= 1) {
+        const attempted = try pool.attemptCase(result, seed);
+        pool.mutex.lockUncancelable(pool.io);
+        defer pool.mutex.unlock(pool.io);
+        result.add(attempted, seed);
+        if (pool.options.repeat == 1) {
+            result.met_expectation = result.attempts > 1 and pool.options.write_expect == null and
+                Expectations.permits(result.expectation, .initOne(attempted.outcome));
+            if (pool.wantsAnother(result.*)) continue;
+        }
+        if (pool.options.fail_fast and !result.isExpected()) pool.stopping = true;
+        if (result.attempts >= pool.options.repeat) try pool.report.finished(result.*);
+        return;
+    }
+}
+
+fn wantsAnother(pool: *Pool, result: Result) bool {
+    if (result.attempts == most_attempts or result.outcome() == .skipped) return false;
+    // What is written down must hold next time, so look for races. A hang takes too long for that.
+    if (pool.options.write_expect != null)
+        return (result.failed() or result.telling.races or !result.isExpected()) and result.counts.get(.timeout) < 2;
+    // A known fault that shows differently, or not at all, may be a race. A new one counts at once.
+    const entry = result.expectation orelse return false;
+    return !result.isExpected() and (entry.case != null or entry.racy);
 }
 
 fn attemptCase(pool: *Pool, result: *const Result, seed: u64) !Attempt {
     if (result.case.run == null) return .{ .outcome = .skipped, .message = "not part of this Zig version" };
-    return pool.attempt(result.index, seed, switch (result.case.shutdown) {
+    return pool.attempt(.{ .case = result.index }, seed, switch (result.case.shutdown) {
         .like_empty_run => pool.check,
         .clean => .all,
         .unchecked => if (pool.check == null) null else .{},
     });
 }
 
-fn attempt(pool: *Pool, case: ?usize, seed: u64, check: ?Attempt.Resources) !Attempt {
+fn attempt(pool: *Pool, job: Attempt.Work, seed: u64, check: ?Attempt.Resources) !Attempt {
     return pool.launcher.attempt(.{
-        .case = case,
+        .work = job,
         .seed = seed,
         .threads = pool.options.threads,
         .time_limit_ms = @as(u64, pool.options.time_limit) * std.time.ms_per_s,
         .check = check,
-        .count_calls = pool.options.coverage,
-        .trace = pool.options.verbose,
+        .left_out = pool.left_out.items,
+        .verbose = pool.options.verbose,
     });
 }

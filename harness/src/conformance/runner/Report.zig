@@ -7,10 +7,13 @@ const Attempt = @import("Attempt.zig");
 const Options = @import("Options.zig");
 const Result = @import("Result.zig");
 const Summary = @import("Summary.zig");
+const faults = @import("faults.zig");
+const stacks = @import("stacks.zig");
 const coverage = @import("coverage.zig");
 const Report = @This();
 
 out: *Writer,
+io: std.Io,
 arena: std.mem.Allocator,
 options: *const Options,
 /// How the command that reruns a case begins.
@@ -30,8 +33,17 @@ pub fn listing(report: Report, results: []Result) !void {
     std.mem.sort(Result, results, {}, Result.byName);
     for (results) |result| {
         const case = result.case;
-        if (report.options.json) try report.json(.{ .kind = "listed", .case = case.name, .version = case.version, .cites = case.cites, .basis = case.basis });
-        try text.writer.print("{s: <64} {t: <9} std.{s}\n", .{ case.name, case.basis, case.cites });
+        if (report.options.json)
+            try report.json(.{ .kind = "listed", .case = case.name, .version = case.version, .cites = result.cites(), .basis = case.basis, .rule = result.rule.name });
+        if (!report.options.verbose) try text.writer.print("{s: <64} {t: <9} std.{s}\n", .{ case.name, case.basis, result.cites() });
+    }
+    if (report.options.verbose) {
+        std.mem.sort(Result, results, {}, Result.byRule);
+        for (results, 0..) |result, index| {
+            if (index == 0 or Result.byRule({}, results[index - 1], result))
+                try text.writer.print("rule:{s} ({t}): {s}\n", .{ result.rule.name, result.rule.basis, result.rule.statement });
+            try text.writer.print("    {s}\n", .{result.case.name});
+        }
     }
     try report.endWith(text.written());
 }
@@ -67,13 +79,18 @@ pub fn noStart(report: Report, empty_run: Attempt) !void {
 pub fn finished(report: Report, result: Result) !void {
     if (!report.options.json) return;
     var expected: std.ArrayList(Attempt.Outcome) = .empty;
-    var outcomes = result.expected().iterator();
+    var permitted = result.expected();
+    if (result.outcome() == .flaky and result.isExpected()) permitted.insert(.flaky);
+    var outcomes = permitted.iterator();
     while (outcomes.next()) |outcome| try expected.append(report.arena, outcome);
     try report.json(.{
         .kind = "case",
         .case = result.case.name,
         .version = result.case.version,
-        .cites = result.case.cites,
+        .cites = result.cites(),
+        .rule = result.rule.name,
+        .statement = result.rule.statement,
+        .not_offered = result.telling.not_offered,
         .basis = result.case.basis,
         .outcome = result.outcome(),
         .expected = expected.items,
@@ -84,7 +101,9 @@ pub fn finished(report: Report, result: Result) !void {
         .seed = result.telling_seed,
         .rerun = if (result.failed()) try std.fmt.allocPrint(report.arena, "{f}", .{result.rerun(report.command)}) else null,
         .duration_ns = result.telling.duration_ns,
-        .reached = result.telling.reached,
+        .reached = if (report.options.coverage) result.telling.trace.reached else &.{},
+        .calls = if (result.failed()) result.telling.trace.latest else &.{},
+        .unfinished = if (result.failed()) result.telling.trace.unfinished else &.{},
     });
     try report.out.flush();
 }
@@ -93,9 +112,42 @@ pub fn end(report: Report, results: []Result, took: std.Io.Duration) !void {
     var text: Writer.Allocating = .init(report.arena);
     std.mem.sort(Result, results, {}, Result.byName);
     if (report.options.coverage) try coverage.write(&text.writer, results, report.options.verbose);
-    const summary: Summary = .{ .w = &text.writer, .options = report.options, .command = report.command, .results = results };
+    const new, const known = try report.group(results);
+    const summary: Summary = .{
+        .w = &text.writer,
+        .arena = report.arena,
+        .io = report.io,
+        .options = report.options,
+        .command = report.command,
+        .results = results,
+        .new = new,
+        .known = known,
+    };
     try summary.write(took);
+    if (report.options.json) {
+        for ([_][]const faults.Fault{ new, known }) |list| for (list) |fault| {
+            const cases = try report.arena.alloc([]const u8, fault.cases.len);
+            for (cases, fault.cases) |*name, result| name.* = result.case.name;
+            try report.json(.{ .kind = "fault", .text = fault.text, .cases = cases, .seed = fault.cases[0].telling_seed });
+        };
+        for (results) |result| if (result.shows_outdated_line) try report.json(.{ .kind = "outdated", .case = result.case.name });
+    }
     try report.endWith(text.written());
+}
+
+/// The faults of the unexpected failures, and those of the expected ones.
+fn group(report: Report, results: []Result) ![2][]const faults.Fault {
+    var lists: std.EnumArray(enum { passed, new, known }, std.ArrayList(*const Result)) = .initFill(.empty);
+    for (results) |*result| {
+        if (result.outcome() == .skipped) continue;
+        if (result.telling.outcome == .crash and result.telling.stacks.len > 0) {
+            const frames = try stacks.frames(report.arena, report.io, result.telling.stacks[0], 1);
+            if (frames.len > 0) result.crash_place = try std.fmt.allocPrint(report.arena, "{f}", .{frames[0]});
+        }
+        try lists.getPtr(if (!result.failed()) .passed else if (result.isExpected()) .known else .new).append(report.arena, result);
+    }
+    const passed = lists.get(.passed).items;
+    return .{ try faults.group(report.arena, lists.get(.new).items, passed), try faults.group(report.arena, lists.get(.known).items, passed) };
 }
 
 fn endWith(report: Report, text: []const u8) !void {

@@ -1,19 +1,28 @@
 //! What a run found out about one case, over all its repeats.
 
 const std = @import("std");
-const Suite = @import("iobench").conformance.Suite;
+const conformance = @import("iobench").conformance;
 const Attempt = @import("Attempt.zig");
 const Expectations = @import("Expectations.zig");
 const Result = @This();
 
 index: usize,
-case: *const Suite.Entry,
+case: *const conformance.Suite.Entry,
+rule: conformance.Rule,
 expectation: ?Expectations.Entry,
 counts: std.EnumArray(Attempt.Outcome, u16) = .initFill(0),
 attempts: u16 = 0,
 /// The attempt that says most: an unexpected one, else one that did not pass.
 telling: Attempt = .{ .outcome = .skipped },
 telling_seed: u64 = 0,
+/// After an unexpected outcome, a further attempt had the expected one.
+met_expectation: bool = false,
+/// This case stands for a line about several cases, none of which fails any more.
+shows_outdated_line: bool = false,
+/// The function and the source line, after a crash.
+crash_place: ?[]const u8 = null,
+/// `std.Io.Threaded` is known to end this case in the same way.
+threaded_fails: bool = false,
 
 pub fn add(result: *Result, attempt: Attempt, seed: u64) void {
     if (result.attempts == 0 or result.interest(attempt) > result.interest(result.telling)) {
@@ -40,7 +49,7 @@ pub fn outcome(result: Result) Attempt.Outcome {
 }
 
 pub fn expected(result: Result) Expectations.Outcomes {
-    return if (result.expectation) |entry| entry.outcomes else .initOne(.pass);
+    return if (result.expectation) |entry| entry.permitted() else .initOne(.pass);
 }
 
 pub fn mayHang(result: Result) bool {
@@ -48,7 +57,12 @@ pub fn mayHang(result: Result) bool {
 }
 
 pub fn isExpected(result: Result) bool {
-    return Expectations.permits(result.expectation, result.seen());
+    return !result.shows_outdated_line and (result.met_expectation or Expectations.permits(result.expectation, result.seen()));
+}
+
+/// The declaration under `std` that binds the case.
+pub fn cites(result: Result) []const u8 {
+    return result.rule.cites orelse result.case.cites;
 }
 
 /// Whether the runtime did anything but pass.
@@ -58,6 +72,10 @@ pub fn failed(result: Result) bool {
 
 pub fn skipCause(result: Result) ?[]const u8 {
     return if (result.attempts > 0 and result.outcome() == .skipped) result.telling.message else null;
+}
+
+pub fn byRule(_: void, a: Result, b: Result) bool {
+    return std.mem.lessThan(u8, a.rule.name, b.rule.name);
 }
 
 pub fn byName(_: void, a: Result, b: Result) bool {

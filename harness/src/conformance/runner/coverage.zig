@@ -2,17 +2,17 @@
 
 const std = @import("std");
 const Result = @import("Result.zig");
-const counting = @import("counting.zig");
+const entries = @import("entries.zig");
 
 pub fn write(w: *std.Io.Writer, results: []const Result, verbose: bool) !void {
     var reached: usize = 0;
-    for (counting.names) |entry| {
+    for (entries.names) |entry| {
         var count: usize = 0;
         // The case that calls the fewest entries is the one that is about this entry.
         var closest: ?Result = null;
         for (results) |result| if (reaches(result, entry)) {
             count += 1;
-            if (closest == null or result.telling.reached.len < closest.?.telling.reached.len) closest = result;
+            if (closest == null or result.telling.trace.reached.len < closest.?.telling.trace.reached.len) closest = result;
         };
         reached += @intFromBool(count > 0);
         try w.print("{s: <32} {d: >5}  {s}", .{ entry, count, if (closest) |result| result.case.name else "not reached" });
@@ -21,13 +21,13 @@ pub fn write(w: *std.Io.Writer, results: []const Result, verbose: bool) !void {
         };
         try w.writeByte('\n');
     }
-    try w.print("{d} of {d} reached\n\n", .{ reached, counting.names.len });
+    try w.print("{d} of {d} reached\n\n", .{ reached, entries.names.len });
 }
 
 /// An entry that only skipped cases reach is the host's gap and not the suite's, so skips excuse it.
 pub fn isComplete(results: []const Result) bool {
     for (results) |result| if (result.case.run != null and result.skipCause() != null) return true;
-    for (counting.names) |entry| {
+    for (entries.names) |entry| {
         for (results) |result| {
             if (reaches(result, entry)) break;
         } else return false;
@@ -36,6 +36,6 @@ pub fn isComplete(results: []const Result) bool {
 }
 
 fn reaches(result: Result, entry: []const u8) bool {
-    for (result.telling.reached) |reached| if (std.mem.eql(u8, reached, entry)) return true;
+    for (result.telling.trace.reached) |reached| if (std.mem.eql(u8, reached, entry)) return true;
     return false;
 }

@@ -4,7 +4,15 @@ const Build = @import("Build.zig");
 const Complaint = @import("Complaint.zig");
 const Expectations = @import("Expectations.zig");
 
-const cases: []const []const u8 = &.{ "queue/close", "queue/order", "sleep/zero" };
+const catalog: Expectations.Catalog = .{
+    .cases = &.{ "queue/close", "queue/order", "sleep/zero" },
+    .rules = &.{ "ending", "order" },
+    .ruleOf = ruleOf,
+};
+
+fn ruleOf(case: usize) []const u8 {
+    return catalog.rules[case % 2];
+}
 
 const Fixture = struct {
     arena: std.heap.ArenaAllocator = .init(testing.allocator),
@@ -12,12 +20,12 @@ const Fixture = struct {
 
     fn parse(f: *Fixture, text: []const u8) !Expectations {
         f.complaint = .{ .arena = f.arena.allocator() };
-        return .parse("e.txt", text, cases, &f.complaint);
+        return .parse("e.txt", text, catalog, &f.complaint);
     }
 
     fn rewrite(f: *Fixture, text: []const u8, build: Build, observations: []const Expectations.Observation) ![]const u8 {
         var out: std.Io.Writer.Allocating = .init(f.arena.allocator());
-        try (try f.parse(text)).write(&out.writer, cases, build, observations);
+        try (try f.parse(text)).write(&out.writer, build, observations, &.{});
         return out.written();
     }
 };
@@ -49,6 +57,8 @@ test "a bad line is refused by its number" {
         .{ "queue/order fail # x\nqueue/order crash zig=0.16 # y", "e.txt:2: 'queue/order' is on line 1 already" },
         .{ "queue/order fail mode=quick # x", "e.txt:1: 'quick' is not a build mode" },
         .{ "queue/order fail mode=fast # x\nqueue/order crash mode=fast # y", "e.txt:2: 'queue/order' is on line 1 already" },
+        .{ "rule:endin fail # x", "e.txt:1: there is no rule 'endin'. Did you mean 'ending'?" },
+        .{ "futex/* fail # x", "e.txt:1: there is no case 'futex/*'." },
         .{ "\x7fELF\x00", "e.txt: this is not a text file" },
     }) |example| {
         try testing.expectError(error.BadInput, f.parse(example[0]));
@@ -92,6 +102,7 @@ test "whatever was seen is expected after a rewrite" {
     const random = prng.random();
     var text: []const u8 = "";
     for (0..300) |round| {
+        if (round % 10 == 7) text = "queue/close pass # a\nqueue fail # b\nrule:ending racy # c\nsleep/* crash mode=fast # d";
         if (round % 5 == 0) text = "queue/close fail # a\nqueue/close crash mode=fast # b\nsleep/zero fail mode=fast # c";
         const build: Build = .{ .zig = "0.16.0", .mode = if (random.boolean()) .debug else .fast };
         var observations: [3]Expectations.Observation = undefined;
@@ -104,4 +115,24 @@ test "whatever was seen is expected after a rewrite" {
         const expectations = try f.parse(text);
         for (observations) |o| try testing.expect(Expectations.permits(expectations.find(o.case, build), o.seen));
     }
+}
+
+test "a case's own line comes before a pattern or a rule, whose cases may also pass" {
+    var f: Fixture = .{};
+    defer f.arena.deinit();
+    const build: Build = .{ .zig = "0.16.0" };
+    const expectations = try f.parse("queue/* fail # pattern\nRule:Ending racy # rule\nqueue/order crash # own");
+    for ([_][]const u8{ "pattern", "own", "rule" }, 0..) |reason, case| try testing.expectEqualStrings(reason, expectations.find(case, build).?.reason);
+    try testing.expect(Expectations.permits(expectations.find(0, build), .initOne(.pass)));
+    try testing.expect(!Expectations.permits(expectations.find(0, build), .initOne(.crash)));
+    try testing.expect(Expectations.permits(expectations.find(2, build), .initMany(&.{ .pass, .crash })));
+    try testing.expect(!Expectations.permits(expectations.find(2, build), .initOne(.crash)));
+}
+
+test "a pattern goes when all of its cases have run and passed" {
+    var f: Fixture = .{};
+    defer f.arena.deinit();
+    const passes = [_]Expectations.Observation{ .{ .case = 0, .seen = .initOne(.pass), .message = "" }, .{ .case = 1, .seen = .initOne(.pass), .message = "" } };
+    try testing.expectEqualStrings("queue fail # x\n", try f.rewrite("queue fail # x", .{ .zig = "0.16.0" }, passes[0..1]));
+    try testing.expectEqualStrings("", try f.rewrite("queue fail # x", .{ .zig = "0.16.0" }, &passes));
 }

@@ -5,7 +5,8 @@ const builtin = @import("builtin");
 const std = @import("std");
 const Io = std.Io;
 const Attempt = @import("Attempt.zig");
-const counting = @import("counting.zig");
+const stacks = @import("stacks.zig");
+const makePrintable = @import("text.zig").makePrintable;
 const subject = @import("subject.zig");
 pub const system = switch (builtin.os.tag) {
     .linux => @import("linux.zig"),
@@ -60,15 +61,31 @@ fn attempt(process: subject.Process, request: Attempt.Request) !Attempt {
     const pid = try system.fork(folder, output) orelse subject.runCase(process, request, record);
     const watched = watch(io, pid, output, request.time_limit_ms);
     const duration = started.untilNow(io, .awake);
-    system.killDescendants(io, pid);
-
-    var result = try judge(process.arena, record, try watched, request);
+    var result = judged: {
+        defer system.killDescendants(io, pid);
+        // Before the threads are asked for their stacks, which disturbs them.
+        const judged = try judge(process.arena, record, try watched, request);
+        if (judged.outcome == .timeout) askForStacks(io, pid, record);
+        break :judged judged;
+    };
+    const found = try process.arena.alloc(stacks.Stack, @min(record.stacks_begun.raw, record.stacks.len));
+    for (found, record.stacks[0..found.len]) |*stack, *captured| stack.* = try captured.stack(process.arena);
+    result.stacks = found;
     result.duration_ns = @intCast(duration.nanoseconds);
     const bytes = try process.arena.alloc(u8, output_kept);
-    result.output = try printable(process.arena, bytes[0..try output.readPositionalAll(io, bytes, 0)]);
+    result.output = try makePrintable(process.arena, bytes[0..try output.readPositionalAll(io, bytes, 0)]);
     // What std says when `subject.getDebugInfoAllocator` refuses it.
-    if (!request.trace) result.output = try std.mem.replaceOwned(u8, process.arena, result.output, refused_trace, "(--verbose gives the trace)");
+    if (!request.verbose) result.output = try std.mem.replaceOwned(u8, process.arena, result.output, refused_trace, "(--verbose gives the trace)");
     return result;
+}
+
+/// A thread that blocks the signal does not answer, so this waits for half a second at most.
+fn askForStacks(io: Io, pid: system.Pid, record: *const subject.Record) void {
+    const asked = system.signalThreads(io, pid, subject.stack_signal, record.stacks.len);
+    for (0..50) |_| {
+        if (record.stacks_done.load(.monotonic) >= asked) return;
+        io.sleep(.fromMilliseconds(10), .awake) catch return;
+    }
 }
 
 const Watched = union(enum) { ended: system.Ending, late, flooding };
@@ -87,16 +104,16 @@ fn watch(io: Io, pid: system.Pid, output: Io.File, time_limit_ms: u64) !Watched 
 }
 
 fn judge(arena: std.mem.Allocator, record: *const subject.Record, watched: Watched, request: Attempt.Request) !Attempt {
-    var reached: std.ArrayList([]const u8) = .empty;
-    for (record.reached, counting.names) |was, name| if (was) try reached.append(arena, name);
     var result: Attempt = .{
         .outcome = record.outcome orelse .crash,
-        .message = try printable(arena, record.message.get()),
+        .message = try record.message.printable(arena),
         .phase = record.phase,
-        .backend = if (record.backend.len == 0) null else try printable(arena, record.backend.get()),
+        .backend = if (record.backend.len == 0) null else try record.backend.printable(arena),
         .threads = record.threads,
         .left = record.left,
-        .reached = reached.items,
+        .trace = try record.trace.evidence(arena),
+        .not_offered = if (record.not_offered.len == 0) null else try record.not_offered.printable(arena),
+        .races = record.races,
     };
     if (record.outcome != null) return result;
 
@@ -118,15 +135,6 @@ fn judge(arena: std.mem.Allocator, record: *const subject.Record, watched: Watch
         },
     };
     return result;
-}
-
-/// Valid UTF-8 without control characters, so that it is safe in JSON, XML and a terminal.
-fn printable(arena: std.mem.Allocator, bytes: []const u8) ![]const u8 {
-    const text = try std.fmt.allocPrint(arena, "{f}", .{std.unicode.fmtUtf8(bytes)});
-    for (text) |*c| if (std.ascii.isControl(c.*) and c.* != '\n' and c.* != '\t') {
-        c.* = '?';
-    };
-    return text;
 }
 
 pub fn removeFolder(io: Io, parent: Io.Dir, path: []const u8) void {

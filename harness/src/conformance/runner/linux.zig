@@ -104,3 +104,17 @@ pub fn killDescendants(io: Io, group: Pid) void {
 pub fn signalName(number: u8) []const u8 {
     return std.enums.tagName(linux.SIG, @enumFromInt(number)) orelse "?";
 }
+
+/// Sends `signal` to each thread of the process, up to `limit`, and returns how many there were.
+pub fn signalThreads(io: Io, pid: Pid, signal: linux.SIG, limit: usize) usize {
+    var buffer: [32]u8 = undefined;
+    const path = std.fmt.bufPrint(&buffer, "/proc/{d}/task", .{pid}) catch unreachable;
+    const threads = Io.Dir.cwd().openDir(io, path, .{ .iterate = true }) catch return 0;
+    defer threads.close(io);
+    var entries = threads.iterate();
+    for (0..limit) |count| {
+        const entry = (entries.next(io) catch null) orelse return count;
+        _ = linux.tgkill(pid, std.fmt.parseInt(Pid, entry.name, 10) catch return count, signal);
+    }
+    return limit;
+}

@@ -3,6 +3,7 @@
 const builtin = @import("builtin");
 const std = @import("std");
 const Io = std.Io;
+const Suite = @import("iobench").conformance.Suite;
 const suite = @import("cases").suite;
 const Complaint = @import("Complaint.zig");
 const Expectations = @import("Expectations.zig");
@@ -15,6 +16,8 @@ const coverage = @import("coverage.zig");
 const host = @import("host.zig");
 const keeper = @import("keeper.zig");
 const names = @import("names.zig");
+const partial = @import("partial.zig");
+const rules = @import("rules.zig");
 const subject = @import("subject.zig");
 
 const zig = builtin.zig_version_string;
@@ -25,6 +28,20 @@ const case_names: [suite.cases.len][]const u8 = all: {
     for (&all, suite.cases) |*name, case| name.* = case.name;
     break :all all;
 };
+
+const catalog: Expectations.Catalog = .{
+    .cases = &case_names,
+    .rules = all: {
+        var all: []const []const u8 = &.{};
+        for (suite.rules) |rule| all = all ++ [_][]const u8{rule.name};
+        break :all all;
+    },
+    .ruleOf = ruleOf,
+};
+
+fn ruleOf(case: usize) []const u8 {
+    return rules.of(&suite.cases[case]).name;
+}
 
 pub fn main(process: subject.Process, args: []const [:0]const u8) !u8 {
     var complaint: Complaint = .{ .arena = process.arena };
@@ -50,15 +67,17 @@ fn runAndFlush(process: subject.Process, args: []const [:0]const u8, out: *Io.Wr
 }
 
 fn run(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, complaint: *Complaint) !u8 {
-    const options: Options = try .parse(args[1..], complaint);
+    var options: Options = try .parse(args[1..], complaint);
+    try options.leaves_out.appendSlice(process.arena, partial.declared);
+    try partial.check(options.leaves_out.items, complaint);
     if (options.help) {
         try out.writeAll(Options.usage);
         return 0;
     }
     if (options.in_process) |name| return runInProcess(process, options, name, complaint);
-    const report: Report = .{ .out = out, .arena = process.arena, .options = &options, .command = options.command orelse try Report.ownCommand(process.arena, args[0], options) };
+    const report: Report = .{ .out = out, .io = process.plain, .arena = process.arena, .options = &options, .command = options.command orelse try Report.ownCommand(process.arena, args[0], options) };
     const to_update = if (options.write_expect) |path| try load(process, path, .may_be_missing, complaint) else null;
-    const expectations: Expectations = if (options.expect) |path| try load(process, path, .must_exist, complaint) else to_update orelse .{};
+    const expectations: Expectations = if (options.expect) |path| try load(process, path, .must_exist, complaint) else to_update orelse .{ .catalog = catalog };
     const results = try select(options.case.items, expectations, complaint);
     if (options.list) {
         try report.listing(results);
@@ -71,7 +90,10 @@ fn run(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, co
 
     const started: Io.Timestamp = .now(process.plain, .awake);
     try runCases(process, report, results, complaint);
-    if (to_update) |old| try update(process, options.write_expect.?, old, results, complaint);
+    const observations = try observe(process.arena, results);
+    if (to_update) |old| try update(process, options.write_expect.?, old, results, observations, complaint);
+    markOutdatedLines(expectations, results, observations);
+    try compareWithThreaded(results, complaint);
     try report.end(results, started.untilNow(process.plain, .awake));
     if (to_update != null) return 0;
     for (results) |result| if (!result.isExpected()) return 1;
@@ -99,6 +121,7 @@ fn runCases(process: subject.Process, report: Report, results: []Result, complai
         .report = report,
         .complaint = complaint,
         .launcher = &launcher,
+        .left_out = try report.options.leaves_out.clone(process.arena),
     };
     (try std.Thread.spawn(.{}, exitWithReader, .{})).detach();
     try pool.run(results);
@@ -112,17 +135,18 @@ fn exitWithReader() void {
 
 fn select(patterns: []const []const u8, expectations: Expectations, complaint: *Complaint) ![]Result {
     for (patterns) |pattern| {
-        for (case_names) |name| {
-            if (names.matches(pattern, name)) break;
+        for (suite.cases) |*case| {
+            if (selects(pattern, case)) break;
         } else return noSuchCase(pattern, complaint);
     }
     var results: std.ArrayList(Result) = .empty;
+    var seen: std.StringHashMapUnmanaged(void) = .empty;
     for (suite.cases, 0..) |*case, index| {
-        if (suite.indexOf(case.name) != index) return complaint.raise("the suite has two cases called '{s}'.", .{case.name});
+        if (try seen.fetchPut(complaint.arena, case.name, {}) != null) return complaint.raise("the suite has two cases called '{s}'.", .{case.name});
         const wanted = for (patterns) |pattern| {
-            if (names.matches(pattern, case.name)) break true;
+            if (selects(pattern, case)) break true;
         } else patterns.len == 0;
-        if (wanted) try results.append(complaint.arena, .{ .index = index, .case = case, .expectation = expectations.find(index, .this) });
+        if (wanted) try results.append(complaint.arena, .{ .index = index, .case = case, .rule = rules.of(case), .expectation = expectations.find(index, .this) });
     }
     // Known hangs go first, so that the other cases run while they use up their time.
     std.mem.sort(Result, results.items, {}, struct {
@@ -133,7 +157,16 @@ fn select(patterns: []const []const u8, expectations: Expectations, complaint: *
     return results.items;
 }
 
+fn selects(pattern: []const u8, case: *const Suite.Entry) bool {
+    const rule = std.mem.cutPrefix(u8, pattern, "rule:") orelse return names.matches(pattern, case.name);
+    return std.ascii.eqlIgnoreCase(rule, rules.of(case).name);
+}
+
 fn noSuchCase(pattern: []const u8, complaint: *Complaint) Complaint.Error {
+    if (std.mem.cutPrefix(u8, pattern, "rule:")) |rule| {
+        const suggestion: names.Suggestion = .{ .typed = rule, .candidates = catalog.rules };
+        return complaint.raise("there is no rule '{s}'.{f} Use --list --verbose to see all rules.", .{ rule, suggestion });
+    }
     var candidates = case_names;
     if (std.mem.findScalar(u8, pattern, '/') == null) for (&candidates) |*name| {
         name.* = std.mem.sliceTo(name.*, '/');
@@ -148,21 +181,58 @@ fn load(process: subject.Process, path: []const u8, presence: enum { must_exist,
         if (stat.kind != .file) return complaint.raise("{s}: --write-expect needs a regular file.", .{path});
     } else |_| {};
     const bytes = Io.Dir.cwd().readFileAlloc(process.plain, path, process.arena, .limited(Expectations.size_limit)) catch |err| return switch (err) {
-        error.FileNotFound => if (presence == .may_be_missing) .{} else complaint.raise("{s}: no such file. To create it, use --write-expect.", .{path}),
+        error.FileNotFound => if (presence == .may_be_missing) .{ .catalog = catalog } else complaint.raise("{s}: no such file. To create it, use --write-expect.", .{path}),
         error.StreamTooLong => complaint.raise("{s}: an expectations file holds at most {Bi}.", .{ path, Expectations.size_limit }),
         error.IsDir => complaint.raise("{s}: this is a folder, not an expectations file.", .{path}),
         else => complaint.raise("{s}: cannot read it: {s}.", .{ path, host.explain(err) }),
     };
-    return .parse(path, bytes, &case_names, complaint);
+    return .parse(path, bytes, catalog, complaint);
 }
 
-fn update(process: subject.Process, path: []const u8, old: Expectations, results: []const Result, complaint: *Complaint) !void {
-    const observations = try process.arena.alloc(Expectations.Observation, results.len);
+fn observe(arena: std.mem.Allocator, results: []const Result) ![]const Expectations.Observation {
+    const observations = try arena.alloc(Expectations.Observation, results.len);
     for (observations, results) |*observation, result| {
         observation.* = .{ .case = result.index, .seen = result.seen(), .message = result.telling.message };
     }
+    return observations;
+}
+
+fn markOutdatedLines(expectations: Expectations, results: []Result, observations: []const Expectations.Observation) void {
+    for (expectations.lines) |line| {
+        const entry = line.entry orelse continue;
+        if (!expectations.isOutdated(entry, .this, observations)) continue;
+        for (results) |*result| {
+            if (result.outcome() != .pass or (result.expectation orelse continue).line != entry.line) continue;
+            result.shows_outdated_line = true;
+            break;
+        }
+    }
+}
+
+fn compareWithThreaded(results: []Result, complaint: *Complaint) !void {
+    for (results) |result| {
+        if (result.failed()) break;
+    } else return;
+    const threaded: Expectations = try .parse("threaded.txt", @embedFile("threaded_expectations"), catalog, complaint);
+    for (results) |*result| if (result.failed()) {
+        result.threaded_fails = Expectations.permits(threaded.find(result.index, .this), .initOne(result.telling.outcome));
+    };
+}
+
+fn update(
+    process: subject.Process,
+    path: []const u8,
+    old: Expectations,
+    results: []const Result,
+    observations: []const Expectations.Observation,
+    complaint: *Complaint,
+) !void {
+    var racy_rules: std.StringArrayHashMapUnmanaged(void) = .empty;
+    for (results) |result| {
+        if (result.failed() and result.seen().contains(.pass) and !result.isExpected()) try racy_rules.put(process.arena, result.rule.name, {});
+    }
     var text: Io.Writer.Allocating = .init(process.arena);
-    try old.write(&text.writer, &case_names, .this, observations);
+    try old.write(&text.writer, .this, observations, racy_rules.keys());
     replaceFile(process, path, text.written()) catch |err| return complaint.raise("{s}: cannot write it: {s}. It is unchanged.", .{ path, host.explain(err) });
 }
 
@@ -184,12 +254,13 @@ fn runInProcess(process: subject.Process, options: Options, name: []const u8, co
     try std.process.setCurrentPath(process.plain, folder);
     try Io.File.stderr().writeStreamingAll(process.plain, try std.fmt.allocPrint(process.arena, "The case's files stay in {s}\n", .{folder}));
     const request: @import("Attempt.zig").Request = .{
-        .case = index,
+        .work = .{ .case = index },
+        .left_out = options.leaves_out.items,
         .seed = options.seed,
         .threads = options.threads,
         .time_limit_ms = 0,
         .check = if (suite.cases[index].shutdown == .unchecked) .{} else .all,
-        .trace = true,
+        .verbose = true,
     };
     subject.runCase(process, request, null);
 }

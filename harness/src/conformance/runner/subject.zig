@@ -9,7 +9,10 @@ const suite = @import("cases").suite;
 const Context = iobench.conformance.Context;
 const Program = iobench.conformance.Program;
 const Attempt = @import("Attempt.zig");
-const counting = @import("counting.zig");
+const Text = @import("text.zig").Text;
+const Trace = @import("Trace.zig");
+const partial = @import("partial.zig");
+const stacks = @import("stacks.zig");
 
 /// What every part of the executable starts from.
 pub const Process = struct {
@@ -30,7 +33,20 @@ pub const Record = struct {
     backend: Text(64) = .{},
     threads: ?u16 = null,
     left: Attempt.Resources = .{},
-    reached: counting.Reached = @splat(false),
+    trace: Trace = .{},
+    not_offered: Text(64) = .{},
+    races: bool = false,
+    /// The place of a failure. After a timeout, one for each thread that has answered `stack_signal`.
+    stacks: [64]stacks.Captured = @splat(.{}),
+    stacks_begun: std.atomic.Value(usize) = .init(0),
+    stacks_done: std.atomic.Value(usize) = .init(0),
+
+    fn addStack(r: *Record, first_address: ?usize, cpu: ?std.debug.CpuContextPtr) void {
+        const index = r.stacks_begun.fetchAdd(1, .monotonic);
+        if (index < r.stacks.len) r.stacks[index].capture(first_address, cpu);
+        // The keeper only waits for this. It reads the stacks after it has killed the process.
+        _ = r.stacks_done.fetchAdd(1, .monotonic);
+    }
 
     /// Returns false if another thread has concluded first.
     fn conclude(r: *Record, outcome: Attempt.Outcome, message: []const u8) bool {
@@ -42,20 +58,14 @@ pub const Record = struct {
     }
 };
 
-fn Text(comptime capacity: usize) type {
-    return struct {
-        bytes: [capacity]u8 = undefined,
-        len: usize = 0,
+/// Makes a thread of a case that hangs note its stack, and stop there.
+pub const stack_signal: std.posix.SIG = .QUIT;
 
-        fn set(text: *@This(), value: []const u8) void {
-            text.len = @min(value.len, capacity);
-            @memcpy(text.bytes[0..text.len], value[0..text.len]);
-        }
-
-        pub fn get(text: *const @This()) []const u8 {
-            return text.bytes[0..@min(text.len, capacity)];
-        }
-    };
+fn noteStack(_: std.posix.SIG, _: *const std.posix.siginfo_t, signal_context: ?*anyopaque) callconv(.c) void {
+    reads_debug_info = false;
+    const cpu = std.debug.cpu_context.fromPosixSignalContext(signal_context);
+    record.addStack(null, if (cpu) |*native| native else null);
+    while (true) _ = std.posix.poll(&.{}, -1) catch {};
 }
 
 // A process runs one case, and its panic handler must find these.
@@ -71,8 +81,7 @@ pub fn panic(message: []const u8, first_address: ?usize) noreturn {
     var buffer: [512]u8 = undefined;
     var text: Io.Writer = .fixed(&buffer);
     text.print("panic: {s}", .{message}) catch {};
-    _ = record.conclude(.crash, text.buffered());
-    abortUnlessTracing();
+    noteCrash(text.buffered(), null);
     std.debug.defaultPanic(message, first_address orelse @returnAddress());
 }
 
@@ -80,14 +89,17 @@ pub fn handleSegfault(address: ?usize, name: []const u8, cpu: ?std.debug.CpuCont
     var buffer: [128]u8 = undefined;
     var text: Io.Writer = .fixed(&buffer);
     text.print("{s} at address 0x{x}", .{ name, address orelse 0 }) catch {};
-    _ = record.conclude(.crash, text.buffered());
-    abortUnlessTracing();
+    noteCrash(text.buffered(), cpu);
     std.debug.defaultHandleSegfault(address, name, cpu);
 }
 
-/// A stack trace takes a hundred times as long as most cases, so it waits for `--verbose`.
-fn abortUnlessTracing() void {
-    if (record != &unshared_record and !trace_failures) std.process.abort();
+/// Returns only if a stack trace is wanted. Printing one takes a hundred times as long as most cases.
+fn noteCrash(message: []const u8, cpu: ?std.debug.CpuContextPtr) void {
+    const is_first = record.conclude(.crash, message);
+    if (record == &unshared_record) return;
+    // A thread that comes second gives the first one time to note its stack.
+    if (is_first) record.addStack(null, cpu) else _ = std.posix.poll(&.{}, 200) catch {};
+    if (!trace_failures) std.process.abort();
 }
 
 /// Without memory, a trace that a runtime prints for an unexpected error is as brief, so that
@@ -100,12 +112,18 @@ fn allowStackTraces() void {
     reads_debug_info = true;
 }
 
-/// Runs the case in the working directory. Without `shared`, the verdict goes to stderr.
+/// Runs the case in the working directory. Without `shared`, the outcome goes to stderr.
 pub fn runCase(process: Process, request: Attempt.Request, shared: ?*Record) noreturn {
-    if (shared) |r| record = r;
-    trace_failures = request.trace;
-    reads_debug_info = request.trace;
-    const case = if (request.case) |index| &suite.cases[index] else null;
+    if (shared) |r| {
+        record = r;
+        const flags = std.posix.SA.SIGINFO | std.posix.SA.ONSTACK;
+        std.posix.sigaction(stack_signal, &.{ .handler = .{ .sigaction = noteStack }, .mask = std.posix.sigemptyset(), .flags = flags }, null);
+    }
+    iobench.conformance.offer.on_missing = notOffered;
+    partial.leaveOut(request.left_out);
+    trace_failures = request.verbose;
+    reads_debug_info = request.verbose;
+    const case = if (request.work == .case) &suite.cases[request.work.case] else null;
     prng = .init(std.hash.Wyhash.hash(request.seed, if (case) |c| c.name else ""));
     var t = context(process, request.threads) catch |err| conclude(.fail, @errorName(err));
     if (case) |c| if (c.prepare) |prepare| {
@@ -115,7 +133,7 @@ pub fn runCase(process: Process, request: Attempt.Request, shared: ?*Record) nor
         t.dir = Io.Dir.cwd().openDir(t.plain, ".", .{ .iterate = true }) catch |err| conclude(.fail, @errorName(err));
     };
     const before: Context.Usage = .measure(&heap);
-    var work: CaseWork = .{ .t = &t, .body = if (case) |c| c.run else null, .request = request };
+    var work: CaseWork = .{ .t = &t, .body = if (case) |c| c.run else if (request.work == .handles) partial.probeHandles else null, .request = request };
     onRuntime(&t, &work, CaseWork.run);
     checkShutdown(&t, before, request.check.?);
     conclude(.pass, "");
@@ -131,13 +149,15 @@ const CaseWork = struct {
         const t = work.t;
         if (record.phase != .starting) t.fail("the adapter called job.run twice", .{});
         record.phase = .running;
-        t.io = if (work.request.count_calls) counting.wrap(io, &record.reached) else io;
+        t.io = record.trace.wrap(io);
+        if (work.request.work == .case) partial.enter(t);
         if (work.body) |body| body(t) catch |err| {
             if (trace_failures) if (@errorReturnTrace()) |trace| std.debug.dumpErrorReturnTrace(trace);
             trace_failures = false;
             t.endWith(err);
         };
         heap.recover();
+        partial.leave(t);
         if (work.request.check == null) conclude(.pass, "");
         record.phase = .stopping;
     }
@@ -223,21 +243,34 @@ fn context(process: Process, threads: u16) !Context {
         .environ = process.environ,
         .heap = &heap,
         .executable = std.process.executablePathAlloc(io, process.arena) catch "",
-        .runner = .{ .conclude = conclude, .expect_exit = expectExit, .allow_stack_traces = allowStackTraces },
+        .runner = .{ .conclude = conclude, .expect_exit = expectExit, .allow_stack_traces = allowStackTraces, .races = &record.races },
     };
+}
+
+fn notOffered(name: []const u8) noreturn {
+    var buffer: [128]u8 = undefined;
+    if (!record.conclude(.skipped, std.fmt.bufPrint(&buffer, "this Io does not offer {s}", .{name}) catch name)) awaitEnd();
+    record.not_offered.set(name);
+    if (record == &unshared_record) std.debug.print("not offered: {s}\n", .{name});
+    std.process.exit(0);
+}
+
+/// The thread that concluded first ends the process.
+fn awaitEnd() noreturn {
+    while (true) std.Thread.yield() catch {};
 }
 
 fn expectExit(status: u8) void {
     record.passing_status = status;
 }
 
-fn conclude(verdict: Context.Verdict, message: []const u8) noreturn {
-    const outcome: Attempt.Outcome = switch (verdict) {
+fn conclude(ending: Context.Ending, message: []const u8) noreturn {
+    const outcome: Attempt.Outcome = switch (ending) {
         inline else => |tag| @field(Attempt.Outcome, @tagName(tag)),
     };
-    // The thread that came first ends the process.
-    if (!record.conclude(outcome, message)) while (true) std.Thread.yield() catch {};
-    if (record == &unshared_record) std.debug.print("{t}: {s}\n", .{ verdict, message });
-    if (verdict == .fail and trace_failures) std.debug.dumpCurrentStackTrace(.{ .first_address = @returnAddress() });
-    std.process.exit(if (verdict == .pass or verdict == .skipped) 0 else Program.failure_status);
+    if (!record.conclude(outcome, message)) awaitEnd();
+    if (ending == .fail and record != &unshared_record) record.addStack(@returnAddress(), null);
+    if (record == &unshared_record) std.debug.print("{t}: {s}\n", .{ ending, message });
+    if (ending == .fail and trace_failures) std.debug.dumpCurrentStackTrace(.{ .first_address = @returnAddress() });
+    std.process.exit(if (ending == .pass or ending == .skipped) 0 else Program.failure_status);
 }

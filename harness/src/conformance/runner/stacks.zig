@@ -1,0 +1,64 @@
+//! Where a case failed, crashed or hung. Its process only collects return addresses, which is quick.
+//! The runner, which is the same executable, turns those that it needs into source lines.
+
+const std = @import("std");
+
+/// Return addresses, as distances from `anchor`, since each process may load the code elsewhere.
+pub const Stack = []const usize;
+
+/// For shared memory. It keeps what was found before a walk that crashes.
+pub const Captured = struct {
+    addresses: [24]usize = @splat(0),
+
+    pub fn capture(captured: *Captured, first_address: ?usize, cpu: ?std.debug.CpuContextPtr) void {
+        _ = std.debug.captureCurrentStackTrace(.{ .first_address = first_address, .context = cpu, .allow_unsafe_unwind = true }, &captured.addresses);
+    }
+
+    /// For the keeper, which has the addresses of the process that it forked.
+    pub fn stack(captured: *const Captured, arena: std.mem.Allocator) !Stack {
+        const offsets = try arena.dupe(usize, std.mem.sliceTo(&captured.addresses, 0));
+        for (offsets) |*offset| offset.* -%= anchor();
+        return offsets;
+    }
+};
+
+fn anchor() usize {
+    return @intFromPtr(&Captured.capture);
+}
+
+pub const Frame = struct {
+    function: []const u8,
+    file: []const u8,
+    line: u64,
+
+    pub fn format(frame: Frame, w: *std.Io.Writer) std.Io.Writer.Error!void {
+        try w.print("{s} ({s}:{d})", .{ frame.function, std.Io.Dir.path.basename(frame.file), frame.line });
+    }
+
+    fn isIn(frame: Frame, parts: []const []const u8) bool {
+        for (parts) |part| if (std.mem.find(u8, frame.file, part) != null) return true;
+        return false;
+    }
+};
+
+/// Code that only reports a failure or passes a call on, and so says nothing about the cause.
+const plumbing = [_][]const u8{ "/std/debug.zig", "/src/conformance/", "/forward/forward.zig", "/std/start.zig" };
+
+/// The first `limit` frames that have a source line and are not plumbing. None in a stripped build.
+pub fn frames(arena: std.mem.Allocator, io: std.Io, stack: Stack, limit: usize) ![]const Frame {
+    var found: std.ArrayList(Frame) = .empty;
+    const debug_info = std.debug.getSelfDebugInfo() catch return &.{};
+    for (stack) |offset| {
+        if (found.items.len == limit) break;
+        var symbols: std.ArrayList(std.debug.Symbol) = try .initCapacity(arena, 1);
+        // A return address is after its call.
+        debug_info.getSymbols(io, arena, arena, offset +% anchor() -% 1, false, &symbols) catch continue;
+        if (symbols.items.len == 0) continue;
+        const place = symbols.items[0].source_location orelse continue;
+        const name = symbols.items[0].name orelse "?";
+        // The number that Zig gives an instance of a generic function changes with every build.
+        const frame: Frame = .{ .function = name[0 .. std.mem.find(u8, name, "__anon_") orelse name.len], .file = place.file_name, .line = place.line };
+        if (!frame.isIn(&plumbing)) try found.append(arena, frame);
+    }
+    return found.items;
+}
