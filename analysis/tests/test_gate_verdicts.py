@@ -1,6 +1,7 @@
 """From samples to verdicts, tables and `iobench merge` and `compare`."""
 
 import random
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -30,7 +31,9 @@ def plan(*workloads, **fields):
     return Plan(workloads=workloads or [workload()], memory_floor_bytes=MIB, **fixed | fields)
 
 
-def gate(plan, slower=(0, 0), memory=(4 * MIB, 4 * MIB), noise=0.01, fails=lambda *_: False):
+def gate(
+    plan, slower=(0, 0), memory=(4 * MIB, 4 * MIB), noise=0.01, fails=lambda *_: False, how=None
+):
     """Gives every workload the rounds that it wants. `slower` has a percentage for each stage."""
     rng = random.Random(plan.shard)
     results = RunResults(plan.attached_to(Run()).stamped())
@@ -51,6 +54,9 @@ def gate(plan, slower=(0, 0), memory=(4 * MIB, 4 * MIB), noise=0.01, fails=lambd
                         metrics={"wall_ns": wall_ns, "ops": 1000, "peak_rss_bytes": size},
                         details={"stage": want.stage},
                     )
+                    sample.metrics["bytes"] = 64 * MIB
+                    if how and sample.outcome != "ok":
+                        sample.outcome, sample.message = how
                     samples.append(sample)
         results.samples += samples
     return results
@@ -86,6 +92,69 @@ def test_a_failure_that_does_not_recur_is_a_warning():
     verdict = judge_run(gate(plan(), fails=lambda side, number: (side, number) == ("head", 3)))
     assert verdict.outcome == "passed"
     assert "on head: crashed" in verdict.warnings[0]
+
+
+LIMIT = "limit", "stopped by iobench at 900 threads"
+
+
+@pytest.mark.parametrize(
+    ("sides", "how", "memory", "outcome", "words"),
+    [
+        ("base head", ("wrong", "bad byte"), 4, "incomplete", "both sides (on base: wrong answer"),
+        ("base head", LIMIT, 4, "incomplete", "limit of this machine"),
+        ("base", LIMIT, 4, "incomplete", "900 threads"),
+        ("head", LIMIT, 4, "incomplete", "900 threads"),
+        ("head", ("crash", "killed by SIGKILL"), 4, "incomplete", "SIGKILL"),
+        ("head", ("crash", "could not be started: [Errno 11]"), 4, "incomplete", "Errno 11"),
+        ("head", LIMIT, 900, "regressed", "Regressed: spawn"),
+        ("head", ("crash", "killed by SIGSEGV"), 4, "regressed", "Regressed: spawn"),
+        ("base", ("crash", "killed by SIGSEGV"), 4, "passed", "1 not compared"),
+        ("base head", ("unsupported", "no such call"), 4, "passed", "1 not compared"),
+    ],
+)
+def test_only_heads_own_failure_is_a_regression_and_the_hosts_is_no_pass(
+    sides, how, memory, outcome, words
+):
+    both = plan(workload("spawn"), workload("echo"))
+    broken = gate(both, memory=(4 * MIB, memory * MIB), fails=lambda s, _: s in sides, how=how)
+    results = gate(both)
+    results.samples = [each for each in broken.samples if each.scenario == "spawn"] + [
+        each for each in results.samples if each.scenario == "echo"
+    ]
+    verdict = judge_run(results)
+    assert verdict.outcome == outcome
+    assert words in verdict_sheet(verdict).title
+
+
+def test_a_headline_that_is_never_reported_is_not_unchanged():
+    verdict = judge_run(gate(plan(workload(headline="latency_p99_ns"))))
+    assert verdict.outcome == "incomplete"
+    assert "does not report its headline" in verdict.gaps[0]
+
+
+def number(cell):
+    figure, unit = re.match(r"([+−]?[\d,.]+) ?(\S?)", cell).groups()
+    scale = {"n": 1e-9, "µ": 1e-6, "m": 1e-3, "k": 1e3, "M": 1e6, "G": 1e9}.get(unit, 1)
+    return float(figure.replace("−", "-").replace(",", "")) * scale
+
+
+@pytest.mark.parametrize("headline", ["ns_per_op", "bytes_per_s", "ops_per_s", "wall_ns"])
+@pytest.mark.parametrize("threshold", [50, None])
+def test_the_change_is_the_one_between_the_figures_beside_it(headline, threshold):
+    for seed in range(1, 13):
+        only = workload(headline=headline, threshold=threshold, shard=seed)
+        results = gate(plan(only, shard=seed, shards=12), slower=(seed - 6,) * 2, noise=0.2)
+        (row,) = verdict_sheet(judge_run(results)).rows
+        change, interval, base, head = row.cells[3:7]
+        low, high = map(number, interval.split(" to "))
+        assert low <= number(change) <= high
+        assert (number(head) - number(base)) * number(change) >= 0, row
+        assert 100 * (number(head) / number(base) - 1) == pytest.approx(number(change), abs=1.2)
+
+
+def test_less_bandwidth_is_a_regression_with_a_negative_change():
+    verdict = judge_run(gate(plan(workload(headline="bytes_per_s")), slower=(100, 100), noise=0))
+    assert verdict_sheet(verdict).rows[0].cells[1:4] == ("bandwidth", "regressed", "−50.0%")
 
 
 def test_time_that_is_not_gated_is_shown_but_its_memory_is_gated():
@@ -138,6 +207,37 @@ def test_cases(base, head, outcome, warnings):
     assert (verdict.outcome, len(verdict.warnings)) == (outcome, warnings)
 
 
+def with_cases(*cases):
+    """Takes a name, a stage, and the outcomes of base and of head."""
+    results = gate(plan(conformance=True))
+    for name, stage, *outcomes in cases:
+        for side, text in zip(("base", "head"), outcomes, strict=True):
+            if text:
+                outcome, _, message = text.partition(": ")
+                fields = {"side": side, "message": message, "details": {"stage": stage}}
+                results.cases.append(Case(runtime="r", case=name, outcome=outcome, **fields))
+    return verdict_sheet(judge_run(results))
+
+
+def test_cases_that_were_not_compared_are_counted_apart():
+    other_zig = "pass", "skipped: not part of this Zig version"
+    sheet = with_cases(
+        *((name, "first", None, "pass") for name in "abc"),
+        ("d", "first", "skipped", "skipped"),
+        ("e", "first", *other_zig),
+        ("e", "confirmation", *other_zig),
+        ("f", "first", "fail", "crash"),
+    )
+    assert sheet.title == "Passed: no regression (2 cases skipped, 1 case failed on both sides)"
+    assert "3 cases passed on head, 2 cases skipped and 1 case failed on both sides" in sheet.legend
+
+
+def test_there_is_no_verdict_if_no_case_could_be_compared():
+    title = with_cases(("a", "first", "skipped", "skipped: TMPDIR is noexec")).title
+    assert title.startswith("No verdict: No conformance case passes")
+    assert "TMPDIR is noexec" in title
+
+
 def test_markdown_leads_with_the_verdict_and_keeps_text_as_text():
     hostile = "<img src=x>|[a](b) @all\n# c"
     accepted = [Acceptance(of="time", name="spawn", up_to=10, reason=hostile)]
@@ -185,8 +285,8 @@ def test_shards_must_all_be_there_once_and_belong_together():
     assert judge_shards([gate(plan()), gate(plan())]) is None
 
 
-def stored(ns, version=1, cpu="A", scenario="spawn"):
-    run = Run(host=Host(cpu=cpu), scenarios={scenario: ScenarioInfo(version=version)})
+def stored(ns, cpu="A", scenario="spawn", **about):
+    run = Run(host=Host(cpu=cpu), scenarios={scenario: ScenarioInfo(**{"version": 1} | about)})
     fixed = {"runtime": "r", "scenario": scenario, "outcome": "ok"}
     samples = [Sample(round=n, metrics={"wall_ns": ns + n, "ops": 1}, **fixed) for n in range(7)]
     return RunResults(run.stamped(), samples)
@@ -196,6 +296,7 @@ def stored(ns, version=1, cpu="A", scenario="spawn"):
     ("other", "status", "present", "absent"),
     [
         (stored(1197), 0, ["not interleaved", "looks worse", "+20.0%"], "different hosts"),
+        (stored(1997, headline="ops_per_s"), 0, ["looks worse", "−50.0%"], "+100"),
         (stored(998, cpu="B"), 0, ["different hosts", "cannot tell"], "version"),
         (stored(1197, version=2), 0, ["version 1 in A and 2 in B", "not compared"], "+20.0%"),
         (stored(997, scenario="echo"), 2, ["in common"], "Change"),

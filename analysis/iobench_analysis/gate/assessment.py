@@ -1,74 +1,41 @@
 """Judges one workload from the samples so far, and says which rounds it still wants."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from statistics import median
-from typing import Literal
 
 import numpy as np
 
-from iobench_analysis.compare.cell import outcome_words
+from iobench_analysis.compare.metrics import metric_value
+from iobench_analysis.gate.failures import assess_failures
+from iobench_analysis.gate.findings import Assessment, Finding, Status, Want, cause_of
 from iobench_analysis.gate.pairs import Pair, figure, log_ratios, memory_bytes, pairs_of
-from iobench_analysis.gate.plan import Acceptance, GatedWorkload, Plan, Stage
+from iobench_analysis.gate.plan import Acceptance, GatedWorkload, Plan
 from iobench_analysis.gate.sequential import (
     ERROR_RATE,
     LOOKS,
     Change,
-    Reading,
     Rule,
     estimate_change,
 )
 from iobench_analysis.results.records import Sample
-from iobench_analysis.results.text import gist
 
 FEW_ROUNDS = 6
 """For memory, and for time that is not gated: the fewest that give a 95% interval."""
-FAILURES_TO_BELIEVE = 2
-
-Status = Reading | Literal["accepted", "not gated", "not compared"]
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A row of the gate's table."""
-
-    status: Status
-    label: str
-    metric: str | None = None
-    """None where the question is whether it works at all."""
-    figures: tuple[float, float] | None = None
-    """The medians of base and of head."""
-    change: Change | None = None
-    remark: str = ""
-
-
-@dataclass(frozen=True)
-class Want:
-    stage: Stage
-    rounds: int
-    """How many more."""
-    required: bool
-    """There is no verdict without them, so the time budget does not apply."""
-
-
-@dataclass
-class Assessment:
-    findings: list[Finding] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    wants: list[Want] = field(default_factory=list)
-
-    @property
-    def want(self) -> Want | None:
-        return max(self.wants, key=lambda want: want.required, default=None)
 
 
 def assess(plan: Plan, workload: GatedWorkload, samples: Sequence[Sample]) -> Assessment:
     """`samples` are the workload's own."""
-    failed = [each for each in samples if each.outcome != "ok"]
-    if finding := _breakage(workload, failed):
-        return Assessment([finding])
+    if broken := assess_failures(plan, workload, samples):
+        return broken
     result = Assessment()
-    result.warnings = [f"{workload.label}: once, and not again, {_cause(each)}" for each in failed]
+    for sample in samples:
+        if sample.outcome != "ok":
+            result.warnings.append(f"{workload.label} failed in one round, {cause_of(sample)}")
+        elif workload.timed and metric_value(sample.metrics, workload.headline) is None:
+            remark = f"does not report its headline, {workload.headline}"
+            finding = Finding("not compared", workload.label, remark=remark)
+            return Assessment([finding], gaps=[f"{workload.label} {remark}."])
     first, second = pairs_of(samples, "first"), pairs_of(samples, "confirmation")
     least = FEW_ROUNDS if workload.threshold is None else LOOKS[0]
     least = least if workload.timed else 1
@@ -85,32 +52,12 @@ def assess(plan: Plan, workload: GatedWorkload, samples: Sequence[Sample]) -> As
     return result
 
 
-def _breakage(workload: GatedWorkload, failed: Sequence[Sample]) -> Finding | None:
-    base, head = ([each for each in failed if each.side == side] for side in ("base", "head"))
-    if _is_broken(base):
-        causes = [_cause(side[-1]) for side in (base, head) if side]
-        return Finding("not compared", workload.label, remark="; ".join(causes))
-    if _is_broken(head):
-        return Finding("regressed", workload.label, remark=_cause(head[-1]))
-    return None
-
-
-def _is_broken(failed: Sequence[Sample]) -> bool:
-    certain = any(each.outcome == "build_failed" for each in failed)
-    return certain or len(failed) >= FAILURES_TO_BELIEVE
-
-
-def _cause(sample: Sample) -> str:
-    return f"on {sample.side}: {outcome_words(sample.outcome)} ({gist(sample.message or '')})"
-
-
 def _time(
     plan: Plan, workload: GatedWorkload, first: list[Pair], second: list[Pair], wants: list[Want]
 ) -> Finding:
     def finding(status: Status, pairs: list[Pair], change: Change | None, remark: str) -> Finding:
         base = median(figure(pair.base, workload.headline) for pair in pairs)
-        head = median(figure(pair.head, workload.headline) for pair in pairs)
-        return Finding(status, workload.label, workload.headline, (base, head), change, remark)
+        return Finding(status, workload.label, workload.headline, base, change, remark)
 
     logs = log_ratios(first, workload.headline)
     if workload.threshold is None:
@@ -129,9 +76,9 @@ def _time(
     if again.change is None:
         return finding("undecided", first, look.change, "not confirmed yet")
     assert look.change
-    remark = f"a first reading of {look.change.value:+.1f}% was not confirmed"
+    remark = f"a first measurement was {look.change.value:.1f}% worse, but that was not confirmed"
     if again.reading == "regressed":
-        remark = "in stalls that most slices do not show" if again.stalls else ""
+        remark = "the time is lost in stalls, which most slices do not show" * again.stalls
     return finding(again.reading, second, again.change, remark)
 
 
@@ -143,15 +90,15 @@ def _memory(
     def judge(pairs: list[Pair]) -> Finding:
         sizes = [(memory_bytes(each.base), memory_bytes(each.head)) for each in pairs[:FEW_ROUNDS]]
         bases, heads = np.maximum(sizes, 1).T
-        limit = max(plan.memory_floor_bytes, np.median(bases) * plan.memory_threshold / 100)
+        base = float(np.median(bases))
+        limit = plan.tolerated_growth_bytes(base)
         status: Status = "unchanged"
         if min(heads - bases) > limit:
             status = "regressed"
         elif max(heads - bases) < -limit:
             status = "improved"
-        figures = float(np.median(bases)), float(np.median(heads))
         change = estimate_change(np.log(heads / bases), ERROR_RATE / 2)
-        return Finding(status, workload.label, "memory_bytes", figures, change)
+        return Finding(status, workload.label, "memory_bytes", base, change)
 
     finding = judge(first)
     if finding.status != "unchanged" and len(first) < FEW_ROUNDS:

@@ -28,7 +28,7 @@ CAUGHT = 0.9
 _REPLAYS = 200
 _SLOWDOWN_STEPS = (1.25, 1.5, 1.75, 2, 2.5, 3, 4, 6)
 """In thresholds."""
-_COLUMNS = ("Threshold", "False alarms", "Undecided", "Caught 9 times in 10")
+_COLUMNS = ("Threshold", "False alarms", "Undecided", "Detected 9 times in 10")
 
 
 @dataclass(frozen=True)
@@ -98,26 +98,26 @@ def calibration_sheet(plan: Plan, trials: Sequence[RunResults], budget_s: float)
     budget = int(budget_s / _turn_s(plan, trials)) if pools else 0
     forecasts = [forecast(pools, each, budget) for each in THRESHOLDS if pools]
     best = next((each for each in forecasts if each.is_usable and each.smallest_caught), None)
-    title = "No threshold suits this machine: try a larger --budget, or fewer scenarios"
+    title = "No threshold is reliable on this machine. Try a larger --budget, or fewer scenarios"
     if best:
         title = (
             f"Suggested: --threshold {best.threshold:g}, "
-            f"which catches a slowdown of {best.smallest_caught:g}%"
+            f"which detects a slowdown of {best.smallest_caught:g}%"
         )
     return Sheet(
         title=title if pools else "No scenario's time was gated, so there is no threshold to find",
         title_style="bold green" if best else "bold yellow",
         lead=(
             f"In {counted(len(trials), 'gate run')} on equal code: "
-            f"{counted(alarms, 'false alarm')}, and {outcomes['undecided']} undecided. So the "
-            f"false-alarm rate is below {rate_at_most(alarms, len(trials)):.1%}, at 95%."
+            f"{counted(alarms, 'false alarm')}, and {outcomes['undecided']} undecided. With 95% "
+            f"confidence, the false-alarm rate is below {rate_at_most(alarms, len(trials)):.1%}."
         ),
         columns=_COLUMNS,
         rows=[_row(each, each is best) for each in forecasts],
         warnings=[],
         legend=(
-            f"The table replays the gate {_REPLAYS} times on rounds drawn from those runs, with "
-            f"slowdowns added by arithmetic and a budget of {budget_s:g} s."
+            f"For the table, the gate's rule was applied {_REPLAYS} times to rounds drawn from "
+            f"those runs, with artificial slowdowns and a budget of {budget_s:g} s."
         ),
     )
 

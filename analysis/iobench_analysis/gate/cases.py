@@ -4,29 +4,56 @@ Head runs every case once. Those that do not pass there are repeated on both sid
 repeats are judged, so a case that is flaky on both cannot raise an alarm by luck.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 
-from iobench_analysis.compare.cell import outcome_words
-from iobench_analysis.gate.assessment import Assessment, Finding
-from iobench_analysis.gate.plan import Plan
+from iobench_analysis.gate.findings import Assessment, Finding, Status, cause_of
+from iobench_analysis.gate.plan import Plan, SideName, Stage
 from iobench_analysis.results.records import Case
-from iobench_analysis.results.text import gist
+
+PASSED = "passed on head"
+_OTHER_ZIG = "not part of this Zig version"
+"""The runner's reason for a skip that says nothing about the runtime."""
 
 
-def assess_cases(plan: Plan, cases: Sequence[Case]) -> Assessment:
-    result = Assessment()
-    repeats = [each for each in cases if each.details.get("stage") == "confirmation"]
-    bases = {(each.details.get("pair"), each.case): each for each in repeats if each.side == "base"}
-    for head in (each for each in repeats if each.side == "head"):
-        base = bases.get((head.details.get("pair"), head.case))
-        if base is None or base.outcome != "pass":
-            continue
-        label = f"{head.runtime}: case {head.case}"
-        if head.outcome in ("pass", "flaky"):
-            result.warnings.append(f"{label} fails now and then on head, and did not on base.")
-        elif acceptance := plan.acceptance("case", head.case):
-            result.findings.append(Finding("accepted", label, remark=acceptance.reason))
+def assess_cases(plan: Plan, cases: Sequence[Case]) -> tuple[Assessment, Counter[str]]:
+    """Also counts the cases that are no finding, by what became of them."""
+
+    def records(side: SideName, *stages: Stage) -> dict[tuple[str, str], Case]:
+        found = (c for s in stages for c in cases if (c.side, c.details.get("stage")) == (side, s))
+        return {(str(each.details.get("pair")), each.case): each for each in found}
+
+    result, counts, uncompared = Assessment(), Counter[str](), []
+    bases, repeated = records("base", "first", "confirmation"), records("head", "confirmation")
+    for key, head in records("head", "first", "confirmation").items():
+        base, label = bases.get(key), f"{head.runtime}: case {head.case}"
+        is_suspect = key in repeated and base is not None and base.outcome == "pass"
+        if is_suspect and head.outcome in ("pass", "flaky"):
+            result.warnings.append(f"{label} sometimes fails on head, and never failed on base.")
+        elif is_suspect and head.message != _OTHER_ZIG:
+            acceptance = plan.acceptance("case", head.case)
+            remark = acceptance.reason if acceptance else cause_of(head)
+            status: Status = "accepted" if acceptance else "regressed"
+            result.findings.append(Finding(status, label, remark=remark))
         else:
-            remark = f"on head: {outcome_words(head.outcome)} ({gist(head.message or '')})"
-            result.findings.append(Finding("regressed", label, remark=remark))
-    return result
+            counts[_fate(base, head)] += 1
+            uncompared += [head] * (head.outcome != "pass" and key not in repeated)
+    if not cases:
+        result.gaps.append("The conformance cases were not run.")
+    elif len(uncompared) == counts.total() > 0 and not (result.findings or result.warnings):
+        example = f"{uncompared[0].case}, {cause_of(uncompared[0])}"
+        result.gaps.append(f"No conformance case passes on either side. The first is {example}.")
+    return result, counts
+
+
+def _fate(base: Case | None, head: Case) -> str:
+    """Completes "3 cases …"."""
+    if head.outcome == "pass":
+        return PASSED
+    if head.outcome == "skipped":
+        return "skipped"
+    if base is None or base.outcome in ("pass", "skipped"):
+        return "failed on head and did not run on base"
+    if head.outcome == base.outcome == "unsupported":
+        return "unsupported on both sides"
+    return "failed on both sides"

@@ -12,6 +12,8 @@ from iobench_analysis.gate.plan import Stage
 from iobench_analysis.gate.sequential import Logs
 from iobench_analysis.results.records import Sample
 
+_OF_WALL_TIME = ("ns_per_op", "bytes_per_s", "ops_per_s")
+
 
 @dataclass(frozen=True)
 class Pair:
@@ -45,9 +47,9 @@ def memory_bytes(sample: Sample) -> float:
 def _row(pair: Pair, headline: str) -> tuple[float, float]:
     total = math.log(figure(pair.head, headline) / figure(pair.base, headline))
     if headline.endswith("_per_s"):
-        return -total, -total
+        total = -total
     bases, heads = _slice_shares(pair.base), _slice_shares(pair.head)
-    if headline != "ns_per_op" or not bases or len(bases) != len(heads):
+    if headline not in _OF_WALL_TIME or not bases or len(bases) != len(heads):
         return total, total
     # A neighbour that takes the core spoils a slice or two, so the median turn stands for all.
     return total + median(math.log(h / b) for b, h in zip(bases, heads, strict=True)), total

@@ -28,7 +28,7 @@ class Side(BaseModel):
 
 
 class Acceptance(BaseModel):
-    """A person's leave for one known regression."""
+    """The user's permission for one known regression."""
 
     of: Literal["time", "memory", "case"]
     name: str
@@ -87,6 +87,9 @@ class Plan(BaseModel):
     @property
     def own_workloads(self) -> list[GatedWorkload]:
         return [each for each in self.workloads if each.shard == self.shard]
+
+    def tolerated_growth_bytes(self, base_bytes: float) -> float:
+        return max(self.memory_floor_bytes, base_bytes * self.memory_threshold / 100)
 
     def acceptance(self, of: str, name: str) -> Acceptance | None:
         return next((each for each in self.accepted if (each.of, each.name) == (of, name)), None)

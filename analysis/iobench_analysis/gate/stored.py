@@ -14,7 +14,7 @@ from iobench_analysis.compare.workload import speed_ratio
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.sequential import Change
 from iobench_analysis.gate.tables import Row, Sheet
-from iobench_analysis.gate.wording import change_cells
+from iobench_analysis.gate.wording import DIRECTION, change_cells
 from iobench_analysis.results.machines import Machine
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import RuntimeInfo, ScenarioInfo
@@ -35,7 +35,7 @@ def compare_runs(a: Sequence[RunResults], b: Sequence[RunResults], names: Sequen
     before, after = _cells(a), _cells(b)
     for cells, name in zip((before, after), names, strict=True):
         if not cells:
-            raise InputError(f"{name} holds no benchmark samples, so there is nothing to compare.")
+            raise InputError(f"{name} has no benchmark samples, so there is nothing to compare.")
     lead = f"A is {names[0]}, and B is {names[1]}."
     old, new = ({runtime for runtime, _, _ in cells} for cells in (before, after))
     if len(old) == len(new) == 1 and old != new:
@@ -57,7 +57,7 @@ def compare_runs(a: Sequence[RunResults], b: Sequence[RunResults], names: Sequen
         columns=_COLUMNS,
         rows=[_row(*pair) for pair in shared],
         warnings=warnings,
-        legend="Above zero, B is worse. An interval includes zero if those of A and B overlap.",
+        legend=f"{DIRECTION} An interval includes zero if those of A and B overlap.",
     )
 
 
@@ -119,7 +119,7 @@ def _row(a: Cell, b: Cell) -> Row:
     if ratio and a.cores == b.cores and not _obstacles(a, b):
         ends = ratio.speed.interval or (0, math.inf)
         value, low, high = (100 * (each - 1) for each in (ratio.speed.value, *ends))
-        change, interval = change_cells(Change(value, low, high, ratio.speed.rounds))
+        change, interval = change_cells(Change(value, low, high, ratio.speed.rounds), metric)
         interval = RANGE * ratio.speed.is_range + interval
         unequal = dict(lost_time(sides))
         remarks += [f"{side} {loss}" for side, loss in unequal.items()]

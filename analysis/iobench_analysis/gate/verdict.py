@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from iobench_analysis.errors import InputError
-from iobench_analysis.gate.assessment import Assessment, Finding, assess
+from iobench_analysis.gate.assessment import assess
 from iobench_analysis.gate.cases import assess_cases
+from iobench_analysis.gate.findings import Assessment, Finding
 from iobench_analysis.gate.plan import Plan, plan_of
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import ScenarioInfo
@@ -25,8 +26,8 @@ class Verdict:
     findings: list[Finding] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
-    """What should have been judged and was not."""
-    cases_run: int = 0
+    cases: Counter[str] = field(default_factory=Counter)
+    """How many conformance cases passed, were skipped, and so on."""
     scenarios: dict[str, ScenarioInfo] = field(default_factory=dict)
 
     @property
@@ -43,6 +44,7 @@ class Verdict:
     def add(self, assessment: Assessment) -> None:
         self.findings += assessment.findings
         self.warnings += assessment.warnings
+        self.gaps += assessment.gaps
 
 
 def judge_run(run: RunResults) -> Verdict:
@@ -74,8 +76,8 @@ def _check_one_gate(plans: Sequence[Plan]) -> None:
     counts = Counter(plan.shard for plan in plans)
     if doubled := [f"{shard}/{first.shards}" for shard, count in counts.items() if count > 1]:
         raise InputError(
-            f"There is more than one run of shard {listing(doubled)}. Give one for each shard: "
-            "to pick the better of two would bias the verdict."
+            f"There is more than one run of shard {listing(doubled)}. Give only one for each "
+            "shard, because choosing the better of two would bias the verdict."
         )
     if missing := [f"{n}/{first.shards}" for n in range(1, first.shards + 1) if n not in counts]:
         raise InputError(f"Shard {listing(missing)} is missing, so there is no verdict.")
@@ -91,14 +93,9 @@ def _judge(verdict: Verdict, gates: Sequence[tuple[Plan, RunResults]]) -> Verdic
                 verdict.gaps.append(f"{workload.label} was stopped before it had enough rounds.")
                 continue
             verdict.add(assessment)
-            if workload.asked_for and assessment.findings[0].status == "not compared":
-                verdict.gaps.append(f"{workload.label} was asked for, and does not run on base.")
         if plan.conformance and plan.shard == 1:
-            stages = [each.details.get("stage") for each in run.cases if each.side == "head"]
-            verdict.cases_run = stages.count("first")
-            verdict.add(assess_cases(plan, run.cases))
-            if not run.cases:
-                verdict.gaps.append("The conformance cases were not run.")
+            assessment, verdict.cases = assess_cases(plan, run.cases)
+            verdict.add(assessment)
     uncompared = verdict.having("not compared")
     if uncompared and len(uncompared) == len(verdict.findings) and not verdict.gaps:
         # One shard may have drawn nothing else; then it is for the merge to say.

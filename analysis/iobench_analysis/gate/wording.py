@@ -3,14 +3,17 @@
 import math
 from collections.abc import Iterable
 
-from iobench_analysis.compare.metrics import describe_metric
+from iobench_analysis.compare.metrics import Metric, describe_metric
 from iobench_analysis.compare.units import format_bytes
-from iobench_analysis.gate.assessment import Finding
+from iobench_analysis.gate.cases import PASSED
+from iobench_analysis.gate.findings import Finding
 from iobench_analysis.gate.sequential import MARGIN_FACTOR, Change
 from iobench_analysis.gate.tables import Row, Sheet
 from iobench_analysis.gate.verdict import Verdict
 from iobench_analysis.results.records import ScenarioInfo
 from iobench_analysis.results.text import counted, listing
+
+DIRECTION = "A change above zero is worse for a time or a size, and better for a rate."
 
 _COLUMNS = ("Workload", "Figure", "Verdict", "Change", "Interval", "Base", "Head", "Rounds")
 _STYLES = {
@@ -30,13 +33,14 @@ def verdict_sheet(verdict: Verdict) -> Sheet:
     plan = verdict.plan
     shown = [f for f in verdict.findings if (f.metric, f.status) != ("memory_bytes", "unchanged")]
     shown.sort(key=lambda finding: list(_STYLES).index(finding.status))
+    scenarios = {w.label: verdict.scenarios.get(w.scenario, ScenarioInfo()) for w in plan.workloads}
     shard = f" Shard {verdict.shard} of {plan.shards}." if verdict.shard else ""
     return Sheet(
         title=_title(verdict),
         title_style=_TITLE_STYLES.get(verdict.outcome, "bold yellow"),
         lead=f"Head is {plan.head}, and base is {plan.base}.{shard}",
         columns=_COLUMNS,
-        rows=[_row(finding) for finding in shown],
+        rows=[_row(finding, scenarios.get(finding.label, ScenarioInfo())) for finding in shown],
         warnings=verdict.gaps + verdict.warnings,
         legend=" ".join(_legend(verdict)),
     )
@@ -46,12 +50,20 @@ def format_percent(value: float) -> str:
     return f"{value:+,.1f}%".replace("-", "−")
 
 
-def change_cells(change: Change | None) -> tuple[str, str]:
-    if change is None:
-        return "", ""
-    bounded = math.isfinite(change.high)
-    interval = f"{format_percent(change.low)} to {format_percent(change.high)}" if bounded else ""
-    return format_percent(change.value), interval
+def head_over_base(percent_worse: float, metric: Metric) -> float:
+    factor = 1 + percent_worse / 100
+    if metric.higher_is_better:
+        return 1 / factor if factor else math.inf
+    return factor
+
+
+def change_cells(change: Change, metric: Metric) -> tuple[str, str]:
+    """The change and its interval, in the direction in which the figure itself moved."""
+    value, *ends = (
+        100 * (head_over_base(each, metric) - 1) for each in (change.value, change.low, change.high)
+    )
+    interval = " to ".join(map(format_percent, sorted(ends))) if math.isfinite(change.high) else ""
+    return format_percent(value), interval
 
 
 def _title(verdict: Verdict) -> str:
@@ -67,6 +79,9 @@ def _title(verdict: Verdict) -> str:
             return f"Undecided: {labels('undecided')}"
     counts = {each: len(verdict.having(each)) for each in ("improved", "accepted", "not compared")}
     asides = [f"{count} {status}" for status, count in counts.items() if count]
+    asides += [
+        f"{counted(n, 'case')} {fate}" for fate, n in verdict.cases.items() if fate != PASSED
+    ]
     if not verdict.findings:
         asides.append("this shard has no scenario")
     elif all(each.threshold is None for each in verdict.plan.workloads):
@@ -75,14 +90,15 @@ def _title(verdict: Verdict) -> str:
     return f"{lead} ({', '.join(asides)})" if asides else lead
 
 
-def _row(finding: Finding) -> Row:
-    what, figures = "", ["", ""]
-    if finding.metric and finding.figures:
-        metric = describe_metric(finding.metric, ScenarioInfo())
+def _row(finding: Finding, scenario: ScenarioInfo) -> Row:
+    what, numbers = "", [""] * 5
+    if finding.metric and (change := finding.change):
+        metric = describe_metric(finding.metric, scenario)
         what = "time" if finding.metric == "ns_per_op" else metric.label
-        figures = [metric.format(each) for each in finding.figures]
-    rounds = str(finding.change.rounds) if finding.change else ""
-    cells = finding.label, what, finding.status, *change_cells(finding.change), *figures, rounds
+        # Head's own median is not paired with base's, so noise could put it on the wrong side.
+        figures = finding.base, finding.base * head_over_base(change.value, metric)
+        numbers = [*change_cells(change, metric), *map(metric.format, figures), str(change.rounds)]
+    cells = finding.label, what, finding.status, *numbers
     return Row(cells, _STYLES[finding.status], finding.remark)
 
 
@@ -92,15 +108,15 @@ def _legend(verdict: Verdict) -> Iterable[str]:
     for each in plan.workloads:
         if each.threshold is not None:
             by_threshold.setdefault(each.threshold, {})[each.scenario] = None
-    yield "Above zero is worse."
+    yield DIRECTION
     for threshold, scenarios in by_threshold.items():
         scope = f" for {listing(list(scenarios))}" if len(by_threshold) > 1 else ""
         yield (
-            f"The threshold{scope} is {threshold:g}%, and unchanged rules out a slowdown of "
+            f"The threshold{scope} is {threshold:g}%, and 'unchanged' excludes a slowdown of "
             f"{MARGIN_FACTOR * threshold:g}%."
         )
     if by_threshold:
-        yield f"The intervals of {counted(plan.comparisons, 'gated time')} hold together at 95%."
+        yield f"The intervals of {counted(plan.comparisons, 'gated time')} are jointly 95% certain."
     if steady := sum(each.metric == "memory_bytes" for each in verdict.having("unchanged")):
         yield (
             f"Memory did not grow by both {plan.memory_threshold:g}% and "
@@ -109,9 +125,10 @@ def _legend(verdict: Verdict) -> Iterable[str]:
     untimed = dict.fromkeys(each.scenario for each in plan.workloads if not each.timed)
     if untimed:
         yield f"Not timed, but checked for failures and memory: {listing(list(untimed), 20)}."
-    if verdict.cases_run:
-        yield f"{counted(verdict.cases_run, 'conformance case')} ran on head."
+    if verdict.cases:
+        fates = [f"{counted(count, 'case')} {fate}" for fate, count in verdict.cases.most_common()]
+        yield f"Conformance: {listing(fates)}."
     elif not plan.conformance:
         yield "Conformance was not checked."
     if verdict.outcome == "undecided":
-        yield "A larger --budget may decide it; `iobench calibrate` suggests a threshold."
+        yield "Try a larger --budget, or the threshold that `iobench calibrate` suggests."

@@ -13,7 +13,8 @@ from iobench.measure.steady import Pace
 from iobench.measure.workload import Workload
 from iobench.process.failure import Failure
 from iobench_analysis.errors import InputError
-from iobench_analysis.gate.assessment import Want, assess
+from iobench_analysis.gate.assessment import assess
+from iobench_analysis.gate.findings import Want
 from iobench_analysis.gate.pairs import figure
 from iobench_analysis.gate.plan import SIDES, GatedWorkload, Plan, Stage
 from iobench_analysis.results.records import Sample

@@ -29,7 +29,7 @@ from iobench.measure.profiles import PROFILES
 from iobench.measure.workload import Settings, Workload
 from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
-from iobench_analysis.gate.assessment import Want
+from iobench_analysis.gate.findings import Want
 from iobench_analysis.gate.plan import GatedWorkload, Plan
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import Case, Run, Sample
