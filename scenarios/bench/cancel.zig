@@ -10,7 +10,7 @@ pub const about: iobench.Scenario = .{
     .version = 1,
     .kind = .cold,
     .description = "Starts tasks that sleep for an hour, and times Group.cancel once all have started.",
-    .why = "How long a server with many connections takes to stop, or to drop a client's work.",
+    .why = "Shows how long a server with many connections takes to stop, or to drop a client's work.",
     .operation = "task",
     .headline = .cancel_ns,
     .params = &.{.{ .name = "members", .description = "tasks in the group", .max = 10_000_000 }},
@@ -27,39 +27,39 @@ pub fn needs(params: Params) iobench.Scenario.Needs {
     return .{ .time_ns = members * 100 * std.time.ns_per_us, .memory_bytes = members * 4096 };
 }
 
-const Roll = struct {
+const Counts = struct {
     // Only counts, which order nothing else, so `.monotonic` is enough.
-    absent: std.atomic.Value(u32),
+    not_started: std.atomic.Value(u32),
     canceled: std.atomic.Value(u32) = .init(0),
-    complete: Io.Event = .unset,
+    all_started: Io.Event = .unset,
 };
 
-fn member(io: Io, roll: *Roll) Io.Cancelable!void {
-    if (roll.absent.fetchSub(1, .monotonic) == 1) roll.complete.set(io);
+fn member(io: Io, counts: *Counts) Io.Cancelable!void {
+    if (counts.not_started.fetchSub(1, .monotonic) == 1) counts.all_started.set(io);
     io.sleep(.fromSeconds(3600), .awake) catch |err| {
-        _ = roll.canceled.fetchAdd(1, .monotonic);
+        _ = counts.canceled.fetchAdd(1, .monotonic);
         return err;
     };
 }
 
 pub fn run(trial: *Trial, params: Params) !u64 {
     const io = trial.io;
-    var roll: Roll = .{ .absent = .init(params.members) };
+    var counts: Counts = .{ .not_started = .init(params.members) };
     var group: Io.Group = .init;
     defer group.cancel(io);
     for (0..params.members) |started| {
-        group.concurrent(io, member, .{ io, &roll }) catch |err| {
+        group.concurrent(io, member, .{ io, &counts }) catch |err| {
             trial.fail(err, "the runtime refused a task after {d}", .{started});
             return err;
         };
     }
-    try roll.complete.wait(io);
+    try counts.all_started.wait(io);
 
     const start_ns = Trial.now();
     group.cancel(io);
     trial.metric("cancel_ns", Trial.now() - start_ns);
 
-    const canceled = roll.canceled.load(.monotonic);
+    const canceled = counts.canceled.load(.monotonic);
     if (canceled != params.members) {
         return trial.wrong("{d} of {d} sleeps had ended with Canceled", .{ canceled, params.members });
     }

@@ -10,9 +10,9 @@ pub const about: iobench.Scenario = .{
     .version = 1,
     .kind = .steady,
     .description = "Starts 64 tasks with Group.concurrent that only calculate, and awaits them.",
-    .why = "Shows whether work reaches every thread, and how small it can be before that stops paying.",
+    .why = "Shows whether work reaches every thread, and how small a task can be before more threads stop helping.",
     .operation = "task",
-    .params = &.{.{ .name = "steps", .description = "in each task, of about 2 ns", .max = 10_000_000 }},
+    .params = &.{.{ .name = "steps", .description = "multiplications in each task; each takes about 2 ns", .max = 10_000_000 }},
     .sweeps = .{
         .quick = &.{"threads=1,2,4"},
         .full = &.{"steps=1k,20k threads=1,2,4,8,16"},

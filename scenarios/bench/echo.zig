@@ -2,7 +2,7 @@
 
 const std = @import("std");
 const iobench = @import("iobench");
-const Workload = @import("server/Workload.zig");
+const LoadedServer = @import("server/LoadedServer.zig");
 const Echo = @This();
 
 pub const about: iobench.Scenario = .{
@@ -10,10 +10,10 @@ pub const about: iobench.Scenario = .{
     .version = 1,
     .kind = .steady,
     .group = .servers,
-    .description = "A task for each TCP connection sends back each message, and the next follows at once.",
-    .why = "A server with nothing but its I/O: what the runtime adds to a read and a write.",
+    .description = "A task for each TCP connection sends each message back, and the client then sends the next.",
+    .why = "This server does nothing but I/O, so it shows what the runtime adds to a read and a write.",
     .operation = "request",
-    .params = &.{ Workload.param.connections, Workload.param.bytes("the size of a message"), Workload.param.client },
+    .params = &.{ LoadedServer.param.connections, LoadedServer.param.bytes("the size of a message"), LoadedServer.param.client },
     .sweeps = .{
         .quick = &.{ "connections=1,64,256", "client=outside" },
         .standard = &.{ "connections=1,64,256", "connections=8 bytes=64K", "client=outside" },
@@ -30,7 +30,7 @@ pub const about: iobench.Scenario = .{
 pub const Params = struct {
     connections: u32 = 64,
     bytes: u32 = 64,
-    client: Workload.Place = .inside,
+    client: LoadedServer.Place = .inside,
 
     fn load(params: Params) iobench.Scenario.Load {
         return .{ .protocol = .echo, .connections = params.connections, .bytes = params.bytes };
@@ -49,20 +49,20 @@ pub fn converse(trial: *iobench.Trial, stream: std.Io.net.Stream, bytes: u32) an
     }
 }
 
-workload: Workload,
+server: LoadedServer,
 
 pub fn needs(params: Params) iobench.Scenario.Needs {
-    return Workload.needs(params.client, params.load());
+    return LoadedServer.needs(params.client, params.load());
 }
 
 pub fn init(self: *Echo, trial: *iobench.Trial, params: Params) !void {
-    try self.workload.init(trial, converse, params.client, params.load());
+    try self.server.init(trial, converse, params.client, params.load());
 }
 
 pub fn run(self: *Echo, ops: u64) !u64 {
-    return self.workload.run(ops);
+    return self.server.run(ops);
 }
 
 pub fn deinit(self: *Echo) void {
-    self.workload.deinit();
+    self.server.deinit();
 }

@@ -2,7 +2,7 @@
 
 const iobench = @import("iobench");
 const echo = @import("echo.zig");
-const Workload = @import("server/Workload.zig");
+const LoadedServer = @import("server/LoadedServer.zig");
 const EchoLatency = @This();
 
 pub const about: iobench.Scenario = .{
@@ -11,10 +11,10 @@ pub const about: iobench.Scenario = .{
     .kind = .steady,
     .group = .servers,
     .description = "Loads the echo server at a fixed rate, and times each reply from when its request was due.",
-    .why = "Servers mostly run below their limit, where the slowest replies and the CPU bill count.",
+    .why = "Most servers run below their limit. What matters there is the slowest replies and the CPU time.",
     .operation = "request",
     .headline = .latency_p99_ns,
-    .params = &.{ Workload.param.connections, Workload.param.bytes("the size of a message"), Workload.param.rate },
+    .params = &.{ LoadedServer.param.connections, LoadedServer.param.bytes("the size of a message"), LoadedServer.param.rate },
     .sweeps = .{
         .quick = &.{"rate=10k,40k,80k"},
         .full = &.{"rate=5k,10k,20k,40k,80k,160k,320k"},
@@ -33,20 +33,20 @@ pub const Params = struct {
     }
 };
 
-workload: Workload,
+server: LoadedServer,
 
 pub fn needs(params: Params) iobench.Scenario.Needs {
-    return Workload.needs(.outside, params.load());
+    return LoadedServer.needs(.outside, params.load());
 }
 
 pub fn init(self: *EchoLatency, trial: *iobench.Trial, params: Params) !void {
-    try self.workload.init(trial, echo.converse, .outside, params.load());
+    try self.server.init(trial, echo.converse, .outside, params.load());
 }
 
 pub fn run(self: *EchoLatency, ops: u64) !u64 {
-    return self.workload.run(ops);
+    return self.server.run(ops);
 }
 
 pub fn deinit(self: *EchoLatency) void {
-    self.workload.deinit();
+    self.server.deinit();
 }

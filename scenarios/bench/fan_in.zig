@@ -10,7 +10,7 @@ pub const about: iobench.Scenario = .{
     .version = 1,
     .kind = .steady,
     .description = "Tasks put numbers into one Io.Queue, from which one task takes them.",
-    .why = "The shape of a logger or a collector: the queue is mostly full, and the producers wait.",
+    .why = "A logger or a collector works like this: the queue is mostly full, and the producers wait.",
     .operation = "message",
     .params = &.{
         .{ .name = "producers", .description = "how many tasks put", .max = 1000 },

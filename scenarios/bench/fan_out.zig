@@ -10,7 +10,7 @@ pub const about: iobench.Scenario = .{
     .version = 1,
     .kind = .steady,
     .description = "One task puts numbers into an Io.Queue, and each is taken by one of many tasks.",
-    .why = "The shape of a worker pool: the queue is mostly empty, and the consumers wait.",
+    .why = "A worker pool works like this: the queue is mostly empty, and the consumers wait.",
     .operation = "message",
     .params = &.{
         .{ .name = "consumers", .description = "how many tasks take", .max = 1000 },

@@ -3,7 +3,7 @@
 const iobench = @import("iobench");
 const contents = @import("file/contents.zig");
 const tasks = @import("file/tasks.zig");
-const workload = @import("file/workload.zig");
+const parameters = @import("file/parameters.zig");
 const Pass = @import("file/Pass.zig");
 const Trial = iobench.Trial;
 
@@ -13,11 +13,11 @@ pub const about: iobench.Scenario = .{
     .kind = .cold,
     .group = .files,
     .description = "Reads each block of a file once, with many reads in flight.",
-    .why = "Shows how much of the disk's speed survives std.Io, and what an engine made for it reaches, beside fio.",
+    .why = "Shows how much of the disk's speed a program gets through std.Io and through a direct-I/O engine, beside fio.",
     .operation = "block",
     .headline = .bytes_per_s,
     .fio = true,
-    .params = workload.params,
+    .params = parameters.params,
     .sweeps = .{
         .quick = &.{"size=256M"},
         .standard = &.{
@@ -44,30 +44,19 @@ pub const about: iobench.Scenario = .{
             "size=1G block=4K cache=warm fixedbufs=off",
         },
     },
-    .shown = workload.shown,
+    .shown = parameters.shown,
     .gate = .{ .sweep = "size=8M" },
     .published = true,
 };
 
-pub const Params = workload.Params;
+pub const Params = parameters.Params;
 
 pub fn needs(params: Params) iobench.Scenario.Needs {
-    return workload.needs(params, .read);
+    return parameters.needs(params, .read);
 }
 
 pub fn run(trial: *Trial, params: Params) !u64 {
-    var pass: Pass = try .init(trial, params);
-    defer pass.deinit();
-    const buffers = try tasks.allocateBuffers(&pass);
-    defer trial.gpa.free(buffers);
-
-    trial.start();
-    try tasks.run(&pass, buffers, readBlock);
-    try pass.finish();
-
-    pass.is_check = true;
-    if (trial.thorough) try tasks.run(&pass, buffers, readBlock);
-    return pass.blocks();
+    return tasks.run(trial, params, .read, readBlock);
 }
 
 fn readBlock(pass: *Pass, buffer: []u8, offset: u64) !void {
@@ -90,19 +79,7 @@ pub fn OnEngine(comptime direct: type) type {
         const Queue = @import("file/queue.zig").Queue(direct);
 
         pub fn run(trial: *Trial, params: Params) !u64 {
-            var pass: Pass = try .init(trial, params);
-            defer pass.deinit();
-            var queue: Queue = undefined;
-            try queue.init(&pass);
-            defer queue.deinit();
-
-            trial.start();
-            try queue.run(submit, complete);
-            try pass.finish();
-
-            pass.is_check = true;
-            if (trial.thorough) try queue.run(submit, complete);
-            return pass.blocks();
+            return Queue.run(trial, params, .read, submit, complete);
         }
 
         fn submit(queue: *Queue, offset: u64, tag: u64) !void {

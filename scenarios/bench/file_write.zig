@@ -3,7 +3,7 @@
 const iobench = @import("iobench");
 const contents = @import("file/contents.zig");
 const tasks = @import("file/tasks.zig");
-const workload = @import("file/workload.zig");
+const parameters = @import("file/parameters.zig");
 const Pass = @import("file/Pass.zig");
 const Trial = iobench.Trial;
 
@@ -13,11 +13,11 @@ pub const about: iobench.Scenario = .{
     .kind = .cold,
     .group = .files,
     .description = "Overwrites each block of a file once, with many writes in flight.",
-    .why = "Shows the same as file-read in the other direction, where the published engine lost most.",
+    .why = "Shows the same as file-read, for writes. In the published experiment, writes lost the most against fio.",
     .operation = "block",
     .headline = .bytes_per_s,
     .fio = true,
-    .params = workload.params,
+    .params = parameters.params,
     .sweeps = .{
         .quick = &.{"size=128M"},
         .standard = &.{ "size=256M", "size=16M block=4K pattern=random" },
@@ -30,27 +30,18 @@ pub const about: iobench.Scenario = .{
             "size=64M block=4K pattern=random fixedbufs=off",
         },
     },
-    .shown = workload.shown,
+    .shown = parameters.shown,
     .gate = .{ .sweep = "size=8M" },
 };
 
-pub const Params = workload.Params;
+pub const Params = parameters.Params;
 
 pub fn needs(params: Params) iobench.Scenario.Needs {
-    return workload.needs(params, .write);
+    return parameters.needs(params, .write);
 }
 
 pub fn run(trial: *Trial, params: Params) !u64 {
-    var pass: Pass = try .init(trial, params);
-    defer pass.deinit();
-    const buffers = try tasks.allocateBuffers(&pass);
-    defer trial.gpa.free(buffers);
-    for (0..params.depth) |i| contents.fill(buffers[i * params.block ..][0..params.block]);
-
-    trial.start();
-    try tasks.run(&pass, buffers, writeBlock);
-    try pass.finish();
-    return pass.blocks();
+    return tasks.run(trial, params, .write, writeBlock);
 }
 
 fn writeBlock(pass: *Pass, buffer: []u8, offset: u64) !void {
@@ -64,28 +55,7 @@ pub fn OnEngine(comptime direct: type) type {
         const Queue = @import("file/queue.zig").Queue(direct);
 
         pub fn run(trial: *Trial, params: Params) !u64 {
-            var pass: Pass = try .init(trial, params);
-            defer pass.deinit();
-            var queue: Queue = undefined;
-            try queue.init(&pass);
-            defer queue.deinit();
-            try fillPool(&queue);
-
-            trial.start();
-            try queue.run(submit, complete);
-            try pass.finish();
-            return pass.blocks();
-        }
-
-        fn fillPool(queue: *Queue) !void {
-            const gpa = queue.pass.trial.gpa;
-            const buffers = try gpa.alloc(direct.Buffer, queue.pass.params.depth);
-            defer gpa.free(buffers);
-            for (buffers) |*buffer| buffer.* = try queue.engine.acquire();
-            for (buffers) |buffer| {
-                contents.fill(buffer.bytes);
-                queue.engine.release(buffer);
-            }
+            return Queue.run(trial, params, .write, submit, complete);
         }
 
         fn submit(queue: *Queue, offset: u64, tag: u64) !void {

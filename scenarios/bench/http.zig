@@ -2,7 +2,7 @@
 
 const std = @import("std");
 const iobench = @import("iobench");
-const Workload = @import("server/Workload.zig");
+const LoadedServer = @import("server/LoadedServer.zig");
 const Http = @This();
 
 pub const about: iobench.Scenario = .{
@@ -13,7 +13,7 @@ pub const about: iobench.Scenario = .{
     .description = "std.http.Server answers GET requests on keep-alive connections, with a task for each.",
     .why = "Shows how much of a difference between runtimes is left once a real protocol is spoken.",
     .operation = "request",
-    .params = &.{ Workload.param.connections, Workload.param.bytes("the size of a body"), Workload.param.client },
+    .params = &.{ LoadedServer.param.connections, LoadedServer.param.bytes("the size of a body"), LoadedServer.param.client },
     .sweeps = .{
         .quick = &.{"client=outside"},
         .standard = &.{"client=inside,outside"},
@@ -26,7 +26,7 @@ pub const about: iobench.Scenario = .{
 pub const Params = struct {
     connections: u32 = 64,
     bytes: u32 = 64,
-    client: Workload.Place = .inside,
+    client: LoadedServer.Place = .inside,
 
     fn load(params: Params) iobench.Scenario.Load {
         return .{ .protocol = .http, .connections = params.connections, .bytes = params.bytes };
@@ -54,20 +54,20 @@ pub fn converse(trial: *iobench.Trial, stream: std.Io.net.Stream, bytes: u32) an
     }
 }
 
-workload: Workload,
+server: LoadedServer,
 
 pub fn needs(params: Params) iobench.Scenario.Needs {
-    return Workload.needs(params.client, params.load());
+    return LoadedServer.needs(params.client, params.load());
 }
 
 pub fn init(self: *Http, trial: *iobench.Trial, params: Params) !void {
-    try self.workload.init(trial, converse, params.client, params.load());
+    try self.server.init(trial, converse, params.client, params.load());
 }
 
 pub fn run(self: *Http, ops: u64) !u64 {
-    return self.workload.run(ops);
+    return self.server.run(ops);
 }
 
 pub fn deinit(self: *Http) void {
-    self.workload.deinit();
+    self.server.deinit();
 }

@@ -2,7 +2,7 @@
 
 const iobench = @import("iobench");
 const http = @import("http.zig");
-const Workload = @import("server/Workload.zig");
+const LoadedServer = @import("server/LoadedServer.zig");
 const HttpLatency = @This();
 
 pub const about: iobench.Scenario = .{
@@ -11,10 +11,10 @@ pub const about: iobench.Scenario = .{
     .kind = .steady,
     .group = .servers,
     .description = "Loads the http server at a fixed rate, and times each reply from when its request was due.",
-    .why = "The tail of an HTTP server's latency, and its CPU a request, below its limit.",
+    .why = "Shows the slowest replies of an HTTP server that runs below its limit, and its CPU time per request.",
     .operation = "request",
     .headline = .latency_p99_ns,
-    .params = &.{ Workload.param.connections, Workload.param.bytes("the size of a body"), Workload.param.rate },
+    .params = &.{ LoadedServer.param.connections, LoadedServer.param.bytes("the size of a body"), LoadedServer.param.rate },
     .sweeps = .{
         .full = &.{"rate=10k,20k,40k,80k,160k"},
     },
@@ -32,20 +32,20 @@ pub const Params = struct {
     }
 };
 
-workload: Workload,
+server: LoadedServer,
 
 pub fn needs(params: Params) iobench.Scenario.Needs {
-    return Workload.needs(.outside, params.load());
+    return LoadedServer.needs(.outside, params.load());
 }
 
 pub fn init(self: *HttpLatency, trial: *iobench.Trial, params: Params) !void {
-    try self.workload.init(trial, http.converse, .outside, params.load());
+    try self.server.init(trial, http.converse, .outside, params.load());
 }
 
 pub fn run(self: *HttpLatency, ops: u64) !u64 {
-    return self.workload.run(ops);
+    return self.server.run(ops);
 }
 
 pub fn deinit(self: *HttpLatency) void {
-    self.workload.deinit();
+    self.server.deinit();
 }

@@ -2,7 +2,7 @@
 
 const iobench = @import("iobench");
 const echo = @import("echo.zig");
-const Workload = @import("server/Workload.zig");
+const LoadedServer = @import("server/LoadedServer.zig");
 
 pub const about: iobench.Scenario = .{
     .name = "idle",
@@ -13,7 +13,7 @@ pub const about: iobench.Scenario = .{
     .why = "Most of a server's connections are idle, so their memory decides how many it can hold.",
     .operation = "connection",
     .headline = .idle_connection_bytes,
-    .params = &.{Workload.param.connections},
+    .params = &.{LoadedServer.param.connections},
     .sweeps = .{ .full = &.{"connections=100,1k,10k"} },
     .metrics = &.{.{ .name = "idle_connection_bytes", .label = "memory per idle connection" }},
     .shown = &.{ "cpu_ns", "peak_rss_bytes", "peak_threads" },
@@ -29,15 +29,15 @@ pub const Params = struct {
 };
 
 pub fn needs(params: Params) iobench.Scenario.Needs {
-    return Workload.needs(.outside, params.load());
+    return LoadedServer.needs(.outside, params.load());
 }
 
 /// The harness reads this process's memory before the first connection and after the last.
 pub fn run(trial: *iobench.Trial, params: Params) !u64 {
-    var workload: Workload = undefined;
-    try workload.init(trial, echo.converse, .outside, params.load());
-    defer workload.deinit();
+    var server: LoadedServer = undefined;
+    try server.init(trial, echo.converse, .outside, params.load());
+    defer server.deinit();
     trial.stop();
-    _ = try workload.run(1);
+    _ = try server.run(1);
     return params.connections;
 }

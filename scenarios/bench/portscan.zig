@@ -11,7 +11,7 @@ pub const about: iobench.Scenario = .{
     .kind = .cold,
     .group = .servers,
     .description = "Connects to each port of a simulated distant host, of which three are open.",
-    .why = "Shows what waiting for all answers at once gains, and how many threads it takes.",
+    .why = "Shows how much faster it is to wait for all answers at once, and how many threads it takes.",
     .operation = "port",
     .headline = .wall_ns,
     .params = &.{
@@ -23,7 +23,7 @@ pub const about: iobench.Scenario = .{
             .min = 0,
             .max = 250 * std.time.ns_per_ms,
         },
-        .{ .name = "mode", .description = "one port after another, or one task a port" },
+        .{ .name = "mode", .description = "one port after another, or a task for each port" },
     },
     .sweeps = .{
         .quick = &.{"mode=loop,concurrent"},

@@ -47,7 +47,7 @@ pub fn needs(params: Params) iobench.Scenario.Needs {
 
 const never_woke = std.math.minInt(i64);
 
-const Dormitory = struct {
+const Sleepers = struct {
     trial: *Trial,
     duration: Io.Duration,
     // Only counts, which order nothing else, so `.monotonic` is enough.
@@ -55,26 +55,26 @@ const Dormitory = struct {
     peak_sleeping: std.atomic.Value(u32) = .init(0),
 };
 
-fn sleeper(dormitory: *Dormitory, lateness_ns: *i64) void {
-    const sleeping = dormitory.sleeping.fetchAdd(1, .monotonic) + 1;
-    _ = dormitory.peak_sleeping.fetchMax(sleeping, .monotonic);
-    defer _ = dormitory.sleeping.fetchSub(1, .monotonic);
+fn sleeper(sleepers: *Sleepers, lateness_ns: *i64) void {
+    const sleeping = sleepers.sleeping.fetchAdd(1, .monotonic) + 1;
+    _ = sleepers.peak_sleeping.fetchMax(sleeping, .monotonic);
+    defer _ = sleepers.sleeping.fetchSub(1, .monotonic);
 
     const start_ns = Trial.now();
-    dormitory.trial.io.sleep(dormitory.duration, .awake) catch return;
-    lateness_ns.* = @intCast(Trial.now() - start_ns - dormitory.duration.nanoseconds);
+    sleepers.trial.io.sleep(sleepers.duration, .awake) catch return;
+    lateness_ns.* = @intCast(Trial.now() - start_ns - sleepers.duration.nanoseconds);
 }
 
 pub fn run(trial: *Trial, params: Params) !u64 {
     const lateness_ns = try trial.gpa.alloc(i64, params.tasks);
     defer trial.gpa.free(lateness_ns);
-    var dormitory: Dormitory = .{ .trial = trial, .duration = params.duration };
+    var sleepers: Sleepers = .{ .trial = trial, .duration = params.duration };
 
     var group: Io.Group = .init;
     defer group.cancel(trial.io);
     for (lateness_ns, 0..) |*lateness, started| {
         lateness.* = never_woke;
-        group.concurrent(trial.io, sleeper, .{ &dormitory, lateness }) catch |err| {
+        group.concurrent(trial.io, sleeper, .{ &sleepers, lateness }) catch |err| {
             trial.fail(err, "the runtime refused a task after {d}", .{started});
             return err;
         };
@@ -85,7 +85,7 @@ pub fn run(trial: *Trial, params: Params) !u64 {
     std.mem.sortUnstable(i64, lateness_ns, {}, std.sort.asc(i64));
     if (lateness_ns[0] == never_woke) return trial.wrong("a task did not finish its sleep", .{});
     if (lateness_ns[0] < 0) return trial.wrong("a sleeper woke {d} ns early", .{-lateness_ns[0]});
-    trial.metric("peak_sleeping_tasks", dormitory.peak_sleeping.load(.monotonic));
+    trial.metric("peak_sleeping_tasks", sleepers.peak_sleeping.load(.monotonic));
     trial.metric("lateness_p50_ns", percentile(lateness_ns, 50));
     trial.metric("lateness_p99_ns", percentile(lateness_ns, 99));
     trial.metric("lateness_max_ns", percentile(lateness_ns, 100));

@@ -10,9 +10,9 @@ pub const about: iobench.Scenario = .{
     .version = 1,
     .kind = .steady,
     .description = "Each task starts two more with io.concurrent and awaits them, down to the leaves.",
-    .why = "Divide and conquer: tasks start on every thread, and their order decides how many live at once.",
+    .why = "Tasks start on every thread, and the order in which they run decides how many are alive at once.",
     .operation = "task",
-    .params = &.{.{ .name = "levels", .description = "the tree has 2 to this power of leaves", .max = 20 }},
+    .params = &.{.{ .name = "levels", .description = "the depth of the tree; each level doubles the leaves", .max = 20 }},
     .sweeps = .{ .full = &.{ "levels=2,7,12", "threads=1,2,4,8,16" } },
     .gate = .{ .timed = false },
 };

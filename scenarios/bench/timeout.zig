@@ -36,7 +36,7 @@ const hour: Io.Timeout = .{ .duration = .{ .raw = .fromSeconds(3600), .clock = .
 
 trial: *iobench.Trial,
 params: Params,
-bystanders: Io.Group = .init,
+sleepers: Io.Group = .init,
 
 pub fn init(self: *Timeouts, trial: *iobench.Trial, params: Params) !void {
     self.* = .{ .trial = trial, .params = params };
@@ -44,7 +44,7 @@ pub fn init(self: *Timeouts, trial: *iobench.Trial, params: Params) !void {
     // From half an hour on, so that ours falls among them.
     for (0..params.pending) |i| {
         const duration: Io.Duration = .fromMilliseconds(@intCast(1800_000 + 3600_000 * i / params.pending));
-        try self.bystanders.concurrent(trial.io, Io.sleep, .{ trial.io, duration, .awake });
+        try self.sleepers.concurrent(trial.io, Io.sleep, .{ trial.io, duration, .awake });
     }
 }
 
@@ -96,5 +96,5 @@ fn sleep(io: Io, started: *Io.Event) Io.Cancelable!void {
 }
 
 pub fn deinit(self: *Timeouts) void {
-    self.bystanders.cancel(self.trial.io);
+    self.sleepers.cancel(self.trial.io);
 }

@@ -2,7 +2,8 @@
 
 const std = @import("std");
 const Trial = @import("iobench").Trial;
-const Params = @import("workload.zig").Params;
+const parameters = @import("parameters.zig");
+const Params = parameters.Params;
 const Pass = @This();
 
 trial: *Trial,
@@ -35,8 +36,20 @@ pub fn offsetOf(pass: *const Pass, turn: u64) u64 {
     return pass.params.block * if (pass.params.pattern == .random) shuffled(turn, pass.blocks()) else turn;
 }
 
+/// Times `@call(.auto, transferAll, args)`, and returns how many blocks it moved.
+pub fn measure(pass: *Pass, direction: parameters.Direction, comptime transferAll: anytype, args: anytype) !u64 {
+    pass.trial.start();
+    try @call(.auto, transferAll, args);
+    try pass.finish();
+
+    // The harness checks what was written.
+    pass.is_check = true;
+    if (direction == .read and pass.trial.thorough) try @call(.auto, transferAll, args);
+    return pass.blocks();
+}
+
 /// Ends the timing, and reports the pass.
-pub fn finish(pass: *Pass) !void {
+fn finish(pass: *Pass) !void {
     const trial = pass.trial;
     trial.stop();
     try trial.check();

@@ -2,6 +2,8 @@
 
 const std = @import("std");
 const Trial = @import("iobench").Trial;
+const contents = @import("contents.zig");
+const parameters = @import("parameters.zig");
 const Pass = @import("Pass.zig");
 
 /// `direct` is the engine's module, which the adapter supplies.
@@ -15,8 +17,26 @@ pub fn Queue(comptime direct: type) type {
         const Self = @This();
         const features = std.meta.fieldNames(direct.Feature);
 
+        /// Times a pass that calls `submit(queue, offset, tag)` for each block, and
+        /// `complete(queue, offset, result)` when that is done.
+        pub fn run(
+            trial: *Trial,
+            params: parameters.Params,
+            direction: parameters.Direction,
+            comptime submit: anytype,
+            comptime complete: anytype,
+        ) !u64 {
+            var pass: Pass = try .init(trial, params);
+            defer pass.deinit();
+            var queue: Self = undefined;
+            try queue.init(&pass);
+            defer queue.engine.deinit();
+            if (direction == .write) try queue.fillBuffers();
+            return pass.measure(direction, transferAll, .{ &queue, submit, complete });
+        }
+
         /// Reports the features that the engine got.
-        pub fn init(queue: *Self, pass: *Pass) !void {
+        fn init(queue: *Self, pass: *Pass) !void {
             const trial = pass.trial;
             queue.pass = pass;
             queue.diagnostic = .{};
@@ -38,13 +58,18 @@ pub fn Queue(comptime direct: type) type {
             }
         }
 
-        pub fn deinit(queue: *Self) void {
-            queue.engine.deinit();
+        fn fillBuffers(queue: *Self) !void {
+            const gpa = queue.pass.trial.gpa;
+            const buffers = try gpa.alloc(direct.Buffer, queue.pass.params.depth);
+            defer gpa.free(buffers);
+            for (buffers) |*buffer| buffer.* = try queue.engine.acquire();
+            for (buffers) |buffer| {
+                contents.fill(buffer.bytes);
+                queue.engine.release(buffer);
+            }
         }
 
-        /// Calls `submit(queue, offset, tag)` for each block, and `complete(queue, offset, result)`
-        /// when it is done.
-        pub fn run(queue: *Self, comptime submit: anytype, comptime complete: anytype) !void {
+        fn transferAll(queue: *Self, comptime submit: anytype, comptime complete: anytype) !void {
             const pass = queue.pass;
             var turn: u64 = 0;
             var now_ns = Trial.now();

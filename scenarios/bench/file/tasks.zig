@@ -3,20 +3,26 @@
 const builtin = @import("builtin");
 const std = @import("std");
 const Trial = @import("iobench").Trial;
+const contents = @import("contents.zig");
+const parameters = @import("parameters.zig");
 const Pass = @import("Pass.zig");
 
-/// Aligned as `O_DIRECT` wants on common disks. The caller frees them.
-pub fn allocateBuffers(pass: *const Pass) ![]align(Trial.stamp_stride) u8 {
-    const len = @as(usize, pass.params.block) * pass.params.depth;
-    const buffers = try pass.trial.gpa.alignedAlloc(u8, .fromByteUnits(Trial.stamp_stride), len);
+/// Times a pass that calls `transfer(pass, buffer, offset)` once for each block.
+pub fn run(trial: *Trial, params: parameters.Params, direction: parameters.Direction, comptime transfer: anytype) !u64 {
+    var pass: Pass = try .init(trial, params);
+    defer pass.deinit();
+    // Aligned as `O_DIRECT` needs on common disks.
+    const len = @as(usize, params.block) * params.depth;
+    const buffers = try trial.gpa.alignedAlloc(u8, .fromByteUnits(Trial.stamp_stride), len);
+    defer trial.gpa.free(buffers);
     // Like those of fio and `direct`: on huge pages, and resident before the clock starts.
     if (builtin.os.tag == .linux) _ = std.os.linux.madvise(buffers.ptr, len, std.os.linux.MADV.HUGEPAGE);
     @memset(buffers, 0);
-    return buffers;
+    if (direction == .write) for (0..params.depth) |i| contents.fill(buffers[i * params.block ..][0..params.block]);
+    return pass.measure(direction, transferAll, .{ &pass, buffers, transfer });
 }
 
-/// Calls `transfer(pass, buffer, offset)` once for each block.
-pub fn run(pass: *Pass, buffers: []u8, comptime transfer: anytype) !void {
+fn transferAll(pass: *Pass, buffers: []u8, comptime transfer: anytype) !void {
     const task = struct {
         fn work(shared: *Pass, turns: *std.atomic.Value(u64), buffer: []u8) void {
             while (true) {

@@ -21,6 +21,8 @@ pub const Params = struct {
     const Wish = enum { auto, on, off };
 };
 
+pub const Direction = enum { read, write };
+
 pub const params: []const iobench.Scenario.Param = &.{
     .{ .name = "size", .description = "the file's size", .bytes = true, .min = page, .max = 1 << 44 },
     .{ .name = "block", .description = "the size of a transfer", .bytes = true, .min = page, .max = 1 << 30 },
@@ -35,7 +37,7 @@ pub const params: []const iobench.Scenario.Param = &.{
 
 pub const shown: []const []const u8 = &.{ "ops_per_s", "cpu_ns_per_gb", "latency_p50_ns", "latency_p99_ns", "peak_threads" };
 
-pub fn needs(given: Params, direction: enum { read, write }) iobench.Scenario.Needs {
+pub fn needs(given: Params, direction: Direction) iobench.Scenario.Needs {
     if (given.block % page != 0) return .{ .refusal = "block must be a multiple of 4K" };
     if (given.size % given.block != 0) return .{ .refusal = "size must be a multiple of block" };
     if (given.iopoll == .on and given.cache != .direct) return .{ .refusal = "iopoll=on needs cache=direct" };

@@ -6,7 +6,7 @@ const Scenario = iobench.Scenario;
 const InsideClient = @import("InsideClient.zig");
 const OutsideClient = @import("OutsideClient.zig");
 const Server = @import("Server.zig");
-const Workload = @This();
+const LoadedServer = @This();
 
 server: Server,
 client: union(Place) { inside: InsideClient, outside: OutsideClient },
@@ -16,11 +16,11 @@ pub const Place = enum { inside, outside };
 /// Entries for `about.params`.
 pub const param = struct {
     /// One address has about 28,000 ports to connect from.
-    pub const connections: Scenario.Param = .{ .name = "connections", .description = "open at once", .max = 25_000 };
-    pub const client: Scenario.Param = .{ .name = "client", .description = "in the worker, or a process of its own" };
+    pub const connections: Scenario.Param = .{ .name = "connections", .description = "how many are open at once", .max = 25_000 };
+    pub const client: Scenario.Param = .{ .name = "client", .description = "tasks inside the worker, or a separate process" };
     pub const rate: Scenario.Param = .{
         .name = "rate",
-        .description = "requests a second",
+        .description = "requests per second",
         .min = 100,
         .max = 10_000_000,
     };
@@ -51,7 +51,7 @@ pub fn needs(place: Place, load: Scenario.Load) Scenario.Needs {
 }
 
 pub fn init(
-    self: *Workload,
+    self: *LoadedServer,
     trial: *iobench.Trial,
     comptime converse: Server.Converse,
     place: Place,
@@ -70,7 +70,7 @@ pub fn init(
     }
 }
 
-pub fn run(self: *Workload, requests: u64) !u64 {
+pub fn run(self: *LoadedServer, requests: u64) !u64 {
     switch (self.client) {
         .inside => |*client| return client.run(requests),
         .outside => |client| client.run(),
@@ -78,7 +78,7 @@ pub fn run(self: *Workload, requests: u64) !u64 {
     return requests;
 }
 
-pub fn deinit(self: *Workload) void {
+pub fn deinit(self: *LoadedServer) void {
     self.server.stop();
     switch (self.client) {
         inline else => |*client| client.deinit(),
