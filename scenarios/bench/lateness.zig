@@ -4,7 +4,7 @@ const std = @import("std");
 const iobench = @import("iobench");
 const Io = std.Io;
 const Trial = iobench.Trial;
-const Pingpong = @import("pingpong.zig");
+const Partner = @import("task/Partner.zig");
 const Lateness = @This();
 
 pub const about: iobench.Scenario = .{
@@ -38,22 +38,16 @@ pub fn needs(params: Params) iobench.Scenario.Needs {
 
 trial: *Trial,
 period: Io.Duration,
-partners: []Pingpong,
+partners: []Partner,
 lateness: iobench.Histogram = .{},
 /// It carries no other data, so `.monotonic` is enough.
 busy_until_ns: std.atomic.Value(u64) = .init(0),
 
 pub fn init(self: *Lateness, trial: *Trial, params: Params) !void {
-    const partners = try trial.gpa.alloc(Pingpong, params.busy);
-    errdefer trial.gpa.free(partners);
-    self.* = .{ .trial = trial, .period = params.period, .partners = partners };
-    for (partners, 0..) |*partner, started| {
-        errdefer for (partners[0..started]) |*earlier| earlier.deinit();
-        try partner.init(trial, .{});
-    }
+    self.* = .{ .trial = trial, .period = params.period, .partners = try Partner.startMany(trial.gpa, trial.io, params.busy) };
 }
 
-fn keepBusy(self: *Lateness, partner: *Pingpong) void {
+fn keepBusy(self: *Lateness, partner: *Partner) void {
     while (Trial.now() < self.busy_until_ns.load(.monotonic)) {
         const done_ns = Trial.now() + work_ns;
         while (Trial.now() < done_ns) {}
@@ -94,6 +88,5 @@ fn sleepAmongBusyTasks(self: *Lateness, count: u64) !u64 {
 }
 
 pub fn deinit(self: *Lateness) void {
-    for (self.partners) |*partner| partner.deinit();
-    self.trial.gpa.free(self.partners);
+    Partner.stopMany(self.trial.gpa, self.partners);
 }

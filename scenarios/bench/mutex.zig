@@ -3,19 +3,19 @@
 const std = @import("std");
 const iobench = @import("iobench");
 const Io = std.Io;
-const Pingpong = @import("pingpong.zig");
+const Partner = @import("task/Partner.zig");
 const Contest = @This();
 
 pub const about: iobench.Scenario = .{
     .name = "mutex",
     .version = 1,
     .kind = .steady,
-    .description = "Tasks raise one counter under an Io.Mutex, by an increment or by asking another task.",
-    .why = "Shared state is where a server's tasks meet, and a holder that waits makes the others queue.",
+    .description = "Tasks increment one counter under an Io.Mutex, by themselves or by asking another task.",
+    .why = "A server's tasks share state, and while one waits with the mutex held, the others must wait too.",
     .operation = "turn",
     .params = &.{
         .{ .name = "contenders", .description = "how many tasks", .max = 1000 },
-        .{ .name = "hold", .description = "what a holder does; an exchange parks it" },
+        .{ .name = "hold", .description = "what a task does with the mutex held; an exchange makes it wait" },
     },
     .sweeps = .{
         .full = &.{ "contenders=2,8,64 hold=exchange,increment", "threads=1,2,4,8,16 hold=exchange,increment" },
@@ -33,11 +33,11 @@ trial: *iobench.Trial,
 params: Params,
 mutex: Io.Mutex = .init,
 count: u64 = 0,
-partner: Pingpong = undefined,
+partner: Partner = undefined,
 
 pub fn init(self: *Contest, trial: *iobench.Trial, params: Params) !void {
     self.* = .{ .trial = trial, .params = params };
-    try self.partner.init(trial, .{});
+    try self.partner.start(trial.io);
 }
 
 fn contend(self: *Contest, turns: u64) Io.Cancelable!void {
@@ -67,5 +67,5 @@ pub fn run(self: *Contest, ops: u64) !u64 {
 }
 
 pub fn deinit(self: *Contest) void {
-    self.partner.deinit();
+    self.partner.stop();
 }
