@@ -13,7 +13,7 @@ pub const about: iobench.Scenario = .{
     .own_api = "coro",
     .params = &.{.{ .name = "count", .description = "how many coroutines", .max = 1_000_000_000 }},
     .sweeps = .{
-        .quick = &.{"count=10,1k,10k,100k,1M"},
+        .quick = &.{"count=10,1k,10k,1M"},
         .standard = &.{"count=1,10,100,1k,10k,100k,1M"},
         .full = &.{"count=1,10,100,300,1k,3k,10k,30k,100k,300k,1M"},
     },

@@ -16,7 +16,7 @@ pub const about: iobench.Scenario = .{
     .headline = .latency_p99_ns,
     .params = &.{ LoadedServer.param.connections, LoadedServer.param.bytes("the size of a message"), LoadedServer.param.rate },
     .sweeps = .{
-        .quick = &.{"rate=10k,40k,80k"},
+        .standard = &.{"rate=10k,40k,80k"},
         .full = &.{"rate=5k,10k,20k,40k,80k,160k,320k"},
     },
     .shown = &.{ "cpu_ns_per_op", "latency_p50_ns", "latency_p99_ns", "latency_p999_ns" },
