@@ -19,6 +19,7 @@ const Options = struct {
     protocol: Dialogue.Protocol = .echo,
     connections: u32 = 1,
     bytes: u32 = 64,
+    pipeline: u16 = 1,
     rate: u32 = 0,
     waiting: Load.Waiting = .sleep,
 };
@@ -45,7 +46,7 @@ fn serveSlices(channel: *Channel, options: Options, control: ?Socket) !void {
     var arena: std.heap.ArenaAllocator = .init(std.heap.page_allocator);
     const load = try Load.create(arena.allocator(), options.connections, options.waiting);
     for (0..options.connections) |index| {
-        try load.connect(options.port, try .init(arena.allocator(), options.protocol, options.bytes, index));
+        try load.connect(options.port, try .initPipelined(arena.allocator(), options.protocol, options.bytes, options.pipeline, index));
     }
     try load.finish();
     if (control) |socket| try socket.signal();
@@ -53,11 +54,12 @@ fn serveSlices(channel: *Channel, options: Options, control: ?Socket) !void {
 
     while (channel.nextSlice()) |ops| {
         if (control) |socket| try socket.awaitSignal();
-        const wall_ns = try load.run(ops, options.rate);
+        const batches = try std.math.divCeil(u64, ops, options.pipeline);
+        const wall_ns = try load.run(batches, options.rate);
         if (control) |socket| try socket.signal();
         channel.send(.{
             .event = "result",
-            .ops = ops,
+            .ops = batches * options.pipeline,
             .wall_ns = wall_ns,
             .user_cpu_ns = 0,
             .system_cpu_ns = 0,
@@ -73,7 +75,7 @@ fn serveSlices(channel: *Channel, options: Options, control: ?Socket) !void {
 
 fn fail(channel: *Channel, err: anyerror) noreturn {
     switch (err) {
-        error.WrongReply => channel.fail(.wrong, "a reply was not the one that its request asked for", .{}),
+        error.WrongReply => channel.fail(.wrong, "the message that arrived was not the one expected", .{}),
         error.Closed => channel.fail(.wrong, "the server closed or refused a connection", .{}),
         error.OutOfMemory, error.SystemResources => channel.fail(.limit, "the client failed: {t}", .{err}),
         else => channel.fail(.crash, "the client failed: {t}", .{err}),

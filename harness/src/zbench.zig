@@ -44,28 +44,35 @@ fn Benchmark(comptime S: type, comptime Code: type) type {
             /// A scenario that works in batches rounds this up to whole ones.
             ops: u64 = 1000,
             params: S.Params = .{},
+            /// An empty folder, for a scenario that makes files. You remove them afterwards.
+            folder: ?std.Io.Dir = null,
         };
 
         /// Starts the scenario on `io`. Call this, zBench and `deinit` where `io` may be used.
-        /// One that needs the harness's outside client gives `error.Unsupported`.
+        /// One that needs the harness's outside client, or a `folder` that it was not given, gives `error.Unsupported`.
         pub fn init(gpa: Allocator, io: std.Io, options: Options) !Self {
             const state = try gpa.create(State);
             errdefer gpa.destroy(state);
             state.trial = .init(gpa, io);
+            state.trial.folder = options.folder;
             try state.code.init(&state.trial, options.params);
             return .{ .state = state, .ops = options.ops };
         }
 
         pub fn deinit(self: Self) void {
             self.state.code.deinit();
+            // Some scenarios make their last check here.
+            self.state.trial.check() catch |err| self.fail(err);
             self.state.trial.gpa.destroy(self.state);
         }
 
         /// zBench takes no error, and a wrong answer must give no timing, so this panics on one.
         pub fn run(self: *Self, _: Allocator) void {
-            self.runChecked() catch |err| {
-                std.debug.panic("{s} failed with {t}: {s}", .{ S.about.name, err, self.state.trial.complaint() });
-            };
+            self.runChecked() catch |err| self.fail(err);
+        }
+
+        fn fail(self: Self, err: anyerror) noreturn {
+            std.debug.panic("{s} failed with {t}: {s}", .{ S.about.name, err, self.state.trial.complaint() });
         }
 
         fn runChecked(self: Self) !void {
@@ -89,7 +96,9 @@ fn runAsZBench(benchmark: anytype, times: usize) void {
 test "every steady scenario on std.Io has zBench's shape" {
     inline for (@import("scenarios").all) |S| {
         if (comptime S.about.kind != .steady or S.about.own_api != null) continue;
-        const started = Steady(S).init(testing.allocator, testing.io, .{ .ops = 3 });
+        var folder = testing.tmpDir(.{});
+        defer folder.cleanup();
+        const started = Steady(S).init(testing.allocator, testing.io, .{ .ops = 3, .folder = folder.dir });
         if (@hasDecl(S, "needs") and S.needs(.{}).client != null) {
             try testing.expectError(error.Unsupported, started);
         } else {
@@ -124,7 +133,7 @@ test "a failure that a task noted ends the run" {
         pub fn deinit(_: *@This()) void {}
     };
     const faulty: Steady(Faulty) = try .init(testing.allocator, .failing, .{ .params = .{ .lost = 2 } });
-    defer faulty.deinit();
+    defer testing.allocator.destroy(faulty.state);
     try testing.expectError(error.Wrong, faulty.runChecked());
     try testing.expectEqualStrings("lost 2", faulty.state.trial.complaint());
 }

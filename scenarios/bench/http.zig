@@ -34,8 +34,8 @@ pub const Params = struct {
 };
 
 /// Each body starts with its request's target, less the slash.
-pub fn converse(trial: *iobench.Trial, stream: std.Io.net.Stream, bytes: u32) anyerror!void {
-    const body = try trial.gpa.alloc(u8, bytes);
+pub fn converse(trial: *iobench.Trial, stream: std.Io.net.Stream, load: iobench.Scenario.Load) anyerror!void {
+    const body = try trial.gpa.alloc(u8, load.bytes);
     defer trial.gpa.free(body);
     iobench.Dialogue.fill(body);
     var buffers: [2][4096]u8 = undefined;

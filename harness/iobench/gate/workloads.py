@@ -54,7 +54,7 @@ def label_of(point: Workload, points: Sequence[Workload]) -> str:
     words = [
         f"{param.name}={param.spell(point.params[param.name])}"
         for param in point.scenario.params
-        if len({each[param.name] for each in siblings}) > 1
+        if len({each.get(param.name) for each in siblings}) > 1
     ]
     return " ".join([point.scenario.name, *words])
 

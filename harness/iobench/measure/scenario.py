@@ -32,6 +32,7 @@ class Param(BaseModel):
     max: int
     choices: list[str]
     engine_only: bool
+    optional: bool
 
     def parse(self, text: str, scenario: str) -> Value:
         subject = f"{self.name}={text[:80]!r} for {scenario}"
@@ -109,7 +110,8 @@ class Scenario(BaseModel):
 
     def spell(self, params: Params) -> str:
         """The scenario's name and the parameters as they would be typed."""
-        values = (f"{param.name}={param.spell(params[param.name])}" for param in self.params)
+        given = (param for param in self.params if param.name in params)
+        values = (f"{param.name}={param.spell(params[param.name])}" for param in given)
         threads = [f"{THREADS}={params[THREADS]}"] if THREADS in params else []
         return " ".join([self.name, *values, *threads])
 
@@ -135,6 +137,7 @@ class ClientNeed(BaseModel):
     protocol: str
     connections: int
     bytes: int
+    pipeline: int = 1
     rate: int
 
 

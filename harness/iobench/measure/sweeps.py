@@ -44,6 +44,7 @@ def sweep_params(scenario: Scenario, profile: str, held: Held) -> list[Params]:
                 param.parse(text, scenario.name) for text in texts.get(param.name, [param.default])
             ]
             for param in scenario.params
+            if param.name in texts or not param.optional
         }
         if sweeps_threads:
             axes[THREADS] = [*_thread_counts(grid, held, scenario)]

@@ -79,6 +79,9 @@ pub const Param = struct {
     /// Whether it means something only to the direct-I/O engine and fio. `std.Io` runtimes are left
     /// out of the workloads in which a sweep changes it.
     engine_only: bool = false,
+    /// For a parameter that a scenario gains later, whose default does the same work as before. A
+    /// workload has it only if a sweep or the user names it, so that the others match stored results.
+    optional: bool = false,
 };
 
 pub const Metric = struct {
@@ -141,6 +144,8 @@ pub const Load = struct {
     connections: u32,
     /// Of an echoed message, or of an HTTP body.
     bytes: u32,
+    /// How many messages a client sends before it reads their replies. For `.echo` only.
+    pipeline: u16 = 1,
     /// Requests a second over all connections. Zero sends each as soon as the last is answered.
     rate: u32 = 0,
 };

@@ -13,6 +13,7 @@ const Param = struct {
     min: u64,
     max: u64,
     engine_only: bool,
+    optional: bool,
     choices: []const [:0]const u8 = &.{},
 };
 
@@ -84,6 +85,7 @@ fn describeParam(comptime param: Scenario.Param, comptime default: anytype) Para
         .min = param.min,
         .max = param.max,
         .engine_only = param.engine_only,
+        .optional = param.optional,
     };
     if (T == std.Io.Duration) {
         described.unit = .duration;

@@ -49,6 +49,20 @@ def test_standard_runs_tasks_and_servers_at_one_thread_and_at_several(catalog, m
             assert counts == {None}, scenario.name
 
 
+def test_an_optional_parameter_appears_only_where_it_is_named(catalog):
+    assert spelled(catalog, "echo", "quick")[0] == "echo connections=1 bytes=64 client=inside"
+    assert spelled(catalog, "pingpong", "quick", "pairs=1") == ["pingpong pairs=1"]
+
+
+def test_scenarios_that_share_a_key_accept_the_same_values(catalog):
+    """`--param` sets the key in all of them, and one that refused the value would stop the run."""
+    first = {}
+    for scenario in catalog.scenarios:
+        for param in scenario.params:
+            accepted = param.unit, param.min, param.max, param.choices
+            assert first.setdefault(param.name, accepted) == accepted, (scenario.name, param.name)
+
+
 def test_a_given_key_is_held_while_the_others_are_swept(catalog):
     assert spelled(catalog, "sleep", "quick", "tasks=7") == [
         "sleep tasks=7 duration=1s",
@@ -62,7 +76,7 @@ def test_a_repeated_key_is_swept_and_equal_values_count_once(catalog):
 
 
 @pytest.mark.parametrize(
-    ("profile", "least_rounds", "most_s"), [("quick", 1, 240), ("standard", 3, 1320)]
+    ("profile", "least_rounds", "most_s"), [("quick", 1, 270), ("standard", 3, 1320)]
 )
 def test_a_profile_fits_its_time(catalog, tmp_path, profile, least_rounds, most_s):
     workloads = plan(catalog, catalog.scenarios, {}, Settings(PROFILES[profile], 1, 0, tmp_path))

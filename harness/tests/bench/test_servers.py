@@ -42,6 +42,13 @@ def test_the_table_has_the_servers_cpu_and_the_percentiles(ran):
     assert "latency p99.9" in ran.output
 
 
+def test_the_outside_client_pipelines_and_asks_for_files(bench):
+    chosen = "--runtime evented --scenario echo --scenario static-http --param client=outside"
+    ran = bench(f"{chosen} --param connections=2 --param bytes=5 --param pipeline=7 --rounds 1")
+    assert ran.outcomes("evented") == ["ok", "ok"], ran.samples
+    assert ran.samples[0].metrics["ops"] % (7 * 12) == 0
+
+
 def test_a_message_larger_than_the_sockets_buffers(bench):
     chosen = f"--runtime evented --scenario echo --scenario http {BOTH_CLIENTS}"
     ran = bench(f"{chosen} --param connections=1 --param bytes=5M --rounds 1")

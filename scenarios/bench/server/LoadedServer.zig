@@ -32,12 +32,13 @@ pub const param = struct {
 
 pub fn needs(place: Place, load: Scenario.Load) Scenario.Needs {
     const connections: u64 = load.connections;
-    const request_ns = 8 * std.time.ns_per_us + load.bytes / 2;
+    const bytes = @as(u64, load.bytes) * load.pipeline;
+    const request_ns = (7 + @as(u64, load.pipeline)) * std.time.ns_per_us + bytes / 2;
     var needed: Scenario.Needs = .{
         .time_ns = connections * (100 * std.time.ns_per_us + request_ns),
         // Each connection makes a few requests in a slice, so that its start and end weigh little.
         .slice_ns = @max(8 * std.time.ns_per_ms, 3 * connections * request_ns),
-        .memory_bytes = connections * (3 * @as(u64, load.bytes) + 8192),
+        .memory_bytes = connections * (3 * bytes + 8192),
         .descriptors = if (place == .inside) 2 * connections else connections,
         .client = if (place == .outside) load else null,
     };
@@ -57,7 +58,7 @@ pub fn init(
     place: Place,
     load: Scenario.Load,
 ) !void {
-    try self.server.start(trial, converse, load.bytes);
+    try self.server.start(trial, converse, load);
     errdefer self.server.stop();
     const address = self.server.listener.socket.address;
     switch (place) {

@@ -3,6 +3,7 @@
 const std = @import("std");
 const iobench = @import("iobench");
 const Io = std.Io;
+const Load = iobench.Scenario.Load;
 const Trial = iobench.Trial;
 const Server = @This();
 
@@ -10,18 +11,18 @@ trial: *Trial,
 listener: Io.net.Server,
 accepting: Io.Future(void) = undefined,
 
-/// Answers requests on one connection until it ends. `bytes` is the scenario's parameter.
-pub const Converse = fn (trial: *Trial, stream: Io.net.Stream, bytes: u32) anyerror!void;
+/// Answers requests on one connection until it ends.
+pub const Converse = fn (trial: *Trial, stream: Io.net.Stream, load: Load) anyerror!void;
 
 pub fn listen(io: Io) !Io.net.Server {
     const any_port: Io.net.IpAddress = .{ .ip4 = .loopback(0) };
     return any_port.listen(io, .{ .kernel_backlog = 4096 });
 }
 
-pub fn start(server: *Server, trial: *Trial, comptime converse: Converse, bytes: u32) !void {
+pub fn start(server: *Server, trial: *Trial, comptime converse: Converse, load: Load) !void {
     server.* = .{ .trial = trial, .listener = try listen(trial.io) };
     errdefer server.listener.deinit(trial.io);
-    server.accepting = try trial.io.concurrent(Tasks(converse).acceptAll, .{ server, bytes });
+    server.accepting = try trial.io.concurrent(Tasks(converse).acceptAll, .{ server, load });
 }
 
 /// Closes every connection. Call it before the clients close theirs: the side that closes first
@@ -33,7 +34,7 @@ pub fn stop(server: *Server) void {
 
 fn Tasks(comptime converse: Converse) type {
     return struct {
-        fn acceptAll(server: *Server, bytes: u32) void {
+        fn acceptAll(server: *Server, load: Load) void {
             const trial = server.trial;
             var group: Io.Group = .init;
             defer group.cancel(trial.io);
@@ -44,16 +45,16 @@ fn Tasks(comptime converse: Converse) type {
                     error.ConnectionAborted => continue,
                     else => return server.giveUp(err, accepted),
                 };
-                group.concurrent(trial.io, serve, .{ trial, stream, bytes }) catch |err| {
+                group.concurrent(trial.io, serve, .{ trial, stream, load }) catch |err| {
                     server.giveUp(err, accepted);
                     return stream.close(trial.io);
                 };
             }
         }
 
-        fn serve(trial: *Trial, stream: Io.net.Stream, bytes: u32) void {
+        fn serve(trial: *Trial, stream: Io.net.Stream, load: Load) void {
             defer stream.close(trial.io);
-            converse(trial, stream, bytes) catch |err| switch (err) {
+            converse(trial, stream, load) catch |err| switch (err) {
                 // A client notices by itself if its connection ends too soon.
                 error.Canceled, error.EndOfStream, error.ConnectionResetByPeer, error.SocketUnconnected => {},
                 else => trial.fail(err, "serving a connection", .{}),

@@ -5,7 +5,8 @@ const std = @import("std");
 const Io = std.Io;
 const Partner = @This();
 
-io: Io,
+/// Aligned, so that partners on different threads share no cache line.
+io: Io align(std.atomic.cache_line),
 ping: Io.Queue(u64),
 pong: Io.Queue(u64),
 ping_slot: [1]u64 = undefined,
