@@ -26,6 +26,10 @@ PORTED = {
     "echo-latency": 1,
     "idle": 1,
     "sleep": 1,
+    "stall": 1,
+    "stream": 1,
+    "churn": 1,
+    "file-calls": 1,
 }
 """Each scenario that both have, and its version when they were last brought in line with it."""
 

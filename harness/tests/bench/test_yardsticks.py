@@ -14,7 +14,8 @@ TINY = (
     "--param batch=7 --param contenders=3 --param hold=increment --param hold=exchange "
     "--param producers=3 --param consumers=3 --param capacity=2 --param connections=100 "
     "--param client=inside --param client=outside --param rate=4k --param tasks=40 "
-    "--param duration=30ms"
+    "--param duration=30ms --param bytes=5 --param clients=3 --param length=5ms "
+    "--param pairs=3 --param pipeline=2"
 )
 
 
@@ -47,11 +48,19 @@ def test_the_ports_are_of_todays_scenarios(ran):
 
 
 def test_operations_are_counted_as_in_zig(ran, name):
-    for scenario, batch in {"spawn": 7, "mutex": 3, "fan-in": 3, "echo": 100}.items():
+    for scenario, batch in {"spawn": 7, "mutex": 3, "fan-in": 3, "echo": 2, "churn": 3}.items():
         assert ran.of(name, scenario)[0].metrics["ops"] % batch == 0, scenario
     metrics = ran.of(name, "sleep")[0].metrics
     assert metrics["ops"] == 40 >= metrics["peak_sleeping_tasks"]
     assert metrics["wall_ns"] >= 30 * 10**6 + metrics["lateness_max_ns"]
+
+
+def test_the_ports_report_their_own_metrics(ran, name):
+    stream = ran.of(name, "stream")[0].metrics
+    assert stream["bytes"] == 5 * stream["ops"]
+    for sample in ran.of(name, "stall"):
+        assert min(sample.metrics["timer_delay_ns"], sample.metrics["reply_delay_ns"]) > 0
+    assert len({sample.params["call"] for sample in ran.of(name, "file-calls")}) == 8
 
 
 def test_one_thread_and_a_scenario_that_was_not_ported(bench, name):

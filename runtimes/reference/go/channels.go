@@ -24,15 +24,24 @@ func (p partner) exchange(ball int) int {
 }
 
 func pingpong(h *harness) slice {
-	p := startPartner()
-	return func(ops int) int {
+	partners := make([]partner, h.paramOr("pairs", 1))
+	for i := range partners {
+		partners[i] = startPartner()
+	}
+	play := func(i, trips int) {
 		ball := 0
-		for range ops {
-			ball = p.exchange(ball)
+		for range trips {
+			ball = partners[i].exchange(ball)
 		}
-		if ball != ops {
-			h.fail("wrong", "%d round trips counted to %d", ops, ball)
+		if ball != trips {
+			h.fail("wrong", "%d round trips counted to %d", trips, ball)
 		}
+	}
+	return func(ops int) int {
+		if len(partners) > 1 {
+			return inShares(len(partners), ops, play)
+		}
+		play(0, ops)
 		return ops
 	}
 }
@@ -42,8 +51,8 @@ func mutex(h *harness) slice {
 	p := startPartner()
 	return func(ops int) int {
 		var lock sync.Mutex
-		share, count := shareOf(ops, contenders), 0
-		inParallel(contenders, func() {
+		count := 0
+		turns := inShares(contenders, ops, func(_, share int) {
 			for range share {
 				lock.Lock()
 				if parks {
@@ -54,8 +63,8 @@ func mutex(h *harness) slice {
 				lock.Unlock()
 			}
 		})
-		if count != share*contenders {
-			h.fail("wrong", "%d turns counted to %d", share*contenders, count)
+		if count != turns {
+			h.fail("wrong", "%d turns counted to %d", turns, count)
 		}
 		return count
 	}
@@ -114,17 +123,4 @@ func checkSum(h *harness, sum, count int) {
 	if sum != count*(count-1)/2 {
 		h.fail("wrong", "a message was lost, changed or delivered twice")
 	}
-}
-
-// inParallel calls work in count goroutines, and waits for them.
-func inParallel(count int, work func()) {
-	var group sync.WaitGroup
-	group.Add(count)
-	for range count {
-		go func() {
-			defer group.Done()
-			work()
-		}()
-	}
-	group.Wait()
 }

@@ -1,57 +1,63 @@
 package main
 
 import (
-	"bytes"
+	"context"
 	"io"
 	"net"
 )
 
-const idleMessageBytes = 64
+const shortMessageBytes = 64
 
 func echo(h *harness) slice {
-	size := h.param("bytes")
-	server := startServer(h, size)
+	size, pipeline := h.param("bytes"), h.paramOr("pipeline", 1)
+	server := startServer(h, echoing(size, pipeline))
 	if h.arguments["client"] == "inside" {
-		return insideClient(h, server, h.param("connections"), size)
+		return insideClient(h, server, h.param("connections"), size, pipeline)
 	}
 	return outsideClient(h, server)
 }
 
 func idle(h *harness) result {
-	run := outsideClient(h, startServer(h, idleMessageBytes))
+	run := outsideClient(h, startServer(h, echoing(shortMessageBytes, 1)))
 	ended := takeReading()
 	run(1)
 	return result{ops: h.param("connections"), ended: ended}
 }
 
 func listen(h *harness) (*net.TCPListener, *net.TCPAddr) {
-	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	config := net.ListenConfig{KeepAlive: dialer.KeepAlive}
+	listener, err := config.Listen(context.Background(), "tcp4", "127.0.0.1:0")
 	h.check(err)
-	return listener, listener.Addr().(*net.TCPAddr)
+	return listener.(*net.TCPListener), listener.Addr().(*net.TCPAddr)
 }
 
-func startServer(h *harness, size int) *net.TCPAddr {
+// startServer calls converse for each connection. That ends quietly on an error, since a client
+// notices by itself if its connection ends too soon.
+func startServer(h *harness, converse func(*net.TCPConn)) *net.TCPAddr {
 	listener, address := listen(h)
 	go func() {
 		for {
 			conn, err := listener.AcceptTCP()
 			h.check(err)
-			go converse(conn, size)
+			go converse(conn)
 		}
 	}()
 	return address
 }
 
-// converse ends quietly: a client notices by itself if its connection ends too soon.
-func converse(conn *net.TCPConn, size int) {
-	defer conn.Close()
-	message := make([]byte, size)
-	for {
-		if _, err := io.ReadFull(conn, message); err != nil {
-			return
-		}
-		if _, err := conn.Write(message); err != nil {
-			return
+func echoing(size, pipeline int) func(*net.TCPConn) {
+	return func(conn *net.TCPConn) {
+		defer conn.Close()
+		messages := make([]byte, size*pipeline)
+		for {
+			for i := range pipeline {
+				if _, err := io.ReadFull(conn, messages[i*size:][:size]); err != nil {
+					return
+				}
+			}
+			if _, err := conn.Write(messages); err != nil {
+				return
+			}
 		}
 	}
 }
@@ -73,17 +79,19 @@ func outsideClient(h *harness, server *net.TCPAddr) slice {
 	}
 }
 
-func insideClient(h *harness, server *net.TCPAddr, connections, size int) slice {
+func insideClient(h *harness, server *net.TCPAddr, connections, size, pipeline int) slice {
 	shares := make([]chan int, connections)
 	answered := make(chan int, connections)
 	for i := range shares {
-		c := dial(h, server, size, i)
-		c.exchange(h, 1) // Waiting for a reply keeps the server's backlog from filling.
+		c := openClient(h, server, size, pipeline, i)
 		shares[i] = make(chan int, 1)
 		go func() {
 			for share := range shares[i] {
-				c.exchange(h, share)
-				answered <- share
+				replies := 0
+				for replies < share {
+					replies += c.exchange(h)
+				}
+				answered <- replies
 			}
 		}()
 	}
@@ -95,39 +103,5 @@ func insideClient(h *harness, server *net.TCPAddr, connections, size int) slice 
 			done += <-answered
 		}
 		return done
-	}
-}
-
-type client struct {
-	conn           *net.TCPConn
-	message, inbox []byte
-	serial         uint32
-}
-
-func dial(h *harness, server *net.TCPAddr, size, index int) *client {
-	conn, err := net.DialTCP("tcp4", nil, server)
-	h.check(err)
-	h.check(conn.SetLinger(0)) // Thousands of sockets in TIME_WAIT would use up the host's ports.
-	c := &client{conn, make([]byte, size), make([]byte, size), uint32(index) * 0x9e3779b9}
-	for i := range c.message {
-		c.message[i] = byte('a' + i%23)
-	}
-	return c
-}
-
-// exchange stamps each message anew, so that a stale reply or another connection's is noticed.
-func (c *client) exchange(h *harness, count int) {
-	for range count {
-		c.serial++
-		for i := range min(len(c.message), 8) {
-			c.message[i] = "0123456789abcdef"[c.serial>>(4*i)&15]
-		}
-		_, err := c.conn.Write(c.message)
-		h.check(err)
-		_, err = io.ReadFull(c.conn, c.inbox)
-		h.check(err)
-		if !bytes.Equal(c.inbox, c.message) {
-			h.fail("wrong", "a reply was not the one that its request asked for")
-		}
 	}
 }

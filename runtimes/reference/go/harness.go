@@ -21,6 +21,10 @@ type harness struct {
 	replies   *json.Encoder
 	started   reading
 	failing   sync.Mutex
+
+	// A steady scenario may set these: the figures of its last slice, and a check that is not timed.
+	metrics    []metric
+	checkAtEnd func()
 }
 
 type fields map[string]any
@@ -51,7 +55,7 @@ func takeReading() reading {
 }
 
 func connect() *harness {
-	h := &harness{arguments: map[string]string{}, started: takeReading()}
+	h := &harness{arguments: map[string]string{}, started: takeReading(), checkAtEnd: func() {}}
 	for _, word := range os.Args[1:] {
 		if key, value, ok := strings.Cut(word, "="); ok {
 			h.arguments[key] = value
@@ -65,7 +69,12 @@ func connect() *harness {
 }
 
 func (h *harness) option(name string, otherwise int) int {
-	if number, err := strconv.Atoi(h.arguments["--"+name]); err == nil {
+	return h.paramOr("--"+name, otherwise)
+}
+
+// paramOr is for a parameter that the harness may leave out.
+func (h *harness) paramOr(name string, otherwise int) int {
+	if number, err := strconv.Atoi(h.arguments[name]); err == nil {
 		return number
 	}
 	return otherwise

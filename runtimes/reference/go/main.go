@@ -5,6 +5,7 @@ package main
 
 import (
 	"runtime"
+	"sync"
 	"time"
 )
 
@@ -20,11 +21,15 @@ var steady = map[string]func(*harness) slice{
 	"fan-out":      fanOut,
 	"echo":         echo,
 	"echo-latency": echo,
+	"stream":       stream,
+	"churn":        churn,
+	"file-calls":   fileCalls,
 }
 
 var cold = map[string]func(*harness) result{
 	"idle":  idle,
 	"sleep": sleep,
+	"stall": stall,
 }
 
 func main() {
@@ -42,8 +47,9 @@ func main() {
 		for ops := h.nextSlice(); ops > 0; ops = h.nextSlice() {
 			start := time.Now()
 			done := run(ops)
-			h.report(start, result{ops: done, ended: takeReading()})
+			h.report(start, result{done, takeReading(), h.metrics})
 		}
+		h.checkAtEnd()
 	} else {
 		h.fail("unsupported", "this worker has no scenario %q", h.scenario)
 	}
@@ -53,4 +59,19 @@ func main() {
 // shareOf is what each of several tasks must do, for at least ops in all.
 func shareOf(ops, tasks int) int {
 	return (ops + tasks - 1) / tasks
+}
+
+// inShares calls work in several goroutines, waits for them, and returns the sum of their shares.
+func inShares(tasks, ops int, work func(index, share int)) int {
+	share := shareOf(ops, tasks)
+	var group sync.WaitGroup
+	group.Add(tasks)
+	for i := range tasks {
+		go func() {
+			defer group.Done()
+			work(i, share)
+		}()
+	}
+	group.Wait()
+	return share * tasks
 }

@@ -1,6 +1,7 @@
 //! `pingpong`, `mutex`, `fan-in` and `fan-out`.
 
 use crate::harness::{Failure, Harness, Result, ensure};
+use crate::tasks::run_each;
 use std::sync::Arc;
 use tokio::sync::mpsc;
 
@@ -28,17 +29,27 @@ impl Partner {
         self.ping.send(ball).await?;
         self.pong.recv().await.ok_or_else(|| Failure::new("wrong", "the partner has gone"))
     }
+
+    async fn play(mut self, trips: usize) -> Result<Self> {
+        let mut ball = 0;
+        for _ in 0..trips {
+            ball = self.exchange(ball).await?;
+        }
+        ensure(ball == trips, "the round trips were miscounted")?;
+        Ok(self)
+    }
 }
 
 pub async fn pingpong(harness: &Harness) -> Result<()> {
-    let mut partner = Partner::start();
+    let pairs = harness.param_or("pairs", 1);
+    let mut partners: Vec<_> = (0..pairs).map(|_| Partner::start()).collect();
     for slice in harness.slices() {
-        let mut ball = 0;
-        for _ in 0..slice.ops {
-            ball = partner.exchange(ball).await?;
-        }
-        ensure(ball == slice.ops, "the round trips were miscounted")?;
-        harness.report_slice(slice, ball);
+        let share = slice.ops.div_ceil(pairs);
+        partners = match pairs {
+            1 => vec![partners.remove(0).play(share).await?],
+            _ => run_each(partners, |partner| partner.play(share)).await?,
+        };
+        harness.report_slice(slice, share * pairs);
     }
     Ok(())
 }

@@ -1,19 +1,18 @@
 //! `echo`, `echo-latency` and `idle`.
 
-use crate::harness::{Harness, Reading, Result, ensure};
+use crate::client::{Dialogue, Inbox, SHORT_MESSAGE_BYTES};
+use crate::harness::{Harness, Reading, Result};
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::mpsc;
 
-const IDLE_MESSAGE_BYTES: usize = 64;
-
 pub async fn echo(harness: &Harness) -> Result<()> {
-    let bytes = harness.param("bytes")?;
-    let server = start_server(bytes)?;
+    let (bytes, pipeline) = (harness.param("bytes")?, harness.param_or("pipeline", 1));
+    let server = start_server(move |stream| converse(stream, bytes, pipeline))?;
     if harness.chose("client", "inside") {
-        return load_from_inside(harness, server, bytes).await;
+        return load_from_inside(harness, server, bytes, pipeline).await;
     }
     let mut client = OutsideClient::invite(harness, server).await?;
     for slice in harness.slices() {
@@ -25,26 +24,31 @@ pub async fn echo(harness: &Harness) -> Result<()> {
 }
 
 pub async fn idle(harness: &Harness) -> Result<()> {
-    let mut client = OutsideClient::invite(harness, start_server(IDLE_MESSAGE_BYTES)?).await?;
+    let server = start_server(|stream| converse(stream, SHORT_MESSAGE_BYTES, 1))?;
+    let mut client = OutsideClient::invite(harness, server).await?;
     let ended = Reading::take();
     client.run().await;
     harness.report_cold(&ended, harness.param("connections")?, &[]);
     Ok(())
 }
 
-fn listen() -> io::Result<TcpListener> {
+pub fn listen() -> io::Result<TcpListener> {
     let socket = TcpSocket::new_v4()?;
     socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
     socket.listen(4096)
 }
 
-fn start_server(bytes: usize) -> Result<SocketAddr> {
+/// Nobody reads what `serve` returns: a client notices by itself if its connection ends too soon.
+pub fn start_server<F>(serve: impl Fn(TcpStream) -> F + Send + 'static) -> Result<SocketAddr>
+where
+    F: Future<Output = io::Result<()>> + Send + 'static,
+{
     let listener = listen()?;
     let address = listener.local_addr()?;
     tokio::spawn(async move {
         loop {
             match listener.accept().await {
-                Ok((stream, _)) => drop(tokio::spawn(converse(stream, bytes))),
+                Ok((stream, _)) => drop(tokio::spawn(serve(stream))),
                 Err(error) if error.raw_os_error().is_none() => return, // The runtime is ending.
                 Err(error) => Harness::get().fail(error.into()),
             }
@@ -53,34 +57,12 @@ fn start_server(bytes: usize) -> Result<SocketAddr> {
     Ok(address)
 }
 
-/// Nobody reads its error: a client notices by itself if its connection ends too soon.
-async fn converse(mut stream: TcpStream, bytes: usize) -> io::Result<()> {
+pub async fn converse(mut stream: TcpStream, bytes: usize, pipeline: usize) -> io::Result<()> {
     stream.set_nodelay(true)?;
-    let mut inbox = Inbox::new(bytes);
+    let mut inbox = Inbox::new(bytes * pipeline);
     loop {
-        let message = inbox.read(&mut stream).await?;
-        stream.write_all(message).await?;
-    }
-}
-
-/// Room for a message and one byte more. A read that leaves room tells tokio that the socket is
-/// drained, which spares it a system call that would only find that out.
-struct Inbox(Vec<u8>);
-
-impl Inbox {
-    fn new(bytes: usize) -> Self {
-        Self(vec![0; bytes + 1])
-    }
-
-    async fn read(&mut self, stream: &mut TcpStream) -> io::Result<&[u8]> {
-        let mut len = 0;
-        while len < self.0.len() - 1 {
-            match stream.read(&mut self.0[len..]).await? {
-                0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-                more => len += more,
-            }
-        }
-        Ok(&self.0[..len])
+        let messages = inbox.read(&mut stream, bytes).await?;
+        stream.write_all(messages).await?;
     }
 }
 
@@ -103,19 +85,24 @@ impl OutsideClient {
     }
 }
 
-async fn load_from_inside(harness: &Harness, server: SocketAddr, bytes: usize) -> Result<()> {
+async fn load_from_inside(
+    harness: &Harness,
+    server: SocketAddr,
+    bytes: usize,
+    pipeline: usize,
+) -> Result<()> {
     let connections = harness.param("connections")?;
     let (answers, mut answered) = mpsc::channel(connections);
     let mut shares = Vec::with_capacity(connections);
     for index in 0..connections {
-        let mut client = Client::connect(server, bytes, index).await?;
-        client.exchange(1).await?; // Waiting for a reply keeps the server's backlog from filling.
+        let mut dialogue = Dialogue::new(bytes, pipeline, index);
+        let mut stream = dialogue.open(server).await?;
         let (sender, mut receiver) = mpsc::channel(1);
         shares.push(sender);
         let answers = answers.clone();
         tokio::spawn(async move {
             while let Some(share) = receiver.recv().await {
-                _ = answers.send(client.exchange(share).await).await;
+                _ = answers.send(make_requests(&mut dialogue, &mut stream, share).await).await;
             }
         });
     }
@@ -132,35 +119,14 @@ async fn load_from_inside(harness: &Harness, server: SocketAddr, bytes: usize) -
     Ok(())
 }
 
-struct Client {
-    stream: TcpStream,
-    message: Vec<u8>,
-    inbox: Inbox,
-    serial: u32,
-}
-
-impl Client {
-    async fn connect(server: SocketAddr, bytes: usize, index: usize) -> Result<Self> {
-        let stream = TcpStream::connect(server).await?;
-        stream.set_nodelay(true)?;
-        // Thousands of sockets in TIME_WAIT would use up the host's ports.
-        stream.set_zero_linger()?;
-        let message = (b'a'..b'a' + 23).cycle().take(bytes).collect();
-        let serial = (index as u32).wrapping_mul(0x9e37_79b9);
-        Ok(Self { stream, message, inbox: Inbox::new(bytes), serial })
+async fn make_requests(
+    dialogue: &mut Dialogue,
+    stream: &mut TcpStream,
+    share: usize,
+) -> Result<usize> {
+    let mut replies = 0;
+    while replies < share {
+        replies += dialogue.exchange(stream).await?;
     }
-
-    /// Stamps each message anew, so that a stale reply or another connection's is noticed.
-    async fn exchange(&mut self, count: usize) -> Result<usize> {
-        for _ in 0..count {
-            self.serial = self.serial.wrapping_add(1);
-            for (i, digit) in self.message.iter_mut().take(8).enumerate() {
-                *digit = b"0123456789abcdef"[(self.serial >> (4 * i) & 15) as usize];
-            }
-            self.stream.write_all(&self.message).await?;
-            let reply = self.inbox.read(&mut self.stream).await?;
-            ensure(reply == self.message, "a reply was not the one that its request asked for")?;
-        }
-        Ok(count)
-    }
+    Ok(replies)
 }

@@ -106,8 +106,17 @@ impl Harness {
         number.ok_or_else(|| Failure::new("crash", problem()))
     }
 
+    /// For a parameter that the harness may leave out.
+    pub fn param_or(&self, name: &str, otherwise: usize) -> usize {
+        self.param(name).unwrap_or(otherwise)
+    }
+
+    pub fn choice(&self, name: &str) -> &str {
+        self.arguments.get(name).map_or("", String::as_str)
+    }
+
     pub fn chose(&self, name: &str, choice: &str) -> bool {
-        self.arguments.get(name).is_some_and(|given| given == choice)
+        self.choice(name) == choice
     }
 
     pub fn describe(&self, threads: usize) {
@@ -125,7 +134,11 @@ impl Harness {
     }
 
     pub fn report_slice(&self, slice: Slice, ops: usize) {
-        self.report(slice.start, &Reading::take(), ops, &[]);
+        self.report_slice_with(slice, ops, &[]);
+    }
+
+    pub fn report_slice_with(&self, slice: Slice, ops: usize, metrics: &[(&str, u128)]) {
+        self.report(slice.start, &Reading::take(), ops, metrics);
     }
 
     /// Returns when the harness has read this process's memory.

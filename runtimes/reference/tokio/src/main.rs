@@ -3,7 +3,10 @@
 //! where it differs from the Zig worker.
 
 mod channels;
+mod client;
+mod connections;
 mod echo;
+mod files;
 mod harness;
 mod tasks;
 
@@ -37,6 +40,10 @@ async fn run(harness: &Harness) -> Result<()> {
         "fan-in" => channels::fan_in(harness).await,
         "fan-out" => channels::fan_out(harness).await,
         "echo" | "echo-latency" => echo::echo(harness).await,
+        "stream" => connections::stream(harness).await,
+        "churn" => connections::churn(harness).await,
+        "stall" => connections::stall(harness).await,
+        "file-calls" => files::file_calls(harness).await,
         "idle" => echo::idle(harness).await,
         "sleep" => tasks::sleep(harness).await,
         other => Err(Failure::new("unsupported", format!("this worker has no scenario {other}"))),

@@ -1,8 +1,23 @@
-//! `spawn` and `sleep`.
+//! `spawn` and `sleep`, and how the other scenarios start their tasks.
 
 use crate::harness::{Harness, Reading, Result, ensure};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
+use tokio::task::JoinSet;
+
+/// Runs a task for each item, and returns what they return. The first failure ends the others.
+pub async fn run_each<T, U, F>(items: Vec<T>, task: impl FnMut(T) -> F) -> Result<Vec<U>>
+where
+    U: Send + 'static,
+    F: Future<Output = Result<U>> + Send + 'static,
+{
+    let mut tasks: JoinSet<_> = items.into_iter().map(task).collect();
+    let mut results = Vec::with_capacity(tasks.len());
+    while let Some(result) = tasks.join_next().await {
+        results.push(result??);
+    }
+    Ok(results)
+}
 
 pub async fn spawn(harness: &Harness) -> Result<()> {
     let batch = harness.param("batch")?;
