@@ -1,4 +1,4 @@
-"""The error that is the user's to mend, as opposed to a fault in iobench."""
+"""The error for a problem that the user can fix, as opposed to a bug in iobench."""
 
 
 class InputError(Exception):

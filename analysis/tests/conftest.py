@@ -1,12 +1,17 @@
 """Builds results by hand, so that each test knows the right answer."""
 
 import json
+import os
 import random
+import shutil
+import sys
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from iobench.cli import main
+from iobench_analysis.results.reader import read_results
 
 HOST = {"cpu": "Test CPU", "cores": 2, "virtualisation": "kvm", "disk": {"kind": "virtio"}}
 
@@ -76,5 +81,32 @@ def cli():
         result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
         assert result.exit_code == status, result.output
         return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def program():
+    """The path of an external program. Skips the test if it is not installed."""
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    return lambda name: shutil.which(name, path=path) or pytest.skip(f"{name} is not installed")
+
+
+@pytest.fixture
+def imported(cli, tmp_path):
+    """Imports texts as files. Gives the one run, or the error message."""
+
+    def run(*texts, options=(), status=0):
+        paths = [tmp_path / f"{number}.txt" for number in range(len(texts))]
+        for path, text in zip(paths, texts, strict=True):
+            path.write_text(text)
+        (tmp_path / "r.jsonl").unlink(missing_ok=True)
+        result = cli("import", *paths, *options, "--out", tmp_path / "r.jsonl", status=status)
+        if status:
+            assert not (tmp_path / "r.jsonl").exists()
+            return result.stderr
+        (found,) = read_results(tmp_path / "r.jsonl").runs
+        assert not found.run.interleaved
+        return found
 
     return run

@@ -1,5 +1,6 @@
 import gzip
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import jsonschema
@@ -8,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from iobench_analysis.errors import InputError
-from iobench_analysis.results import reader, textfile
+from iobench_analysis.results import reader
 from iobench_analysis.results.reader import read_results
 from iobench_analysis.results.records import Case, Run, Sample
 from iobench_analysis.results.schema import json_schema
@@ -77,6 +78,12 @@ def test_a_killed_run_may_be_followed_by_another(joint, clean, read):
     assert len(results.warnings) == 1
 
 
+def test_a_torn_character_does_not_change_the_other_lines(clean, read):
+    data = clean.replace("\\u00e9", "é").encode()
+    first, second = read(data[: data.rindex(b"\xa9")] + b"\n" + data.replace(b"n0", b"n1")).runs
+    assert {sample.runtime for sample in first.samples + second.samples} == {"é"}
+
+
 def test_a_cut_gzip_file_gives_what_it_has(records, read):
     results = read(gzip.compress(records.run().timed("r", "s", range(500)).text().encode())[:-100])
     assert 400 < len(results.runs[0].samples) < 500
@@ -141,15 +148,15 @@ def test_any_damage_gives_results_or_an_input_error(tmp_path_factory, place, rem
 def test_a_file_past_a_limit_is_refused(tmp_path, clean, read, monkeypatch):
     huge = tmp_path / "huge.jsonl"
     with huge.open("wb") as file:
-        file.truncate(textfile.MAX_FILE_BYTES + 1)
+        file.truncate(reader.LIMITS.bytes_in_a_file + 1)
     with pytest.raises(InputError, match="limit of 256 MiB"):
         read_results(huge)
     with pytest.raises(InputError, match="limit of 256 MiB, uncompressed"):
         read(gzip.compress(b" " * 2**20) * 257)
     with pytest.raises(InputError, match="limit of 1,000,000 lines"):
         read("\n" * 1_000_001)
-    monkeypatch.setattr(reader, "MAX_RECORDS", 3)
-    with pytest.raises(InputError, match=":4: more than the limit of 3 records"):
+    monkeypatch.setattr(reader, "LIMITS", replace(reader.LIMITS, records=3))
+    with pytest.raises(InputError, match=r"r.jsonl holds more than the limit of 3 records"):
         read(clean)
 
 

@@ -8,7 +8,7 @@ import importlib
 
 from iobench_analysis.results.reader import Results
 
-FORMATS = ("csv", "markdown", "gobench", "bmf", "github")
+FORMATS = ("csv", "gobench", "bmf", "github")
 
 
 def export(results: Results, format_name: str) -> str:

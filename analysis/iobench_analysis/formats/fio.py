@@ -1,147 +1,165 @@
-"""fio's `--output-format=json`: a sample for each job and direction."""
+"""fio's JSON: a sample for each direction of a job, with its copies that ran at the same time."""
 
 import os
-import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from pydantic import BaseModel, Field
-
+from iobench_analysis.formats.documents import Document
+from iobench_analysis.formats.fio_output import DIRECTIONS, Job, Output, transfer_metrics
+from iobench_analysis.formats.fio_params import Params, common_params, job_params, possible_options
 from iobench_analysis.results.reader import RunResults
-from iobench_analysis.results.records import (
-    Number,
-    ParamInfo,
-    ParamValue,
-    Run,
-    RuntimeInfo,
-    Sample,
-    ScenarioInfo,
-)
-from iobench_analysis.results.redact import redact_paths
+from iobench_analysis.results.records import ParamInfo, Run, RuntimeInfo, Sample, ScenarioInfo
+from iobench_analysis.results.redact import redact, redact_paths
+from iobench_analysis.results.text import listing
 
 NAME = "fio"
 
 _FEATURES = ("hipri", "fixedbufs", "registerfiles", "sqthread_poll", "numjobs")
-_PERCENTILES = {"50.000000": "p50", "99.000000": "p99", "99.900000": "p999"}
-_ALIASES = {"blocksize": "bs", "readwrite": "rw"}
-_SIZE = re.compile(r"(\d{1,15})(?:([kmgtp])(?:(ib)|i|b)?|b)?", re.IGNORECASE)
+_ABOUT = ScenarioInfo(
+    group="files",
+    description="A job that fio ran.",
+    operation="block",
+    headline="bytes_per_s",
+    params={key: ParamInfo(unit="bytes") for key in ("size", "block")},
+)
+_UNCLEAR = (
+    "fio does not say which [global] section applies to which job, so some parameters name "
+    'two values with "or". To avoid this, put the options that differ in the jobs\' sections.'
+)
 
 
-class _Latency(BaseModel):
-    percentile: dict[str, Number] = {}
+@dataclass
+class _Copies:
+    """Jobs that did the same work at the same time."""
+
+    jobs: list[Job]
+    options: dict[str, str]
+    params: dict[str, Params]
+    """By direction."""
+
+    @property
+    def name(self) -> str:
+        return redact_paths(listing(list(dict.fromkeys(job.jobname for job in self.jobs))))
 
 
-class _Direction(BaseModel):
-    io_bytes: int = Field(ge=0)
-    total_ios: int = Field(ge=0)
-    runtime: int = Field(ge=0)
-    clat_ns: _Latency = _Latency()
+def recognises(value: Any) -> bool:
+    return isinstance(value, dict) and "fio version" in value
 
 
-class _Job(BaseModel):
-    jobname: str
-    error: int = Field(default=0, ge=0, lt=2**31)
-    options: dict[str, Any] = Field(default={}, alias="job options")
-    read: _Direction | None = None
-    write: _Direction | None = None
-    trim: _Direction | None = None
-    job_runtime: Number = 0
-    usr_cpu: Number = 0
-    sys_cpu: Number = 0
+def count_samples(value: Any) -> int:
+    return len(jobs) if isinstance(jobs := value.get("jobs"), list) else 0
 
 
-class _Output(BaseModel):
-    version: str = Field(alias="fio version")
-    timestamp: int | None = Field(default=None, ge=0, lt=2**35)
-    options: dict[str, Any] = Field(default={}, alias="global options")
-    preamble: str = Field(default="", alias="_preamble")
-    jobs: list[_Job]
+def convert(documents: list[Document]) -> Iterator[RunResults]:
+    outputs = [Output.model_validate(document.value) for document in documents]
+    remarks: list[str] = []
+    for document, output, later in zip(documents, outputs, [*outputs[1:], None], strict=True):
+        remarks += filter(None, [document.preamble])
+        if not (later and _continues(later, output)):
+            yield _run(output, redact("\n".join(remarks)[-2000:]))
+            remarks = []
 
 
-def recognises(document: Any) -> bool:
-    return isinstance(document, dict) and "fio version" in document
+def _continues(later: Output, earlier: Output) -> bool:
+    """Whether both report on one run, as with `--status-interval`. The later one includes all."""
+    jobs = [[(job.jobname, job.options) for job in each.jobs] for each in (earlier, later)]
+    if jobs[0] != jobs[1] or earlier.options != later.options or not later.jobs:
+        return False
+    gap_ms = later.timestamp_ms - earlier.timestamp_ms
+    elapsed_ms = [1000 * each.jobs[0].elapsed_s for each in (earlier, later)]
+    working_ms = (each.runtime_ms for job in later.jobs for each in job.transfers.values())
+    # Another run would have begun after the earlier report, so its age would fit in the gap.
+    least_age_ms = max([elapsed_ms[1] - 1000, *working_ms])
+    has_started = any(job.transfers or job.error for job in earlier.jobs)
+    is_on_time = 0 < gap_ms <= elapsed_ms[1] - elapsed_ms[0] + 1000
+    return is_on_time and (gap_ms <= least_age_ms or not has_started)
 
 
-def convert(document: Any) -> RunResults:
-    output = _Output.model_validate(document)
-    samples = [sample for job in output.jobs for sample in _samples(output, job)]
-    sizes = {key: ParamInfo(unit="bytes") for key in ("size", "block")}
-    about = ScenarioInfo(
-        description="A job that fio ran.", operation="block", headline="bytes_per_s", params=sizes
+def _run(output: Output, remarks: str) -> RunResults:
+    samples: list[Sample] = []
+    for together in _stages(output):
+        for copies in together:
+            beside = listing([each.name for each in together[:50] if each is not copies])
+            samples += [_sample(copies, direction, beside, remarks) for direction in copies.params]
+    unclear = any(
+        " or " in str(value)
+        for sample in samples
+        for key, value in sample.params.items()
+        if key not in ("job", "beside")
     )
     run = Run(
         time=datetime.fromtimestamp(output.timestamp, UTC) if output.timestamp else None,
-        runtimes={NAME: RuntimeInfo(version=output.version.removeprefix("fio-"))},
-        scenarios={sample.scenario: about for sample in samples},
+        runtimes={NAME: RuntimeInfo(version=output.version)},
+        scenarios={sample.scenario: _ABOUT for sample in samples},
+        notes=[_UNCLEAR] if unclear else [],
     )
     return RunResults(run, samples)
 
 
-def _samples(output: _Output, job: _Job) -> Iterator[Sample]:
-    options = {_ALIASES.get(k, k): str(v) for k, v in (output.options | job.options).items()}
-    directions = {"read": job.read, "write": job.write, "trim": job.trim}
-    moved = {name: each for name, each in directions.items() if each and each.io_bytes}
-    asked = next((name for name in directions if name in options.get("rw", "")), "read")
-    said = redact_paths(output.preamble)
-    for name in moved or [asked]:
-        sample = Sample(
-            runtime=NAME,
-            scenario=f"file-{name}",
-            params=_params(job, options, name),
-            outcome="ok",
-            details={key: options[key] for key in _FEATURES if key in options},
-        )
-        if job.error or not moved:
-            cause = f"error {job.error} ({os.strerror(job.error)})" if job.error else "no I/O done"
-            sample.outcome, sample.message = "crash", f"fio reported {cause}\n{said}".strip()
-        else:
-            sample.metrics = _metrics(job, moved[name], has_all_cpu=len(moved) == 1)
-            if said:
-                sample.message = said
-        yield sample
+def _stages(output: Output) -> list[list[_Copies]]:
+    """The jobs, in groups that ran at the same time."""
+    stages: list[dict[str, _Copies]] = []
+    for before, job in zip([None, *output.jobs], output.jobs, strict=False):
+        possible = possible_options(output.options, job, _is_clone(job, output.jobs[-1]))
+        options = {k: v for k, v in possible[0].items() if all(p.get(k) == v for p in possible)}
+        if before is None or _waits(job, before, options):
+            stages.append({})
+        asked = next((name for name in DIRECTIONS if name in options.get("rw", "")), "read")
+        params = {
+            direction: common_params([job_params(each, job, direction) for each in possible])
+            for direction in job.transfers or [asked]
+        }
+        stages[-1].setdefault(repr(params), _Copies([], options, params)).jobs.append(job)
+    return [list(stage.values()) for stage in stages]
 
 
-def _params(job: _Job, options: dict[str, str], direction: str) -> dict[str, ParamValue]:
-    pattern = options.get("rw", "read")
-    direct = options.get("direct", "0") != "0" or options.get("buffered") == "0"
-    depth = options.get("iodepth", "1")
-    params: dict[str, ParamValue] = {
-        "job": redact_paths(job.jobname),
-        "engine": options.get("ioengine", "psync"),
-        "block": _size(options.get("bs", "4096"), options),
-        "depth": int(depth) if re.fullmatch(r"\d{1,9}", depth) else depth,
-        "pattern": "random" if pattern.startswith("rand") else "sequential",
-        "cache": "direct" if direct else "buffered",
+def _is_clone(job: Job, other: Job) -> bool:
+    """Whether `numjobs` made both from one section."""
+    return (job.jobname, job.groupid, job.options) == (other.jobname, other.groupid, other.options)
+
+
+def _waits(job: Job, before: Job, options: dict[str, str]) -> bool:
+    if job.groupid == before.groupid:
+        return "wait_for" in options and not _is_clone(job, before)
+    # `stonewall` and `new_group` both start a group, but only the first waits.
+    return "new_group" not in options or "stonewall" in options
+
+
+def _sample(copies: _Copies, direction: str, beside: str, remarks: str) -> Sample:
+    jobs, options = copies.jobs, copies.options
+    params: Params = {"job": copies.name, **copies.params[direction]}
+    if len(jobs) > 1:  # With `group_reporting` there is one entry, and the option has the number.
+        params["numjobs"] = len(jobs)
+    if beside:
+        params["beside"] = beside
+    details = {key: options[key] for key in _FEATURES if key in options}
+    fields = {
+        "runtime": NAME,
+        "scenario": f"file-{direction}",
+        "params": params,
+        "details": details,
     }
-    if "size" in options:
-        params["size"] = _size(options["size"], options)
-    if pattern.removeprefix("rand") != direction:
-        params["mix"] = pattern
-    return params
+    error = next((job.error for job in jobs if job.error), 0)
+    if error or not all(job.transfers for job in jobs):
+        cause = f"error {error} ({os.strerror(error)})" if error else "no I/O"
+        fields |= {"outcome": "crash", "message": f"fio reported {cause}\n{remarks}".strip()}
+    else:
+        fields |= {"outcome": "ok", "metrics": _metrics(jobs, direction)}
+        fields |= {"message": remarks} if remarks else {}
+    return Sample.model_validate(fields)
 
 
-def _size(text: str, options: dict[str, str]) -> int | str:
-    """Bytes, or the text itself for a range or a percentage."""
-    match = _SIZE.fullmatch(text)
-    if match is None:
-        return text
-    digits, prefix, iec = match.groups()
-    # Unless kb_base says otherwise, fio reads K and Ki as 1024, and KiB as 1000.
-    base = 1000 if bool(iec) != (options.get("kb_base") == "1000") else 1024
-    return int(int(digits) * base ** ("kmgtp".index(prefix.lower()) + 1 if prefix else 0))
-
-
-def _metrics(job: _Job, moved: _Direction, has_all_cpu: bool) -> dict[str, int | float]:
-    metrics: dict[str, int | float] = {"ops": moved.total_ios, "bytes": moved.io_bytes}
-    if moved.runtime:
-        metrics["wall_ns"] = moved.runtime * 10**6
-    if has_all_cpu and job.job_runtime:
-        user, system = (
-            round(share * job.job_runtime * 1e4) for share in (job.usr_cpu, job.sys_cpu)
-        )
+def _metrics(jobs: list[Job], direction: str) -> dict[str, int]:
+    transfers = [job.transfers[direction] for job in jobs]
+    metrics = transfer_metrics(transfers)
+    if metrics["ops"] and all(each.lat_ns.mean for each in transfers):
+        total_ns = sum(each.lat_ns.mean * each.total_ios for each in transfers)
+        metrics["latency_mean_ns"] = round(total_ns / metrics["ops"])
+    # fio does not divide a job's CPU time between its directions.
+    if all(job.job_runtime and len(job.transfers) == 1 for job in jobs):
+        user = round(sum(job.usr_cpu * job.job_runtime * 1e4 for job in jobs))
+        system = round(sum(job.sys_cpu * job.job_runtime * 1e4 for job in jobs))
         metrics |= {"cpu_ns": user + system, "user_cpu_ns": user, "system_cpu_ns": system}
-    for key, name in _PERCENTILES.items():
-        if key in moved.clat_ns.percentile:
-            metrics[f"latency_{name}_ns"] = moved.clat_ns.percentile[key]
     return metrics

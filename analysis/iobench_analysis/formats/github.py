@@ -17,7 +17,8 @@ def export(results: Results) -> str:
             results.warnings.append(f"{name} has no figure for which smaller is better.")
             continue
         entry = {"name": name, "unit": unit, "value": estimate.value}
-        entry["extra"] = f"median of {counted(estimate.rounds, 'round')}"
+        remark = "; the range is theirs, not a confidence interval" if estimate.is_range else ""
+        entry["extra"] = f"median of {counted(estimate.rounds, 'round')}{remark}"
         if estimate.interval:
             low, high = estimate.interval
             entry["range"] = f"± {max(high - estimate.value, estimate.value - low):.4g}"

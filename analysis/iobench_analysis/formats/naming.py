@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from iobench_analysis.compare.cell import Cell
+from iobench_analysis.compare.cell import Cell, cores_of
 from iobench_analysis.compare.summary import Section, Summary
 from iobench_analysis.errors import InputError
 from iobench_analysis.results.reader import Results
@@ -13,7 +13,7 @@ from iobench_analysis.results.text import counted, listing
 
 def benchmark_name(sample: Sample, version: int | None) -> str:
     """`sleep/v=1/runtime=coro/tasks=100`. With the version in it, a new one starts a new series."""
-    keys = {"v": version, "runtime": sample.runtime, "side": sample.side}
+    keys = {"v": version, "runtime": sample.runtime, "side": sample.side, "cores": cores_of(sample)}
     pairs = [*keys.items(), *sorted(sample.params.items())]
     parts = [f"{escape(key)}={escape(value)}" for key, value in pairs if value is not None]
     return "/".join([escape(sample.scenario), *parts])
@@ -30,11 +30,13 @@ def newest_cells(results: Results) -> Iterator[tuple[str, Section, Cell]]:
     names, failed = set(), []
     for section in summary.sections:
         for cell in section.cells:
-            name = benchmark_name(cell.samples[0], section.info.version)
+            # A sample that failed early does not say how many cores it had.
+            sample = max(cell.samples, key=lambda each: cores_of(each) or 0)
+            name = benchmark_name(sample, section.info.version)
             if name in names:
                 raise InputError(
                     f"{name} was measured on more than one machine or disk, and this format has "
-                    "room for one. Export each machine's results on their own."
+                    "room for only one. Export each machine's results separately."
                 )
             names.add(name)
             if cell.failures:
@@ -50,4 +52,6 @@ def newest_cells(results: Results) -> Iterator[tuple[str, Section, Cell]]:
 
 def warn_of_cases(results: Results) -> None:
     if any(each.cases for each in results.runs):
-        results.warnings.append("This format has no place for conformance cases; csv has.")
+        results.warnings.append(
+            "This format has no place for conformance cases. Use csv for those."
+        )

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, Field, PositiveInt, ValidationError, model_validator
 
 from iobench_analysis.errors import InputError
-from iobench_analysis.results.reader import explain
+from iobench_analysis.results.jsonfile import explain
 from iobench_analysis.results.records import ParamValue, Run, Sample
 
 MAX_SHARDS = 256

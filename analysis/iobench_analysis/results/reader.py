@@ -11,10 +11,23 @@ from typing import Any
 from pydantic import ValidationError
 
 from iobench_analysis.errors import InputError
+from iobench_analysis.results.jsonfile import MIB, Limits, explain, has_invalid_text, read_within
 from iobench_analysis.results.records import FORMAT, Case, Record, Run, Sample
-from iobench_analysis.results.textfile import has_invalid_text, read_lines
+from iobench_analysis.results.textfile import decode
 
-MAX_RECORDS = 1_000_000
+LIMITS = Limits(
+    bytes_in_a_file=256 * MIB,
+    bytes=512 * MIB,
+    values=25_000_000,
+    containers=5_000_000,
+    records=1_000_000,
+    lines_in_a_file=1_000_000,
+    characters_in_a_line=16 * MIB,
+    advice="Give iobench fewer runs at a time.",
+)
+# pydantic describes every bad value in a record, and cannot write a much deeper one.
+_MAX_VALUES_IN_A_RECORD = 200_000
+_MAX_DEPTH = 200
 
 _KINDS: dict[str, type[Record]] = {"run": Run, "sample": Sample, "case": Case}
 # A byte-order mark turns up in mid-file when files are concatenated, NULs after a power cut,
@@ -47,10 +60,8 @@ class Results:
 def read_results(*paths: str | os.PathLike[str]) -> Results:
     """Reads the files in order. Raises InputError, with the file and line, for a damaged one."""
     results = Results()
-    room = MAX_RECORDS
-    for path in map(Path, paths):
-        runs = _read_file(path, room, results.warnings)
-        room -= sum(map(len, runs))
+    for path, data in read_within(LIMITS, map(Path, paths), results.warnings):
+        runs = _read_file(path, data, results.warnings)
         if not runs:
             results.warnings.append(f"{path} holds no results.")
         results.runs += runs
@@ -58,16 +69,11 @@ def read_results(*paths: str | os.PathLike[str]) -> Results:
     return results
 
 
-def _read_file(path: Path, room: int, warnings: list[str]) -> list[RunResults]:
+def _read_file(path: Path, data: bytes, warnings: list[str]) -> list[RunResults]:
     runs: list[RunResults] = []
     unknown_kinds: set[str] = set()
-    objects = _objects(path, read_lines(path, warnings), warnings)
-    for count, (number, fields) in enumerate(objects):
+    for number, fields in _objects(path, enumerate(decode(data), 1), warnings):
         where = f"{path}:{number}"
-        if count >= room:
-            raise InputError(
-                f"{where}: more than the limit of {MAX_RECORDS:,} records. Give fewer runs."
-            )
         record = _record(where, fields)
         if isinstance(record, Run):
             runs.append(RunResults(record))
@@ -94,25 +100,25 @@ def _objects(
     """Yields each JSON value. A broken one is forgiven only as the last line of a run."""
     torn: tuple[int, str] | None = None
     for number, line in lines:
-        for value, problem in _values(line):
+        for source, value, problem in _values(line):
             starts_run = isinstance(value, dict) and value.get("kind") == "run"
             if torn and not starts_run:
                 raise _damaged(path, *torn)
             if torn:
                 warnings.append(_torn_warning(path, torn[0]))
             torn = (number, problem) if problem else None
-            if problem and not value.startswith("{"):
+            if problem and not source.startswith("{"):
                 raise _damaged(path, number, problem)
             if not problem:
-                if has_invalid_text(line, value):
-                    raise InputError(f"{path}:{number}: this line is not UTF-8. Save it as UTF-8.")
+                if flaw := _flaw(source, value):
+                    raise InputError(f"{path}:{number}: {flaw}")
                 yield number, value
     if torn:
         warnings.append(_torn_warning(path, torn[0]))
 
 
-def _values(line: str) -> Iterator[tuple[Any, str | None]]:
-    """Splits a line into values, and broken text with its problem.
+def _values(line: str) -> Iterator[tuple[str, Any, str | None]]:
+    """Splits a line into pieces of text, each with its value or with what is wrong with it.
 
     There are several when `cat` joined a file that lacks its last newline to another.
     """
@@ -120,13 +126,32 @@ def _values(line: str) -> Iterator[tuple[Any, str | None]]:
     while position < len(line):
         try:
             value, end = _DECODER.raw_decode(line, position)
-            yield value, None
+            yield line[position:end], value, None
         except (ValueError, RecursionError) as error:
             next_run = _RUN_START.search(line, position + 1)
             end = next_run.start() if next_run else len(line)
             located = isinstance(error, json.JSONDecodeError)
-            yield line[position:end], _describe(error) if located else "too large or too deep"
+            yield line[position:end], None, _describe(error) if located else "too large or too deep"
         position = _skip_padding(line, end)
+
+
+def _flaw(source: str, value: Any) -> str | None:
+    """Why a record cannot be kept, though it is valid JSON."""
+    if source.count(",") > _MAX_VALUES_IN_A_RECORD:
+        return f"this record holds more than the limit of {_MAX_VALUES_IN_A_RECORD:,} JSON values."
+    if source.count("[") + source.count("{") > _MAX_DEPTH and _depth(value) > _MAX_DEPTH:
+        return f"this record is nested deeper than the limit of {_MAX_DEPTH} levels."
+    if has_invalid_text(source, value):
+        return "this line is not UTF-8. Save the file as UTF-8."
+    return None
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [each for each in level if isinstance(each, dict | list)]:
+        level = [item for each in level for item in (each.values() if type(each) is dict else each)]
+        depth += 1
+    return depth
 
 
 def _describe(error: Any) -> str:
@@ -144,11 +169,11 @@ def _torn_warning(path: Path, number: int) -> str:
 
 
 def _damaged(path: Path, number: int, problem: str) -> InputError:
-    advice = "Mend or remove the line."
+    advice = "Correct or remove the line."
     if number == 1:
         advice = (
-            "A results file has one JSON object a line; "
-            "for the JSON of fio, hyperfine or zBench, use `iobench import`."
+            "A results file has one JSON object on each line. "
+            "For the JSON of fio, hyperfine or zBench, use `iobench import`."
         )
     return InputError(f"{path}:{number}: not valid JSON ({problem}). {advice}")
 
@@ -170,22 +195,6 @@ def _record(where: str, fields: Any) -> Record | None:
         return _KINDS[kind].model_validate(fields) if kind in _KINDS else None
     except ValidationError as error:
         raise InputError(f"{where}: damaged `{kind}` record: {explain(error)}.") from error
-
-
-def explain(error: ValidationError) -> str:
-    """The first of pydantic's complaints, as a phrase that names the field."""
-    first = error.errors()[0]
-    # The location of an error within a union ends with the name of the alternative.
-    steps = [str(step) for step in first["loc"] if not re.match(r"constrained-|bool$", str(step))]
-    name = ".".join(step for step in steps if "[" not in step)
-    if first["type"] == "missing":
-        return f"`{name}` is missing"
-    if first["type"] == "value_error":
-        return f"in `{name}`, {first['msg'].removeprefix('Value error, ')}"
-    wanted = first["msg"].replace("Input should", "should")
-    if len(steps) < len(first["loc"]):
-        wanted = "should be a finite number" + (" or text" if steps[0] == "params" else "")
-    return f"`{name}` is {repr(first['input'])[:60]} but {wanted}"
 
 
 def _without_copies(runs: list[RunResults], warnings: list[str]) -> list[RunResults]:

@@ -2,21 +2,24 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Self
 
 from pydantic import JsonValue
 
+from iobench_analysis.errors import InputError
+from iobench_analysis.results.jsonfile import MIB
 from iobench_analysis.results.output import (
     IfExists,
     append_to,
     check_writable,
     is_regular,
     open_alone,
+    write_whole,
     writing,
 )
-from iobench_analysis.results.reader import RunResults
+from iobench_analysis.results.reader import LIMITS, RunResults
 from iobench_analysis.results.records import FORMAT, Case, Record, Run, Sample
 from iobench_analysis.results.redact import redact_paths
 
@@ -27,15 +30,28 @@ _MAY_HOLD_PATHS |= {"source_path", "spec"}
 
 def to_lines(runs: Iterable[RunResults]) -> bytes:
     """Runs that were read, as a clean file with every field that they had."""
-    lines = []
+    return b"".join(_lines(runs))
+
+
+def write_results(path: Path, runs: Iterable[RunResults]) -> None:
+    """Writes a new file, whole, unless it would be too large for iobench to read."""
+    data = bytearray()
+    for line in _lines(runs):
+        data += line
+        if len(data) > LIMITS.bytes_in_a_file:
+            limit = f"{LIMITS.bytes_in_a_file // MIB} MiB"
+            raise InputError(f"{path} would hold more than the limit of {limit}. {LIMITS.advice}")
+    write_whole(path, bytes(data))
+
+
+def _lines(runs: Iterable[RunResults]) -> Iterator[bytes]:
     for each in runs:
         records: list[Record] = [each.run, *each.samples, *each.cases]
         for record in records:
             fields = record.model_dump(mode="json", exclude_unset=True)
             identity = {"kind": record.kind} | ({"format": FORMAT} if record is each.run else {})
-            lines.append(_encode(identity | fields))
-        lines += map(_encode, each.unknown)
-    return b"".join(lines)
+            yield _encode(identity | fields)
+        yield from map(_encode, each.unknown)
 
 
 class ResultsWriter:

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from iobench.commands._options import files_argument
-from iobench_analysis.formats import exporters
-from iobench_analysis.results.output import write_whole
+from iobench_analysis.report.export import FORMATS, export
+from iobench_analysis.results.output import check_writable, write_whole
 from iobench_analysis.results.reader import read_results
 from iobench_analysis.results.text import print_warnings
 
@@ -17,27 +17,28 @@ from iobench_analysis.results.text import print_warnings
     "--format",
     "format_name",
     required=True,
-    type=click.Choice(exporters.FORMATS),
+    type=click.Choice(FORMATS),
     help="One of the formats above.",
 )
 @click.option(
     "--out",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="A new file to write, in place of standard output.",
+    help="Write to this new file instead of standard output.",
 )
 def command(files: tuple[Path, ...], format_name: str, out: Path | None) -> None:
     """Write results in another tool's format.
 
     \b
-    csv       a row for each sample and case
-    markdown  the report, without images
-    gobench   Go's benchmark text, for benchstat
+    csv       One row for each sample and each case
+    markdown  The report without its images
+    gobench   Go's benchmark format, for benchstat
     bmf       Bencher Metric Format
-    github    github-action-benchmark's customSmallerIsBetter
+    github    The customSmallerIsBetter format of github-action-benchmark
     """
+    check_writable(out, "--out", if_exists="refuse")
     results = read_results(*files)
-    exported = exporters.export(results, format_name).encode()
+    exported = export(results, format_name).encode()
     print_warnings(results.warnings)
     if out:
         write_whole(out, exported)

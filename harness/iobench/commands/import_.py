@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from iobench.commands._options import files_argument
-from iobench_analysis.results.output import write_whole
+from iobench_analysis.results.output import check_writable
 from iobench_analysis.results.text import counted, listing, print_warnings
-from iobench_analysis.results.writer import to_lines
+from iobench_analysis.results.writer import write_results
 
 
 @click.command("import")
@@ -17,18 +17,26 @@ from iobench_analysis.results.writer import to_lines
     required=True,
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="A new results file.",
+    help="The results file to create.",
 )
-@click.option("--runtime", metavar="NAME", help="What was measured, if the files do not say.")
+@click.option(
+    "--runtime",
+    metavar="NAME",
+    help="The runtime name to give the samples.",
+)
 def command(files: tuple[Path, ...], out: Path, runtime: str | None) -> None:
-    """Turn the JSON of zBench, fio or hyperfine into results.
+    """Convert the JSON output of fio, hyperfine or zBench into a results file.
 
-    The tool is recognised by the content. Its samples are marked as not interleaved.
+    iobench recognises the tool from the file's content. Imported samples are never compared with
+    samples that iobench measured.
     """
     from iobench_analysis.formats.importers import import_files  # Here, so that --help stays quick.
 
+    check_writable(out, "--out", if_exists="refuse")
     results = import_files(files, runtime)
     print_warnings(results.warnings)
-    write_whole(out, to_lines(results.runs))
-    counts = [f"{counted(len(r.samples), 'sample')} of {r.run.imported_from}" for r in results.runs]
+    write_results(out, results.runs)
+    counts = [
+        f"{counted(len(r.samples), 'sample')} from {r.run.imported_from}" for r in results.runs
+    ]
     click.echo(f"Wrote {listing(counts)} to {out}", err=True)

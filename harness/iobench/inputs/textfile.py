@@ -1,11 +1,10 @@
 """Reads a small text file that a person wrote, however their editor saved it."""
 
 import os
-import re
 from pathlib import Path
 
 from iobench_analysis.errors import InputError
-from iobench_analysis.results.textfile import read_lines
+from iobench_analysis.results.textfile import decode, read_bytes
 
 MAX_BYTES = 2**20
 
@@ -17,11 +16,10 @@ def read_text(path: Path, what: str) -> str:
     """
     if not os.path.isfile(path):
         raise InputError(f"The {what} {path} does not exist, or is not a file.")
-    if path.stat().st_size > MAX_BYTES:
+    data = read_bytes(path, MAX_BYTES, warnings=[])
+    if data is None:
         raise InputError(f"The {what} {path} is over the limit of {MAX_BYTES // 2**20} MiB.")
-    text = "".join(line for _, line in read_lines(path, warnings=[]))
+    text = decode(data, default="cp1252").read()
     if "\0" in text:
         raise InputError(f"The {what} {path} is not text. Save it as UTF-8.")
-    if re.search("[\udc80-\udcff]", text):  # Not UTF-8, so most likely from Windows.
-        text = text.encode(errors="surrogateescape").decode("cp1252", errors="replace")
     return text.lstrip("\ufeff").rstrip("\x1a")

@@ -1,0 +1,16 @@
+"""Exports results in any format. The Markdown export is the report without its images."""
+
+from iobench_analysis.formats import exporters
+from iobench_analysis.results.reader import Results
+
+FORMATS = ("markdown", *exporters.FORMATS)
+
+
+def export(results: Results, format_name: str) -> str:
+    if format_name != "markdown":
+        return exporters.export(results, format_name)
+    # Here, so that the other formats do not wait for the templates and SciPy.
+    from iobench_analysis.report import pages
+    from iobench_analysis.report.content import Content, Images
+
+    return pages.markdown(Content(results), Images())
