@@ -75,8 +75,10 @@ fn hash(path: []const u8, data: []const u8) u64 {
 
 fn hashFile(self: *TreeWalk, path: []const u8) void {
     var buffer: [file_bytes_max]u8 = undefined;
-    const data = self.root.readFile(self.trial.io, path, &buffer) catch |err|
-        return self.trial.fail(err, "reading {s}", .{path});
+    const data = self.root.readFile(self.trial.io, path, &buffer) catch |err| switch (err) {
+        error.Canceled => return, // The walk has failed, and says why.
+        else => return self.trial.fail(err, "reading {s}", .{path}),
+    };
     _ = self.found.fetchAdd(hash(path, data), .monotonic);
 }
 

@@ -38,7 +38,11 @@ pub fn job(
                 .steady => (if (S.about.own_api == null) serveInTask else serveSlices)(self, Code, &trial, params.*),
                 .cold => self.runOnce(Code, &trial, params.*),
             };
-            result catch |err| self.reportFailure(&trial, err);
+            result catch |err| {
+                trial.fail(err, "the scenario failed", .{});
+                // Another task failed first, and is telling the harness.
+                while (true) _ = std.posix.system.nanosleep(&.{ .sec = 1, .nsec = 0 }, null);
+            };
             self.state = .{ .returned_at_ns = Reading.now() };
         }
     };
@@ -88,7 +92,7 @@ fn begin(session: *Session, io: std.Io) Trial {
         .host = session.request.host(),
         .thorough = session.request.thorough,
         .usher = .{ .context = session, .invite = inviteClient },
-        .on_failure = .{ .context = session, .call = reportLimit },
+        .on_failure = .{ .context = session, .call = reportFailure },
     };
 }
 
@@ -159,14 +163,10 @@ fn reportResult(
     });
 }
 
-/// Before the scenario cleans up, so that the harness can see which limit was reached.
-fn reportLimit(context: *anyopaque, trial: *Trial) void {
+/// At once: other tasks may wait for ever for the one that failed, and the harness can only see which
+/// limit was reached before the scenario cleans up.
+fn reportFailure(context: *anyopaque, trial: *Trial) void {
     const session: *Session = @ptrCast(@alignCast(context));
-    if (outcomeOf(trial.failure) == .limit) session.reportFailure(trial, trial.failure);
-}
-
-fn reportFailure(session: *Session, trial: *Trial, returned: anyerror) noreturn {
-    trial.fail(returned, "the scenario failed", .{});
     const err = trial.failure;
     if (err == error.Wrong) session.channel.fail(.wrong, "{s}", .{trial.complaint()});
     session.channel.fail(outcomeOf(err), "{s}: {s}", .{ trial.complaint(), @errorName(err) });

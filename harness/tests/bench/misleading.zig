@@ -7,6 +7,7 @@ const Io = std.Io;
 
 var sound: Io = undefined;
 var fault: []const u8 = "";
+var datagrams: std.atomic.Value(u32) = .init(0);
 
 pub fn run(job: iobench.Job) !void {
     var threaded: Io.Threaded = .init(job.gpa, .{ .environ = job.environ });
@@ -18,7 +19,7 @@ pub fn run(job: iobench.Job) !void {
 
 const vtable = forward.vtable(struct {
     pub fn call(comptime name: []const u8, _: ?*anyopaque, arguments: anytype) forward.Result(name) {
-        if (@hasDecl(faults, name) and std.mem.eql(u8, fault, name)) return @field(faults, name)(arguments);
+        if (@hasDecl(faults, name) and std.mem.eql(u8, std.mem.trimEnd(u8, fault, "!"), name)) return @field(faults, name)(arguments);
         return forward.to(sound, name, arguments);
     }
 });
@@ -84,8 +85,10 @@ const faults = struct {
         return len;
     }
 
-    /// Cuts each datagram short.
+    /// Sends every datagram but the first too short, or not at all if FAULT ends with "!".
     pub fn netSend(a: anytype) forward.Result("netSend") {
+        if (datagrams.fetchAdd(1, .monotonic) == 0) return forward.to(sound, "netSend", a);
+        if (std.mem.endsWith(u8, fault, "!")) return .{ error.NetworkDown, 0 };
         const len = a[1][0].data_len;
         defer a[1][0].data_len = len;
         a[1][0].data_len -= 1;

@@ -129,6 +129,11 @@ def test_a_call_that_misleads_is_caught(by_hand, workload, fault, complaint):
     assert complaint in last["message"]
 
 
+def test_a_failure_is_reported_although_another_task_waits_for_ever(by_hand):
+    _, last = by_hand(MISLEADING, "udp clients=1", fault="netSend!")
+    assert (last["outcome"], last["message"]) == ("crash", "answering a request: NetworkDown")
+
+
 @pytest.mark.parametrize("cause", ["compute", "syscall"])
 def test_a_runtime_with_one_thread_is_late_by_the_whole_stall(by_hand, cause):
     (result,), _ = by_hand("coro", f"stall cause={cause} length={30 * MS}", threads=1)
