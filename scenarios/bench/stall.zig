@@ -3,10 +3,12 @@
 const std = @import("std");
 const iobench = @import("iobench");
 const echo = @import("echo.zig");
+const shares = @import("task/shares.zig");
 const Connection = @import("server/Connection.zig");
 const Server = @import("server/Server.zig");
 const Io = std.Io;
 const Trial = iobench.Trial;
+const Stall = @This();
 
 pub const about: iobench.Scenario = .{
     .name = "stall",
@@ -46,34 +48,39 @@ pub fn needs(params: Params) iobench.Scenario.Needs {
     return .{ .time_ns = @intCast(params.length.nanoseconds + 10 * period_ns) };
 }
 
-/// Sleeps, makes a request if it has a connection, and repeats.
-const Ticker = struct {
-    connection: ?Connection = null,
-    ticks: u64 = 0,
-    timer_delay_ns: u64 = 0,
-    reply_delay_ns: u64 = 0,
+const Count = std.atomic.Value(u64);
 
-    fn run(ticker: *Ticker, trial: *Trial, is_over: *const std.atomic.Value(bool)) void {
-        // The flag carries no other data, so `.monotonic` is enough.
-        while (ticker.ticks == 0 or !is_over.load(.monotonic)) {
-            ticker.tick(trial) catch |err| return trial.fail(err, "making a request", .{});
-        }
-    }
+trial: *Trial,
+params: Params,
+connections: std.ArrayList(Connection),
+// None of these orders other data, and they are reported after the tasks end: `.monotonic` is enough.
+is_over: std.atomic.Value(bool) = .init(false),
+sleeps: Count = .init(0),
+timer_delay_ns: Count = .init(0),
+reply_delay_ns: Count = .init(0),
 
-    /// Both delays count from when the sleep was due to end, as they would for a client elsewhere.
-    fn tick(ticker: *Ticker, trial: *Trial) !void {
-        const due_ns = Trial.now() + period_ns;
-        try trial.io.sleep(.fromNanoseconds(period_ns), .awake);
-        const woke_ns = Trial.now();
-        if (woke_ns < due_ns) return trial.wrong("a sleep ended {d} ns early", .{due_ns - woke_ns});
-        ticker.timer_delay_ns = @max(ticker.timer_delay_ns, woke_ns - due_ns);
-        if (ticker.connection) |*connection| {
-            try connection.exchange(trial);
-            ticker.reply_delay_ns = @max(ticker.reply_delay_ns, Trial.now() - due_ns);
-        }
-        ticker.ticks += 1;
+/// The first task is like the others until it stalls, so it does that on a thread that has work.
+fn tickUntilOver(self: *Stall, task: usize, _: u64) !void {
+    for (0..3) |_| try self.tick(task);
+    if (task == 0) {
+        keepThread(self.params);
+        self.is_over.store(true, .monotonic);
     }
-};
+    while (!self.is_over.load(.monotonic)) try self.tick(task);
+}
+
+/// Both delays count from when the sleep was due to end, as they would for a client elsewhere.
+fn tick(self: *Stall, task: usize) !void {
+    const due_ns = Trial.now() + period_ns;
+    try self.trial.io.sleep(.fromNanoseconds(period_ns), .awake);
+    const woke_ns = Trial.now();
+    if (woke_ns < due_ns) return self.trial.wrong("a sleep ended {d} ns early", .{due_ns - woke_ns});
+    _ = self.sleeps.fetchAdd(1, .monotonic);
+    _ = self.timer_delay_ns.fetchMax(woke_ns - due_ns, .monotonic);
+    if (task >= load.connections) return;
+    try self.connections.items[task].exchange(self.trial);
+    _ = self.reply_delay_ns.fetchMax(Trial.now() - due_ns, .monotonic);
+}
 
 /// It ends by the system's clock, so it needs nothing from a runtime that has stopped.
 fn keepThread(params: Params) void {
@@ -88,46 +95,25 @@ fn keepThread(params: Params) void {
     }
 }
 
-/// The stalling task is a client like the others until then, so it runs on a thread that has work.
-fn stall(ticker: *Ticker, trial: *Trial, params: Params) !void {
-    for (0..3) |_| try ticker.tick(trial);
-    keepThread(params);
-}
-
 pub fn run(trial: *Trial, params: Params) !u64 {
-    const io = trial.io;
     var arena: std.heap.ArenaAllocator = .init(trial.gpa);
     defer arena.deinit();
-    // Half have no connection, or the stall might find every task waiting for a reply and no timer set.
-    var tickers: [2 * load.connections]Ticker = @splat(.{});
-    defer for (tickers) |ticker| if (ticker.connection) |connection| connection.stream.close(io);
+    var self: Stall = .{ .trial = trial, .params = params, .connections = try .initCapacity(arena.allocator(), load.connections) };
+    defer for (self.connections.items) |connection| connection.stream.close(trial.io);
     var server: Server = undefined;
     try server.start(trial, echo.converse, load);
     defer server.stop();
-    for (tickers[0..load.connections], 0..) |*ticker, index| {
+    for (0..load.connections) |index| {
         var connection: Connection = try .init(arena.allocator(), load, index);
-        try connection.connect(io, server.listener.socket.address);
-        ticker.connection = connection;
-        try ticker.connection.?.exchange(trial);
+        try connection.connect(trial.io, server.listener.socket.address);
+        self.connections.appendAssumeCapacity(connection);
+        try self.connections.items[index].exchange(trial);
     }
 
-    var is_over: std.atomic.Value(bool) = .init(false);
-    var group: Io.Group = .init;
-    defer group.cancel(io);
-    for (tickers[1..]) |*ticker| try group.concurrent(io, Ticker.run, .{ ticker, trial, &is_over });
-    var stalling = try io.concurrent(stall, .{ &tickers[0], trial, params });
-    try stalling.await(io);
-    is_over.store(true, .monotonic);
-    try group.await(io);
-
-    var all: Ticker = .{};
-    for (tickers) |ticker| {
-        if (ticker.ticks == 0) return trial.wrong("a task did not run", .{});
-        all.ticks += ticker.ticks;
-        all.timer_delay_ns = @max(all.timer_delay_ns, ticker.timer_delay_ns);
-        all.reply_delay_ns = @max(all.reply_delay_ns, ticker.reply_delay_ns);
-    }
-    trial.metric("timer_delay_ns", all.timer_delay_ns);
-    trial.metric("reply_delay_ns", all.reply_delay_ns);
-    return all.ticks;
+    // Half have no connection, or the stall might find every task waiting for a reply and no timer set.
+    const tasks = 2 * load.connections;
+    _ = try shares.run(trial, tasks, tasks, &self, tickUntilOver);
+    trial.metric("timer_delay_ns", self.timer_delay_ns.load(.monotonic));
+    trial.metric("reply_delay_ns", self.reply_delay_ns.load(.monotonic));
+    return self.sleeps.load(.monotonic);
 }

@@ -96,7 +96,7 @@ func stall(h *harness) result {
 	}
 	var over atomic.Bool
 	inShares(len(clients), len(clients), func(i, _ int) {
-		for done := 1; done == 1 || !over.Load(); done++ {
+		for done := 1; done <= 3 || !over.Load(); done++ {
 			tick(clients[i])
 			if i == 0 && done == 3 {
 				keepThread(time.Duration(h.param("length")), h.arguments["cause"] == "syscall")

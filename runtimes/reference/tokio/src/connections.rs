@@ -89,7 +89,7 @@ pub async fn stall(harness: &Harness) -> Result<()> {
     }
     let delays = run_each(clients, |(stalls, mut client)| async move {
         let mut delays = Vec::new();
-        while delays.is_empty() || !STALL_IS_OVER.load(Relaxed) {
+        while delays.len() < 3 || !STALL_IS_OVER.load(Relaxed) {
             let due = Instant::now() + STALL_PERIOD;
             tokio::time::sleep(STALL_PERIOD).await;
             let late = Instant::now().checked_duration_since(due);
