@@ -30,7 +30,7 @@ from statistics import median
 import numpy as np
 from rich.console import Console
 
-from iobench.gate.run import Choices, Gate
+from iobench.gate.run import Gate, GateOptions
 from iobench.host.locations import zig_package_dir
 from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
@@ -111,7 +111,7 @@ def gate_for(supervisor: Supervisor, branch: str, **options) -> Gate:
     if scenario in SLOWED:
         options = {"scenarios": [scenario], "params": SLOWED[scenario]} | options
     return Gate(
-        supervisor, Choices("base", branch, conformance=False, **options), Console(quiet=True)
+        supervisor, GateOptions("base", branch, conformance=False, **options), Console(quiet=True)
     )
 
 
@@ -168,11 +168,11 @@ def run(supervisor: Supervisor, folder: Path, options: argparse.Namespace) -> No
             continue
         only = {"scenarios": ["pingpong"]} if options.one_layout else {}
         gate = gate_for(supervisor, branch, threshold=options.threshold, **only)
-        sides = [(side, [*side.layouts]) for side in (gate.duels[0].base, gate.duels[0].head)]
+        sides = [(side, [*side.layouts]) for side in gate.pairs[0]]
         for _ in itertools.takewhile(lambda _: time.monotonic() < deadline, range(left)):
             for side, layouts in sides if options.one_layout else ():
                 side.layouts[:] = [secrets.choice(layouts)]
-            record = gate.run_record(secrets.randbits(32))
+            record = gate.run_record()
             # Written as they come, so that a run which is cut short shows as incomplete.
             neighbour = busy_neighbour() if options.neighbour else nullcontext()
             with ResultsWriter(out, record, "append") as writer, neighbour:

@@ -46,20 +46,11 @@ def command(side: str, runs: int, out: Path, markdown: Path | None, **options: A
     from rich.console import Console
 
     from iobench.commands._output import show
-    from iobench.gate.calibration import run_trials
-    from iobench.gate.run import Choices, Gate
-    from iobench.process.budget import Budget
-    from iobench.process.supervisor import Supervisor
-    from iobench_analysis.gate.calibration import calibration_sheet
+    from iobench.gate.calibration import calibrate
+    from iobench.gate.run import GateOptions
     from iobench_analysis.results.output import check_writable
 
     check_writable(out, "--out", if_exists="append")
     check_writable(markdown, "--markdown", out)
-    options["layouts"] *= 2  # The sides share none.
-    choices = Choices(side, side, conformance=False, **options)
     console = Console(stderr=True, highlight=False, soft_wrap=True)
-    with Supervisor(Budget.of_host()) as supervisor:
-        console.print("Building")
-        gate = Gate(supervisor, choices, Console(quiet=True))
-        trials = run_trials(gate, runs, out, console)
-    show(calibration_sheet(gate.plan, trials, gate.budget_s), markdown)
+    show(calibrate(GateOptions(side, side, **options), runs, out, console), markdown)

@@ -1,6 +1,5 @@
 """`iobench gate`."""
 
-import secrets
 from pathlib import Path
 from typing import Any
 
@@ -65,23 +64,16 @@ def command(out: Path | None, markdown: Path | None, seed: int | None, **options
     from rich.console import Console
 
     from iobench.commands._output import show
-    from iobench.gate.run import Choices, Gate
+    from iobench.gate.run import GateOptions, run_gate
     from iobench.host.locations import cache_dir
-    from iobench.process.budget import Budget
-    from iobench.process.supervisor import Supervisor
-    from iobench_analysis.gate.verdict import EXIT_STATUS, judge_run
+    from iobench_analysis.gate.verdict import EXIT_STATUS
     from iobench_analysis.gate.wording import verdict_sheet
     from iobench_analysis.results.output import check_writable
-    from iobench_analysis.results.writer import ResultsWriter
 
     out = out or new_results_path("", cache_dir() / "gates")
     check_writable(out, "--out", if_exists="refuse")
     check_writable(markdown, "--markdown", out)
-    with Supervisor(Budget.of_host()) as supervisor:
-        gate = Gate(supervisor, Choices(**options), Console(stderr=True, soft_wrap=True))
-        run = gate.run_record(secrets.randbits(32) if seed is None else seed)
-        with ResultsWriter(out, run) as writer:
-            verdict = judge_run(gate.measure(run, writer.write))
+    verdict = run_gate(GateOptions(**options), out, seed, Console(stderr=True, soft_wrap=True))
     click.echo(f"The results are in {out}\n", err=True)
     show(verdict_sheet(verdict), markdown)
     raise SystemExit(EXIT_STATUS[verdict.outcome])

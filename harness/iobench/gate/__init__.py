@@ -1,5 +1,5 @@
 """Runs the regression gate. `iobench_analysis.gate` judges what it measures.
 
-`sides` finds the two versions, through `git`; `settings` and `workloads` decide what to measure;
-`contenders` builds them; `rounds` and `cases` measure; and `run` joins these.
+`sides` finds base and head, through `git`; `settings` and `workloads` decide what to measure;
+`builds` builds them; `rounds` and `cases` measure; and `run` joins these.
 """

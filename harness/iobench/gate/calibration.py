@@ -1,15 +1,19 @@
 """Runs the gate again and again on equal code, keeping each finished run."""
 
 import os
-import secrets
+from dataclasses import replace
 from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
 
-from iobench.gate.run import Gate
+from iobench.gate.run import Gate, GateOptions
+from iobench.process.budget import Budget
+from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
+from iobench_analysis.gate.calibration import calibration_sheet
 from iobench_analysis.gate.plan import plan_of
+from iobench_analysis.gate.tables import Sheet
 from iobench_analysis.gate.verdict import judge_run
 from iobench_analysis.results.machines import Machine
 from iobench_analysis.results.reader import RunResults, read_results
@@ -18,14 +22,24 @@ from iobench_analysis.results.text import counted
 from iobench_analysis.results.writer import ResultsWriter
 
 
-def run_trials(gate: Gate, count: int, out: Path, console: Console) -> list[RunResults]:
+def calibrate(options: GateOptions, count: int, out: Path, console: Console) -> Sheet:
+    # Each side gets half of the layouts.
+    options = replace(options, conformance=False, layouts=2 * options.layouts)
+    with Supervisor(Budget.of_host()) as supervisor:
+        console.print("Building")
+        gate = Gate(supervisor, options, Console(quiet=True))
+        trials = _run_trials(gate, count, out, console)
+    return calibration_sheet(gate.plan, trials, gate.budget_s)
+
+
+def _run_trials(gate: Gate, count: int, out: Path, console: Console) -> list[RunResults]:
     """At least `count` gate runs, those that `out` holds already among them."""
     trials = _finished(out, gate.run_record(0))
     if trials:
         console.print(Text(f"Resuming after {counted(len(trials), 'run')} in {out}"))
     try:
         while len(trials) < count:
-            trial = gate.measure(gate.run_record(secrets.randbits(32)), apart=True)
+            trial = gate.measure(gate.run_record(), apart=True)
             verdict = judge_run(trial)
             if verdict.gaps:
                 raise InputError(f"There is nothing to calibrate with. {verdict.gaps[0]}")
@@ -47,7 +61,7 @@ def _finished(out: Path, like: Run) -> list[RunResults]:
     runs = read_results(out).runs
     if any(_conditions(each.run) != _conditions(like) for each in runs):
         raise InputError(
-            f"{out} holds runs of other code, options or hardware, which cannot be resumed. "
+            f"{out} has runs with other code, options or hardware, so it cannot be resumed. "
             "Give --out another name, or remove the file."
         )
     return [each for each in runs if not judge_run(each).gaps]

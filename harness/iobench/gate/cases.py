@@ -6,7 +6,7 @@ from dataclasses import replace
 from iobench.build.runtime import RuntimeSource
 from iobench.conform.settings import Settings
 from iobench.conform.suite import prepare_runs
-from iobench.gate.contenders import Duel
+from iobench.gate.builds import RuntimePair
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.plan import SideName, Stage
 from iobench_analysis.results.records import Case
@@ -17,13 +17,13 @@ _WHOLE_RUNTIME = "runtime/"
 """Begins the name under which a runner that does not build or start is recorded."""
 
 
-def run_cases(duel: Duel, patterns: Sequence[str] = ()) -> Iterator[Case]:
+def run_cases(pair: RuntimePair, patterns: Sequence[str] = ()) -> Iterator[Case]:
     def run(side: SideName, stage: Stage, names: Sequence[str], repeat: int) -> list[Case]:
-        runtime = (duel.base if side == "base" else duel.head).runtime
-        found = _run(runtime, names, repeat)
+        source = (pair.base if side == "base" else pair.head).source
+        found = _run(source, names, repeat)
         for case in found:
             case.side = side
-            case.details |= {"stage": stage, "pair": duel.name}
+            case.details |= {"stage": stage, "pair": pair.name}
         return found
 
     first = run("head", "first", patterns, 1)
@@ -41,23 +41,23 @@ def run_cases(duel: Duel, patterns: Sequence[str] = ()) -> Iterator[Case]:
         )
     yield from screened
     if whole:
-        yield from _as_whole(run("head", "confirmation", patterns, 1), duel)
+        yield from _as_whole(run("head", "confirmation", patterns, 1), pair)
     elif suspects := [case.case for case in screened if case.outcome == "pass"]:
         yield from run("head", "confirmation", suspects, REPEATS)
         yield from run("base", "confirmation", suspects, REPEATS)
 
 
-def _as_whole(again: Sequence[Case], duel: Duel) -> Iterator[Case]:
+def _as_whole(again: Sequence[Case], pair: RuntimePair) -> Iterator[Case]:
     """Head's failure to build or to start, if it recurs, with the record that base did both."""
     for case in again:
         if case.case.startswith(_WHOLE_RUNTIME):
             yield case
             done = {"side": "base", "outcome": "pass", "message": None}
-            yield case.model_copy(update=done | {"runtime": duel.base.runtime.name})
+            yield case.model_copy(update=done | {"runtime": pair.base.source.name})
 
 
-def _run(runtime: RuntimeSource, names: Sequence[str], repeat: int) -> list[Case]:
+def _run(source: RuntimeSource, names: Sequence[str], repeat: int) -> list[Case]:
     # What counts is how base did, and not what a side's own expectations say.
-    runtime = replace(runtime, expectations=None)
-    (run,) = prepare_runs([runtime], Settings(cases=names, repeat=repeat))
+    source = replace(source, expectations=None)
+    (run,) = prepare_runs([source], Settings(cases=names, repeat=repeat))
     return [*run.run()]

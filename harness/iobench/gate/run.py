@@ -1,9 +1,9 @@
 """One gate, from its options to its results."""
 
-import random
+import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from rich.console import Console
@@ -11,9 +11,9 @@ from rich.text import Text
 
 from iobench.bench.session import Session
 from iobench.build.programs import Mode
+from iobench.gate.builds import RuntimePair, build_pairs
 from iobench.gate.cases import run_cases
-from iobench.gate.contenders import Duel, build_duels
-from iobench.gate.rounds import Match, play
+from iobench.gate.rounds import WorkloadRounds, take_rounds
 from iobench.gate.settings import (
     DEFAULT_LAYOUTS,
     GateSettings,
@@ -22,22 +22,24 @@ from iobench.gate.settings import (
     read_settings,
 )
 from iobench.gate.sides import resolve_sides
-from iobench.gate.workloads import choose_points, is_timed_by_default, label_of, threshold_of
+from iobench.gate.workloads import choose_workloads, is_timed_by_default, label_of, threshold_of
 from iobench.inputs.nearest import nearest
 from iobench.measure.catalog import Catalog
 from iobench.measure.profiles import PROFILES
 from iobench.measure.workload import Settings, Workload
+from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
-from iobench_analysis.gate.findings import Want
 from iobench_analysis.gate.plan import GatedWorkload, Plan
+from iobench_analysis.gate.verdict import Verdict, judge_run
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import Case, Run, Sample
-from iobench_analysis.results.text import counted, one_line, printable
+from iobench_analysis.results.text import one_line, printable
+from iobench_analysis.results.writer import ResultsWriter
 
 
 @dataclass(frozen=True)
-class Choices:
+class GateOptions:
     """The options. None leaves the choice to the settings file."""
 
     base: str
@@ -61,51 +63,52 @@ class Choices:
 class Gate:
     """Both sides, built and ready to be measured any number of times."""
 
-    def __init__(self, supervisor: Supervisor, choices: Choices, console: Console) -> None:
+    def __init__(self, supervisor: Supervisor, options: GateOptions, console: Console) -> None:
         """Finds bad input before it starts the slow builds."""
-        self._choices, self._console = choices, console
-        settings = Settings(PROFILES["quick"], choices.threads, 0, Path(), mode=choices.mode)
-        path = choices.settings_file or find_settings()
+        self._options, self._console = options, console
+        settings = Settings(PROFILES["quick"], options.threads, 0, Path(), mode=options.mode)
+        path = options.settings_file or find_settings()
         file = read_settings(path)
-        values = choices.runtimes or file.runtimes
-        versions = base, head = resolve_sides(
-            choices.base, choices.head, values, choices.zig, values_given=bool(choices.runtimes)
+        values = options.runtimes or file.runtimes
+        base, head = resolve_sides(
+            options.base, options.head, values, options.zig, values_given=bool(options.runtimes)
         )
-        sources = [*choices.scenarios, *file.scenario_files]
-        catalog = Catalog.load(supervisor, sources, head.runtimes[0].toolchain)
+        sources = [*options.scenarios, *file.scenario_files]
+        catalog = Catalog.load(supervisor, sources, head.sources[0].toolchain)
         _check_names(path, file, catalog)
         self._session = Session(catalog, settings)
-        points = choose_points(self._session, choices.scenarios, choices.params, file)
+        workloads = choose_workloads(self._session, options.scenarios, options.params, file)
 
         self._say(f"Building {base.side} and {head.side}")
-        self.duels = build_duels(self._session, versions, choices.layouts)
-        for head_side in (duel.head for duel in self.duels if duel.head.build_error):
-            console.print(Text(printable(head_side.build_error or ""), "yellow"))
-        self._entries = list(self._workloads(points, file))
+        self.pairs = build_pairs(self._session, base, head, options.layouts)
+        for error in filter(None, (pair.head.error for pair in self.pairs)):
+            console.print(Text(printable(error), "yellow"))
+        self._entries = list(self._workloads(workloads, file))
         self._notes = [*base.notes, *head.notes]
         # What the disk may hide is no news in a comparison that is not judged.
-        noted = [p for w, p, _ in self._entries if w.threshold is not None or not p.needs.file]
+        noted = [w for gated, w, _ in self._entries if gated.threshold or not w.needs.file]
         self._notes += self._session.notes(noted)
-        self.budget_s = choices.budget_s or file.budget
-        by_default = bool(choices.cases) or (file.conformance and not choices.scenarios)
+        self.budget_s = options.budget_s or file.budget
+        by_default = bool(options.cases) or (file.conformance and not options.scenarios)
         self.plan = Plan(
             base=base.side,
             head=head.side,
-            workloads=[workload for workload, _, _ in self._entries],
+            workloads=[gated for gated, _, _ in self._entries],
             memory_threshold=file.memory_threshold,
             memory_floor_bytes=file.memory_floor,
             accepted=acceptances_in_force(path, file, base.tree),
-            conformance=by_default if choices.conformance is None else choices.conformance,
-            shard=choices.shard[0],
-            shards=choices.shard[1],
+            conformance=by_default if options.conformance is None else options.conformance,
+            shard=options.shard[0],
+            shards=options.shard[1],
         )
 
-    def run_record(self, seed: int) -> Run:
+    def run_record(self, seed: int | None = None) -> Run:
+        seed = secrets.randbits(32) if seed is None else seed
         # Head's come last, so they describe a runtime that has one name on both sides.
-        entrants = [d.base.entrant for d in self.duels] + [d.head.entrant for d in self.duels]
-        points = [point for _, point, _ in self._entries]
-        run = self._session.seeded(seed).run_record(points, entrants, self._notes)
-        run.commit = self.plan.head.commit or entrants[-1].info.commit
+        runtimes = [p.base.runtime for p in self.pairs] + [p.head.runtime for p in self.pairs]
+        workloads = [workload for _, workload, _ in self._entries]
+        run = self._session.seeded(seed).run_record(workloads, runtimes, self._notes)
+        run.commit = self.plan.head.commit or runtimes[-1].info.commit
         return self.plan.attached_to(run).stamped()
 
     def measure(
@@ -121,70 +124,67 @@ class Gate:
         if self.plan.conformance and self.plan.shard == 1:
             self._say("Running the conformance cases")
             # All or none, and before any sample, so that a run which is cut short cannot pass.
-            results.cases = [c for d in self.duels for c in run_cases(d, self._choices.cases)]
+            results.cases = [c for p in self.pairs for c in run_cases(p, self._options.cases)]
             for case in results.cases:
                 record(case)
-        matches = [
-            Match(workload, point, _apart(duel, session.settings.seed) if apart else duel)
-            for workload, point, duel in self._entries
-            if workload.shard == self.plan.shard
-        ]
         with ExitStack() as stack:
-            for match in matches:
-                match.open(stack, session)
-            play(self.plan, matches, self.budget_s, record, self._announce)
-        results.samples = [sample for match in matches for sample in match.samples]
+            workloads = []
+            for gated, workload, pair in self._entries:
+                if gated.shard == self.plan.shard:
+                    pair = pair.with_layouts_apart(session.settings.seed) if apart else pair
+                    workloads.append(WorkloadRounds(gated, workload, pair, session, stack))
+            take_rounds(self.plan, workloads, self.budget_s, record, self._say)
+        results.samples = [sample for each in workloads for sample in each.samples]
         return results
 
     def _workloads(
-        self, points: Sequence[Workload], file: GateSettings
-    ) -> Iterator[tuple[GatedWorkload, Workload, Duel]]:
-        choices = self._choices
-        wanted = [(point, duel) for point in points for duel in self.duels if _suits(point, duel)]
-        names = list(dict.fromkeys(point.scenario.name for point, _ in wanted))
-        for scenario in (p.scenario for p in points if p.scenario.name not in names):
-            if choices.scenarios:
+        self, workloads: Sequence[Workload], file: GateSettings
+    ) -> Iterator[tuple[GatedWorkload, Workload, RuntimePair]]:
+        options = self._options
+        wanted = [(w, pair) for w in workloads for pair in self.pairs if _suits(w, pair)]
+        names = list(dict.fromkeys(workload.scenario.name for workload, _ in wanted))
+        for scenario in (w.scenario for w in workloads if w.scenario.name not in names):
+            if options.scenarios:
                 raise InputError(
                     f"{scenario.name} needs {scenario.own_api}'s own API, which neither side has."
                 )
         if not wanted:
-            raise InputError("No scenario that is left suits these runtimes.")
-        named = bool(choices.scenarios) or choices.time_all
-        for point, duel in wanted:
-            label = label_of(point, points)
-            timed = named or is_timed_by_default(point.scenario, file)
-            workload = GatedWorkload(
-                base=duel.base.runtime.name,
-                head=duel.head.runtime.name,
-                scenario=point.scenario.name,
-                params=dict(point.params),
-                label=label if len(self.duels) == 1 else f"{duel.name}: {label}",
-                headline=point.scenario.headline,
-                threshold=threshold_of(point.scenario, file, choices.threshold) if timed else None,
+            raise InputError("These runtimes cannot run any of the scenarios that are selected.")
+        named = bool(options.scenarios) or options.time_all
+        for workload, pair in wanted:
+            label = label_of(workload, workloads)
+            timed = named or is_timed_by_default(workload.scenario, file)
+            threshold = threshold_of(workload.scenario, file, options.threshold)
+            gated = GatedWorkload(
+                base=pair.base.source.name,
+                head=pair.head.source.name,
+                scenario=workload.scenario.name,
+                params=dict(workload.params),
+                label=label if len(self.pairs) == 1 else f"{pair.name}: {label}",
+                headline=workload.scenario.headline,
+                threshold=threshold if timed else None,
                 timed=timed,
-                asked_for=bool(choices.scenarios),
-                shard=1 + names.index(point.scenario.name) % choices.shard[1],
+                asked_for=bool(options.scenarios),
+                shard=1 + names.index(workload.scenario.name) % options.shard[1],
             )
-            yield workload, point, duel
-
-    def _announce(self, match: Match, want: Want) -> None:
-        purpose = " to confirm" if want.stage == "confirmation" else " more" * bool(match.samples)
-        self._say(f"{match.workload.label}: {counted(want.rounds, 'round')}{purpose}")
+            yield gated, workload, pair
 
     def _say(self, line: str) -> None:
         self._console.print(Text(one_line(line), "dim"))
 
 
-def _suits(point: Workload, duel: Duel) -> bool:
+def run_gate(options: GateOptions, out: Path, seed: int | None, console: Console) -> Verdict:
+    """Builds, measures and judges, and writes the results to `out` as they come."""
+    with Supervisor(Budget.of_host()) as supervisor:
+        gate = Gate(supervisor, options, console)
+        run = gate.run_record(seed)
+        with ResultsWriter(out, run) as writer:
+            return judge_run(gate.measure(run, writer.write))
+
+
+def _suits(workload: Workload, pair: RuntimePair) -> bool:
     """A scenario that only one side has is run too, so that the other side's lack is recorded."""
-    return any(each.entrant.takes_part_in(point) for each in (duel.base, duel.head))
-
-
-def _apart(duel: Duel, seed: int) -> Duel:
-    layouts = random.Random(seed).sample(duel.base.layouts, len(duel.base.layouts))
-    if len(layouts) < 2:
-        return duel
-    return Duel(replace(duel.base, layouts=layouts[::2]), replace(duel.head, layouts=layouts[1::2]))
+    return any(each.runtime.takes_part_in(workload) for each in pair)
 
 
 def _check_names(path: Path | None, file: GateSettings, catalog: Catalog) -> None:
@@ -194,5 +194,5 @@ def _check_names(path: Path | None, file: GateSettings, catalog: Catalog) -> Non
         if name.lower() not in known:
             raise InputError(
                 f"In the settings file {path}, there is no scenario {name!r}. The nearest is "
-                f"{nearest(name, known)!r}. One of your own needs its file in `scenario-files`."
+                f"{nearest(name, known)!r}. If it is your own, add its file to `scenario-files`."
             )

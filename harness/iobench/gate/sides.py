@@ -26,9 +26,11 @@ _OWN_DEFAULT = "evented"
 
 
 @dataclass(frozen=True)
-class Version:
+class SideSources:
+    """What to build for base, or for head."""
+
     side: Side
-    runtimes: Sequence[RuntimeSource]
+    sources: Sequence[RuntimeSource]
     tree: Path | None = None
     """Its copy of the repository. A runtime that was named has none."""
     notes: Sequence[str] = ()
@@ -36,24 +38,24 @@ class Version:
 
 def resolve_sides(
     base: str, head: str, values: Sequence[str], zig: str | None, *, values_given: bool
-) -> tuple[Version, Version]:
+) -> tuple[SideSources, SideSources]:
     """`values` name the runtimes that are taken from a commit or from the working tree."""
-    versions = _version("--base", base, values, zig), _version("--head", head, values, zig)
-    if values_given and not any(each.tree for each in versions):
+    sides = _resolve("--base", base, values, zig), _resolve("--head", head, values, zig)
+    if values_given and not any(each.tree for each in sides):
         raise InputError(
             "--runtime says what to take from a commit, but --base and --head are both runtimes. "
             "Leave it out."
         )
-    old, new = ([runtime.name for runtime in each.runtimes] for each in versions)
+    old, new = ([runtime.name for runtime in each.sources] for each in sides)
     if len(old) != len(new):
         raise InputError(
             f"Base has {listing(old)}, and head has {listing(new)}, so they cannot be paired. "
             "Name one runtime for each, with --runtime or as FILE.toml:VARIANT."
         )
-    return versions
+    return sides
 
 
-def _version(flag: str, value: str, values: Sequence[str], zig: str | None) -> Version:
+def _resolve(flag: str, value: str, values: Sequence[str], zig: str | None) -> SideSources:
     if value.startswith(_RUNTIME_PREFIX):
         return _named(value.removeprefix(_RUNTIME_PREFIX), zig)
     try:
@@ -61,7 +63,7 @@ def _version(flag: str, value: str, values: Sequence[str], zig: str | None) -> V
     except InputError as error:
         if _looks_like_runtime(value):
             return _named(value, zig)
-        raise InputError(f"{flag} {value!r} is no runtime, so it needs git. {error}") from error
+        raise InputError(f"{flag} {value!r} is not a runtime, so it needs git. {error}") from error
     root = repository.root
     if value == WORKING_TREE:
         side = Side(label="the working tree", commit=repository.describe_working_tree())
@@ -70,7 +72,7 @@ def _version(flag: str, value: str, values: Sequence[str], zig: str | None) -> V
     if commit and _looks_like_runtime(value):
         raise InputError(
             f"{flag} {value!r} is both a git ref and a runtime. "
-            f"Write {f'{value}~0'!r} for the one, or {_RUNTIME_PREFIX + value!r} for the other."
+            f"Write {f'{value}~0'!r} for the ref, or {_RUNTIME_PREFIX + value!r} for the runtime."
         )
     if commit:
         side = Side(label=redact(value), commit=short(commit))
@@ -91,11 +93,13 @@ def _looks_like_runtime(value: str) -> bool:
     return bool(stems & built_in_runtimes().keys()) or any(map(os.path.isfile, files))
 
 
-def _named(value: str, zig: str | None) -> Version:
-    return Version(Side(label=redact(value)), select_runtimes([value], zig))
+def _named(value: str, zig: str | None) -> SideSources:
+    return SideSources(Side(label=redact(value)), select_runtimes([value], zig))
 
 
-def _in_tree(side: Side, root: Path, tree: Path, values: Sequence[str], zig: str | None) -> Version:
+def _in_tree(
+    side: Side, root: Path, tree: Path, values: Sequence[str], zig: str | None
+) -> SideSources:
     runtimes, notes = [], []
     for current in select_runtimes(values or _default_values(root), zig):
         if current.built_in and _is_iobench(root):
@@ -104,8 +108,8 @@ def _in_tree(side: Side, root: Path, tree: Path, values: Sequence[str], zig: str
         paths = [current.adapter, *(package.path for package in current.packages)]
         if current.built_in or not any(path.is_relative_to(root) for path in paths):
             raise InputError(
-                f"No part of the runtime {current.name!r} lies in the repository {root}, so all "
-                "its commits would measure the same. Give --runtime your own manifest or adapter."
+                f"No part of the runtime {current.name!r} lies in the repository {root}, so it is "
+                "the same in every commit. Give --runtime your own manifest or adapter."
             )
         own = current if tree == root else _as_committed(current, root, tree, zig)
         if own is None:
@@ -113,7 +117,7 @@ def _in_tree(side: Side, root: Path, tree: Path, values: Sequence[str], zig: str
                 f"{side} has no usable {redact(current.spec)}; the working tree's is used."
             )
         runtimes.append(_moved(own or current, root, tree, with_adapter=own is not None))
-    return Version(side, runtimes, tree, notes)
+    return SideSources(side, runtimes, tree, notes)
 
 
 def _default_values(root: Path) -> list[str]:

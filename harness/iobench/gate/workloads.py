@@ -1,4 +1,4 @@
-"""Decides which points the gate measures, and which of them it judges."""
+"""Decides which workloads the gate measures, and which of them it judges."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from iobench_analysis.compare.metrics import DERIVED
 from iobench_analysis.errors import InputError
 
 
-def choose_points(
+def choose_workloads(
     session: Session,
     scenarios: Sequence[str],
     params: Sequence[str],
@@ -24,17 +24,17 @@ def choose_points(
     if not chosen:
         raise InputError("The settings file skips every scenario, so there is nothing to gate.")
     held = read_held(params, chosen)
-    points = []
+    workloads = []
     for scenario in chosen:
         own = file.of(scenario.name).params
         written = read_held((f"{key}={each}" for key in own for each in own[key]), [scenario])
         sweeps = {session.settings.profile.name: [scenario.gate.sweep]}
         # At this size it repeats no experiment, so it runs on fewer cores, with less noise.
         small = scenario.model_copy(update={"sweeps": sweeps, "published": False})
-        points += session.plan([small], {**written, **held})
-    if short := next((point for point in points if point.shortage), None):
-        raise InputError(f"{short} {short.shortage}. Set smaller `params` for it, or `skip`.")
-    return points
+        workloads += session.plan([small], {**written, **held})
+    if short := next((workload for workload in workloads if workload.shortage), None):
+        raise InputError(f"{short} {short.shortage}. Give it smaller `params`, or `skip` it.")
+    return workloads
 
 
 def threshold_of(scenario: Scenario, file: GateSettings, option: float | None) -> float | None:
@@ -48,15 +48,16 @@ def is_timed_by_default(scenario: Scenario, file: GateSettings) -> bool:
     return scenario.gate.timed or file.names(scenario.name)
 
 
-def label_of(point: Workload, points: Sequence[Workload]) -> str:
-    """The scenario's name, with the parameters that tell this point from the others."""
-    siblings = [each.params for each in points if each.scenario.name == point.scenario.name]
+def label_of(workload: Workload, workloads: Sequence[Workload]) -> str:
+    """The scenario's name, with the parameters that tell this workload from the others."""
+    scenario, params = workload.scenario, workload.params
+    siblings = [each.params for each in workloads if each.scenario.name == scenario.name]
     words = [
-        f"{param.name}={param.spell(point.params[param.name])}"
-        for param in point.scenario.params
+        f"{param.name}={param.spell(params[param.name])}"
+        for param in scenario.params
         if len({each.get(param.name) for each in siblings}) > 1
     ]
-    return " ".join([point.scenario.name, *words])
+    return " ".join([scenario.name, *words])
 
 
 def _is_sliced(scenario: Scenario) -> bool:

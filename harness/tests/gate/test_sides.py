@@ -26,8 +26,8 @@ def sides(monkeypatch):
     return resolve
 
 
-def contents(version):
-    (runtime,) = version.runtimes
+def contents(side):
+    (runtime,) = side.sources
     return runtime.adapter.read_text(), (runtime.packages[0].path / "src/rt.zig").read_text()
 
 
@@ -98,7 +98,7 @@ def test_what_cannot_be_compared_is_refused(new_repository, sides, base, values,
 
 def test_outside_a_repository_only_runtimes_work(tmp_path, sides):
     base, head = sides(tmp_path, "threaded", "coro@0.17.1")
-    assert (base.runtimes[0].name, head.runtimes[0].name) == ("threaded", "coro@0.17.1")
+    assert (base.sources[0].name, head.sources[0].name) == ("threaded", "coro@0.17.1")
     with pytest.raises(InputError, match="needs git"):
         sides(tmp_path, "main")
 
