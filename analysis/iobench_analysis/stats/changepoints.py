@@ -19,8 +19,8 @@ _MAD_TO_SIGMA = 1.4826
 def change_points(values: Sequence[float]) -> list[int]:
     """The indices at which a new level starts.
 
-    PELT proposes them. Each must then pass a t-test between its two levels, corrected for the
-    number of places where it could have been, and move the median by `SMALLEST_CHANGE`.
+    Optimal partitioning proposes them. Each must then pass a t-test between its two levels,
+    corrected for the places where it could have been, and move the median by `SMALLEST_CHANGE`.
     """
     if len(values) < 2 * SHORTEST_LEVEL or min(values) <= 0:
         return []
@@ -37,13 +37,22 @@ def change_points(values: Sequence[float]) -> list[int]:
 
 
 def _propose(logs: NDArray[np.float64]) -> list[int]:
-    import ruptures  # Takes a second to import, and most reports have no history.
-
+    """The split with the least squared error, plus a penalty for each level."""
     # Steps between neighbours show the noise, whatever the levels are.
     noise = _MAD_TO_SIGMA * float(np.median(np.abs(np.diff(logs)))) / math.sqrt(2)
     scaled = (logs - np.median(logs)) / max(noise, SMALLEST_CHANGE / 10)
-    search = ruptures.KernelCPD(kernel="linear", min_size=SHORTEST_LEVEL).fit(scaled)
-    return [int(point) for point in search.predict(pen=3 * math.log(len(logs)))[:-1]]
+    sums, penalty = np.append(0, np.cumsum(scaled)), 3 * math.log(len(logs))
+    # For each prefix, the cost of its best split, and where the last level of that split starts.
+    costs, last_starts = np.append(0, np.full(len(logs), np.inf)), [0] * (len(logs) + 1)
+    for end in range(SHORTEST_LEVEL, len(logs) + 1):
+        starts = np.arange(end - SHORTEST_LEVEL + 1)
+        # A level's squared error, without the sum of squares, which is the same in every split.
+        totals = costs[starts] - (sums[end] - sums[starts]) ** 2 / (end - starts) + penalty
+        costs[end], last_starts[end] = totals.min(), int(totals.argmin())
+    points = [len(logs)]
+    while start := last_starts[points[0]]:
+        points.insert(0, start)
+    return points[:-1]
 
 
 def _strength(before: NDArray[np.float64], after: NDArray[np.float64], places: int) -> float:
