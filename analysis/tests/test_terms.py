@@ -5,9 +5,9 @@ import pytest
 
 import iobench_analysis
 from iobench_analysis import plots
-from iobench_analysis.compare.cell import Cell
 from iobench_analysis.compare.conformance import Matrix
 from iobench_analysis.compare.history import timelines
+from iobench_analysis.compare.measurement import Measurement
 from iobench_analysis.compare.terms import lost_time
 from iobench_analysis.report.caveats import caveats
 from iobench_analysis.report.findings import findings
@@ -70,7 +70,7 @@ def test_a_failure_without_cores_stays_with_its_workload(records, summary):
     records.sample("b", "s", outcome="limit").sample("a", "s", {"n": 1}, outcome="limit")
     records.run().sample("c", "s", outcome="timeout")
     (section,) = summary().sections
-    troubles = [cell.trouble for cell in section.workloads[0].cells.values()]
+    troubles = [m.trouble for m in section.workloads[0].measurements.values()]
     assert troubles == ["crashed in 1 of 8 rounds", "hit a limit", "timed out"]
 
 
@@ -140,13 +140,15 @@ def test_a_busy_host_is_rarely_called_unfair_and_an_unfair_one_is(ticks, excess,
     random, run, found = np.random.default_rng(ticks), Run(), 0
     for _ in range(100):
         chances = random.uniform(0, 0.2, (4, 9)) + np.array([[excess], [0], [0], [0]])
-        cells = [Cell(str(number), run) for number in range(4)]
-        for cell, lost in zip(cells, random.binomial(ticks, chances).tolist(), strict=True):
+        measurements = [Measurement(str(number), run) for number in range(4)]
+        for measurement, lost in zip(
+            measurements, random.binomial(ticks, chances).tolist(), strict=True
+        ):
             for number, count in enumerate(lost):
                 details = {"steal_percent": 100 * count / ticks, "host_ticks": ticks}
                 sample = Sample(runtime="r", scenario="s", outcome="ok", round=number)
-                cell.samples.append(sample.model_copy(update={"details": details}))
-        found += bool(lost_time(cells))
+                measurement.samples.append(sample.model_copy(update={"details": details}))
+        found += bool(lost_time(measurements))
     assert least <= found / 100 <= most
 
 

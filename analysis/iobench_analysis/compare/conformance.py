@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from iobench_analysis.compare.cell import runtime_label
+from iobench_analysis.compare.measurement import runtime_label
 from iobench_analysis.compare.summary import Summary, runtime_order
 from iobench_analysis.results.machines import Machine
 from iobench_analysis.results.records import Case, RuntimeInfo

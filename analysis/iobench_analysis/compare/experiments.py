@@ -282,11 +282,13 @@ def scan_gains(section: Section) -> list[ScanGain]:
         if loop is None or section.scenario != PORTSCAN.key:
             continue
         varied = {k: v for k, v in loop.params.items() if k in section.varied and k != "mode"}
-        for runtime in filter(loop.cells.__contains__, concurrent.cells):
-            cell = concurrent.cells[runtime]
+        for runtime in filter(loop.measurements.__contains__, concurrent.measurements):
+            measurement = concurrent.measurements[runtime]
             # The two workloads have rounds of their own, so there is nothing to pair.
-            if ratio := speed_ratio(cell, loop.cells[runtime], section.headline, pair=False):
-                peak = cell.estimate("peak_threads")
+            if ratio := speed_ratio(
+                measurement, loop.measurements[runtime], section.headline, pair=False
+            ):
+                peak = measurement.estimate("peak_threads")
                 workload = format_params(varied, section.info)
                 gains.append(ScanGain(runtime, workload, ratio, peak.value if peak else None))
     return gains

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 from statistics import median
 
-from iobench_analysis.compare.cell import Cell
+from iobench_analysis.compare.measurement import Measurement
 from iobench_analysis.compare.summary import Section, params_key
 from iobench_analysis.compare.workload import Workload
 from iobench_analysis.results.records import Run
@@ -15,7 +15,7 @@ from iobench_analysis.stats.changepoints import change_points
 
 @dataclass(frozen=True)
 class Shift:
-    cell: Cell
+    measurement: Measurement
     """The first at the new level."""
     before: float
     after: float
@@ -23,8 +23,10 @@ class Shift:
 
     @property
     def commit(self) -> str:
-        info = self.cell.run.runtimes.get(self.cell.samples[0].runtime)
-        return short_commit(info.commit) if info and info.commit else run_label(self.cell.run)
+        info = self.measurement.run.runtimes.get(self.measurement.samples[0].runtime)
+        return (
+            short_commit(info.commit) if info and info.commit else run_label(self.measurement.run)
+        )
 
     @property
     def size(self) -> str:
@@ -38,15 +40,19 @@ class Timeline:
     section: Section
     workload: Workload
     runs: list[Run]
-    cells: dict[str, list[Cell]]
+    measurements: dict[str, list[Measurement]]
 
     @cached_property
     def changes(self) -> list[Shift]:
-        return [change for cells in self.cells.values() for change in self._changes(cells)]
+        return [
+            change
+            for measurements in self.measurements.values()
+            for change in self._changes(measurements)
+        ]
 
-    def _changes(self, cells: list[Cell]) -> list[Shift]:
+    def _changes(self, measurements: list[Measurement]) -> list[Shift]:
         metric = self.section.headline
-        points = [(cell, e.value) for cell in cells if (e := cell.estimate(metric.name))]
+        points = [(m, e.value) for m in measurements if (e := m.estimate(metric.name))]
         values = [value for _, value in points]
         starts = change_points(values)
         if not starts:
@@ -63,11 +69,11 @@ def timelines(section: Section) -> list[Timeline]:
     found = []
     for workload in section.workloads:
         past = section.history[params_key(workload.params)]
-        if any(len(cells) > 1 for cells in past.values()):
-            used = {id(cell.run) for cells in past.values() for cell in cells}
+        if any(len(measurements) > 1 for measurements in past.values()):
+            used = {id(m.run) for measurements in past.values() for m in measurements}
             runs = [run for run in section.runs if id(run) in used]
-            cells = {runtime: past[runtime] for runtime in workload.cells}
-            found.append(Timeline(section, workload, runs, cells))
+            measurements = {runtime: past[runtime] for runtime in workload.measurements}
+            found.append(Timeline(section, workload, runs, measurements))
     return found
 
 

@@ -52,7 +52,7 @@ def overall(summary: Summary) -> list[Overall]:
     for group, workloads in groups.items():
         losses: dict[str, list[Loss]] = {}
         for section, workload in workloads:
-            for name in workload.cells.keys() - summary.unbuilt.keys():
+            for name in workload.measurements.keys() - summary.unbuilt.keys():
                 losses.setdefault(name, [])
             for name, loss in _losses(summary, section, workload):
                 losses[name].append(loss)
@@ -67,8 +67,8 @@ def memory_losses(summary: Summary) -> dict[str, list[Loss]]:
     """By `std.Io` runtime, each scenario on which it needs far more memory; the worst first."""
     found: dict[str, dict[Section, Loss]] = {}
     for section, workload in _through_std_io(summary):
-        cells = (workload.cells[name] for name in _contestants(summary, workload))
-        peaks = {c.runtime: e.value for c in cells if (e := c.estimate("peak_rss_bytes"))}
+        measurements = (workload.measurements[name] for name in _contestants(summary, workload))
+        peaks = {m.runtime: e.value for m in measurements if (e := m.estimate("peak_rss_bytes"))}
         least = min(peaks.values(), default=0)
         for name, peak in peaks.items():
             if least > 0 and peak >= MEMORY_FACTOR * least:
@@ -95,7 +95,9 @@ def _losses(summary: Summary, section: Section, workload: Workload) -> Iterator[
     ranks = workload.ranks_among(_contestants(summary, workload))
     best = next(iter(ranks), "")
     for name in workload.finishers if best else ():
-        ratio = speed_ratio(workload.cells[best], workload.cells[name], workload.metric)
+        ratio = speed_ratio(
+            workload.measurements[best], workload.measurements[name], workload.metric
+        )
         if ratio and name in ranks:
             is_certain = ranks[name] is not Rank.UNCLEAR
             yield name, Loss(section, workload, max(ratio.speed.value, 1), is_certain)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 
-from iobench_analysis.compare.cell import Cell, cores_of, runtime_label
+from iobench_analysis.compare.measurement import Measurement, cores_of, runtime_label
 from iobench_analysis.compare.metrics import Metric, describe_metric
 from iobench_analysis.compare.released import scenario_info
 from iobench_analysis.compare.units import format_params
@@ -57,7 +57,7 @@ class Section:
     superseded: bool = False
     """The same machine also ran a later version of the scenario, or this one confined."""
     runs: list[Run] = field(default_factory=list)
-    history: dict[ParamsKey, dict[str, list[Cell]]] = field(default_factory=dict)
+    history: dict[ParamsKey, dict[str, list[Measurement]]] = field(default_factory=dict)
     """By workload and runtime, oldest first."""
 
     @property
@@ -68,41 +68,48 @@ class Section:
     def workloads(self) -> list[Workload]:
         found = []
         for key, by_runtime in self.history.items():
-            cells = {name: by_runtime[name][-1] for name in sorted(by_runtime, key=runtime_order)}
-            params = next(iter(cells.values())).samples[0].params | {k: v for k, _, v in key}
-            found.append(Workload(params, self.headline, cells))
+            measurements = {
+                name: by_runtime[name][-1] for name in sorted(by_runtime, key=runtime_order)
+            }
+            params = next(iter(measurements.values())).samples[0].params | {k: v for k, _, v in key}
+            found.append(Workload(params, self.headline, measurements))
         keys = list(dict.fromkeys(key for each in found for key in each.params))
         return _in_reading_order(found, keys)
 
     @cached_property
-    def cells(self) -> list[Cell]:
-        return [cell for workload in self.workloads for cell in workload.cells.values()]
+    def measurements(self) -> list[Measurement]:
+        return [m for workload in self.workloads for m in workload.measurements.values()]
 
-    # The name of the first release, which notebooks may use.
+    # The names of the first release, which notebooks may use.
+    cells = property(lambda self: self.measurements)
     comparisons = property(lambda self: self.workloads)
 
     @cached_property
     def runtimes(self) -> list[str]:
-        return sorted({cell.runtime for cell in self.cells}, key=runtime_order)
+        return sorted({m.runtime for m in self.measurements}, key=runtime_order)
 
     @cached_property
     def headline(self) -> Metric:
         """The declared figure or, if no sample has that, the nearest that one has."""
-        cells = [past[-1] for by_runtime in self.history.values() for past in by_runtime.values()]
-        names = [self.info.headline, "ns_per_op", "wall_ns", *_stored_metrics(cells)]
-        name = next((n for n in names if any(cell.estimate(n) for cell in cells)), names[0])
+        measurements = [
+            past[-1] for by_runtime in self.history.values() for past in by_runtime.values()
+        ]
+        names = [self.info.headline, "ns_per_op", "wall_ns", *_stored_metrics(measurements)]
+        name = next((n for n in names if any(m.estimate(n) for m in measurements)), names[0])
         return self.metric(name)
 
     @cached_property
     def other_metrics(self) -> list[Metric]:
-        names = [name for name in _stored_metrics(self.cells) if name not in ("ops", "bytes")]
+        names = [
+            name for name in _stored_metrics(self.measurements) if name not in ("ops", "bytes")
+        ]
         if self.info.kind == "steady":
             # Runtimes do different numbers of operations in a slice, so totals say nothing.
             totals = ["cpu_ns_per_op"] if "cpu_ns" in names else []
             names = totals + [name for name in names if name not in _TOTALS]
         elif self.headline.name == "bytes_per_s":
             derived = ("ops_per_s", "cpu_ns_per_gb")
-            names = [n for n in derived if any(cell.estimate(n) for cell in self.cells)] + names
+            names = [n for n in derived if any(m.estimate(n) for m in self.measurements)] + names
         return [self.metric(name) for name in names if name != self.headline.name]
 
     @cached_property
@@ -179,28 +186,28 @@ class Summary:
         messages: dict[str, str] = {}
         built = set()
         for section in self.sections:
-            for cell in section.cells:
-                if all(sample.outcome == "build_failed" for sample in cell.samples):
-                    messages.setdefault(cell.runtime, cell.failures[0].message)
+            for measurement in section.measurements:
+                if all(sample.outcome == "build_failed" for sample in measurement.samples):
+                    messages.setdefault(measurement.runtime, measurement.failures[0].message)
                 else:
-                    built.add(cell.runtime)
+                    built.add(measurement.runtime)
         return {name: message for name, message in messages.items() if name not in built}
 
     def is_yardstick(self, runtime: str) -> bool:
         return runtime in self.runtime_info and self.runtime_info[runtime].yardstick
 
-    def shown(self, workload: Workload) -> list[Cell]:
-        """Its cells, less those of runtimes that never built, which are named once, apart."""
-        cells = list(workload.cells.values())
-        return [cell for cell in cells if cell.runtime not in self.unbuilt] or cells
+    def shown(self, workload: Workload) -> list[Measurement]:
+        """Its measurements, without those of the runtimes that never built."""
+        measurements = list(workload.measurements.values())
+        return [m for m in measurements if m.runtime not in self.unbuilt] or measurements
 
 
 def params_key(params: Mapping[str, ParamValue]) -> ParamsKey:
     return tuple((key, isinstance(params[key], bool), params[key]) for key in sorted(params))
 
 
-def _stored_metrics(cells: Iterable[Cell]) -> list[str]:
-    succeeded = (sample for cell in cells for sample in cell.samples if sample.outcome == "ok")
+def _stored_metrics(measurements: Iterable[Measurement]) -> list[str]:
+    succeeded = (sample for m in measurements for sample in m.samples if sample.outcome == "ok")
     return list(dict.fromkeys(name for sample in succeeded for name in sample.metrics))
 
 
@@ -224,18 +231,22 @@ def _name_machines(runs: list[RunResults]) -> dict[Machine, str]:
 
 def _sections(runs: list[RunResults]) -> list[Section]:
     sections: dict[tuple[object, ...], Section] = {}
-    cells: dict[Section, list[tuple[Cell, int | None]]] = {}
+    measurements: dict[Section, list[tuple[Measurement, int | None]]] = {}
     for each in runs:
-        for cell, cores, confined in cells_of(each, any(s.confined for s in sections.values())):
-            section = _open_section(sections, each.run, cell.samples[0].scenario, confined)
-            cells.setdefault(section, []).append((cell, cores))
-    for section, found in cells.items():
-        terms = {(cell.samples[0].params.get("threads"), cores) for cell, cores in found if cores}
+        for measurement, cores, confined in measurements_of(
+            each, any(s.confined for s in sections.values())
+        ):
+            section = _open_section(sections, each.run, measurement.samples[0].scenario, confined)
+            measurements.setdefault(section, []).append((measurement, cores))
+    for section, found in measurements.items():
+        terms = {(m.samples[0].params.get("threads"), cores) for m, cores in found if cores}
         cores_vary = len(terms) > len(dict(terms))
-        for cell, cores in found:
-            params = cell.samples[0].params | ({CORES: cores} if cores_vary and cores else {})
+        for measurement, cores in found:
+            params = measurement.samples[0].params | (
+                {CORES: cores} if cores_vary and cores else {}
+            )
             by_runtime = section.history.setdefault(params_key(params), {})
-            by_runtime.setdefault(cell.runtime, []).append(cell)
+            by_runtime.setdefault(measurement.runtime, []).append(measurement)
     # Scenarios come in the order in which runs declare them, not the random one of sampling.
     widest_first = sorted(runs, key=lambda each: len(each.run.scenarios))[::-1]
     declared = dict.fromkeys(name for each in widest_first for name in each.run.scenarios)
@@ -243,10 +254,10 @@ def _sections(runs: list[RunResults]) -> list[Section]:
     return sorted(sections.values(), key=lambda each: places.get(each.scenario, len(places)))
 
 
-def cells_of(
+def measurements_of(
     each: RunResults, confined_before: bool = False
-) -> Iterator[tuple[Cell, int | None, bool]]:
-    """Each cell with its cores, and whether it was confined.
+) -> Iterator[tuple[Measurement, int | None, bool]]:
+    """Each measurement with its cores, and whether it was confined.
 
     A worker that failed may not have said. It counts as the others of its workload or its run do.
     """
@@ -263,7 +274,11 @@ def cells_of(
             cores = known.get((workload, runtime), known.get(workload))
         groups.setdefault((workload, runtime, cores), []).append(sample)
     for (key, runtime, cores), samples in groups.items():
-        yield Cell(runtime, each.run, samples), cores, bool(cores) if key in known else usually
+        yield (
+            Measurement(runtime, each.run, samples),
+            cores,
+            bool(cores) if key in known else usually,
+        )
 
 
 def _open_section(

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from scipy.special import bdtrc
 
-from iobench_analysis.compare.cell import Cell, side_by_side
+from iobench_analysis.compare.measurement import Measurement, side_by_side
 from iobench_analysis.compare.released import scenario_info
 from iobench_analysis.compare.units import format_ns
 from iobench_analysis.results.machines import Machine
@@ -21,37 +21,37 @@ _EXTRA_CORES = 0.25
 _LONG_SAMPLE_NS = 2e9
 
 
-def unequal_terms(cells: Sequence[Cell]) -> dict[str, str]:
-    """By runtime, what set it apart, as the rest of a sentence. `cells` start with the best."""
-    return dict([*_extra_cores(cells), *lost_time(cells)])
+def unequal_terms(measurements: Sequence[Measurement]) -> dict[str, str]:
+    """By runtime, what set it apart, as the rest of a sentence. The best comes first."""
+    return dict([*_extra_cores(measurements), *lost_time(measurements)])
 
 
-def lost_time(cells: Sequence[Cell]) -> list[tuple[str, str]]:
+def lost_time(measurements: Sequence[Measurement]) -> list[tuple[str, str]]:
     """The runtimes from which the host took clearly more time than from another, and how much."""
-    return [each for key in LOSSES for each in _lost_to(key, cells)]
+    return [each for key in LOSSES for each in _lost_to(key, measurements)]
 
 
-def _lost_to(key: str, cells: Sequence[Cell]) -> Iterator[tuple[str, str]]:
-    losses = {cell: _Loss(cell, key) for cell in cells if cell.details(key)}
+def _lost_to(key: str, measurements: Sequence[Measurement]) -> Iterator[tuple[str, str]]:
+    losses = {m: _Loss(m, key) for m in measurements if m.details(key)}
     least = min(losses.values(), key=lambda loss: loss.percent, default=None)
     tail = tail_among(len(losses)) / len(LOSSES)
-    for cell, loss in losses.items():
+    for measurement, loss in losses.items():
         if least and loss.exceeds(least, tail):
             yield (
-                cell.runtime,
+                measurement.runtime,
                 f"lost {loss.percent:.0f}% of its cores' time to {LOSSES[key]}, "
-                f"against {least.percent:.0f}% for {least.cell.runtime}",
+                f"against {least.percent:.0f}% for {least.measurement.runtime}",
             )
 
 
 class _Loss:
     """The share of its cores' time that one runtime did not get, for one cause."""
 
-    def __init__(self, cell: Cell, key: str) -> None:
-        self.cell = cell
-        self.rounds = cell.details(key)
+    def __init__(self, measurement: Measurement, key: str) -> None:
+        self.measurement = measurement
+        self.rounds = measurement.details(key)
         self.percent = fmean(value for _, value in self.rounds)
-        self.ticks = sum(value for _, value in cell.details("host_ticks"))
+        self.ticks = sum(value for _, value in measurement.details("host_ticks"))
 
     def exceeds(self, other: "_Loss", tail: float) -> bool:
         """By enough to matter, and neither by the luck of a few ticks nor in a few rounds only."""
@@ -61,35 +61,41 @@ class _Loss:
             mine, theirs = (round(each.percent * each.ticks / 100) for each in (self, other))
             if bdtrc(mine - 1, mine + theirs, self.ticks / (self.ticks + other.ticks)) > tail:
                 return False
-        these, those, paired = side_by_side(self.cell, self.rounds, other.cell, other.rounds)
+        these, those, paired = side_by_side(
+            self.measurement, self.rounds, other.measurement, other.rounds
+        )
         pairs = zip(these, those, strict=True) if paired else [(min(these), max(those))]
         gap = (paired_gap if paired else unpaired_gap)(these, those)
         return all(a - b >= LEAST_EXCESS_PERCENT for a, b in pairs) or gap.interval(tail)[0] > 0
 
 
-def _extra_cores(cells: Sequence[Cell]) -> Iterator[tuple[str, str]]:
+def _extra_cores(measurements: Sequence[Measurement]) -> Iterator[tuple[str, str]]:
     """What CPU times show, in results that record neither the cores nor the steal."""
-    threads = max((value for cell in cells for _, value in cell.details("threads")), default=0)
-    if not threads or any(cell.cores for cell in cells):
+    threads = max((value for m in measurements for _, value in m.details("threads")), default=0)
+    if not threads or any(m.cores for m in measurements):
         return
-    extra = {cell: busy for cell in cells if (busy := _busy_cores(cell)) > threads + _EXTRA_CORES}
-    for cell, busy in extra.items() if len(extra) < len(cells) else ():
+    extra = {m: busy for m in measurements if (busy := _busy_cores(m)) > threads + _EXTRA_CORES}
+    for measurement, busy in extra.items() if len(extra) < len(measurements) else ():
         used = f"kept {busy:.1f} cores busy in a run with {counted(int(threads), 'thread')}"
-        wall = cell.estimate("wall_ns")
-        first = cell.samples[0]
+        wall = measurement.estimate("wall_ns")
+        first = measurement.samples[0]
         # The file scenarios offer all cores to everyone, on purpose.
-        is_limited = scenario_info(cell.run, first.scenario).group != "files"
-        if cell is cells[0] and is_limited and first.details.get("threads_honoured") is False:
-            yield cell.runtime, used
+        is_limited = scenario_info(measurement.run, first.scenario).group != "files"
+        if (
+            measurement is measurements[0]
+            and is_limited
+            and first.details.get("threads_honoured") is False
+        ):
+            yield measurement.runtime, used
         # A host that rations CPU time stalls such a guest, but only after some seconds.
-        elif wall and wall.value > _LONG_SAMPLE_NS and Machine.of(cell.run.host).is_virtual:
+        elif wall and wall.value > _LONG_SAMPLE_NS and Machine.of(measurement.run.host).is_virtual:
             yield (
-                cell.runtime,
+                measurement.runtime,
                 f"kept {busy:.1f} cores busy for {format_ns(wall.value)}, "
                 "so the virtual machine's host may have slowed it down",
             )
 
 
-def _busy_cores(cell: Cell) -> float:
-    cpu, wall = cell.estimate("cpu_ns"), cell.estimate("wall_ns")
+def _busy_cores(measurement: Measurement) -> float:
+    cpu, wall = measurement.estimate("cpu_ns"), measurement.estimate("wall_ns")
     return cpu.value / wall.value if cpu and wall and wall.value else 0

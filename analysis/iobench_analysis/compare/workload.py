@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from iobench_analysis.compare.cell import Cell, side_by_side
+from iobench_analysis.compare.measurement import Measurement, side_by_side
 from iobench_analysis.compare.metrics import Metric
 from iobench_analysis.compare.terms import unequal_terms
 from iobench_analysis.results.records import ParamValue
@@ -23,7 +23,7 @@ NOT_RANKED = "not ranked"
 
 @dataclass(frozen=True)
 class Ratio:
-    """One cell against another. The values are positive, and in pairs if `paired`."""
+    """One measurement against another. The values are positive, and in pairs if `paired`."""
 
     numerators: list[float]
     denominators: list[float]
@@ -49,9 +49,11 @@ class Ratio:
         return interval is not None and interval[0] <= 1 <= interval[1]
 
 
-def speed_ratio(cell: Cell, against: Cell, metric: Metric, *, pair: bool = True) -> Ratio | None:
-    """How many times as fast `cell` is. Paired by round where the two took turns in one run."""
-    top, bottom = (cell, against) if metric.higher_is_better else (against, cell)
+def speed_ratio(
+    measurement: Measurement, against: Measurement, metric: Metric, *, pair: bool = True
+) -> Ratio | None:
+    """How many times as fast the first is. Paired by round if the two took turns in one run."""
+    top, bottom = (measurement, against) if metric.higher_is_better else (against, measurement)
     tops, bottoms = top.values(metric.name), bottom.values(metric.name)
     if not tops or not bottoms or min(value for _, value in tops + bottoms) < 1e-30:
         return None
@@ -64,22 +66,27 @@ class Workload:
 
     params: dict[str, ParamValue]
     metric: Metric
-    cells: dict[str, Cell]
+    measurements: dict[str, Measurement]
+
+    # The name of the first release, which notebooks may use.
+    cells = property(lambda self: self.measurements)
 
     def estimate(self, runtime: str) -> Estimate | None:
-        cell = self.cells.get(runtime)
-        return cell.estimate(self.metric.name) if cell else None
+        measurement = self.measurements.get(runtime)
+        return measurement.estimate(self.metric.name) if measurement else None
 
     @cached_property
     def measured(self) -> list[str]:
-        return [runtime for runtime in self.cells if self.estimate(runtime)]
+        return [runtime for runtime in self.measurements if self.estimate(runtime)]
 
     @cached_property
     def reference(self) -> str | None:
         """The runtime that ratios are taken against; None if there are not two to compare."""
         if len(self.measured) < 2:
             return None
-        bases = [name for name in self.measured if self.cells[name].samples[0].side == "base"]
+        bases = [
+            name for name in self.measured if self.measurements[name].samples[0].side == "base"
+        ]
         return next(name for name in [*bases, *REFERENCES, *self.measured] if name in self.measured)
 
     @cached_property
@@ -87,9 +94,9 @@ class Workload:
         """Each other runtime's speed against the reference."""
         if self.reference is None:
             return {}
-        against = self.cells[self.reference]
+        against = self.measurements[self.reference]
         found = {
-            name: speed_ratio(self.cells[name], against, self.metric)
+            name: speed_ratio(self.measurements[name], against, self.metric)
             for name in self.measured
             if name != self.reference
         }
@@ -102,7 +109,7 @@ class Workload:
         if self.reference:
             speeds[self.reference] = Estimate(1, (1, 1), 0)
         order = sorted(speeds, key=lambda name: -speeds[name].value)
-        return {name: speeds[name] for name in order if not self.cells[name].failures}
+        return {name: speeds[name] for name in order if not self.measurements[name].failures}
 
     @property
     def span(self) -> float:
@@ -115,25 +122,27 @@ class Workload:
         """Those that failed in no round, the best median first."""
         medians = {
             name: estimate.value
-            for name, cell in self.cells.items()
-            if not cell.failures and (estimate := self.estimate(name))
+            for name, m in self.measurements.items()
+            if not m.failures and (estimate := self.estimate(name))
         }
         return sorted(medians, key=medians.__getitem__, reverse=self.metric.higher_is_better)
 
     @cached_property
     def unequal(self) -> dict[str, str]:
         """How any runtime's terms differed from the others'. Then nothing is ranked."""
-        return unequal_terms([self.cells[name] for name in self.finishers])
+        return unequal_terms([self.measurements[name] for name in self.finishers])
 
     def ranks_among(self, names: Sequence[str]) -> dict[str, Rank]:
         """Of some `finishers`, the leader first. Empty if their figures allow no ranks."""
 
         def lag(name: str, other: str) -> Gap:
-            ratio = speed_ratio(self.cells[other], self.cells[name], self.metric)
+            ratio = speed_ratio(self.measurements[other], self.measurements[name], self.metric)
             assert ratio, "every figure is positive"
             return ratio.gap
 
-        values = (value for name in names for _, value in self.cells[name].values(self.metric.name))
+        values = (
+            value for name in names for _, value in self.measurements[name].values(self.metric.name)
+        )
         if not names or self.unequal or min(values) < 1e-30:
             return {}
         return rank(names, lag)
@@ -141,7 +150,7 @@ class Workload:
     @cached_property
     def ranks(self) -> dict[str, Rank]:
         """Empty unless at least two finished, with two rounds or more each."""
-        rounds = [len(self.cells[name].values(self.metric.name)) for name in self.finishers]
+        rounds = [len(self.measurements[name].values(self.metric.name)) for name in self.finishers]
         is_enough = len(rounds) > 1 and min(rounds) > 1 and len(self.speeds) == len(rounds)
         return self.ranks_among(self.finishers) if is_enough else {}
 
@@ -169,7 +178,9 @@ class Workload:
     @property
     def cautions(self) -> list[str]:
         """A clause for each runtime whose terms were unequal."""
-        return [f"{name} {self.unequal[name]}" for name in self.cells if name in self.unequal]
+        return [
+            f"{name} {self.unequal[name]}" for name in self.measurements if name in self.unequal
+        ]
 
     def standing(self, runtime: str) -> str:
         """The rank in the first release's words, which frames keep. `tie` stands for both kinds."""

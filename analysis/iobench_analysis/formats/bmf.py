@@ -2,16 +2,16 @@
 
 import json
 
-from iobench_analysis.formats.naming import newest_cells
+from iobench_analysis.formats.naming import newest_measurements
 from iobench_analysis.results.reader import Results
 
 
 def export(results: Results) -> str:
     benchmarks: dict[str, dict[str, dict[str, float]]] = {}
-    for name, section, cell in newest_cells(results):
+    for name, section, measurement in newest_measurements(results):
         metrics = ["ns_per_op", section.headline.name, *(m.name for m in section.other_metrics)]
         for metric in metrics:
-            if estimate := cell.estimate(metric):
+            if estimate := measurement.estimate(metric):
                 figures = {"value": estimate.value}
                 if estimate.interval:
                     figures["lower_value"], figures["upper_value"] = estimate.interval

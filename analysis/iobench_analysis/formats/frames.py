@@ -48,18 +48,22 @@ def load_medians(*files: File) -> "pd.DataFrame":
     rows = []
     for section in summary.sections:
         for workload in section.workloads:
-            for runtime, cell in workload.cells.items():
+            for runtime, measurement in workload.measurements.items():
                 estimate, ratio = workload.estimate(runtime), workload.ratios.get(runtime)
                 speed = ratio and ratio.speed
                 values = (
                     *(str(section.machine), section.scenario, section.info.version),
-                    *(section.label(workload), runtime, cell.trouble or "ok"),
+                    *(section.label(workload), runtime, measurement.trouble or "ok"),
                     *(section.headline.name, estimate.rounds if estimate else 0),
                     *(estimate and estimate.value, *((estimate and estimate.interval) or _NO_ENDS)),
                     workload.reference,
                     *(speed and speed.value, *((speed and speed.interval) or _NO_ENDS)),
                     *(workload.standing(runtime), workload.rank(runtime)),
-                    *(workload.unequal.get(runtime, ""), name_intervals([estimate]), cell.cores),
+                    *(
+                        workload.unequal.get(runtime, ""),
+                        name_intervals([estimate]),
+                        measurement.cores,
+                    ),
                 )
                 params = {f"param_{key}": value for key, value in workload.params.items()}
                 rows.append(dict(zip(_MEDIAN_COLUMNS, values, strict=True)) | params)

@@ -2,17 +2,17 @@
 
 import json
 
-from iobench_analysis.formats.naming import newest_cells
+from iobench_analysis.formats.naming import newest_measurements
 from iobench_analysis.results.reader import Results
 from iobench_analysis.results.text import counted
 
 
 def export(results: Results) -> str:
     entries = []
-    for name, section, cell in newest_cells(results):
-        estimate, unit = cell.estimate("ns_per_op"), "ns/op"
+    for name, section, measurement in newest_measurements(results):
+        estimate, unit = measurement.estimate("ns_per_op"), "ns/op"
         if estimate is None and not section.headline.higher_is_better:
-            estimate, unit = cell.estimate(section.headline.name), section.headline.name
+            estimate, unit = measurement.estimate(section.headline.name), section.headline.name
         if estimate is None:
             results.warnings.append(f"{name} has no figure for which smaller is better.")
             continue

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from iobench_analysis.compare.cell import Cell, cores_of
+from iobench_analysis.compare.measurement import Measurement, cores_of
 from iobench_analysis.compare.summary import Section, Summary
 from iobench_analysis.errors import InputError
 from iobench_analysis.results.reader import Results
@@ -24,14 +24,14 @@ def escape(value: object) -> str:
     return quote(str(value).lower() if isinstance(value, bool) else str(value), safe="@")
 
 
-def newest_cells(results: Results) -> Iterator[tuple[str, Section, Cell]]:
-    """Each measured cell under its name. Warns of those that have only failures."""
+def newest_measurements(results: Results) -> Iterator[tuple[str, Section, Measurement]]:
+    """Each measured measurement under its name. Warns of those that have only failures."""
     summary = Summary(results.runs)
     names, failed = set(), []
     for section in summary.sections:
-        for cell in section.cells:
+        for measurement in section.measurements:
             # A sample that failed early does not say how many cores it had.
-            sample = max(cell.samples, key=lambda each: cores_of(each) or 0)
+            sample = max(measurement.samples, key=lambda each: cores_of(each) or 0)
             name = benchmark_name(sample, section.info.version)
             if name in names:
                 raise InputError(
@@ -39,10 +39,10 @@ def newest_cells(results: Results) -> Iterator[tuple[str, Section, Cell]]:
                     "room for only one. Export each machine's results separately."
                 )
             names.add(name)
-            if cell.failures:
-                failed.append(f"{name} ({cell.trouble})")
-            if cell.estimate(section.headline.name):
-                yield name, section, cell
+            if measurement.failures:
+                failed.append(f"{name} ({measurement.trouble})")
+            if measurement.estimate(section.headline.name):
+                yield name, section, measurement
     if failed:
         results.warnings.append(
             f"This format has no place for {counted(len(failed), 'failure')}: {listing(failed, 3)}."

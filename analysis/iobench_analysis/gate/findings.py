@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from iobench_analysis.compare.cell import outcome_words
+from iobench_analysis.compare.measurement import outcome_words
 from iobench_analysis.gate.plan import Stage
 from iobench_analysis.gate.sequential import Change, Reading
 from iobench_analysis.results.records import Case, Sample

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from iobench_analysis.compare.cell import Cell
+from iobench_analysis.compare.measurement import Measurement
 from iobench_analysis.compare.metrics import describe_metric
 from iobench_analysis.compare.released import scenario_info
-from iobench_analysis.compare.summary import ParamsKey, cells_of, params_key
+from iobench_analysis.compare.summary import ParamsKey, measurements_of, params_key
 from iobench_analysis.compare.terms import lost_time
 from iobench_analysis.compare.units import RANGE, format_params
 from iobench_analysis.compare.workload import speed_ratio
@@ -26,21 +26,21 @@ NOT_INTERLEAVED = (
 )
 
 _COLUMNS = ("Workload", "Figure", "Reading", "Change", "Interval", "A", "B")
-_Cells = dict[tuple[str, str, ParamsKey], Cell]
+_Measurements = dict[tuple[str, str, ParamsKey], Measurement]
 """By runtime, scenario and parameters."""
 
 
 def compare_runs(a: Sequence[RunResults], b: Sequence[RunResults], names: Sequence[str]) -> Sheet:
     """Where a file has measured a workload more than once, its last run counts."""
-    before, after = _cells(a), _cells(b)
-    for cells, name in zip((before, after), names, strict=True):
-        if not cells:
+    before, after = _measurements(a), _measurements(b)
+    for measurements, name in zip((before, after), names, strict=True):
+        if not measurements:
             raise InputError(f"{name} has no benchmark samples, so there is nothing to compare.")
     lead = f"A is {names[0]}, and B is {names[1]}."
-    old, new = ({runtime for runtime, _, _ in cells} for cells in (before, after))
+    old, new = ({runtime for runtime, _, _ in measurements} for measurements in (before, after))
     if len(old) == len(new) == 1 and old != new:
         lead += f" A ran {min(old)}, and B ran {min(new)}."
-        before = {(min(new), *key[1:]): cell for key, cell in before.items()}
+        before = {(min(new), *key[1:]): m for key, m in before.items()}
     shared = [(before[key], after[key]) for key in before if key in after]
     if not shared:
         raise InputError(
@@ -48,7 +48,7 @@ def compare_runs(a: Sequence[RunResults], b: Sequence[RunResults], names: Sequen
         )
     warnings = [NOT_INTERLEAVED, *dict.fromkeys(w for pair in shared for w in _differences(*pair))]
     for side, own, other in (("A", before, after), ("B", after, before)):
-        if alone := [_label(cell) for key, cell in own.items() if key not in other]:
+        if alone := [_label(m) for key, m in own.items() if key not in other]:
             warnings.append(f"Only {side} has {listing(alone)}.")
     return Sheet(
         title="Two stored runs: not a verdict",
@@ -61,37 +61,37 @@ def compare_runs(a: Sequence[RunResults], b: Sequence[RunResults], names: Sequen
     )
 
 
-def _cells(runs: Sequence[RunResults]) -> _Cells:
+def _measurements(runs: Sequence[RunResults]) -> _Measurements:
     return {
-        (cell.runtime, cell.samples[0].scenario, params_key(cell.samples[0].params)): cell
+        (m.runtime, m.samples[0].scenario, params_key(m.samples[0].params)): m
         for each in runs
-        for cell, _, _ in cells_of(each)
+        for m, _, _ in measurements_of(each)
     }
 
 
-def _scenario(cell: Cell) -> ScenarioInfo:
-    return scenario_info(cell.run, cell.samples[0].scenario)
+def _scenario(measurement: Measurement) -> ScenarioInfo:
+    return scenario_info(measurement.run, measurement.samples[0].scenario)
 
 
-def _label(cell: Cell) -> str:
-    sample = cell.samples[0]
-    params = format_params(sample.params, _scenario(cell))
-    return f"{cell.runtime}: {sample.scenario} {params}".rstrip()
+def _label(measurement: Measurement) -> str:
+    sample = measurement.samples[0]
+    params = format_params(sample.params, _scenario(measurement))
+    return f"{measurement.runtime}: {sample.scenario} {params}".rstrip()
 
 
-def _differences(a: Cell, b: Cell) -> Iterator[str]:
+def _differences(a: Measurement, b: Measurement) -> Iterator[str]:
     hosts = Machine.of(a.run.host), Machine.of(b.run.host)
     if hosts[0] != hosts[1]:
         yield f"They come from different hosts. A: {hosts[0]}. B: {hosts[1]}."
     yield from _obstacles(a, b)
-    builds = [cell.run.runtimes.get(cell.samples[0].runtime, RuntimeInfo()) for cell in (a, b)]
+    builds = [m.run.runtimes.get(m.samples[0].runtime, RuntimeInfo()) for m in (a, b)]
     for field in ("mode", "zig", "backend", "threads"):
         first, second = (getattr(build, field) for build in builds)
         if first != second:
             yield f"{b.runtime} has {field} {first} in A and {second} in B."
 
 
-def _obstacles(a: Cell, b: Cell) -> list[str]:
+def _obstacles(a: Measurement, b: Measurement) -> list[str]:
     """Why the two figures cannot be compared."""
     old, new = _scenario(a), _scenario(b)
     cores = [
@@ -101,19 +101,19 @@ def _obstacles(a: Cell, b: Cell) -> list[str]:
         old.version != new.version and f"is version {old.version} in A and {new.version} in B",
         bool(old.spec) != bool(new.spec) and "is the built-in scenario in only one of A and B",
         a.cores != b.cores
-        and all(cell.cores or not cell.failures for cell in (a, b))
+        and all(m.cores or not m.failures for m in (a, b))
         and f"ran {cores[0]} in A and {cores[1]} in B",
     ]
     name = a.samples[0].scenario
     return [f"{name} {each}, so its figures are not compared." for each in found if each]
 
 
-def _row(a: Cell, b: Cell) -> Row:
+def _row(a: Measurement, b: Measurement) -> Row:
     metric = describe_metric(_scenario(b).headline, _scenario(b))
-    estimates = (cell.estimate(metric.name) for cell in (a, b))
+    estimates = (m.estimate(metric.name) for m in (a, b))
     figures = [metric.format(each.value) if each else "" for each in estimates]
     sides = [replace(a, runtime="A"), replace(b, runtime="B")]
-    remarks = [f"{cell.runtime}: {cell.trouble}" for cell in sides if cell.failures]
+    remarks = [f"{m.runtime}: {m.trouble}" for m in sides if m.failures]
     reading, change, interval = "not compared", "", ""
     ratio = speed_ratio(a, b, metric, pair=False)
     if ratio and a.cores == b.cores and not _obstacles(a, b):

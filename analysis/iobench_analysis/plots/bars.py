@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from matplotlib.axes import Axes
 from matplotlib.transforms import blended_transform_factory
 
-from iobench_analysis.compare.cell import Cell
+from iobench_analysis.compare.measurement import Measurement
 from iobench_analysis.compare.metrics import Metric
 from iobench_analysis.compare.summary import Section, Summary
 from iobench_analysis.compare.units import Scale
@@ -46,11 +46,17 @@ class Group:
     rows: Sequence[Row]
 
 
-def cell_row(summary: Summary, cell: Cell, metric: Metric) -> Row:
-    estimate = cell.estimate(metric.name)
+def measured_row(summary: Summary, measurement: Measurement, metric: Metric) -> Row:
+    estimate = measurement.estimate(metric.name)
     figure = metric.format(estimate.value) if estimate else ""
-    trouble = explain(cell) or ("" if estimate else _NOT_RECORDED)
-    return Row(cell.runtime, style_of(cell.runtime, summary.runtimes), estimate, figure, trouble)
+    trouble = explain(measurement) or ("" if estimate else _NOT_RECORDED)
+    return Row(
+        measurement.runtime,
+        style_of(measurement.runtime, summary.runtimes),
+        estimate,
+        figure,
+        trouble,
+    )
 
 
 def cautions(section: Section, workloads: Iterable[Workload]) -> list[str]:
@@ -59,10 +65,10 @@ def cautions(section: Section, workloads: Iterable[Workload]) -> list[str]:
     return [f"{section.place(each)} is not ranked: {each.cautions[0]}." for each in unequal]
 
 
-def explain(cell: Cell) -> str:
-    """The cell's failure with its cause; empty if it has none."""
-    cause = gist(cell.failures[0].message) if cell.failures else ""
-    return ": ".join(filter(None, [cell.trouble, cause]))
+def explain(measurement: Measurement) -> str:
+    """The measurement's failure with its cause; empty if it has none."""
+    cause = gist(measurement.failures[0].message) if measurement.failures else ""
+    return ": ".join(filter(None, [measurement.trouble, cause]))
 
 
 def bar_chart(

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from iobench_analysis.compare.cell import Cell
 from iobench_analysis.compare.experiments import FILE_FEATURES
+from iobench_analysis.compare.measurement import Measurement
 from iobench_analysis.compare.summary import CORES, Section, Summary, params_key
 from iobench_analysis.compare.units import TIMES, format_params, format_ratio
 from iobench_analysis.compare.workload import Ratio, Workload, speed_ratio
@@ -20,9 +20,13 @@ def parity(summary: Summary) -> Plot:
     groups, notes = [], []
     for section in _sections(summary):
         for each in section.workloads:
-            if each.reference == "fio" and "direct" in each.cells:
-                cells = (each.cells[name] for name in ("direct", "fio-again") if name in each.cells)
-                rows = [_row(summary, cell, each.ratios.get(cell.runtime)) for cell in cells]
+            if each.reference == "fio" and "direct" in each.measurements:
+                measurements = (
+                    each.measurements[name]
+                    for name in ("direct", "fio-again")
+                    if name in each.measurements
+                )
+                rows = [_row(summary, m, each.ratios.get(m.runtime)) for m in measurements]
                 heading = _heading(section, each) + " (not ranked)" * bool(each.unequal)
                 groups.append(Group(heading, rows))
                 notes += cautions(section, [each])
@@ -66,24 +70,36 @@ def _worth(summary: Summary, section: Section) -> Iterator[Group]:
                 yield Group(f"{feature}: {_heading(section, workload)}", rows)
 
 
-def _of_one_run(these: Sequence[Cell], those: Sequence[Cell]) -> tuple[Cell, Cell] | None:
+def _of_one_run(
+    these: Sequence[Measurement], those: Sequence[Measurement]
+) -> tuple[Measurement, Measurement] | None:
     """From the newest run that has both. Two runs differ by more than most features are worth."""
     pairs = ((this, that) for this in reversed(these) for that in those if this.run is that.run)
     return next(pairs, None)
 
 
-def _worth_row(summary: Summary, section: Section, feature: str, cell: Cell, other: Cell) -> Row:
-    if refusal := cell.samples[0].details.get(f"{feature}_refused"):
-        style = style_of(cell.runtime, summary.runtimes)
-        return Row(cell.runtime, style, trouble=f"not available: {refusal}")
-    return _row(summary, cell, speed_ratio(cell, other, section.headline, pair=False))
+def _worth_row(
+    summary: Summary, section: Section, feature: str, measurement: Measurement, other: Measurement
+) -> Row:
+    if refusal := measurement.samples[0].details.get(f"{feature}_refused"):
+        style = style_of(measurement.runtime, summary.runtimes)
+        return Row(measurement.runtime, style, trouble=f"not available: {refusal}")
+    return _row(summary, measurement, speed_ratio(measurement, other, section.headline, pair=False))
 
 
-def _row(summary: Summary, cell: Cell, ratio: Ratio | None) -> Row:
-    style = style_of(cell.runtime, summary.runtimes)
+def _row(summary: Summary, measurement: Measurement, ratio: Ratio | None) -> Row:
+    style = style_of(measurement.runtime, summary.runtimes)
     if ratio is None:
-        return Row(cell.runtime, style, trouble=explain(cell) or "no figure to compare with")
-    return Row(cell.runtime, style, ratio.speed, format_ratio(ratio.speed.value), explain(cell))
+        return Row(
+            measurement.runtime, style, trouble=explain(measurement) or "no figure to compare with"
+        )
+    return Row(
+        measurement.runtime,
+        style,
+        ratio.speed,
+        format_ratio(ratio.speed.value),
+        explain(measurement),
+    )
 
 
 def _heading(section: Section, workload: Workload) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from matplotlib.axes import Axes
 
-from iobench_analysis.compare.cell import Cell
+from iobench_analysis.compare.measurement import Measurement
 from iobench_analysis.compare.metrics import Metric
 from iobench_analysis.compare.summary import Summary
 from iobench_analysis.plots import canvas
@@ -15,7 +15,7 @@ from iobench_analysis.plots.legend import Legend
 from iobench_analysis.plots.palette import Style, style_of
 from iobench_analysis.results.text import one_line
 
-Series = Sequence[tuple[float, str, Cell]]
+Series = Sequence[tuple[float, str, Measurement]]
 """For each point: where it lies, what to call that place, and what was measured there."""
 
 _MOST_LINES = 12
@@ -39,9 +39,7 @@ def line_chart(
     if len(series) > _MOST_LINES:
         notes.append(("Some runtimes are left out here. The tables have them.", FAINT))
     styles = {name: style_of(name, summary.runtimes) for name in list(series)[:_MOST_LINES]}
-    estimates = [
-        e for name in styles for *_, cell in series[name] if (e := cell.estimate(metric.name))
-    ]
+    estimates = [e for name in styles for *_, m in series[name] if (e := m.estimate(metric.name))]
     values = [each.value for each in estimates] or [1]
     ends = values + [end for each in estimates for end in each.interval or ()]
     is_log = min(values) > 0 and max(values) / min(values) > _LOG_FROM_SPAN
@@ -65,7 +63,7 @@ def line_chart(
 
 
 def _draw(axes: Axes, series: Series, metric: Metric, style: Style, place: int) -> None:
-    points = [(x, cell.estimate(metric.name)) for x, _, cell in series]
+    points = [(x, m.estimate(metric.name)) for x, _, m in series]
     # A failure breaks the line rather than being bridged.
     values = [estimate.value if estimate else math.nan for _, estimate in points]
     marker = style.marker if len(points) <= _MOST_MARKERS else ""
@@ -75,7 +73,7 @@ def _draw(axes: Axes, series: Series, metric: Metric, style: Style, place: int) 
     if spans and marker:
         places, lows, highs = zip(*spans, strict=True)
         axes.vlines(places, lows, highs, color=style.colour, linewidth=1)
-    if failed := [x for x, _, cell in series if cell.failures]:
+    if failed := [x for x, _, m in series if m.failures]:
         edge = axes.get_xaxis_transform()
         heights = [0.97 - 0.05 * place] * len(failed)
         axes.plot(failed, heights, "x", color=style.colour, markeredgewidth=1.8, transform=edge)
@@ -84,10 +82,10 @@ def _draw(axes: Axes, series: Series, metric: Metric, style: Style, place: int) 
 def _failure_notes(series: Mapping[str, Series]) -> list[tuple[str, str]]:
     notes = []
     for name, points in series.items():
-        if failed := [(place, cell) for _, place, cell in points if cell.failures]:
-            place, cell = failed[0]
+        if failed := [(place, m) for _, place, m in points if m.failures]:
+            place, measurement = failed[0]
             more = f" and {len(failed) - 1:,} more" if len(failed) > 1 else ""
-            notes.append(f"× {one_line(name, 24)} at {place}{more}: {explain(cell)}")
+            notes.append(f"× {one_line(name, 24)} at {place}{more}: {explain(measurement)}")
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES - 1 :] = [f"× {len(notes) - _MOST_NOTES + 1} more runtimes failed."]
     return [(note, ALERT) for note in notes]

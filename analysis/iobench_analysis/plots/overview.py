@@ -7,7 +7,7 @@ from iobench_analysis.compare.metrics import Metric, describe_metric
 from iobench_analysis.compare.summary import Section, Summary
 from iobench_analysis.compare.units import COUNT, TIMES, format_params, format_ratio
 from iobench_analysis.compare.workload import Workload
-from iobench_analysis.plots.bars import Group, Row, bar_chart, cautions, cell_row
+from iobench_analysis.plots.bars import Group, Row, bar_chart, cautions, measured_row
 from iobench_analysis.plots.canvas import Plot
 from iobench_analysis.plots.dots import Band, dot_chart
 from iobench_analysis.plots.palette import QUOTED
@@ -30,10 +30,10 @@ def ratio_plot(summary: Summary) -> Plot | None:
             compared.append((section, chosen))
             failures += cautions(section, [chosen])
         failures += [
-            f"{_heading(section, each)}: {cell.runtime} {cell.trouble}."
+            f"{_heading(section, each)}: {m.runtime} {m.trouble}."
             for each in shown
-            for cell in summary.shown(each)
-            if cell.failures and (each is not chosen or cell.runtime == each.reference)
+            for m in summary.shown(each)
+            if m.failures and (each is not chosen or m.runtime == each.reference)
         ]
     if not compared:
         return None
@@ -44,10 +44,10 @@ def ratio_plot(summary: Summary) -> Plot | None:
     if sum(len(workload.ratios) for _, workload in compared) > _MOST_BARS:
         # Dots leave no room to write a failure in, so all of them go under the plot.
         failures += [
-            f"{_heading(section, each)}: {cell.runtime} {cell.trouble}."
+            f"{_heading(section, each)}: {m.runtime} {m.trouble}."
             for section, each in compared
-            for cell in summary.shown(each)
-            if cell.failures and cell.runtime != each.reference
+            for m in summary.shown(each)
+            if m.failures and m.runtime != each.reference
         ]
         bands = [_band(section, workload, usual) for section, workload in compared]
         return dot_chart(summary, title, subtitle, bands, failures)
@@ -68,8 +68,8 @@ def published_plot(summary: Summary, experiment: Experiment, panel: Panel) -> Pl
     notes, unequal = [], []
     if found:
         section, workload = found
-        cells = summary.shown(workload)
-        rows = [cell_row(summary, cell, metric) for cell in cells]
+        measurements = summary.shown(workload)
+        rows = [measured_row(summary, m, metric) for m in measurements]
         if panel.against == workload.reference is not None:
             rows = _ratio_rows(summary, section, workload) or rows
         elif panel.against:
@@ -79,7 +79,7 @@ def published_plot(summary: Summary, experiment: Experiment, panel: Panel) -> Pl
         ours = Group("Measured here" if same else "Measured here, at another size", rows)
         params = format_params(workload.params, section.info)
         notes = [f"Here: {params}."] if params else []
-        notes += list(dict.fromkeys(remark for cell in cells for remark in cell.remarks))[:2]
+        notes += list(dict.fromkeys(remark for m in measurements for remark in m.remarks))[:2]
     theirs = [_quoted_row(each, metric, "×" if panel.against else "") for each in panel.quoted]
     return bar_chart(
         f"{panel.title}: {metric.label}",
@@ -103,10 +103,10 @@ def _band(section: Section, workload: Workload, usual: str | None) -> Band:
 
 def _ratio_rows(summary: Summary, section: Section, workload: Workload) -> list[Row]:
     rows = []
-    for name, cell in workload.cells.items():
+    for name, measurement in workload.measurements.items():
         if name != workload.reference and name not in summary.unbuilt:
             ratio = workload.ratios.get(name)
-            row = cell_row(summary, cell, section.headline)
+            row = measured_row(summary, measurement, section.headline)
             figure = format_ratio(ratio.speed.value) if ratio else ""
             rows.append(replace(row, estimate=ratio.speed if ratio else None, figure=figure))
     return rows

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from iobench_analysis.compare.cell import Cell
 from iobench_analysis.compare.experiments import featured
+from iobench_analysis.compare.measurement import Measurement
 from iobench_analysis.compare.metrics import Metric
 from iobench_analysis.compare.summary import ParamsKey, Section, Summary, params_key
 from iobench_analysis.compare.units import format_param, format_params, param_scale
 from iobench_analysis.compare.workload import Workload
 from iobench_analysis.plots import canvas
-from iobench_analysis.plots.bars import Group, Row, bar_chart, cautions, cell_row, explain
+from iobench_analysis.plots.bars import Group, Row, bar_chart, cautions, explain, measured_row
 from iobench_analysis.plots.canvas import Plot
 from iobench_analysis.plots.lines import line_chart
 from iobench_analysis.plots.palette import style_of
@@ -51,7 +51,7 @@ def cost_plot(summary: Summary, section: Section, metric: Metric) -> Plot:
     """One plot of a secondary metric: the first sweep that has it, or else a few workloads."""
 
     def has_it(workload: Workload) -> bool:
-        return any(cell.estimate(metric.name) for cell in workload.cells.values())
+        return any(m.estimate(metric.name) for m in workload.measurements.values())
 
     for sweep in _sweeps(section):
         if sum(has_it(workload) for _, workload in sweep.points) >= _SHORTEST_SWEEP:
@@ -64,7 +64,7 @@ def workload_bars(
     summary: Summary, section: Section, workloads: Sequence[Workload], metric: Metric
 ) -> Plot:
     groups = [
-        Group(section.label(each), [cell_row(summary, c, metric) for c in summary.shown(each)])
+        Group(section.label(each), [measured_row(summary, m, metric) for m in summary.shown(each)])
         for each in workloads
     ]
     subtitle = _subtitle(section, section.fixed, metric)
@@ -75,7 +75,7 @@ def workload_bars(
 def spread_plot(summary: Summary, section: Section) -> Plot:
     """Every round of the headline figure, as its distance from the median."""
     groups = [
-        Group(section.label(each), [_spread_row(summary, c, section) for c in summary.shown(each)])
+        Group(section.label(each), [_spread_row(summary, m, section) for m in summary.shown(each)])
         for each in section.workloads
     ]
     subtitle = f"Each round's {section.headline.label}, as a distance from the median."
@@ -100,15 +100,24 @@ def _subtitle(section: Section, fixed: str, metric: Metric) -> str:
     return " ".join(part for part in parts if part)
 
 
-def _spread_row(summary: Summary, cell: Cell, section: Section) -> Row:
-    style = style_of(cell.runtime, summary.runtimes)
-    estimate = cell.estimate(section.headline.name)
+def _spread_row(summary: Summary, measurement: Measurement, section: Section) -> Row:
+    style = style_of(measurement.runtime, summary.runtimes)
+    estimate = measurement.estimate(section.headline.name)
     if estimate is None or abs(estimate.value) < 1e-30:
-        return Row(cell.runtime, style, trouble=explain(cell) or "no figure")
-    dots = [100 * (value / estimate.value - 1) for _, value in cell.values(section.headline.name)]
+        return Row(measurement.runtime, style, trouble=explain(measurement) or "no figure")
+    dots = [
+        100 * (value / estimate.value - 1) for _, value in measurement.values(section.headline.name)
+    ]
     if len(dots) > _MOST_DOTS:
         dots = [min(dots), *dots[:: math.ceil(len(dots) / _MOST_DOTS)], max(dots)]
-    return Row(cell.runtime, style, None, counted(estimate.rounds, "round"), explain(cell), dots)
+    return Row(
+        measurement.runtime,
+        style,
+        None,
+        counted(estimate.rounds, "round"),
+        explain(measurement),
+        dots,
+    )
 
 
 def _sweeps(section: Section) -> list[Sweep]:
@@ -128,11 +137,11 @@ def _sweeps_of(section: Section, key: str, shortest: int) -> list[Sweep]:
 
 
 def _sweep_plot(summary: Summary, section: Section, sweep: Sweep, metric: Metric) -> Plot:
-    series: dict[str, list[tuple[float, str, Cell]]] = {}
+    series: dict[str, list[tuple[float, str, Measurement]]] = {}
     for x, workload in sweep.points:
         place = f"{sweep.key}={format_param(sweep.key, x, section.info)}"
-        for cell in summary.shown(workload):
-            series.setdefault(cell.runtime, []).append((x, place, cell))
+        for measurement in summary.shown(workload):
+            series.setdefault(measurement.runtime, []).append((x, place, measurement))
     fixed = {key: value for key, value in sweep.points[0][1].params.items() if key != sweep.key}
     subtitle = _subtitle(section, format_params(fixed, section.info), metric)
     xs = [x for x, _ in sweep.points]

@@ -21,10 +21,10 @@ def timeline_plot(summary: Summary, timeline: Timeline) -> Plot:
     places = {id(run): place for place, run in enumerate(timeline.runs)}
     labels = [run_label(run) for run in timeline.runs]
     series = {
-        runtime: [(places[id(cell.run)], labels[places[id(cell.run)]], cell) for cell in cells]
-        for runtime, cells in timeline.cells.items()
-        if any(cell.estimate(metric.name) for cell in cells)
-        or cells[-1] in summary.shown(timeline.workload)
+        runtime: [(places[id(m.run)], labels[places[id(m.run)]], m) for m in measurements]
+        for runtime, measurements in timeline.measurements.items()
+        if any(m.estimate(metric.name) for m in measurements)
+        or measurements[-1] in summary.shown(timeline.workload)
     }
     params = format_params(timeline.workload.params, section.info)
     marked = timeline.changes and "Dashed: a change point."
@@ -40,8 +40,8 @@ def timeline_plot(summary: Summary, timeline: Timeline) -> Plot:
             label.set(horizontalalignment="right", rotation_mode="anchor")
         axes.set_xlim(-0.5, len(labels) - 0.5)
         for change in timeline.changes[-_MOST_MARKS:]:
-            x = places[id(change.cell.run)] - 0.5
-            colour = style_of(change.cell.runtime, summary.runtimes).colour
+            x = places[id(change.measurement.run)] - 0.5
+            colour = style_of(change.measurement.runtime, summary.runtimes).colour
             axes.axvline(x, color=colour, linestyle="--", linewidth=1)
             box = {"facecolor": PAPER, "edgecolor": colour, "pad": 1.5, "linewidth": 0.8}
             axes.annotate(

@@ -96,8 +96,8 @@ def _rounds(summary: Summary) -> Iterator[str]:
     }
     found: dict[int | None, dict[str, None]] = {}
     for section in summary.sections:
-        for cell in section.cells:
-            if estimate := cell.estimate(section.headline.name):
+        for measurement in section.measurements:
+            if estimate := measurement.estimate(section.headline.name):
                 kind = next((most for most in sentences if estimate.rounds <= most), None)
                 found.setdefault(kind, {})[section.scenario] = None
     for most, sentence in sentences.items():
@@ -109,7 +109,7 @@ def _joins(summary: Summary) -> Iterator[str]:
     unpaired = [
         section.scenario
         for section in summary.sections
-        if any(not cell.run.interleaved for cell in section.cells)
+        if any(not m.run.interleaved for m in section.measurements)
         or any(not r.paired for each in section.workloads for r in each.ratios.values())
     ]
     if unpaired:
@@ -146,7 +146,7 @@ def _builds(summary: Summary) -> Iterator[str]:
 
 
 def _remarks(summary: Summary) -> Iterator[str]:
-    shown = {id(cell.run) for section in summary.sections for cell in section.cells}
+    shown = {id(m.run) for section in summary.sections for m in section.measurements}
     current = [each.run for each in summary.runs if id(each.run) in shown or not each.samples]
     notes = dict.fromkeys(one_line(note, 300) for run in current for note in run.notes)
     yield from list(notes)[-2 * _MOST_REMARKS :]
@@ -154,7 +154,7 @@ def _remarks(summary: Summary) -> Iterator[str]:
     general = []
     for section in summary.sections:
         measured = [
-            set(cell.remarks) for cell in section.cells if cell.estimate(section.headline.name)
+            set(m.remarks) for m in section.measurements if m.estimate(section.headline.name)
         ]
         for remark in sorted(set.intersection(*measured)) if measured else []:
             general.append(f"{section.scenario}: {one_line(remark, 300).rstrip('.')}.")

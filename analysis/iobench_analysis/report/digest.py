@@ -63,7 +63,7 @@ def _who(workload: Workload) -> str:
     leaders = [shown for name, shown in names.items() if name in workload.leaders]
     others = [shown for name, shown in names.items() if name not in workload.leaders]
     # "All" must not take in one that ran and failed.
-    outcomes = {each.outcome for cell in workload.cells.values() for each in cell.failures}
+    outcomes = {each.outcome for m in workload.measurements.values() for each in m.failures}
     if len(leaders) > 2 and len(others) == 1 and outcomes <= {"build_failed"}:
         return f"All but {others[0]}"
     return listing(leaders, _MOST_RUNTIMES)
@@ -93,8 +93,12 @@ def _margin(workloads: Sequence[Workload]) -> str:
 
 def _tally(summary: Summary, workloads: list[Workload]) -> Iterator[str]:
     """Counts losses, which are certain. A count of leads would credit a runtime for noise."""
-    ran = Counter(name for each in workloads for name in each.cells if name not in summary.unbuilt)
-    lost = Counter(name for each in workloads for name in each.cells if name not in each.leaders)
+    ran = Counter(
+        name for each in workloads for name in each.measurements if name not in summary.unbuilt
+    )
+    lost = Counter(
+        name for each in workloads for name in each.measurements if name not in each.leaders
+    )
     names = [n for n in ran if ran[n] >= _FEWEST_TALLIED and not summary.is_yardstick(n)]
     names.sort(key=lambda name: lost[name] / ran[name])
     scores = [(one_line(name, 60), f"{lost[name]} of {ran[name]}") for name in names]

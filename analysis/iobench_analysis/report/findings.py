@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from iobench_analysis.compare.cell import Cell, outcome_words
 from iobench_analysis.compare.conformance import Matrix, Score
 from iobench_analysis.compare.experiments import most_telling
+from iobench_analysis.compare.measurement import Measurement, outcome_words
 from iobench_analysis.compare.summary import Section, Summary
 from iobench_analysis.report.digest import Place, describe, digest
 from iobench_analysis.results.text import counted, listing, one_line
@@ -55,9 +55,11 @@ def failure_places(
     places: dict[tuple[str, str], list[Place]] = {}
     for section in sections:
         for workload in section.workloads:
-            for cell in workload.cells.values():
-                for outcome in _notable_outcomes(summary, section, cell):
-                    places.setdefault((cell.runtime, outcome), []).append((section, workload))
+            for measurement in workload.measurements.values():
+                for outcome in _notable_outcomes(summary, section, measurement):
+                    places.setdefault((measurement.runtime, outcome), []).append(
+                        (section, workload)
+                    )
     return places
 
 
@@ -87,11 +89,11 @@ def _failures(summary: Summary, sections: list[Section]) -> Iterator[str]:
         yield "; ".join(clauses) + "."
 
 
-def _notable_outcomes(summary: Summary, section: Section, cell: Cell) -> list[str]:
-    if cell.runtime in summary.unbuilt:
+def _notable_outcomes(summary: Summary, section: Section, measurement: Measurement) -> list[str]:
+    if measurement.runtime in summary.unbuilt:
         return []
     expected = "unsupported" if section.info.own_api else None
-    return [failure.outcome for failure in cell.failures if failure.outcome != expected]
+    return [failure.outcome for failure in measurement.failures if failure.outcome != expected]
 
 
 def _did(outcome: str) -> str:

@@ -88,7 +88,7 @@ def _worth_a_plot(section: Section) -> list[Metric]:
     echoes = _NOT_PLOTTED | set(DERIVED.get(section.headline.name, ())[:2])
 
     def varies(metric: Metric) -> bool:
-        return len({e.value for cell in section.cells if (e := cell.estimate(metric.name))}) > 1
+        return len({e.value for m in section.measurements if (e := m.estimate(metric.name))}) > 1
 
     metrics = [m for m in section.other_metrics if m.name not in echoes and varies(m)]
     return sorted(metrics, key=lambda metric: metric.name not in _FIRST_PLOTTED)

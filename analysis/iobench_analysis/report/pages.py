@@ -9,9 +9,9 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers.zig import ZigLexer
 
-from iobench_analysis.compare.cell import outcome_words
 from iobench_analysis.compare.experiments import scan_gains
 from iobench_analysis.compare.history import short_commit
+from iobench_analysis.compare.measurement import outcome_words
 from iobench_analysis.report import tables
 from iobench_analysis.report.content import Content, Images
 from iobench_analysis.report.findings import ranking

@@ -13,7 +13,9 @@ def repeat_command(section: Section) -> str | None:
     if run.imported_from:
         return None
     words = ["iobench", "bench", "--scenario", section.info.spec or section.scenario]
-    infos = {c.samples[0].runtime: c.run.runtimes.get(c.samples[0].runtime) for c in section.cells}
+    infos = {
+        m.samples[0].runtime: m.run.runtimes.get(m.samples[0].runtime) for m in section.measurements
+    }
     for name, info in infos.items():
         info = info or RuntimeInfo()
         if not info.built_elsewhere:

@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from iobench_analysis.compare.cell import Cell
 from iobench_analysis.compare.experiments import featured
 from iobench_analysis.compare.history import short_commit
+from iobench_analysis.compare.measurement import Measurement
 from iobench_analysis.compare.summary import Section, Summary, runtime_order
 from iobench_analysis.compare.terms import LOSSES
 from iobench_analysis.compare.units import (
@@ -83,11 +83,11 @@ class Incident:
 
 
 def entry(workload: Workload, runtime: str) -> Entry:
-    cell, estimate = workload.cells.get(runtime), workload.estimate(runtime)
-    if cell is None:
+    measurement, estimate = workload.measurements.get(runtime), workload.estimate(runtime)
+    if measurement is None:
         return Entry(runtime)
     if estimate is None:
-        return Entry(runtime, trouble=cell.trouble or "no figure")
+        return Entry(runtime, trouble=measurement.trouble or "no figure")
     speed, speed_interval = "1×" if runtime == workload.reference else "", ""
     notes = [workload.unequal.get(runtime)]
     if ratio := workload.ratios.get(runtime):
@@ -102,7 +102,7 @@ def entry(workload: Workload, runtime: str) -> Entry:
         "tie: " * bool(workload.tie and runtime in workload.leaders) + workload.rank(runtime),
         "; ".join(filter(None, notes)),
         runtime in workload.leaders,
-        cell.trouble,
+        measurement.trouble,
         estimate.rounds,
     )
 
@@ -135,7 +135,7 @@ def _headline(
     summary: Summary, caption: str, kind: str, workloads: list[tuple[Section, Workload]]
 ) -> Headline:
     kept = workloads[:_MOST_HEADLINE_ROWS]
-    names = {cell.runtime for _, each in kept for cell in summary.shown(each)}
+    names = {m.runtime for _, each in kept for m in summary.shown(each)}
     columns = sorted(names, key=runtime_order)[:_MOST_HEADLINE_COLUMNS]
     rows = [
         HeadlineRow(section, section.label(each), [entry(each, name) for name in columns])
@@ -148,13 +148,13 @@ def _headline(
 def figures(summary: Summary, section: Section) -> list[tuple[str, list[Entry]]]:
     """The headline figure of each workload."""
     return [
-        (section.label(each), [entry(each, cell.runtime) for cell in summary.shown(each)])
+        (section.label(each), [entry(each, m.runtime) for m in summary.shown(each)])
         for each in section.workloads
     ]
 
 
 def interval_heading(section: Section) -> str:
-    estimates = (cell.estimate(section.headline.name) for cell in section.cells)
+    estimates = (m.estimate(section.headline.name) for m in section.measurements)
     return name_intervals(estimates) or "interval"
 
 
@@ -162,12 +162,12 @@ def costs(section: Section) -> tuple[list[str], list[tuple[str, list[list[str]]]
     """The headings of the other metrics, and for each workload each runtime's medians."""
     metrics = section.other_metrics[:_MOST_COST_COLUMNS]
 
-    def row(cell: Cell) -> list[str]:
-        found = ((metric, cell.estimate(metric.name)) for metric in metrics)
-        return [cell.runtime, *(metric.format(e.value) if e else "–" for metric, e in found)]
+    def row(measurement: Measurement) -> list[str]:
+        found = ((metric, measurement.estimate(metric.name)) for metric in metrics)
+        return [measurement.runtime, *(metric.format(e.value) if e else "–" for metric, e in found)]
 
     groups = [
-        (section.label(each), [row(each.cells[name]) for name in each.measured])
+        (section.label(each), [row(each.measurements[name]) for name in each.measured])
         for each in section.workloads
         if each.measured
     ]
@@ -177,9 +177,9 @@ def costs(section: Section) -> tuple[list[str], list[tuple[str, list[list[str]]]
 def failures(section: Section) -> list[Incident]:
     places: dict[tuple[str, str, str], list[str]] = {}
     for each in section.workloads:
-        for cell in each.cells.values():
-            for failure in cell.failures:
-                key = (cell.runtime, cell.describe(failure), failure.message)
+        for measurement in each.measurements.values():
+            for failure in measurement.failures:
+                key = (measurement.runtime, measurement.describe(failure), failure.message)
                 places.setdefault(key, []).append(section.label(each))
     return [
         Incident(runtime, what, _where(section, found), message)
@@ -189,20 +189,20 @@ def failures(section: Section) -> list[Incident]:
 
 def remarks(section: Section) -> list[Incident]:
     runtimes: dict[str, dict[str, None]] = {}
-    for cell in section.cells:
-        for remark in cell.remarks[:3]:
-            runtimes.setdefault(remark, {})[cell.runtime] = None
+    for measurement in section.measurements:
+        for remark in measurement.remarks[:3]:
+            runtimes.setdefault(remark, {})[measurement.runtime] = None
     return [Incident(listing(list(names)), "", "", remark) for remark, names in runtimes.items()]
 
 
 def details(section: Section) -> dict[str, dict[str, str]]:
     """What each runtime really used: for each detail, the values that it took."""
     seen: dict[str, dict[str, dict[str, None]]] = {}
-    for cell in section.cells:
-        for sample in cell.samples:
+    for measurement in section.measurements:
+        for sample in measurement.samples:
             for key, value in _flattened(sample.details).items():
                 if key not in _BY_ROUND:
-                    seen.setdefault(cell.runtime, {}).setdefault(key, {})[value] = None
+                    seen.setdefault(measurement.runtime, {}).setdefault(key, {})[value] = None
     return {
         runtime: {key: listing(list(values), 4) for key, values in found.items()}
         for runtime, found in seen.items()

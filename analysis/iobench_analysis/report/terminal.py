@@ -7,8 +7,8 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from iobench_analysis.compare.cell import Cell, outcome_words
 from iobench_analysis.compare.experiments import featured, scan_gains
+from iobench_analysis.compare.measurement import Measurement, outcome_words
 from iobench_analysis.compare.overall import Loss, Overall, memory_losses, overall
 from iobench_analysis.compare.summary import Section, Summary
 from iobench_analysis.compare.units import RANGE, format_ratio, name_intervals
@@ -65,22 +65,26 @@ def _details(summary: Summary) -> Iterator[RenderableType]:
         for workload in section.workloads:
             if label := section.label(workload):
                 yield _line(label, "cyan", indent=1)
-            cells = [c for c in workload.cells.values() if c.runtime not in summary.unbuilt]
-            yield from _workload(section, workload, cells)
+            measurements = [
+                m for m in workload.measurements.values() if m.runtime not in summary.unbuilt
+            ]
+            yield from _workload(section, workload, measurements)
         for gain in scan_gains(section):
             yield _line(f"On {gain.runtime}, {gain.sentence}.", indent=1)
-        for remark in dict.fromkeys(remark for cell in section.cells for remark in cell.remarks):
+        for remark in dict.fromkeys(remark for m in section.measurements for remark in m.remarks):
             yield _line(f"Note: {one_line(remark, 300)}", "dim", indent=1)
     workloads = [each for section in summary.sections for each in section.workloads]
     if any(each.ratios for each in workloads):
         yield Text(f"\n{_RATIOS}", "dim")
     if any(each.ranks for each in workloads):
         yield Text(_RANKS, "dim")
-    if any(e.is_range for each in workloads for e in map(each.estimate, each.cells) if e):
+    if any(e.is_range for each in workloads for e in map(each.estimate, each.measurements) if e):
         yield Text(_RANGES, "dim")
 
 
-def _workload(section: Section, workload: Workload, cells: list[Cell]) -> Iterator[RenderableType]:
+def _workload(
+    section: Section, workload: Workload, measurements: list[Measurement]
+) -> Iterator[RenderableType]:
     interval = name_intervals(map(workload.estimate, workload.measured))
     said = RANGE if interval == RANGE.strip() else ""
     rows = []
@@ -92,19 +96,21 @@ def _workload(section: Section, workload: Workload, cells: list[Cell]) -> Iterat
     yield from _table(["", "median>", interval, f"{workload.metric.merit}>", interval, ""], rows)
     metrics = [section.metric(name) for name in section.info.shown if name != workload.metric.name]
     rows = []
-    for cell in cells:
-        figures = [m.format(e.value) if (e := cell.estimate(m.name)) else "" for m in metrics]
+    for measurement in measurements:
+        figures = [
+            m.format(e.value) if (e := measurement.estimate(m.name)) else "" for m in metrics
+        ]
         if any(figures):
-            rows.append(([cell.runtime, *figures], "dim"))
+            rows.append(([measurement.runtime, *figures], "dim"))
     yield from _table(["", *(f"{metric.label}>" for metric in metrics)], rows)
     for caution in workload.cautions:
         yield _line(f"{caution}.", "yellow", indent=3)
-    for cell in cells:
-        for failure in cell.failures:
-            parts = [cell.runtime, cell.describe(failure), gist(failure.message, 300)]
+    for measurement in measurements:
+        for failure in measurement.failures:
+            parts = [measurement.runtime, measurement.describe(failure), gist(failure.message, 300)]
             yield _line(": ".join(filter(None, parts)), "yellow", indent=3)
-        if not cell.failures and cell.runtime not in workload.measured:
-            yield _line(f"{cell.runtime}: no figure", "yellow", indent=3)
+        if not measurement.failures and measurement.runtime not in workload.measured:
+            yield _line(f"{measurement.runtime}: no figure", "yellow", indent=3)
 
 
 def _memory(summary: Summary) -> Iterator[RenderableType]:
@@ -122,7 +128,7 @@ def _left_out(summary: Summary) -> Iterator[RenderableType]:
     for (name, outcome), found in failure_places(summary, summary.sections).items():
         titles = list(dict.fromkeys(section.title for section, _ in found))
         where = found[0][0].place(found[0][1]) if len(found) == 1 else listing(titles, _MOST_PLACES)
-        failures = found[0][1].cells[name].failures
+        failures = found[0][1].measurements[name].failures
         cause = next(gist(each.message) for each in failures if each.outcome == outcome)
         parts = [name, f"{outcome_words(outcome)} on {where}", cause]
         yield _line(": ".join(filter(None, parts)), "yellow")

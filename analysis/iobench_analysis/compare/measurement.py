@@ -42,7 +42,7 @@ class FailedRounds:
 
 
 @dataclass(eq=False)
-class Cell:
+class Measurement:
     """The samples that one run took of one runtime on one workload."""
 
     runtime: str
@@ -98,10 +98,10 @@ class Cell:
 
 
 def side_by_side(
-    cell: Cell, these: Rounds, other: Cell, those: Rounds, *, pair: bool = True
+    measurement: Measurement, these: Rounds, other: Measurement, those: Rounds, *, pair: bool = True
 ) -> tuple[list[float], list[float], bool]:
-    """Two cells' values, and whether they are paired: so they are if the two took turns."""
-    if pair and cell.run is other.run and cell.run.interleaved:
+    """Two measurements' values, and whether they are paired: so they are if the two took turns."""
+    if pair and measurement.run is other.run and measurement.run.interleaved:
         mine, theirs = dict(these), dict(those)
         shared = sorted(mine.keys() & theirs.keys())
         if shared and len(mine) == len(these) and len(theirs) == len(those):
