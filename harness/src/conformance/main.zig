@@ -32,12 +32,8 @@ pub fn main(init: std.process.Init.Minimal) !u8 {
     const arena = arena_state.allocator();
     const args = try init.args.toSlice(arena);
 
-    // Built by hand because `init` would install signal handlers, which are the runtime's business.
-    var plain: std.Io.Threaded = .init_single_threaded;
-    plain.allocator = std.heap.page_allocator;
-    plain.environ = .{ .process_environ = init.environ };
-    plain.environ_initialized = false;
-    const process: subject.Process = .{ .arena = arena, .plain = plain.io(), .environ = init.environ };
+    var plain: std.Io.Threaded = undefined;
+    const process: subject.Process = .init(arena, &plain, init.environ);
 
     if (args.len >= 3 and std.mem.eql(u8, args[1], conformance.Program.flag))
         return subject.runProgram(process, args[2], args[3..]);

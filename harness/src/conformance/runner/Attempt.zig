@@ -38,6 +38,19 @@ pub fn blamedError(attempt: Attempt) ?[]const u8 {
     return if (std.mem.endsWith(u8, attempt.message[0 .. attempt.message.len - last_word.len], "error.")) last_word else null;
 }
 
+/// Of an attempt with no work: whether the adapter handed over an `Io`.
+pub fn hasStarted(empty_run: Attempt) bool {
+    return empty_run.outcome == .pass or @intFromEnum(empty_run.phase) >= @intFromEnum(Phase.stopping);
+}
+
+/// Of an attempt with no work: what can be asked of the runtime's shutdown after other work.
+pub fn fairCheck(empty_run: Attempt) ?Resources {
+    if (empty_run.outcome != .pass and empty_run.phase == .stopping) return null;
+    var check: Resources = .all;
+    inline for (comptime std.meta.fieldNames(Resources)) |name| @field(check, name) = !@field(empty_run.left, name);
+    return check;
+}
+
 pub const Outcome = enum { pass, fail, unsupported, skipped, crash, timeout, flaky };
 
 pub const Phase = enum(u8) { preparing, starting, running, stopping, stopped };

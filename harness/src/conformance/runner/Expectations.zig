@@ -7,13 +7,14 @@
 //!
 //! A case without a line is expected to pass. `flaky` permits any outcome. A case's own line comes
 //! before patterns and rules. A line with `mode=fast` holds in that build mode alone, in place of a
-//! line without a mode.
+//! line without a mode. A line that starts with `fuzz/` is for the fuzzer's findings.
 
 const std = @import("std");
 const Allocator = std.mem.Allocator;
 const Build = @import("Build.zig");
 const Complaint = @import("Complaint.zig");
 const Outcome = @import("Attempt.zig").Outcome;
+const explain = @import("host.zig").explain;
 const makePrintable = @import("text.zig").makePrintable;
 const names = @import("names.zig");
 const Expectations = @This();
@@ -30,6 +31,8 @@ pub const Catalog = struct {
     cases: []const []const u8,
     rules: []const []const u8,
     ruleOf: *const fn (case: usize) []const u8,
+    /// False in the fuzzer, which reads the same file and does not have the cases.
+    is_complete: bool = true,
 };
 
 pub const Line = struct {
@@ -71,6 +74,7 @@ pub const Entry = struct {
 };
 
 const rule_prefix = "rule:";
+pub const finding_prefix = "fuzz/";
 
 /// Whether the version `general` is `exact` or a start of it.
 fn covers(general: []const u8, exact: []const u8) bool {
@@ -129,6 +133,20 @@ fn observed(observations: []const Observation, case: usize) ?Outcomes {
     return null;
 }
 
+pub fn load(io: std.Io, path: []const u8, presence: enum { must_exist, may_be_missing }, catalog: Catalog, complaint: *Complaint) Complaint.Error!Expectations {
+    // Updating replaces the file, which must not happen to a device such as /dev/null.
+    if (presence == .may_be_missing) if (std.Io.Dir.cwd().statFile(io, path, .{})) |stat| {
+        if (stat.kind != .file) return complaint.raise("{s}: --write-expect needs a regular file.", .{path});
+    } else |_| {};
+    const bytes = std.Io.Dir.cwd().readFileAlloc(io, path, complaint.arena, .limited(size_limit)) catch |err| return switch (err) {
+        error.FileNotFound => if (presence == .may_be_missing) .{ .catalog = catalog } else complaint.raise("{s}: no such file. To create it, use --write-expect.", .{path}),
+        error.StreamTooLong => complaint.raise("{s}: an expectations file holds at most {Bi}.", .{ path, size_limit }),
+        error.IsDir => complaint.raise("{s}: this is a folder, not an expectations file.", .{path}),
+        else => complaint.raise("{s}: cannot read it: {s}.", .{ path, explain(err) }),
+    };
+    return parse(path, bytes, catalog, complaint);
+}
+
 pub fn parse(path: []const u8, bytes: []const u8, catalog: Catalog, complaint: *Complaint) Complaint.Error!Expectations {
     const arena = complaint.arena;
     const text = decode(arena, bytes) catch |err| switch (err) {
@@ -184,6 +202,7 @@ fn parseLine(row: []const u8, catalog: Catalog, earlier: []const Line, complaint
 
 /// The index of the case, or null for a pattern, an area or a rule.
 fn parseSubject(name: []const u8, catalog: Catalog, complaint: *Complaint) !?usize {
+    if (!catalog.is_complete or std.mem.startsWith(u8, name, finding_prefix)) return null;
     if (std.mem.cutPrefix(u8, name, rule_prefix)) |wanted| {
         for (catalog.rules) |rule| if (std.mem.eql(u8, rule, wanted)) return null;
         return complaint.raise("there is no rule '{f}'.{f}", .{ quoted(wanted), names.Suggestion{ .typed = wanted, .candidates = catalog.rules } });

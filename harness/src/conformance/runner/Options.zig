@@ -2,7 +2,7 @@
 
 const std = @import("std");
 const Complaint = @import("Complaint.zig");
-const names = @import("names.zig");
+const command_line = @import("command_line.zig");
 const Options = @This();
 
 case: std.ArrayList([]const u8) = .empty,
@@ -51,58 +51,9 @@ pub const usage =
     \\
 ;
 
-const fields = std.meta.fieldNames(Options);
-const flags: [fields.len][]const u8 = flags: {
-    var all: [fields.len][]const u8 = undefined;
-    for (fields, &all) |field, *flag| {
-        var spelling = ("--" ++ field)[0 .. field.len + 2].*;
-        std.mem.replaceScalar(u8, &spelling, '_', '-');
-        const final = spelling;
-        flag.* = &final;
-    }
-    break :flags all;
-};
-
 /// `args` does not include the program's name.
 pub fn parse(args: []const [:0]const u8, complaint: *Complaint) Complaint.Error!Options {
-    var options: Options = .{};
-    var rest = args;
-    next: while (rest.len > 0) {
-        const arg = if (std.mem.eql(u8, rest[0], "-h")) "--help" else rest[0];
-        rest = rest[1..];
-        const given = std.mem.sliceTo(arg, '=');
-        inline for (fields, flags) |field, flag| if (std.mem.eql(u8, given, flag)) {
-            if (@FieldType(Options, field) == bool) {
-                if (given.len < arg.len) return complaint.raise("{s} takes no value.", .{flag});
-                @field(options, field) = true;
-            } else if (given.len < arg.len) {
-                try options.set(field, flag, arg[given.len + 1 ..], complaint);
-            } else {
-                if (rest.len == 0) return complaint.raise("{s} needs a value.", .{flag});
-                try options.set(field, flag, rest[0], complaint);
-                rest = rest[1..];
-            }
-            continue :next;
-        };
-        const suggestion: names.Suggestion = .{ .typed = given, .candidates = &flags };
-        return complaint.raise("unknown option '{s}'.{f} See --help.", .{ given, suggestion });
-    }
-    return options;
-}
-
-fn set(options: *Options, comptime field: []const u8, flag: []const u8, value: []const u8, complaint: *Complaint) !void {
-    switch (@FieldType(Options, field)) {
-        std.ArrayList([]const u8) => try @field(options, field).append(complaint.arena, value),
-        ?[]const u8 => @field(options, field) = value,
-        else => |Field| {
-            const Int = if (Field == ?u8) u8 else Field;
-            const least = if (comptime std.mem.eql(u8, field, "seed")) 0 else 1;
-            const number: ?Int = std.fmt.parseInt(Int, value, 10) catch null;
-            if (number == null or number.? < least)
-                return complaint.raise("{s} takes a whole number from {d} to {d}, not '{s}'.", .{ flag, least, std.math.maxInt(Int), value });
-            @field(options, field) = number.?;
-        },
-    }
+    return command_line.parse(Options, args, complaint);
 }
 
 test parse {
@@ -120,7 +71,7 @@ test parse {
 }
 
 test "the usage names every option" {
-    for (flags) |flag| {
+    for (command_line.flagsOf(Options)) |flag| {
         if (!std.mem.eql(u8, flag, "--help")) try std.testing.expect(std.mem.find(u8, usage, flag) != null);
     }
 }

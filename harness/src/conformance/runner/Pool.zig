@@ -34,7 +34,7 @@ const most_attempts = 5;
 /// can be asked of its shutdown. Then runs every case in `results`.
 pub fn run(pool: *Pool, results: []Result) !void {
     const empty_run = try pool.attempt(.nothing, pool.options.seed, .all);
-    if (empty_run.outcome != .pass and @intFromEnum(empty_run.phase) < @intFromEnum(Attempt.Phase.stopping)) {
+    if (!empty_run.hasStarted()) {
         try pool.report.noStart(empty_run);
         return pool.complaint.raise("the runtime did not start: {s}\n{s}", .{ empty_run.message, empty_run.output });
     }
@@ -55,13 +55,7 @@ pub fn run(pool: *Pool, results: []Result) !void {
 fn calibrate(pool: *Pool, empty_run: Attempt) ![]const []const u8 {
     var notes: std.ArrayList([]const u8) = .empty;
     if (empty_run.outcome != .pass) {
-        switch (empty_run.phase) {
-            .preparing, .starting, .running => unreachable,
-            .stopping => pool.check = null,
-            .stopped => inline for (comptime std.meta.fieldNames(Attempt.Resources)) |name| {
-                @field(pool.check.?, name) = !@field(empty_run.left, name);
-            },
-        }
+        pool.check = empty_run.fairCheck();
         try notes.append(pool.arena, try std.fmt.allocPrint(pool.arena, "Even with no work: {s}. Only the cases about shutting down check this.", .{empty_run.message}));
     }
     if (pool.left_out.items.len > 0)

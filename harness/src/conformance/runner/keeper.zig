@@ -24,7 +24,7 @@ const output_limit = 64 * 1024 * 1024;
 pub fn main(process: subject.Process, request_json: []const u8) !u8 {
     const request = try std.json.parseFromSliceLeaky(Attempt.Request, process.arena, request_json, .{});
     if (!system.becomeKeeper()) return 1;
-    const result = attempt(process, request) catch |err| {
+    const result = attempt(process, request, subject.runCase) catch |err| {
         const text = try std.fmt.allocPrint(process.arena, "cannot start a case in {s}: {t}.", .{ temporaryRoot(process), err });
         try Io.File.stderr().writeStreamingAll(process.plain, text);
         return 2;
@@ -47,18 +47,22 @@ pub fn makeFolder(process: subject.Process) ![]const u8 {
     return path;
 }
 
-fn attempt(process: subject.Process, request: Attempt.Request) !Attempt {
+/// Calls `run` in a new process and a new folder.
+pub fn attempt(process: subject.Process, request: Attempt.Request, comptime run: @TypeOf(subject.runCase)) !Attempt {
     const io = process.plain;
     const path = try makeFolder(process);
     defer removeFolder(io, .cwd(), path);
     const folder = try Io.Dir.cwd().openDir(io, path, .{});
+    defer folder.close(io);
     const output = try folder.createFile(io, "output", .{ .read = true });
+    defer output.close(io);
     try folder.deleteFile(io, "output");
     const record = try system.share(subject.Record);
+    defer system.unshare(record);
     record.* = .{};
 
     const started: Io.Timestamp = .now(io, .awake);
-    const pid = try system.fork(folder, output) orelse subject.runCase(process, request, record);
+    const pid = try system.fork(folder, output) orelse run(process, request, record);
     const watched = watch(io, pid, output, request.time_limit_ms);
     const duration = started.untilNow(io, .awake);
     var result = judged: {

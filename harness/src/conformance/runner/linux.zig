@@ -48,6 +48,10 @@ pub fn share(comptime T: type) !*T {
     return @ptrCast(memory);
 }
 
+pub fn unshare(shared: anytype) void {
+    std.posix.munmap(@alignCast(std.mem.asBytes(shared)));
+}
+
 /// Returns null in the child, which starts in the same state however the runner was started.
 pub fn fork(folder: Io.Dir, output: Io.File) error{SystemResources}!?Pid {
     const pid = linux.fork();

@@ -76,8 +76,8 @@ fn run(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, co
     }
     if (options.in_process) |name| return runInProcess(process, options, name, complaint);
     const report: Report = .{ .out = out, .io = process.plain, .arena = process.arena, .options = &options, .command = options.command orelse try Report.ownCommand(process.arena, args[0], options) };
-    const to_update = if (options.write_expect) |path| try load(process, path, .may_be_missing, complaint) else null;
-    const expectations: Expectations = if (options.expect) |path| try load(process, path, .must_exist, complaint) else to_update orelse .{ .catalog = catalog };
+    const to_update = if (options.write_expect) |path| try Expectations.load(process.plain, path, .may_be_missing, catalog, complaint) else null;
+    const expectations: Expectations = if (options.expect) |path| try Expectations.load(process.plain, path, .must_exist, catalog, complaint) else to_update orelse .{ .catalog = catalog };
     const results = try select(options.case.items, expectations, complaint);
     if (options.list) {
         try report.listing(results);
@@ -173,20 +173,6 @@ fn noSuchCase(pattern: []const u8, complaint: *Complaint) Complaint.Error {
     };
     const suggestion: names.Suggestion = .{ .typed = pattern, .candidates = &candidates };
     return complaint.raise("no case matches '{s}'.{f} Use --list to see all cases.", .{ pattern, suggestion });
-}
-
-fn load(process: subject.Process, path: []const u8, presence: enum { must_exist, may_be_missing }, complaint: *Complaint) !Expectations {
-    // Updating replaces the file, which must not happen to a device such as /dev/null.
-    if (presence == .may_be_missing) if (Io.Dir.cwd().statFile(process.plain, path, .{})) |stat| {
-        if (stat.kind != .file) return complaint.raise("{s}: --write-expect needs a regular file.", .{path});
-    } else |_| {};
-    const bytes = Io.Dir.cwd().readFileAlloc(process.plain, path, process.arena, .limited(Expectations.size_limit)) catch |err| return switch (err) {
-        error.FileNotFound => if (presence == .may_be_missing) .{ .catalog = catalog } else complaint.raise("{s}: no such file. To create it, use --write-expect.", .{path}),
-        error.StreamTooLong => complaint.raise("{s}: an expectations file holds at most {Bi}.", .{ path, Expectations.size_limit }),
-        error.IsDir => complaint.raise("{s}: this is a folder, not an expectations file.", .{path}),
-        else => complaint.raise("{s}: cannot read it: {s}.", .{ path, host.explain(err) }),
-    };
-    return .parse(path, bytes, catalog, complaint);
 }
 
 fn observe(arena: std.mem.Allocator, results: []const Result) ![]const Expectations.Observation {

@@ -19,6 +19,15 @@ pub const Process = struct {
     arena: std.mem.Allocator,
     plain: Io,
     environ: std.process.Environ,
+
+    pub fn init(arena: std.mem.Allocator, plain: *Io.Threaded, environ: std.process.Environ) Process {
+        // Built by hand because `init` would install signal handlers, which are the runtime's business.
+        plain.* = .init_single_threaded;
+        plain.allocator = std.heap.page_allocator;
+        plain.environ = .{ .process_environ = environ };
+        plain.environ_initialized = false;
+        return .{ .arena = arena, .plain = plain.io(), .environ = environ };
+    }
 };
 
 /// The case's account of itself. The keeper shares this memory and reads it once the process is
@@ -112,8 +121,29 @@ fn allowStackTraces() void {
     reads_debug_info = true;
 }
 
+/// What a process does: a written case, or a generated program.
+pub const Body = struct {
+    name: []const u8 = "",
+    /// Before the runtime starts.
+    prepare: ?*const fn (*Context) anyerror!void = null,
+    run: ?*const fn (*Context) anyerror!void = null,
+    start: *const fn (iobench.Job) anyerror!void = startAdapter,
+};
+
+fn startAdapter(job: iobench.Job) anyerror!void {
+    return adapter.run(job);
+}
+
 /// Runs the case in the working directory. Without `shared`, the outcome goes to stderr.
 pub fn runCase(process: Process, request: Attempt.Request, shared: ?*Record) noreturn {
+    runBody(process, request, shared, switch (request.work) {
+        .nothing => .{},
+        .handles => .{ .run = partial.probeHandles },
+        .case => |index| .{ .name = suite.cases[index].name, .prepare = suite.cases[index].prepare, .run = suite.cases[index].run },
+    });
+}
+
+pub fn runBody(process: Process, request: Attempt.Request, shared: ?*Record, body: Body) noreturn {
     if (shared) |r| {
         record = r;
         const flags = std.posix.SA.SIGINFO | std.posix.SA.ONSTACK;
@@ -123,18 +153,17 @@ pub fn runCase(process: Process, request: Attempt.Request, shared: ?*Record) nor
     partial.leaveOut(request.left_out);
     trace_failures = request.verbose;
     reads_debug_info = request.verbose;
-    const case = if (request.work == .case) &suite.cases[request.work.case] else null;
-    prng = .init(std.hash.Wyhash.hash(request.seed, if (case) |c| c.name else ""));
+    prng = .init(std.hash.Wyhash.hash(request.seed, body.name));
     var t = context(process, request.threads) catch |err| conclude(.fail, @errorName(err));
-    if (case) |c| if (c.prepare) |prepare| {
+    if (body.prepare) |prepare| {
         prepare(&t) catch |err| t.fail("preparing the case gave error.{t}", .{err});
         // A handle from before a change of mount namespace would still see the old mounts.
         t.dir.close(t.plain);
         t.dir = Io.Dir.cwd().openDir(t.plain, ".", .{ .iterate = true }) catch |err| conclude(.fail, @errorName(err));
-    };
+    }
     const before: Context.Usage = .measure(&heap);
-    var work: CaseWork = .{ .t = &t, .body = if (case) |c| c.run else if (request.work == .handles) partial.probeHandles else null, .request = request };
-    onRuntime(&t, &work, CaseWork.run);
+    var work: CaseWork = .{ .t = &t, .body = body.run, .request = request };
+    onRuntime(&t, body.start, &work, CaseWork.run);
     checkShutdown(&t, before, request.check.?);
     conclude(.pass, "");
 }
@@ -163,7 +192,7 @@ const CaseWork = struct {
     }
 };
 
-fn onRuntime(t: *Context, work: *anyopaque, run: *const fn (*anyopaque, Io) anyerror!void) void {
+fn onRuntime(t: *Context, start: @FieldType(Body, "start"), work: *anyopaque, run: *const fn (*anyopaque, Io) anyerror!void) void {
     record.phase = .starting;
     // For a runtime that takes the environment from libc, and not from its adapter.
     if (builtin.link_libc) std.c.environ = @ptrCast(@constCast(t.environ.block.slice.ptr));
@@ -173,7 +202,7 @@ fn onRuntime(t: *Context, work: *anyopaque, run: *const fn (*anyopaque, Io) anye
         .threads = t.threads,
         .work = .{ .context = work, .run = run, .describe = describe },
     };
-    @as(anyerror!void, adapter.run(job)) catch |err| t.fail("the adapter returned error.{t}", .{err});
+    start(job) catch |err| t.fail("the adapter returned error.{t}", .{err});
     if (record.phase == .starting) t.fail("the adapter returned without calling job.run(io)", .{});
     if (record.phase == .running) t.fail("the adapter returned before job.run(io) did", .{});
     record.phase = .stopped;
@@ -207,7 +236,7 @@ pub fn runProgram(process: Process, name: []const u8, args: []const [:0]const u8
     } else t.fail("the suite has no program called '{s}'", .{name});
     var work: ProgramWork = .{ .t = &t, .program = program, .args = args };
     if (program.on_runtime) {
-        onRuntime(&t, &work, ProgramWork.run);
+        onRuntime(&t, startAdapter, &work, ProgramWork.run);
     } else {
         try ProgramWork.run(&work, process.plain);
     }
