@@ -68,6 +68,7 @@ lint: $(IOBENCH)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 format: setup
 	@$(ZIG_FMT) $(ZIG_SOURCES)

@@ -115,6 +115,15 @@ def test_pages_that_the_source_names_exist():
     assert {place: path for place, path in named.items() if place not in known} == {}
 
 
+def test_the_layout_is_that_of_the_tree():
+    drawing = section(ROOT / "docs/architecture.md", "Layout").split("```")[1]
+    trees = re.findall(r"^(\S+)/.*\n((?:  .*\n)+)", drawing, re.MULTILINE)
+    assert len(trees) == 5
+    for tree, lines in trees:
+        folders = {each.name for each in (ROOT / tree).iterdir() if each.is_dir()}
+        assert set(re.findall(r"  (\w+)/", lines)) == folders - GENERATED - {"tests"}, tree
+
+
 def test_quoted_files_are_quoted_exactly():
     quote = re.compile(r"^<!-- (\S+) -->\n```\w*\n(.*?)^```", re.MULTILINE | re.DOTALL)
     quotes = [found for page in PAGES for found in quote.findall(page.read_text())]
