@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -73,6 +74,26 @@ def test_an_install_works_in_any_folder_without_the_clone(clone, tmp_path, route
     assert "pingpong" in (project / "report/index.html").read_text()
     assert list(cache.rglob("iobench-worker"))
     assert all("__pycache__" in path.parts for path in set(bin_dir.parent.rglob("*")) - installed)
+
+
+def test_the_oldest_allowed_dependencies_work(clone, tmp_path):
+    project = tomllib.loads((clone / "pyproject.toml").read_text())["project"]
+    assert all(">=" in each or "==" in each for each in project["dependencies"])
+    oldest = [each.replace(">=", "==") for each in project["dependencies"]]
+    python = tmp_path / "env/bin/python"
+    run(sys.executable, "-m", "venv", tmp_path / "env", cwd=tmp_path)
+    tools = ("hypothesis", "jsonschema", "markdown-it-py", "playwright", "pytest")
+    run(python, "-m", "pip", "install", "--no-compile", *oldest, *tools, "-e", clone, cwd=clone)
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    tests = ("analysis/tests", "harness/tests/doctor", "harness/tests/test_textfile.py")
+    run(python, "-m", "pytest", "-m", "not full", *tests, cwd=clone, env=env)
+
+
+def test_no_dependency_needs_a_compiler_on_the_newest_python(clone, tmp_path):
+    project = tomllib.loads((clone / "pyproject.toml").read_text())["project"]
+    options = "--dry-run --ignore-installed --only-binary=:all: --python-version=3.14 --target=x"
+    command = (sys.executable, "-m", "pip", "install", *options.split())
+    assert "Would install" in run(*command, *project["dependencies"], cwd=tmp_path)
 
 
 def test_a_lazily_fetched_zig_package_has_all_that_conformance_needs(clone, tmp_path, zig_build):
