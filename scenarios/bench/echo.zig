@@ -21,7 +21,7 @@ pub const about: iobench.Scenario = .{
     },
     .sweeps = .{
         .quick = &.{ "connections=1,64", "client=outside" },
-        .standard = &.{ "connections=1,64,256", "connections=8 bytes=64K", "client=outside", "pipeline=16" },
+        .standard = &.{ "connections=1,64,256,2k", "connections=8 bytes=64K", "client=outside", "pipeline=16" },
         .full = &.{
             "connections=1,8,64,256,1k,10k client=inside,outside",
             "bytes=4K,64K client=inside,outside",

@@ -14,13 +14,14 @@ pub const about: iobench.Scenario = .{
     .why = "These calls take about a microsecond, so handing them to another thread costs far more than the call.",
     .operation = "call",
     .params = &.{.{ .name = "call", .description = "the call that is repeated" }},
-    .sweeps = .{ .quick = &.{"call=open,stat,read-file,pread,pwrite,rename,list,pipe"} },
+    .sweeps = .{ .quick = &.{every_call}, .standard = &.{every_call ++ " threads=1,4"} },
     .gate = .{ .sweep = "call=stat", .timed = false },
 };
 
 pub const Params = struct { call: Call = .stat };
 
 const Call = enum { open, stat, @"read-file", pread, pwrite, rename, list, pipe };
+const every_call = "call=open,stat,read-file,pread,pwrite,rename,list,pipe";
 
 /// Calls take turns among this many files, or blocks of one file, so that a stale answer is wrong.
 const variety = digits.len;

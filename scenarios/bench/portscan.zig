@@ -27,6 +27,7 @@ pub const about: iobench.Scenario = .{
     },
     .sweeps = .{
         .quick = &.{"mode=loop,concurrent"},
+        .standard = &.{ "mode=loop threads=1", "mode=concurrent" },
         .full = &.{"mode=loop,concurrent delay=0,1ms,5ms"},
     },
     .shown = &.{ "cpu_ns", "peak_rss_bytes", "peak_threads" },

@@ -19,7 +19,7 @@ pub const about: iobench.Scenario = .{
     },
     .sweeps = .{
         .quick = &.{ "tasks=100,1k,3k duration=1s", "tasks=10k,50k duration=10s" },
-        .standard = &.{ "tasks=100,1k,10k duration=1s", "tasks=10k,50k duration=10s" },
+        .standard = &.{ "tasks=100,1k,10k duration=1s", "tasks=10k,50k duration=10s threads=1" },
         .full = &.{
             "tasks=10,100,1k,3k,10k,30k,100k,1M duration=1s",
             "tasks=10k,50k duration=10s",

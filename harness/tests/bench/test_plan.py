@@ -23,7 +23,8 @@ def catalog():
 def spelled(catalog, name, profile, *assignments):
     (scenario,) = catalog.select([name])
     held, one = read_held(assignments, [scenario]), {"threads": ["1"]}
-    return [scenario.spell(params) for params in sweep_params(scenario, profile, held | one)]
+    workloads = sweep_params(scenario, profile, held | one)
+    return [scenario.spell(params).removesuffix(" threads=1") for params in workloads]
 
 
 @pytest.mark.parametrize("profile", PROFILES)
@@ -76,7 +77,7 @@ def test_a_repeated_key_is_swept_and_equal_values_count_once(catalog):
 
 
 @pytest.mark.parametrize(
-    ("profile", "least_rounds", "most_s"), [("quick", 1, 270), ("standard", 3, 1320)]
+    ("profile", "least_rounds", "most_s"), [("quick", 1, 270), ("standard", 3, 1020)]
 )
 def test_a_profile_fits_its_time(catalog, tmp_path, profile, least_rounds, most_s):
     workloads = plan(catalog, catalog.scenarios, {}, Settings(PROFILES[profile], 1, 0, tmp_path))
