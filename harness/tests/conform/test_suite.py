@@ -77,3 +77,39 @@ def test_the_docs_name_real_cases_and_every_fault_of_threaded(iobench):
     documented = {name for glob in cited for name in fnmatch.filter(names, glob)}
     expected = set(re.findall(r"^[^#\s]+", THREADED_FAULTS.read_text(), re.MULTILINE))
     assert expected - documented == set()
+
+
+def test_a_partial_io_with_virtual_handles_is_clean_in_what_it_offers(conform):
+    areas = ("open", "file", "path", "dir", "iterate", "future", "tcp", "spawn", "map")
+    done = conform("--runtime", ROOT / "examples/handle-table.zig", *(f"--case={a}" for a in areas))
+    assert done.returncode == 0, done.shown
+    cases = {case.case: case for case in done.cases.values()}
+    assert sum(case.outcome == "pass" for case in cases.values()) > 90
+    for name, missing in {
+        "tcp/listen-reports-its-port": "network",
+        "spawn/passes-arguments-as-given": "processes",
+        "future/returns-its-result-concurrent": "concurrency",
+        "open/files-are-close-on-exec": "real_handles",
+        "map/shows-the-file": "fileMemoryMapCreate",
+    }.items():
+        assert (cases[name].outcome, cases[name].not_offered) == ("skipped", missing)
+    assert re.search(r"contract: (\d+) of \1 rules kept .*; not offered: \d+ cases", done.stdout)
+
+
+@pytest.mark.full
+def test_virtual_handles_are_noticed_without_a_declaration(conform, tmp_path):
+    source = (ROOT / "examples/handle-table.zig").read_text()
+    (tmp_path / "silent.zig").write_text(source.replace("    .real_handles,", "", 1))
+    done = conform("--runtime", "silent.zig", "--case", "open")
+    assert done.returncode == 0, done.shown
+    assert "handles are not the kernel's" in done.run.notes[-1]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("feature", ["files", "real_handles", "real_time"])
+def test_leaving_a_feature_out_breaks_no_case(conform, tmp_path, feature):
+    adapter = ROOT / "runtimes/adapters/threaded.zig"
+    (tmp_path / "t.toml").write_text(f'adapter = "{adapter}"\nleaves_out = ["{feature}"]\n')
+    done = conform("--runtime", "t.toml", "--expect", THREADED_FAULTS, *PATIENT)
+    assert done.returncode == 0, done.shown
+    assert {case.not_offered for case in done.cases.values()} >= {feature}

@@ -152,14 +152,23 @@ fn score(s: Summary, basis: Basis) !void {
         cases.get(.kept),
         cases.get(.kept) + cases.get(.broken),
     });
-    if (cases.get(.not_offered) > 0) try s.w.print("; not offered: {d} more rule{s} ({d} cases)", .{ absent, plural(absent), cases.get(.not_offered) });
+    if (cases.get(.not_offered) > 0) try s.w.print("; not offered: {d} cases, and so {d} whole rule{s}", .{ cases.get(.not_offered), absent, plural(absent) });
     try s.w.writeByte('\n');
 }
 
 /// Each cause once, with its count.
 fn skips(s: Summary) !void {
     var causes: std.StringArrayHashMapUnmanaged(usize) = .empty;
-    for (s.results) |result| (try causes.getOrPutValue(s.arena, result.skipCause() orelse continue, 0)).value_ptr.* += 1;
+    var missing: std.StringArrayHashMapUnmanaged(usize) = .empty;
+    for (s.results) |result| {
+        const cause = result.skipCause() orelse continue;
+        const counts, const key = if (result.telling.not_offered) |name| .{ &missing, name } else .{ &causes, cause };
+        (try counts.getOrPutValue(s.arena, key, 0)).value_ptr.* += 1;
+    }
+    for (missing.keys(), missing.values(), 0..) |name, count, index| {
+        try s.w.print("{s} {s} ({d})", .{ if (index == 0) "    not offered:" else ",", name, count });
+    }
+    if (missing.count() > 0) try s.w.writeByte('\n');
     for (causes.keys(), causes.values()) |cause, count| try s.w.print("    {d} skipped: {s}\n", .{ count, cause });
 }
 

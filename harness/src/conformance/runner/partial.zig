@@ -4,7 +4,6 @@ const std = @import("std");
 const Io = std.Io;
 const adapter = @import("adapter");
 const iobench = @import("iobench");
-const forward = iobench.forward;
 const Context = iobench.conformance.Context;
 const offer = iobench.conformance.offer;
 const Complaint = @import("Complaint.zig");
@@ -44,41 +43,10 @@ pub fn leaveOut(left_out: []const []const u8) void {
             if (std.mem.eql(u8, name, entry) or std.mem.eql(u8, name, @tagName(entries.feature(entry) orelse continue))) cause.* = name;
         }
     }
+    if (Trace.left_out[entries.ofField("dirOpenDir")] != null) offer.left_out.insert(.files);
     // The host's files are out of reach without files, too.
     if (!offer.has(.files)) offer.left_out.insert(.real_handles);
 }
-
-var host_io: Io = undefined;
-var tested_io: Io = undefined;
-var host_dir: Io.Dir = undefined;
-
-/// The host knows nothing of virtual handles or of simulated time. Then the case's folder is opened
-/// through the `Io` under test, which also sets the scene and gives the second opinions.
-pub fn enter(t: *Context) void {
-    if (offer.has(.real_handles) and offer.has(.real_time)) return;
-    host_io = t.plain;
-    tested_io = t.io;
-    host_dir = t.dir;
-    t.plain = .{ .userdata = null, .vtable = &mixed };
-    if (offer.has(.real_handles)) return;
-    t.dir = if (Trace.left_out[entries.ofField("dirOpenDir")] != null) .cwd() else Io.Dir.cwd().openDir(t.io, ".", .{ .iterate = true }) catch .cwd();
-}
-
-pub fn leave(t: *Context) void {
-    if (t.plain.vtable != &mixed) return;
-    if (!offer.has(.real_handles)) {
-        if (t.dir.handle != Io.Dir.cwd().handle) t.dir.close(t.io);
-        t.dir = host_dir;
-    }
-    t.plain = host_io;
-}
-
-const mixed = forward.vtable(struct {
-    pub fn call(comptime name: []const u8, _: ?*anyopaque, arguments: anytype) forward.Result(name) {
-        const is_time = comptime std.mem.eql(u8, name, "now") or std.mem.eql(u8, name, "sleep") or std.mem.eql(u8, name, "clockResolution");
-        return forward.to(if (offer.has(if (is_time) .real_time else .real_handles)) host_io else tested_io, name, arguments);
-    }
-});
 
 /// Ends as not offered if a directory that the `Io` opens is not that directory to the kernel.
 pub fn probeHandles(t: *Context) anyerror!void {

@@ -179,14 +179,14 @@ const CaseWork = struct {
         if (record.phase != .starting) t.fail("the adapter called job.run twice", .{});
         record.phase = .running;
         t.io = record.trace.wrap(io);
-        if (work.request.work == .case) partial.enter(t);
+        if (work.request.work == .case) iobench.conformance.stand_in.enter(t);
         if (work.body) |body| body(t) catch |err| {
             if (trace_failures) if (@errorReturnTrace()) |trace| std.debug.dumpErrorReturnTrace(trace);
             trace_failures = false;
             t.endWith(err);
         };
         heap.recover();
-        partial.leave(t);
+        iobench.conformance.stand_in.leave(t);
         if (work.request.check == null) conclude(.pass, "");
         record.phase = .stopping;
     }

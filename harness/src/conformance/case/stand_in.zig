@@ -1,0 +1,45 @@
+//! The host knows nothing of virtual handles or of simulated time. For an `Io` that has those, the
+//! case's folder is opened through it, and it stands in for `t.plain` in the calls concerned.
+
+const std = @import("std");
+const Io = std.Io;
+const forward = @import("forward");
+const Context = @import("Context.zig");
+const offer = @import("offer.zig");
+
+var host_io: Io = undefined;
+var tested_io: Io = undefined;
+var host_dir: Io.Dir = undefined;
+
+/// Call it once `t.io` is set.
+pub fn enter(t: *Context) void {
+    if (offer.has(.real_handles) and offer.has(.real_time)) return;
+    host_io = t.plain;
+    tested_io = t.io;
+    host_dir = t.dir;
+    t.plain = .{ .userdata = null, .vtable = &mixed };
+    if (offer.has(.real_handles)) return;
+    t.dir = if (offer.has(.files)) Io.Dir.cwd().openDir(t.io, ".", .{ .iterate = true }) catch .cwd() else .cwd();
+}
+
+pub fn enterWithout(t: *Context, features: []const offer.Feature) void {
+    offer.left_out = .initMany(features);
+    if (!offer.has(.files)) offer.left_out.insert(.real_handles);
+    enter(t);
+}
+
+pub fn leave(t: *Context) void {
+    if (t.plain.vtable != &mixed) return;
+    if (!offer.has(.real_handles)) {
+        if (t.dir.handle != Io.Dir.cwd().handle) t.dir.close(t.io);
+        t.dir = host_dir;
+    }
+    t.plain = host_io;
+}
+
+const mixed = forward.vtable(struct {
+    pub fn call(comptime name: []const u8, _: ?*anyopaque, arguments: anytype) forward.Result(name) {
+        const is_time = comptime std.mem.eql(u8, name, "now") or std.mem.eql(u8, name, "sleep") or std.mem.eql(u8, name, "clockResolution");
+        return forward.to(if (offer.has(if (is_time) .real_time else .real_handles)) host_io else tested_io, name, arguments);
+    }
+});
