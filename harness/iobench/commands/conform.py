@@ -73,6 +73,12 @@ _FILE = click.Path(path_type=Path)
 @click.option("--append", is_flag=True, help="Add this run to the results in --out.")
 @click.option("--junit", type=_FILE, metavar="FILE", help="Also write JUnit XML.")
 @click.option(
+    "--repro",
+    type=_FILE,
+    metavar="DIR",
+    help="For each fault, write a Zig program that shows it without iobench.",
+)
+@click.option(
     "--jobs",
     type=click.IntRange(1, 255),
     metavar="N",
@@ -103,6 +109,7 @@ def command(
     out: Path | None,
     append: bool,
     junit: Path | None,
+    repro: Path | None,
     only_list: bool,
     **options: Any,
 ) -> None:
@@ -121,7 +128,7 @@ def command(
         click.echo(list_cases(settings), nl=False)
         return
     selected = select_runtimes(runtimes or DEFAULT_RUNTIMES, settings.zig)
-    outputs = Outputs(out or new_results_path("conform-"), append, junit)
+    outputs = Outputs(out or new_results_path("conform-"), append, junit, repro)
     runs = run_and_record(selected, settings, outputs)
     terminal.print_results(runs)
     if settings.write_expect and runs[0].start:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from iobench.build.runtime import RuntimeSource
-from iobench.conform import terminal
+from iobench.conform import repro, terminal
 from iobench.conform.junit import write_junit
 from iobench.conform.settings import Settings
 from iobench.conform.suite import SuiteRun, prepare_runs
@@ -24,6 +24,7 @@ class Outputs:
     results: Path
     append: bool
     junit: Path | None
+    repro: Path | None = None
 
 
 def run_and_record(
@@ -49,6 +50,9 @@ def run_and_record(
             terminal.notice(f"Wrote {count} to {outputs.results}.")
     if outputs.junit:
         write_junit(outputs.junit, runs, writer.run)
+    if outputs.repro:
+        count = counted(repro.write_programs(outputs.repro, runs, settings), "program")
+        terminal.notice(f"Wrote {count} to {outputs.repro}, one for each fault.")
     return runs
 
 
@@ -66,6 +70,8 @@ def _check_files(runtimes: Sequence[RuntimeSource], settings: Settings, outputs:
             raise InputError(f"{flag} and {holder} are both {path}. Give {flag} another file.")
     check_writable(settings.write_expect, "--write-expect")
     check_writable(outputs.junit, "--junit")
+    if outputs.repro:
+        repro.check_folder(outputs.repro)
 
 
 def _notes(runs: Sequence[SuiteRun]) -> Iterator[str]:

@@ -22,6 +22,7 @@ class Start(BaseModel):
     threads: int | None
     cases: int
     notes: list[str]
+    left_out: list[str]
 
 
 class NoStart(BaseModel):
@@ -62,6 +63,8 @@ class Fault(BaseModel):
     text: str
     cases: list[str]
     seed: int
+    file: str
+    """The file of the first case, as Zig names it: `net.unix` for net/unix.zig."""
 
 
 class Outdated(BaseModel):

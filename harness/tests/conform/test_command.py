@@ -130,6 +130,16 @@ def test_failures_are_grouped_into_faults_and_scored_by_rule(conform):
     assert "processSpawn -> ok" in done.stdout, "the last calls are missing"
 
 
+def test_a_manifest_says_what_its_io_leaves_out(conform, tmp_path):
+    manifest = tmp_path / "some.toml"
+    manifest.write_text(f'adapter = "{UNRULY}"\nleaves_out = ["randomSecure"]\n')
+    done = conform("--runtime", manifest, *BOTH[2:], env={"UNRULY": "panics"})
+    assert done.returncode == 0, done.shown
+    assert "some: 1 pass, 1 not offered" in done.stdout
+    manifest.write_text(f'adapter = "{UNRULY}"\nleaves_out = "netwrk"\n')
+    assert "Did you mean 'network'?" in conform("--runtime", manifest).stderr
+
+
 def test_a_hang_shows_what_was_awaited_and_where(conform):
     done = conform(
         "--runtime", UNRULY, "--case", TOUCHED, "--time-limit", 2, env={"UNRULY": "hangs"}
@@ -195,6 +205,8 @@ def test_list_names_cases_and_writes_nothing(iobench, tmp_path):
         ("--expect typo.txt --junit typo.txt", "--junit and the expectations are both typo.txt"),
         ("--write-expect new.txt --runtime coro", "--write-expect writes one runtime's file"),
         ("--junit typo.txt/junit.xml", "Cannot write to typo.txt/junit.xml"),
+        ("--case rule:futx", "there is no rule 'futx'. Did you mean 'futex'?"),
+        ("--repro typo.txt", "Give --repro another folder"),
         ("--runtime direct", "direct is not a std.Io"),
         ("--out typo.txt", "typo.txt exists already"),
     ],

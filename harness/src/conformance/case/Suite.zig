@@ -16,6 +16,8 @@ programs: []const Program,
 pub const Entry = struct {
     name: []const u8,
     cites: []const u8,
+    /// As `@typeName` gives it, such as `net.unix`.
+    file: []const u8 = "",
     basis: Case.Basis,
     version: u16,
     shutdown: Case.Shutdown,
@@ -33,7 +35,7 @@ pub fn of(comptime rules: []const Rule, comptime areas: anytype) Suite {
         if (@hasDecl(area, "programs")) programs = programs ++ area.programs;
         if (!@hasDecl(area, "cases")) continue;
         var entries: [area.cases.len]Entry = undefined;
-        for (&entries, area.cases) |*e, case| e.* = entry(case);
+        for (&entries, area.cases) |*e, case| e.* = entry(case, @typeName(area));
         cases = cases ++ entries;
     }
     for (rules) |rule| checkCitation(rule.name, rule.cites orelse continue);
@@ -48,13 +50,14 @@ pub fn indexOf(suite: Suite, name: []const u8) ?usize {
     return null;
 }
 
-fn entry(comptime case: Case) Entry {
+fn entry(comptime case: Case, comptime file: []const u8) Entry {
     const applies = (case.zig_minor orelse builtin.zig_version.minor) == builtin.zig_version.minor;
     checkName(case.name);
     if (applies) checkCitation(case.name, case.cites);
     return .{
         .name = case.name,
         .cites = case.cites,
+        .file = file,
         .basis = case.basis,
         .version = case.version,
         .shutdown = case.shutdown,

@@ -38,7 +38,8 @@ pub fn run(pool: *Pool, results: []Result) !void {
         try pool.report.noStart(empty_run);
         return pool.complaint.raise("the runtime did not start: {s}\n{s}", .{ empty_run.message, empty_run.output });
     }
-    try pool.report.start(results.len, empty_run, try pool.calibrate(empty_run));
+    const notes = try pool.calibrate(empty_run);
+    try pool.report.start(results.len, empty_run, notes, pool.left_out.items);
     if (pool.options.dry_run) return;
 
     const jobs = pool.options.jobs orelse @min(24, 3 * (std.Thread.getCpuCount() catch 1));
@@ -60,6 +61,7 @@ fn calibrate(pool: *Pool, empty_run: Attempt) ![]const []const u8 {
     }
     if (pool.left_out.items.len > 0)
         try notes.append(pool.arena, try std.fmt.allocPrint(pool.arena, "This Io leaves out {s}.", .{try std.mem.join(pool.arena, ", ", pool.left_out.items)}));
+    for (pool.left_out.items) |name| if (std.mem.eql(u8, name, "real_handles")) return notes.items;
     const missing = (try pool.attempt(.handles, pool.options.seed, null)).not_offered orelse "";
     if (std.mem.eql(u8, missing, "real_handles")) {
         try pool.left_out.append(pool.arena, missing);

@@ -49,7 +49,7 @@ pub fn listing(report: Report, results: []Result) !void {
 }
 
 /// `empty_run` is the attempt with no work.
-pub fn start(report: Report, cases: usize, empty_run: Attempt, notes: []const []const u8) !void {
+pub fn start(report: Report, cases: usize, empty_run: Attempt, notes: []const []const u8, left_out: []const []const u8) !void {
     if (report.options.json) {
         try report.json(.{
             .kind = "start",
@@ -58,6 +58,7 @@ pub fn start(report: Report, cases: usize, empty_run: Attempt, notes: []const []
             .threads = empty_run.threads,
             .cases = cases,
             .notes = notes,
+            .left_out = left_out,
         });
     } else {
         try report.out.print("{d} cases on Zig {s}", .{ cases, builtin.zig_version_string });
@@ -128,7 +129,7 @@ pub fn end(report: Report, results: []Result, took: std.Io.Duration) !void {
         for ([_][]const faults.Fault{ new, known }) |list| for (list) |fault| {
             const cases = try report.arena.alloc([]const u8, fault.cases.len);
             for (cases, fault.cases) |*name, result| name.* = result.case.name;
-            try report.json(.{ .kind = "fault", .text = fault.text, .cases = cases, .seed = fault.cases[0].telling_seed });
+            try report.json(.{ .kind = "fault", .text = fault.text, .cases = cases, .seed = fault.cases[0].telling_seed, .file = fault.cases[0].case.file });
         };
         for (results) |result| if (result.shows_outdated_line) try report.json(.{ .kind = "outdated", .case = result.case.name });
     }
