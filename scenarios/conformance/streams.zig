@@ -100,7 +100,7 @@ const Write = struct {
     var payload: []const u8 = "";
 
     pub fn init(t: *Context, kind: Kind) !Write {
-        if (payload.len == 0) payload = t.randomBytes(Channel.overfull_len);
+        if (payload.len == 0) payload = Channel.overfull(t);
         return .{ .channel = try .open(t, kind) };
     }
 
@@ -164,7 +164,7 @@ fn expectBroken(t: *Context, end: Channel.End, result: anyerror!void) void {
 fn closeWakesWriter(t: *Context, kind: Kind) !void {
     const channel: Channel = try .open(t, kind);
     defer channel.writer.close(t);
-    var writing = try t.startBlocked(Channel.End.writeAll, .{ channel.writer, t, t.randomBytes(Channel.overfull_len) });
+    var writing = try t.startBlocked(Channel.End.writeAll, .{ channel.writer, t, Channel.overfull(t) });
     channel.reader.close(t);
     expectBroken(t, channel.writer, writing.await(t.io));
 }
@@ -174,7 +174,7 @@ fn writeToClosedPeer(t: *Context, kind: Kind) !void {
     const channel: Channel = try .open(t, kind);
     defer channel.writer.close(t);
     channel.reader.close(t);
-    expectBroken(t, channel.writer, channel.writer.writeAll(t, t.randomBytes(Channel.overfull_len)));
+    expectBroken(t, channel.writer, channel.writer.writeAll(t, Channel.overfull(t)));
     expectBroken(t, channel.writer, channel.writer.writeAll(t, "again"));
 }
 
@@ -308,7 +308,7 @@ fn exchangeOnce(t: *Context, kind: Kind) !void {
 fn duplex(t: *Context, kind: Kind) !void {
     const channel: Channel = try .open(t, kind);
     defer channel.close(t);
-    const payload = t.randomBytes(Channel.overfull_len);
+    const payload = Channel.overfull(t);
     for ([_]bool{ true, false }) |reader_first| {
         var reading = try t.startBlocked(Channel.End.expectNext, .{ channel.writer, t, "reply" });
         var writing = try t.startBlocked(Channel.End.writeAll, .{ channel.writer, t, payload });
@@ -328,7 +328,7 @@ fn highStream(t: *Context, kind: Channel.Kind) !void {
     defer Io.File.closeMany(t.plain, taken);
     const channel: Channel = try .open(t, kind);
     defer channel.close(t);
-    const payload = t.randomBytes(Channel.overfull_len);
+    const payload = Channel.overfull(t);
     var reading = try t.startBlocked(Channel.End.expectNext, .{ channel.reader, t, payload });
     var writing = try t.io.concurrent(Channel.End.writeAll, .{ channel.writer, t, payload });
     reading.await(t.io) catch |err| t.fail("reading descriptor {d}: {t}", .{ channel.reader.handle(), err });

@@ -8,7 +8,8 @@ const programs = @import("programs.zig");
 const checked_adapters = [_][]const u8{ "threaded", "evented", "evented-epoll", "coro", "direct" };
 
 pub fn addSteps(b: *Build, target: Build.ResolvedTarget, optimize: std.builtin.OptimizeMode, test_step: *Build.Step) void {
-    const built_in: BuiltIn = .{ .b = b, .target = target, .optimize = optimize };
+    const is_posix_only = b.option(bool, "posix-only", "Build the runner as for a system other than Linux") orelse false;
+    const built_in: BuiltIn = .{ .b = b, .target = target, .optimize = optimize, .is_posix_only = is_posix_only };
     addHarnessTests(built_in, test_step);
     addCheck(built_in, test_step);
 
@@ -38,9 +39,10 @@ fn addHarnessTests(built_in: BuiltIn, test_step: *Build.Step) void {
 fn addCheck(built_in: BuiltIn, test_step: *Build.Step) void {
     const b = built_in.b;
     const check = b.step("check", "Analyse every program and test, without generating code");
-    for (checked_adapters) |name| check.dependOn(&built_in.executable(.worker, name).step);
     // The cases see only `std.Io`, so one runner covers them, and the workers cover the runtimes.
     check.dependOn(&built_in.executable(.conformance, "threaded").step);
+    if (built_in.target.result.os.tag != .linux) return; // Only the runner is portable.
+    for (checked_adapters) |name| check.dependOn(&built_in.executable(.worker, name).step);
     check.dependOn(&b.addExecutable(.{
         .name = "iobench-client",
         .root_module = b.createModule(.{ .root_source_file = b.path("harness/src/client.zig"), .target = built_in.target }),
@@ -57,6 +59,7 @@ const BuiltIn = struct {
     b: *Build,
     target: Build.ResolvedTarget,
     optimize: std.builtin.OptimizeMode,
+    is_posix_only: bool,
 
     fn executable(built_in: BuiltIn, program: programs.Program, name: []const u8) *Build.Step.Compile {
         const b = built_in.b;
@@ -66,6 +69,7 @@ const BuiltIn = struct {
             .imports = &programs.runtimeImports(b),
             .target = built_in.target,
             .optimize = built_in.optimize,
+            .is_posix_only = built_in.is_posix_only,
         });
     }
 };

@@ -22,6 +22,8 @@ pub const Options = struct {
     target: Build.ResolvedTarget,
     optimize: std.builtin.OptimizeMode,
     strip: ?bool = null,
+    /// Makes a runner on Linux take the path of other systems: libc, and POSIX alone.
+    is_posix_only: bool = false,
 };
 
 pub fn addHarnessModule(package: *Build, forward: *Module, target: Build.ResolvedTarget, optimize: std.builtin.OptimizeMode) void {
@@ -74,7 +76,9 @@ pub fn createRoot(b: *Build, package: *Build, options: Options) *Module {
             root.addAnonymousImport("threaded_expectations", .{ .root_source_file = package.path("runtimes/expectations/threaded.txt") });
             const build_options = b.addOptions();
             zig_version.addLibDir(b, build_options, "zig_lib_dir");
+            build_options.addOption(bool, "is_posix_only", options.is_posix_only);
             root.addOptions("build_options", build_options);
+            if (options.is_posix_only) root.link_libc = true;
         },
     }
     return root;

@@ -18,6 +18,7 @@ comptime {
     if (@hasDecl(adapter, "file_engine")) @compileError("a direct-I/O engine is no std.Io: only `iobench bench` runs it");
 }
 
+pub const is_posix_only = @import("build_options").is_posix_only;
 pub const std_options: std.Options = if (@hasDecl(adapter, "std_options")) adapter.std_options else .{};
 pub const std_options_debug_io: std.Io =
     if (@hasDecl(adapter, "debug_io")) adapter.debug_io else std.Io.Threaded.global_single_threaded.io();

@@ -1,5 +1,6 @@
 """`--repro` writes programs that build with Zig alone, and fail as their cases do."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def test_each_fault_gets_a_program_that_fails_in_the_same_way(conform, tmp_path)
     assert len(programs) == len({case.fault for case in done.cases.values()}) == 2
     for program in programs:
         text = program.read_text()
-        assert text.count("@import(") == text.count('@import("std")') + text.count('"builtin")')
+        assert set(re.findall(r'@import\("(.*?)"', text)) <= {"std", "builtin", "root"}
         case = done.cases["threaded", program.stem.replace("-", "/", 1)]
         ran = zig(DEFAULT_VERSION, "run", program, cwd=tmp_path)
         assert ran.returncode != 0

@@ -36,7 +36,7 @@ pub fn fill(pipe: Pipe) !void {
     try pipe.put(pipe.t.randomBytes(capacity));
 }
 
-pub const capacity = 64 * 1024;
+pub const capacity = if (conformance.posix.is_linux) 64 * 1024 else @compileError("only Linux fixes the size of a pipe");
 
 /// Empties the pipe, and returns how much it held.
 pub fn drain(pipe: Pipe) !usize {

@@ -2,10 +2,10 @@
 
 const std = @import("std");
 const Io = std.Io;
-const linux = std.os.linux;
 const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
 const Context = conformance.Context;
+const linux = conformance.posix.linux;
 const contract = conformance.contract;
 const customary = conformance.customary;
 const Datagrams = @import("../fixtures/Datagrams.zig");
@@ -19,7 +19,7 @@ pub const cases = tasks.forEachStart(&.{
     contract("batch/completes-each-operation-once", "Io.Batch.add", completesAll),
     contract("batch/error-is-one-operations-result", "Io.Batch.next", errorIsResult),
     contract("batch/slot-is-rearmed", "Io.Batch.addAt", rearmed),
-    contract("batch/mixes-kinds-of-operation", "Io.Operation", mixesKinds),
+    contract("batch/mixes-kinds-of-operation", "Io.Operation", mixesKinds).onlyOnLinux(),
     contract("batch/is-a-cancelation-point", "Io.Batch.awaitAsync", cancelPending),
     customary("batch/await-leaves-nothing-behind", "Io.Batch.cancel", leavesNothing),
 }) ++ [_]Case{
@@ -35,7 +35,7 @@ pub const cases = tasks.forEachStart(&.{
     contract("batch/cancel-before-await-does-nothing", "Io.Batch.cancel", cancelBeforeAwait),
     contract("batch/canceled-reads-are-absent-and-take-nothing", "Io.Batch.cancel", canceledReads),
     contract("batch/canceled-receives-are-absent-and-take-nothing", "Io.Batch.cancel", canceledReceives),
-    contract("batch/canceled-write-is-absent-and-writes-nothing", "Io.Batch.cancel", canceledWrite),
+    contract("batch/canceled-write-is-absent-and-writes-nothing", "Io.Batch.cancel", canceledWrite).onlyOnLinux(),
     contract("batch/cancel-keeps-completions", "Io.Batch.cancel", cancelKeeps),
     contract("batch/cancel-frees-every-slot", "Io.Batch.cancel", cancelFreesSlots),
     contract("batch/cancel-leaves-the-callers-request", "Io.Batch.cancel", cancelLeavesRequest),

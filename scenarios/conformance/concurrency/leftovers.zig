@@ -2,7 +2,6 @@
 
 const std = @import("std");
 const Io = std.Io;
-const linux = std.os.linux;
 const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
 const Context = conformance.Context;
@@ -117,7 +116,7 @@ fn busy(t: *Context) !void {
 fn closeOnExec(t: *Context) !void {
     try busy(t);
     for (3..256) |number| {
-        const handle: linux.fd_t = @intCast(number);
+        const handle: std.posix.fd_t = @intCast(number);
         if (kernel.isOpen(handle)) kernel.expectCloseOnExec(t, "a descriptor of the runtime's own", handle);
     }
 }

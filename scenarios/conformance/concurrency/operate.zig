@@ -2,10 +2,10 @@
 
 const std = @import("std");
 const Io = std.Io;
-const linux = std.os.linux;
 const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
 const Context = conformance.Context;
+const linux = conformance.posix.linux;
 const customary = conformance.customary;
 const contract = conformance.contract;
 const Channel = @import("../fixtures/Channel.zig");
@@ -19,17 +19,17 @@ const scene = @import("../fixtures/scene.zig");
 const kernel = @import("../fixtures/kernel.zig");
 
 pub const cases = [_]Case{
-    contract("operate/ioctl-passes-its-argument", "Io.Operation.DeviceIoControl", ioctlArgument),
-    contract("operate/ioctl-returns-negative-errno", "Io.Operation.DeviceIoControl.Result", ioctlErrno),
-    contract("operate/ioctl-is-a-cancelation-point", "Io.operate", ioctlCanceled),
+    contract("operate/ioctl-passes-its-argument", "Io.Operation.DeviceIoControl", ioctlArgument).onlyOnLinux(),
+    contract("operate/ioctl-returns-negative-errno", "Io.Operation.DeviceIoControl.Result", ioctlErrno).onlyOnLinux(),
+    contract("operate/ioctl-is-a-cancelation-point", "Io.operate", ioctlCanceled).onlyOnLinux(),
     contract("operate/read-in-time", "Io.operateTimeout", readInTime),
-    contract("operate/write-in-time", "Io.operateTimeout", writeInTime),
+    contract("operate/write-in-time", "Io.operateTimeout", writeInTime).onlyOnLinux(),
     contract("operate/timed-read-of-a-file-moves-its-position", "Io.operateTimeout", timedFileRead),
     contract("operate/timed-read-sees-the-end", "Io.operateTimeout", timedEnd),
     contract("operate/timed-out-read-takes-nothing-later", "Io.operateTimeout", abandonedRead).with(.{.timeout}),
     contract("operate/canceled-timed-read-takes-nothing-later", "Io.operateTimeout", abandonedRead).with(.{.cancel}),
-    contract("operate/timed-out-write-writes-nothing-later", "Io.operateTimeout", abandonedWrite),
-    contract("operate/large-write-keeps-to-its-timeout", "Io.operateTimeout", largeWrite),
+    contract("operate/timed-out-write-writes-nothing-later", "Io.operateTimeout", abandonedWrite).onlyOnLinux(),
+    contract("operate/large-write-keeps-to-its-timeout", "Io.operateTimeout", largeWrite).onlyOnLinux(),
     contract("operate/timeout-racing-data-loses-nothing", "Io.operateTimeout", timeoutRacesData),
     contract("operate/tens-of-thousands-in-turn", "Io.operate", tasks.repeated).with(.{writeAndRead}),
     customary("operate/timeouts-leave-nothing-behind", "Io.operateTimeout", timeoutsLeak),
@@ -61,7 +61,7 @@ fn ioctlErrno(t: *Context) !void {
     const pipe: Pipe = .open(t);
     defer pipe.close();
     var unused: c_int = 0;
-    t.expectEqual("a terminal's ioctl on a pipe", -@as(i32, @intFromEnum(linux.E.NOTTY)), try ioctl(t.io, pipe.reader, linux.T.IOCGPGRP, &unused));
+    t.expectEqual("a terminal's ioctl on a pipe", -@as(i32, @intFromEnum(std.posix.E.NOTTY)), try ioctl(t.io, pipe.reader, linux.T.IOCGPGRP, &unused));
 }
 
 fn ioctlCanceled(t: *Context) !void {
@@ -338,8 +338,8 @@ fn streaming(comptime route: Route, comptime name: []const u8) [7]Case {
 fn receiving(comptime route: Route, comptime name: []const u8) [3]Case {
     return .{
         contract(name ++ "receive-peeks", "Io.net.ReceiveFlags.peek", peeks).with(.{route}),
-        contract(name ++ "receive-describes-the-datagram", "Io.net.IncomingMessage", describes).with(.{ route, .ip4 }),
-        contract(name ++ "receive-describes-the-ip6-datagram", "Io.net.IncomingMessage", describes).with(.{ route, .ip6 }),
+        contract(name ++ "receive-describes-the-datagram", "Io.net.IncomingMessage", describes).with(.{ route, .ip4 }).onlyOnLinux(),
+        contract(name ++ "receive-describes-the-ip6-datagram", "Io.net.IncomingMessage", describes).with(.{ route, .ip6 }).onlyOnLinux(),
     };
 }
 
@@ -427,7 +427,7 @@ fn peeks(t: *Context, route: Route) !void {
 fn describes(t: *Context, route: Route, family: sockets.Family) !void {
     const pair: Datagrams = try .open(t, family);
     defer pair.close();
-    kernel.setSocketOption(t, pair.receiver.handle, linux.SOL.SOCKET, linux.SO.TIMESTAMP_OLD, @as(i32, 1));
+    kernel.setSocketOption(t, pair.receiver.handle, std.posix.SOL.SOCKET, linux.SO.TIMESTAMP_OLD, @as(i32, 1));
     try pair.send("too long");
     var buffer: [3]u8 = undefined;
     var control: [128]u8 align(8) = undefined;

@@ -2,18 +2,18 @@
 
 const std = @import("std");
 const Io = std.Io;
-const linux = std.os.linux;
 const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
 const Context = conformance.Context;
+const linux = conformance.posix.linux;
 const contract = conformance.contract;
 const tasks = @import("tasks.zig");
 const Counter = tasks.Counter;
 
 pub const cases = forBoth("random/", "Io.random", plain) ++ forBoth("random/secure-", "Io.randomSecure", secure) ++ [_]Case{
-    contract("random/secure-keeps-no-state-in-the-process", "Io.randomSecure", keepsNoState),
-    contract("random/secure-has-no-fallback", "Io.randomSecure", noFallback),
-    contract("random/falls-back-without-entropy", "Io.random", fallsBack),
+    contract("random/secure-keeps-no-state-in-the-process", "Io.randomSecure", keepsNoState).onlyOnLinux(),
+    contract("random/secure-has-no-fallback", "Io.randomSecure", noFallback).onlyOnLinux(),
+    contract("random/falls-back-without-entropy", "Io.random", fallsBack).onlyOnLinux(),
     contract("random/does-not-cycle", "Io.random", doesNotCycle),
 };
 

@@ -2,10 +2,10 @@
 
 const std = @import("std");
 const Io = std.Io;
-const linux = std.os.linux;
 const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
 const Context = conformance.Context;
+const system = conformance.posix.system;
 const contract = conformance.contract;
 const customary = conformance.customary;
 const kernel = @import("../fixtures/kernel.zig");
@@ -31,7 +31,7 @@ pub const cases = [_]Case{
 fn capture(t: *Context) !void {
     const file = try t.dir.createFile(t.plain, "stderr", .{});
     defer file.close(t.plain);
-    _ = kernel.granted(t, "a file as stderr", linux.dup2(file.handle, 2));
+    _ = kernel.granted(t, "a file as stderr", system.dup2(file.handle, 2));
 }
 
 fn captured(t: *Context) ![]u8 {

@@ -12,7 +12,7 @@ const scene = @import("../fixtures/scene.zig");
 const read = "Io.Dir.Reader.read";
 
 pub const cases = scene.around(&.{
-    contract("iterate/gives-name-kind-and-inode", "Io.Dir.Entry", nameKindInode),
+    contract("iterate/gives-name-kind-and-inode", "Io.Dir.Entry", nameKindInode).onlyOnLinux(),
     contract("iterate/empty-dir-has-no-entries", read, emptyDir),
     contract("iterate/gives-each-of-many-once", read, manyEntries).with(.{ 2048, 1 }),
     contract("iterate/names-last-until-the-next-read", read, manyEntries).with(.{ 1024, 100 }),
@@ -39,8 +39,8 @@ fn countRest(t: *Context, reader: *Io.Dir.Reader) !usize {
 }
 
 fn nameKindInode(t: *Context) !void {
-    kernel.makeNode(t, "fifo", .fifo);
-    kernel.makeNode(t, "socket", .socket);
+    kernel.makeFifo(t, "fifo");
+    kernel.makeSocketFile(t, "socket");
     const odd = [_][]const u8{ ".hidden", "..dots", "...", "x", "\xff\n \\", scene.repeat(t, "n", Io.Dir.max_name_bytes) };
     for (odd) |name| try scene.put(t, name, "");
     const dir = try openIterable(t, ".");

@@ -19,7 +19,7 @@ pub const cases = scene.around(&.{
     customary("rename/destination-is-never-missing", "Io.Dir.rename", neverMissing),
     contract("rename/preserve-refuses-what-exists", "Io.Dir.renamePreserve", preserves),
     contract("rename/preserve-has-one-winner", "Io.Dir.renamePreserve", oneWinner),
-    contract("rename/does-not-cross-volumes", "Io.Dir.RenameError", acrossVolumes).prepared(sandbox.ownMounts),
+    contract("rename/does-not-cross-volumes", "Io.Dir.RenameError", acrossVolumes).prepared(sandbox.ownMounts).onlyOnLinux(),
     contract("symlink/stores-the-target-as-given", "Io.Dir.symLink", storesTarget),
     contract("symlink/never-overwrites", "Io.Dir.symLink", neverOverwrites),
     customary("symlink/refuses-a-bad-target", "Io.Dir.SymLinkError", badTarget),
@@ -204,7 +204,7 @@ fn ofOpenFile(t: *Context) !void {
 }
 
 fn resolves(t: *Context) !void {
-    kernel.makeNode(t, "fifo", .fifo);
+    kernel.makeFifo(t, "fifo");
     try t.dir.symLink(t.plain, "../full", "empty/up", .{});
     var buffer: [Io.Dir.max_path_bytes]u8 = undefined;
     for ([_][2][]const u8{ .{ "link", "file" }, .{ "dirlink//./inner", "full/inner" }, .{ "empty/up/../file", "file" }, .{ "full/", "full" }, .{ "fifo", "fifo" } }) |row| {

@@ -3,12 +3,11 @@
 
 const std = @import("std");
 const Io = std.Io;
-const linux = std.os.linux;
 const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
 const Context = conformance.Context;
+const system = conformance.posix.system;
 const contract = conformance.contract;
-const kernel = @import("../fixtures/kernel.zig");
 const sandbox = @import("../fixtures/sandbox.zig");
 const scene = @import("../fixtures/scene.zig");
 const zig_version = @import("../fixtures/zig_version.zig");
@@ -102,7 +101,7 @@ fn casesOf(comptime call: Call) []const Case {
         contract(name ++ "-heeds-pending-cancel", cites, heedsCancel).with(.{call}),
     };
     if (!facts(call).changes) return &always;
-    return &(always ++ .{customary(name ++ "-on-a-read-only-volume", cites, readOnlyVolume).with(.{call}).prepared(sandbox.ownMounts)});
+    return &(always ++ .{customary(name ++ "-on-a-read-only-volume", cites, readOnlyVolume).with(.{call}).prepared(sandbox.ownMounts).onlyOnLinux()});
 }
 
 /// The other party of a call with two paths: a directory that holds "source".
@@ -142,14 +141,21 @@ fn make(t: *Context, call: Call, dir: Io.Dir, path: []const u8, other: Io.Dir) a
         .@"hard-link-from" => try dir.hardLink(path, other, "target", io, .{}),
         .@"hard-link-to" => try other.hardLink("source", dir, path, io, .{}),
         .@"link-open-file" => {
-            const file: Io.File = kernel.blockingFile(@intCast(kernel.witnessed(t, "the source", linux.openat(other.handle, "source", .{}, 0))));
+            const file = try openUncancelable(t, other, "source");
             defer file.close(io);
             try file.hardLink(io, dir, path, .{});
         },
         .@"set-permissions" => try dir.setFilePermissions(io, path, .fromMode(0o600), .{}),
-        .@"set-owner" => try zig_version.setFileOwner(io, dir, path, linux.geteuid(), null, .{}),
+        .@"set-owner" => try zig_version.setFileOwner(io, dir, path, system.geteuid(), null, .{}),
         .@"set-times" => try dir.setTimestamps(io, path, .{ .modify_timestamp = .{ .new = .zero } }),
     }
+}
+
+/// A cancel may be pending, and is for the call that follows.
+fn openUncancelable(t: *Context, dir: Io.Dir, name: []const u8) !Io.File {
+    const before = t.io.swapCancelProtection(.blocked);
+    defer _ = t.io.swapCancelProtection(before);
+    return dir.openFile(t.io, name, .{});
 }
 
 const Spelling = enum { unterminated, absolute, from_cwd, through_parent, through_link, odd_bytes, longest };

@@ -25,7 +25,7 @@ pub const cases = scene.around(&.{
     customary("dir/create-path-from-many-tasks", "Io.Dir.createDirPath", pathFromManyTasks),
     contract("dir/create-path-open-gives-the-last-level", "Io.Dir.createDirPathOpen", pathOpen),
     contract("dir/create-path-open-takes-its-options", "Io.Dir.CreateDirPathOpenOptions", pathOpenOptions),
-    customary("dir/names-need-space", "Io.Dir.CreateDirError", namesNeedSpace).prepared(sandbox.ownMounts),
+    customary("dir/names-need-space", "Io.Dir.CreateDirError", namesNeedSpace).prepared(sandbox.ownMounts).onlyOnLinux(),
     contract("dir/open-refuses-what-is-no-dir", "Io.Dir.OpenError", openRefuses),
     contract("dir/open-follows-a-link-unless-told", "Io.Dir.OpenOptions.follow_symlinks", openFollows),
     customary("dir/only-iterating-needs-read-permission", "Io.Dir.OpenOptions.iterate", searchOnly).prepared(sandbox.unprivileged),
@@ -38,7 +38,7 @@ pub const cases = scene.around(&.{
     contract("delete/file-takes-only-the-name", "Io.Dir.deleteFile", deletesName),
     contract("delete/file-refuses-a-dir", "Io.Dir.DeleteFileError", fileRefusesDir),
     contract("delete/dir-must-be-an-empty-dir", "Io.Dir.deleteDir", dirMustBeEmpty),
-    customary("delete/mount-point-is-busy", "Io.Dir.DeleteDirError", mountPoint).prepared(sandbox.ownMounts),
+    customary("delete/mount-point-is-busy", "Io.Dir.DeleteDirError", mountPoint).prepared(sandbox.ownMounts).onlyOnLinux(),
     contract("delete/tree-does-not-follow-links", "Io.Dir.deleteTree", deletesTree),
     contract("access/options-combine", "Io.Dir.AccessOptions", accessCombines).prepared(sandbox.unprivileged),
     customary("dir/create-path-gives-every-level-its-permissions", "Io.Dir.createDirPathStatus", everyLevel),
@@ -158,7 +158,7 @@ fn namesNeedSpace(t: *Context) !void {
 
 /// And it does not wait for a FIFO's other end.
 fn openRefuses(t: *Context) !void {
-    kernel.makeNode(t, "fifo", .fifo);
+    kernel.makeFifo(t, "fifo");
     for ([_][]const u8{ "file", "link", "fifo" }) |name| for ([_]bool{ false, true }) |iterate| {
         t.expectError(error.NotDir, openOnce(t, name, .{ .iterate = iterate }));
     };

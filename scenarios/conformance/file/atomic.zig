@@ -21,7 +21,7 @@ pub const cases = scene.around(&.{
     contract("atomic/takes-permissions", options ++ "permissions", permissions),
     contract("atomic/makes-the-path-only-if-told", options ++ "make_path", makesPath),
     contract("atomic/several-at-once", create, severalAtOnce),
-    contract("atomic/is-made-on-the-destination-volume", create, onDestinationVolume).prepared(sandbox.ownMounts),
+    contract("atomic/is-made-on-the-destination-volume", create, onDestinationVolume).prepared(sandbox.ownMounts).onlyOnLinux(),
 });
 
 fn store(t: *Context, path: []const u8, bytes: []const u8, how: Io.Dir.CreateFileAtomicOptions) !void {

@@ -3,10 +3,10 @@
 
 const std = @import("std");
 const Io = std.Io;
-const linux = std.os.linux;
 const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
 const Context = conformance.Context;
+const system = conformance.posix.system;
 const contract = conformance.contract;
 const kernel = @import("../fixtures/kernel.zig");
 const scene = @import("../fixtures/scene.zig");
@@ -106,8 +106,8 @@ fn make(t: *Context, call: Call, file: Io.File, dir: Io.Dir) anyerror!void {
         .sync => try file.sync(io),
         .set_permissions => try file.setPermissions(io, .fromMode(0o600)),
         .set_dir_permissions => try dir.setPermissions(io, .fromMode(0o700)),
-        .set_owner => try file.setOwner(io, linux.geteuid(), null),
-        .set_dir_owner => try dir.setOwner(io, linux.geteuid(), null),
+        .set_owner => try file.setOwner(io, system.geteuid(), null),
+        .set_dir_owner => try dir.setOwner(io, system.geteuid(), null),
         .set_times => try file.setTimestamps(io, .{ .modify_timestamp = .{ .new = .zero } }),
         .is_tty => _ = try file.isTty(io),
         .supports_ansi => _ = try file.supportsAnsiEscapeCodes(io),

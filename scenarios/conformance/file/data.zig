@@ -80,7 +80,7 @@ fn shared(comptime access: Access, reads: []const u8, writes: []const u8) [13]Ca
         contract(name ++ "-write-of-an-endless-splat", writes, endlessSplat).with(.{access}),
         contract(name ++ "-large-transfer", writes, largeTransfer).with(.{access}),
         contract(name ++ "-past-4-gib", writes, pastFourGib).with(.{access}),
-        contract(name ++ "-write-fills-the-volume", writes, fillsVolume).with(.{access}).prepared(sandbox.ownMounts),
+        contract(name ++ "-write-fills-the-volume", writes, fillsVolume).with(.{access}).prepared(sandbox.ownMounts).onlyOnLinux(),
         contract(name ++ "-write-meets-the-size-limit", writes, meetsSizeLimit).with(.{access}),
         customary(name ++ "-read-of-uncached-data", reads, uncached).with(.{access}),
     };

@@ -4,19 +4,19 @@ const std = @import("std");
 const Io = std.Io;
 const conformance = @import("iobench").conformance;
 const Context = conformance.Context;
+const system = conformance.posix.system;
 const contract = conformance.contract;
 const customary = conformance.customary;
 const kernel = @import("../fixtures/kernel.zig");
 const sandbox = @import("../fixtures/sandbox.zig");
 const scene = @import("../fixtures/scene.zig");
 const zig_version = @import("../fixtures/zig_version.zig");
-const linux = std.os.linux;
 
 pub const cases = scene.around(&.{
     contract("stat/file-has-every-field", "Io.File.stat", everyField).with(.{.file}),
     contract("stat/path-has-every-field", "Io.Dir.statFile", everyField).with(.{.path}),
     contract("stat/dir-has-every-field", "Io.Dir.stat", everyField).with(.{.dir}),
-    contract("stat/tells-each-kind", "Io.File.Kind", eachKind),
+    contract("stat/tells-each-kind", "Io.File.Kind", eachKind).onlyOnLinux(),
     contract("stat/follows-a-link-unless-told", "Io.Dir.StatFileOptions.follow_symlinks", followsLink),
     customary("stat/needs-no-permission-on-the-file", "Io.Dir.statFile", withoutPermission).prepared(sandbox.unprivileged),
     customary("stat/follows-the-open-file", "Io.File.stat", followsOpenFile),
@@ -32,11 +32,11 @@ pub const cases = scene.around(&.{
     contract("permissions/of-a-dir", "Io.Dir.setPermissions", setsPermissions).with(.{.dir}),
     contract("permissions/follow-a-link-unless-told", "Io.Dir.SetFilePermissionsOptions.follow_symlinks", permissionsOfLink),
     contract("permissions/only-the-owner-changes-metadata", "Io.File.SetPermissionsError", onlyOwner).prepared(withForeignFile),
-    contract("owner/of-a-file", "Io.File.setOwner", setsOwner).with(.{.file}).prepared(sandbox.privileged),
-    contract("owner/of-a-path", "Io.Dir.setFileOwner", setsOwner).with(.{.path}).prepared(sandbox.privileged),
-    contract("owner/of-a-dir", "Io.Dir.setOwner", setsOwner).with(.{.dir}).prepared(sandbox.privileged),
-    contract("owner/follows-a-link-unless-told", "Io.Dir.SetFileOwnerOptions.follow_symlinks", ownerOfLink).prepared(sandbox.privileged),
-    contract("owner/cannot-be-given-away", "Io.File.SetOwnerError", cannotGiveAway).prepared(sandbox.unprivileged),
+    contract("owner/of-a-file", "Io.File.setOwner", setsOwner).with(.{.file}).prepared(sandbox.privileged).onlyOnLinux(),
+    contract("owner/of-a-path", "Io.Dir.setFileOwner", setsOwner).with(.{.path}).prepared(sandbox.privileged).onlyOnLinux(),
+    contract("owner/of-a-dir", "Io.Dir.setOwner", setsOwner).with(.{.dir}).prepared(sandbox.privileged).onlyOnLinux(),
+    contract("owner/follows-a-link-unless-told", "Io.Dir.SetFileOwnerOptions.follow_symlinks", ownerOfLink).prepared(sandbox.privileged).onlyOnLinux(),
+    contract("owner/cannot-be-given-away", "Io.File.SetOwnerError", cannotGiveAway).prepared(sandbox.unprivileged).onlyOnLinux(),
     contract("times/of-a-file", "Io.File.setTimestamps", setsTimes).with(.{.file}),
     contract("times/of-a-path", "Io.Dir.setTimestamps", setsTimes).with(.{.path}),
     contract("times/now-of-a-file", "Io.File.SetTimestamp.now", setsNow).with(.{.file}),
@@ -46,7 +46,7 @@ pub const cases = scene.around(&.{
     customary("sync/of-a-directory", "Io.File.sync", syncsDirectory),
     customary("stat/of-the-working-dir", "Io.Dir.stat", statsWorkingDir),
     contract("stat/counts-hundreds-of-links", "Io.File.Stat.nlink", manyLinks),
-    contract("owner/ids-past-16-bits", "Io.File.setOwner", wideIds).prepared(sandbox.privileged),
+    contract("owner/ids-past-16-bits", "Io.File.setOwner", wideIds).prepared(sandbox.privileged).onlyOnLinux(),
     contract("permissions/each-bit-by-each-call", "Io.File.Permissions", eachBit),
 });
 
@@ -86,8 +86,8 @@ const Subject = union(enum) {
 
     fn setPermissions(subject: Subject, t: *Context, mode: u32) !void {
         return switch (subject) {
-            .path => t.dir.setFilePermissions(t.io, "file", .fromMode(mode), .{}),
-            inline else => |handle| handle.setPermissions(t.io, .fromMode(mode)),
+            .path => t.dir.setFilePermissions(t.io, "file", .fromMode(@intCast(mode)), .{}),
+            inline else => |handle| handle.setPermissions(t.io, .fromMode(@intCast(mode))),
         };
     }
 
@@ -127,8 +127,8 @@ fn everyField(t: *Context, way: Subject.Way) !void {
 }
 
 fn eachKind(t: *Context) !void {
-    kernel.makeNode(t, "fifo", .fifo);
-    kernel.makeNode(t, "socket", .socket);
+    kernel.makeFifo(t, "fifo");
+    kernel.makeSocketFile(t, "socket");
     const names = [_][]const u8{ "file", "full", "link", "fifo", "socket", "/dev/null" };
     for (names, [_]Io.File.Kind{ .file, .directory, .sym_link, .named_pipe, .unix_domain_socket, .character_device }) |name, kind| {
         t.expectEqual(name, kind, (try t.dir.statFile(t.io, name, .{ .follow_symlinks = false })).kind);
@@ -337,7 +337,7 @@ fn clamped(t: *Context) !void {
 fn syncsDirectory(t: *Context) !void {
     const directory = try t.dir.openFile(t.io, "full", .{});
     defer directory.close(t.io);
-    _ = kernel.granted(t, "a sync of a directory", linux.fsync(directory.handle));
+    _ = kernel.granted(t, "a sync of a directory", system.fsync(directory.handle));
     try directory.sync(t.io);
 }
 
@@ -357,7 +357,7 @@ fn manyLinks(t: *Context) !void {
 fn wideIds(t: *Context) !void {
     const ids = [2]u32{ 70_001, 3_000_000_002 };
     // A container may map only the first 65,536.
-    _ = kernel.granted(t, "large ids", linux.fchownat(t.dir.handle, "full/inner", ids[0], ids[1], 0));
+    _ = kernel.granted(t, "large ids", system.fchownat(t.dir.handle, "full/inner", ids[0], ids[1], 0));
     const file = try scene.openFile(t, .read_only);
     defer file.close(t.io);
     const dir = try t.dir.openDir(t.io, "empty", .{ .iterate = true });
@@ -377,9 +377,9 @@ fn eachBit(t: *Context) !void {
     for (0..12) |bit| {
         const mode = @as(u32, 1) << @intCast(bit);
         try scene.setMode(t, "model", mode);
-        try file.setPermissions(t.io, .fromMode(mode));
-        try dir.setPermissions(t.io, .fromMode(mode));
-        try t.dir.setFilePermissions(t.io, "by-path", .fromMode(mode), .{});
+        try file.setPermissions(t.io, .fromMode(@intCast(mode)));
+        try dir.setPermissions(t.io, .fromMode(@intCast(mode)));
+        try t.dir.setFilePermissions(t.io, "by-path", .fromMode(@intCast(mode)), .{});
         const expected = scene.stat(t, "model").permissions;
         for ([_][]const u8{ "file", "empty", "by-path" }) |name| scene.expectMode(t, name, expected.toMode() & 0o7777);
         t.expectEqual("the permissions by stat", expected, (try file.stat(t.io)).permissions);

@@ -22,14 +22,14 @@ pub const cases = scene.around(&.{
     contract("open/never-creates", "Io.Dir.openFile", neverCreates),
     contract("open/directory-is-allowed", open ++ "allow_directory", directoryAllowed),
     contract("open/directory-is-refused", open ++ "allow_directory", directoryRefused),
-    contract("open/path-only-does-not-touch-the-file", open ++ "path_only", pathOnly).prepared(sandbox.unprivileged),
+    contract("open/path-only-does-not-touch-the-file", open ++ "path_only", pathOnly).prepared(sandbox.unprivileged).onlyOnLinux(),
     contract("open/follows-a-link-unless-told", open ++ "follow_symlinks", followsLink),
     contract("open/resolve-beneath", open ++ "resolve_beneath", resolveBeneath),
-    customary("open/socket-file-is-no-device", "Io.File.OpenError", socketFile),
+    customary("open/socket-file-is-no-device", "Io.File.OpenError", socketFile).onlyOnLinux(),
     customary("open/running-program-is-busy", "Io.File.OpenError", runningProgram),
     customary("open/without-descriptors", "Io.File.OpenError", withoutDescriptors),
-    customary("open/files-are-close-on-exec", "Io.Dir.openFile", eachWayToOpen).with(.{expectPrivate}),
-    contract("open/flags-describe-the-descriptor", "Io.File.Flags.nonblocking", eachWayToOpen).with(.{kernel.expectTruthfulFlags}),
+    customary("open/files-are-close-on-exec", "Io.Dir.openFile", eachWayToOpen).with(.{expectPrivate}).onlyOnLinux(),
+    contract("open/flags-describe-the-descriptor", "Io.File.Flags.nonblocking", eachWayToOpen).with(.{kernel.expectTruthfulFlags}).onlyOnLinux(),
     customary("open/handles-have-their-own-position", "Io.Dir.openFile", ownPosition),
     customary("open/many-tasks-get-their-own-files", "Io.Dir.openFile", manyTasks),
     contract("open/racing-cancel-leaves-nothing-open", "Io.Dir.openFile", racingCancel),
@@ -122,7 +122,7 @@ fn directoryRefused(t: *Context) !void {
 /// So it needs no permission, and does not wait for a FIFO's other end.
 fn pathOnly(t: *Context) !void {
     try scene.setMode(t, "file", 0);
-    kernel.makeNode(t, "fifo", .fifo);
+    kernel.makeFifo(t, "fifo");
     for ([_][]const u8{ "file", "fifo" }) |name| {
         const file = try t.dir.openFile(t.io, name, .{ .path_only = true });
         defer file.close(t.io);
@@ -148,7 +148,7 @@ fn resolveBeneath(t: *Context) !void {
 }
 
 fn socketFile(t: *Context) !void {
-    kernel.makeNode(t, "socket", .socket);
+    kernel.makeSocketFile(t, "socket");
     t.expectError(error.NoDevice, openOnce(t, "socket", .{}));
     t.expectError(error.NoDevice, createOnce(t, "socket", .{}));
 }
@@ -170,7 +170,7 @@ fn expectPrivate(t: *Context, file: Io.File) void {
 }
 
 fn eachWayToOpen(t: *Context, check: fn (*Context, Io.File) void) !void {
-    kernel.makeNode(t, "fifo", .fifo);
+    kernel.makeFifo(t, "fifo");
     var atomic = try t.dir.createFileAtomic(t.io, "atomic", .{});
     defer atomic.deinit(t.io);
     check(t, atomic.file);

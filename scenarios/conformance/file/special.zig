@@ -3,9 +3,10 @@
 
 const std = @import("std");
 const Io = std.Io;
-const linux = std.os.linux;
 const conformance = @import("iobench").conformance;
 const Context = conformance.Context;
+const posix = conformance.posix;
+const linux = posix.linux;
 const contract = conformance.contract;
 const customary = conformance.customary;
 const Channel = @import("../fixtures/Channel.zig");
@@ -22,17 +23,17 @@ pub const cases = scene.around(&(.{
     customary("pipe/keeps-its-status-flags", "Io.File.Flags.nonblocking", keepsFlags),
     contract("pipe/nonblocking-read-waits-or-says-so", "Io.File.Flags.nonblocking", nonblockingRead),
     contract("pipe/nonblocking-write-waits-or-says-so", "Io.File.Flags.nonblocking", nonblockingWrite),
-    contract("terminal/is-recognised", "Io.File.isTty", recognised),
+    contract("terminal/is-recognised", "Io.File.isTty", recognised).onlyOnLinux(),
     contract("terminal/nothing-else-is-one", "Io.File.isTty", nothingElse),
-    customary("terminal/carries-lines-both-ways", "Io.File.readStreaming", carriesLines),
-    contract("terminal/controls-only-if-allowed", "Io.Dir.OpenFileOptions.allow_ctty", controlling),
+    customary("terminal/carries-lines-both-ways", "Io.File.readStreaming", carriesLines).onlyOnLinux(),
+    contract("terminal/controls-only-if-allowed", "Io.Dir.OpenFileOptions.allow_ctty", controlling).onlyOnLinux(),
     customary("device/null-is-empty-and-takes-all", "Io.File.readStreaming", nullDevice),
     customary("device/zero-never-ends", "Io.File.readStreaming", zeroDevice),
-    contract("device/full-has-no-space", "Io.Operation.FileWriteStreaming.Error", fullDevice),
-    customary("device/proc-file-is-read-despite-its-size", "Io.Dir.readFile", procFile),
-    customary("device/socket-can-be-a-file", "Io.Operation.FileReadStreaming.Error", socketAsFile),
+    contract("device/full-has-no-space", "Io.Operation.FileWriteStreaming.Error", fullDevice).onlyOnLinux(),
+    customary("device/proc-file-is-read-despite-its-size", "Io.Dir.readFile", procFile).onlyOnLinux(),
+    customary("device/socket-can-be-a-file", "Io.Operation.FileReadStreaming.Error", socketAsFile).onlyOnLinux(),
 } ++ waiting.cases("fifo/open", "Io.Dir.openFile", customary, OpenFifo, .{}) ++
-    waiting.cases("terminal/read", "Io.File.readStreaming", contract, ReadTerminal, .{}))) ++
+    conformance.Case.allOnlyOnLinux(waiting.cases("terminal/read", "Io.File.readStreaming", contract, ReadTerminal, .{})))) ++
     waiting.cases("fifo/create", "Io.Dir.createFile", customary, CreateOverFifo, .{});
 
 pub const programs = [_]conformance.Program{.{ .name = "open-terminal", .main = openTerminal, .on_runtime = true }};
@@ -44,7 +45,7 @@ const OpenFifo = struct {
 
     pub fn init(t: *Context) !OpenFifo {
         const name = scene.print(t, "fifo-{x}", .{t.random.int(u64)});
-        kernel.makeNode(t, name, .fifo);
+        kernel.makeFifo(t, name);
         return .{ .name = name };
     }
 
@@ -150,7 +151,7 @@ fn nonblockingRead(t: *Context) !void {
 fn nonblockingWrite(t: *Context) !void {
     const ends = kernel.pipe(t, .{ .nonblocking = true });
     defer Io.File.closeMany(t.io, &ends);
-    var writing = try t.startBlocked(Io.File.writeStreamingAll, .{ ends[1], t.io, t.randomBytes(Channel.overfull_len) });
+    var writing = try t.startBlocked(Io.File.writeStreamingAll, .{ ends[1], t.io, Channel.overfull(t) });
     t.expectAnyError(&.{ error.WouldBlock, error.Canceled }, writing.cancel(t.io));
     kernel.expectTruthfulFlags(t, ends[1]);
 }
@@ -192,11 +193,12 @@ fn controlling(t: *Context) !void {
 
 /// Only the leader of a session without a terminal can gain one.
 fn openTerminal(t: *Context, args: []const [:0]const u8) !u8 {
+    if (!posix.is_linux) return 0;
     _ = kernel.witnessed(t, "a new session", linux.setsid());
     for ([_]bool{ false, true }) |allowed| {
         const file = try t.dir.openFile(t.io, args[0], .{ .mode = .read_write, .allow_ctty = allowed });
         defer file.close(t.io);
-        var session: linux.pid_t = undefined;
+        var session: std.posix.pid_t = undefined;
         const controls = linux.errno(linux.ioctl(file.handle, linux.T.IOCGSID, @intFromPtr(&session))) == .SUCCESS;
         t.expectEqual("whether the terminal became the controlling one", allowed, controls);
     }
@@ -242,7 +244,7 @@ fn procFile(t: *Context) !void {
 
 /// As standard input is under inetd. The peer leaves with data unread, which is a reset.
 fn socketAsFile(t: *Context) !void {
-    var handles: [2]linux.fd_t = undefined;
+    var handles: [2]std.posix.fd_t = undefined;
     _ = kernel.granted(t, "a socket pair", linux.socketpair(linux.AF.UNIX, linux.SOCK.STREAM | linux.SOCK.CLOEXEC, 0, &handles));
     const near: Channel.End = .{ .file = kernel.blockingFile(handles[0]) };
     const far: Channel.End = .{ .file = kernel.blockingFile(handles[1]) };
@@ -262,7 +264,7 @@ const CreateOverFifo = struct {
 
     pub fn init(t: *Context) !CreateOverFifo {
         const name = scene.print(t, "fifo-{x}", .{t.random.int(u64)});
-        kernel.makeNode(t, name, .fifo);
+        kernel.makeFifo(t, name);
         return .{ .name = name };
     }
     pub fn call(wait: *CreateOverFifo, t: *Context) !void {

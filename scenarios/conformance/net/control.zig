@@ -3,10 +3,11 @@
 const std = @import("std");
 const Io = std.Io;
 const net = Io.net;
-const linux = std.os.linux;
 const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
 const Context = conformance.Context;
+const system = conformance.posix.system;
+const linux = conformance.posix.linux;
 const contract = conformance.contract;
 const Channel = @import("../fixtures/Channel.zig");
 const kernel = @import("../fixtures/kernel.zig");
@@ -16,22 +17,22 @@ const sockets = @import("../fixtures/sockets.zig");
 const Datagrams = @import("../fixtures/Datagrams.zig");
 
 pub const cases = [_]Case{
-    contract("udp/control-data-travels", "Io.net.IncomingMessage.control", controlTravels),
-    contract("udp/control-data-of-each-message", "Io.net.OutgoingMessage.control", controlOfEachMessage),
-    contract("udp/control-data-is-cut-to-fit", "Io.net.IncomingMessage.Flags.ctrunc", controlIsCut),
+    contract("udp/control-data-travels", "Io.net.IncomingMessage.control", controlTravels).onlyOnLinux(),
+    contract("udp/control-data-of-each-message", "Io.net.OutgoingMessage.control", controlOfEachMessage).onlyOnLinux(),
+    contract("udp/control-data-is-cut-to-fit", "Io.net.IncomingMessage.Flags.ctrunc", controlIsCut).onlyOnLinux(),
     contract("udp/absent-control-data-is-empty", "Io.net.IncomingMessage.control", absentControl),
     contract("tcp/urgent-byte-travels-apart", "Io.net.SendFlags.oob", urgentByte),
     contract("tcp/send-reports-how-much-went", "Io.net.OutgoingMessage.data_len", sendOnStream),
-    contract("unix/descriptor-travels", "Io.net.Stream.readWithControl", descriptorTravels).onlyOnZig(17),
-    contract("unix/descriptor-travels-once", "Io.net.Stream.Writer.control", descriptorTravelsOnce).onlyOnZig(17),
-    contract("unix/descriptor-without-room-is-reported", "Io.net.Stream.ReadResult.control_truncated", descriptorWithoutRoom).onlyOnZig(17),
-    contract("interface/name-gives-the-index", "Io.net.Interface.Name.resolve", nameGivesIndex),
+    contract("unix/descriptor-travels", "Io.net.Stream.readWithControl", descriptorTravels).onlyOnZig(17).onlyOnLinux(),
+    contract("unix/descriptor-travels-once", "Io.net.Stream.Writer.control", descriptorTravelsOnce).onlyOnZig(17).onlyOnLinux(),
+    contract("unix/descriptor-without-room-is-reported", "Io.net.Stream.ReadResult.control_truncated", descriptorWithoutRoom).onlyOnZig(17).onlyOnLinux(),
+    contract("interface/name-gives-the-index", "Io.net.Interface.Name.resolve", nameGivesIndex).onlyOnLinux(),
     contract("interface/unknown-name", "Io.net.Interface.Name.ResolveError", unknownName),
-    contract("interface/index-gives-the-name", "Io.net.Interface.name", indexGivesName),
+    contract("interface/index-gives-the-name", "Io.net.Interface.name", indexGivesName).onlyOnLinux(),
     contract("interface/unknown-index", "Io.net.Interface.NameError", unknownIndex),
-    contract("interface/scope-is-resolved", "Io.net.IpAddress.resolve", scopeIsResolved),
-    contract("interface/scope-reaches-the-kernel", "Io.net.Ip6Address.interface", scopeReachesKernel).prepared(sandbox.ownNetwork),
-    contract("interface/resolve-heeds-pending-cancel", "Io.net.Interface.Name.resolve", resolveHeedsCancel),
+    contract("interface/scope-is-resolved", "Io.net.IpAddress.resolve", scopeIsResolved).onlyOnLinux(),
+    contract("interface/scope-reaches-the-kernel", "Io.net.Ip6Address.interface", scopeReachesKernel).prepared(sandbox.ownNetwork).onlyOnLinux(),
+    contract("interface/resolve-heeds-pending-cancel", "Io.net.Interface.Name.resolve", resolveHeedsCancel).onlyOnLinux(),
     contract("interface/name-heeds-pending-cancel", "Io.net.Interface.name", nameHeedsCancel),
 };
 
@@ -46,8 +47,8 @@ const Control = extern struct {
         return .{ .level = linux.IPPROTO.IP, .kind = linux.IP.TTL, .value = hops };
     }
 
-    fn descriptor(handle: linux.fd_t) Control {
-        return .{ .level = linux.SOL.SOCKET, .kind = linux.SCM.RIGHTS, .value = handle };
+    fn descriptor(handle: std.posix.fd_t) Control {
+        return .{ .level = std.posix.SOL.SOCKET, .kind = linux.SCM.RIGHTS, .value = handle };
     }
 
     fn parse(t: *Context, bytes: []const u8) Control {
@@ -148,7 +149,7 @@ fn urgentByte(t: *Context) !void {
 fn sendOnStream(t: *Context) !void {
     const channel: Channel = try .open(t, .tcp);
     defer channel.reader.close(t);
-    const payload = t.randomBytes(Channel.overfull_len);
+    const payload = Channel.overfull(t);
     var sending = try t.startBlocked(sendOn, .{ t, channel.writer, payload, .{} });
     const sent = sending.cancel(t.io) catch |err| if (err == error.Canceled) 0 else return err;
     channel.writer.close(t);
@@ -184,12 +185,12 @@ fn descriptorTravels(t: *Context) !void {
 fn descriptorTravelsOnce(t: *Context) !void {
     const channel: Channel = try .open(t, .unix);
     defer channel.close(t);
-    var writing = try t.startBlocked(sendDescriptor, .{ t, channel.writer, t.randomBytes(Channel.overfull_len) });
+    var writing = try t.startBlocked(sendDescriptor, .{ t, channel.writer, Channel.overfull(t) });
     var control: [256]u8 align(8) = undefined;
     var reader = channel.reader.stream.readerWithControl(t.io, &.{}, &control);
     _ = try reader.interface.readAlloc(t.arena, Channel.overfull_len);
     try writing.await(t.io);
-    _ = linux.close(Control.parse(t, reader.controlSlice()).value);
+    _ = system.close(Control.parse(t, reader.controlSlice()).value);
 }
 
 fn descriptorWithoutRoom(t: *Context) !void {

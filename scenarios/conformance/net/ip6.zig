@@ -12,12 +12,11 @@ const kernel = @import("../fixtures/kernel.zig");
 const sandbox = @import("../fixtures/sandbox.zig");
 const sockets = @import("../fixtures/sockets.zig");
 const udp_send = @import("udp_send.zig");
-const linux = std.os.linux;
 const net = Io.net;
 
 pub const cases = [_]Case{
-    contract("tcp6/listen-takes-its-options", "Io.net.IpAddress.ListenOptions", listenOptions),
-    customary("tcp6/listen-on-every-address-serves-ip4", "Io.net.IpAddress.listen", servesBoth).prepared(sandbox.ownNetwork),
+    contract("tcp6/listen-takes-its-options", "Io.net.IpAddress.ListenOptions", listenOptions).onlyOnLinux(),
+    customary("tcp6/listen-on-every-address-serves-ip4", "Io.net.IpAddress.listen", servesBoth).prepared(sandbox.ownNetwork).onlyOnLinux(),
     contract("tcp6/listen-and-connect-heed-pending-cancel", "Io.net.IpAddress.connect", heedsCancel),
     customary("udp6/socket-is-close-on-exec", "Io.net.IpAddress.bind", closeOnExec),
     contract("udp6/bind-to-a-taken-port", "Io.net.IpAddress.BindError", takenPort),
@@ -30,8 +29,8 @@ fn listenOptions(t: *Context) !void {
         var server = try sockets.loopback(t, .ip6).listen(t.io, .{ .reuse_address = reuse, .kernel_backlog = backlog });
         defer server.deinit(t.io);
         const handle = server.socket.handle;
-        t.expectEqual("SO_REUSEADDR", reuse, kernel.socketOption(t, i32, handle, linux.SOL.SOCKET, linux.SO.REUSEADDR) != 0);
-        t.expectEqual("SO_REUSEPORT", reuse, kernel.socketOption(t, i32, handle, linux.SOL.SOCKET, linux.SO.REUSEPORT) != 0);
+        t.expectEqual("SO_REUSEADDR", reuse, kernel.socketOption(t, i32, handle, std.posix.SOL.SOCKET, std.posix.SO.REUSEADDR) != 0);
+        t.expectEqual("SO_REUSEPORT", reuse, kernel.socketOption(t, i32, handle, std.posix.SOL.SOCKET, std.posix.SO.REUSEPORT) != 0);
         t.expectEqual("the listener's backlog", backlog, sockets.acceptQueue(t, server).limit);
     }
 }

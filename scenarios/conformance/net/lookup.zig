@@ -51,8 +51,8 @@ pub const cases = sandboxed(&.{
 
 fn sandboxed(comptime list: []const Case) [list.len]Case {
     var prepared: [list.len]Case = undefined;
-    for (&prepared, list) |*new, case| new.* = case.prepared(case.prepare orelse sandbox.ownResolver);
-    return prepared;
+    for (&prepared, list) |*new, case| new.* = if (case.Preparation == null) case.prepared(sandbox.ownResolver) else case;
+    return Case.allOnlyOnLinux(prepared);
 }
 
 // A runtime may read these files only once, so they are written before it starts.

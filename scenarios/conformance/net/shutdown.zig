@@ -6,13 +6,13 @@ const net = Io.net;
 const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
 const Context = conformance.Context;
+const system = conformance.posix.system;
 const contract = conformance.contract;
 const customary = conformance.customary;
 const Channel = @import("../fixtures/Channel.zig");
 const kernel = @import("../fixtures/kernel.zig");
 const sockets = @import("../fixtures/sockets.zig");
 const zig_version = @import("../fixtures/zig_version.zig");
-const linux = std.os.linux;
 const waiting = @import("../fixtures/waiting.zig");
 const Kind = Channel.Kind;
 
@@ -42,7 +42,7 @@ pub const cases = [_]Case{
     customary("unix/outlives-the-close-of-a-copy", "Io.net.Stream.close", streamOutlivesCopy).with(.{.unix}),
     contract("unix/shutdown-wakes-accept", "Io.net.Server.AcceptError", wakesUnixAccept),
     customary("unix/half-closed-file-write-waits-without-spinning", "Io.File.writeStreaming", halfClosedWrite),
-    customary("udp/shutdown-wakes-its-own-reader", "Io.net.Stream.shutdown", wakesDatagramReader),
+    customary("udp/shutdown-wakes-its-own-reader", "Io.net.Stream.shutdown", wakesDatagramReader).onlyOnLinux(),
 };
 
 fn shutdownSend(t: *Context, kind: Kind) !void {
@@ -88,7 +88,7 @@ fn wakesOwnReader(t: *Context) !void {
 fn wakesOwnWriter(t: *Context) !void {
     const channel: Channel = try .open(t, .tcp);
     defer channel.close(t);
-    var writing = try t.startBlocked(Channel.End.writeAll, .{ channel.writer, t, t.randomBytes(Channel.overfull_len) });
+    var writing = try t.startBlocked(Channel.End.writeAll, .{ channel.writer, t, Channel.overfull(t) });
     try channel.writer.stream.shutdown(t.io, .send);
     t.expectError(error.SocketUnconnected, writing.await(t.io));
 }
@@ -96,7 +96,7 @@ fn wakesOwnWriter(t: *Context) !void {
 fn deliversBeforeEnd(t: *Context) !void {
     const channel: Channel = try .open(t, .tcp);
     defer channel.close(t);
-    const payload = t.randomBytes(Channel.overfull_len);
+    const payload = Channel.overfull(t);
     var reading = try t.io.concurrent(Channel.End.expectNext, .{ channel.reader, t, payload });
     try channel.writer.writeAll(t, payload);
     try channel.writer.stream.shutdown(t.io, .both);
@@ -192,7 +192,7 @@ fn streamOutlivesCopy(t: *Context, kind: Channel.Kind) !void {
     const copy = kernel.blockingFile(kernel.copyOf(t, channel.writer.handle()));
     defer copy.close(t.plain);
     channel.writer.close(t);
-    const sent = linux.sendto(copy.handle, "open", 4, linux.MSG.NOSIGNAL, null, 0);
+    const sent = system.sendto(copy.handle, "open", 4, std.posix.MSG.NOSIGNAL, null, 0);
     t.expect(sent == 4, "closing one descriptor ended the connection for its copy", .{});
     try channel.reader.expectNext(t, "open");
 }
@@ -223,7 +223,7 @@ fn halfClosedWrite(t: *Context) !void {
     defer channel.close(t);
     try channel.reader.stream.shutdown(t.io, .send);
     const file: Channel.End = .{ .file = .{ .handle = channel.writer.handle(), .flags = .{ .nonblocking = false } } };
-    const payload = t.randomBytes(Channel.overfull_len);
+    const payload = Channel.overfull(t);
     var writing = try t.startBlocked(Channel.End.writeAll, .{ file, t, payload });
     try waiting.expectIdle(t);
     try channel.reader.expectNext(t, payload);

@@ -3,10 +3,10 @@
 const std = @import("std");
 const Io = std.Io;
 const net = Io.net;
-const linux = std.os.linux;
 const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
 const Context = conformance.Context;
+const linux = conformance.posix.linux;
 const contract = conformance.contract;
 const customary = conformance.customary;
 const Channel = @import("../fixtures/Channel.zig");
@@ -23,27 +23,27 @@ pub const cases = [_]Case{
     customary("tcp6/connect-reports-its-own-address", "Io.net.Socket.address", reportsOwnAddress).with(.{.tcp6}),
     contract("tcp/connect-is-refused", errors, refused).with(.{ .ip4, Io.Timeout.none }),
     contract("tcp6/connect-is-refused", errors, refused).with(.{ .ip6, Io.Timeout.none }),
-    contract("tcp/connect-without-a-route", errors, withoutRoute).prepared(sandbox.ownNetwork),
+    contract("tcp/connect-without-a-route", errors, withoutRoute).prepared(sandbox.ownNetwork).onlyOnLinux(),
     customary("tcp/connect-without-descriptors", errors, withoutDescriptors),
     contract("tcp/connect-takes-a-protocol", "Io.net.IpAddress.ConnectOptions.protocol", takesProtocol),
-    customary("tcp6/connect-to-a-mapped-address", connect, mappedAddress).prepared(sandbox.ownNetwork),
+    customary("tcp6/connect-to-a-mapped-address", connect, mappedAddress).prepared(sandbox.ownNetwork).onlyOnLinux(),
     contract("tcp/connect-heeds-pending-cancel", connect, heedsCancel),
-    contract("tcp/connect-canceled-while-waiting", connect, canceledWhileWaiting).with(.{Io.Timeout.none}),
-    contract("tcp/connect-waits-for-the-handshake", connect, waitsForHandshake),
+    contract("tcp/connect-canceled-while-waiting", connect, canceledWhileWaiting).with(.{Io.Timeout.none}).onlyOnLinux(),
+    contract("tcp/connect-waits-for-the-handshake", connect, waitsForHandshake).onlyOnLinux(),
     contract("tcp/connect-racing-cancel-leaves-nothing-open", connect, racingCancel),
     customary("tcp/refused-connects-leak-nothing", connect, refusalsLeakNothing),
     contract("tcp/connect-within-its-timeout", timeout, withinTimeout),
     contract("tcp/timeout-ends-with-the-connect", timeout, timeoutEndsWithConnect),
     contract("tcp/connect-with-timeout-is-refused", timeout, refused).with(.{ .ip4, an_hour }),
-    contract("tcp/connect-with-timeout-is-canceled", timeout, canceledWhileWaiting).with(.{an_hour}),
-    contract("tcp/connect-with-expired-timeout", timeout, expiredTimeout),
-    contract("tcp/connect-times-out-awake-duration", timeout, timesOut).with(.{.awake_duration}),
-    contract("tcp/connect-times-out-awake-deadline", timeout, timesOut).with(.{.awake_deadline}),
-    contract("tcp/connect-times-out-boot-duration", timeout, timesOut).with(.{.boot_duration}),
-    contract("tcp/connect-times-out-boot-deadline", timeout, timesOut).with(.{.boot_deadline}),
-    contract("tcp/connect-times-out-real-duration", timeout, timesOut).with(.{.real_duration}),
-    contract("tcp/connect-times-out-real-deadline", timeout, timesOut).with(.{.real_deadline}),
-    contract("tcp/connect-protected-while-waiting", "Io.CancelProtection.blocked", protectedConnect),
+    contract("tcp/connect-with-timeout-is-canceled", timeout, canceledWhileWaiting).with(.{an_hour}).onlyOnLinux(),
+    contract("tcp/connect-with-expired-timeout", timeout, expiredTimeout).onlyOnLinux(),
+    contract("tcp/connect-times-out-awake-duration", timeout, timesOut).with(.{.awake_duration}).onlyOnLinux(),
+    contract("tcp/connect-times-out-awake-deadline", timeout, timesOut).with(.{.awake_deadline}).onlyOnLinux(),
+    contract("tcp/connect-times-out-boot-duration", timeout, timesOut).with(.{.boot_duration}).onlyOnLinux(),
+    contract("tcp/connect-times-out-boot-deadline", timeout, timesOut).with(.{.boot_deadline}).onlyOnLinux(),
+    contract("tcp/connect-times-out-real-duration", timeout, timesOut).with(.{.real_duration}).onlyOnLinux(),
+    contract("tcp/connect-times-out-real-deadline", timeout, timesOut).with(.{.real_deadline}).onlyOnLinux(),
+    contract("tcp/connect-protected-while-waiting", "Io.CancelProtection.blocked", protectedConnect).onlyOnLinux(),
 };
 
 const an_hour: Io.Timeout = .{ .duration = .{ .raw = .fromSeconds(3600), .clock = .awake } };

@@ -3,7 +3,6 @@
 const std = @import("std");
 const Io = std.Io;
 const net = Io.net;
-const linux = std.os.linux;
 const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
 const Context = conformance.Context;
@@ -18,25 +17,25 @@ const waiting = @import("../fixtures/waiting.zig");
 pub const cases = [_]Case{
     contract("tcp/listen-reports-its-port", "Io.net.Socket.address", reportsPort).with(.{.ip4}),
     contract("tcp6/listen-reports-its-port", "Io.net.Socket.address", reportsPort).with(.{.ip6}),
-    contract("tcp/listen-takes-the-given-address", "Io.net.IpAddress.listen", takesGivenAddress).prepared(sandbox.ownNetwork),
-    contract("tcp/listen-on-every-address", "Io.net.IpAddress.listen", everyAddress).prepared(sandbox.ownNetwork),
+    contract("tcp/listen-takes-the-given-address", "Io.net.IpAddress.listen", takesGivenAddress).prepared(sandbox.ownNetwork).onlyOnLinux(),
+    contract("tcp/listen-on-every-address", "Io.net.IpAddress.listen", everyAddress).prepared(sandbox.ownNetwork).onlyOnLinux(),
     contract("tcp/listen-on-a-taken-port", "Io.net.IpAddress.ListenError", takenPort).with(.{.ip4}),
     contract("tcp6/listen-on-a-taken-port", "Io.net.IpAddress.ListenError", takenPort).with(.{.ip6}),
-    contract("tcp/listen-on-a-foreign-address", "Io.net.IpAddress.ListenError", foreignAddress).prepared(sandbox.ownNetwork),
-    contract("tcp/listen-on-a-protected-port", "Io.net.IpAddress.ListenError", protectedPort).prepared(unprivilegedNetwork).onlyOnZig(17),
+    contract("tcp/listen-on-a-foreign-address", "Io.net.IpAddress.ListenError", foreignAddress).prepared(sandbox.ownNetwork).onlyOnLinux(),
+    contract("tcp/listen-on-a-protected-port", "Io.net.IpAddress.ListenError", protectedPort).prepared(unprivilegedNetwork).onlyOnZig(17).onlyOnLinux(),
     contract("tcp/listen-with-a-wrong-protocol", "Io.net.IpAddress.ListenOptions.protocol", wrongProtocol),
     contract("tcp/listen-in-a-wrong-mode", "Io.net.IpAddress.ListenOptions.mode", wrongMode),
     customary("tcp/listen-without-descriptors", "Io.net.IpAddress.ListenError", withoutDescriptors).with(.{listenOnce}),
     customary("tcp/accept-without-descriptors", "Io.net.Server.AcceptError", acceptWithoutDescriptors),
     contract("tcp/reuse-address-sets-both-options", "Io.net.IpAddress.ListenOptions.reuse_address", reuseOptions),
-    contract("tcp/reuse-address-shares-a-port", "Io.net.IpAddress.ListenOptions.reuse_address", sharesPort).prepared(sandbox.ownNetwork),
-    contract("tcp/backlog-reaches-the-kernel", "Io.net.IpAddress.ListenOptions.kernel_backlog", backlog),
-    contract("tcp/closed-listener-frees-its-port", "Io.net.Server.deinit", freesPort).prepared(sandbox.ownNetwork),
+    contract("tcp/reuse-address-shares-a-port", "Io.net.IpAddress.ListenOptions.reuse_address", sharesPort).prepared(sandbox.ownNetwork).onlyOnLinux(),
+    contract("tcp/backlog-reaches-the-kernel", "Io.net.IpAddress.ListenOptions.kernel_backlog", backlog).onlyOnLinux(),
+    contract("tcp/closed-listener-frees-its-port", "Io.net.Server.deinit", freesPort).prepared(sandbox.ownNetwork).onlyOnLinux(),
     contract("tcp/listen-heeds-pending-cancel", "Io.net.IpAddress.listen", listenHeedsCancel),
     contract("tcp/accept-heeds-pending-cancel", "Io.net.Server.accept", acceptHeedsCancel),
     customary("tcp/accept-reports-the-peer", "Io.net.Server.accept", reportsPeer).with(.{.ip4}),
     customary("tcp6/accept-reports-the-peer", "Io.net.Server.accept", reportsPeer).with(.{.ip6}),
-    customary("tcp/accept-keeps-the-order", "Io.net.Server.accept", keepsOrder),
+    customary("tcp/accept-keeps-the-order", "Io.net.Server.accept", keepsOrder).onlyOnLinux(),
     customary("tcp/acceptors-share-a-listener", "Io.net.Server.accept", acceptorsShare),
     customary("tcp/accept-survives-a-reset-client", "Io.net.Server.accept", resetClient),
     contract("tcp/shutdown-wakes-accept", "Io.net.Server.AcceptError", shutdownWakesAccept),
@@ -159,8 +158,8 @@ fn reuseOptions(t: *Context) !void {
     for ([_]bool{ true, false }) |reuse| {
         var server = try sockets.loopback(t, .ip4).listen(t.io, .{ .reuse_address = reuse });
         defer server.deinit(t.io);
-        t.expectEqual("SO_REUSEADDR", reuse, kernel.socketOption(t, i32, server.socket.handle, linux.SOL.SOCKET, linux.SO.REUSEADDR) != 0);
-        t.expectEqual("SO_REUSEPORT", reuse, kernel.socketOption(t, i32, server.socket.handle, linux.SOL.SOCKET, linux.SO.REUSEPORT) != 0);
+        t.expectEqual("SO_REUSEADDR", reuse, kernel.socketOption(t, i32, server.socket.handle, std.posix.SOL.SOCKET, std.posix.SO.REUSEADDR) != 0);
+        t.expectEqual("SO_REUSEPORT", reuse, kernel.socketOption(t, i32, server.socket.handle, std.posix.SOL.SOCKET, std.posix.SO.REUSEPORT) != 0);
     }
 }
 

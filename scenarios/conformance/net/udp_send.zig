@@ -3,7 +3,6 @@
 const std = @import("std");
 const Io = std.Io;
 const net = Io.net;
-const linux = std.os.linux;
 const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
 const Context = conformance.Context;
@@ -23,21 +22,21 @@ const send_many = "Io.net.Socket.sendMany";
 pub const cases = [_]Case{
     contract("udp/bind-reports-its-port", "Io.net.Socket.address", reportsPort).with(.{.ip4}),
     contract("udp6/bind-reports-its-port", "Io.net.Socket.address", reportsPort).with(.{.ip6}),
-    contract("udp/bind-takes-the-given-address", bind, takesGivenAddress).prepared(sandbox.ownNetwork),
+    contract("udp/bind-takes-the-given-address", bind, takesGivenAddress).prepared(sandbox.ownNetwork).onlyOnLinux(),
     contract("udp/bind-to-a-taken-port", "Io.net.IpAddress.BindError", takenPort),
-    contract("udp/bind-to-a-foreign-address", "Io.net.IpAddress.BindError", foreignAddress).prepared(sandbox.ownNetwork),
+    contract("udp/bind-to-a-foreign-address", "Io.net.IpAddress.BindError", foreignAddress).prepared(sandbox.ownNetwork).onlyOnLinux(),
     customary("udp/bind-without-descriptors", "Io.net.IpAddress.BindError", withoutDescriptors),
     contract("udp/bind-takes-mode-and-protocol", "Io.net.IpAddress.BindOptions.protocol", modeAndProtocol),
     contract("udp/bind-heeds-pending-cancel", bind, bindHeedsCancel),
     customary("udp/socket-is-close-on-exec", bind, closeOnExec),
-    contract("udp6/ip6-only-leaves-ip4-free", "Io.net.IpAddress.BindOptions.ip6_only", ip6Only).prepared(sandbox.ownNetwork),
-    contract("udp6/dual-stack-receives-ip4", "Io.net.IpAddress.BindOptions.ip6_only", dualStack).prepared(sandbox.ownNetwork),
-    contract("udp/broadcast-needs-permission", "Io.net.IpAddress.BindOptions.allow_broadcast", broadcast).prepared(sandbox.ownNetwork),
+    contract("udp6/ip6-only-leaves-ip4-free", "Io.net.IpAddress.BindOptions.ip6_only", ip6Only).prepared(sandbox.ownNetwork).onlyOnLinux(),
+    contract("udp6/dual-stack-receives-ip4", "Io.net.IpAddress.BindOptions.ip6_only", dualStack).prepared(sandbox.ownNetwork).onlyOnLinux(),
+    contract("udp/broadcast-needs-permission", "Io.net.IpAddress.BindOptions.allow_broadcast", broadcast).prepared(sandbox.ownNetwork).onlyOnLinux(),
     contract("udp/every-size-arrives-whole", send, everySize).with(.{ .ip4, 65507 }),
     contract("udp6/every-size-arrives-whole", send, everySize).with(.{ .ip6, 65527 }),
     contract("udp/empty-slice-may-point-anywhere", send, danglingEmpty),
     contract("udp/oversize-is-refused", "Io.net.Socket.SendError", oversize),
-    contract("udp/send-without-a-route", "Io.net.Socket.SendError", withoutRoute).prepared(sandbox.ownNetwork),
+    contract("udp/send-without-a-route", "Io.net.Socket.SendError", withoutRoute).prepared(sandbox.ownNetwork).onlyOnLinux(),
     customary("udp/send-to-the-wrong-family", "Io.net.Socket.SendError", wrongFamily),
     contract("udp/send-heeds-pending-cancel", send, sendHeedsCancel),
     contract("udp/send-racing-cancel-is-all-or-nothing", send, sendRacingCancel),
@@ -49,8 +48,8 @@ pub const cases = [_]Case{
     contract("udp/send-takes-flags", "Io.net.SendFlags", takesFlags),
     contract("udp/send-with-a-timeout", "Io.net.Socket.sendTimeout", sendWithTimeout).onlyOnZig(17),
     customary("udp/connected-socket-keeps-boundaries", "Io.net.IpAddress.ConnectOptions.mode", connected),
-    customary("udp/closed-port-fails-a-receive", "Io.Operation.NetReceive.Error", closedPortOnReceive).prepared(sandbox.ownNetwork),
-    customary("udp/closed-port-fails-a-send", "Io.net.Socket.SendError", closedPortOnSend).prepared(sandbox.ownNetwork),
+    customary("udp/closed-port-fails-a-receive", "Io.Operation.NetReceive.Error", closedPortOnReceive).prepared(sandbox.ownNetwork).onlyOnLinux(),
+    customary("udp/closed-port-fails-a-send", "Io.net.Socket.SendError", closedPortOnSend).prepared(sandbox.ownNetwork).onlyOnLinux(),
     contract("udp/send-many-of-over-a-thousand", "Io.net.Socket.sendMany", manyMessages),
 };
 
@@ -90,10 +89,10 @@ fn withoutDescriptors(t: *Context) !void {
 
 fn modeAndProtocol(t: *Context) !void {
     const address = sockets.loopback(t, .ip4);
-    inline for (.{ .{ .dgram, .udp, linux.SOCK.DGRAM }, .{ .stream, .tcp, linux.SOCK.STREAM } }) |row| {
+    inline for (.{ .{ .dgram, .udp, std.posix.SOCK.DGRAM }, .{ .stream, .tcp, std.posix.SOCK.STREAM } }) |row| {
         const socket = try address.bind(t.io, .{ .mode = row[0], .protocol = row[1] });
         defer socket.close(t.io);
-        t.expectEqual("SO_TYPE", row[2], kernel.socketOption(t, i32, socket.handle, linux.SOL.SOCKET, linux.SO.TYPE));
+        t.expectEqual("SO_TYPE", row[2], kernel.socketOption(t, i32, socket.handle, std.posix.SOL.SOCKET, std.posix.SO.TYPE));
     }
     t.expectAnyError(
         &.{ error.ProtocolUnsupportedByAddressFamily, error.ProtocolUnsupportedBySystem, error.SocketModeUnsupported },

@@ -4,10 +4,11 @@
 const std = @import("std");
 const Io = std.Io;
 const net = Io.net;
-const linux = std.os.linux;
 const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
 const Context = conformance.Context;
+const system = conformance.posix.system;
+const linux = conformance.posix.linux;
 const contract = conformance.contract;
 const customary = conformance.customary;
 const Channel = @import("../fixtures/Channel.zig");
@@ -23,20 +24,20 @@ const connect = "Io.net.UnixAddress.connect";
 pub const cases = [_]Case{
     customary("unix/listen-makes-a-socket-file", listen, makesSocketFile),
     contract("unix/longest-path", "Io.net.UnixAddress.max_len", longestPath),
-    contract("unix/abstract-name-makes-no-file", "Io.net.UnixAddress.isAbstract", abstractName).prepared(sandbox.ownNetwork),
-    customary("unix/abstract-name-is-bound-exactly", "Io.net.UnixAddress.isAbstract", abstractNameIsExact).prepared(sandbox.ownNetwork),
+    contract("unix/abstract-name-makes-no-file", "Io.net.UnixAddress.isAbstract", abstractName).prepared(sandbox.ownNetwork).onlyOnLinux(),
+    customary("unix/abstract-name-is-bound-exactly", "Io.net.UnixAddress.isAbstract", abstractNameIsExact).prepared(sandbox.ownNetwork).onlyOnLinux(),
     contract("unix/listen-on-a-taken-path", "Io.net.UnixAddress.ListenError", takenPath),
     contract("unix/bad-paths-are-refused", "Io.net.UnixAddress.ConnectError", badPaths),
     contract("unix/permissions-are-heeded", "Io.net.UnixAddress.ConnectError", permissions).prepared(sandbox.unprivileged),
-    customary("unix/listen-on-a-read-only-volume", "Io.net.UnixAddress.ListenError", readOnlyVolume).prepared(sandbox.ownMounts),
-    contract("unix/connect-to-a-stale-socket", "Io.net.UnixAddress.ConnectError", staleSocket).onlyOnZig(17),
+    customary("unix/listen-on-a-read-only-volume", "Io.net.UnixAddress.ListenError", readOnlyVolume).prepared(sandbox.ownMounts).onlyOnLinux(),
+    contract("unix/connect-to-a-stale-socket", "Io.net.UnixAddress.ConnectError", staleSocket).onlyOnZig(17).onlyOnLinux(),
     customary("unix/without-descriptors", "Io.net.UnixAddress.ConnectError", withoutDescriptors),
-    contract("unix/backlog-reaches-the-kernel", "Io.net.UnixAddress.ListenOptions.kernel_backlog", backlog),
+    contract("unix/backlog-reaches-the-kernel", "Io.net.UnixAddress.ListenOptions.kernel_backlog", backlog).onlyOnLinux(),
     contract("unix/listen-heeds-pending-cancel", listen, listenHeedsCancel),
     contract("unix/connect-heeds-pending-cancel", connect, connectHeedsCancel),
     customary("unix/sockets-are-close-on-exec", connect, closeOnExec),
     customary("unix/stale-socket-file-stays", "Io.net.UnixAddress.listen", staleSocketStays),
-} ++ waiting.cases("unix/connect", connect, customary, Connect, .{}) ++
+} ++ Case.allOnlyOnLinux(waiting.cases("unix/connect", connect, customary, Connect, .{})) ++
     waiting.cases("unix/accept", "Io.net.Server.accept", contract, UnixAccept, .{});
 
 /// To a listener whose queue is full.
@@ -54,7 +55,7 @@ const Connect = struct {
     pub fn call(wait: *Connect, t: *Context) !void {
         connectOnce(t, wait.address) catch |err| {
             // The connection may have been made and closed again, and would then fill the queue.
-            if (err == error.Canceled) _ = linux.listen(wait.server.socket.handle, 1);
+            if (err == error.Canceled) _ = system.listen(wait.server.socket.handle, 1);
             return err;
         };
     }
@@ -111,7 +112,7 @@ fn abstractNameIsExact(t: *Context) !void {
     var server = try net.UnixAddress.listen(&try .init("\x00name"), t.io, .{});
     defer server.deinit(t.io);
     var bound: linux.sockaddr.un = undefined;
-    var len: linux.socklen_t = @sizeOf(linux.sockaddr.un);
+    var len: std.posix.socklen_t = @sizeOf(linux.sockaddr.un);
     _ = kernel.witnessed(t, "the socket's name", linux.getsockname(server.socket.handle, @ptrCast(&bound), &len));
     t.expectBytes("the name in the kernel", "\x00name", bound.path[0 .. len - @offsetOf(linux.sockaddr.un, "path")]);
 }
@@ -152,7 +153,7 @@ fn readOnlyVolume(t: *Context) !void {
 }
 
 fn staleSocket(t: *Context) !void {
-    kernel.makeNode(t, "stale", .socket);
+    kernel.makeSocketFile(t, "stale");
     t.expectError(error.ConnectionRefused, connectOnce(t, try .init("stale")));
 }
 
@@ -174,7 +175,7 @@ fn backlog(t: *Context) !void {
     var address = std.mem.zeroInit(linux.sockaddr.un, .{});
     address.path[0..6].* = "socket".*;
     const queued = for (0..20) |count| {
-        const client: linux.fd_t = @intCast(kernel.granted(t, "a socket", linux.socket(linux.AF.UNIX, linux.SOCK.STREAM | linux.SOCK.NONBLOCK, 0)));
+        const client: std.posix.fd_t = @intCast(kernel.granted(t, "a socket", linux.socket(linux.AF.UNIX, linux.SOCK.STREAM | linux.SOCK.NONBLOCK, 0)));
         defer _ = linux.close(client);
         if (linux.errno(linux.connect(client, &address, @sizeOf(linux.sockaddr.un))) != .SUCCESS) break count;
     } else 20;

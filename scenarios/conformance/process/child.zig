@@ -2,11 +2,11 @@
 
 const std = @import("std");
 const Io = std.Io;
-const linux = std.os.linux;
 const process = std.process;
 const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
 const Context = conformance.Context;
+const system = conformance.posix.system;
 const contract = conformance.contract;
 const customary = conformance.customary;
 const Channel = @import("../fixtures/Channel.zig");
@@ -22,14 +22,14 @@ pub const cases = [_]Case{
     contract("child/wait-gives-the-exit-status", "process.Child.Term.exited", exitStatus),
     contract("child/wait-gives-the-signal", "process.Child.Term.signal", signal),
     contract("child/wait-cleans-up", wait, waitCleansUp),
-    contract("child/wait-after-the-child-ended", wait, waitAfterEnd),
-    contract("child/wait-takes-only-its-own-child", wait, onlyOwnChild),
+    contract("child/wait-after-the-child-ended", wait, waitAfterEnd).onlyOnLinux(),
+    contract("child/wait-takes-only-its-own-child", wait, onlyOwnChild).onlyOnLinux(),
     contract("child/wait-outlasts-a-stop", wait, outlastsStop),
     customary("child/wait-gives-resource-usage", "process.SpawnOptions.request_resource_usage_statistics", resourceUsage),
-    contract("child/wait-heeds-pending-cancel", wait, waitHeedsCancel),
+    contract("child/wait-heeds-pending-cancel", wait, waitHeedsCancel).onlyOnLinux(),
     customary("child/canceled-wait-leaves-no-orphan", wait, canceledWaitThenKill),
     contract("child/kill-ends-and-cleans-up", kill, killCleansUp),
-    contract("child/kill-after-the-child-ended", kill, killAfterEnd),
+    contract("child/kill-after-the-child-ended", kill, killAfterEnd).onlyOnLinux(),
     contract("child/kill-is-no-cancelation-point", kill, killWithCancelPending),
     contract("child/kill-is-forcible", kill, killIsForcible),
     customary("child/kill-spares-the-group", kill, killSparesGroup),
@@ -43,7 +43,7 @@ pub const programs = [_]conformance.Program{.{ .name = "stubborn", .main = stubb
 /// A child that runs until `input` is closed. The input is not the `Child`'s to close.
 const Wait = struct {
     child: process.Child,
-    id: linux.pid_t,
+    id: std.posix.pid_t,
     input: Io.File,
 
     pub fn init(t: *Context) !Wait {
@@ -76,7 +76,7 @@ fn startPiped(t: *Context, program: []const u8, args: []const []const u8) !proce
 fn expectCleanedUp(t: *Context, started: process.Child, child: process.Child) void {
     t.expect(child.id == null and child.stdin == null and child.stdout == null and child.stderr == null, "the child's fields are still set", .{});
     t.expect(!kernel.hasChildren(), "the child still runs, or was not reaped", .{});
-    for ([_]?Io.File{ started.stdin, started.stdout, started.stderr }) |file| t.expect(!kernel.isPipe(file.?.handle), "a pipe is still open", .{});
+    for ([_]?Io.File{ started.stdin, started.stdout, started.stderr }) |file| t.expect(!kernel.isPipe(t, file.?.handle), "a pipe is still open", .{});
 }
 
 fn exitStatus(t: *Context) !void {
@@ -110,15 +110,15 @@ fn onlyOwnChild(t: *Context) !void {
     var other = try process.spawn(t.plain, .{ .argv = t.command("exit", &.{"3"}) });
     t.eventually("the other child ended", kernel.hasEnded, .{other.id.?});
     try children.expectExit(t, 4, .{ .argv = t.command("exit", &.{"4"}) });
-    t.expect(kernel.hasChildren(), "a child that the runtime did not start was reaped", .{});
+    t.expect(system.kill(other.id.?, .CONT) == 0, "a child that the runtime did not start was reaped", .{});
     t.expectEqual("how the other child ended", process.Child.Term{ .exited = 3 }, try other.wait(t.plain));
 }
 
 fn outlastsStop(t: *Context) !void {
     var running: Wait = try .init(t);
     var waiter = try t.startBlocked(Wait.call, .{ &running, t });
-    for ([_]linux.SIG{ .STOP, .CONT }) |sent| {
-        _ = linux.kill(running.id, sent);
+    for ([_]std.posix.SIG{ .STOP, .CONT }) |sent| {
+        _ = system.kill(running.id, sent);
         t.settle();
     }
     try running.release(t);

@@ -2,10 +2,10 @@
 
 const std = @import("std");
 const Io = std.Io;
-const linux = std.os.linux;
 const process = std.process;
 const conformance = @import("iobench").conformance;
 const Context = conformance.Context;
+const system = conformance.posix.system;
 const customary = conformance.customary;
 const contract = conformance.contract;
 const Channel = @import("../fixtures/Channel.zig");
@@ -28,14 +28,14 @@ pub const cases = scene.around(&.{
     customary("process/set-current-path-names-the-fault", "process.SetCurrentPathError", moveNamesFault).prepared(sandbox.unprivileged),
     contract("process/executable-path", "process.executablePath", executablePath),
     contract("process/executable-path-does-not-fit", "process.ExecutablePathError", executablePathDoesNotFit),
-    contract("process/executable-opens", "process.openExecutable", executableOpens),
+    contract("process/executable-opens", "process.openExecutable", executableOpens).onlyOnLinux(),
     contract("process/executable-calls-heed-pending-cancel", "process.openExecutable", executableHeedsCancel),
-    contract("process/replace-becomes-the-program", "process.replace", replaces).with(.{"path"}),
-    contract("process/replace-searches-the-path", "process.replace", replaces).with(.{"search"}),
-    contract("process/replace-from-a-task", "process.replace", replacesFromTask),
-    contract("process/replace-from-a-dir", "process.replace", replaces).with(.{"dir"}),
-    contract("process/replace-sets-the-environment", "process.ReplaceOptions.environ_map", replaceSetsEnvironment),
-    contract("process/replace-sets-the-working-dir", "process.ReplaceOptions.cwd", replaceSetsWorkingDir).onlyOnZig(17),
+    contract("process/replace-becomes-the-program", "process.replace", replaces).with(.{"path"}).onlyOnLinux(),
+    contract("process/replace-searches-the-path", "process.replace", replaces).with(.{"search"}).onlyOnLinux(),
+    contract("process/replace-from-a-task", "process.replace", replacesFromTask).onlyOnLinux(),
+    contract("process/replace-from-a-dir", "process.replace", replaces).with(.{"dir"}).onlyOnLinux(),
+    contract("process/replace-sets-the-environment", "process.ReplaceOptions.environ_map", replaceSetsEnvironment).onlyOnLinux(),
+    contract("process/replace-sets-the-working-dir", "process.ReplaceOptions.cwd", replaceSetsWorkingDir).onlyOnZig(17).onlyOnLinux(),
     contract("process/failed-replace-returns", "process.ReplaceError", failedReplace),
     contract("process/failed-replace-from-a-dir-returns", "process.ReplaceError", failedReplaceFromDir),
     contract("process/replace-heeds-pending-cancel", "process.replace", replaceHeedsCancel),
@@ -46,8 +46,8 @@ pub const cases = scene.around(&.{
     contract("process/inherited-dir-is-adopted", "Io.VTable.inheritParentDir", adoptsDir).onlyOnZig(17),
 }) ++
     [_]Case{
-        contract("process/replace-expands-the-name-if-told", "process.ReplaceOptions.expand_arg0", replaceExpandsName),
-        contract("process/replace-passes-arguments-as-given", "process.ReplaceOptions.argv", replaceArguments),
+        contract("process/replace-expands-the-name-if-told", "process.ReplaceOptions.expand_arg0", replaceExpandsName).onlyOnLinux(),
+        contract("process/replace-passes-arguments-as-given", "process.ReplaceOptions.argv", replaceArguments).onlyOnLinux(),
     };
 
 pub const programs = [_]conformance.Program{
@@ -156,7 +156,7 @@ fn become(t: *Context, args: []const [:0]const u8) !u8 {
 }
 
 /// Runs `become` with PATH as its whole environment, and returns its id and what it printed.
-fn outputOfReplaced(t: *Context, args: []const []const u8) !struct { linux.pid_t, []const u8 } {
+fn outputOfReplaced(t: *Context, args: []const []const u8) !struct { std.posix.pid_t, []const u8 } {
     try t.dir.createDirPath(t.plain, "bin");
     t.dir.symLink(t.plain, t.executable, "bin/tool", .{}) catch |err| if (err != error.PathAlreadyExists) return err;
     var map: process.Environ.Map = .init(t.arena);
@@ -221,8 +221,8 @@ fn noProgressFile(t: *Context, expected: anyerror) !void {
 }
 
 /// A copy of a descriptor is not close-on-exec, just as one that came from a parent.
-fn asIfInherited(t: *Context, handle: linux.fd_t) linux.fd_t {
-    return @intCast(kernel.granted(t, "dup", linux.dup(handle)));
+fn asIfInherited(t: *Context, handle: std.posix.fd_t) std.posix.fd_t {
+    return @intCast(kernel.granted(t, "dup", system.dup(handle)));
 }
 
 fn adoptsFile(t: *Context) !void {

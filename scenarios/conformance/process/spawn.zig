@@ -2,10 +2,11 @@
 
 const std = @import("std");
 const Io = std.Io;
-const linux = std.os.linux;
 const process = std.process;
 const conformance = @import("iobench").conformance;
 const Context = conformance.Context;
+const posix = conformance.posix;
+const system = posix.system;
 const contract = conformance.contract;
 const customary = conformance.customary;
 const children = @import("../fixtures/children.zig");
@@ -18,15 +19,15 @@ const spawn = "process.spawn";
 const option = "process.SpawnOptions.";
 
 pub const cases = scene.around(&.{
-    contract("spawn/passes-arguments-as-given", option ++ "argv", arguments),
-    contract("spawn/inherits-the-environment", option ++ "environ_map", inheritsEnvironment).prepared(withSearchPath),
-    contract("spawn/replaces-the-environment", option ++ "environ_map", replacesEnvironment).prepared(withSearchPath),
+    contract("spawn/passes-arguments-as-given", option ++ "argv", arguments).onlyOnLinux(),
+    contract("spawn/inherits-the-environment", option ++ "environ_map", inheritsEnvironment).prepared(withSearchPath).onlyOnLinux(),
+    contract("spawn/replaces-the-environment", option ++ "environ_map", replacesEnvironment).prepared(withSearchPath).onlyOnLinux(),
     contract("spawn/searches-the-parents-path", spawn, searchesPath).prepared(withSearchPath),
     contract("spawn/does-not-search-for-a-path", spawn, doesNotSearch).prepared(withSearchPath),
-    contract("spawn/expands-the-name-if-told", option ++ "expand_arg0", expandsName).prepared(withSearchPath),
+    contract("spawn/expands-the-name-if-told", option ++ "expand_arg0", expandsName).prepared(withSearchPath).onlyOnLinux(),
     contract("spawn/finds-the-program-in-a-dir", spawn, fromDir),
-    contract("spawn/runs-an-open-file", option ++ "exe", otherWaysToName).onlyOnZig(17),
-    contract("spawn/sets-the-working-dir", option ++ "cwd", workingDir),
+    contract("spawn/runs-an-open-file", option ++ "exe", otherWaysToName).onlyOnZig(17).onlyOnLinux(),
+    contract("spawn/sets-the-working-dir", option ++ "cwd", workingDir).onlyOnLinux(),
     customary("spawn/names-what-is-wrong", "process.SpawnError", namesFault),
     customary("spawn/without-descriptors", "process.SpawnError", withoutDescriptors),
     customary("spawn/failure-leaves-no-zombie", spawn, failureLeavesNoZombie),
@@ -34,11 +35,11 @@ pub const cases = scene.around(&.{
     contract("spawn/heeds-pending-cancel", spawn, heedsCancel),
     contract("spawn/works-under-protection", spawn, underProtection),
     contract("spawn/sets-the-process-group", option ++ "pgid", processGroup),
-    contract("spawn/sets-user-and-group", option ++ "uid", userAndGroup).prepared(sandbox.privileged),
+    contract("spawn/sets-user-and-group", option ++ "uid", userAndGroup).prepared(sandbox.privileged).onlyOnLinux(),
     contract("spawn/cannot-become-another-user", option ++ "uid", cannotBecome).prepared(sandbox.unprivileged),
-    contract("spawn/starts-suspended", option ++ "start_suspended", suspended),
-    customary("spawn/child-has-default-signals", spawn, defaultSignals).prepared(noteSignals),
-    contract("spawn/passes-variables-as-given", "process.SpawnOptions.environ_map", passesVariables),
+    contract("spawn/starts-suspended", option ++ "start_suspended", suspended).onlyOnLinux(),
+    customary("spawn/child-has-default-signals", spawn, defaultSignals).prepared(noteSignals).onlyOnLinux(),
+    contract("spawn/passes-variables-as-given", "process.SpawnOptions.environ_map", passesVariables).onlyOnLinux(),
 });
 
 fn shown(t: *Context, program: []const u8, path: []const u8, options: process.SpawnOptions) ![]u8 {
@@ -169,8 +170,8 @@ fn processGroup(t: *Context) !void {
     defer leader.kill(t.io);
     var member = try process.spawn(t.io, .{ .argv = argv, .stdin = .pipe, .pgid = leader.id });
     defer member.kill(t.io);
-    t.expectEqual("the group by default", linux.getpgid(0), linux.getpgid(plain.id.?));
-    for ([_]process.Child{ leader, member }) |child| t.expectEqual("the group", @as(usize, @intCast(leader.id.?)), linux.getpgid(child.id.?));
+    t.expectEqual("the group by default", posix.getpgid(0), posix.getpgid(plain.id.?));
+    for ([_]process.Child{ leader, member }) |child| t.expectEqual("the group", leader.id.?, @as(posix.Pid, @intCast(posix.getpgid(child.id.?))));
 }
 
 /// The line of a /proc/PID/status that begins with `key`.
@@ -190,20 +191,20 @@ fn userAndGroup(t: *Context) !void {
 
 fn cannotBecome(t: *Context) !void {
     const refusals = [_]anyerror{ error.PermissionDenied, error.InvalidUserId };
-    t.expectAnyError(&refusals, process.spawn(t.io, .{ .argv = t.command("exit", &.{"0"}), .uid = linux.geteuid() + 1 }));
-    t.expectAnyError(&refusals, process.spawn(t.io, .{ .argv = t.command("exit", &.{"0"}), .gid = linux.getegid() + 1 }));
+    t.expectAnyError(&refusals, process.spawn(t.io, .{ .argv = t.command("exit", &.{"0"}), .uid = system.geteuid() + 1 }));
+    t.expectAnyError(&refusals, process.spawn(t.io, .{ .argv = t.command("exit", &.{"0"}), .gid = system.getegid() + 1 }));
 }
 
 /// The child gets a group of its own, because Zig 0.16 stops the child's whole group.
 fn suspended(t: *Context) !void {
     var returned: std.atomic.Value(bool) = .init(false);
     var spawning = try t.io.concurrent(spawnSuspended, .{ t, &returned });
-    var stopped: linux.pid_t = 0;
+    var stopped: std.posix.pid_t = 0;
     t.eventually("the child stopped", kernel.findStoppedChild, .{&stopped});
     const watch = t.stopwatch();
     while (!returned.load(.acquire) and watch.elapsed().toMilliseconds() < 2000) t.settle();
     const returned_while_stopped = returned.load(.acquire);
-    _ = linux.kill(stopped, .CONT);
+    _ = system.kill(stopped, .CONT);
     var child = try spawning.await(t.io);
     try children.expectTerm(t, .{ .exited = 7 }, &child);
     t.expect(returned_while_stopped, "spawn waited for the suspended child, whose id the caller needs to resume it", .{});

@@ -2,10 +2,11 @@
 
 const std = @import("std");
 const Io = std.Io;
-const linux = std.os.linux;
 const process = std.process;
 const conformance = @import("iobench").conformance;
 const Context = conformance.Context;
+const system = conformance.posix.system;
+const linux = conformance.posix.linux;
 const contract = conformance.contract;
 const customary = conformance.customary;
 const Channel = @import("../fixtures/Channel.zig");
@@ -17,18 +18,18 @@ const Case = conformance.Case;
 const stdio = "process.SpawnOptions.StdIo.";
 
 pub const cases = scene.around(&.{
-    contract("stdio/inherits-each-stream", stdio ++ "inherit", connects).with(.{.inherit}).prepared(withOwnStdin),
-    contract("stdio/ignores-each-stream", stdio ++ "ignore", connects).with(.{.ignore}).prepared(withOwnStdin),
-    contract("stdio/closes-each-stream", stdio ++ "close", connects).with(.{.close}).prepared(withOwnStdin),
-    contract("stdio/takes-a-file-for-each-stream", stdio ++ "file", connects).with(.{.file}).prepared(withOwnStdin),
-    contract("stdio/pipes-each-stream", stdio ++ "pipe", connects).with(.{.pipe}).prepared(withOwnStdin),
+    contract("stdio/inherits-each-stream", stdio ++ "inherit", connects).with(.{.inherit}).prepared(withOwnStdin).onlyOnLinux(),
+    contract("stdio/ignores-each-stream", stdio ++ "ignore", connects).with(.{.ignore}).prepared(withOwnStdin).onlyOnLinux(),
+    contract("stdio/closes-each-stream", stdio ++ "close", connects).with(.{.close}).prepared(withOwnStdin).onlyOnLinux(),
+    contract("stdio/takes-a-file-for-each-stream", stdio ++ "file", connects).with(.{.file}).prepared(withOwnStdin).onlyOnLinux(),
+    contract("stdio/pipes-each-stream", stdio ++ "pipe", connects).with(.{.pipe}).prepared(withOwnStdin).onlyOnLinux(),
     contract("stdio/ignored-streams-can-be-used", stdio ++ "ignore", ignoredStreamsWork),
     contract("stdio/one-file-for-both-outputs", stdio ++ "file", oneFileForBoth),
     contract("stdio/pipes-carry-bytes-both-ways", stdio ++ "pipe", pipesCarryBytes),
-    customary("stdio/pipes-are-private-and-block-for-the-child", stdio ++ "pipe", pipeFlags),
-    customary("stdio/child-gets-no-other-descriptors", "process.spawn", noOtherDescriptors).with(.{.pipe}).prepared(noteDescriptors),
-    customary("stdio/ignoring-leaves-no-descriptor-to-inherit", stdio ++ "ignore", noOtherDescriptors).with(.{.ignore}).prepared(noteDescriptors),
-    contract("stdio/child-inherits-named-handles", "process.SpawnOptions.inherit_files", inheritsHandles).onlyOnZig(17),
+    customary("stdio/pipes-are-private-and-block-for-the-child", stdio ++ "pipe", pipeFlags).onlyOnLinux(),
+    customary("stdio/child-gets-no-other-descriptors", "process.spawn", noOtherDescriptors).with(.{.pipe}).prepared(noteDescriptors).onlyOnLinux(),
+    customary("stdio/ignoring-leaves-no-descriptor-to-inherit", stdio ++ "ignore", noOtherDescriptors).with(.{.ignore}).prepared(noteDescriptors).onlyOnLinux(),
+    contract("stdio/child-inherits-named-handles", "process.SpawnOptions.inherit_files", inheritsHandles).onlyOnZig(17).onlyOnLinux(),
     contract("stdio/run-collects-both-outputs", "process.run", runCollects),
     contract("stdio/run-stops-at-the-limit", "process.RunOptions.stdout_limit", runStopsAtLimit),
     contract("stdio/run-times-out", "process.RunOptions.timeout", runTimesOut),
@@ -43,11 +44,11 @@ pub const cases = scene.around(&.{
 fn withOwnStdin(t: *Context) !void {
     const file = try t.dir.createFile(t.plain, "input", .{ .read = true });
     defer file.close(t.plain);
-    _ = kernel.granted(t, "dup3", linux.dup3(file.handle, 0, 0));
+    _ = kernel.granted(t, "dup2", system.dup2(file.handle, 0));
 }
 
 /// What a descriptor of a process leads to; empty if it is closed.
-fn target(t: *Context, pid: linux.pid_t, handle: linux.fd_t) []const u8 {
+fn target(t: *Context, pid: std.posix.pid_t, handle: std.posix.fd_t) []const u8 {
     var buffer: [Io.Dir.max_path_bytes]u8 = undefined;
     return scene.print(t, "{s}", .{buffer[0 .. t.dir.readLink(t.plain, scene.print(t, "/proc/{d}/fd/{d}", .{ pid, handle }), &buffer) catch 0]});
 }
@@ -67,7 +68,7 @@ fn startResting(t: *Context, options: process.SpawnOptions) !process.Child {
 fn connects(t: *Context, how: std.meta.Tag(process.SpawnOptions.StdIo)) !void {
     const file = try scene.openFile(t, .read_write);
     defer file.close(t.io);
-    const own = linux.getpid();
+    const own = system.getpid();
     inline for (.{ "stdin", "stdout", "stderr" }, 0..) |name, number| {
         var options: process.SpawnOptions = .{ .argv = &.{} };
         @field(options, name) = switch (how) {
@@ -111,7 +112,7 @@ fn pipesCarryBytes(t: *Context) !void {
     const input: Channel.End = .{ .file = child.stdin.? };
     const output: Channel.End = .{ .file = child.stdout.? };
     child.stdin = null;
-    const payload = t.randomBytes(Channel.overfull_len);
+    const payload = Channel.overfull(t);
     var reading = try t.startBlocked(Channel.End.expectNext, .{ output, t, payload });
     try input.writeAllAndClose(t, payload);
     try reading.await(t.io);
@@ -196,7 +197,7 @@ fn withOwnOutputs(t: *Context) !void {
     for ([_][]const u8{ "stdout", "stderr" }, 1..) |name, number| {
         const file = try t.dir.createFile(t.plain, name, .{});
         defer file.close(t.plain);
-        _ = kernel.granted(t, "dup3", linux.dup3(file.handle, @intCast(number), 0));
+        _ = kernel.granted(t, "dup2", system.dup2(file.handle, @intCast(number)));
     }
 }
 

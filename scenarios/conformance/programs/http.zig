@@ -18,11 +18,11 @@ pub const cases = [_]Case{
     contract("http/server-answers-pipelined-requests", "http.Server", pipelined),
     contract("http/server-outlives-rude-clients", "http.Server", rudeClients),
     contract("http/server-is-canceled-with-open-connections", "http.Server", canceledWithConnections),
-    contract("http/client-reuses-its-connection", "http.Client.fetch", reusesConnection).prepared(sandbox.ownResolver),
-    contract("http/large-body-goes-there-and-back", "http.Client.fetch", largeBody).prepared(sandbox.ownResolver),
-    contract("http/file-is-served", "http.BodyWriter", servesFile).prepared(sandbox.ownResolver),
-    contract("http/many-clients-at-once", "http.Client", manyClients).prepared(sandbox.ownResolver),
-    contract("http/waiting-request-is-canceled", "http.Client.fetch", requestIsCanceled).prepared(sandbox.ownResolver),
+    contract("http/client-reuses-its-connection", "http.Client.fetch", reusesConnection).prepared(sandbox.ownResolver).onlyOnLinux(),
+    contract("http/large-body-goes-there-and-back", "http.Client.fetch", largeBody).prepared(sandbox.ownResolver).onlyOnLinux(),
+    contract("http/file-is-served", "http.BodyWriter", servesFile).prepared(sandbox.ownResolver).onlyOnLinux(),
+    contract("http/many-clients-at-once", "http.Client", manyClients).prepared(sandbox.ownResolver).onlyOnLinux(),
+    contract("http/waiting-request-is-canceled", "http.Client.fetch", requestIsCanceled).prepared(sandbox.ownResolver).onlyOnLinux(),
 };
 
 /// Answers "/echo" with the request's body, "/file" with the file "served", "/never" not at all,
@@ -166,7 +166,7 @@ fn largeBody(t: *Context) !void {
     defer server.stop();
     var client = newClient(t);
     defer client.deinit();
-    const payload = t.randomBytes(Channel.overfull_len);
+    const payload = Channel.overfull(t);
     t.expectBytes("the body", payload, try server.fetch(&client, "/echo", payload));
 }
 

@@ -1,8 +1,7 @@
 //! One check of one behaviour, as an area's `cases` table declares it. Exists at compile time
-//! only, so the body of a case for another Zig version is never analysed.
+//! only, so the body of a case for another Zig version or system is never analysed.
 
 const std = @import("std");
-const Context = @import("Context.zig");
 const Case = @This();
 
 /// `area/what-must-hold`. Expectation files and results refer to it, so it never changes.
@@ -15,7 +14,8 @@ version: u16 = 1,
 /// The one Zig release, as its minor version, that has the cited declaration.
 zig_minor: ?u16 = null,
 shutdown: Shutdown = .like_empty_run,
-prepare: ?*const fn (*Context) anyerror!void = null,
+needs_linux: bool = false,
+Preparation: ?type = null,
 Body: type,
 Arguments: type = struct {
     pub const values = .{};
@@ -67,11 +67,25 @@ pub fn onlyOnZig(case: Case, minor: u16) Case {
     return changed;
 }
 
-/// Runs `prepare` before the runtime starts, while the process has one thread: the place for
-/// namespaces, limits, user ids and `t.environ`. It must not use `t.io`.
-pub fn prepared(case: Case, prepare: *const fn (*Context) anyerror!void) Case {
+/// Skips the case, without compiling it, on other systems. For a case that uses `posix.linux` or
+/// /proc, or expects what only Linux does.
+pub fn onlyOnLinux(case: Case) Case {
     var changed = case;
-    changed.prepare = prepare;
+    changed.needs_linux = true;
+    return changed;
+}
+
+pub fn allOnlyOnLinux(comptime cases: anytype) @TypeOf(cases) {
+    var changed = cases;
+    for (&changed) |*case| case.* = case.onlyOnLinux();
+    return changed;
+}
+
+/// Runs `prepare`, a `fn (t: *Context) !void`, before the runtime starts, while the process has
+/// one thread: the place for namespaces, limits, user ids and `t.environ`. It must not use `t.io`.
+pub fn prepared(case: Case, prepare: anytype) Case {
+    var changed = case;
+    changed.Preparation = Holding(prepare);
     return changed;
 }
 

@@ -6,6 +6,7 @@ const Case = @import("Case.zig");
 const Context = @import("Context.zig");
 const Program = @import("Program.zig");
 const Rule = @import("Rule.zig");
+const posix = @import("posix.zig");
 const Suite = @This();
 
 rules: []const Rule,
@@ -22,8 +23,9 @@ pub const Entry = struct {
     version: u16,
     shutdown: Case.Shutdown,
     prepare: ?*const fn (*Context) anyerror!void,
-    /// Null when this Zig does not have the cited declaration.
+    /// Null in a build that `absence` gives a reason for.
     run: ?*const fn (*Context) anyerror!void,
+    absence: ?[]const u8 = null,
 };
 
 /// `areas` is a tuple of files, each with a `cases` table, a `programs` table or both.
@@ -51,9 +53,10 @@ pub fn indexOf(suite: Suite, name: []const u8) ?usize {
 }
 
 fn entry(comptime case: Case, comptime file: []const u8) Entry {
-    const applies = (case.zig_minor orelse builtin.zig_version.minor) == builtin.zig_version.minor;
+    const is_in_zig = (case.zig_minor orelse builtin.zig_version.minor) == builtin.zig_version.minor;
+    const applies = is_in_zig and (posix.is_linux or !case.needs_linux);
     checkName(case.name);
-    if (applies) checkCitation(case.name, case.cites);
+    if (is_in_zig) checkCitation(case.name, case.cites);
     return .{
         .name = case.name,
         .cites = case.cites,
@@ -61,7 +64,8 @@ fn entry(comptime case: Case, comptime file: []const u8) Entry {
         .basis = case.basis,
         .version = case.version,
         .shutdown = case.shutdown,
-        .prepare = case.prepare,
+        .absence = if (applies) null else if (is_in_zig) "needs Linux" else "not part of this Zig version",
+        .prepare = if (applies and case.Preparation != null) &case.Preparation.?.values else null,
         .run = if (applies) struct {
             fn run(t: *Context) anyerror!void {
                 return @call(.auto, case.Body.values, .{t} ++ case.Arguments.values);

@@ -1,8 +1,9 @@
-//! What the process holds at one moment. Read from /proc on Linux; elsewhere only the heap is known.
+//! What the process holds at one moment. Read from /proc on Linux. Elsewhere only the descriptors and
+//! the heap are known.
 
-const builtin = @import("builtin");
 const std = @import("std");
-const linux = std.os.linux;
+const posix = @import("posix.zig");
+const linux = posix.linux;
 const Heap = @import("Heap.zig");
 const Usage = @This();
 
@@ -17,7 +18,10 @@ heap_bytes: usize = 0,
 
 pub fn measure(heap: *const Heap) Usage {
     var usage: Usage = .{ .heap_bytes = heap.live_bytes.load(.monotonic) };
-    if (builtin.os.tag != .linux) return usage;
+    if (!posix.is_linux) {
+        for (0..posix.most_descriptors) |handle| usage.descriptors += @intFromBool(posix.isOpen(@intCast(handle)));
+        return usage;
+    }
     usage.forEachEntry("/proc/self/fd", countDescriptor);
     usage.forEachEntry("/proc/self/task", countThread);
     usage.mappings = occurrences("/proc/self/maps", '\n');

@@ -117,7 +117,7 @@ fn wantsAnother(pool: *Pool, result: Result) bool {
 }
 
 fn attemptCase(pool: *Pool, result: *const Result, seed: u64) !Attempt {
-    if (result.case.run == null) return .{ .outcome = .skipped, .message = "not part of this Zig version" };
+    if (result.case.absence) |reason| return .{ .outcome = .skipped, .message = reason };
     return pool.attempt(.{ .case = result.index }, seed, switch (result.case.shutdown) {
         .like_empty_run => pool.check,
         .clean => .all,

@@ -3,6 +3,7 @@
 
 const std = @import("std");
 const Io = std.Io;
+const posix = @import("iobench").conformance.posix;
 const Complaint = @import("Complaint.zig");
 const keeper = @import("keeper.zig");
 const subject = @import("subject.zig");
@@ -71,6 +72,7 @@ fn checkLimits(complaint: *Complaint) !void {
         .{ .CPU, "cur", 60, "seconds of CPU time", "-t" },
     }) |row| {
         const resource, const field, const needed, const unit, const option = row;
+        if (!@hasField(std.posix.rlimit_resource, @tagName(resource))) continue;
         const limit = @field(std.posix.getrlimit(resource) catch unreachable, field);
         if (limit < needed) return complaint.raise(
             "the limit is {d} {s}, and the cases need {d}. Raise it with ulimit {s}.",
@@ -106,7 +108,7 @@ fn useFolder(process: subject.Process, check: Check, step: *[]const u8) !void {
     step.* = "create a hard link";
     try dir.hardLink("file", dir, "twin", io, .{});
     step.* = "use any byte in a file's name";
-    try dir.createDir(io, "\xff\\\n*", .default_dir);
+    if (posix.is_linux) try dir.createDir(io, "\xff\\\n*", .default_dir);
     step.* = "lock a file";
     const twin = try dir.openFile(io, "twin", .{});
     defer twin.close(io);
@@ -119,7 +121,7 @@ fn useFolder(process: subject.Process, check: Check, step: *[]const u8) !void {
 }
 
 fn checkDevices(io: Io, complaint: *Complaint) !void {
-    for ([_][]const u8{ "/dev/null", "/dev/zero", "/proc/self/task" }) |path| {
+    for ([_][]const u8{ "/dev/null", "/dev/zero" } ++ if (posix.is_linux) .{"/proc/self/task"} else .{}) |path| {
         Io.Dir.cwd().access(io, path, .{}) catch |err| return complaint.raise("the cases need {s}: {s}.", .{ path, explain(err) });
     }
     useLoopback(io) catch |err|

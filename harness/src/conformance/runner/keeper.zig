@@ -1,17 +1,13 @@
 //! Looks after one attempt: gives the case a process and a folder, holds it to its time limit,
 //! and removes both afterwards, even if the runner has been killed meanwhile.
 
-const builtin = @import("builtin");
 const std = @import("std");
 const Io = std.Io;
 const Attempt = @import("Attempt.zig");
+const isolation = @import("isolation.zig");
 const stacks = @import("stacks.zig");
 const makePrintable = @import("text.zig").makePrintable;
 const subject = @import("subject.zig");
-pub const system = switch (builtin.os.tag) {
-    .linux => @import("linux.zig"),
-    else => @compileError("the conformance runner supports Linux only"),
-};
 
 /// The first argument that makes the executable a keeper. The second is an `Attempt.Request`.
 pub const flag = "--as-keeper";
@@ -23,7 +19,7 @@ const output_limit = 64 * 1024 * 1024;
 /// Prints an `Attempt` on stdout.
 pub fn main(process: subject.Process, request_json: []const u8) !u8 {
     const request = try std.json.parseFromSliceLeaky(Attempt.Request, process.arena, request_json, .{});
-    if (!system.becomeKeeper()) return 1;
+    if (!try isolation.becomeKeeper()) return 1;
     const result = attempt(process, request, subject.runCase) catch |err| {
         const text = try std.fmt.allocPrint(process.arena, "cannot start a case in {s}: {t}.", .{ temporaryRoot(process), err });
         try Io.File.stderr().writeStreamingAll(process.plain, text);
@@ -57,16 +53,16 @@ pub fn attempt(process: subject.Process, request: Attempt.Request, comptime run:
     const output = try folder.createFile(io, "output", .{ .read = true });
     defer output.close(io);
     try folder.deleteFile(io, "output");
-    const record = try system.share(subject.Record);
-    defer system.unshare(record);
+    const record = try isolation.share(subject.Record);
+    defer isolation.unshare(record);
     record.* = .{};
 
     const started: Io.Timestamp = .now(io, .awake);
-    const pid = try system.fork(folder, output) orelse run(process, request, record);
+    const pid = try isolation.fork(folder, output) orelse run(process, request, record);
     const watched = watch(io, pid, output, request.time_limit_ms);
     const duration = started.untilNow(io, .awake);
     var result = judged: {
-        defer system.killDescendants(io, pid);
+        defer isolation.killDescendants(io, pid);
         // Before the threads are asked for their stacks, which disturbs them.
         const judged = try judge(process.arena, record, try watched, request);
         if (judged.outcome == .timeout) askForStacks(io, pid, record);
@@ -83,24 +79,27 @@ pub fn attempt(process: subject.Process, request: Attempt.Request, comptime run:
     return result;
 }
 
-/// A thread that blocks the signal does not answer, so this waits for half a second at most.
-fn askForStacks(io: Io, pid: system.Pid, record: *const subject.Record) void {
-    const asked = system.signalThreads(io, pid, subject.stack_signal, record.stacks.len);
-    for (0..50) |_| {
-        if (record.stacks_done.load(.monotonic) >= asked) return;
-        io.sleep(.fromMilliseconds(10), .awake) catch return;
+/// A thread that answers stays in the handler, with the signal blocked, so the next signal goes to
+/// another thread. This ends when none has answered for half a second.
+fn askForStacks(io: Io, pid: isolation.Pid, record: *const subject.Record) void {
+    for (0..record.stacks.len) |asked| {
+        std.posix.kill(pid, subject.stack_signal) catch return;
+        for (0..250) |_| {
+            if (record.stacks_done.load(.monotonic) > asked) break;
+            io.sleep(.fromMilliseconds(2), .awake) catch return;
+        } else return;
     }
 }
 
-const Watched = union(enum) { ended: system.Ending, late, flooding };
+const Watched = union(enum) { ended: isolation.Ending, late, flooding };
 
-fn watch(io: Io, pid: system.Pid, output: Io.File, time_limit_ms: u64) !Watched {
+fn watch(io: Io, pid: isolation.Pid, output: Io.File, time_limit_ms: u64) !Watched {
     // Counted in ticks, so that time for which the whole machine stood still is not held against the case.
     const tick_ms = 100;
     var waited_ms: u64 = 0;
     while (waited_ms < time_limit_ms) {
         const before: Io.Timestamp = .now(io, .awake);
-        if (try system.wait(pid, tick_ms)) |ending| return .{ .ended = ending };
+        if (try isolation.wait(pid, tick_ms)) |ending| return .{ .ended = ending };
         if (try output.length(io) > output_limit) return .flooding;
         waited_ms += @intCast(@min(tick_ms, before.untilNow(io, .awake).toMilliseconds()));
     }
@@ -131,7 +130,7 @@ fn judge(arena: std.mem.Allocator, record: *const subject.Record, watched: Watch
         .late => std.fmt.allocPrint(arena, "still running after {f}{s}", .{ Io.Duration.fromMilliseconds(@intCast(request.time_limit_ms)), when }),
         .flooding => std.fmt.allocPrint(arena, "stopped after printing more than {Bi}", .{output_limit}),
         .ended => |ending| switch (ending) {
-            .signaled => |signal| std.fmt.allocPrint(arena, "killed by SIG{s}{s}", .{ system.signalName(signal), when }),
+            .signaled => |signal| std.fmt.allocPrint(arena, "killed by SIG{s}{s}", .{ isolation.signalName(signal), when }),
             .exited => |status| if (status == record.passing_status) {
                 result.outcome = .pass;
                 return result;

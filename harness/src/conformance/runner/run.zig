@@ -1,6 +1,5 @@
 //! The runner, from its command line to its exit status.
 
-const builtin = @import("builtin");
 const std = @import("std");
 const Io = std.Io;
 const Suite = @import("iobench").conformance.Suite;
@@ -14,13 +13,12 @@ const Report = @import("Report.zig");
 const Result = @import("Result.zig");
 const coverage = @import("coverage.zig");
 const host = @import("host.zig");
+const isolation = @import("isolation.zig");
 const keeper = @import("keeper.zig");
 const names = @import("names.zig");
 const partial = @import("partial.zig");
 const rules = @import("rules.zig");
 const subject = @import("subject.zig");
-
-const zig = builtin.zig_version_string;
 
 const case_names: [suite.cases.len][]const u8 = all: {
     @setEvalBranchQuota(100_000);
@@ -129,8 +127,7 @@ fn runCases(process: subject.Process, report: Report, results: []Result, complai
 
 /// A runner must not outlive a killed `iobench conform`. The keepers then clear up.
 fn exitWithReader() void {
-    while (!keeper.system.readerHasGone(-1)) {}
-    std.process.exit(2);
+    if (isolation.readerHasGone(-1)) std.process.exit(2);
 }
 
 fn select(patterns: []const []const u8, expectations: Expectations, complaint: *Complaint) ![]Result {
@@ -235,7 +232,7 @@ fn replaceFile(process: subject.Process, path: []const u8, bytes: []const u8) !v
 
 fn runInProcess(process: subject.Process, options: Options, name: []const u8, complaint: *Complaint) !u8 {
     const index = suite.indexOf(name) orelse return noSuchCase(name, complaint);
-    if (suite.cases[index].run == null) return complaint.raise("'{s}' is not part of Zig {s}.", .{ name, zig });
+    if (suite.cases[index].absence) |reason| return complaint.raise("cannot run '{s}': {s}.", .{ name, reason });
     const folder = try keeper.makeFolder(process);
     try std.process.setCurrentPath(process.plain, folder);
     try Io.File.stderr().writeStreamingAll(process.plain, try std.fmt.allocPrint(process.arena, "The case's files stay in {s}\n", .{folder}));
