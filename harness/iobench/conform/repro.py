@@ -184,7 +184,11 @@ pub fn build(b: *std.Build) void {{
     const optimize = b.standardOptimizeOption(.{{}});
     for (names) |name| {{
         const source = b.path(b.fmt("{{s}}.zig", .{{name}}));
-        const module = b.createModule(.{{ .root_source_file = source, .target = b.graph.host, .optimize = optimize }});
+        const module = b.createModule(.{{
+            .root_source_file = source,
+            .target = b.graph.host,
+            .optimize = optimize,
+        }});
 {"".join(f"        {line}{chr(10)}" for line in lines)}\
         const program = b.addExecutable(.{{ .name = name, .root_module = module }});
         b.installArtifact(program);
