@@ -69,7 +69,7 @@ pub fn RuntimeOn(comptime Loop: type) type {
         }
 
         pub fn backend(runtime: *const Runtime) Loop.Backend {
-            return runtime.scheduler.event_loop.backend();
+            return runtime.scheduler.events.loop.backend();
         }
 
         /// `coro.startWith`, where the executor and the stack pool default to this runtime's.

@@ -4,6 +4,7 @@ const shared = @import("io");
 const Task = shared.Task;
 const Executor = @import("Executor.zig");
 const Frame = @import("Frame.zig");
+const Station = @import("station.zig").Station;
 
 /// Its address tells the threads apart.
 threadlocal var thread_mark: u8 = 0;
@@ -17,7 +18,7 @@ pub fn Scheduler(comptime Loop: type) type {
     return struct {
         services: shared.Services,
         executor: Executor,
-        event_loop: Loop,
+        events: Station(Loop),
         stack_pool: fiber.StackPool,
         stacks: shared.ThreadStacks(Loop),
         block_cache: shared.BlockCache = shared.blockCache(Frame),
@@ -41,9 +42,9 @@ pub fn Scheduler(comptime Loop: type) type {
             scheduler.* = .{
                 .services = .init(scheduler, gpa, options),
                 .executor = undefined,
-                .event_loop = event_loop,
+                .events = .{ .loop = event_loop },
                 .stack_pool = .init(gpa, options.stacks),
-                .stacks = .init(&scheduler.stack_pool, &scheduler.event_loop),
+                .stacks = .init(&scheduler.stack_pool, &scheduler.events.loop),
                 .resident = .{ .services = &scheduler.services, .hooks = &hooks },
                 .owner = &thread_mark,
                 .host = shared.Resident.hostTask(),
@@ -59,7 +60,7 @@ pub fn Scheduler(comptime Loop: type) type {
             scheduler.resident.moveOut();
             if (shared.Resident.hostTask()) |task| task.pins -= @intFromBool(task == scheduler.host);
             scheduler.services.deinit();
-            scheduler.event_loop.deinit();
+            scheduler.events.loop.deinit();
             scheduler.block_cache.deinit(scheduler.services.gpa);
             scheduler.stacks.deinit();
             scheduler.stack_pool.deinit();
@@ -84,8 +85,8 @@ pub fn Scheduler(comptime Loop: type) type {
             return named and (shared.Resident.hostTask() orelse return true) == scheduler.host;
         }
 
-        pub fn loop(scheduler: *Self) *Loop {
-            return &scheduler.event_loop;
+        pub fn station(scheduler: *Self) *Station(Loop) {
+            return &scheduler.events;
         }
 
         pub fn blocks(scheduler: *Self) ?*shared.BlockCache {
@@ -108,7 +109,7 @@ pub fn Scheduler(comptime Loop: type) type {
             if (scheduler.isOwner()) return scheduler.executor.ready.push(task);
             scheduler.services.beginVisit();
             defer scheduler.services.endVisit();
-            if (scheduler.inbox.push(task)) scheduler.event_loop.wake();
+            if (scheduler.inbox.push(task)) scheduler.events.loop.wake();
         }
 
         /// The task can be parked while still on its stack, because only this thread runs tasks.
@@ -134,8 +135,8 @@ pub fn Scheduler(comptime Loop: type) type {
                 const limit_ns = scheduler.resident.shareThread();
                 // The turns of other runtimes may have ended a wait.
                 if (executor.isIdle() and executor.outside.status == .waiting) {
-                    scheduler.inbox.sleep(&scheduler.event_loop, limit_ns);
-                } else scheduler.event_loop.run(0);
+                    scheduler.inbox.sleep(&scheduler.events.loop, limit_ns);
+                } else scheduler.events.loop.run(0);
             }
             scheduler.admitArrivals();
         }
@@ -150,7 +151,7 @@ pub fn Scheduler(comptime Loop: type) type {
         /// While the thread waits in another runtime.
         fn turn(resident: *shared.Resident) bool {
             const scheduler: *Self = @alignCast(@fieldParentPtr("resident", resident));
-            scheduler.event_loop.run(0);
+            scheduler.events.loop.run(0);
             scheduler.admitArrivals();
             if (scheduler.executor.isIdle()) return false;
             // Marks the code outside as absent, so that a job cannot wait in its name.

@@ -56,7 +56,7 @@ pub fn io(runtime: *Runtime) std.Io {
 }
 
 pub fn backend(runtime: *const Runtime) Backend {
-    return runtime.scheduler.workers[0].loop.backend();
+    return runtime.scheduler.workers[0].station.loop.backend();
 }
 
 pub fn threads(runtime: *const Runtime) u16 {

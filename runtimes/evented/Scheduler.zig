@@ -9,6 +9,7 @@ const Task = shared.Task;
 const Idlers = @import("Idlers.zig");
 const Runtime = @import("Runtime.zig");
 const SharedQueue = @import("SharedQueue.zig");
+const Station = @import("Station.zig");
 const Worker = @import("Worker.zig");
 const Scheduler = @This();
 
@@ -37,7 +38,7 @@ pub fn init(scheduler: *Scheduler, gpa: std.mem.Allocator, options: Runtime.Opti
     // A thread that another runtime lives on cannot be switched from task to task by this one.
     try if (shared.Resident.first() == null) workers[0].adoptCaller(options.backend) else workers[0].startThread(options.backend);
     // The others get the backend that the first one got.
-    const backend: Loop.Options.Choice = if (workers[0].loop.backend() == .epoll) .epoll else .io_uring;
+    const backend: Loop.Options.Choice = if (workers[0].station.loop.backend() == .epoll) .epoll else .io_uring;
     for (workers[1..]) |*worker| try worker.startThread(backend);
 }
 
@@ -58,8 +59,8 @@ pub fn current(_: *Scheduler, resident: *shared.Resident) *Task {
     return &(Worker.of(resident).running orelse return Task.foreign()).task;
 }
 
-pub fn loop(scheduler: *Scheduler) *Loop {
-    return &Worker.here(scheduler).?.loop;
+pub fn station(scheduler: *Scheduler) *Station {
+    return &Worker.here(scheduler).?.station;
 }
 
 pub fn blocks(scheduler: *Scheduler) ?*shared.BlockCache {
@@ -97,7 +98,7 @@ noinline fn readyFromOutside(scheduler: *Scheduler, task: *Task) void {
 
 pub fn callSleeper(scheduler: *Scheduler) void {
     const worker: *Worker = @alignCast(@fieldParentPtr("seat", scheduler.idlers.call() orelse return));
-    worker.loop.wake();
+    worker.station.loop.wake();
 }
 
 /// Whether any task that may move is waiting for a thread.

@@ -16,16 +16,17 @@ const Idlers = @import("Idlers.zig");
 const RunQueue = @import("RunQueue.zig");
 const Runtime = @import("Runtime.zig");
 const Scheduler = @import("Scheduler.zig");
+const Station = @import("Station.zig");
 const Worker = @This();
 
-// Other threads use these four, and call `loop.wake`.
+// Other threads use these four, and `station`.
 queue: RunQueue align(std.atomic.cache_line) = .{},
 /// Pinned tasks that another thread woke.
 inbox: shared.Inbox = .{},
 seat: Idlers.Seat = .{},
 scheduler: *Scheduler,
 
-loop: loops.Loop align(std.atomic.cache_line) = undefined,
+station: Station align(std.atomic.cache_line) = undefined,
 has_loop: bool = false,
 /// Runnable tasks that may not be stolen.
 pinned: loops.Fifo(Task) = .{},
@@ -68,7 +69,7 @@ var overflow_detector: fiber.overflow.Detector = .{
 pub fn init(worker: *Worker, scheduler: *Scheduler) void {
     worker.* = .{
         .scheduler = scheduler,
-        .stacks = .init(&scheduler.stacks, &worker.loop),
+        .stacks = .init(&scheduler.stacks, &worker.station.loop),
         .resident = .{ .services = &scheduler.services, .hooks = &hooks },
     };
 }
@@ -83,7 +84,7 @@ pub fn deinit(worker: *Worker) void {
     assert(worker.queue.len() == 0 and worker.pinned.isEmpty()); // Every task has been awaited.
     worker.stacks.deinit();
     worker.blocks.deinit(worker.scheduler.services.gpa);
-    if (worker.has_loop) worker.loop.deinit();
+    if (worker.has_loop) worker.station.loop.deinit();
 }
 
 /// The calling thread's worker.
@@ -136,12 +137,12 @@ pub fn startThread(worker: *Worker, backend: loops.Loop.Options.Choice) Runtime.
 
 pub fn joinThread(worker: *Worker) void {
     if (worker.home != .thread) return;
-    if (worker.has_loop) worker.loop.wake();
+    if (worker.has_loop) worker.station.loop.wake();
     worker.home.thread.join();
 }
 
 fn makeLoop(worker: *Worker, backend: loops.Loop.Options.Choice) loops.Loop.InitError!void {
-    worker.loop = try .init(worker.scheduler.services.gpa, .{ .backend = backend });
+    worker.station = .{ .loop = try .init(worker.scheduler.services.gpa, .{ .backend = backend }) };
     worker.has_loop = true;
     overflow_detector.install();
 }
@@ -174,7 +175,7 @@ inline fn announce(worker: *Worker) void {
 
 /// For other threads, with a task that is pinned here.
 pub fn send(worker: *Worker, task: *Task) void {
-    if (worker.inbox.push(task)) worker.loop.wake();
+    if (worker.inbox.push(task)) worker.station.loop.wake();
 }
 
 fn enqueuePinned(worker: *Worker, task: *Task) void {
@@ -221,7 +222,7 @@ inline fn successor(worker: *Worker) ?*Fiber {
 
 pub fn poll(worker: *Worker) void {
     worker.runs_until_poll = runs_per_poll;
-    worker.loop.run(0);
+    worker.station.run(0);
     _ = worker.shareThread();
 }
 

@@ -18,7 +18,7 @@ pub fn findTask(worker: *Worker) ?*Task {
     const scheduler = worker.scheduler;
     const idlers = &scheduler.idlers;
     // Submitting a batch is work, during which nobody should count on this worker or ring it.
-    if (scheduler.workers.len > 1 and worker.loop.hasBatch()) {
+    if (scheduler.workers.len > 1 and worker.station.hasBatch()) {
         worker.poll();
         if (worker.nextTask()) |task| return task;
     }
@@ -37,13 +37,13 @@ pub fn findTask(worker: *Worker) ?*Task {
             if (scheduler.hasLooseWork()) worker.poll();
             if (worker.nextTask()) |task| return task;
             const found = search(worker);
-            if (found == .busy_workers) worker.inbox.sleep(&worker.loop, nap_ns);
+            if (found == .busy_workers) worker.inbox.sleep(&worker.station, nap_ns);
             if (worker.nextTask()) |task| return task;
             if (found != .nothing) continue;
         }
         idlers.sit(&worker.seat);
         if (searching) idlers.stopSearch();
-        if (!scheduler.hasLooseWork()) worker.inbox.sleep(&worker.loop, limit_ns);
+        if (!scheduler.hasLooseWork()) worker.inbox.sleep(&worker.station, limit_ns);
         searching = idlers.rise(&worker.seat);
         if (worker.nextTask()) |task| return task;
     }

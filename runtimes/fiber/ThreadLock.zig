@@ -18,6 +18,10 @@ pub fn acquire(lock: *ThreadLock) void {
     if (lock.held.swap(true, .acquire)) lock.acquireContended();
 }
 
+pub fn tryAcquire(lock: *ThreadLock) bool {
+    return !lock.held.swap(true, .acquire);
+}
+
 pub fn release(lock: *ThreadLock) void {
     lock.held.store(false, .release);
 }

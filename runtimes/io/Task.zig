@@ -14,8 +14,8 @@ const Services = @import("Services.zig");
 const Task = @This();
 
 state: std.atomic.Value(u32) = .init(0),
-/// Reasons to stay on the present thread, such as a timer in its loop. Belongs to the task while
-/// it runs, and to whoever claims it while it is parked.
+/// Reasons to stay on the present thread, such as a `coro` runtime that it made there. Only the
+/// task changes it.
 pins: u8 = 0,
 /// The event that ended the last park, from its claimer. Saves `unpark` an atomic step.
 delivered: Events = .{},

@@ -78,14 +78,15 @@ pub fn Caller(comptime Scheduler: type) type {
 
         fn parkUntil(caller: Self, awaited: Task.Events, until_ns: u64) Task.Events {
             var alarm: Alarm = .{ .timer = .{ .deadline_ns = until_ns, .callback = Alarm.ring }, .caller = caller };
-            const pins = caller.task.pins;
-            caller.task.pins += 1;
-            defer caller.task.pins = pins;
-            caller.scheduler.loop().startTimer(&alarm.timer);
+            const station = caller.scheduler.station();
+            station.startTimer(&alarm.timer);
             caller.scheduler.park(caller.task, awaited);
             const posted = caller.task.unpark(.{ .signal = true, .expiry = true });
-            // The pin holds unless the alarm rang, so this is still the timer's loop.
-            if (!posted.expiry) caller.scheduler.loop().stopTimer(&alarm.timer);
+            if (!posted.expiry) {
+                station.stopTimer(&alarm.timer);
+                // It may have rung on another thread just before that.
+                _ = caller.task.unpark(.{ .expiry = true });
+            }
             return posted;
         }
 
@@ -94,16 +95,11 @@ pub fn Caller(comptime Scheduler: type) type {
             caller: Self,
 
             fn ring(timer: *Timer) void {
-                @as(*Alarm, @fieldParentPtr("timer", timer)).caller.release(.{ .expiry = true });
+                const alarm: *Alarm = @fieldParentPtr("timer", timer);
+                const scheduler, const task = .{ alarm.caller.scheduler, alarm.caller.task };
+                if (task.post(.{ .expiry = true })) wake(scheduler, task);
             }
         };
-
-        /// For the callback of the one thing that the task pinned itself for.
-        pub fn release(caller: Self, event: Task.Events) void {
-            if (!caller.task.post(event)) return;
-            caller.task.pins -= 1;
-            wake(caller.scheduler, caller.task);
-        }
     };
 }
 

@@ -53,7 +53,7 @@ fn transfer(
     operation: Completion.Operation,
 ) Io.Cancelable!?usize {
     if (caller.task.isForeign()) return null;
-    if (caller.scheduler.loop().transfersFiles()) {
+    if (caller.scheduler.station().transfersFiles()) {
         // io_uring ignores the offset of a pipe, where std relies on an error to fall back to
         // streaming. An empty transfer asks the kernel that, and touches no disk.
         const refusal = call(file.handle, buffers.ptr, 0, offset, 0);

@@ -13,15 +13,15 @@
 //! | `park(s, *Task, Events)` | leaves the calling task, through `Task.park` |
 //! | `yield(s, *Task)` | lets the other tasks and the loop run |
 //! | `isSaturated(s) bool` | tells whether other tasks wait to run and no thread is free for them |
-//! | `loop(s)` | gives the calling thread's loop |
+//! | `station(s)` | gives the calling thread's timers and loop; see `coro/station.zig` for its functions |
 //!
 //! A new task runs `task.closure.?.run()`. Once off its stack, the scheduler calls `retire`.
-//! A task with `pins` must go on where it left off: that is how an operation is always canceled
-//! on the loop that owns it, with no message between loops.
+//! A task with `pins` must go on on the thread where it left off.
 
 pub const Task = @import("Task.zig");
 pub const Services = @import("Services.zig");
 pub const Resident = @import("Resident.zig");
+pub const Flight = @import("Flight.zig");
 pub const Inbox = @import("Inbox.zig");
 pub const ThreadStacks = @import("thread_stacks.zig").ThreadStacks;
 pub const BlockCache = @import("BlockCache.zig");

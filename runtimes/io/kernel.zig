@@ -6,8 +6,8 @@ const linux = std.os.linux;
 const loops = @import("loop");
 const Completion = loops.Completion;
 const Identity = loops.descriptors.Identity;
-const signal = @import("caller.zig").signal;
 const Deadline = @import("Deadline.zig");
+const Flight = @import("Flight.zig");
 
 pub const Interest = struct {
     fd: linux.fd_t,
@@ -20,14 +20,13 @@ pub const Interest = struct {
 /// for the callback, since the kernel holds the caller's buffers until then. If the operation
 /// had taken effect, that is the result, and the cancel stays pending.
 pub fn perform(caller: anytype, fd: linux.fd_t, operation: Completion.Operation) Io.Cancelable!usize {
-    var request: Request(@TypeOf(caller)) = .{ .caller = caller, .completion = .{ .fd = fd, .operation = operation } };
-    const completion = &request.completion;
+    var legs = [1]Flight.Leg{.{ .completion = .{ .fd = fd, .operation = operation } }};
+    const completion = &legs[0].completion;
     while (true) {
         // In the loop's queue a send waits for other tasks' turns, which only a batch is worth.
         const at_once = caller.task.isForeign() or operation == .send and !caller.scheduler.isSaturated();
         const done = at_once and completion.attempt();
-        if (!done and !caller.task.isForeign()) request.run();
-        std.debug.assert(completion.state == .idle); // The kernel has let go of the buffers.
+        if (!done and !caller.task.isForeign()) _ = Flight.run(caller, &legs, .never);
         switch (completion.errno()) {
             .CANCELED, .INTR => try caller.task.checkCancel(),
             // From a descriptor that its owner made non-blocking, or on a foreign thread.
@@ -48,29 +47,6 @@ pub fn attempt(fd: linux.fd_t, operation: Completion.Operation) ?usize {
 
 fn returned(completion: *const Completion) usize {
     return @bitCast(@as(isize, completion.result));
-}
-
-fn Request(comptime Caller: type) type {
-    return struct {
-        caller: Caller,
-        completion: Completion,
-
-        fn run(request: *@This()) void {
-            const caller = request.caller;
-            const pins = caller.task.pins;
-            caller.task.pins += 1;
-            defer caller.task.pins = pins;
-            request.completion.callback = finish;
-            caller.scheduler.loop().submit(&request.completion);
-            if (caller.wait(.never) == .signaled) return;
-            caller.scheduler.loop().cancel(&request.completion);
-            caller.awaitSignal();
-        }
-
-        fn finish(completion: *Completion) void {
-            @as(*@This(), @fieldParentPtr("completion", completion)).caller.release(.{ .signal = true });
-        }
-    };
 }
 
 /// Takes the place of a descriptor that was closed during a wait, so that the next try fails.
@@ -94,8 +70,7 @@ pub const AwaitAnyError = error{OutOfMemory} || Io.Timeout.Error || Io.Cancelabl
 /// Waits until one of the descriptors may be ready: the caller finds out by trying. Nothing is
 /// transferred, so a timeout or a cancel has nothing to lose.
 pub fn awaitAny(caller: anytype, interests: []const Interest, deadline: Deadline) AwaitAnyError!void {
-    const Watch = Polls(@TypeOf(caller)).Watch;
-    const Slot = union { watch: Watch, entry: linux.pollfd };
+    const Slot = union { leg: Flight.Leg, entry: linux.pollfd };
     var few: [interests_on_stack]Slot = undefined;
     const gpa = caller.services().gpa;
     const slots = if (interests.len <= few.len) &few else try gpa.alloc(Slot, interests.len);
@@ -104,8 +79,18 @@ pub fn awaitAny(caller: anytype, interests: []const Interest, deadline: Deadline
     if (caller.task.isForeign()) {
         return blockThread(@as([*]linux.pollfd, @ptrCast(slots.ptr))[0..interests.len], interests, deadline);
     }
-    var polls: Polls(@TypeOf(caller)) = .{ .caller = caller, .pending = interests.len };
-    return polls.run(@as([*]Watch, @ptrCast(slots.ptr))[0..interests.len], interests, deadline);
+    const legs = @as([*]Flight.Leg, @ptrCast(slots.ptr))[0..interests.len];
+    for (legs, interests) |*leg, interest| leg.* = .{ .completion = .{ .fd = interest.fd, .operation = .{ .poll = interest.direction } } };
+    if (Flight.run(caller, legs, deadline) == .expired) return error.Timeout;
+    try caller.task.checkCancel();
+    // That state lasts, so without a pause the caller would spin.
+    for (legs) |*leg| if (isFalseAlarm(&leg.completion)) return caller.sleep(.after(.awake, std.time.ns_per_ms));
+}
+
+/// io_uring also ends a poll for writing when the peer has only stopped sending.
+fn isFalseAlarm(poll: *const Completion) bool {
+    const telling = @as(i32, poll.awaits().events()) | linux.POLL.ERR | linux.POLL.HUP;
+    return poll.result > 0 and poll.result & telling == 0;
 }
 
 fn blockThread(entries: []linux.pollfd, interests: []const Interest, deadline: Deadline) Io.Timeout.Error!void {
@@ -124,55 +109,6 @@ pub fn isReady(interest: Interest) bool {
 
 fn pollEntry(interest: Interest) linux.pollfd {
     return .{ .fd = interest.fd, .events = interest.direction.events(), .revents = 0 };
-}
-
-/// The task stays pinned throughout, so it and these callbacks run on one thread.
-fn Polls(comptime Caller: type) type {
-    return struct {
-        caller: Caller,
-        pending: usize,
-        /// The task is owed a signal once `pending` falls to this.
-        signal_at: ?usize = null,
-        /// io_uring also ends a poll for writing when the peer has only stopped sending.
-        false_alarm: bool = false,
-
-        const Self = @This();
-        const Watch = struct { completion: Completion, polls: *Self };
-
-        fn run(polls: *Self, watches: []Watch, interests: []const Interest, deadline: Deadline) AwaitAnyError!void {
-            const caller = polls.caller;
-            caller.task.pins += 1;
-            defer caller.task.pins -= 1;
-            const loop = caller.scheduler.loop();
-            for (watches, interests) |*watch, interest| {
-                watch.* = .{ .polls = polls, .completion = .{
-                    .fd = interest.fd,
-                    .operation = .{ .poll = interest.direction },
-                    .callback = finish,
-                } };
-                loop.submit(&watch.completion);
-            }
-            polls.signal_at = polls.pending - 1;
-            const outcome = caller.wait(deadline);
-            if (polls.pending != 0) {
-                polls.signal_at = 0;
-                for (watches) |*watch| loop.cancel(&watch.completion);
-                caller.awaitSignal();
-            }
-            if (outcome == .expired) return error.Timeout;
-            try caller.task.checkCancel();
-            // That state lasts, so without a pause the caller would spin.
-            if (polls.false_alarm) try caller.sleep(.after(.awake, std.time.ns_per_ms));
-        }
-
-        fn finish(completion: *Completion) void {
-            const polls = @as(*Watch, @fieldParentPtr("completion", completion)).polls;
-            const telling = @as(i32, completion.awaits().events()) | linux.POLL.ERR | linux.POLL.HUP;
-            if (completion.result > 0 and completion.result & telling == 0) polls.false_alarm = true;
-            polls.pending -= 1;
-            if (polls.pending == polls.signal_at) signal(polls.caller.scheduler, polls.caller.task);
-        }
-    };
 }
 
 /// The pause before the next try at something that the kernel cannot announce.

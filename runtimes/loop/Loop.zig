@@ -135,24 +135,11 @@ pub fn run(loop: *Loop, limit_ns: ?u64) void {
         loop.pending_count -= 1;
         completion.callback(completion);
     }
-    loop.expireTimers();
+    loop.timers.expire();
 }
 
 fn waitNs(loop: *const Loop, limit_ns: ?u64) ?u64 {
     if (limit_ns == 0 or !loop.finished.isEmpty()) return 0;
     const first = loop.timers.first orelse return limit_ns;
     return @min(first.deadline_ns -| clock.nowNs(), limit_ns orelse std.math.maxInt(u64));
-}
-
-/// At most a bounded number a run, so that a mass expiry delays neither I/O nor the first of
-/// the expired, and a timer that restarts itself in the past cannot hold the loop.
-fn expireTimers(loop: *Loop) void {
-    if (loop.timers.first == null) return;
-    const now_ns = clock.nowNs();
-    for (0..256) |_| {
-        const timer = loop.timers.first orelse return;
-        if (timer.deadline_ns > now_ns) return;
-        loop.timers.remove(timer);
-        timer.callback(timer);
-    }
 }

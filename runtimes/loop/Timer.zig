@@ -3,6 +3,7 @@
 
 const std = @import("std");
 const assert = std.debug.assert;
+const clock = @import("clock.zig");
 const Timer = @This();
 
 /// On `clock.nowNs`. The callback never runs earlier.
@@ -27,6 +28,25 @@ pub const Heap = struct {
         heap.first = if (heap.first) |first| meld(first, timer) else timer;
     }
 
+    /// For a timer that was inserted here.
+    pub fn contains(heap: *const Heap, timer: *const Timer) bool {
+        return timer.before != null or heap.first == timer;
+    }
+
+    /// Runs the callbacks that are due, but at most a bounded number, so that a mass expiry delays
+    /// neither I/O nor the first of the expired, and a timer that restarts itself in the past
+    /// cannot hold the thread.
+    pub fn expire(heap: *Heap) void {
+        if (heap.first == null) return;
+        const now_ns = clock.nowNs();
+        for (0..256) |_| {
+            const timer = heap.first orelse return;
+            if (timer.deadline_ns > now_ns) return;
+            heap.remove(timer);
+            timer.callback(timer);
+        }
+    }
+
     pub fn remove(heap: *Heap, timer: *Timer) void {
         const orphans = meldSiblings(timer.child);
         const before = timer.before orelse {
@@ -37,6 +57,7 @@ pub const Heap = struct {
         assert(before.child == timer or before.sibling == timer); // The timer is in this heap.
         if (before.child == timer) before.child = timer.sibling else before.sibling = timer.sibling;
         if (timer.sibling) |sibling| sibling.before = before;
+        timer.before = null;
         if (orphans) |root| heap.first = meld(heap.first.?, root);
     }
 
@@ -87,6 +108,7 @@ test "the heap agrees with a linear search under random inserts and removals" {
             heap.insert(&timers[i]);
         }
         inside[i] = !inside[i];
+        try std.testing.expectEqual(inside[i], heap.contains(&timers[i]));
 
         var earliest: ?u64 = null;
         for (&timers, inside) |*timer, present| {

@@ -12,12 +12,11 @@
 
 byte posted, awaited;  /* Task.state */
 byte delivered;
-byte pins;
 bool on_stack = true;  /* A thread is using the task's stack. */
 bool queued;
 bool listed;           /* In the futex table. */
 bool timer_set;
-bool loop_free;        /* The timer's thread is not inside the task, so the timer can fire. */
+bool ringing;          /* The lock on the alarms, held for a callback. */
 byte wakes_taken, wakes_seen, cancels_seen;
 bool cancel_sent;
 
@@ -27,7 +26,7 @@ inline enqueue() {
 }
 
 /* Task.post, and what its caller does with a claim. */
-inline post(event, unpins) {
+inline post(event) {
     atomic {
 #ifdef FAULT_CLAIM_AFTER_FAILED_PARK
         claims = (awaited & event) != 0;
@@ -40,7 +39,7 @@ inline post(event, unpins) {
         fi
     }
     if
-    :: claims -> delivered = event; pins = pins - unpins; enqueue()
+    :: claims -> delivered = event; enqueue()
     :: else
     fi
 }
@@ -53,8 +52,7 @@ inline park(events, taken) {
     :: parked
     :: else -> enqueue()
     fi;
-    loop_free = true;
-    atomic { queued -> queued = false; on_stack = true; loop_free = false; moved = pins == 0 }
+    atomic { queued -> queued = false; on_stack = true }
     seen = posted;
     if
     :: awaited != 0 || (seen & taken) != 0 -> atomic { seen = posted; posted = posted & ~taken; awaited = 0 }
@@ -70,21 +68,23 @@ inline acknowledge_cancel() {
 
 active proctype task() {
     byte round, seen;
-    bool parked, moved, removed;
+    bool parked, removed;
     for (round : 1 .. 3) {
         listed = true;
         if
         /* Without a timeout only a cancel is sure to come. */
         :: cancels_seen == 0 -> park((SIGNAL | EXPIRY | CANCEL), SIGNAL)
         :: true ->
-            pins = 1;
             timer_set = true;
             park((SIGNAL | EXPIRY | CANCEL), (SIGNAL | EXPIRY));
             if
-            :: !(seen & EXPIRY) -> assert(timer_set && !moved); timer_set = false
+            :: !(seen & EXPIRY) ->
+                atomic { !ringing -> timer_set = false }
+#ifndef FAULT_LATE_EXPIRY_STAYS
+                posted = posted & ~EXPIRY
+#endif
             :: else
-            fi;
-            pins = 0
+            fi
         fi;
         if
         :: seen & SIGNAL -> wakes_seen++
@@ -108,22 +108,22 @@ active [2] proctype waker() {
     bool claims, took;
     atomic { took = listed; listed = false; wakes_taken = wakes_taken + took }
     if
-    :: took -> post(SIGNAL, 0)
+    :: took -> post(SIGNAL)
     :: else
     fi
 }
 
 active proctype canceler() {
     bool claims;
-    post(CANCEL, 0);
+    post(CANCEL);
     cancel_sent = true
 }
 
-/* Atomic as a whole, because it runs on the one thread that a pinned task can run on. */
+/* On any thread. */
 active proctype timer() {
     bool claims;
 end:
     do
-    :: atomic { timer_set && loop_free -> timer_set = false; post(EXPIRY, 1) }
+    :: atomic { timer_set -> timer_set = false; ringing = true }; post(EXPIRY); ringing = false
     od
 }

@@ -31,7 +31,7 @@ def errors_in(program, tmp_path):
     return check
 
 
-@pytest.mark.parametrize("model", ["park.pml", "idle.pml"])
+@pytest.mark.parametrize("model", sorted(path.name for path in MODELS.glob("*.pml")))
 def test_the_protocol_holds_in_every_interleaving(errors_in, model):
     assert errors_in(model) == 0
 
