@@ -98,6 +98,12 @@ pub fn Scheduler(comptime Loop: type) type {
             return scheduler.crowded;
         }
 
+        pub fn isAlone(scheduler: *Self) bool {
+            const shares_thread = shared.Resident.first() != &scheduler.resident or scheduler.resident.next != null;
+            const has_tasks = scheduler.crowded or !scheduler.executor.isIdle() or !scheduler.inbox.isEmpty();
+            return !shares_thread and !has_tasks and scheduler.events.waiter_count == 0;
+        }
+
         pub fn prepare(scheduler: *Self, frame: *Frame) error{OutOfMemory}!*Task {
             const stack = try if (scheduler.isOwner()) scheduler.stacks.cache.reserve() else scheduler.stack_pool.acquire();
             frame.* = .{ .status = .queued, .stack = stack.memory(), .pooled = stack };

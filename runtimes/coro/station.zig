@@ -5,8 +5,18 @@ const Flight = @import("io").Flight;
 pub fn Station(comptime Loop: type) type {
     return struct {
         loop: Loop,
+        waiter_count: usize = 0,
 
         const Self = @This();
+
+        /// Each wait here is between these two calls.
+        pub fn enter(station: *Self) void {
+            station.waiter_count += 1;
+        }
+
+        pub fn leave(station: *Self) void {
+            station.waiter_count -= 1;
+        }
 
         pub fn transfersFiles(station: *Self) bool {
             return station.loop.transfersFiles();

@@ -22,6 +22,8 @@ pub const Options = struct {
     stacks: StackPool.Options = .{},
     /// How many calls that the kernel can only block on may run at once.
     blocking_threads: u16 = shared.Services.blocking_threads_default,
+    /// `pool` makes each file call far slower, and keeps a slow disk from holding up other tasks.
+    file_calls: shared.Services.FileCalls = .in_place,
 };
 
 pub const Backend = Loop.Backend;

@@ -71,6 +71,12 @@ pub fn isSaturated(scheduler: *Scheduler) bool {
     return Worker.here(scheduler).?.queue.len() != 0 and !scheduler.idlers.any();
 }
 
+pub fn isAlone(scheduler: *Scheduler) bool {
+    const worker = Worker.here(scheduler).?;
+    const has_tasks = worker.queue.len() != 0 or !worker.pinned.isEmpty() or !worker.inbox.isEmpty() or !scheduler.queue.isEmpty();
+    return !has_tasks and worker.resident.next == null and worker.station.isEmpty();
+}
+
 pub fn prepare(scheduler: *Scheduler, record: *Fiber) error{OutOfMemory}!*Task {
     record.* = .{ .stack = try if (Worker.here(scheduler)) |worker| worker.stacks.cache.reserve() else scheduler.stacks.acquire() };
     return &record.task;

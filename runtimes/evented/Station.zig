@@ -16,10 +16,24 @@ loop: loops.Loop,
 /// Held while alarms ring, so that `stopTimer` never returns in the middle of a callback.
 alarms_lock: ThreadLock = .{},
 alarms: loops.Timer.Heap = .{},
+waiter_count: std.atomic.Value(u32) = .init(0),
 /// A stack. Pushing releases and taking acquires, which hands each flight over.
 recalls: std.atomic.Value(?*Flight) = .init(null),
 /// Recalls whose operations have been canceled. Under `loop_lock`.
 recalled: loops.Fifo(Flight) = .{},
+
+/// Each wait here is between these two calls. The second may be on any thread.
+pub fn enter(station: *Station) void {
+    _ = station.waiter_count.fetchAdd(1, .seq_cst);
+}
+
+pub fn leave(station: *Station) void {
+    _ = station.waiter_count.fetchSub(1, .monotonic);
+}
+
+pub fn isEmpty(station: *const Station) bool {
+    return station.waiter_count.load(.seq_cst) == 0;
+}
 
 pub fn transfersFiles(station: *const Station) bool {
     return station.loop.transfersFiles();
@@ -53,13 +67,6 @@ pub fn stopTimer(station: *Station, timer: *loops.Timer) void {
     station.alarms_lock.acquire();
     defer station.alarms_lock.release();
     if (station.alarms.contains(timer)) station.alarms.remove(timer);
-}
-
-/// Whether no task waits here. If the loop is in use, some may.
-pub fn isEmpty(station: *Station) bool {
-    if (station.firstAlarmNs() != null or !station.loop_lock.tryAcquire()) return false;
-    defer station.loop_lock.release();
-    return station.loop.pending_count == 0 and station.recalled.isEmpty() and station.recalls.load(.monotonic) == null;
 }
 
 pub fn hasBatch(station: *Station) bool {

@@ -17,9 +17,14 @@ pub fn push(inbox: *Inbox, task: *Task) bool {
     return inbox.asleep.swap(false, .seq_cst);
 }
 
+/// Only a hint, so monotonic.
+pub fn isEmpty(inbox: *const Inbox) bool {
+    return inbox.newest.load(.monotonic) == null;
+}
+
 /// For the owner. Oldest first.
 pub fn take(inbox: *Inbox) Fifo(Task) {
-    if (inbox.newest.load(.monotonic) == null) return .{};
+    if (inbox.isEmpty()) return .{};
     var rest = inbox.newest.swap(null, .seq_cst);
     var tasks: Fifo(Task) = .{ .tail = rest };
     while (rest) |task| {

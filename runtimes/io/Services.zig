@@ -16,6 +16,10 @@ ready: *const fn (*Services, *Task) void,
 threaded: Io.Threaded,
 /// How many more blocking calls may start. A futex word.
 blocking_permits: std.atomic.Value(u32),
+/// Calls on other threads that a task awaits, and those that wait for another party.
+pooled_count: std.atomic.Value(u32) = .init(0),
+party_count: std.atomic.Value(u32) = .init(0),
+file_calls: FileCalls,
 /// Foreign threads that are queueing a task. The task may run, and its program end the runtime,
 /// before such a thread has rung the loop.
 visitors: std.atomic.Value(usize) = .init(0),
@@ -23,6 +27,12 @@ visitors: std.atomic.Value(usize) = .init(0),
 terminal_mode: ?Io.Terminal.Mode = null,
 
 pub const blocking_threads_default = 128;
+
+/// Where the calls run that wait only if a disk is slow.
+pub const FileCalls = enum { in_place, pool };
+
+/// std's file calls keep several paths on the stack.
+const in_place_stack_min = 64 * 1024;
 
 /// For the field `services` of `scheduler`.
 pub fn init(scheduler: anytype, gpa: std.mem.Allocator, options: anytype) Services {
@@ -37,6 +47,7 @@ pub fn init(scheduler: anytype, gpa: std.mem.Allocator, options: anytype) Servic
         .io = interface(scheduler),
         .ready = Erased.ready,
         .threaded = signals.acquire(gpa, options.environ),
+        .file_calls = if (options.stacks.size < in_place_stack_min) .pool else options.file_calls,
         .blocking_permits = .init(@max(options.blocking_threads, 1)),
     };
 }

@@ -79,6 +79,8 @@ pub fn Caller(comptime Scheduler: type) type {
         fn parkUntil(caller: Self, awaited: Task.Events, until_ns: u64) Task.Events {
             var alarm: Alarm = .{ .timer = .{ .deadline_ns = until_ns, .callback = Alarm.ring }, .caller = caller };
             const station = caller.scheduler.station();
+            station.enter();
+            defer station.leave();
             station.startTimer(&alarm.timer);
             caller.scheduler.park(caller.task, awaited);
             const posted = caller.task.unpark(.{ .signal = true, .expiry = true });

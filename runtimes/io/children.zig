@@ -20,7 +20,7 @@ pub fn processSpawn(caller: anytype, options: process.SpawnOptions) process.Spaw
 
 pub fn spawn(caller: anytype, location: Program.Location, options: process.SpawnOptions) process.SpawnError!process.Child {
     const services = caller.services();
-    return blocking.call(caller, launch, .{ services.gpa, interface(caller.scheduler), services.environ, location, options });
+    return blocking.call(caller, .likely, launch, .{ services.gpa, interface(caller.scheduler), services.environ, location, options });
 }
 
 pub fn processReplace(caller: anytype, options: process.ReplaceOptions) process.ReplaceError {

@@ -14,7 +14,7 @@ const errors = @import("errors.zig");
 const files = @import("files.zig");
 const messages = @import("messages.zig");
 const operations = @import("operations.zig");
-const streams = @import("streams.zig");
+const routes = @import("routes.zig");
 
 const SourceError = error{ EndOfStream, ReadFailed, Unimplemented };
 
@@ -108,11 +108,13 @@ fn copyInKernel(caller: anytype, sink: anytype, source: *File.Reader, limit: Io.
         }
     };
     if (source.mode != .positional and source.mode != .streaming) return null;
-    if (!streams.isStorage(source.file.handle) or !streams.isStorage(sink.file.handle)) return null;
+    const status: routes.Status = .of(source.file.handle);
+    if (!status.isStorage() or !routes.Status.of(sink.file.handle).isStorage()) return null;
+    const is_brief = limit.minInt64(status.size -| source.pos) <= routes.brief_bytes_max;
     const positional = @hasField(@TypeOf(sink), "offset");
     var from_offset: i64 = @bitCast(source.pos);
     var to_offset: i64 = if (positional) @bitCast(sink.offset) else 0;
-    const len = try blocking.call(caller, Range.run, .{
+    const len = try blocking.call(caller, if (is_brief) .seldom else .likely, Range.run, .{
         source.file,
         if (source.mode == .positional) &from_offset else null,
         sink.file,

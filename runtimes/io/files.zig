@@ -9,7 +9,7 @@ const descriptors = @import("loop").descriptors;
 const blocking = @import("blocking.zig");
 const errors = @import("errors.zig");
 const kernel = @import("kernel.zig");
-const streams = @import("streams.zig");
+const routes = @import("routes.zig");
 const vectors = @import("vectors.zig");
 
 pub fn fileReadPositional(caller: anytype, file: File, data: []const []u8, offset: u64) File.ReadPositionalError!usize {
@@ -19,8 +19,8 @@ pub fn fileReadPositional(caller: anytype, file: File, data: []const []u8, offse
     if (buffers.len == 0) return 0;
     const at = std.math.cast(u63, offset) orelse return error.Unseekable;
     const operation: Completion.Operation = .{ .read_at = .{ .vectors = buffers, .offset = at } };
-    const returned = try transfer(caller, file, linux.preadv2, buffers, at, operation) orelse
-        return blocking.callEntry(caller, "fileReadPositional", .{ file, data, offset });
+    const returned = try transfer(caller, file, buffers, at, operation) orelse
+        return blocking.callEntry(caller, .long, "fileReadPositional", .{ file, data, offset });
     return errors.check(File.ReadPositionalError, returned);
 }
 
@@ -38,62 +38,30 @@ pub fn fileWritePositional(
     if (buffers.len == 0) return 0;
     const at = std.math.cast(u63, offset) orelse return error.Unseekable;
     const operation: Completion.Operation = .{ .write_at = .{ .vectors = buffers, .offset = at } };
-    const returned = try transfer(caller, file, linux.pwritev2, buffers, at, operation) orelse
-        return blocking.callEntry(caller, "fileWritePositional", .{ file, header, data, splat, offset });
+    const returned = try transfer(caller, file, buffers, at, operation) orelse
+        return blocking.callEntry(caller, .long, "fileWritePositional", .{ file, header, data, splat, offset });
     return errors.check(File.WritePositionalError, returned);
 }
 
-/// Returns what the system call would, or null if the transfer needs the blocking pool.
-fn transfer(
-    caller: anytype,
-    file: File,
-    comptime call: anytype,
-    buffers: anytype,
-    offset: u63,
-    operation: Completion.Operation,
-) Io.Cancelable!?usize {
-    if (caller.task.isForeign()) return null;
-    if (caller.scheduler.station().transfersFiles()) {
-        // io_uring ignores the offset of a pipe, where std relies on an error to fall back to
-        // streaming. An empty transfer asks the kernel that, and touches no disk.
-        const refusal = call(file.handle, buffers.ptr, 0, offset, 0);
-        return if (refusal != 0) refusal else try kernel.perform(caller, file.handle, operation);
+/// Returns what the system call would, or null if the transfer needs another thread.
+fn transfer(caller: anytype, file: File, buffers: anytype, offset: u63, operation: Completion.Operation) Io.Cancelable!?usize {
+    switch (routes.take(caller, file.handle, buffers, offset)) {
+        .returned => |value| return value,
+        .disk, .device, .unready => {},
     }
-    if (streams.flagsOf(file.handle).DIRECT) return null;
-    const returned = call(file.handle, buffers.ptr, buffers.len, offset, linux.RWF.NOWAIT);
-    return switch (linux.errno(returned)) {
-        .AGAIN, .INTR, .OPNOTSUPP, .INVAL, .NOSYS => null,
-        else => if (returned == 0 and operation == .read_at) streams.confirmEnd(file.handle, operation.read_at.vectors, offset) else returned,
-    };
+    if (caller.task.isForeign() or !caller.scheduler.station().transfersFiles()) return null;
+    return try kernel.perform(caller, file.handle, operation);
 }
 
-/// Polls. A waiter that blocked would hold a pool thread for as long as the lock's owner likes,
-/// and enough of them would keep that owner from the pool for ever.
 pub fn fileLock(caller: anytype, file: File, lock: File.Lock) File.LockError!void {
-    try caller.checkpoint();
-    var backoff: kernel.Backoff = .{};
-    while (!try blocking.callEntry(caller, "fileTryLock", .{ file, lock })) {
+    const threaded = caller.services().threaded.io();
+    var backoff: kernel.Backoff = .{ .pause_max_ns = 200 * std.time.ns_per_ms };
+    while (!try blocking.callEntry(caller, .seldom, "fileTryLock", .{ file, lock })) {
+        if (blocking.awaitParty(caller, File.lock, .{ file, threaded, lock })) |result| return result;
         const identity: descriptors.Identity = .of(file.handle);
         try backoff.pause(caller);
         if (!identity.isStill(file.handle)) return error.Unexpected;
     }
-}
-
-pub fn dirOpenFile(caller: anytype, dir: Io.Dir, path: []const u8, options: Io.Dir.OpenFileOptions) File.OpenError!File {
-    return openThenLock(caller, "dirOpenFile", .{ dir, path }, options);
-}
-
-pub fn dirCreateFile(caller: anytype, dir: Io.Dir, path: []const u8, options: Io.Dir.CreateFileOptions) File.OpenError!File {
-    return openThenLock(caller, "dirCreateFile", .{ dir, path }, options);
-}
-
-fn openThenLock(caller: anytype, comptime entry: []const u8, place: anytype, options: anytype) File.OpenError!File {
-    var unlocked = options;
-    if (!options.lock_nonblocking) unlocked.lock = .none;
-    const file = try blocking.callEntry(caller, entry, place ++ .{unlocked});
-    errdefer fileClose(caller, &.{file});
-    if (unlocked.lock != options.lock) try fileLock(caller, file, options.lock);
-    return file;
 }
 
 /// Closing a file on a disk can flush it, or free the blocks of one that was deleted.
@@ -106,6 +74,6 @@ pub fn fileClose(caller: anytype, files: []const File) void {
     for (files) |file| {
         var fd = file.handle;
         descriptors.noteClose(fd);
-        if (streams.isStorage(fd)) blocking.runSoon(caller, Close.run, &fd) else Close.run(&fd);
+        if (blocking.runsInPlace(caller, .seldom) or !routes.Status.of(fd).isStorage()) Close.run(&fd) else blocking.runSoon(caller, Close.run, &fd);
     }
 }

@@ -13,6 +13,7 @@
 //! | `park(s, *Task, Events)` | leaves the calling task, through `Task.park` |
 //! | `yield(s, *Task)` | lets the other tasks and the loop run |
 //! | `isSaturated(s) bool` | tells whether other tasks wait to run and no thread is free for them |
+//! | `isAlone(s) bool` | tells whether no other task waits for the calling thread or in its station |
 //! | `station(s)` | gives the calling thread's timers and loop; see `coro/station.zig` for its functions |
 //!
 //! A new task runs `task.closure.?.run()`. Once off its stack, the scheduler calls `retire`.

@@ -114,11 +114,10 @@ fn pollEntry(interest: Interest) linux.pollfd {
 /// The pause before the next try at something that the kernel cannot announce.
 pub const Backoff = struct {
     pause_ns: u32 = 50 * std.time.ns_per_us,
-
-    const pause_max_ns = 10 * std.time.ns_per_ms;
+    pause_max_ns: u32 = 10 * std.time.ns_per_ms,
 
     pub fn pause(backoff: *Backoff, caller: anytype) Io.Cancelable!void {
         try caller.sleep(.after(.awake, backoff.pause_ns));
-        backoff.pause_ns = @min(2 * backoff.pause_ns, pause_max_ns);
+        backoff.pause_ns = @min(2 * backoff.pause_ns, backoff.pause_max_ns);
     }
 };

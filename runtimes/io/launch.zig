@@ -1,4 +1,4 @@
-//! Forking and executing a child process. This blocks, so it runs on the pool.
+//! Starting a child process. This blocks until the child has become its program.
 
 const std = @import("std");
 const Io = std.Io;
@@ -74,10 +74,8 @@ pub fn launch(gpa: std.mem.Allocator, io: Io, environ: process.Environ, location
     defer arena.deinit();
     const program: Program = try .init(arena.allocator(), environ, location, options, progress.child);
 
-    const forked = linux.fork();
-    if (linux.errno(forked) != .SUCCESS) return error.SystemResources;
-    if (forked == 0) becomeProgram(&program, streams, options, report.child.?);
-    const pid: linux.pid_t = @intCast(forked);
+    var start: Start = .{ .program = &program, .streams = streams, .options = &options, .report = report.child.? };
+    const pid = try start.split(arena.allocator());
     Ends.close(&report.child);
     try awaitStart(pid, report.parent.?, options.start_suspended);
     Ends.close(&report.parent);
@@ -92,6 +90,45 @@ pub fn launch(gpa: std.mem.Allocator, io: Io, environ: process.Environ, location
         .request_resource_usage_statistics = options.request_resource_usage_statistics,
     };
 }
+
+const Start = struct {
+    program: *const Program,
+    streams: *const [3]Ends,
+    options: *const process.SpawnOptions,
+    report: linux.fd_t,
+    signal_mask: linux.sigset_t = undefined,
+
+    const stack_size = 64 * 1024;
+
+    /// The child borrows this process's memory until it executes, because a fork copies the page
+    /// tables of every task's stack. This thread waits meanwhile, so a child that is to stop first
+    /// needs a fork. So does one that changes its user, which would mark the memory as not dumpable.
+    fn split(start: *Start, arena: std.mem.Allocator) Error!linux.pid_t {
+        const forks = start.options.start_suspended or start.options.uid != null or start.options.gid != null;
+        const sharing: u32 = if (forks) 0 else linux.CLONE.VM | linux.CLONE.VFORK;
+        const stack = arena.rawAlloc(stack_size, .@"16", @returnAddress()) orelse return error.OutOfMemory;
+        // No handler of ours may run in the child, on our memory.
+        _ = linux.sigprocmask(linux.SIG.SETMASK, &linux.sigfillset(), &start.signal_mask);
+        defer _ = linux.sigprocmask(linux.SIG.SETMASK, &start.signal_mask, null);
+        const pid = linux.clone(inChild, @intFromPtr(stack) + stack_size, sharing | @intFromEnum(linux.SIG.CHLD), @intFromPtr(start), null, 0, null);
+        return if (linux.errno(pid) == .SUCCESS) @intCast(pid) else error.SystemResources;
+    }
+
+    fn inChild(address: usize) callconv(.c) u8 {
+        const start: *const Start = @ptrFromInt(address);
+        for (1..linux.NSIG) |number| {
+            const signal: linux.SIG = @enumFromInt(number);
+            if (signal == .KILL or signal == .STOP) continue;
+            var action: linux.Sigaction = undefined;
+            if (linux.sigaction(signal, null, &action) != 0) continue;
+            if (action.handler.handler == linux.SIG.DFL or action.handler.handler == linux.SIG.IGN) continue;
+            action.handler.handler = linux.SIG.DFL;
+            _ = linux.sigaction(signal, &action, null);
+        }
+        _ = linux.sigprocmask(linux.SIG.SETMASK, &start.signal_mask, null);
+        becomeProgram(start.program, start.streams, start.options.*, start.report);
+    }
+};
 
 /// The report pipe closes at the exec. A child that failed is reaped here.
 fn awaitStart(pid: linux.pid_t, report: linux.fd_t, suspended: bool) Error!void {

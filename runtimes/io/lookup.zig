@@ -26,7 +26,7 @@ pub fn netLookup(caller: anytype, name: HostName, resolved: *Queue, options: Hos
     defer resolved.close(io);
     var answer: Answer = .{};
     defer answer.addresses.deinit(caller.services().gpa);
-    try blocking.call(caller, resolve, .{ caller.services(), withoutLocalPrefix(name), options, &answer });
+    try blocking.call(caller, .long, resolve, .{ caller.services(), withoutLocalPrefix(name), options, &answer });
     deliver(io, answer, resolved) catch |err| switch (err) {
         error.Canceled => |e| return e,
         error.Closed => unreachable, // The contract forbids closing it before we return.

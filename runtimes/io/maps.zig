@@ -8,10 +8,11 @@ const Io = std.Io;
 const MemoryMap = Io.File.MemoryMap;
 const blocking = @import("blocking.zig");
 const errors = @import("errors.zig");
+const routes = @import("routes.zig");
 const Services = @import("Services.zig");
 
 pub fn fileMemoryMapCreate(caller: anytype, file: Io.File, options: MemoryMap.CreateOptions) MemoryMap.CreateError!MemoryMap {
-    return blocking.call(caller, create, .{ caller.services(), file, options });
+    return blocking.call(caller, if (options.len <= routes.brief_bytes_max) .seldom else .likely, create, .{ caller.services(), file, options });
 }
 
 fn create(services: *Services, file: Io.File, options: MemoryMap.CreateOptions) MemoryMap.CreateError!MemoryMap {

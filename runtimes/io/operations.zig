@@ -10,6 +10,7 @@ const Operation = Io.Operation;
 const Deadline = @import("Deadline.zig");
 const kernel = @import("kernel.zig");
 const messages = @import("messages.zig");
+const routes = @import("routes.zig");
 const streams = @import("streams.zig");
 const zig_version = @import("zig_version.zig");
 
@@ -19,7 +20,7 @@ pub fn operate(caller: anytype, requested: Operation) Io.Cancelable!Operation.Re
     while (true) {
         if (try step(caller, .wait, operation)) |result| return result;
         const interest = interestOf(&operation);
-        if (streams.flagsOf(interest.fd).NONBLOCK) switch (operation) {
+        if (routes.flagsOf(interest.fd).NONBLOCK) switch (operation) {
             .file_read_streaming => return .{ .file_read_streaming = error.WouldBlock },
             .file_write_streaming => return .{ .file_write_streaming = error.WouldBlock },
             else => unreachable, // The others have waited.
@@ -31,7 +32,7 @@ pub fn operate(caller: anytype, requested: Operation) Io.Cancelable!Operation.Re
 /// Returns null if the descriptor is not ready, as a streamed file's may be with any patience.
 fn step(caller: anytype, patience: messages.Patience, operation: Operation) Io.Cancelable!?Operation.Result {
     switch (operation) {
-        .device_io_control => return try streams.onPool(caller, operation),
+        .device_io_control => return try streams.onPool(caller, .party, operation),
         inline else => |request, tag| {
             const result = try switch (tag) {
                 .file_read_streaming => streams.attemptRead(caller, request),

@@ -1,4 +1,4 @@
-//! Calls on paths where `Threaded` panics or departs from the contract. All run on the pool.
+//! Calls on paths where `Threaded` panics or departs from the contract.
 
 const std = @import("std");
 const Io = std.Io;
@@ -12,7 +12,7 @@ const PathBuffer = [linux.PATH_MAX]u8;
 
 /// Gives what `call(dir, path, rest...)` returned, or its error.
 fn callAt(caller: anytype, comptime Error: type, comptime call: anytype, dir: Dir, path: []const u8, rest: anytype) Error!void {
-    const Pooled = struct {
+    const Call = struct {
         fn run(at: Dir, sub_path: []const u8, arguments: @TypeOf(rest)) Error!void {
             var buffer: PathBuffer = undefined;
             const terminated = try Io.Threaded.pathToPosix(sub_path, &buffer);
@@ -22,7 +22,7 @@ fn callAt(caller: anytype, comptime Error: type, comptime call: anytype, dir: Di
             }
         }
     };
-    return blocking.call(caller, Pooled.run, .{ dir, path, rest });
+    return blocking.call(caller, .seldom, Call.run, .{ dir, path, rest });
 }
 
 fn followFlag(options: anytype) u32 {
@@ -61,7 +61,7 @@ pub fn fileSetTimestamps(caller: anytype, file: File, options: File.SetTimestamp
     var clamped = options;
     clamped.access_timestamp = clamp(options.access_timestamp);
     clamped.modify_timestamp = clamp(options.modify_timestamp);
-    return blocking.callEntry(caller, "fileSetTimestamps", .{ file, clamped });
+    return blocking.callEntry(caller, .seldom, "fileSetTimestamps", .{ file, clamped });
 }
 
 /// To what the kernel takes. It clamps further, to what the file system can store.
@@ -72,7 +72,7 @@ fn clamp(time: File.SetTimestamp) File.SetTimestamp {
 
 /// Like `mkdir -p`, accepts a link to a directory.
 pub fn dirCreateDirPath(caller: anytype, dir: Dir, path: []const u8, permissions: Dir.Permissions) Dir.CreateDirPathError!Dir.CreatePathStatus {
-    return blocking.callEntry(caller, "dirCreateDirPath", .{ dir, path, permissions }) catch |err| {
+    return blocking.callEntry(caller, .seldom, "dirCreateDirPath", .{ dir, path, permissions }) catch |err| {
         if (err != error.NotDir) return err;
         const status = dirStatFile(caller, dir, path, .{}) catch |cause| return if (cause == error.Canceled) cause else err;
         return if (status.kind == .directory) .existed else err;
@@ -80,7 +80,7 @@ pub fn dirCreateDirPath(caller: anytype, dir: Dir, path: []const u8, permissions
 }
 
 pub fn dirCreateFileAtomic(caller: anytype, dir: Dir, path: []const u8, options: Dir.CreateFileAtomicOptions) Dir.CreateFileAtomicError!File.Atomic {
-    const Pooled = struct {
+    const Call = struct {
         fn run(threaded: Io, at: Dir, sub_path: []const u8, chosen: Dir.CreateFileAtomicOptions) Dir.CreateFileAtomicError!File.Atomic {
             var buffer: PathBuffer = undefined;
             const parent = try Io.Threaded.pathToPosix(Dir.path.dirname(sub_path) orelse ".", &buffer);
@@ -89,7 +89,7 @@ pub fn dirCreateFileAtomic(caller: anytype, dir: Dir, path: []const u8, options:
             return at.createFileAtomic(threaded, sub_path, chosen);
         }
     };
-    return blocking.call(caller, Pooled.run, .{ caller.services().threaded.io(), dir, path, options });
+    return blocking.call(caller, .seldom, Call.run, .{ caller.services().threaded.io(), dir, path, options });
 }
 
 pub fn dirRealPath(caller: anytype, dir: Dir, out: []u8) Dir.RealPathError!usize {
@@ -112,7 +112,7 @@ pub fn processExecutablePath(caller: anytype, out: []u8) std.process.ExecutableP
 /// `Threaded` cuts a path that does not fit, and so names some other file.
 fn wholePath(caller: anytype, comptime entry: []const u8, arguments: anytype, out: []u8) blocking.ReturnOf(@FieldType(Io.VTable, entry)) {
     var buffer: PathBuffer = undefined;
-    const len = try blocking.callEntry(caller, entry, arguments ++ .{@as([]u8, &buffer)});
+    const len = try blocking.callEntry(caller, .seldom, entry, arguments ++ .{@as([]u8, &buffer)});
     if (len > out.len) return error.NameTooLong;
     @memcpy(out[0..len], buffer[0..len]);
     return len;

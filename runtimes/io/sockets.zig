@@ -80,9 +80,9 @@ pub fn netConnectUnix(caller: anytype, address: *const net.UnixAddress) net.Unix
     return socket;
 }
 
-/// On the pool, since it creates a file.
+/// It creates a file.
 pub fn netListenUnix(caller: anytype, address: *const net.UnixAddress, options: net.UnixAddress.ListenOptions) net.UnixAddress.ListenError!net.Socket.Handle {
-    return blocking.call(caller, listenUnix, .{ address, options.kernel_backlog });
+    return blocking.call(caller, .seldom, listenUnix, .{ address, options.kernel_backlog });
 }
 
 fn listenUnix(address: *const net.UnixAddress, backlog: u31) net.UnixAddress.ListenError!net.Socket.Handle {

@@ -1,7 +1,5 @@
-//! Puts the vtable together. Each entry is, in this order of preference:
-//! a function of its name in one of `modules`, which gets a `Caller` in place of `userdata`;
-//! `Threaded`'s, on the calling thread, if it is listed in `immediate`;
-//! or `Threaded`'s, on the blocking pool. So an entry that a new Zig adds works at once.
+//! Puts the vtable together. An entry is the function of its name in one of `modules`, which gets
+//! a `Caller` in place of `userdata`, or else `Threaded`'s. So one that a new Zig adds works at once.
 
 const std = @import("std");
 const Io = std.Io;
@@ -19,6 +17,7 @@ const modules = .{
     @import("sockets.zig"),
     @import("lookup.zig"),
     @import("files.zig"),
+    @import("opening.zig"),
     @import("paths.zig"),
     @import("maps.zig"),
     @import("copies.zig"),
@@ -27,16 +26,14 @@ const modules = .{
     @import("zig_version.zig").entries,
 };
 
-/// These wait for no disk, peer or process. Those of the pool must all be cancelable.
-const immediate = .{
-    "now",                         "clockResolution",         "random",
-    "randomSecure",                "dirClose",                "fileSeekBy",
-    "fileSeekTo",                  "fileIsTty",               "fileEnableAnsiEscapeCodes",
-    "fileSupportsAnsiEscapeCodes", "fileUnlock",              "fileMemoryMapDestroy",
-    "fileMemoryMapSetLength",      "processCurrentPath",      "progressParentFile",
-    "inheritParentDir",            "inheritParentFile",       "netListenIp",
-    "netShutdown",                 "netInterfaceNameResolve",
-};
+/// For those of `Threaded`'s entries that can be canceled. Null is one that waits for nothing.
+fn waitOf(name: []const u8) ?blocking.Wait {
+    if (startsWithAny(name, .{ "fileSync", "fileMemoryMapRead", "fileMemoryMapWrite" })) return .likely;
+    if (startsWithAny(name, .{ "fileSeek", "fileIsTty", "fileEnableAnsi", "fileSupportsAnsi", "fileMemoryMap" })) return null;
+    if (startsWithAny(name, .{ "dir", "file", "processSetCurrent" })) return .seldom;
+    if (startsWithAny(name, .{ "random", "processCurrentPath", "progress", "inherit", "netListenIp", "netShutdown", "netInterface" })) return null;
+    return .long;
+}
 
 pub fn interface(scheduler: anytype) Io {
     const Table = struct {
@@ -66,16 +63,18 @@ fn Dispatch(comptime Scheduler: type) type {
             inline for (modules) |module| if (@hasDecl(module, name)) {
                 return @call(.auto, @field(module, name), .{caller} ++ arguments);
             };
-            inline for (immediate) |listed| if (comptime std.mem.eql(u8, listed, name)) {
-                if (comptime blocking.isCancelable(forward.Result(name))) try caller.checkpoint();
-                return forward.to(scheduler.services.threaded.io(), name, arguments);
-            };
-            return blocking.callEntry(caller, name, arguments);
+            if (comptime !blocking.isCancelable(forward.Result(name))) {
+                caller.spend();
+            } else if (comptime waitOf(name)) |wait| {
+                return blocking.callEntry(caller, wait, name, arguments);
+            } else try caller.checkpoint();
+            return forward.to(scheduler.services.threaded.io(), name, arguments);
         }
     };
 }
 
 fn startsWithAny(name: []const u8, prefixes: anytype) bool {
+    @setEvalBranchQuota(100_000);
     inline for (prefixes) |prefix| if (std.mem.startsWith(u8, name, prefix)) return true;
     return false;
 }

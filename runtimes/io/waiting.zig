@@ -39,9 +39,17 @@ pub fn futexWaitUncancelable(caller: anytype, word: *const u32, expected: u32) v
     if (table.add(word, expected, &waiter)) caller.awaitSignal() else caller.spend();
 }
 
+/// Gives way only where it wakes nobody. Otherwise the caller may hold a lock that the woken want.
 pub inline fn futexWake(caller: anytype, word: *const u32, count_max: u32) void {
+    if (!wake(caller, word, count_max)) caller.spend();
+}
+
+/// Returns whether there was a waiter.
+pub inline fn wake(caller: anytype, word: *const u32, count_max: u32) bool {
     var taken = table.take(word, count_max);
+    const any = taken.count != 0;
     while (taken.pop()) |task| signal(caller.scheduler, task);
+    return any;
 }
 
 pub fn checkCancel(caller: anytype) Io.Cancelable!void {
