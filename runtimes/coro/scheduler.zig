@@ -29,6 +29,7 @@ pub fn Scheduler(comptime Loop: type) type {
         host: ?*Task,
         parks_until_poll: u8 = parks_per_poll,
         crowded: bool = false,
+        unstarted_count: usize = 0,
 
         const Self = @This();
 
@@ -104,6 +105,14 @@ pub fn Scheduler(comptime Loop: type) type {
             return !shares_thread and !has_tasks and scheduler.events.waiter_count == 0;
         }
 
+        pub fn backlog(scheduler: *Self) usize {
+            return scheduler.unstarted_count;
+        }
+
+        pub fn stackOf(_: *Self, task: *Task) []u8 {
+            return Frame.of(task).stack;
+        }
+
         pub fn prepare(scheduler: *Self, frame: *Frame) error{OutOfMemory}!*Task {
             const stack = try if (scheduler.isOwner()) scheduler.stacks.cache.reserve() else scheduler.stack_pool.acquire();
             frame.* = .{ .status = .queued, .stack = stack.memory(), .pooled = stack };
@@ -112,10 +121,15 @@ pub fn Scheduler(comptime Loop: type) type {
 
         pub fn ready(scheduler: *Self, task: *Task) void {
             task.assertOwned();
-            if (scheduler.isOwner()) return scheduler.executor.ready.push(task);
+            if (scheduler.isOwner()) return scheduler.enqueue(task);
             scheduler.services.beginVisit();
             defer scheduler.services.endVisit();
             if (scheduler.inbox.push(task)) scheduler.events.loop.wake();
+        }
+
+        fn enqueue(scheduler: *Self, task: *Task) void {
+            scheduler.unstarted_count += @intFromBool(Frame.of(task).status == .queued);
+            scheduler.executor.ready.push(task);
         }
 
         /// The task can be parked while still on its stack, because only this thread runs tasks.
@@ -150,7 +164,7 @@ pub fn Scheduler(comptime Loop: type) type {
         fn admitArrivals(scheduler: *Self) void {
             const executor = &scheduler.executor;
             var arrivals = scheduler.inbox.take();
-            while (arrivals.pop()) |task| executor.ready.push(task);
+            while (arrivals.pop()) |task| scheduler.enqueue(task);
             scheduler.crowded = executor.ready.head != executor.ready.tail;
         }
 
@@ -170,6 +184,7 @@ pub fn Scheduler(comptime Loop: type) type {
 
         fn launch(executor: *Executor, frame: *Frame) void {
             const scheduler: *Self = @alignCast(@fieldParentPtr("executor", executor));
+            scheduler.unstarted_count -= 1;
             frame.pooled = scheduler.stacks.cache.start(frame.pooled.?);
             frame.stack = frame.pooled.?.memory();
             frame.context = .init(frame.stack, runSpawned, frame);

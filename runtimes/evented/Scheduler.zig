@@ -77,6 +77,14 @@ pub fn isAlone(scheduler: *Scheduler) bool {
     return !has_tasks and worker.resident.next == null and worker.station.isEmpty();
 }
 
+pub fn backlog(scheduler: *Scheduler) usize {
+    return Worker.here(scheduler).?.queue.len() + scheduler.queue.count.load(.monotonic);
+}
+
+pub fn stackOf(_: *Scheduler, task: *Task) []u8 {
+    return Fiber.of(task).stack.?.memory();
+}
+
 pub fn prepare(scheduler: *Scheduler, record: *Fiber) error{OutOfMemory}!*Task {
     record.* = .{ .stack = try if (Worker.here(scheduler)) |worker| worker.stacks.cache.reserve() else scheduler.stacks.acquire() };
     return &record.task;

@@ -37,6 +37,7 @@ const State = packed struct(u32) {
 pub fn run(caller: anytype, legs: []Leg, deadline: Deadline) Outcome {
     var flight: Flight = .{ .task = caller.task, .legs = legs, .state = .init(.{ .awaits = .first, .holds = @intCast(legs.len) }) };
     const station = caller.scheduler.station();
+    caller.task.async_depth = 0;
     station.enter();
     defer station.leave();
     for (legs) |*leg| {

@@ -21,6 +21,8 @@ pins: u8 = 0,
 delivered: Events = .{},
 /// Calls left before the task must let others run.
 budget: u8 = budget_max,
+/// How many calls of `async` in a row led to this task, with no wait for time or I/O among them.
+async_depth: u8 = 0,
 protection: std.Io.CancelProtection = .unblocked,
 /// For whichever run queue the task is in.
 next: ?*Task = null,

@@ -79,6 +79,7 @@ pub fn Caller(comptime Scheduler: type) type {
         fn parkUntil(caller: Self, awaited: Task.Events, until_ns: u64) Task.Events {
             var alarm: Alarm = .{ .timer = .{ .deadline_ns = until_ns, .callback = Alarm.ring }, .caller = caller };
             const station = caller.scheduler.station();
+            caller.task.async_depth = 0;
             station.enter();
             defer station.leave();
             station.startTimer(&alarm.timer);

@@ -9,7 +9,7 @@ const Alignment = std.mem.Alignment;
 const ThreadLock = @import("fiber").ThreadLock;
 const callers = @import("caller.zig");
 const Closure = @import("Closure.zig");
-const Resident = @import("Resident.zig");
+const nesting = @import("nesting.zig");
 const Task = @import("Task.zig");
 
 const Start = @FieldType(Closure.Member, "start");
@@ -41,8 +41,8 @@ const State = struct {
 
 /// Runs the function at once in the cases where `spawn.async` does.
 pub fn groupAsync(caller: anytype, group: *Io.Group, arguments: []const u8, alignment: Alignment, start: Start) void {
-    if (Resident.first() == null) return start(arguments.ptr);
-    groupConcurrent(caller, group, arguments, alignment, start) catch start(arguments.ptr);
+    const depth = nesting.depthOfNext(caller) orelse return start(arguments.ptr);
+    spawn(caller, depth, group, arguments, alignment, start) catch start(arguments.ptr);
 }
 
 pub fn groupConcurrent(
@@ -52,10 +52,15 @@ pub fn groupConcurrent(
     alignment: Alignment,
     start: Start,
 ) Io.ConcurrentError!void {
+    return spawn(caller, 0, group, arguments, alignment, start);
+}
+
+fn spawn(caller: anytype, async_depth: u8, group: *Io.Group, arguments: []const u8, alignment: Alignment, start: Start) Io.ConcurrentError!void {
     const closure: *Closure = try .create(caller, .{ .member = .{ .start = start, .group = group } }, .{
         .arguments = arguments,
         .arguments_alignment = alignment,
     });
+    closure.task.async_depth = async_depth;
     const lock = lockOf(group);
     lock.acquire();
     closure.role.member.next = newest(group);

@@ -14,6 +14,8 @@
 //! | `yield(s, *Task)` | lets the other tasks and the loop run |
 //! | `isSaturated(s) bool` | tells whether other tasks wait to run and no thread is free for them |
 //! | `isAlone(s) bool` | tells whether no other task waits for the calling thread or in its station |
+//! | `backlog(s) usize` | tells about how many tasks wait for the calling thread |
+//! | `stackOf(s, *Task) []u8` | gives the stack of a spawned task |
 //! | `station(s)` | gives the calling thread's timers and loop; see `coro/station.zig` for its functions |
 //!
 //! A new task runs `task.closure.?.run()`. Once off its stack, the scheduler calls `retire`.

@@ -6,14 +6,13 @@ const Alignment = std.mem.Alignment;
 const callers = @import("caller.zig");
 const Closure = @import("Closure.zig");
 const groups = @import("groups.zig");
-const Resident = @import("Resident.zig");
+const nesting = @import("nesting.zig");
 const Task = @import("Task.zig");
 const Future = Closure.Future;
 
 const Start = @FieldType(Future, "start");
 
-/// Runs the function at once where there is no memory for a task, and on a foreign thread,
-/// which cannot know that the runtime's threads are free to run one.
+/// Also runs the function at once where there is no memory for a task.
 pub fn async(
     caller: anytype,
     result: []u8,
@@ -22,10 +21,13 @@ pub fn async(
     arguments_alignment: Alignment,
     start: Start,
 ) ?*Io.AnyFuture {
-    if (Resident.first() != null) {
-        if (concurrent(caller, result.len, result_alignment, arguments, arguments_alignment, start)) |future| {
-            return future;
-        } else |_| {}
+    if (nesting.depthOfNext(caller)) |depth| {
+        if (spawn(caller, depth, start, .{
+            .arguments = arguments,
+            .arguments_alignment = arguments_alignment,
+            .result_size = result.len,
+            .result_alignment = result_alignment,
+        })) |future| return future else |_| {}
     }
     start(arguments.ptr, result.ptr);
     return null;
@@ -39,12 +41,17 @@ pub fn concurrent(
     arguments_alignment: Alignment,
     start: Start,
 ) Io.ConcurrentError!*Io.AnyFuture {
-    const closure: *Closure = try .create(caller, .{ .future = .{ .start = start } }, .{
+    return spawn(caller, 0, start, .{
         .arguments = arguments,
         .arguments_alignment = arguments_alignment,
         .result_size = result_size,
         .result_alignment = result_alignment,
     });
+}
+
+inline fn spawn(caller: anytype, async_depth: u8, start: Start, shape: Closure.Shape) Io.ConcurrentError!*Io.AnyFuture {
+    const closure: *Closure = try .create(caller, .{ .future = .{ .start = start } }, shape);
+    closure.task.async_depth = async_depth;
     caller.scheduler.ready(closure.task);
     return @ptrCast(closure);
 }

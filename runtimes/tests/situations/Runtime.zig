@@ -92,3 +92,14 @@ pub fn sendByte(io: Io, stream: Io.net.Stream, byte: u8) !void {
     var writer = stream.writer(io, &.{});
     try writer.interface.writeByte(byte);
 }
+
+pub fn usage() std.os.linux.rusage {
+    return std.posix.getrusage(std.os.linux.rusage.SELF);
+}
+
+/// How often the process's threads go to sleep in a fifth of a second, during which `wait` runs.
+pub fn sleepsDuring(comptime wait: anytype, arguments: anytype) !isize {
+    const before = usage().nvcsw;
+    try @call(.auto, wait, arguments ++ .{200});
+    return usage().nvcsw - before;
+}

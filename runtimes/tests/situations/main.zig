@@ -9,6 +9,8 @@ const files = .{
     .neighbours = @import("neighbours.zig"),
     .descriptors = @import("descriptors.zig"),
     .process = @import("process.zig"),
+    .files = @import("files.zig"),
+    .scheduling = @import("scheduling.zig"),
 };
 
 pub fn main(init: std.process.Init.Minimal) !void {

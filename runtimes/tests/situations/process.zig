@@ -23,6 +23,22 @@ pub fn childrenWhereSigchldIsIgnored(kind: Runtime.Kind) !void {
     try testing.expectError(error.FileNotFound, std.process.spawn(rt.io, .{ .argv = &.{"./missing"} }));
 }
 
+/// After a fork, each page that the parent writes to is a fault.
+pub fn startingAChildCopiesNoMemory(kind: Runtime.Kind) !void {
+    const rt: Runtime = try .init(kind);
+    defer rt.deinit();
+    const page_count = 1000;
+    const memory = try std.heap.page_allocator.alloc(u8, page_count * std.heap.pageSize());
+    _ = linux.madvise(memory.ptr, memory.len, linux.MADV.NOHUGEPAGE);
+    @memset(memory, 1);
+    var child = try std.process.spawn(rt.io, .{ .argv = &.{"true"} });
+    _ = try child.wait(rt.io);
+    const before = Runtime.usage().minflt;
+    @memset(memory, 2);
+    std.mem.doNotOptimizeAway(memory.ptr);
+    try testing.expect(Runtime.usage().minflt - before < page_count / 2);
+}
+
 threadlocal var own_thread: linux.pid_t = 0;
 
 /// The way that the manual gives to reach a thread-local.
