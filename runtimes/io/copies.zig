@@ -85,11 +85,16 @@ const SocketSink = struct {
 
 fn copy(caller: anytype, sink: anytype, header: []const u8, source: *File.Reader, limit: Io.Limit) (@TypeOf(sink).Error || SourceError)!usize {
     try caller.checkpoint();
+    // A header that went out alone would make TCP hold the file's bytes back until its acknowledgment.
+    if (@TypeOf(sink) == SocketSink and header.len != 0 and source.interface.bufferedLen() == 0 and source.mode == .positional and limit != .nothing) {
+        const sent = copyThroughStack(caller, sink, header, source, limit) catch |err| if (err == error.EndOfStream) null else return err;
+        if (sent) |len| return len;
+    }
     if (header.len == 0 and source.interface.bufferedLen() == 0) {
         if (limit == .nothing) return 0;
         if (source.mode == .failure) return error.ReadFailed;
         if (@hasField(@TypeOf(sink), "file")) if (try copyInKernel(caller, sink, source, limit)) |len| return len;
-        if (source.mode == .positional) if (try copyThroughStack(caller, sink, source, limit)) |len| return len;
+        if (source.mode == .positional) if (try copyThroughStack(caller, sink, header, source, limit)) |len| return len;
         // What is read from a stream cannot be put back after a short write, so it needs the
         // reader's buffer. Without one, std reads into the writer's.
         if (source.interface.buffer.len == 0) return error.Unimplemented;
@@ -127,7 +132,7 @@ fn copyInKernel(caller: anytype, sink: anytype, source: *File.Reader, limit: Io.
 }
 
 /// Returns null if the source turns out to be a stream.
-noinline fn copyThroughStack(caller: anytype, sink: anytype, source: *File.Reader, limit: Io.Limit) (@TypeOf(sink).Error || SourceError)!?usize {
+noinline fn copyThroughStack(caller: anytype, sink: anytype, header: []const u8, source: *File.Reader, limit: Io.Limit) (@TypeOf(sink).Error || SourceError)!?usize {
     var buffer: [32 * 1024]u8 = undefined;
     const read_len = files.fileReadPositional(caller, source.file, &.{limit.slice(&buffer)}, source.pos) catch |err| switch (err) {
         error.Canceled => |e| return e,
@@ -141,7 +146,7 @@ noinline fn copyThroughStack(caller: anytype, sink: anytype, source: *File.Reade
         source.size = source.pos;
         return error.EndOfStream;
     }
-    const len = try sink.write(caller, &.{}, buffer[0..read_len]);
-    source.pos += len;
+    const len = try sink.write(caller, header, buffer[0..read_len]);
+    source.pos += len -| header.len;
     return len;
 }
