@@ -138,6 +138,8 @@ pub fn Scheduler(comptime Loop: type) type {
             Frame.of(task).park(awaited);
         }
 
+        pub fn willSleep(_: *Self, _: *Task) void {}
+
         pub fn yield(scheduler: *Self, task: *Task) void {
             const frame: *Frame = .of(task);
             // A job has no stack of its own to leave.

@@ -1,5 +1,5 @@
 //! The thread that calls `init` becomes the first of the runtime's threads, and its caller a task
-//! that stays there. That thread runs other tasks only while the caller is inside `io`.
+//! that stays there. That thread can run other tasks only while the caller is inside `io`.
 //! If the thread already has a runtime, this one starts all its threads itself.
 
 const std = @import("std");
@@ -14,7 +14,8 @@ scheduler: Scheduler,
 pub const Options = struct {
     /// Searched for `PATH`, and inherited by child processes.
     environ: std.process.Environ = .empty,
-    /// Threads that run tasks, the caller's included. Null is one for each CPU.
+    /// Threads that run tasks, the caller's included. Null is one for each CPU. With two or more, a
+    /// spare thread takes the place of each that a task keeps.
     threads: ?u16 = null,
     /// `auto` takes epoll where io_uring is missing or forbidden, or some thread cannot get a ring.
     backend: Loop.Options.Choice = .auto,
@@ -58,9 +59,9 @@ pub fn io(runtime: *Runtime) std.Io {
 }
 
 pub fn backend(runtime: *const Runtime) Backend {
-    return runtime.scheduler.workers[0].station.loop.backend();
+    return runtime.scheduler.slots[0].station.loop.backend();
 }
 
 pub fn threads(runtime: *const Runtime) u16 {
-    return @intCast(runtime.scheduler.workers.len);
+    return @intCast(runtime.scheduler.roster.threads);
 }

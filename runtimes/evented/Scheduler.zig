@@ -7,6 +7,8 @@ const Loop = @import("loop").Loop;
 const shared = @import("io");
 const Task = shared.Task;
 const Idlers = @import("Idlers.zig");
+const Monitor = @import("Monitor.zig");
+const Roster = @import("Roster.zig");
 const Runtime = @import("Runtime.zig");
 const SharedQueue = @import("SharedQueue.zig");
 const Station = @import("Station.zig");
@@ -15,44 +17,88 @@ const Scheduler = @This();
 
 services: shared.Services,
 stacks: fiber.StackPool,
-workers: []Worker,
 queue: SharedQueue align(std.atomic.cache_line) = .{},
 idlers: Idlers align(std.atomic.cache_line) = .{},
+// These seldom change.
 stopping: std.atomic.Value(bool) align(std.atomic.cache_line) = .init(false),
+slots: []*Worker,
+/// Stored with release and loaded with acquire, which publishes a new worker.
+worker_count: std.atomic.Value(usize) = .init(0),
+roster: Roster,
+/// Not started for one thread, whose tasks must never run in parallel.
+monitor: Monitor = .{},
 /// The task that called `init`, unless that was on a thread of another runtime.
-main: Fiber,
+main: Fiber align(std.atomic.cache_line),
 
 pub const Fiber = @import("Fiber.zig");
 
+const spares_max = 256;
+
 pub fn init(scheduler: *Scheduler, gpa: std.mem.Allocator, options: Runtime.Options) Runtime.InitError!void {
     const cpu_count = std.math.lossyCast(u16, std.Thread.getCpuCount() catch 1);
-    const workers = try gpa.alloc(Worker, @max(options.threads orelse cpu_count, 1));
+    const threads: usize = @max(options.threads orelse cpu_count, 1);
+    // A thread that another runtime lives on cannot be switched from task to task by this one.
+    const adopts = shared.Resident.first() == null;
+    const slots = try gpa.alloc(*Worker, if (threads == 1) 1 else threads + spares_max);
     scheduler.* = .{
         .services = .init(scheduler, gpa, options),
         .stacks = .init(gpa, options.stacks),
-        .workers = workers,
-        .main = .{ .task = .{ .pins = 1, .owner = &scheduler.services }, .stack = null, .worker = &workers[0] },
+        .slots = slots,
+        .roster = .{ .threads = threads, .reserved = .init(adopts and threads > 1) },
+        .main = .{ .task = .{ .pins = 1, .owner = &scheduler.services }, .stack = null },
     };
-    for (workers) |*worker| worker.init(scheduler);
     errdefer scheduler.deinit();
-    // A thread that another runtime lives on cannot be switched from task to task by this one.
-    try if (shared.Resident.first() == null) workers[0].adoptCaller(options.backend) else workers[0].startThread(options.backend);
+    try scheduler.addWorker(if (adopts) Worker.adoptCaller else Worker.startThread, options.backend);
     // The others get the backend that the first one got.
-    const backend: Loop.Options.Choice = if (workers[0].station.loop.backend() == .epoll) .epoll else .io_uring;
-    for (workers[1..]) |*worker| try worker.startThread(backend);
+    const backend: Loop.Options.Choice = if (slots[0].station.loop.backend() == .epoll) .epoll else .io_uring;
+    for (1..scheduler.roster.dutyEnd()) |_| try scheduler.hire(backend);
+    if (threads > 1) try scheduler.monitor.start();
+}
+
+/// For `init`, and then for the monitor.
+pub fn hire(scheduler: *Scheduler, backend: Loop.Options.Choice) Runtime.InitError!void {
+    return scheduler.addWorker(Worker.startThread, backend);
+}
+
+fn addWorker(scheduler: *Scheduler, start: *const @TypeOf(Worker.startThread), backend: Loop.Options.Choice) Runtime.InitError!void {
+    const index = scheduler.worker_count.load(.monotonic);
+    if (index == scheduler.slots.len) return error.SystemResources;
+    const worker = try scheduler.services.gpa.create(Worker);
+    errdefer scheduler.services.gpa.destroy(worker);
+    worker.init(scheduler, index);
+    scheduler.slots[index] = worker;
+    try start(worker, backend);
+}
+
+/// For a worker that has its station, before it runs a task.
+pub fn publish(scheduler: *Scheduler, worker: *Worker) void {
+    scheduler.worker_count.store(worker.index + 1, .release);
+}
+
+pub fn workers(scheduler: *const Scheduler) []const *Worker {
+    return scheduler.slots[0..scheduler.worker_count.load(.acquire)];
+}
+
+pub fn wakeSpares(scheduler: *Scheduler) void {
+    const all = scheduler.workers();
+    for (all[@min(scheduler.roster.threads, all.len)..@min(scheduler.roster.dutyEnd(), all.len)]) |worker| worker.station.loop.wake();
 }
 
 /// Also takes down a scheduler whose `init` got only part of the way.
 pub fn deinit(scheduler: *Scheduler) void {
     const gpa = scheduler.services.gpa;
-    const by_main = if (Worker.here(scheduler)) |worker| worker.running == &scheduler.main else scheduler.workers[0].home != .borrowed;
+    const by_main = if (Worker.here(scheduler)) |worker| worker.running == &scheduler.main else scheduler.main.worker == null;
     if (!by_main) @panic("evented: deinit must be called by the task that called init");
+    scheduler.monitor.stop();
     scheduler.stopping.store(true, .release);
-    for (scheduler.workers) |*worker| worker.joinThread();
+    for (scheduler.workers()) |worker| worker.joinThread();
     scheduler.services.deinit();
-    for (scheduler.workers) |*worker| worker.deinit();
+    for (scheduler.workers()) |worker| {
+        worker.deinit();
+        gpa.destroy(worker);
+    }
     scheduler.stacks.deinit();
-    gpa.free(scheduler.workers);
+    gpa.free(scheduler.slots);
 }
 
 pub fn current(_: *Scheduler, resident: *shared.Resident) *Task {
@@ -94,6 +140,12 @@ pub inline fn park(_: *Scheduler, task: *Task, awaited: Task.Events) void {
     Worker.park(Fiber.of(task), awaited);
 }
 
+pub fn willSleep(scheduler: *Scheduler, task: *Task) void {
+    if (task != &scheduler.main.task) return;
+    scheduler.slots[0].pace.reset();
+    scheduler.slots[0].reviewDuty();
+}
+
 pub fn yield(_: *Scheduler, task: *Task) void {
     Worker.yield(Fiber.of(task));
 }
@@ -111,13 +163,18 @@ noinline fn readyFromOutside(scheduler: *Scheduler, task: *Task) void {
 }
 
 pub fn callSleeper(scheduler: *Scheduler) void {
-    const worker: *Worker = @alignCast(@fieldParentPtr("seat", scheduler.idlers.call() orelse return));
+    const seat = scheduler.idlers.call() orelse {
+        // Every worker may be kept.
+        if (scheduler.monitor.isAsleep()) scheduler.monitor.alert();
+        return;
+    };
+    const worker: *Worker = @alignCast(@fieldParentPtr("seat", seat));
     worker.station.loop.wake();
 }
 
 /// Whether any task that may move is waiting for a thread.
 pub fn hasLooseWork(scheduler: *const Scheduler) bool {
     if (!scheduler.queue.isEmpty()) return true;
-    for (scheduler.workers) |*worker| if (worker.queue.len() != 0) return true;
+    for (scheduler.workers()) |worker| if (worker.queue.len() != 0) return true;
     return false;
 }

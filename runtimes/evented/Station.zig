@@ -1,7 +1,8 @@
 //! Where a worker's tasks wait for time and for the kernel: its loop and its alarms.
 //!
 //! Only the worker adds to them, but a task that wakes on another thread must be able to withdraw
-//! from them. So each has a lock, which mostly the worker alone takes.
+//! from them, and the monitor to serve them while a task keeps the worker. So each has a lock,
+//! which mostly the worker alone takes.
 
 const std = @import("std");
 const ThreadLock = @import("fiber").ThreadLock;
@@ -16,11 +17,14 @@ loop: loops.Loop,
 /// Held while alarms ring, so that `stopTimer` never returns in the middle of a callback.
 alarms_lock: ThreadLock = .{},
 alarms: loops.Timer.Heap = .{},
+/// Goes up in sequential consistency, as half of the handshake in `Monitor`.
 waiter_count: std.atomic.Value(u32) = .init(0),
 /// A stack. Pushing releases and taking acquires, which hands each flight over.
 recalls: std.atomic.Value(?*Flight) = .init(null),
 /// Recalls whose operations have been canceled. Under `loop_lock`.
 recalled: loops.Fifo(Flight) = .{},
+/// A relief may have swallowed a wake that was meant for the worker. Under `loop_lock`.
+was_relieved: bool = false,
 
 /// Each wait here is between these two calls. The second may be on any thread.
 pub fn enter(station: *Station) void {
@@ -83,10 +87,37 @@ pub fn run(station: *Station, limit_ns: ?u64) void {
     };
     station.loop_lock.acquire();
     station.cancelRecalls();
-    station.loop.run(if (station.recalled.isEmpty()) wait_ns else 0);
+    station.loop.run(if (station.recalled.isEmpty() and !station.was_relieved) wait_ns else 0);
+    station.was_relieved = false;
     station.releaseRecalls();
     station.loop_lock.release();
     station.ringAlarms();
+}
+
+/// `run` for another thread, without waiting. Only the thread that made a ring may enter it: the
+/// monitor then has that thread call `exchangeInHandler`, and comes back for the results.
+pub fn relieve(station: *Station) enum { served, needs_own_thread } {
+    station.ringAlarms();
+    if (!station.loop_lock.tryAcquire()) return .served;
+    defer station.loop_lock.release();
+    if (station.loop.backend() == .epoll) station.exchange();
+    station.loop.runCallbacks();
+    station.releaseRecalls();
+    const is_due = station.loop.needsExchange() or station.recalls.load(.monotonic) != null;
+    return if (is_due and station.loop.backend() == .io_uring) .needs_own_thread else .served;
+}
+
+/// In a signal handler on the worker's thread, which may hold any lock. So it runs no callback.
+pub fn exchangeInHandler(station: *Station) void {
+    if (!station.loop_lock.tryAcquire()) return;
+    defer station.loop_lock.release();
+    station.exchange();
+}
+
+fn exchange(station: *Station) void {
+    station.was_relieved = true;
+    station.cancelRecalls();
+    station.loop.exchange(0);
 }
 
 fn firstAlarmNs(station: *Station) ?u64 {

@@ -13,21 +13,31 @@ const Task = shared.Task;
 const Fiber = @import("Fiber.zig");
 const idle = @import("idle.zig");
 const Idlers = @import("Idlers.zig");
+const Roster = @import("Roster.zig");
 const RunQueue = @import("RunQueue.zig");
 const Runtime = @import("Runtime.zig");
 const Scheduler = @import("Scheduler.zig");
 const Station = @import("Station.zig");
 const Worker = @This();
 
-// Other threads use these four, and `station`.
+// Other threads use these, and `station`.
 queue: RunQueue align(std.atomic.cache_line) = .{},
 /// Pinned tasks that another thread woke.
 inbox: shared.Inbox = .{},
 seat: Idlers.Seat = .{},
 scheduler: *Scheduler,
+index: usize,
+/// The monitor's.
+is_kept: bool = false,
 
 station: Station align(std.atomic.cache_line) = undefined,
-has_loop: bool = false,
+/// Set by the monitor, and cleared with each look at the station.
+overdue: std.atomic.Value(bool) = .init(false),
+/// Whether the runtime has other workers.
+has_peers: bool,
+/// What the roster said last.
+on_duty: bool,
+pace: Roster.Pace = .{},
 /// Runnable tasks that may not be stolen.
 pinned: loops.Fifo(Task) = .{},
 stacks: shared.ThreadStacks(loops.Loop),
@@ -44,11 +54,10 @@ runs_until_poll: u8 = runs_per_poll,
 unannounced: bool = false,
 resident: shared.Resident,
 home: union(enum) {
-    none,
     thread: std.Thread,
     /// The caller's thread keeps its stack for the caller, so the cycle gets one from the pool.
     borrowed: struct { stack: fiber.StackPool.Stack, signal_stack: fiber.overflow.SignalStack },
-} = .none,
+} = undefined,
 
 const Departure = union(enum) {
     none,
@@ -59,16 +68,19 @@ const Departure = union(enum) {
 /// Busy workers still look at timers and I/O this often.
 const runs_per_poll = 61;
 
-const hooks: shared.Resident.Hooks = .{ .turn = turn, .role = .{ .host = runningTask } };
+const hooks: shared.Resident.Hooks = .{ .turn = turn, .exchange = exchange, .role = .{ .host = runningTask } };
 
 var overflow_detector: fiber.overflow.Detector = .{
     .overflowedSize = overflowedSize,
     .remedy = "raise `stacks.size` in evented.Runtime.Options",
 };
 
-pub fn init(worker: *Worker, scheduler: *Scheduler) void {
+pub fn init(worker: *Worker, scheduler: *Scheduler, index: usize) void {
     worker.* = .{
         .scheduler = scheduler,
+        .index = index,
+        .has_peers = scheduler.roster.threads > 1,
+        .on_duty = scheduler.roster.isOnDuty(index),
         .stacks = .init(&scheduler.stacks, &worker.station.loop),
         .resident = .{ .services = &scheduler.services, .hooks = &hooks },
     };
@@ -84,7 +96,7 @@ pub fn deinit(worker: *Worker) void {
     assert(worker.queue.len() == 0 and worker.pinned.isEmpty()); // Every task has been awaited.
     worker.stacks.deinit();
     worker.blocks.deinit(worker.scheduler.services.gpa);
-    if (worker.has_loop) worker.station.loop.deinit();
+    worker.station.loop.deinit();
 }
 
 /// The calling thread's worker.
@@ -99,11 +111,14 @@ pub fn of(resident: *shared.Resident) *Worker {
 
 pub fn adoptCaller(worker: *Worker, backend: loops.Loop.Options.Choice) Runtime.InitError!void {
     try worker.makeLoop(backend);
+    errdefer worker.station.loop.deinit();
     const stack = try worker.scheduler.stacks.acquire();
     worker.home = .{ .borrowed = .{ .stack = stack, .signal_stack = .init() } };
     worker.context = .init(stack.memory(), enterBorrowed, worker);
     worker.running = &worker.scheduler.main;
+    worker.scheduler.main.worker = worker;
     worker.resident.moveIn();
+    worker.scheduler.publish(worker);
 }
 
 fn enterBorrowed(argument: *anyopaque) callconv(.c) noreturn {
@@ -118,32 +133,38 @@ pub fn startThread(worker: *Worker, backend: loops.Loop.Options.Choice) Runtime.
         outcome: loops.Loop.InitError!void = {},
         reported: std.Io.Event = .unset,
 
-        fn run(start: *@This(), self: *Worker, choice: loops.Loop.Options.Choice) void {
+        fn settleIn(start: *@This(), self: *Worker, choice: loops.Loop.Options.Choice) bool {
+            defer start.reported.set(self.scheduler.services.threaded.io());
             start.outcome = self.makeLoop(choice);
-            start.reported.set(self.scheduler.services.threaded.io());
-            if (!self.has_loop) return;
+            start.outcome catch return false;
+            self.resident.moveIn();
+            self.scheduler.publish(self);
+            return true;
+        }
+
+        fn run(start: *@This(), self: *Worker, choice: loops.Loop.Options.Choice) void {
+            if (!start.settleIn(self, choice)) return;
             const signal_stack: fiber.overflow.SignalStack = .init();
             defer signal_stack.deinit();
-            self.resident.moveIn();
             self.cycle();
         }
     };
     var start: Start = .{};
     const thread = std.Thread.spawn(.{}, Start.run, .{ &start, worker, backend }) catch return error.SystemResources;
     start.reported.waitUncancelable(worker.scheduler.services.threaded.io());
+    errdefer thread.join();
+    try start.outcome;
     worker.home = .{ .thread = thread };
-    return start.outcome;
 }
 
 pub fn joinThread(worker: *Worker) void {
     if (worker.home != .thread) return;
-    if (worker.has_loop) worker.station.loop.wake();
+    worker.station.loop.wake();
     worker.home.thread.join();
 }
 
 fn makeLoop(worker: *Worker, backend: loops.Loop.Options.Choice) loops.Loop.InitError!void {
     worker.station = .{ .loop = try .init(worker.scheduler.services.gpa, .{ .backend = backend }) };
-    worker.has_loop = true;
     overflow_detector.install();
 }
 
@@ -157,7 +178,7 @@ pub fn enqueue(worker: *Worker, task: *Task) void {
         return if (owner == worker) worker.enqueuePinned(task) else owner.send(task);
     }
     // While tasks wait in the shared queue, new ones line up behind them.
-    if (scheduler.workers.len == 1) {
+    if (!worker.has_peers) {
         if (!scheduler.queue.isEmpty() or !worker.queue.push(task, .release)) scheduler.queue.push(task);
     } else {
         if (!scheduler.queue.isEmpty() or !worker.queue.push(task, .seq_cst)) scheduler.queue.push(task);
@@ -168,6 +189,8 @@ pub fn enqueue(worker: *Worker, task: *Task) void {
 
 /// Before the next task runs, since it may keep the thread.
 inline fn announce(worker: *Worker) void {
+    const monitor = &worker.scheduler.monitor;
+    if (monitor.isAsleep() and !worker.station.isEmpty()) monitor.alert();
     if (!worker.unannounced) return;
     worker.unannounced = false;
     if (worker.scheduler.hasLooseWork()) worker.scheduler.callSleeper();
@@ -187,6 +210,7 @@ fn enqueuePinned(worker: *Worker, task: *Task) void {
 pub inline fn park(record: *Fiber, awaited: Task.Events) void {
     const worker = record.worker.?;
     assert(worker.running == record and worker.parking == null);
+    worker.pace.waits +%= @intFromBool(record.stack == null);
     worker.parking = &record.task;
     worker.parking_for = awaited;
     record.context.switchTo(worker.enter(worker.successor()));
@@ -205,7 +229,7 @@ pub fn yield(record: *Fiber) void {
 fn cycle(worker: *Worker) void {
     while (true) {
         worker.settle();
-        if (worker.runs_until_poll == 0) worker.poll();
+        if (worker.isPollDue()) worker.poll();
         const task = worker.nextTask() orelse idle.findTask(worker) orelse return;
         worker.runs_until_poll -= 1;
         worker.context.switchTo(worker.enter(Fiber.of(task)));
@@ -214,16 +238,52 @@ fn cycle(worker: *Worker) void {
 
 /// The task that may run without a visit to `cycle`.
 inline fn successor(worker: *Worker) ?*Fiber {
-    if (worker.runs_until_poll == 0) return null;
+    if (worker.isPollDue()) return null;
     const task = worker.nextTask() orelse return null;
     worker.runs_until_poll -= 1;
     return Fiber.of(task);
+}
+
+inline fn isPollDue(worker: *const Worker) bool {
+    return worker.runs_until_poll == 0 or worker.overdue.load(.monotonic);
 }
 
 pub fn poll(worker: *Worker) void {
     worker.runs_until_poll = runs_per_poll;
     worker.station.run(0);
     _ = worker.shareThread();
+    worker.overdue.store(false, .monotonic);
+    worker.reviewDuty();
+}
+
+pub fn sleep(worker: *Worker, limit_ns: ?u64) void {
+    worker.inbox.sleep(&worker.station, limit_ns);
+    worker.overdue.store(false, .monotonic);
+    worker.reviewDuty();
+}
+
+pub fn reviewDuty(worker: *Worker) void {
+    if (!worker.has_peers) return;
+    const scheduler = worker.scheduler;
+    if (worker.index == 0 and scheduler.main.worker != null) {
+        const reserved = worker.pace.review();
+        if (reserved == worker.on_duty) {
+            scheduler.roster.reserved.store(reserved, .monotonic);
+            if (reserved) scheduler.wakeSpares();
+        }
+    }
+    worker.on_duty = scheduler.roster.isOnDuty(worker.index);
+}
+
+/// From any thread. A busy worker steals nothing, but does take its share of the shared queue.
+pub fn passTasksOn(worker: *Worker) void {
+    const count = worker.queue.len();
+    for (0..count) |_| worker.scheduler.queue.push(worker.queue.pop() orelse break);
+    if (count != 0) worker.scheduler.callSleeper();
+}
+
+fn exchange(resident: *shared.Resident) void {
+    of(resident).station.exchangeInHandler();
 }
 
 /// Between two runs: lets any `coro` runtimes on this thread work. Returns how long it may sleep.
@@ -250,16 +310,20 @@ pub fn nextTask(worker: *Worker) ?*Task {
     var arrivals = worker.inbox.take();
     while (arrivals.pop()) |task| worker.enqueuePinned(task);
     const scheduler = worker.scheduler;
+    if (!worker.on_duty) {
+        worker.passTasksOn();
+        return worker.pinned.pop();
+    }
     if (worker.pinned.head) |task| {
         const ahead: i32 = @bitCast(Fiber.of(task).turn -% worker.queue.head.load(.monotonic));
         if (ahead <= 0) {
             // Else pinned tasks that wake each other would keep the shared queue waiting.
-            if (worker.queue.len() == 0) _ = scheduler.queue.share(&worker.queue, scheduler.workers.len);
+            if (worker.queue.len() == 0) _ = scheduler.queue.share(&worker.queue, scheduler.roster.threads);
             return worker.pinned.pop();
         }
     }
-    if (if (scheduler.workers.len == 1) worker.queue.popUnshared() else worker.queue.pop()) |task| return task;
-    while (scheduler.queue.share(&worker.queue, scheduler.workers.len)) if (worker.queue.pop()) |task| return task;
+    if (if (worker.has_peers) worker.queue.pop() else worker.queue.popUnshared()) |task| return task;
+    while (scheduler.queue.share(&worker.queue, scheduler.roster.threads)) if (worker.queue.pop()) |task| return task;
     return worker.pinned.pop();
 }
 

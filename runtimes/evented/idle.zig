@@ -18,7 +18,7 @@ pub fn findTask(worker: *Worker) ?*Task {
     const scheduler = worker.scheduler;
     const idlers = &scheduler.idlers;
     // Submitting a batch is work, during which nobody should count on this worker or ring it.
-    if (scheduler.workers.len > 1 and worker.station.hasBatch()) {
+    if (worker.has_peers and worker.station.hasBatch()) {
         worker.poll();
         if (worker.nextTask()) |task| return task;
     }
@@ -30,20 +30,32 @@ pub fn findTask(worker: *Worker) ?*Task {
     }
     while (!scheduler.stopping.load(.acquire)) {
         const limit_ns = worker.shareThread();
-        if (scheduler.workers.len > 1) {
+        worker.reviewDuty();
+        if (!worker.on_duty) {
+            // It may have been called for a task, and then calls another in its place.
+            if (searching) idlers.stopSearch();
+            searching = false;
+            if (worker.nextTask()) |task| return task;
+            if (scheduler.hasLooseWork()) scheduler.callSleeper();
+            worker.sleep(limit_ns);
+            if (worker.nextTask()) |task| return task;
+            continue;
+        }
+        if (worker.has_peers) {
             if (!searching) idlers.startSearch();
             searching = true;
             // Its own loop comes first, so that stealing cannot put off what it has submitted.
             if (scheduler.hasLooseWork()) worker.poll();
             if (worker.nextTask()) |task| return task;
+            if (!worker.on_duty) continue;
             const found = search(worker);
-            if (found == .busy_workers) worker.inbox.sleep(&worker.station, nap_ns);
+            if (found == .busy_workers) worker.sleep(nap_ns);
             if (worker.nextTask()) |task| return task;
             if (found != .nothing) continue;
         }
         idlers.sit(&worker.seat);
         if (searching) idlers.stopSearch();
-        if (!scheduler.hasLooseWork()) worker.inbox.sleep(&worker.station, limit_ns);
+        if (!scheduler.hasLooseWork()) worker.sleep(limit_ns);
         searching = idlers.rise(&worker.seat);
         if (worker.nextTask()) |task| return task;
     }
@@ -51,11 +63,10 @@ pub fn findTask(worker: *Worker) ?*Task {
 }
 
 fn search(thief: *Worker) enum { nothing, stolen, busy_workers } {
-    const workers = thief.scheduler.workers;
-    const own_index = thief - &workers[0];
+    const workers = thief.scheduler.workers();
     var saw_task = false;
     for (1..workers.len) |offset| {
-        const victim = &workers[(own_index + offset) % workers.len].queue;
+        const victim = &workers[(thief.index + offset) % workers.len].queue;
         const len = victim.len();
         if (len == 0) continue;
         saw_task = true;

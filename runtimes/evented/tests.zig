@@ -57,7 +57,7 @@ fn waitOnPool(io: Io) !void {
 
 test "a worker that another thread has woken can be woken again" {
     for ([_]u16{ 1, 2 }) |threads| {
-        const rt = try Runtime.init(testing.allocator, .{ .threads = threads });
+        const rt = try Runtime.init(testing.allocator, .{ .threads = threads, .file_calls = .pool });
         defer rt.deinit();
         var waiting = try rt.io().concurrent(waitOnPool, .{rt.io()});
         try waiting.await(rt.io());

@@ -39,7 +39,11 @@ pub fn take(inbox: *Inbox) Fifo(Task) {
 pub fn sleep(inbox: *Inbox, loop: anytype, limit_ns: ?u64) void {
     inbox.asleep.store(true, .seq_cst);
     loop.run(if (inbox.newest.load(.seq_cst) == null) limit_ns else 0);
-    inbox.asleep.store(false, .monotonic);
+    inbox.asleep.store(false, .seq_cst);
+}
+
+pub fn isAsleep(inbox: *const Inbox) bool {
+    return inbox.asleep.load(.seq_cst);
 }
 
 test "tasks come out in the order they went in" {

@@ -4,7 +4,9 @@
 //! that is. Runtimes that share a thread also take turns through it.
 
 const std = @import("std");
+const linux = std.os.linux;
 const assert = std.debug.assert;
+const ThreadLock = @import("fiber").ThreadLock;
 const Services = @import("Services.zig");
 const Task = @import("Task.zig");
 const Resident = @This();
@@ -12,10 +14,15 @@ const Resident = @This();
 services: *Services,
 hooks: *const Hooks,
 next: ?*Resident = null,
+thread: linux.pid_t = undefined,
+/// Sent to the thread and not yet taken. They carry no data, so monotonic.
+requests: std.atomic.Value(u8) = .init(0),
 
 pub const Hooks = struct {
     /// Runs the tasks that are ready, without sleeping. Returns whether there may be more to do.
     turn: *const fn (*Resident) bool,
+    /// Has the kernel deliver what is ready. Called in a signal handler.
+    exchange: ?*const fn (*Resident) void = null,
     role: union(enum) {
         /// It switches the whole thread from task to task, so it can only be the first resident.
         /// The function gives the task that the thread is in, if any.
@@ -39,6 +46,7 @@ pub noinline fn first() ?*Resident {
 
 pub noinline fn moveIn(resident: *Resident) void {
     assert(of_thread == null or resident.hooks.role == .lodger);
+    resident.thread = linux.gettid();
     var link = &of_thread;
     while (link.*) |older| link = &older.next;
     link.* = resident;
@@ -91,3 +99,42 @@ pub fn shareThread(resident: *Resident) ?u64 {
     }
     return limit_ns;
 }
+
+pub const Requests = packed struct(u8) { exchange: bool = false, unused: u7 = 0 };
+
+/// From another thread: has a signal handler do the requests on this one, even in the middle of a
+/// task. Returns false if an earlier signal is still on its way, which then does them.
+pub fn interrupt(resident: *Resident, requests: Requests) bool {
+    if (resident.requests.fetchOr(@bitCast(requests), .monotonic) != 0) return false;
+    handler.install();
+    return linux.tgkill(linux.getpid(), resident.thread, .URG) == 0;
+}
+
+/// For SIGURG, whose default is to be ignored. It is installed at the first use, and stays.
+const handler = struct {
+    var lock: ThreadLock = .{};
+    var installed = false;
+    var earlier: linux.Sigaction = undefined;
+
+    fn install() void {
+        lock.acquire();
+        defer lock.release();
+        if (installed) return;
+        installed = true;
+        _ = linux.sigaction(.URG, null, &earlier);
+        const flags = linux.SA.SIGINFO | linux.SA.ONSTACK | linux.SA.RESTART;
+        _ = linux.sigaction(.URG, &.{ .handler = .{ .sigaction = run }, .mask = linux.sigemptyset(), .flags = flags }, null);
+    }
+
+    fn run(signal: linux.SIG, info: *const linux.siginfo_t, context: ?*anyopaque) callconv(.c) void {
+        var is_ours = false;
+        var next = first();
+        while (next) |resident| : (next = resident.next) {
+            const requests: Requests = @bitCast(resident.requests.swap(0, .monotonic));
+            if (requests.exchange) resident.hooks.exchange.?(resident);
+            is_ours = is_ours or requests != Requests{};
+        }
+        if (is_ours or earlier.handler.handler == linux.SIG.DFL or earlier.handler.handler == linux.SIG.IGN) return;
+        if (earlier.flags & linux.SA.SIGINFO != 0) earlier.handler.sigaction.?(signal, info, context) else earlier.handler.handler.?(signal);
+    }
+};

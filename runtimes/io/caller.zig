@@ -62,6 +62,7 @@ pub fn Caller(comptime Scheduler: type) type {
 
         pub fn sleep(caller: Self, deadline: Deadline) Io.Cancelable!void {
             try caller.task.checkCancel();
+            caller.scheduler.willSleep(caller.task);
             if (caller.wait(deadline) == .canceled) return caller.task.acknowledgeCancel();
         }
 

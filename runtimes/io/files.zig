@@ -50,7 +50,9 @@ fn transfer(caller: anytype, file: File, buffers: anytype, offset: u63, operatio
         .disk, .device, .unready => {},
     }
     if (caller.task.isForeign() or !caller.scheduler.station().transfersFiles()) return null;
-    return try kernel.perform(caller, file.handle, operation);
+    const returned = try kernel.perform(caller, file.handle, operation);
+    // A second try may have been on another thread, whose loop takes no files.
+    return if (linux.errno(returned) == .OPNOTSUPP) null else returned;
 }
 
 pub fn fileLock(caller: anytype, file: File, lock: File.Lock) File.LockError!void {

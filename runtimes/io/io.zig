@@ -11,6 +11,7 @@
 //! | `current(s, *Resident) *Task` | names the calling task, on a thread where the scheduler is that resident |
 //! | `ready(s, *Task)` | queues a new or woken task, from any thread |
 //! | `park(s, *Task, Events)` | leaves the calling task, through `Task.park` |
+//! | `willSleep(s, *Task)` | hears that the next park is a sleep |
 //! | `yield(s, *Task)` | lets the other tasks and the loop run |
 //! | `isSaturated(s) bool` | tells whether other tasks wait to run and no thread is free for them |
 //! | `isAlone(s) bool` | tells whether no other task waits for the calling thread or in its station |

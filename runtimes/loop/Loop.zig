@@ -1,5 +1,5 @@
 //! What the backends have in common: timers, wakes, and running callbacks.
-//! Callbacks run only inside `run`, and may call anything but `run`.
+//! Callbacks run only inside `run` or `runCallbacks`, and may call anything but those.
 
 const std = @import("std");
 const linux = std.os.linux;
@@ -123,10 +123,26 @@ pub fn wake(loop: *const Loop) void {
 /// Submits, waits until there is something to do, and runs the callbacks that are due. Waits
 /// for at most `limit_ns`, and may return early with nothing done.
 pub fn run(loop: *Loop, limit_ns: ?u64) void {
-    const wait_ns = loop.waitNs(limit_ns);
+    loop.exchange(loop.waitNs(limit_ns));
+    loop.runCallbacks();
+    loop.timers.expire();
+}
+
+/// The part of `run` that talks to the kernel. It runs no callback and allocates nothing. With
+/// epoll, any thread may do it in turn.
+pub fn exchange(loop: *Loop, wait_ns: ?u64) void {
     if (wait_ns != 0 or loop.pending_count != 0) switch (loop.kernel) {
         inline else => |*kernel| kernel.collect(wait_ns, &loop.finished),
     };
+}
+
+/// False if `exchange` is known to have nothing to do.
+pub fn needsExchange(loop: *Loop) bool {
+    return loop.pending_count != 0 and (loop.kernel == .epoll or loop.kernel.io_uring.hasWork());
+}
+
+/// The part of `run` that reports operations. Any thread may do it in turn.
+pub fn runCallbacks(loop: *Loop) void {
     // What the callbacks finish waits for the next run, so that this one ends.
     var due = loop.finished.take();
     while (due.pop()) |completion| {
@@ -135,7 +151,6 @@ pub fn run(loop: *Loop, limit_ns: ?u64) void {
         loop.pending_count -= 1;
         completion.callback(completion);
     }
-    loop.timers.expire();
 }
 
 fn waitNs(loop: *const Loop, limit_ns: ?u64) ?u64 {

@@ -117,6 +117,10 @@ pub fn collect(uring: *Uring, wait_ns: ?u64, finished: *Finished) void {
     uring.woken = false;
 }
 
+pub fn hasWork(uring: *Uring) bool {
+    return !uring.receives.isEmpty() or uring.ring.cq_ready() != 0 or uring.kernelHasWork();
+}
+
 fn kernelHasWork(uring: *Uring) bool {
     // Monotonic: a flag that is missed now is seen on a later run, or makes a wait return.
     const flags = @atomicLoad(u32, uring.ring.sq.flags, .monotonic);

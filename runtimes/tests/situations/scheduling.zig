@@ -77,3 +77,74 @@ pub fn shallowAsyncCallsRunBesideTheirCallers(kind: Runtime.Kind) !void {
     var server = rt.io.async(Server.serve, .{rt.io});
     try server.await(rt.io);
 }
+
+const Keeping = enum { computing, system_call };
+
+/// Keeps its thread, with no call to `io`, until the flag is set.
+fn keep(how: Keeping, stop: *Flag) void {
+    while (!stop.load(.acquire)) if (how == .system_call) {
+        _ = linux.nanosleep(&.{ .sec = 0, .nsec = std.time.ns_per_ms }, null);
+    };
+}
+
+fn echo(io: Io, stream: Io.net.Stream) void {
+    while (true) Runtime.sendByte(io, stream, Runtime.receiveByte(io, stream) catch return) catch return;
+}
+
+/// Each of these waits begins on the thread that `keep` then takes, since both threads have one.
+pub fn othersGoOnBesideTasksThatKeepTheirThreads(kind: Runtime.Kind) !void {
+    if (kind != .evented_2 and kind != .epoll_2) return;
+    const rt: Runtime = try .init(kind);
+    defer rt.deinit();
+    const io = rt.io;
+    for (std.enums.values(Keeping)) |how| {
+        const ends = try Runtime.socketPair();
+        var server = try io.concurrent(echo, .{ io, ends[0] });
+        var idle = try io.concurrent(Runtime.receiveByte, .{ io, (try Runtime.socketPair())[0] });
+        var sleeper = try io.concurrent(nap, .{ io, 50 });
+        try Runtime.settle(io);
+        var stop: Flag = .init(false);
+        var keepers: Io.Group = .init;
+        for (0..3) |_| try keepers.concurrent(io, keep, .{ how, &stop });
+        try sleeper.await(io);
+        for (0..3) |i| {
+            try Runtime.sendByte(io, ends[1], @intCast(i));
+            try testing.expectEqual(i, try Runtime.receiveByte(io, ends[1]));
+        }
+        try testing.expectError(error.ReadFailed, idle.cancel(io));
+        server.cancel(io);
+        stop.store(true, .release);
+        try keepers.await(io);
+    }
+}
+
+/// The caller of `init` cannot move, so its thread must not have taken the task that spins.
+pub fn theCallerGoesOnBesideATaskThatSpins(kind: Runtime.Kind) !void {
+    if (kind != .evented_2 and kind != .epoll_2) return;
+    const rt: Runtime = try .init(kind);
+    defer rt.deinit();
+    for (0..3) |_| {
+        for (0..200) |_| _ = fibonacci(rt.io, 2); // Short waits, for which the thread joins in.
+        try nap(rt.io, 1);
+        var stop: Flag = .init(false);
+        var keeper = try rt.io.concurrent(keep, .{ .computing, &stop });
+        try Runtime.inTask(rt.io, nap, .{ rt.io, 2 });
+        stop.store(true, .release);
+        keeper.await(rt.io);
+    }
+}
+
+fn sleepOutsideIo(ms: isize) !void {
+    var left: linux.timespec = .{ .sec = 0, .nsec = ms * std.time.ns_per_ms };
+    while (linux.nanosleep(&left, &left) != 0) {}
+}
+
+pub fn anIdleRuntimeSleeps(kind: Runtime.Kind) !void {
+    const rt: Runtime = try .init(kind);
+    defer rt.deinit();
+    var idle = try rt.io.concurrent(Runtime.receiveByte, .{ rt.io, (try Runtime.socketPair())[0] });
+    defer _ = idle.cancel(rt.io) catch {};
+    try Runtime.settle(rt.io);
+    try testing.expect(try Runtime.sleepsDuring(nap, .{rt.io}) < 12);
+    try testing.expect(try Runtime.sleepsDuring(sleepOutsideIo, .{}) < 12);
+}
