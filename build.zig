@@ -1,5 +1,5 @@
-//! Exports the modules `iobench`, `evented`, `coro` and `direct`, and `addConformance` for the
-//! `build.zig` of a package that depends on this one.
+//! Exports the modules `iobench`, `evented`, `coro`, `direct` and `strict`, and `addConformance`
+//! for the `build.zig` of a package that depends on this one.
 
 const std = @import("std");
 const runtimes = @import("runtimes/build_steps.zig");

@@ -11,9 +11,10 @@ pub const Modules = struct {
     evented: *Build.Module,
     coro: *Build.Module,
     direct: *Build.Module,
+    strict: *Build.Module,
 };
 
-/// Creates the layers, and exports `evented`, `coro` and `direct` from the package.
+/// Creates the layers, and exports `evented`, `coro`, `direct` and `strict` from the package.
 pub fn addModules(b: *Build, target: Build.ResolvedTarget, optimize: std.builtin.OptimizeMode) Modules {
     var modules: Modules = undefined;
     inline for (comptime std.meta.fieldNames(Modules)) |name| {
@@ -22,7 +23,7 @@ pub fn addModules(b: *Build, target: Build.ResolvedTarget, optimize: std.builtin
             .target = target,
             .optimize = optimize,
         };
-        const exported = comptime std.mem.eql(u8, name, "evented") or std.mem.eql(u8, name, "coro") or std.mem.eql(u8, name, "direct");
+        const exported = std.meta.stringToEnum(enum { evented, coro, direct, strict }, name) != null;
         @field(modules, name) = if (exported) b.addModule(name, options) else b.createModule(options);
     }
     for ([_]*Build.Module{ modules.io, modules.evented, modules.coro }) |module| {
@@ -30,7 +31,7 @@ pub fn addModules(b: *Build, target: Build.ResolvedTarget, optimize: std.builtin
         module.addImport("loop", modules.loop);
         if (module != modules.io) module.addImport("io", modules.io);
     }
-    modules.io.addImport("forward", modules.forward);
+    for ([_]*Build.Module{ modules.io, modules.strict }) |module| module.addImport("forward", modules.forward);
     return modules;
 }
 

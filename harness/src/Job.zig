@@ -19,6 +19,8 @@ gpa: std.mem.Allocator,
 environ: std.process.Environ,
 /// How many threads should run tasks, the caller's included. At least 1.
 threads: u16,
+/// For a runtime that makes random choices. It follows from `--seed` and the name of the case.
+seed: u64 = 0,
 /// The harness's side. Adapters use `run` and `describe` instead.
 work: Work,
 

@@ -5,7 +5,7 @@ const Build = std.Build;
 const programs = @import("programs.zig");
 
 /// The built-in adapters that must compile. Whether `std-evented` does is up to Zig.
-const checked_adapters = [_][]const u8{ "threaded", "evented", "evented-epoll", "coro", "direct" };
+const checked_adapters = [_][]const u8{ "threaded", "evented", "evented-epoll", "coro", "direct", "chaos" };
 
 pub fn addSteps(b: *Build, target: Build.ResolvedTarget, optimize: std.builtin.OptimizeMode, test_step: *Build.Step) void {
     const is_posix_only = b.option(bool, "posix-only", "Build the runner as for a system other than Linux") orelse false;

@@ -38,11 +38,12 @@ pub fn addHarnessModule(package: *Build, forward: *Module, target: Build.Resolve
 }
 
 /// The runtime libraries, which the `iobench` command offers to every adapter.
-pub fn runtimeImports(package: *Build) [3]Module.Import {
+pub fn runtimeImports(package: *Build) [4]Module.Import {
     return .{
         .{ .name = "evented", .module = package.modules.get("evented").? },
         .{ .name = "coro", .module = package.modules.get("coro").? },
         .{ .name = "direct", .module = package.modules.get("direct").? },
+        .{ .name = "strict", .module = package.modules.get("strict").? },
     };
 }
 

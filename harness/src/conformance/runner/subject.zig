@@ -85,6 +85,7 @@ var reads_debug_info = true;
 var debug_info_arena: std.heap.ArenaAllocator = .init(std.heap.page_allocator);
 var heap: Context.Heap = .{};
 var prng: std.Random.DefaultPrng = .init(0);
+var runtime_seed: u64 = 0;
 
 pub fn panic(message: []const u8, first_address: ?usize) noreturn {
     var buffer: [512]u8 = undefined;
@@ -153,7 +154,8 @@ pub fn runBody(process: Process, request: Attempt.Request, shared: ?*Record, bod
     partial.leaveOut(request.left_out);
     trace_failures = request.verbose;
     reads_debug_info = request.verbose;
-    prng = .init(std.hash.Wyhash.hash(request.seed, body.name));
+    runtime_seed = std.hash.Wyhash.hash(request.seed, body.name);
+    prng = .init(runtime_seed);
     var t = context(process, request.threads) catch |err| conclude(.fail, @errorName(err));
     if (body.prepare) |prepare| {
         prepare(&t) catch |err| t.fail("preparing the case gave error.{t}", .{err});
@@ -200,6 +202,7 @@ fn onRuntime(t: *Context, start: @FieldType(Body, "start"), work: *anyopaque, ru
         .gpa = heap.allocator(),
         .environ = t.environ,
         .threads = t.threads,
+        .seed = runtime_seed,
         .work = .{ .context = work, .run = run, .describe = describe },
     };
     start(job) catch |err| t.fail("the adapter returned error.{t}", .{err});
