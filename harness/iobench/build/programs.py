@@ -17,8 +17,9 @@ from typing import Literal
 from iobench.build.diagnostics import compiler_message, first_error, publishable
 from iobench.build.project import project_dir
 from iobench.build.runtime import RuntimeSource
+from iobench.build.toolchain import SUPPORTED_VERSIONS, Toolchain
 from iobench.build.trouble import check_failed_build, check_limits, check_program
-from iobench.host.locations import cache_dir
+from iobench.host.locations import cache_dir, zig_package_dir
 from iobench_analysis.errors import InputError
 
 Program = Literal["worker", "conformance"]
@@ -88,9 +89,27 @@ def build_all(
         }
         for job in as_completed(jobs):
             result = job.result()
+            if isinstance(result, BuildFailure):
+                check_harness(jobs[job].toolchain, program)
             if on_done:
                 on_done(jobs[job], result)
     return [job.result() for job in jobs]
+
+
+def check_harness(toolchain: Toolchain, program: Program) -> None:
+    """After a failed build with an untested Zig, raises if iobench's own code is to blame."""
+    if toolchain.is_tested:
+        return
+    adapter = zig_package_dir() / "runtimes/adapters/threaded.zig"
+    control = RuntimeSource("threaded", adapter, toolchain, built_in="threaded")
+    with Compilers() as compilers:
+        result = _build(compilers, control, program, "debug", (), ())
+    if isinstance(result, BuildFailure):
+        raise InputError(
+            f"iobench itself does not compile with Zig {toolchain.version}, so this says nothing "
+            f"about your code. Update iobench, or use Zig {' or '.join(SUPPORTED_VERSIONS)}. "
+            f"The compiler said:\n{result.summary}"
+        )
 
 
 def _build(

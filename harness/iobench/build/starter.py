@@ -7,7 +7,12 @@ from pathlib import Path
 
 from iobench.build.package_file import PackageFile, read_package_file
 from iobench.build.selection import MAX_NAME_LENGTH
-from iobench.build.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS
+from iobench.build.toolchain import (
+    DEFAULT_VERSION,
+    first_accepted,
+    is_development_build,
+    is_version,
+)
 from iobench.build.zon import to_zon
 from iobench.inputs.nearest import nearest
 from iobench.inputs.textfile import read_text
@@ -86,16 +91,6 @@ def _find_project(folder: Path) -> Path:
 
 
 def _zig_for(package: PackageFile) -> str:
-    """The oldest supported Zig that the package accepts."""
-
-    def release(version: str) -> list[int]:
-        return [int(part) for part in re.findall(r"\d{1,9}", version)[:3]]
-
-    needed = package.minimum_zig_version or DEFAULT_VERSION
-    for version in SUPPORTED_VERSIONS:
-        if release(version) >= release(needed):
-            return version
-    raise InputError(
-        f"The package {package.name!r} needs Zig {needed!r}, which is not supported: "
-        f"iobench supports Zig {' and '.join(SUPPORTED_VERSIONS)}."
-    )
+    version = first_accepted(package.minimum_zig_version or DEFAULT_VERSION)
+    # iobench cannot install a development build. Whoever follows those has one on the PATH.
+    return version if is_version(version) and not is_development_build(version) else "zig"

@@ -1,5 +1,6 @@
-"""Finds a supported Zig compiler, and installs it from its wheel if need be."""
+"""Finds a Zig compiler, and installs it from its wheel if need be."""
 
+import functools
 import importlib.metadata
 import os
 import re
@@ -15,9 +16,11 @@ from iobench_analysis.errors import InputError
 
 DEFAULT_VERSION = "0.16.0"
 SUPPORTED_VERSIONS = (DEFAULT_VERSION, "0.17.1")
+"""The releases that iobench is tested with. It accepts any other from the first of them on."""
 
 _VERSION = re.compile(r"v?(\d+\.\d+(?:\.\d+)?(?:[-+][\w.+-]+)?)", re.ASCII | re.IGNORECASE)
-_SUPPORTED = f"iobench supports Zig {' and '.join(SUPPORTED_VERSIONS)}"
+_OLDEST = (0, 16)
+_SUPPORTED = "iobench needs Zig 0.16 or later"
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,10 @@ class Toolchain:
     version: str
     given: Path | None = None
     """The user's own compiler. Without one, the version's wheel is used."""
+
+    @property
+    def is_tested(self) -> bool:
+        return self.version in SUPPORTED_VERSIONS
 
     def installed(self) -> Path | None:
         """The compiler, if it is on this machine already."""
@@ -51,7 +58,8 @@ class Toolchain:
     def _install(self, folder: Path) -> None:
         print(f"Installing Zig {self.version} into {cache_dir()} (once).", file=sys.stderr)
         pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-        wheel = ["--no-deps", "--no-compile", "--only-binary=:all:", f"ziglang=={self.version}"]
+        # The star admits a later wheel of the same compiler, such as 0.17.0.post0.
+        wheel = ["--no-deps", "--no-compile", "--only-binary=:all:", f"ziglang=={self.version}.*"]
         done = subprocess.run(
             [*pip, "--no-user", "--target", folder, *wheel],
             stdin=subprocess.DEVNULL,
@@ -62,7 +70,7 @@ class Toolchain:
         if done.returncode != 0:
             raise InputError(
                 f"Cannot install Zig {self.version}. pip said:\n{done.stderr.strip()}\n"
-                "Try again, or name a compiler of your own with --zig PATH."
+                "Check the version and try again, or name a compiler of your own with --zig PATH."
             )
 
 
@@ -73,15 +81,53 @@ def is_version(text: str) -> bool:
 def choose_toolchain(choice: str, relative_to: Path = Path()) -> Toolchain:
     """The toolchain for a version, or for the path of a compiler or of its folder."""
     if match := _VERSION.fullmatch(choice.strip()):
-        for version in SUPPORTED_VERSIONS:
-            if match[1] in (version, version.rpartition(".")[0]):
-                return Toolchain(version)
-        raise InputError(f"Zig {match[1]} is not supported: {_SUPPORTED}.")
-    path = _find_compiler(choice, relative_to)
-    version = _ask_version(path)
-    if version not in SUPPORTED_VERSIONS:
-        raise InputError(f"{path} is Zig {version}, which is not supported: {_SUPPORTED}.")
-    return Toolchain(version, path)
+        toolchain = Toolchain(_named_release(match[1]))
+    else:
+        path = _find_compiler(choice, relative_to)
+        toolchain = Toolchain(_ask_version(path), path)
+        if release(toolchain.version) < _OLDEST:
+            raise InputError(
+                f"{path} is Zig {toolchain.version}, which is not supported: {_SUPPORTED}."
+            )
+    if not toolchain.is_tested:
+        _warn_once(toolchain.version)
+    return toolchain
+
+
+def release(version: str) -> tuple[int, ...]:
+    """The numbers of a version, without the suffix of a development build."""
+    return tuple(int(part) for part in re.findall(r"\d{1,9}", re.split("[-+]", version)[0])[:3])
+
+
+def first_accepted(minimum: str) -> str:
+    """For a package's `minimum_zig_version`: the oldest tested release that will do, or else it."""
+    return next((each for each in SUPPORTED_VERSIONS if release(each) >= release(minimum)), minimum)
+
+
+def is_development_build(version: str) -> bool:
+    return "-" in version or "+" in version
+
+
+def _named_release(version: str) -> str:
+    numbers = release(version)
+    if numbers < _OLDEST:
+        raise InputError(f"Zig {version} is not supported: {_SUPPORTED}.")
+    if is_development_build(version):
+        raise InputError(
+            f"Zig {version} is a development build, and iobench installs only releases. "
+            "Download it, and give its path with --zig."
+        )
+    tested = (each for each in SUPPORTED_VERSIONS if release(each)[: len(numbers)] == numbers)
+    return next(tested, ".".join(map(str, (*numbers, 0)[:3])))
+
+
+@functools.cache
+def _warn_once(version: str) -> None:
+    tested = " and ".join(SUPPORTED_VERSIONS)
+    print(
+        f"Warning: iobench is untested with Zig {version}. It is tested with {tested}.",
+        file=sys.stderr,
+    )
 
 
 def _find_compiler(choice: str, relative_to: Path) -> Path:

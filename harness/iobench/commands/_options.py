@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from iobench.build.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS
+from iobench.build.toolchain import DEFAULT_VERSION
 
 runtime_option = click.option(
     "--runtime",
@@ -22,7 +22,7 @@ runtime_option = click.option(
 zig_option = click.option(
     "--zig",
     metavar="VERSION|PATH",
-    help=f"The Zig to build with: {', '.join(SUPPORTED_VERSIONS)}, or a compiler's path."
+    help="The Zig to build with: a release from 0.16 on, or a compiler's path."
     f"  [default: the version in the manifest, or {DEFAULT_VERSION}]",
 )
 

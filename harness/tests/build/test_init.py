@@ -67,7 +67,6 @@ def test_a_packages_name_is_neither_a_path_nor_code(iobench, package):
     [
         (None, "There is no build.zig.zon"),
         (".{}", "gives no `.name`"),
-        (PACKAGE_FILE.replace("0.16.0", "0.19.0"), "needs Zig '0.19.0', which is not supported"),
     ],
 )
 def test_a_package_that_it_cannot_serve_is_refused(iobench, package, text, complaint):
@@ -76,3 +75,14 @@ def test_a_package_that_it_cannot_serve_is_refused(iobench, package, text, compl
     done = iobench("init")
     assert (done.returncode, complaint in done.stderr) == (2, True)
     assert not (package / "iobench").exists()
+
+
+@pytest.mark.parametrize(
+    ("minimum", "chosen"),
+    [("0.15.1", "0.16.0"), ("0.17.0", "0.17.1"), ("0.19.0", "0.19.0"), ("0.19.0-dev.1+a", "zig")],
+)
+def test_the_manifest_names_a_zig_that_the_package_accepts(iobench, package, minimum, chosen):
+    (package / "build.zig.zon").write_text(PACKAGE_FILE.replace("0.16.0", minimum))
+    assert iobench("init").returncode == 0
+    (manifest,) = (package / "iobench").glob("*.toml")
+    assert f'zig = "{chosen}"' in manifest.read_text()

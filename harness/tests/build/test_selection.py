@@ -61,8 +61,8 @@ def test_name_and_compiler(value, zig, name, version):
         (["gone.zig"], "adapter gone.zig does not exist"),
         (["gone.toml"], "manifest gone.toml does not exist"),
         (["other"], "is a folder"),
-        (["coro@0.15.2"], "Zig 0.15.2 is not supported: iobench supports Zig 0.16.0 and 0.17.1"),
-        (["coro@0.18.0-dev.1+abc"], "is not supported"),
+        (["coro@0.15.2"], "Zig 0.15.2 is not supported: iobench needs Zig 0.16 or later"),
+        (["coro@0.18.0-dev.1+abc"], "is a development build.*give its path with --zig"),
         (["coro@master"], "'master' is not a Zig version"),
         (["coro", "coro"], "'coro' is given twice"),
         (["mine.zig", "other/mine.zig"], "Two runtimes are named 'mine': 'mine.zig' and 'other/"),
@@ -73,6 +73,27 @@ def test_name_and_compiler(value, zig, name, version):
 def test_bad_values_are_named(values, complaint):
     with pytest.raises(InputError, match=complaint):
         select_runtimes(values, also_known=["fio"])
+
+
+@pytest.mark.parametrize(
+    ("choice", "version"),
+    [("0.16", "0.16.0"), ("0.17", "0.17.1"), ("v0.16.3", "0.16.3"), ("1.0", "1.0.0")],
+)
+def test_any_release_from_0_16_on_is_accepted_with_a_warning_if_untested(choice, version, capsys):
+    runtimes = select_runtimes([f"coro@{choice}", f"threaded@{choice}"])
+    assert {runtime.toolchain for runtime in runtimes} == {Toolchain(version)}
+    warnings = capsys.readouterr().err.count(f"untested with Zig {version}")
+    assert warnings == (version not in ("0.16.0", "0.17.1"))
+
+
+def test_a_zig_that_cannot_compile_iobench_is_not_blamed_on_the_runtime(iobench, folder):
+    script = """[ "$1" = version ] && exec echo 0.99.0-dev.1+abc
+    echo "run.zig:1:1: error: no member named 'Io'" >&2; exit 1"""
+    done = iobench("conform", "--runtime", "mine.zig", "--zig", fake_zig(folder, script))
+    assert done.returncode == 2
+    assert "untested with Zig 0.99.0-dev.1+abc" in done.stderr
+    assert "iobench itself does not compile" in done.stderr
+    assert "no member named 'Io'" in done.stderr
 
 
 def test_a_compiler_is_named_by_its_path_or_its_folder():
