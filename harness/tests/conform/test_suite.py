@@ -3,7 +3,6 @@
 import fnmatch
 import itertools
 import re
-from pathlib import Path
 
 import pytest
 
@@ -57,11 +56,18 @@ def test_our_runtimes_end_as_expected(conform, runtime, zig, mode, threads):
     assert len(done.cases) > 1200
 
 
-def test_no_case_refuses_what_the_contract_permits(conform):
-    permissive = Path(__file__).with_name("permissive.zig")
-    done = conform("--runtime", permissive, "--expect", THREADED_FAULTS, *PATIENT)
+@pytest.mark.parametrize(
+    ("runtime", "zig"),
+    [
+        ("chaos", DEFAULT_VERSION),
+        pytest.param("chaos", SUPPORTED_VERSIONS[-1], marks=pytest.mark.full),
+        *(pytest.param("inline-async", zig, marks=pytest.mark.full) for zig in SUPPORTED_VERSIONS),
+    ],
+)
+def test_no_case_refuses_what_the_contract_permits(conform, runtime, zig):
+    done = conform("--runtime", runtime, "--zig", zig, "--expect", THREADED_FAULTS, *PATIENT)
     assert len(done.cases) > 1200, done.shown
-    # It steps round some of Threaded's faults, so an unexpected pass is fine.
+    # Chaos steps round some of Threaded's faults, so an unexpected pass is fine.
     assert {
         case.case: case.message
         for case in done.cases.values()

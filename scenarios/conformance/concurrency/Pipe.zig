@@ -42,7 +42,8 @@ pub const capacity = if (conformance.posix.is_linux) 64 * 1024 else @compileErro
 pub fn drain(pipe: Pipe) !usize {
     var buffer: [4096]u8 = undefined;
     var total: usize = 0;
-    while (kernel.isReadable(pipe.reader.handle)) total += try pipe.reader.readStreaming(pipe.t.plain, &.{&buffer});
+    // Not through `t.plain`, which on a thread of `Threaded` would take the task's cancel request.
+    while (kernel.isReadable(pipe.reader.handle)) total += try std.posix.read(pipe.reader.handle, &buffer);
     return total;
 }
 

@@ -16,7 +16,7 @@ pub const cases = [_]Case{
     contract("condition/broadcast-frees-every-waiter", "Io.Condition.broadcast", broadcast),
     contract("condition/signal-passes-over-a-canceled-waiter", "Io.Condition.signal", passesOverCanceled),
     contract("condition/cancel-that-meets-a-signal-arrives", "Io.Condition.wait", cancelMeetsSignal),
-    contract("condition/cancel-racing-a-signal-arrives", "Io.Condition.wait", cancelRacesSignal).onlyOnZig(17),
+    contract("condition/cancel-racing-a-signal-arrives", "Io.Condition.wait", cancelRacesSignal).sinceZig(17),
     contract("condition/uncancelable-wait-keeps-the-request", "Io.Condition.waitUncancelable", uncancelableCondition),
     contract("event/set-frees-every-waiter", "Io.Event.set", setFreesAll),
     contract("event/publishes-earlier-writes", "Io.Event.set", publishes),

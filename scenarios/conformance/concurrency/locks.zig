@@ -20,13 +20,13 @@ pub const cases = [_]Case{
     contract("rwlock/writers-exclude-everyone", "Io.RwLock.lock", writersExclude),
     contract("rwlock/canceled-writer-lets-readers-in", "Io.RwLock.lock", canceledWriter),
     contract("rwlock/cancel-that-meets-the-last-reader-keeps-exclusion", "Io.RwLock.lock", writerMeetsReader),
-    contract("rwlock/cancel-racing-the-last-reader-keeps-exclusion", "Io.RwLock.lock", writerRacesReader).onlyOnZig(17),
+    contract("rwlock/cancel-racing-the-last-reader-keeps-exclusion", "Io.RwLock.lock", writerRacesReader).sinceZig(17),
     contract("semaphore/admits-no-more-than-its-permits", "Io.Semaphore.wait", admits),
     contract("semaphore/each-post-frees-one-waiter", "Io.Semaphore.post", eachPost),
     contract("semaphore/canceled-wait-takes-no-permit", "Io.Semaphore.wait", takesNoPermit),
     contract("semaphore/uncancelable-wait-keeps-the-request", "Io.Semaphore.waitUncancelable", uncancelableWait),
-    contract("semaphore/post-before-the-timeout", "Io.Semaphore.waitTimeout", postInTime).onlyOnZig(17),
-    contract("semaphore/timeout-racing-a-post-loses-no-permit", "Io.Semaphore.waitTimeout", timeoutRacesPost).onlyOnZig(17),
+    contract("semaphore/post-before-the-timeout", "Io.Semaphore.waitTimeout", postInTime).whereDeclared(),
+    contract("semaphore/timeout-racing-a-post-loses-no-permit", "Io.Semaphore.waitTimeout", timeoutRacesPost).whereDeclared(),
 } ++
     waiting.cases("mutex/lock", "Io.Mutex.lock", contract, Mutex, .{}) ++
     waiting.cases("rwlock/lock-shared", "Io.RwLock.lockShared", contract, ReadLock, .{});

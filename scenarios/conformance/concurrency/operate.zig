@@ -33,11 +33,11 @@ pub const cases = [_]Case{
     contract("operate/timeout-racing-data-loses-nothing", "Io.operateTimeout", timeoutRacesData),
     contract("operate/tens-of-thousands-in-turn", "Io.operate", tasks.repeated).with(.{writeAndRead}),
     customary("operate/timeouts-leave-nothing-behind", "Io.operateTimeout", timeoutsLeak),
-    contract("operate/socket-read-times-out-and-then-succeeds", "Io.Operation.NetRead", socketRead).onlyOnZig(17),
-    contract("operate/socket-write-times-out-when-full", "Io.Operation.NetWrite", socketWrite).onlyOnZig(17),
+    contract("operate/socket-read-times-out-and-then-succeeds", "Io.Operation.NetRead", socketRead).whereDeclared(),
+    contract("operate/socket-write-times-out-when-full", "Io.Operation.NetWrite", socketWrite).whereDeclared(),
 } ++ tasks.forEachStart(&.{
-    contract("batch/writes-and-reads-a-socket", "Io.Operation.NetWrite", socketsInBatch).onlyOnZig(17),
-    contract("batch/sends-datagrams", "Io.Operation.NetSend", sendInBatch).onlyOnZig(17),
+    contract("batch/writes-and-reads-a-socket", "Io.Operation.NetWrite", socketsInBatch).whereDeclared(),
+    contract("batch/sends-datagrams", "Io.Operation.NetSend", sendInBatch).whereDeclared(),
 }) ++
     streaming(.timed, "operate/timed-") ++ streaming(.batched, "batch/async-") ++
     receiving(.direct, "operate/") ++ receiving(.timed, "operate/timed-") ++ receiving(.batched, "batch/async-");
@@ -330,8 +330,8 @@ fn streaming(comptime route: Route, comptime name: []const u8) [7]Case {
         contract(name ++ "write-of-nothing", "Io.Operation.FileWriteStreaming", gathers).with(.{ route, .empty }),
         contract(name ++ "read-scatters", "Io.Operation.FileReadStreaming", scatters).with(.{route}),
         contract(name ++ "calls-name-their-errors", "Io.Operation.FileWriteStreaming.Error", namesErrors).with(.{route}),
-        contract(name ++ "socket-write-splats", "Io.Operation.NetWrite", socketSplats).with(.{route}).onlyOnZig(17),
-        contract(name ++ "socket-read-scatters", "Io.Operation.NetRead", socketScatters).with(.{route}).onlyOnZig(17),
+        contract(name ++ "socket-write-splats", "Io.Operation.NetWrite", socketSplats).with(.{route}).whereDeclared(),
+        contract(name ++ "socket-read-scatters", "Io.Operation.NetRead", socketScatters).with(.{route}).whereDeclared(),
     };
 }
 

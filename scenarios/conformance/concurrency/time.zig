@@ -27,7 +27,7 @@ pub const cases = [_]Case{
     contract("sleep/counts-from-the-call", "Io.sleep", countsFromCall),
     contract("sleep/of-over-a-second", "Io.sleep", overASecond),
     customary("sleep/is-not-far-too-long", "Io.sleep", notTooLong),
-    contract("sleep/without-a-timeout-lasts-until-canceled", "Io.Timeout.sleep", forever).onlyOnZig(17),
+    contract("sleep/without-a-timeout-lasts-until-canceled", "Io.Timeout.sleep", forever).sinceZig(17),
     contract("sleep/of-the-longest-duration-lasts-until-canceled", "Io.Duration.max", longest),
     contract("sleep/short-one-is-not-held-up-by-long-ones", "Io.sleep", shortAfterLong),
     contract("sleep/many-at-once", "Io.sleep", manyAtOnce),
@@ -45,8 +45,8 @@ pub const cases = [_]Case{
     timeouts("timeout/operate-", "Io.operateTimeout", contract, receive) ++
     timeouts("timeout/batch-", "Io.Batch.awaitConcurrent", contract, awaitBatch) ++
     tasks.forEachTimeoutKind(contract("timeout/event-expires", "Io.Event.waitTimeout", expires).with(.{waitForEvent})) ++
-    tasks.forEachTimeoutKind(contract("timeout/condition-expires", "Io.Condition.waitTimeout", expires).with(.{waitForCondition}).onlyOnZig(17)) ++
-    tasks.forEachTimeoutKind(contract("timeout/semaphore-expires", "Io.Semaphore.waitTimeout", expires).with(.{waitForPermit}).onlyOnZig(17));
+    tasks.forEachTimeoutKind(contract("timeout/condition-expires", "Io.Condition.waitTimeout", expires).with(.{waitForCondition}).whereDeclared()) ++
+    tasks.forEachTimeoutKind(contract("timeout/semaphore-expires", "Io.Semaphore.waitTimeout", expires).with(.{waitForPermit}).whereDeclared());
 
 /// `wait` waits for nothing but its timeout, and returns normally when that expires.
 fn timeouts(comptime name: []const u8, cites: []const u8, basis: anytype, wait: anytype) [8]Case {

@@ -22,7 +22,7 @@ pub const cases = [_]Case{
     contract("tcp/listen-on-a-taken-port", "Io.net.IpAddress.ListenError", takenPort).with(.{.ip4}),
     contract("tcp6/listen-on-a-taken-port", "Io.net.IpAddress.ListenError", takenPort).with(.{.ip6}),
     contract("tcp/listen-on-a-foreign-address", "Io.net.IpAddress.ListenError", foreignAddress).prepared(sandbox.ownNetwork).onlyOnLinux(),
-    contract("tcp/listen-on-a-protected-port", "Io.net.IpAddress.ListenError", protectedPort).prepared(unprivilegedNetwork).onlyOnZig(17).onlyOnLinux(),
+    contract("tcp/listen-on-a-protected-port", "Io.net.IpAddress.ListenError", protectedPort).prepared(unprivilegedNetwork).sinceZig(17).onlyOnLinux(),
     contract("tcp/listen-with-a-wrong-protocol", "Io.net.IpAddress.ListenOptions.protocol", wrongProtocol),
     contract("tcp/listen-in-a-wrong-mode", "Io.net.IpAddress.ListenOptions.mode", wrongMode),
     customary("tcp/listen-without-descriptors", "Io.net.IpAddress.ListenError", withoutDescriptors).with(.{listenOnce}),

@@ -46,7 +46,7 @@ pub const cases = [_]Case{
     contract("udp/send-many-counts-up-to-an-error", send_many, countsUpToError),
     contract("udp/send-many-heeds-pending-cancel", send_many, sendManyHeedsCancel),
     contract("udp/send-takes-flags", "Io.net.SendFlags", takesFlags),
-    contract("udp/send-with-a-timeout", "Io.net.Socket.sendTimeout", sendWithTimeout).onlyOnZig(17),
+    contract("udp/send-with-a-timeout", "Io.net.Socket.sendTimeout", sendWithTimeout).whereDeclared(),
     customary("udp/connected-socket-keeps-boundaries", "Io.net.IpAddress.ConnectOptions.mode", connected),
     customary("udp/closed-port-fails-a-receive", "Io.Operation.NetReceive.Error", closedPortOnReceive).prepared(sandbox.ownNetwork).onlyOnLinux(),
     customary("udp/closed-port-fails-a-send", "Io.net.Socket.SendError", closedPortOnSend).prepared(sandbox.ownNetwork).onlyOnLinux(),

@@ -30,7 +30,7 @@ pub const cases = [_]Case{
     contract("unix/bad-paths-are-refused", "Io.net.UnixAddress.ConnectError", badPaths),
     contract("unix/permissions-are-heeded", "Io.net.UnixAddress.ConnectError", permissions).prepared(sandbox.unprivileged),
     customary("unix/listen-on-a-read-only-volume", "Io.net.UnixAddress.ListenError", readOnlyVolume).prepared(sandbox.ownMounts).onlyOnLinux(),
-    contract("unix/connect-to-a-stale-socket", "Io.net.UnixAddress.ConnectError", staleSocket).onlyOnZig(17).onlyOnLinux(),
+    contract("unix/connect-to-a-stale-socket", "Io.net.UnixAddress.ConnectError", staleSocket).sinceZig(17).onlyOnLinux(),
     customary("unix/without-descriptors", "Io.net.UnixAddress.ConnectError", withoutDescriptors),
     contract("unix/backlog-reaches-the-kernel", "Io.net.UnixAddress.ListenOptions.kernel_backlog", backlog).onlyOnLinux(),
     contract("unix/listen-heeds-pending-cancel", listen, listenHeedsCancel),

@@ -35,15 +35,15 @@ pub const cases = scene.around(&.{
     contract("process/replace-from-a-task", "process.replace", replacesFromTask).onlyOnLinux(),
     contract("process/replace-from-a-dir", "process.replace", replaces).with(.{"dir"}).onlyOnLinux(),
     contract("process/replace-sets-the-environment", "process.ReplaceOptions.environ_map", replaceSetsEnvironment).onlyOnLinux(),
-    contract("process/replace-sets-the-working-dir", "process.ReplaceOptions.cwd", replaceSetsWorkingDir).onlyOnZig(17).onlyOnLinux(),
+    contract("process/replace-sets-the-working-dir", "process.ReplaceOptions.cwd", replaceSetsWorkingDir).whereDeclared().onlyOnLinux(),
     contract("process/failed-replace-returns", "process.ReplaceError", failedReplace),
     contract("process/failed-replace-from-a-dir-returns", "process.ReplaceError", failedReplaceFromDir),
     contract("process/replace-heeds-pending-cancel", "process.replace", replaceHeedsCancel),
     customary("process/progress-file-is-named-by-the-parent", "Io.VTable.progressParentFile", progressFile).prepared(withEnvironment("ZIG_PROGRESS=42")),
     customary("process/progress-file-is-missing", "Progress.ParentFileError", noProgressFile).with(.{error.EnvironmentVariableMissing}).prepared(withEnvironment("OTHER=1")),
     customary("process/progress-file-is-garbled", "Progress.ParentFileError", noProgressFile).with(.{error.UnrecognizedFormat}).prepared(withEnvironment("ZIG_PROGRESS=-x")),
-    contract("process/inherited-file-is-adopted", "Io.VTable.inheritParentFile", adoptsFile).onlyOnZig(17),
-    contract("process/inherited-dir-is-adopted", "Io.VTable.inheritParentDir", adoptsDir).onlyOnZig(17),
+    contract("process/inherited-file-is-adopted", "Io.VTable.inheritParentFile", adoptsFile).whereDeclared(),
+    contract("process/inherited-dir-is-adopted", "Io.VTable.inheritParentDir", adoptsDir).whereDeclared(),
 }) ++
     [_]Case{
         contract("process/replace-expands-the-name-if-told", "process.ReplaceOptions.expand_arg0", replaceExpandsName).onlyOnLinux(),

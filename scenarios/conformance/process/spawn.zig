@@ -26,7 +26,7 @@ pub const cases = scene.around(&.{
     contract("spawn/does-not-search-for-a-path", spawn, doesNotSearch).prepared(withSearchPath),
     contract("spawn/expands-the-name-if-told", option ++ "expand_arg0", expandsName).prepared(withSearchPath).onlyOnLinux(),
     contract("spawn/finds-the-program-in-a-dir", spawn, fromDir),
-    contract("spawn/runs-an-open-file", option ++ "exe", otherWaysToName).onlyOnZig(17).onlyOnLinux(),
+    contract("spawn/runs-an-open-file", option ++ "exe", otherWaysToName).whereDeclared().onlyOnLinux(),
     contract("spawn/sets-the-working-dir", option ++ "cwd", workingDir).onlyOnLinux(),
     customary("spawn/names-what-is-wrong", "process.SpawnError", namesFault),
     customary("spawn/without-descriptors", "process.SpawnError", withoutDescriptors),

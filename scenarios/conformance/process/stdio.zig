@@ -29,7 +29,7 @@ pub const cases = scene.around(&.{
     customary("stdio/pipes-are-private-and-block-for-the-child", stdio ++ "pipe", pipeFlags).onlyOnLinux(),
     customary("stdio/child-gets-no-other-descriptors", "process.spawn", noOtherDescriptors).with(.{.pipe}).prepared(noteDescriptors).onlyOnLinux(),
     customary("stdio/ignoring-leaves-no-descriptor-to-inherit", stdio ++ "ignore", noOtherDescriptors).with(.{.ignore}).prepared(noteDescriptors).onlyOnLinux(),
-    contract("stdio/child-inherits-named-handles", "process.SpawnOptions.inherit_files", inheritsHandles).onlyOnZig(17).onlyOnLinux(),
+    contract("stdio/child-inherits-named-handles", "process.SpawnOptions.inherit_files", inheritsHandles).whereDeclared().onlyOnLinux(),
     contract("stdio/run-collects-both-outputs", "process.run", runCollects),
     contract("stdio/run-stops-at-the-limit", "process.RunOptions.stdout_limit", runStopsAtLimit),
     contract("stdio/run-times-out", "process.RunOptions.timeout", runTimesOut),

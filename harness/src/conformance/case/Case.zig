@@ -11,8 +11,10 @@ cites: []const u8,
 basis: Basis,
 /// Raised when a change to the case can change its outcome.
 version: u16 = 1,
-/// The one Zig release, as its minor version, that has the cited declaration.
-zig_minor: ?u16 = null,
+/// Some Zig versions do not have the cited declaration.
+may_be_undeclared: bool = false,
+/// The first Zig release that the case suits, as its minor version.
+first_zig_minor: u16 = 0,
 shutdown: Shutdown = .like_empty_run,
 needs_linux: bool = false,
 Preparation: ?type = null,
@@ -60,10 +62,18 @@ pub fn revised(case: Case, version: u16) Case {
     return changed;
 }
 
-/// Skips the case, without compiling it, on every Zig but 0.`minor`.
-pub fn onlyOnZig(case: Case, minor: u16) Case {
+/// Skips the case, without compiling it, on a Zig that does not have the cited declaration.
+pub fn whereDeclared(case: Case) Case {
     var changed = case;
-    changed.zig_minor = minor;
+    changed.may_be_undeclared = true;
+    return changed;
+}
+
+/// Skips the case, without compiling it, before Zig 0.`minor`. For a change in std's behaviour
+/// that no declaration shows.
+pub fn sinceZig(case: Case, minor: u16) Case {
+    var changed = case;
+    changed.first_zig_minor = minor;
     return changed;
 }
 

@@ -53,7 +53,8 @@ pub fn indexOf(suite: Suite, name: []const u8) ?usize {
 }
 
 fn entry(comptime case: Case, comptime file: []const u8) Entry {
-    const is_in_zig = (case.zig_minor orelse builtin.zig_version.minor) == builtin.zig_version.minor;
+    const is_in_zig = (builtin.zig_version.major > 0 or builtin.zig_version.minor >= case.first_zig_minor) and
+        !(case.may_be_undeclared and missingPart(case.cites) != null);
     const applies = is_in_zig and (posix.is_linux or !case.needs_linux);
     checkName(case.name);
     if (is_in_zig) checkCitation(case.name, case.cites);
@@ -84,9 +85,13 @@ fn checkName(comptime name: []const u8) void {
     if (slashes != 1) @compileError("the case name '" ++ name ++ "' is not like 'area/lower-case-words'");
 }
 
+fn checkCitation(comptime name: []const u8, comptime cites: []const u8) void {
+    if (missingPart(cites)) |part| @compileError(name ++ " cites std." ++ cites ++ ", but there is no '" ++ part ++ "'");
+}
+
 /// Follows the dotted path from `std` through declarations and fields. A generic type, such as
 /// `Io.Queue`, is entered through an instance of it.
-fn checkCitation(comptime name: []const u8, comptime cites: []const u8) void {
+fn missingPart(comptime cites: []const u8) ?[]const u8 {
     var Scope: type = std;
     var start = 0;
     for (cites ++ ".", 0..) |c, end| {
@@ -94,11 +99,10 @@ fn checkCitation(comptime name: []const u8, comptime cites: []const u8) void {
         const part = cites[start..end];
         start = end + 1;
         if (@hasDecl(Scope, part)) {
-            if (end == cites.len) return;
+            if (end == cites.len) return null;
             const found = @field(Scope, part);
             Scope = if (@TypeOf(found) == type) found else found(union(enum) { only: u8 });
-        } else if (end != cites.len or !@hasField(Scope, part)) {
-            @compileError(name ++ " cites std." ++ cites ++ ", but there is no '" ++ part ++ "'");
-        }
+        } else if (end != cites.len or !@hasField(Scope, part)) return part;
     }
+    return null;
 }
