@@ -1,5 +1,5 @@
 //! What the strict runtimes need beyond `std.Io.Threaded`. They expose code that relies on more
-//! than `std.Io` promises. docs/testing-a-library.md lists what each one does.
+//! than `std.Io` promises.
 
 pub const Chaos = @import("Chaos.zig");
 
