@@ -9,11 +9,21 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from playwright.sync_api import sync_playwright
 
 from iobench.cli import main
 from iobench_analysis.results.reader import read_results
 
 HOST = {"cpu": "Test CPU", "cores": 2, "virtualisation": "kvm", "disk": {"kind": "virtio"}}
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+]
 
 
 class Records(list):
@@ -90,6 +100,16 @@ def program():
     """The path of an external program. Skips the test if it is not installed."""
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     return lambda name: shutil.which(name, path=path) or pytest.skip(f"{name} is not installed")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
+    path = os.environ.get("IOBENCH_CHROMIUM") or next(found, None)
+    if not path:
+        pytest.skip("Chromium is not installed; IOBENCH_CHROMIUM can name one")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
 
 
 @pytest.fixture

@@ -1,28 +1,15 @@
 """The site in Chromium, opened from disk."""
 
-import json
-import os
-import shutil
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
-from playwright.sync_api import sync_playwright
 
 KEPT = Path(__file__).parent / "data" / "format-1.jsonl"
 HOSTILE = '../<script>alert(1)</script><img src="x">$\\frac{$ | [a](b) `c` {{7*7}} 漢\x07'
 SHOWN = HOSTILE.replace("\x07", "\ufffd")
-OFFLINE = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-]
 
 
 @pytest.fixture(scope="module")
@@ -45,16 +32,6 @@ def site(tmp_path_factory, new_records, cli):
     records.case("b", HOSTILE, "pass").case("b", "same/case", "pass")
     cli("report", KEPT, records.save(folder / "hostile.jsonl"), "--out", folder / "out")
     return folder / "out"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
-    path = os.environ.get("IOBENCH_CHROMIUM") or next(found, None)
-    if not path:
-        pytest.skip("Chromium is not installed; IOBENCH_CHROMIUM can name one")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
 
 
 def test_no_page_has_an_error_a_broken_link_or_an_outside_request(site, browser):
@@ -85,25 +62,13 @@ def test_no_page_has_an_error_a_broken_link_or_an_outside_request(site, browser)
 def test_the_filter_and_the_cases_work_without_javascript(site, browser):
     page = browser.new_page(java_script_enabled=False)
     page.goto((site / "conformance.html").as_uri())
-    same, different = (page.locator("summary", has_text=text) for text in ("same/case", SHOWN))
+    same, different = (page.locator("tbody th", has_text=text) for text in ("same/case", SHOWN))
+    same, different = same.last, different.last
     assert same.is_visible()
     page.get_by_label("where runtimes differ").check()
     assert not same.is_visible()
-    different.click()
-    assert f"Contract: {SHOWN}" in page.locator("details[open]").inner_text()
-
-
-def test_the_first_screen_has_findings_scores_limits_and_ratios(
-    browser, records, saved, cli, tmp_path
-):
-    records.run(host=json.loads(KEPT.read_text().partition("\n")[0])["host"])
-    records.case("threaded", "a/b", "fail").case("evented", "a/b", "pass")
-    cli("report", KEPT, saved(), "--out", tmp_path)
-    page = browser.new_page(viewport={"width": 1366, "height": 768})
-    page.goto((tmp_path / "index.html").as_uri())
-    for part in ("#findings", "#scores", "#limits", "#speed tbody tr:nth-child(3)"):
-        box = page.locator(part).bounding_box()
-        assert box["y"] + box["height"] <= 768, part
+    different.locator("..").locator("a.fail").click()
+    assert SHOWN in page.locator(".fault:target pre").inner_text()
 
 
 @pytest.mark.parametrize(
@@ -120,13 +85,14 @@ def test_pages_and_plots_follow_the_colour_scheme(scheme, paper, site, browser):
 def test_hostile_text_stays_text(site, browser):
     page = browser.new_page()
     page.goto((site / "index.html").as_uri())
-    page.locator(".scenarios a", has_text=SHOWN).click()
+    page.locator("#scenarios a", has_text=SHOWN).click()
     assert page.locator("h1").inner_text().startswith(SHOWN)
     assert page.locator(".source").inner_text().strip() == SHOWN
     labels = [
         e.text for p in site.rglob("*.svg") for e in ElementTree.parse(p).findall(".//{*}text")
     ]
     assert any("$\\frac{$" in label for label in labels)
-    rendered = MarkdownIt("commonmark").enable("table").render((site / "report.md").read_text())
+    github = MarkdownIt("commonmark").enable("table")
+    rendered = "".join(github.render(path.read_text()) for path in site.rglob("*.md"))
     assert "&lt;script&gt;" in rendered
     assert not any(markup in rendered for markup in ("<script", 'src="x"', 'href="b"'))

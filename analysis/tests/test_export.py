@@ -66,11 +66,11 @@ def test_github_entries_all_run_one_way(exported, records):
     assert entries["read/runtime=a"] == {"unit": "ns/op", "value": 8, "extra": "median of 1 round"}
 
 
-def test_markdown_is_the_report_without_images(exported):
+def test_markdown_is_the_report_in_one_file_without_images(exported):
     text = exported("markdown").stdout
-    assert "| spawn: time per operation | " in text
-    assert "**2.00×** (2.00–2.00) · 50.0 ns" in text
-    assert "![" not in text
+    assert text.index("Times worse than the best") < text.index("# spawn") < text.index("# Method")
+    assert "| 2.00×<br>2.00–2.00 |" in text and "| 50.0 ns<br>" in text
+    assert "](" not in text
 
 
 def test_two_machines_do_not_share_a_series(records, saved, cli):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import iobench_analysis
-from iobench_analysis.compare.experiments import featured, scan_gains
+from iobench_analysis.compare.experiments import PORTSCAN, scan_gains
 from iobench_analysis.stats.gaps import paired_gap, unpaired_gap
 from iobench_analysis.stats.ranks import Rank, rank
 
@@ -155,9 +155,9 @@ def test_the_same_within_2_percent_is_kept_apart_from_noise(records, medians, sa
     assert dict(medians()["rank"]) == {"a": same, "b": same, "c": noisy, "slow": ""}
     assert list(medians().standing) == ["tie", "tie", "tie", ""]
     cli("report", saved(), "--out", tmp_path / "out")
-    for name in ("index.html", "scenario-s.html"):
-        page = (tmp_path / "out" / name).read_text().partition("<table")[2].partition("</table")[0]
-        assert (page.count(same), page.count(noisy)) == (2, 1)
+    page = (tmp_path / "out/scenario-s.html").read_text()
+    table = page.partition("<table")[2].partition("</table")[0]
+    assert (table.count(same), table.count(noisy)) == (2, 1)
 
 
 def test_the_leader_is_the_one_that_wins_round_by_round(records, medians):
@@ -180,9 +180,9 @@ def test_three_rounds_show_a_range_that_says_it_is_one(records, medians, saved, 
     assert list(medians().loc["a", ["low", "high", "interval"]]) == [1e9, 1.5e9, "range"]
     assert set(medians()["rank"]) == {"too noisy to tell"}
     cli("report", saved(), "--out", tmp_path, "--markdown-only")
-    assert "| a | 1.10 s | range 1.00–1.50 s |" in (tmp_path / "report.md").read_text()
+    assert "| 1.10 s<br>range 1.00–1.50 s |" in (tmp_path / "details/scenario-s.md").read_text()
     plot = (tmp_path / "plots/scenarios/s.svg").read_text()
-    assert "range of 2 or 3 rounds" in plot and "95%" not in plot
+    assert "Error bars: range of" in plot and "95%" not in plot
 
 
 def test_stored_runs_whose_ranges_do_not_meet_are_not_called_different(new_records, cli, tmp_path):
@@ -205,10 +205,11 @@ def test_a_published_experiment_that_sweeps_threads_keeps_them_apart(records, sa
         for mode, time in (("loop", 1000), ("concurrent", 100 / threads)):
             params = {"ports": 1000, "mode": mode, "threads": threads}
             records.timed("a", "portscan", [time], params)
-    (section,) = iobench_analysis.summarize(saved()).sections
+    summary = iobench_analysis.summarize(saved())
+    (section,) = summary.sections
     gains = [(gain.workload, gain.ratio.speed.value) for gain in scan_gains(section)]
     assert gains == [("threads=1", 10), ("threads=2", 20)]
-    assert [each.params["threads"] for each in featured(section)] == [2, 2]
+    assert [each.threads for panel in PORTSCAN.panels for each in panel.ours(summary)[1]] == [2, 2]
 
 
 def test_a_summary_keeps_the_names_of_the_first_release(records, saved):

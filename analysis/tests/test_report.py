@@ -50,7 +50,7 @@ def test_a_run_where_everything_failed_shows_the_causes(records, report):
     records.sample("b", "sleep", outcome="build_failed", message="error: no such member")
     out = report()
     assert "No benchmark gave a figure" in (out / "index.html").read_text()
-    for name in ("scenario-sleep.html", "report.md"):
+    for name in ("scenario-sleep.html", "details/scenario-sleep.md"):
         assert "signal 11" in (out / name).read_text()
         assert "no such member" in (out / name).read_text()
     assert "crashed: signal 11" in (out / "plots/scenarios/sleep.svg").read_text()
@@ -71,13 +71,21 @@ def test_the_download_holds_the_results(records, report):
     assert list(map(json.loads, lines)) == records
 
 
-def test_markdown_only_writes_just_the_file_and_the_images_that_it_shows(records, report):
+def test_markdown_only_writes_the_files_that_report_md_leads_to_and_no_others(records, report):
     records.run().timed("a", "s", [1, 2], cpu_ns=1).timed("b", "s", [3, 4])
+    records.case("a", "x/y", "fail").case("b", "x/y", "pass").case("a", "fuzz/z", "crash")
     out = report("--markdown-only")
-    shown = re.findall(r"!\[.*\]\((.*)\)", (out / "report.md").read_text())
-    written = [str(path.relative_to(out)) for path in out.rglob("[!.]*") if path.is_file()]
-    assert sorted(written) == sorted(["report.md", *shown])
-    assert len(shown) == 2
+    reached, waiting = set(), [out / "report.md"]
+    while waiting:
+        reached.add(page := waiting.pop())
+        for name, anchor in re.findall(r"\]\(([^#)]*)#?([^)]*)\)", page.read_text()):
+            target = (page.parent / name).resolve()
+            assert not anchor or f'<a id="{anchor}">' in target.read_text(), (page, name, anchor)
+            waiting += {target} - reached
+    assert reached == {path for path in out.rglob("[!.]*") if path.is_file()}
+    assert sum(path.suffix == ".svg" for path in reached) == 2
+    first = next(line for line in (out / "report.md").read_text().splitlines() if "|" in line)
+    assert first.startswith("| Runtime | [tasks]")
 
 
 def test_a_new_report_removes_its_own_stale_files_and_no_others(records, report):
@@ -145,6 +153,30 @@ def test_many_ratios_are_drawn_as_dots_with_no_scenario_or_failure_left_out(reco
     assert dots == pytest.approx([2, 3, 4, 5, 6, 7] * 13)
 
 
+def test_the_plot_of_speeds_has_every_workload_and_no_memory(records, saved):
+    records.run(scenarios={"idle": {"headline": "each_bytes"}})
+    for n, time in ((1, 25), (2, 200), (3, 25)):
+        records.timed("threaded", "s", [100] * 2, {"n": n}).timed("a", "s", [time] * 2, {"n": n})
+    records.timed("threaded", "idle", [1], each_bytes=9).timed("a", "idle", [1], each_bytes=1)
+    plot = plots.ratios(iobench_analysis.summarize(saved()))
+    span, dot = (list(line.get_xdata()) for line in plot.axes[0].lines[-2:])
+    assert (span, dot) == (pytest.approx([0.5, 4]), pytest.approx([2]))
+    assert "idle" not in texts(plot)
+
+
+def test_a_parity_from_few_rounds_stands_after_the_one_from_many(records, saved):
+    records.run(scenarios={"file-read": {"headline": "bytes_per_s"}})
+    params = {"block": 2**19, "depth": 64, "pattern": "sequential", "cache": "direct"}
+    for size, rounds, time in ((1, 60, 100), (2, 6, 136)):
+        records.timed("direct", "file-read", [100] * rounds, params | {"size": size}, bytes=1000)
+        records.timed("fio", "file-read", [time] * rounds, params | {"size": size}, bytes=1000)
+    said = texts(plots.published(iobench_analysis.summarize(saved()), "file-read")[1])
+    assert [text for text in said if re.search(r"rounds$|^1\.\d\d×", text)] == [
+        *("Measured here, size=1, 60 rounds", "1.00×"),
+        *("Measured here, size=2, 6 rounds", "1.36×"),
+    ]
+
+
 def test_a_cost_is_plotted_on_the_workloads_that_have_it(records, report):
     records.run()
     for count in (1, 10, 100):
@@ -201,7 +233,7 @@ def test_a_plot_says_what_tells_its_workloads_apart(records, saved, draw):
         for runtime in ("direct", "fio"):
             records.timed(runtime, "file-read", records.near(100), params, bytes=1000)
     said = " ".join(texts(draw(iobench_analysis.summarize(saved()))))
-    assert "size=7" in said and "fixedfiles=the-second-value" in said
+    assert "=the-first-value" in said and "=the-second-value" in said
 
 
 @pytest.mark.parametrize("name", ["sleep", "portscan", "switch", "file_read"])
@@ -213,8 +245,19 @@ def test_a_notebook_shows_the_published_figures_beside_ours(name, monkeypatch):
     runpy.run_path(str(NOTEBOOKS / f"{name}.py"))
     first = next(each for each in shown if isinstance(each, plots.Plot))
     assert {"Measured here", "Published, on another machine"} <= {
-        text.partition(", at ")[0] for text in texts(first)
+        re.sub("(?<=^Measured here),.*", "", text) for text in texts(first)
     }
+
+
+def test_the_everyday_notebook_puts_the_largest_loss_first(records, saved, monkeypatch):
+    records.run()
+    for scenario, time in (("log", 200), ("tree-walk", 900), ("spawn", 5000)):
+        records.timed("a", scenario, [100] * 2).timed("b", scenario, [time] * 2)
+    shown = []
+    monkeypatch.setenv("IOBENCH_RESULTS", str(saved()))
+    monkeypatch.setattr("IPython.display.display", lambda *things: shown.extend(things))
+    runpy.run_path(str(NOTEBOOKS / "everyday.py"))
+    assert shown[0].values.tolist() == [[1, 9], [1, 2]]
 
 
 def test_a_notebook_runs_headless_and_keeps_its_plots(cli, tmp_path):

@@ -7,8 +7,9 @@ from iobench_analysis.compare import units
 from iobench_analysis.compare.conformance import Matrix
 from iobench_analysis.compare.history import timelines
 from iobench_analysis.report.caveats import caveats, own_runtimes
+from iobench_analysis.report.content import Content
 from iobench_analysis.report.findings import findings
-from iobench_analysis.report.repeat import repeat_command
+from iobench_analysis.results.reader import Results
 
 
 @pytest.fixture
@@ -17,29 +18,27 @@ def summary(saved):
 
 
 def said(summary):
-    return findings(summary, Matrix(summary))
+    return [each.text for each in findings(Content(Results(summary.runs, [])))]
 
 
-def test_a_clear_winner_is_named_with_its_ratio(records, summary):
+def test_a_clear_winner_is_named_with_its_figure(records, summary):
     records.run().timed("threaded", "s", records.near(3000)).timed("b", "s", records.near(100))
-    assert said(summary()) == ["b is fastest on s, at 30.0× the speed of threaded."]
+    assert said(summary()) == ["On s, b is fastest, at 100 ns."]
 
 
 def test_runtimes_that_noise_hides_from_each_other_both_lead(records, summary):
     records.run().timed("threaded", "s", records.near(200))
     records.timed("a", "s", records.near(100, seed=1)).timed("b", "s", records.near(101, seed=2))
     assert summary().sections[0].workloads[0].leaders == ["a", "b"]
-    assert said(summary())[0] == (
-        "a and b lead on s, at 1.98× to 1.99× the speed of threaded. "
-        "It is too noisy to tell which of them is best."
-    )
+    assert said(summary())[0] == "On s, it is too noisy to tell which of a and b is fastest."
 
 
 def test_a_bandwidth_is_better_when_higher_and_is_set_against_fio(records, summary):
     records.run(scenarios={"s": {"headline": "bytes_per_s"}})
     records.timed("threaded", "s", records.near(200), bytes=1000)
     records.timed("fio", "s", records.near(100), bytes=1000)
-    assert said(summary()) == ["fio is fastest on s; threaded runs at 0.50× the speed of fio."]
+    assert said(summary()) == ["On s, fio is fastest, at 10.0 GB/s."]
+    assert summary().sections[0].workloads[0].ratios["threaded"].speed.value == pytest.approx(0.5)
     assert any("not NVMe" in caveat for caveat in caveats(summary()))
 
 
@@ -102,8 +101,9 @@ def test_conformance_counts_customary_and_skipped_cases_apart(records, summary):
     records.case("b", "y/1", "pass").case("b", "y/2", "crash", customary=True)
     records.case("c", "x/1", "build_failed")
     matrix = Matrix(summary())
-    assert [str(matrix.contract("b")), str(matrix.customary("b"))] == ["2 / 3", "0 / 1"]
-    assert [row.name for row in matrix.rows if row.differs] == ["x/2"]
+    (b,) = matrix.of("b")
+    assert [str(b.contract), str(b.customary)] == ["2 / 3", "0 / 1"]
+    assert [row.name for row in matrix.rows.values() if row.differs] == ["x/2"]
     assert said(summary()) == [
         "In conformance, a passes all 2 contract cases; b passes 2 of 3.",
         "c did not build.",
@@ -112,7 +112,7 @@ def test_conformance_counts_customary_and_skipped_cases_apart(records, summary):
 
 def test_build_modes_get_their_own_conformance_columns(records, summary):
     records.run().case("a", "x", "pass", mode="debug").run().case("a", "x", "fail", mode="fast")
-    assert Matrix(summary()).columns == ["a (debug)", "a (fast)"]
+    assert [column.label for column in Matrix(summary()).columns] == ["a (debug)", "a (fast)"]
 
 
 def test_own_runtimes_and_those_built_elsewhere_are_declared(records, summary):
@@ -121,16 +121,6 @@ def test_own_runtimes_and_those_built_elsewhere_are_declared(records, summary):
     assert "a and b are this suite's own" in own_runtimes(summary())
     assert "share their fiber and io code" in own_runtimes(summary())
     assert any(caveat.startswith("z 1.2 was built elsewhere") for caveat in caveats(summary()))
-
-
-def test_the_repeat_command_keeps_what_applies_and_quotes_it(records, summary):
-    command = "iobench bench --param=n=5k --param other=1 --threads 2 --out x.jsonl"
-    records.run(command=command, profile="quick", runtimes={"a": {"spec": "my $(rt).zig"}})
-    records.timed("a", "s", [1], {"n": 5000})
-    assert repeat_command(summary().sections[0]) == (
-        "iobench bench --scenario s --runtime 'my $(rt).zig' --profile quick "
-        "--param n=5k --threads 2"
-    )
 
 
 def test_the_frame_has_a_row_for_each_sample(records, saved):
@@ -162,27 +152,25 @@ def test_times_get_the_unit_that_suits_them(nanoseconds, text):
     assert units.format_ns(nanoseconds) == text
 
 
-def test_past_five_scenarios_the_findings_are_a_digest_that_names_every_sole_winner(
-    records, summary
-):
-    records.run()
-    times = {"threaded": 1000, "a": 100, "b": 100, "go": 500}
-    for name in "pqrs":
-        for runtime, time in times.items():
-            records.timed(runtime, name, records.near(time))
-    for size, winner in ((1, "a"), (2, "go")):
-        for runtime, time in (times | {winner: 50}).items():
-            records.timed(runtime, "sized", records.near(time), {"n": size})
-    for runtime in times:
-        records.timed(runtime, "level", records.near(100))
+def test_the_findings_name_the_leaders_http_memory_our_worst_and_the_scores(records, summary):
+    scenarios = {name: {"group": "servers", "operation": "request"} for name in ("echo", "http")}
+    scenarios["idle"] = {"group": "servers", "headline": "memory_bytes"}
+    records.run(scenarios=scenarios, runtimes={"a": {"own": True}, "go": {"yardstick": True}})
+    for runtime, time, size, outcome in (("a", 100, 2048, "pass"), ("b", 1600, 4096, "fail")):
+        records.timed(runtime, "http", records.near(time))
+        records.timed(runtime, "idle", [1, 1], memory_bytes=size)
+        records.case(runtime, "x/1", outcome, rule="one").case(runtime, "x/2", "pass", rule="two")
+    records.timed("go", "http", records.near(90))
+    for n, time in ((1, 100), (2, 300), (3, 100)):
+        records.timed("a", "echo", records.near(time), {"n": n})
+        records.timed("b", "echo", records.near(100), {"n": n})
     assert said(summary()) == [
-        "a is clearly behind the leader, or fails, on 1 of 7 workloads, "
-        "b on 2 of 7, go on 5 of 7, threaded on 6 of 7.",
-        "a is fastest on sized (n=1), at 20.0× the speed of threaded.",
-        "go is fastest on sized (n=2), at 20.0× the speed of threaded.",
-        "a and b lead on p, q, r and s, at 10.0× the speed of threaded. "
-        "They are the same within 2%.",
-        "threaded, a, b and go are the same within 2% on level.",
+        "Among the std.Io runtimes, a leads on servers and memory.",
+        "Serving HTTP, the time per request is 90.0 ns on go, 100 ns on a and 1.60 µs on b.",
+        "In idle, the memory is 2.00 KiB on a and 4.00 KiB on b.",
+        "In speed, this suite's own runtimes do worst on echo (n=2), "
+        "where a is 3.00× slower than b.",
+        "In conformance, a keeps all 2 contract rules; b keeps 1 of 2.",
     ]
 
 
@@ -196,9 +184,7 @@ def test_the_smallest_size_is_not_called_fast(records, summary):
     records.run(scenarios={"idle": {"headline": "each_bytes"}})
     records.timed("threaded", "idle", [1, 1], each_bytes=8000)
     records.timed("a", "idle", [9, 9], each_bytes=2000)
-    assert said(summary()) == [
-        "a uses the least memory on idle: 1.95 KiB, against 7.81 KiB for threaded."
-    ]
+    assert said(summary()) == ["On idle, a is smallest, at 1.95 KiB."]
 
 
 def test_an_own_runtime_that_shares_no_code_does_not_hide_that_others_do(records, summary):
@@ -207,15 +193,13 @@ def test_an_own_runtime_that_shares_no_code_does_not_hide_that_others_do(records
     assert "evented and coro share their fiber and io code" in own_runtimes(summary())
 
 
-@pytest.mark.parametrize(("failure", "who"), [(None, "All but threaded"), ("crash", "a, b and c")])
-def test_the_digest_says_all_only_if_none_failed(failure, who, records, summary):
-    records.run()
-    for name in "pqrstu":
-        for runtime, time in {"threaded": 200, "a": 100, "b": 100, "c": 100}.items():
-            records.timed(runtime, name, records.near(time))
-        if failure:
-            records.sample("d", name, outcome=failure)
-    assert said(summary())[1].startswith(f"{who} lead on p, q, r, s, t and u, at 2.00×")
+def test_a_tie_does_not_hide_those_that_failed(records, summary):
+    records.run().timed("a", "s", records.near(100)).timed("b", "s", records.near(100))
+    records.sample("c", "s", outcome="crash").sample("d", "s", outcome="timeout")
+    assert said(summary()) == [
+        "On s, of those that finished, a and b are the same within 2%.",
+        "c crashed on s; d timed out on s.",
+    ]
 
 
 def test_a_later_run_of_one_scenario_leaves_the_order_of_all(records, saved):

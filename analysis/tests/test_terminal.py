@@ -92,8 +92,7 @@ def test_a_long_run_ends_with_each_groups_geometric_means_and_all_that_they_omit
         "       b     1.01×   9/9  1.01×  f (n=0)",
         "The mean is geometric, over the workloads done. * marks a yardstick, not std.Io.",
         "a needs far more memory than the best: 100× on f.",
-        "Not ranked, because the runtimes ran on unequal terms: p. "
-        "There, b lost 40% of its cores' time to CPU steal, against 0% for a.",
+        "p is not ranked, because b lost 40% of its cores' time to CPU steal, against 0% for a.",
         "b: hit a limit on u: no more",
         "Not through std.Io, so not ranked: own: a 3.00 ns.",
         "The report and --verbose have every figure.",
@@ -123,4 +122,4 @@ def test_a_noisy_worst_is_marked_and_long_labels_keep_to_one_line(records, print
         params = {"first": "x" * 30, "n": n, "mode": "warm" * 9 if n == 12 else "cold"}
         records.timed("a", "s", [100] * 6, params)
         records.timed("b", "s", [50, 400, 90, 300, 200, 150] if n == 12 else [110] * 6, params)
-    assert printed(width=60)[4].endswith("~1.73×  s (mode=warmwarmwarmwarmwar…")
+    assert printed(width=60)[4].endswith("~1.73×  s (n=12, mode=warmwarmwarmw…")

@@ -5,12 +5,13 @@ import pytest
 
 import iobench_analysis
 from iobench_analysis import plots
-from iobench_analysis.compare.conformance import Matrix
 from iobench_analysis.compare.history import timelines
 from iobench_analysis.compare.measurement import Measurement
 from iobench_analysis.compare.terms import lost_time
 from iobench_analysis.report.caveats import caveats
+from iobench_analysis.report.content import Content
 from iobench_analysis.report.findings import findings
+from iobench_analysis.results.reader import read_results
 from iobench_analysis.results.records import Run, Sample
 
 
@@ -106,9 +107,8 @@ def test_a_workload_is_not_ranked_if_the_host_slowed_one_side(key, cause, record
     timed(records.run(), "a", 100, cores=1, host_ticks=500, **{key: 1})
     timed(records, "b", 136, cores=1, host_ticks=500, **{key: [25, 30, 35, 30, 28, 32, 30]})
     loss = f"lost 30% of its cores' time to {cause}, against 1% for a"
-    assert findings(summary(), Matrix(summary())) == [
-        f"Not ranked, because the runtimes ran on unequal terms: s. There, b {loss}."
-    ]
+    (finding,) = findings(Content(read_results(saved())))
+    assert finding.text == f"s is not ranked, because b {loss}."
     frame = iobench_analysis.load_medians(saved())
     assert frame[["standing", "rank", "unequal"]].values.tolist() == [
         ["", "not ranked", ""],

@@ -1,13 +1,32 @@
 """Case records as a matrix: a column for each runtime, a row for each case, and the scores."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal, get_args
 
+from iobench_analysis.compare.faults import Fault, faults, has_failed
 from iobench_analysis.compare.measurement import runtime_label
 from iobench_analysis.compare.summary import Summary, runtime_order
 from iobench_analysis.results.machines import Machine
-from iobench_analysis.results.records import Case, RuntimeInfo
+from iobench_analysis.results.records import Case, Run, RuntimeInfo
+
+Kind = Literal["conformance", "fuzz", "test"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+_NEVER_RAN = ("runtime/builds", "runtime/starts", "fuzz/builds", "fuzz/starts")
+"""Each of these cases stands for a whole run that could not begin."""
+
+
+def area_of(case: Case) -> str:
+    return case.area or case.case.partition("/")[0]
+
+
+def kind_of(case: Case) -> Kind:
+    """Fuzz findings and users' own tests are case records too, but belong in no score."""
+    prefix = case.case.partition("/")[0]
+    return "fuzz" if prefix == "fuzz" else "test" if prefix == "test" else "conformance"
 
 
 @dataclass(frozen=True)
@@ -15,24 +34,92 @@ class Score:
     passed: int
     judged: int
     """All but the skipped: an unsupported or flaky case counts against the runtime."""
+    unit: str = "case"
 
     @staticmethod
-    def of(cases: Iterable[Case]) -> "Score":
+    def of_cases(cases: Iterable[Case]) -> "Score":
         outcomes = [case.outcome for case in cases if case.outcome != "skipped"]
         return Score(outcomes.count("pass"), len(outcomes))
+
+    @staticmethod
+    def of_rules(cases: Iterable[Case]) -> "Score":
+        """A rule is kept if all its judged cases pass. Older results have no rules, only cases."""
+        judged = [case for case in cases if case.outcome != "skipped"]
+        rules = {case.rule or case.case for case in judged}
+        broken = {case.rule or case.case for case in judged if has_failed(case)}
+        unit = "rule" if any(case.rule for case in judged) else "case"
+        return Score(len(rules - broken), len(rules), unit)
 
     @property
     def is_full(self) -> bool:
         return self.passed == self.judged > 0
 
+    @property
+    def share(self) -> float:
+        return self.passed / self.judged if self.judged else 0
+
     def __str__(self) -> str:
         return f"{self.passed:,} / {self.judged:,}" if self.judged else "–"
+
+
+@dataclass(eq=False)
+class Column:
+    """The newest outcome of each case on one runtime, in one build mode and on one machine."""
+
+    runtime: str
+    run: Run
+    """The newest run."""
+    qualifier: str = ""
+    """What tells it from the runtime's other columns."""
+    cases: dict[str, Case] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        return f"{self.runtime} ({self.qualifier})" if self.qualifier else self.runtime
+
+    @cached_property
+    def contract(self) -> Score:
+        return Score.of_rules(case for case in self.cases.values() if not case.customary)
+
+    @cached_property
+    def customary(self) -> Score:
+        return Score.of_rules(case for case in self.cases.values() if case.customary)
+
+    @cached_property
+    def passed(self) -> Score:
+        return Score.of_cases(self.cases.values())
+
+    @cached_property
+    def faults(self) -> list[Fault]:
+        return faults(self.cases.values())
+
+    @cached_property
+    def fault_of(self) -> dict[str, Fault]:
+        return {case.case: fault for fault in self.faults for case in fault.cases}
+
+    @cached_property
+    def names_faults(self) -> bool:
+        """Whether the run itself grouped the failures. Only then can faults be counted."""
+        return all(case.fault for case in self.cases.values() if has_failed(case))
+
+    @property
+    def skips(self) -> Counter[str]:
+        """By cause, the number of cases that were not judged."""
+        return Counter(
+            f"not offered: {case.not_offered}" if case.not_offered else case.message or "no cause"
+            for case in self.cases.values()
+            if case.outcome == "skipped"
+        )
+
+    @property
+    def not_offered(self) -> int:
+        return sum(bool(case.not_offered) for case in self.cases.values())
 
 
 @dataclass
 class CaseRow:
     name: str
-    results: dict[str, Case] = field(default_factory=dict)
+    results: dict[Column, Case] = field(default_factory=dict)
 
     @property
     def about(self) -> Case:
@@ -40,16 +127,12 @@ class CaseRow:
         return max(self.results.values(), key=lambda case: case.version or 0)
 
     @property
-    def area(self) -> str:
-        return self.about.area or self.name.partition("/")[0]
-
-    @property
     def differs(self) -> bool:
         return len({case.outcome for case in self.results.values()} - {"skipped"}) > 1
 
     @property
     def passes_everywhere(self) -> bool:
-        return all(case.outcome in ("pass", "skipped") for case in self.results.values())
+        return not any(map(has_failed, self.results.values()))
 
     @property
     def mixes_versions(self) -> bool:
@@ -57,68 +140,82 @@ class CaseRow:
 
 
 class Matrix:
-    """The newest outcome of each case on each runtime, build mode and machine."""
+    """The case records of one kind."""
 
-    def __init__(self, summary: Summary) -> None:
-        columns = _columns(summary)
-        self.unbuilt = {
-            label: next(iter(cases.values())).message or ""
-            for label, cases in columns.items()
-            if all(case.outcome == "build_failed" for case in cases.values())
-        }
-        self.columns = sorted(columns.keys() - self.unbuilt.keys(), key=runtime_order)
+    def __init__(self, summary: Summary, kind: Kind = "conformance") -> None:
+        self.kind = kind
+        self.columns: list[Column] = []
+        self.unbuilt: dict[str, str] = {}
+        """By runtime, the compiler's message."""
         rows: dict[str, CaseRow] = {}
-        for label in self.columns:
-            for name, case in columns[label].items():
-                rows.setdefault(name, CaseRow(name)).results[label] = case
-        self.rows = [rows[name] for name in sorted(rows)]
+        for column in sorted(_columns(summary, kind), key=lambda each: runtime_order(each.label)):
+            cases = list(column.cases.values())
+            # A user's tests may fail to build on a runtime that is sound, so that is an outcome.
+            if kind != "test" and all(case.outcome == "build_failed" for case in cases):
+                self.unbuilt[column.runtime] = cases[0].message or ""
+                continue
+            self.columns.append(column)
+            for case in cases:
+                rows.setdefault(case.case, CaseRow(case.case)).results[column] = case
+        self.rows = {name: rows[name] for name in sorted(rows)}
 
     def __bool__(self) -> bool:
         return bool(self.columns or self.unbuilt)
 
+    def of(self, runtime: str) -> list[Column]:
+        return [column for column in self.columns if column.runtime == runtime]
+
+    def weakest(self, runtime: str) -> Column | None:
+        """The runtime's column with the lowest score."""
+        judged = [column for column in self.of(runtime) if column.contract.judged]
+        return min(judged, key=lambda column: column.contract.share, default=None)
+
     @cached_property
     def areas(self) -> dict[str, list[CaseRow]]:
         areas: dict[str, list[CaseRow]] = {}
-        for row in self.rows:
-            areas.setdefault(row.area, []).append(row)
+        for row in self.rows.values():
+            areas.setdefault(area_of(row.about), []).append(row)
         return areas
 
     @cached_property
     def sound_areas(self) -> list[str]:
-        """Those whose every case every runtime ran and passed."""
+        """Those in which every runtime was judged, and failed no case."""
         return [
             area
-            for area, rows in self.areas.items()
-            if all(row.passes_everywhere and len(row.results) == len(self.columns) for row in rows)
-            and all(Score.of(self.cases(column, area)).judged for column in self.columns)
+            for area in self.areas
+            if all(self.area_score(column, area).is_full for column in self.columns)
         ]
 
-    def cases(self, column: str, area: str | None = None) -> list[Case]:
-        rows = self.rows if area is None else self.areas[area]
-        return [row.results[column] for row in rows if column in row.results]
+    def area_score(self, column: Column, area: str) -> Score:
+        rows = self.areas[area]
+        return Score.of_cases(row.results[column] for row in rows if column in row.results)
 
-    def contract(self, column: str, area: str | None = None) -> Score:
-        return Score.of(case for case in self.cases(column, area) if not case.customary)
+    def also_failing(self, column: Column, fault: Fault) -> list[Column]:
+        """The other columns on which all the fault's cases fail too."""
+        return [
+            other
+            for other in self.columns
+            if other is not column and all(case.case in other.fault_of for case in fault.cases)
+        ]
 
-    def customary(self, column: str, area: str | None = None) -> Score:
-        return Score.of(case for case in self.cases(column, area) if case.customary)
 
-    def skipped(self, column: str) -> int:
-        return sum(case.outcome == "skipped" for case in self.cases(column))
-
-
-def _columns(summary: Summary) -> dict[str, dict[str, Case]]:
-    found: dict[tuple[str, str | None, str | None, str], dict[str, Case]] = {}
+def _columns(summary: Summary, kind: Kind) -> list[Column]:
+    found: dict[tuple[str, *tuple[str | None, ...]], Column] = {}
     for each in summary.runs:
         machine = summary.machines[Machine.of(each.run.host)]
-        for case in each.cases:
+        for case in (case for case in each.cases if kind_of(case) == kind):
             info = each.run.runtimes.get(case.runtime) or RuntimeInfo()
+            # A search that does not find a fault again does not say that it is gone.
+            commit = info.commit and info.commit[:7] if kind == "fuzz" else None
             zig = info.zig and f"Zig {info.zig}"
-            key = (runtime_label(case), case.mode or info.mode, zig, machine)
-            found.setdefault(key, {})[case.case] = case
-    labelled = {}
-    for key, cases in found.items():
-        siblings = [other for other in found if other[0] == key[0]]
-        apart = [key[i] or "unstated" for i in (1, 2, 3) if len({s[i] for s in siblings}) > 1]
-        labelled[f"{key[0]} ({', '.join(apart)})" if apart else key[0]] = cases
-    return labelled
+            key = (runtime_label(case), info.version, commit, case.mode or info.mode, zig, machine)
+            column = found.setdefault(key, Column(key[0], each.run))
+            if column.run is not each.run:
+                column.run = each.run
+                column.cases = {n: c for n, c in column.cases.items() if n not in _NEVER_RAN}
+            column.cases[case.case] = case
+    for build, column in found.items():
+        siblings = [other for other in found if other[0] == build[0]]
+        apart = (i for i in range(len(build)) if len({other[i] for other in siblings}) > 1)
+        column.qualifier = ", ".join(build[i] or "unstated" for i in apart)
+    return list(found.values())

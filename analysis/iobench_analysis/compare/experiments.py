@@ -15,9 +15,6 @@ from iobench_analysis.compare.units import (
 )
 from iobench_analysis.compare.workload import Ratio, Workload, speed_ratio
 from iobench_analysis.results.records import ParamValue
-from iobench_analysis.stats.ranks import NEGLIGIBLE
-
-_MOST_FEATURED = 2
 
 FILE_FEATURES: Mapping[str, ParamValue] = dict.fromkeys(
     ("iopoll", "sqpoll", "fixedbufs", "fixedfiles"), "auto"
@@ -45,15 +42,20 @@ class Panel:
     against: str | None = None
     """The figures are ratios to this runtime's."""
 
-    def ours(self, summary: Summary) -> tuple[Section, Workload] | None:
-        """The published workload if it was run, otherwise the largest of the same kind."""
+    def ours(self, summary: Summary) -> tuple[Section, list[Workload]] | None:
+        """The published workload, the best evidence first; or else the largest of the same kind."""
         section = summary.section(self.scenario)
         if section is None:
             return None
+        if same := [each for each in section.workloads if self.is_same_workload(each)]:
+            # The sources gave each runtime the whole machine, so the most threads come nearest.
+            most = max(each.threads for each in same)
+            same = [each for each in reversed(same) if each.threads == most]
+            return section, sorted(same, key=lambda each: (bool(each.unequal), -each.rounds))
         choices = {key: value for key, value in self.params.items() if isinstance(value, str)}
         found = section.matching(self.params) or section.matching(choices)
         found = list(filter(_has_published_features, found)) or found
-        return (section, found[-1]) if found else None
+        return (section, found[-1:]) if found else None
 
     def is_same_workload(self, workload: Workload) -> bool:
         same = self.params.items() <= workload.params.items()
@@ -221,35 +223,6 @@ FILE_READ = Experiment(
 )
 
 EXPERIMENTS = (SLEEP, PORTSCAN, SWITCH, FILE_READ)
-
-
-def featured(section: Section) -> list[Workload]:
-    """The few workloads that stand for a scenario: the published ones, or the two ends."""
-    panels = [p for each in EXPERIMENTS for p in each.panels if p.scenario == section.scenario]
-    every = section.workloads
-    published = {each: None for p in panels for each in every if p.is_same_workload(each)}
-    # The sources gave each runtime the whole machine, so the most threads come nearest.
-    most = max((_threads(each) for each in published), default=1)
-    chosen = [each for each in published if _threads(each) == most] or every
-    return chosen if len(chosen) <= _MOST_FEATURED else [chosen[0], chosen[-1]]
-
-
-def _threads(workload: Workload) -> float:
-    threads = workload.params.get("threads", 1)
-    return 1 if isinstance(threads, str) else threads
-
-
-def most_telling(section: Section) -> Workload | None:
-    """The featured workload that sets the runtimes furthest apart, if any is ranked."""
-    judged = [each for each in section.workloads if each.leaders]
-    if not judged:
-        return None
-    # A workload that some runtime could not finish is named among the failures.
-    most = max(len(each.measured) for each in judged)
-    judged = [each for each in judged if len(each.measured) == most]
-    shown = featured(section)
-    telling = [each for each in judged if each in shown and each.span > NEGLIGIBLE]
-    return max(telling or judged, key=lambda each: each.span)
 
 
 @dataclass(frozen=True)

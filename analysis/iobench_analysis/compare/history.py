@@ -42,6 +42,14 @@ class Timeline:
     runs: list[Run]
     measurements: dict[str, list[Measurement]]
 
+    @property
+    def length(self) -> int:
+        """The most runs that gave one runtime a figure."""
+        metric = self.section.headline.name
+        return max(
+            sum(bool(m.estimate(metric)) for m in past) for past in self.measurements.values()
+        )
+
     @cached_property
     def changes(self) -> list[Shift]:
         return [

@@ -1,5 +1,6 @@
 """What one run measured of one runtime on one workload: its figures, and its failures."""
 
+import statistics
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -72,6 +73,11 @@ class Measurement:
             self._estimates[metric] = estimate_median(values) if values else None
         return self._estimates[metric]
 
+    def median(self, metric: str) -> float | None:
+        """Cheaper than `estimate`, and not kept."""
+        values = [value for _, value in self.values(metric)]
+        return statistics.median(values) if values else None
+
     @cached_property
     def failures(self) -> list[FailedRounds]:
         """One for each outcome other than `ok`, with its first message; commonest first."""
@@ -79,12 +85,6 @@ class Measurement:
         messages = {s.outcome: s.message for s in reversed(failed) if s.message}
         counts = Counter(sample.outcome for sample in failed)
         return [FailedRounds(kind, messages.get(kind, ""), n) for kind, n in counts.most_common()]
-
-    @cached_property
-    def remarks(self) -> list[str]:
-        return list(
-            dict.fromkeys(s.message for s in self.samples if s.outcome == "ok" and s.message)
-        )
 
     @property
     def trouble(self) -> str:

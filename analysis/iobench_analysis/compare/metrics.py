@@ -15,6 +15,9 @@ DERIVED = {
 }
 """Figures computed from the stored ones: numerator, denominator and factor."""
 
+MEMORY = "peak_memory_bytes"
+"""Resident memory and page tables. Large, mostly unused stacks show only in the latter."""
+
 _SUFFIXES = (
     ("ns_per_op", units.TIME),
     ("ns_per_gb", units.TIME),
@@ -35,6 +38,7 @@ _LABELS = {
     "system_cpu_ns": "system CPU",
     "peak_rss_bytes": "peak memory",
     "page_table_bytes": "page tables",
+    MEMORY: "memory with page tables",
 }
 
 
@@ -58,6 +62,14 @@ class Metric:
         return "smallest" if self.is_size else "fastest"
 
     @property
+    def better(self) -> str:
+        return "smaller" if self.is_size else "faster"
+
+    @property
+    def worse(self) -> str:
+        return "larger" if self.is_size else "slower"
+
+    @property
     def merit(self) -> str:
         """What a ratio above 1 means, as the heading of a column."""
         return "times smaller" if self.is_size else "speed"
@@ -76,6 +88,8 @@ def describe_metric(name: str, scenario: ScenarioInfo) -> Metric:
 
 def metric_value(metrics: Mapping[str, float], name: str) -> float | None:
     """A stored or derived figure of one sample; None where it has none."""
+    if name == MEMORY and "peak_rss_bytes" in metrics:
+        return metrics["peak_rss_bytes"] + metrics.get("page_table_bytes", 0)
     if name in metrics or name not in DERIVED:
         return metrics.get(name)
     numerator, denominator, factor = DERIVED[name]

@@ -1,106 +1,169 @@
-"""Each runtime over a group of scenarios, against the best `std.Io` runtime of each workload."""
+"""Each runtime over a group of workloads, against the best `std.Io` runtime of each workload."""
 
-from collections.abc import Iterator
+import math
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import geometric_mean
 
+from iobench_analysis.compare.ranking import Loss, Ranking
 from iobench_analysis.compare.summary import Section, Summary, runtime_order
-from iobench_analysis.compare.workload import Workload, speed_ratio
-from iobench_analysis.stats.ranks import Rank
+from iobench_analysis.results.machines import Machine
+from iobench_analysis.stats.ranks import NEGLIGIBLE
 
-GROUPS = ("tasks", "servers", "files", "processes")
-MEMORY_FACTOR = 10
-"""A runtime is named if it needs this many times the memory of another."""
+USES = ("tasks", "servers", "files", "processes", "memory")
+"""The scenarios' groups, and the memory of every workload."""
 
+LEAST_SHARE_TO_LEAD = 0.9
+"""A runtime that finished few workloads has a mean over easier work, and so cannot lead."""
 
-@dataclass(frozen=True)
-class Loss:
-    """How many times worse than the best one runtime is on one workload."""
-
-    section: Section
-    workload: Workload
-    factor: float
-    is_certain: bool = True
+UNEQUAL = "The runtimes ran on unequal terms"
 
 
 @dataclass(frozen=True)
 class Overall:
-    group: str
     runtime: str
     is_yardstick: bool
     losses: list[Loss]
-    """On the workloads that it finished. A yardstick's factor can be below 1."""
-    workloads: int
-    """How many the group has in all."""
+    """On the workloads that count and that it finished."""
+    failures: list[Ranking]
+    unranked: list[Loss]
+    """As measured, on the workloads whose terms were unequal. They are in no mean."""
 
     @property
     def mean(self) -> float:
         return geometric_mean(loss.factor for loss in self.losses)
 
     @property
+    def error(self) -> float:
+        """The standard error of the mean's logarithm, from the noise within each workload."""
+        return math.sqrt(sum(loss.variance for loss in self.losses)) / len(self.losses)
+
+    @property
     def worst(self) -> Loss:
         return max(self.losses, key=lambda loss: loss.factor)
 
-
-def overall(summary: Summary) -> list[Overall]:
-    """By group, with the yardsticks last. Workloads on unequal terms do not count."""
-    groups: dict[str, list[tuple[Section, Workload]]] = {name: [] for name in GROUPS}
-    for section, workload in _through_std_io(summary):
-        if not workload.unequal and _contestants(summary, workload):
-            groups.setdefault(section.info.group or "", []).append((section, workload))
-    found = []
-    for group, workloads in groups.items():
-        losses: dict[str, list[Loss]] = {}
-        for section, workload in workloads:
-            for name in workload.measurements.keys() - summary.unbuilt.keys():
-                losses.setdefault(name, [])
-            for name, loss in _losses(summary, section, workload):
-                losses[name].append(loss)
-        for name in sorted(losses, key=lambda n: (summary.is_yardstick(n), runtime_order(n))):
-            is_yardstick = summary.is_yardstick(name)
-            if losses[name] or not is_yardstick:
-                found.append(Overall(group, name, is_yardstick, losses[name], len(workloads)))
-    return found
+    @property
+    def worst_unranked(self) -> Loss | None:
+        return max(self.unranked, key=lambda loss: loss.factor, default=None)
 
 
-def memory_losses(summary: Summary) -> dict[str, list[Loss]]:
-    """By `std.Io` runtime, each scenario on which it needs far more memory; the worst first."""
-    found: dict[str, dict[Section, Loss]] = {}
-    for section, workload in _through_std_io(summary):
-        measurements = (workload.measurements[name] for name in _contestants(summary, workload))
-        peaks = {m.runtime: e.value for m in measurements if (e := m.estimate("peak_rss_bytes"))}
-        least = min(peaks.values(), default=0)
-        for name, peak in peaks.items():
-            if least > 0 and peak >= MEMORY_FACTOR * least:
-                loss = Loss(section, workload, peak / least)
-                if loss.factor > found.setdefault(name, {}).setdefault(section, loss).factor:
-                    found[name][section] = loss
+@dataclass(eq=False)
+class Use:
+    """The workloads of one kind of work, on one machine."""
+
+    name: str
+    machine: Machine
+    rankings: list[Ranking]
+    qualifier: str = ""
+    """The machine's name, if there is another to tell it from."""
+
+    @property
+    def place(self) -> int:
+        """In the scorecard's order."""
+        return USES.index(self.name) if self.name in USES else len(USES)
+
+    @cached_property
+    def runtimes(self) -> list[str]:
+        """The `std.Io` runtimes, and then the yardsticks."""
+        names = {name for each in self.rankings for name in each.runtimes}
+        return sorted(names, key=lambda name: (name not in self.contestants, runtime_order(name)))
+
+    @cached_property
+    def contestants(self) -> set[str]:
+        return {name for each in self.rankings for name in each.contestants}
+
+    def omission(self, ranking: Ranking) -> str:
+        """Why a workload counts in no mean. Empty if it counts."""
+        if ranking.section.info.own_api:
+            return "The scenario uses a runtime's own API"
+        if not ranking.contestants:
+            return "No std.Io runtime ran"
+        if len(ranking.contestants) == 1 < len(self.contestants):
+            return "Only one std.Io runtime ran"
+        if not ranking.finishers:
+            return "No std.Io runtime finished"
+        if ranking.workload.unequal:
+            return UNEQUAL
+        return "" if ranking.losses else "A figure is zero, so there is no ratio"
+
+    @cached_property
+    def counted(self) -> list[Ranking]:
+        return [each for each in self.rankings if not self.omission(each)]
+
+    @cached_property
+    def results(self) -> dict[str, Overall]:
+        """A yardstick is here only if it has a workload in common with a `std.Io` runtime."""
+        shared = [each for each in self.rankings if each.contestants]
+        unequal = [each for each in shared if self.omission(each) == UNEQUAL]
+        found = (
+            Overall(
+                name,
+                name not in self.contestants,
+                [each.losses[name] for each in self.counted if name in each.losses],
+                [each for each in shared if name in each.failed],
+                [each.losses[name] for each in unequal if name in each.losses],
+            )
+            for name in self.runtimes
+        )
+        return {
+            each.runtime: each
+            for each in found
+            if each.losses or each.failures or each.unranked or not each.is_yardstick
+        }
+
+    @cached_property
+    def leaders(self) -> list[str]:
+        """The best mean, and those that are within 2% or two standard errors of it."""
+        least = max(LEAST_SHARE_TO_LEAD * len(self.counted), 1)
+        means = [e for e in self.results.values() if len(e.losses) >= least and not e.is_yardstick]
+        has_rounds = any(loss.ratio.rounds > 1 for each in means for loss in each.losses)
+        if not means or not has_rounds:
+            return []
+        first = min(means, key=lambda each: each.mean)
+        return [
+            each.runtime
+            for each in means
+            if math.log(each.mean / first.mean)
+            <= max(math.log(NEGLIGIBLE), 2 * math.hypot(each.error, first.error))
+        ]
+
+    def by_threads(self) -> dict[float, "Use"]:
+        """Its workloads for each number of threads, if it sweeps them."""
+        found: dict[float, list[Ranking]] = {}
+        for each in (each for each in self.rankings if "threads" in each.workload.params):
+            found.setdefault(each.workload.threads, []).append(each)
+        parts = {count: Use(self.name, self.machine, found[count]) for count in sorted(found)}
+        return parts if len(parts) > 1 else {}
+
+
+def rankings(summary: Summary) -> dict[Section, list[Ranking]]:
     return {
-        name: sorted(found[name].values(), key=lambda loss: -loss.factor)
-        for name in sorted(found, key=runtime_order)
+        section: [Ranking.of(summary, section, each) for each in section.workloads]
+        for section in summary.sections
     }
 
 
-def _through_std_io(summary: Summary) -> Iterator[tuple[Section, Workload]]:
-    for section in summary.sections:
-        if not section.info.own_api and not section.superseded:
-            yield from ((section, workload) for workload in section.workloads)
+def uses(summary: Summary, ranked: dict[Section, list[Ranking]]) -> list[Use]:
+    """For each machine, in the order of `USES`. Superseded figures are left out."""
+    found: dict[Machine, dict[str, list[Ranking]]] = {
+        machine: {name: [] for name in USES} for machine in summary.machines
+    }
+    for section, each in ranked.items():
+        if not section.superseded:
+            found[section.machine].setdefault(_use_of(section), []).extend(each)
+            found[section.machine]["memory"] += (
+                ranking.by_memory for ranking in each if ranking.by_memory and ranking.contestants
+            )
+    several_machines = len({section.machine for section in ranked}) > 1
+    return [
+        Use(name, machine, each, summary.machines[machine] * several_machines)
+        for machine, by_name in found.items()
+        for name, each in by_name.items()
+        if each
+    ]
 
 
-def _contestants(summary: Summary, workload: Workload) -> list[str]:
-    return [name for name in workload.finishers if not summary.is_yardstick(name)]
-
-
-def _losses(summary: Summary, section: Section, workload: Workload) -> Iterator[tuple[str, Loss]]:
-    ranks = workload.ranks_among(_contestants(summary, workload))
-    best = next(iter(ranks), "")
-    for name in workload.finishers if best else ():
-        ratio = speed_ratio(
-            workload.measurements[best], workload.measurements[name], workload.metric
-        )
-        if ratio and name in ranks:
-            is_certain = ranks[name] is not Rank.UNCLEAR
-            yield name, Loss(section, workload, max(ratio.speed.value, 1), is_certain)
-        elif ratio:
-            is_certain = Rank.UNCLEAR not in workload.ranks_among([best, name]).values()
-            yield name, Loss(section, workload, ratio.speed.value, is_certain)
+def _use_of(section: Section) -> str:
+    if section.headline.is_size:
+        return "memory"
+    return "imported" if section.runs[-1].imported_from else section.info.group or USES[0]

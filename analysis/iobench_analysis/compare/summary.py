@@ -5,7 +5,6 @@ Nothing is compared across sections, and samples of different runs are never poo
 that measured a runtime on a workload gives its figure, and the earlier ones are its history.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -13,13 +12,13 @@ from functools import cached_property
 
 from iobench_analysis.compare.measurement import Measurement, cores_of, runtime_label
 from iobench_analysis.compare.metrics import Metric, describe_metric
+from iobench_analysis.compare.names import distinguishing
 from iobench_analysis.compare.released import scenario_info
 from iobench_analysis.compare.units import format_params
 from iobench_analysis.compare.workload import Workload
 from iobench_analysis.results.machines import Machine, describe_disk
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import ParamValue, Run, RuntimeInfo, Sample, ScenarioInfo
-from iobench_analysis.results.text import one_line
 
 ParamsKey = tuple[tuple[str, bool, ParamValue], ...]
 
@@ -53,7 +52,7 @@ class Section:
     confined: bool
     """Its samples say how many cores the worker could use."""
     qualifier: str = ""
-    """What tells it from other sections of the same scenario: `machine B, version 2`."""
+    """What tells it from other sections of the same scenario: `machine 2, version 2`."""
     superseded: bool = False
     """The same machine also ran a later version of the scenario, or this one confined."""
     runs: list[Run] = field(default_factory=list)
@@ -128,31 +127,26 @@ class Section:
         return describe_metric(name, self.info)
 
     def label(self, workload: Workload) -> str:
-        """What tells this workload from the section's others."""
+        """The workload's value of every parameter that varies."""
         varied = {key: value for key, value in workload.params.items() if key in self.varied}
         return format_params(varied, self.info)
 
-    def place(self, workload: Workload, longest: int = 48) -> str:
-        """For a sentence: `sleep (tasks=100)`.
+    def name(self, workload: Workload) -> str:
+        """The few parameters that set the workload apart: `tasks=100`."""
+        return self._names[params_key(workload.params)]
 
-        A long label loses the section's most usual values, then numbers that the rest implies.
-        """
-        params = {key: value for key, value in workload.params.items() if key in self.varied}
+    def place(self, workload: Workload) -> str:
+        """For a sentence: `sleep (tasks=100)`."""
+        about = ", ".join(filter(None, [self.qualifier, self.name(workload)]))
+        return f"{self.scenario} ({about})" if about else self.scenario
 
-        def is_usual(key: str) -> bool:
-            values = Counter(each.params.get(key) for each in self.workloads)
-            return params[key] == values.most_common(1)[0][0]
-
-        def is_implied(key: str) -> bool:
-            rest = {other: value for other, value in params.items() if other != key}
-            return not isinstance(params[key], str) and self.matching(rest) == self.matching(params)
-
-        for can_go, order in ((is_usual, -1), (is_implied, 1)):
-            for key in [*params][::order]:
-                if len(format_params(params, self.info)) > longest and can_go(key):
-                    del params[key]
-        label = format_params(params, self.info) or self.label(workload)
-        return one_line(f"{self.title} ({label})" if label else self.title, 120)
+    @cached_property
+    def _names(self) -> dict[ParamsKey, str]:
+        params = [each.params for each in self.workloads]
+        return {
+            params_key(whole): format_params(part, self.info)
+            for whole, part in zip(params, distinguishing(params, self.varied), strict=True)
+        }
 
     def matching(self, wanted: Mapping[str, ParamValue]) -> list[Workload]:
         return [each for each in self.workloads if wanted.items() <= each.params.items()]
@@ -193,8 +187,13 @@ class Summary:
                     built.add(measurement.runtime)
         return {name: message for name, message in messages.items() if name not in built}
 
+    def about(self, runtime: str) -> RuntimeInfo:
+        """Both sides of a gate run have the description of their runtime."""
+        bare = runtime.removesuffix(" (base)").removesuffix(" (head)")
+        return self.runtime_info.get(runtime) or self.runtime_info.get(bare) or RuntimeInfo()
+
     def is_yardstick(self, runtime: str) -> bool:
-        return runtime in self.runtime_info and self.runtime_info[runtime].yardstick
+        return self.about(runtime).yardstick
 
     def shown(self, workload: Workload) -> list[Measurement]:
         """Its measurements, without those of the runtimes that never built."""

@@ -40,6 +40,10 @@ class Ratio:
         return (paired_gap if self.paired else unpaired_gap)(*logs)
 
     @property
+    def inverse(self) -> "Ratio":
+        return Ratio(self.denominators, self.numerators, self.paired)
+
+    @property
     def is_tie(self) -> bool:
         """Whether a test of these two alone finds no difference. A range is no such test."""
         if self.speed.is_range:
@@ -79,6 +83,16 @@ class Workload:
     def measured(self) -> list[str]:
         return [runtime for runtime in self.measurements if self.estimate(runtime)]
 
+    @property
+    def threads(self) -> float:
+        """1 unless the run swept them."""
+        threads = self.params.get("threads", 1)
+        return 1 if isinstance(threads, str) else threads
+
+    @property
+    def rounds(self) -> int:
+        return max(len(each.samples) for each in self.measurements.values())
+
     @cached_property
     def reference(self) -> str | None:
         """The runtime that ratios are taken against; None if there are not two to compare."""
@@ -104,18 +118,12 @@ class Workload:
 
     @cached_property
     def speeds(self) -> dict[str, Estimate]:
-        """Of those in the running, fastest first. One that failed in some round is not."""
+        """Of the runtimes that failed in no round, fastest first."""
         speeds = {name: ratio.speed for name, ratio in self.ratios.items()}
         if self.reference:
             speeds[self.reference] = Estimate(1, (1, 1), 0)
         order = sorted(speeds, key=lambda name: -speeds[name].value)
         return {name: speeds[name] for name in order if not self.measurements[name].failures}
-
-    @property
-    def span(self) -> float:
-        """How many times as fast the fastest is as the slowest."""
-        speeds = [speed.value for speed in self.speeds.values()]
-        return max(speeds) / min(speeds)
 
     @cached_property
     def finishers(self) -> list[str]:
@@ -130,6 +138,8 @@ class Workload:
     @cached_property
     def unequal(self) -> dict[str, str]:
         """How any runtime's terms differed from the others'. Then nothing is ranked."""
+        if self.metric.is_size:  # Unequal cores and a busy host change times.
+            return {}
         return unequal_terms([self.measurements[name] for name in self.finishers])
 
     def ranks_among(self, names: Sequence[str]) -> dict[str, Rank]:
@@ -183,7 +193,7 @@ class Workload:
         ]
 
     def standing(self, runtime: str) -> str:
-        """The rank in the first release's words, which frames keep. `tie` stands for both kinds."""
+        """The released values of the frame's column `standing`. `rank` says it more exactly."""
         if runtime not in self.leaders:
             return ""
         return "tie" if self.tie else "leanest" if self.metric.is_size else "fastest"

@@ -44,10 +44,13 @@ def summarize(*files: File) -> "Summary":
 
 def load_medians(*files: File) -> "pd.DataFrame":
     """The report's figures: a row for each runtime on each workload, from its newest run."""
-    summary = summarize(*files)
+    from iobench_analysis.compare.overall import rankings
+
     rows = []
-    for section in summary.sections:
-        for workload in section.workloads:
+    for section, ranked in rankings(summarize(*files)).items():
+        for ranking in ranked:
+            workload = ranking.workload
+            losses = ranking.losses if ranking.finishers and not workload.unequal else {}
             for runtime, measurement in workload.measurements.items():
                 estimate, ratio = workload.estimate(runtime), workload.ratios.get(runtime)
                 speed = ratio and ratio.speed
@@ -63,6 +66,7 @@ def load_medians(*files: File) -> "pd.DataFrame":
                         workload.unequal.get(runtime, ""),
                         name_intervals([estimate]),
                         measurement.cores,
+                        losses[runtime].factor if runtime in losses else None,
                     ),
                 )
                 params = {f"param_{key}": value for key, value in workload.params.items()}
@@ -74,7 +78,7 @@ _NO_ENDS = (None, None)
 _MEDIAN_COLUMNS = (
     *("machine", "scenario", "version", "workload", "runtime", "outcome", "metric", "rounds"),
     *("median", "low", "high", "against", "speed", "speed_low", "speed_high", "standing"),
-    *("rank", "unequal", "interval", "cores"),
+    *("rank", "unequal", "interval", "cores", "times_worse"),
 )
 
 

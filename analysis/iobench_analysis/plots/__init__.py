@@ -23,7 +23,7 @@ _ABSENT = "These results do not hold this scenario."
 
 
 def ratios(summary: Summary) -> Plot:
-    """The headline: each runtime's speed on the featured workloads."""
+    """The headline: each runtime's speed on each scenario, over all its workloads."""
     return ratio_plot(summary) or message_plot("Speed", "No two runtimes share a workload.")
 
 

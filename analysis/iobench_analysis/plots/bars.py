@@ -20,8 +20,8 @@ from iobench_analysis.stats.intervals import Estimate
 MOST_ROWS = 60
 _ROW_HEIGHT = 0.215
 _LOG_FROM_SPAN = 40
-_LONGEST_LABEL = 24
-_HEADING_COLUMNS, _HEADING_LINES = 68, 3
+_LONGEST_LABEL = 22
+_HEADING_COLUMNS, _HEADING_LINES = 48, 5
 _HEADING_STEP = 0.8
 """From one line of a heading to the next, in rows."""
 _MOST_FAILURE_NOTES = 5
@@ -67,7 +67,7 @@ def cautions(section: Section, workloads: Iterable[Workload]) -> list[str]:
 
 def explain(measurement: Measurement) -> str:
     """The measurement's failure with its cause; empty if it has none."""
-    cause = gist(measurement.failures[0].message) if measurement.failures else ""
+    cause = gist(measurement.failures[0].message, 300) if measurement.failures else ""
     return ": ".join(filter(None, [measurement.trouble, cause]))
 
 

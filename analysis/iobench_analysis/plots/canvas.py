@@ -17,13 +17,15 @@ from iobench_analysis.compare.units import Scale, format_value, name_intervals, 
 from iobench_analysis.results.text import one_line
 from iobench_analysis.stats.intervals import Estimate
 
-WIDTH = 5.6
+WIDTH = 4.2
 """Inches. Narrow enough that a phone shows the labels at a readable size."""
 MARGIN = 0.14
 LINE = 0.17
 """The height of a line of small text, in inches."""
 CHARACTER = 0.073
 """The width of an average character of a label, in inches."""
+_COLUMNS = 60
+"""Of small text, in a line."""
 
 PAPER, INK, FAINT, GRID, ALERT = "#fffffe", "#1f2328", "#59636e", "#dfe3e8", "#b3261e"
 _IN_THE_DARK = {
@@ -108,9 +110,9 @@ def new_plot(
 
     The layout is arithmetic: matplotlib's own would draw each plot twice.
     """
-    head = [(line, 10.5, "bold", INK) for line in wrapped(title, 58, 2)]
-    head += [(line, 8.5, "normal", FAINT) for line in wrapped(subtitle, 84, 4)]
-    foot = [(line, colour) for note, colour in notes for line in wrapped(note, 88, 3)]
+    head = [(line, 10.5, "bold", INK) for line in wrapped(title, 42, 4)]
+    head += [(line, 8.5, "normal", FAINT) for line in wrapped(subtitle, _COLUMNS, 8)]
+    foot = [(line, colour) for note, colour in notes for line in wrapped(note, _COLUMNS, 8)]
     bottom = below + LINE * len(foot) + (0.08 if foot else 0)
     total = MARGIN + (LINE + 0.02) * len(head) + 0.08 + above + height + bottom
     plot = Plot(figsize=(WIDTH, total))
@@ -120,7 +122,7 @@ def new_plot(
         y = 1 - (MARGIN + 0.12 + (LINE + 0.02) * index) / total
         plot.text(x, y, line, size=size, weight=weight, color=colour)
     for index, (line, colour) in enumerate(reversed(foot)):
-        plot.text(x, (0.1 + LINE * index) / total, line, size=8, color=colour)
+        plot.text(x, (0.1 + LINE * index) / total, line, size=8.5, color=colour)
     box = (left / WIDTH, bottom / total, (WIDTH - left - right) / WIDTH, height / total)
     return plot, plot.add_axes(box)
 
@@ -149,7 +151,7 @@ def set_ticks(axis: Axis, ticks: Sequence[float], scale: Scale) -> None:
 
 def linear_ticks(low: float, high: float, scale: Scale) -> list[float]:
     size, _ = unit_for(max(abs(low), abs(high)), scale)
-    ticks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(low / size, high / size)
+    ticks = MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(low / size, high / size)
     return [round(float(tick), 9) * size for tick in ticks if low <= tick * size <= high]
 
 
@@ -165,7 +167,7 @@ def log_ticks(low: float, high: float, scale: Scale) -> list[float]:
         ticks = [tick for tick in ticks if low <= tick <= high]
         if len(ticks) >= 3:
             break
-    return ticks[:: math.ceil(len(ticks) / 5) or 1]
+    return ticks[:: math.ceil(len(ticks) / 4) or 1]
 
 
 def _tick_label(value: float, scale: Scale) -> str:

@@ -10,6 +10,7 @@ from iobench_analysis.compare.workload import Ratio, Workload, speed_ratio
 from iobench_analysis.plots.bars import Group, Row, bar_chart, cautions, explain
 from iobench_analysis.plots.canvas import Plot, message_plot
 from iobench_analysis.plots.palette import style_of
+from iobench_analysis.results.text import counted
 
 _SCENARIOS = ("file-read", "file-write")
 _PUBLISHED = {"depth": 64, "pattern": "sequential", "cache": "direct", **FILE_FEATURES}
@@ -27,7 +28,8 @@ def parity(summary: Summary) -> Plot:
                     if name in each.measurements
                 )
                 rows = [_row(summary, m, each.ratios.get(m.runtime)) for m in measurements]
-                heading = _heading(section, each) + " (not ranked)" * bool(each.unequal)
+                about = counted(each.rounds, "round") + ", not ranked" * bool(each.unequal)
+                heading = f"{_heading(section, each)} ({about})"
                 groups.append(Group(heading, rows))
                 notes += cautions(section, [each])
     title = "Bandwidth against fio"

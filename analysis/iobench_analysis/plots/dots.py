@@ -1,4 +1,4 @@
-"""The chart of many workloads at once: a band for each, with a marker for each runtime's speed."""
+"""The chart of many scenarios at once: a band for each, with a marker for each runtime's speed."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from iobench_analysis.stats.intervals import Estimate
 _MOST_BANDS = 40
 _MOST_RUNTIMES = 12
 _MOST_FAILURE_NOTES = 5
-_LONGEST_LABEL = 26
+_LONGEST_LABEL = 22
 _LANE_HEIGHT = 0.07
 """Inches. Each runtime has a lane in its band, so that equal speeds do not hide each other."""
 _LEAST_BAND_HEIGHT = 0.4
@@ -29,6 +29,7 @@ class Band:
     title: str
     subtitle: str
     speeds: Mapping[str, Estimate]
+    """Each `interval` runs from the lowest speed to the highest."""
 
 
 def dot_chart(
@@ -42,10 +43,9 @@ def dot_chart(
     styles = {name: style_of(name, summary.runtimes) for name in names[:_MOST_RUNTIMES]}
     legend = Legend(styles)
     longest = max(len(text) for band in bands for text in (band.title, band.subtitle))
-    left = 2 * MARGIN + CHARACTER * 0.9 * min(longest, _LONGEST_LABEL)
+    left = 2 * MARGIN + CHARACTER * min(longest, _LONGEST_LABEL)
     height = sum(map(_height, bands))
     speeds = [speed for band in bands for speed in band.speeds.values()]
-    subtitle = canvas.explained(subtitle, speeds, is_log=True)
     with canvas.styled():
         plot, axes = canvas.new_plot(
             title, subtitle, height, left=left, above=legend.height, notes=notes
@@ -81,7 +81,7 @@ def _draw(axes: Axes, band: Band, top: float, styles: Mapping[str, Style]) -> No
     y = middle - 0.075 if band.subtitle else middle
     write_text(axes, MARGIN, y, one_line(band.title, _LONGEST_LABEL - 4), weight="bold")
     write_text(
-        axes, MARGIN, y + 0.15, one_line(band.subtitle, _LONGEST_LABEL), colour=FAINT, size=8
+        axes, MARGIN, y + 0.15, one_line(band.subtitle, _LONGEST_LABEL), colour=FAINT, size=8.5
     )
     shown = [name for name in styles if name in band.speeds]
     for lane, name in enumerate(shown):

@@ -17,7 +17,7 @@ class Legend:
         self._labels = [one_line(name, 24) for name in styles]
         widths = [0.4 + CHARACTER * len(label) for label in self._labels]
         room = WIDTH - 2 * MARGIN
-        self._columns = len(widths) if sum(widths) <= room else max(1, int(room / max(widths)))
+        self._columns = max(1, len(widths) if sum(widths) <= room else int(room / max(widths)))
 
     @property
     def height(self) -> float:

@@ -1,62 +1,45 @@
 """Plots across scenarios: the headline ratios, and ours beside the published figures."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from statistics import geometric_mean, mode
 
-from iobench_analysis.compare.experiments import Experiment, Panel, Quoted, featured, most_telling
+from iobench_analysis.compare.experiments import Experiment, Panel, Quoted
 from iobench_analysis.compare.metrics import Metric, describe_metric
+from iobench_analysis.compare.remarks import remarks
 from iobench_analysis.compare.summary import Section, Summary
-from iobench_analysis.compare.units import COUNT, TIMES, format_params, format_ratio
-from iobench_analysis.compare.workload import Workload
+from iobench_analysis.compare.units import COUNT, format_ratio
+from iobench_analysis.compare.workload import Workload, speed_ratio
 from iobench_analysis.plots.bars import Group, Row, bar_chart, cautions, measured_row
 from iobench_analysis.plots.canvas import Plot
 from iobench_analysis.plots.dots import Band, dot_chart
 from iobench_analysis.plots.palette import QUOTED
 from iobench_analysis.plots.scenarios import direction
 from iobench_analysis.results.records import ScenarioInfo
+from iobench_analysis.results.text import counted, listing
 from iobench_analysis.stats.intervals import Estimate
 
-_MOST_BARS = 24
+_MOST_REPEATS = 4
 
 
 def ratio_plot(summary: Summary) -> Plot | None:
-    """Speeds on one workload of each std.Io scenario; None if nothing was compared."""
-    compared, failures = [], []
-    for section in summary.sections:
-        if section.superseded or section.info.own_api:
-            continue
-        shown = featured(section)
-        chosen = most_telling(section) or next((c for c in reversed(shown) if c.ratios), None)
-        if chosen:
-            compared.append((section, chosen))
-            failures += cautions(section, [chosen])
-        failures += [
-            f"{_heading(section, each)}: {m.runtime} {m.trouble}."
-            for each in shown
-            for m in summary.shown(each)
-            if m.failures and (each is not chosen or m.runtime == each.reference)
-        ]
-    if not compared:
+    """Speeds on each std.Io scenario, over all its workloads; None if nothing was compared."""
+    timed = [
+        section
+        for section in summary.sections
+        if not (section.superseded or section.info.own_api or section.headline.is_size)
+    ]
+    references = {section: _reference(section.workloads) for section in timed}
+    usual = _reference([each for section in timed for each in section.workloads])
+    bands = [_band(section, name, usual) for section, name in references.items() if name]
+    notes = [note for section in timed for note in _left_out(summary, section)]
+    if usual is None:
         return None
-    references = [workload.reference for _, workload in compared]
-    usual = max(references, key=references.count)
-    title = f"Speed against {usual}"
-    subtitle = "Median ratios. Further right is better."
-    if sum(len(workload.ratios) for _, workload in compared) > _MOST_BARS:
-        # Dots leave no room to write a failure in, so all of them go under the plot.
-        failures += [
-            f"{_heading(section, each)}: {m.runtime} {m.trouble}."
-            for section, each in compared
-            for m in summary.shown(each)
-            if m.failures and m.runtime != each.reference
-        ]
-        bands = [_band(section, workload, usual) for section, workload in compared]
-        return dot_chart(summary, title, subtitle, bands, failures)
-    groups = []
-    for section, workload in compared:
-        other = f", against {workload.reference}" if workload.reference != usual else ""
-        rows = _ratio_rows(summary, section, workload)
-        groups.append(Group(_heading(section, workload) + other, rows))
-    return bar_chart(title, subtitle, groups, TIMES, origin=1, failures=failures)
+    subtitle = (
+        "A dot is the geometric mean over a scenario's workloads, and its line runs from the "
+        "lowest to the highest. Further right is better. Log scale."
+    )
+    return dot_chart(summary, f"Speed against {usual}", subtitle, bands, notes)
 
 
 def published_plot(summary: Summary, experiment: Experiment, panel: Panel) -> Plot:
@@ -64,41 +47,76 @@ def published_plot(summary: Summary, experiment: Experiment, panel: Panel) -> Pl
     metric = describe_metric(panel.metric, found[0].info if found else ScenarioInfo())
     if panel.against:
         metric = replace(metric, label=f"share of {panel.against}'s {metric.label}", scale=COUNT)
-    ours = Group("Measured here", [Row(panel.scenario, QUOTED, trouble="not in these results")])
+    ours = [Group("Measured here", [Row(panel.scenario, QUOTED, trouble="not in these results")])]
     notes, unequal = [], []
     if found:
-        section, workload = found
-        measurements = summary.shown(workload)
-        rows = [measured_row(summary, m, metric) for m in measurements]
-        if panel.against == workload.reference is not None:
-            rows = _ratio_rows(summary, section, workload) or rows
-        elif panel.against:
-            rows = [Row(panel.against, QUOTED, trouble="no figure to compare with")]
-        unequal = cautions(section, [workload])
-        same = panel.is_same_workload(workload)
-        ours = Group("Measured here" if same else "Measured here, at another size", rows)
-        params = format_params(workload.params, section.info)
-        notes = [f"Here: {params}."] if params else []
-        notes += list(dict.fromkeys(remark for m in measurements for remark in m.remarks))[:2]
+        # A ratio from a few rounds must not stand without the one from many.
+        section, workloads = found[0], found[1][: _MOST_REPEATS if panel.against else 1]
+        ours = [_measured(summary, panel, section, each, metric) for each in workloads]
+        unequal = cautions(section, workloads)
+        found_remarks = remarks(m for each in workloads for m in summary.shown(each))
+        notes = [str(each) for each in found_remarks if each.is_usual][:2]
     theirs = [_quoted_row(each, metric, "×" if panel.against else "") for each in panel.quoted]
     return bar_chart(
         f"{panel.title}: {metric.label}",
         f"Ours are medians. {direction(metric)}",
-        [ours, Group("Published, on another machine", theirs)],
+        [*ours, Group("Published, on another machine", theirs)],
         metric.scale,
         failures=unequal,
         notes=[*notes, f"Source: {experiment.source}."],
     )
 
 
-def _heading(section: Section, workload: Workload) -> str:
-    return ", ".join(filter(None, [section.title, section.label(workload)]))
+def _measured(
+    summary: Summary, panel: Panel, section: Section, workload: Workload, metric: Metric
+) -> Group:
+    rows = [measured_row(summary, m, metric) for m in summary.shown(workload)]
+    if panel.against == workload.reference is not None:
+        rows = _ratio_rows(summary, section, workload) or rows
+    elif panel.against:
+        rows = [Row(panel.against, QUOTED, trouble="no figure to compare with")]
+    is_same = panel.is_same_workload(workload)
+    about = [
+        "Measured here" if is_same else "Measured here, at another size",
+        section.name(workload) or ("" if is_same else section.fixed),
+        counted(workload.rounds, "round"),
+        "not ranked" * bool(workload.unequal),
+    ]
+    return Group(", ".join(filter(None, about)), rows)
 
 
-def _band(section: Section, workload: Workload, usual: str | None) -> Band:
-    other = f"against {workload.reference}" if workload.reference != usual else ""
-    speeds = {name: ratio.speed for name, ratio in workload.ratios.items()}
-    return Band(section.title, ", ".join(filter(None, [other, section.label(workload)])), speeds)
+def _reference(workloads: Sequence[Workload]) -> str | None:
+    """Threaded if it was compared at all, so that most scenarios share a scale."""
+    compared = [each for each in workloads if each.ratios]
+    if any("threaded" in each.finishers for each in compared):
+        return "threaded"
+    return mode(each.reference for each in compared) if compared else None
+
+
+def _band(section: Section, reference: str, usual: str | None) -> Band:
+    found: dict[str, list[float]] = {}
+    for each in (w for w in section.workloads if reference in w.finishers and not w.unequal):
+        for name in (name for name in each.finishers if name != reference):
+            pair = each.measurements[name], each.measurements[reference]
+            ratio = each.ratios.get(name) if each.reference == reference else None
+            if ratio := ratio or speed_ratio(*pair, each.metric):
+                found.setdefault(name, []).append(ratio.speed.value)
+    speeds = {
+        name: Estimate(geometric_mean(values), (min(values), max(values)), len(values))
+        for name, values in found.items()
+    }
+    return Band(section.title, "" if reference == usual else f"against {reference}", speeds)
+
+
+def _left_out(summary: Summary, section: Section) -> Iterator[str]:
+    unequal = [each for each in section.workloads if each.unequal]
+    if len(unequal) > 1:
+        yield f"{len(unequal):,} workloads of {section.title} are not ranked, and so left out."
+    else:
+        yield from cautions(section, unequal)
+    for each in section.workloads:
+        if failed := [f"{m.runtime} {m.trouble}" for m in summary.shown(each) if m.failures]:
+            yield f"{section.place(each)}: {listing(failed)}."
 
 
 def _ratio_rows(summary: Summary, section: Section, workload: Workload) -> list[Row]:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from iobench_analysis.compare.experiments import featured
 from iobench_analysis.compare.measurement import Measurement
 from iobench_analysis.compare.metrics import Metric
 from iobench_analysis.compare.summary import ParamsKey, Section, Summary, params_key
@@ -48,7 +47,7 @@ def sweep_plots(summary: Summary, section: Section, key: str, metric: Metric) ->
 
 
 def cost_plot(summary: Summary, section: Section, metric: Metric) -> Plot:
-    """One plot of a secondary metric: the first sweep that has it, or else a few workloads."""
+    """One plot of a secondary metric: the first sweep that has it, or else two workloads."""
 
     def has_it(workload: Workload) -> bool:
         return any(m.estimate(metric.name) for m in workload.measurements.values())
@@ -56,15 +55,15 @@ def cost_plot(summary: Summary, section: Section, metric: Metric) -> Plot:
     for sweep in _sweeps(section):
         if sum(has_it(workload) for _, workload in sweep.points) >= _SHORTEST_SWEEP:
             return _sweep_plot(summary, section, sweep, metric)
-    chosen = [*filter(has_it, featured(section))] or [*filter(has_it, section.workloads)][:2]
-    return workload_bars(summary, section, chosen or featured(section), metric)
+    having = [*filter(has_it, section.workloads)] or section.workloads
+    return workload_bars(summary, section, [*dict.fromkeys([having[0], having[-1]])], metric)
 
 
 def workload_bars(
     summary: Summary, section: Section, workloads: Sequence[Workload], metric: Metric
 ) -> Plot:
     groups = [
-        Group(section.label(each), [measured_row(summary, m, metric) for m in summary.shown(each)])
+        Group(section.name(each), [measured_row(summary, m, metric) for m in summary.shown(each)])
         for each in workloads
     ]
     subtitle = _subtitle(section, section.fixed, metric)
@@ -75,7 +74,7 @@ def workload_bars(
 def spread_plot(summary: Summary, section: Section) -> Plot:
     """Every round of the headline figure, as its distance from the median."""
     groups = [
-        Group(section.label(each), [_spread_row(summary, m, section) for m in summary.shown(each)])
+        Group(section.name(each), [_spread_row(summary, m, section) for m in summary.shown(each)])
         for each in section.workloads
     ]
     subtitle = f"Each round's {section.headline.label}, as a distance from the median."
@@ -162,4 +161,4 @@ def _are_well_apart(xs: Sequence[float], is_log: bool) -> bool:
     """Whether each of the values has room for a label of its own."""
     places = [math.log(x) if is_log else x for x in xs]
     gaps = (after - before for before, after in pairwise(places))
-    return min(gaps) > (places[-1] - places[0]) / 7
+    return min(gaps) > (places[-1] - places[0]) / 5.5

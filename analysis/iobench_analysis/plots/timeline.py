@@ -12,7 +12,7 @@ from iobench_analysis.plots.palette import style_of
 from iobench_analysis.plots.scenarios import direction
 from iobench_analysis.results.text import one_line
 
-_MOST_LABELS = 18
+_MOST_LABELS = 12
 _MOST_MARKS = 20
 
 
@@ -35,7 +35,7 @@ def timeline_plot(summary: Summary, timeline: Timeline) -> Plot:
         plot, axes = line_chart(summary, title, subtitle, series, metric, below=below)
         step = math.ceil(len(labels) / _MOST_LABELS)
         axes.set_xticks(range(0, len(labels), step), labels[::step])
-        axes.tick_params("x", labelrotation=40, labelsize=8)
+        axes.tick_params("x", labelrotation=40, labelsize=8.5)
         for label in axes.get_xticklabels():
             label.set(horizontalalignment="right", rotation_mode="anchor")
         axes.set_xlim(-0.5, len(labels) - 0.5)
@@ -50,7 +50,7 @@ def timeline_plot(summary: Summary, timeline: Timeline) -> Plot:
                 (5, 8),
                 textcoords="offset points",
                 color=INK,
-                size=8,
+                size=8.5,
                 bbox=box,
             )
     return plot

@@ -1,1 +1,1 @@
-"""Turns results into a static site and a Markdown file. `build.write_report` is the way in."""
+"""Turns results into a static site and Markdown files. `build.write_report` is the way in."""

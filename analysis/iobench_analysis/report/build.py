@@ -1,13 +1,15 @@
 """From results to the files of a report."""
 
 import gzip
+from collections.abc import Sequence
 from pathlib import Path
 
 from iobench_analysis.formats import csv
-from iobench_analysis.report import pages
+from iobench_analysis.report import html, markdown, pages
 from iobench_analysis.report.content import Content
 from iobench_analysis.report.folder import check_folder, write_folder
 from iobench_analysis.report.gallery import Gallery
+from iobench_analysis.report.readme import Readme
 from iobench_analysis.results.publishing import withheld
 from iobench_analysis.results.reader import Results
 from iobench_analysis.results.writer import to_lines
@@ -20,9 +22,6 @@ def write_report(
 ) -> list[str]:
     """Returns a complaint for each notebook that failed. The report is written regardless."""
     check_folder(folder)
-    content = Content(results)
-    gallery = Gallery(content)
-    files = _markdown(content, gallery)
     raw = to_lines(results.runs)
     executed: dict[str, bytes] = {}
     complaints: list[str] = []
@@ -30,29 +29,39 @@ def write_report(
         from iobench_analysis.report.notebooks import run_notebooks  # Slow to import.
 
         executed, complaints = run_notebooks(notebooks, raw)
-        files |= {f"notebooks/{name}": data for name, data in executed.items()}
+    files = {f"notebooks/{name}": data for name, data in executed.items()}
     if not markdown_only:
-        gallery.draw_details()
-        site = pages.site(content, gallery.images, list(executed))
-        files |= {name: page.encode() for name, page in site.items()}
-        files["data/results.jsonl"] = raw
-        files["data/results.csv"] = csv.export(results).encode()
-    write_folder(folder, files | gallery.files)
+        files |= {"data/results.jsonl": raw, "data/results.csv": csv.export(results).encode()}
+    files |= _pages(Content(results), with_site=not markdown_only, notebooks=list(executed))
+    write_folder(folder, files)
     return complaints
 
 
-def publish(results: Results, folder: Path) -> None:
+def publish(results: Results, folder: Path, readme: Path | None = None) -> None:
     """Writes what a repository keeps of a run: its results, and their report as Markdown."""
     check_folder(folder)
+    summary = Readme(readme) if readme else None
     results = Results([withheld(each) for each in results.runs], results.warnings)
     content = Content(results)
-    gallery = Gallery(content)
-    files = _markdown(content, gallery)
+    files = _pages(content, with_site=False)
     # Without a time in its header, publishing the same results again changes no byte.
     files[PUBLISHED_RESULTS] = gzip.compress(to_lines(results.runs), mtime=0)
-    write_folder(folder, files | gallery.files)
+    write_folder(folder, files)
+    if summary:
+        summary.update(content, folder)
 
 
-def _markdown(content: Content, gallery: Gallery) -> dict[str, bytes]:
+def _pages(content: Content, *, with_site: bool, notebooks: Sequence[str] = ()) -> dict[str, bytes]:
+    gallery = Gallery(content)
     gallery.draw_essentials()
-    return {"report.md": pages.markdown(content, gallery.images).encode()}
+    files = {}
+    if with_site:
+        gallery.draw_details()
+        files["style.css"] = html.style_sheet().encode()
+    menu = pages.menu(content)
+    for page in pages.all_pages(content, gallery.images, notebooks):
+        if page.address.in_markdown:
+            files[markdown.file_name(page.address)] = markdown.render_page(page).encode()
+        if with_site:
+            files[html.file_name(page.address)] = html.render(page, menu, content.byline).encode()
+    return files | gallery.files

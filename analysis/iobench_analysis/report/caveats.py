@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from iobench_analysis.compare.remarks import remarks
 from iobench_analysis.compare.summary import CORES, Summary
 from iobench_analysis.results.machines import Machine
 from iobench_analysis.results.text import counted, listing, one_line
@@ -148,14 +149,12 @@ def _builds(summary: Summary) -> Iterator[str]:
 def _remarks(summary: Summary) -> Iterator[str]:
     shown = {id(m.run) for section in summary.sections for m in section.measurements}
     current = [each.run for each in summary.runs if id(each.run) in shown or not each.samples]
-    notes = dict.fromkeys(one_line(note, 300) for run in current for note in run.notes)
+    notes = dict.fromkeys(one_line(note) for run in current for note in run.notes)
     yield from list(notes)[-2 * _MOST_REMARKS :]
     # A remark that holds for a whole scenario, such as a scan without delay, limits the run.
-    general = []
+    general: dict[str, dict[str, None]] = {}
     for section in summary.sections:
-        measured = [
-            set(m.remarks) for m in section.measurements if m.estimate(section.headline.name)
-        ]
-        for remark in sorted(set.intersection(*measured)) if measured else []:
-            general.append(f"{section.scenario}: {one_line(remark, 300).rstrip('.')}.")
-    yield from list(dict.fromkeys(general))[:_MOST_REMARKS]
+        for remark in (each for each in remarks(section.measurements) if each.is_general):
+            general.setdefault(remark.text, {})[section.scenario] = None
+    for text, scenarios in list(general.items())[:_MOST_REMARKS]:
+        yield f"In {listing(list(scenarios))}: {text}"

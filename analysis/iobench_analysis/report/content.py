@@ -1,35 +1,29 @@
-"""Everything that a report says, before it is put into HTML or Markdown."""
+"""Everything that a report says, before it is put into pages."""
 
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import combinations
 
-from iobench_analysis.compare.conformance import Matrix
+from iobench_analysis.compare.conformance import KINDS, Matrix
 from iobench_analysis.compare.experiments import EXPERIMENTS, Experiment
 from iobench_analysis.compare.history import Timeline, timelines
-from iobench_analysis.compare.summary import Section, Summary
-from iobench_analysis.report.caveats import caveats, own_runtimes
-from iobench_analysis.report.findings import findings
-from iobench_analysis.report.tables import headlines
+from iobench_analysis.compare.overall import Use, rankings, uses
+from iobench_analysis.compare.summary import Section, Summary, runtime_order
+from iobench_analysis.report.document import Address, Image
 from iobench_analysis.results.machines import Machine
 from iobench_analysis.results.reader import Results
-from iobench_analysis.results.records import Run
-from iobench_analysis.results.text import counted, listing
+from iobench_analysis.results.text import counted, listing, slug
 
-
-@dataclass(frozen=True)
-class Image:
-    path: str
-    description: str
-    width: int
-    height: int
+MOST_COMPARED = 16
+"""Runtimes in the columns of one table, and in pairs. Pairs grow as the square."""
 
 
 @dataclass
 class Images:
     """The plots that were drawn, by where they go."""
 
-    ratios: Image | None = None
+    ratios: list[Image] = field(default_factory=list)
     published: dict[str, list[Image]] = field(default_factory=dict)
     headline: dict[Section, list[Image]] = field(default_factory=dict)
     spread: dict[Section, list[Image]] = field(default_factory=dict)
@@ -41,27 +35,50 @@ class Images:
 
 class Content:
     def __init__(self, results: Results) -> None:
-        self.results = results
         self.summary = Summary(results.runs)
-        self.matrix = Matrix(self.summary)
-        self.findings = findings(self.summary, self.matrix)
-        self.caveats = caveats(self.summary)
-        self.own_runtimes = own_runtimes(self.summary)
-        self.headlines = headlines(self.summary)
+        self.matrices = {kind: Matrix(self.summary, kind) for kind in KINDS}
+        self.matrix = self.matrices["conformance"]
+        self.rankings = rankings(self.summary)
+        self.uses = uses(self.summary, self.rankings)
         # A report is meant to be published, so a file is named without its folder.
         self.warnings = [re.sub(r"^[^:]*/", "", warning) for warning in results.warnings]
-        self.unbuilt = {**self.matrix.unbuilt, **self.summary.unbuilt}
 
     @cached_property
-    def marks(self) -> dict[str, str]:
-        """What a reader must know of a runtime wherever it heads a column."""
-        marks = {}
-        for name, info in self.summary.runtime_info.items():
-            if info.yardstick:
-                marks[name] = "yardstick"
-            elif info.built_elsewhere:
-                marks[name] = ", ".join(filter(None, [info.version, "built elsewhere"]))
-        return marks
+    def unbuilt(self) -> dict[str, str]:
+        """By runtime, the compiler's message."""
+        sources = [*(matrix.unbuilt for matrix in self.matrices.values()), self.summary.unbuilt]
+        return {name: message for source in sources for name, message in source.items()}
+
+    @cached_property
+    def runtimes(self) -> list[str]:
+        """All that have a sample or a case: the `std.Io` runtimes, and then the yardsticks."""
+        tested = {column.runtime for each in self.matrices.values() for column in each.columns}
+        names = {*self.summary.runtimes, *tested, *self.unbuilt}
+        return sorted(names, key=lambda n: (self.summary.is_yardstick(n), runtime_order(n)))
+
+    @cached_property
+    def machines(self) -> dict[Machine, list[Use]]:
+        """Those that ran a benchmark, the newest first."""
+        found: dict[Machine, list[Use]] = {}
+        for use in self.uses:
+            found.setdefault(use.machine, []).append(use)
+        return found
+
+    @cached_property
+    def pairs(self) -> dict[tuple[str, str], Address]:
+        """The page of each two runtimes that share a workload."""
+        names = [name for name in self.runtimes if name in self.summary.runtimes]
+        names = [name for name in names if name not in self.summary.unbuilt][:MOST_COMPARED]
+        ranked = (r for use in self.uses for r in use.rankings if not r.section.info.own_api)
+        together = {frozenset(each.runtimes) for each in ranked}
+        return {
+            pair: Address(
+                f"compare-{slug(pair[0])}--{slug(pair[1])}",
+                in_markdown=not any(map(self.summary.is_yardstick, pair)),
+            )
+            for pair in combinations(names, 2)
+            if any(each.issuperset(pair) for each in together)
+        }
 
     @cached_property
     def scenarios(self) -> dict[str, list[Section]]:
@@ -82,13 +99,6 @@ class Content:
         }
 
     @cached_property
-    def hosts(self) -> dict[str, Run]:
-        """By machine, the run that says most about it."""
-        runs = sorted(self.summary.runs, key=lambda each: bool(each.samples))
-        latest = {Machine.of(each.run.host): each.run for each in runs}
-        return {name: latest[machine] for machine, name in self.summary.machines.items()}
-
-    @property
     def byline(self) -> str:
         runs = [each.run for each in self.summary.runs]
         days = [f"{run.time:%Y-%m-%d}" for run in runs if run.time]

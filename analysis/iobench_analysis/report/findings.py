@@ -1,111 +1,232 @@
-"""The few sentences that open a report. Each is computed; none is written for a runtime."""
+"""The few sentences under the scorecard. Each is computed, and leads to the table that shows it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
 
-from iobench_analysis.compare.conformance import Matrix, Score
-from iobench_analysis.compare.experiments import most_telling
-from iobench_analysis.compare.measurement import Measurement, outcome_words
-from iobench_analysis.compare.summary import Section, Summary
-from iobench_analysis.report.digest import Place, describe, digest
-from iobench_analysis.results.text import counted, listing, one_line
+from iobench_analysis.compare.conformance import Score
+from iobench_analysis.compare.overall import Use
+from iobench_analysis.compare.ranking import Ranking
+from iobench_analysis.compare.remarks import remarks
+from iobench_analysis.compare.units import format_ratio
+from iobench_analysis.report import links, sentences
+from iobench_analysis.report.content import Content
+from iobench_analysis.report.document import Address
+from iobench_analysis.report.entries import median
+from iobench_analysis.report.sentences import capitalized, did, names
+from iobench_analysis.results.text import counted, listing
+from iobench_analysis.stats.ranks import NEGLIGIBLE
 
-_MOST_SENTENCES = 5
-_MOST_UNEQUAL = 4
+MOST_FINDINGS = 5
 
-
-def findings(summary: Summary, matrix: Matrix) -> list[str]:
-    current = [section for section in summary.sections if not section.superseded]
-    rankings = list(filter(None, map(ranking, current)))
-    speeds = rankings if len(rankings) <= _MOST_SENTENCES else digest(summary, current)
-    unequal = unequal_finding(current)
-    found = [*_correctness(matrix), *speeds, *filter(None, [unequal])]
-    found += _failures(summary, current)
-    if unbuilt := list({**summary.unbuilt, **matrix.unbuilt}):
-        found.append(f"{listing(_short(unbuilt))} did not build.")
-    if current and not any(each.measured for section in current for each in section.workloads):
-        found.insert(0, "No benchmark gave a figure.")
-    elif current and not rankings and not unequal:
-        found.append("No two runtimes share a workload with two rounds or more, so none is ranked.")
-    return found or ["These results hold no samples and no cases."]
+_HTTP = "http"
+_OURS = "this suite's own runtimes"
+_MOST_FIGURES = 6
+_MOST_CLAUSES = 4
 
 
-def ranking(section: Section) -> str | None:
-    workload = most_telling(section)
-    if workload is None or section.info.own_api:
-        return None
-    return describe([workload], section.place(workload))
+class Finding(NamedTuple):
+    text: str
+    evidence: Address | None = None
+    """None if that is the overview itself."""
 
 
-def unequal_finding(sections: Sequence[Section]) -> str | None:
-    places = [(section, each) for section in sections for each in section.workloads if each.unequal]
-    if not places:
-        return None
-    names = [section.place(each) for section, each in places[:_MOST_UNEQUAL]]
-    more = len(places) - len(names)
-    where = listing([*names, f"{more:,} more"] if more else names)
-    caution = one_line(places[0][1].cautions[0], 200)
-    example = "There," if len(places) == 1 else "On the first,"
-    return f"Not ranked, because the runtimes ran on unequal terms: {where}. {example} {caution}."
+def findings(content: Content) -> list[Finding]:
+    found = list(islice(filter(None, _in_order_of_need(content)), MOST_FINDINGS))
+    return found or [Finding("These results hold no samples and no cases.")]
 
 
-def failure_places(
-    summary: Summary, sections: Sequence[Section]
-) -> dict[tuple[str, str], list[Place]]:
+def failure_places(rankings: Iterable[Ranking]) -> dict[tuple[str, str], list[Ranking]]:
     """By runtime and outcome, the workloads on which it failed."""
-    places: dict[tuple[str, str], list[Place]] = {}
-    for section in sections:
-        for workload in section.workloads:
-            for measurement in workload.measurements.values():
-                for outcome in _notable_outcomes(summary, section, measurement):
-                    places.setdefault((measurement.runtime, outcome), []).append(
-                        (section, workload)
-                    )
+    places: dict[tuple[str, str], list[Ranking]] = {}
+    for each in rankings:
+        for name in each.failed:
+            for failure in each.workload.measurements[name].failures:
+                places.setdefault((name, failure.outcome), []).append(each)
     return places
 
 
-def _correctness(matrix: Matrix) -> Iterator[str]:
-    groups: dict[Score, list[str]] = {}
-    for column in matrix.columns:
-        if (score := matrix.contract(column)).judged:
-            groups.setdefault(score, []).append(column)
-    clauses: list[str] = []
-    for score in sorted(groups, key=lambda score: -score.passed / score.judged):
-        verb = "passes" if len(groups[score]) == 1 else "pass"
-        share = "all" if score.is_full else f"{score.passed:,} of"
-        total = f"{score.judged:,}" if clauses else counted(score.judged, "contract case")
-        clauses.append(f"{listing(_short(groups[score]))} {verb} {share} {total}")
-    if clauses:
-        yield f"In conformance, {'; '.join(clauses[:_MOST_SENTENCES])}."
+def unequal_terms(rankings: Iterable[Ranking]) -> Finding | None:
+    unequal = [each for each in rankings if each.workload.unequal]
+    if not unequal:
+        return None
+    where = sentences.places(unequal)
+    if len(unequal) == 1:
+        return Finding(sentences.leader(unequal[0], where), links.workload(unequal[0]))
+    text = f"{where} are not ranked, because the runtimes ran on unequal terms."
+    return Finding(text, links.workload(unequal[0]))
 
 
-def _failures(summary: Summary, sections: list[Section]) -> Iterator[str]:
+def _in_order_of_need(content: Content) -> Iterator[Finding | None]:
+    """The figures are those of the newest machine."""
+    uses = next(iter(content.machines.values()), [])
+    rankings = [each for use in uses for each in use.rankings if each.is_headline]
+    if rankings:
+        yield _leaders(uses, rankings)
+    if len(rankings) > 1:
+        yield _http(rankings)
+        yield _memory(uses)
+        yield _worst(content, uses)
+    yield _correctness(content)
+    yield _fuzzing(content)
+    yield _tests(content)
+    yield _failures(rankings)
+    if len(rankings) > 1:
+        yield unequal_terms(rankings)
+    if content.unbuilt:
+        yield Finding(f"{names(content.unbuilt)} did not build.")
+
+
+def _leaders(uses: Sequence[Use], rankings: list[Ranking]) -> Finding | None:
+    if not any(each.workload.measured for each in rankings):
+        return Finding("No benchmark gave a figure.")
+    led = [use for use in uses if use.leaders and len(use.contestants) > 1]
+    if led and len(rankings) > 1:
+        return Finding(_who_leads(led, uses[0].qualifier))
+    if ranked := [each for each in rankings if each.workload.ranks]:
+        surest = max(ranked, key=lambda each: each.workload.rounds)
+        return Finding(sentences.leader(surest, surest.place), links.workload(surest))
+    if any(each.workload.unequal for each in rankings):
+        return unequal_terms(rankings) if len(rankings) == 1 else None
+    return Finding(
+        "No two runtimes finished a workload with two rounds or more, so none is ranked."
+    )
+
+
+def _who_leads(uses: Sequence[Use], machine: str) -> str:
+    groups: dict[tuple[str, ...], list[str]] = {}
+    for use in uses:
+        is_level = len(use.leaders) == len(use.contestants)
+        groups.setdefault(() if is_level else tuple(use.leaders), []).append(use.name)
+    level = groups.pop((), None)
     clauses = [
-        f"{one_line(runtime, 60)} {_did(outcome)} on {_where(found)}"
-        for (runtime, outcome), found in failure_places(summary, sections).items()
+        f"{names(who)} lead{'s' * (len(who) == 1)} on {listing(where, 6)}"
+        for who, where in groups.items()
     ]
-    if len(clauses) > _MOST_SENTENCES:
-        clauses[_MOST_SENTENCES - 1 :] = ["the scenarios' pages list the other failures"]
-    if clauses:
-        yield "; ".join(clauses) + "."
+    if level:
+        clauses.append(f"none is clearly ahead on {listing(level, 6)}")
+    scope = "std.Io runtimes" + " that finish" * any(map(_has_a_faster_dropout, uses))
+    return f"Among the {scope}{machine and f' on {machine}'}, {'; '.join(clauses)}."
 
 
-def _notable_outcomes(summary: Summary, section: Section, measurement: Measurement) -> list[str]:
-    if measurement.runtime in summary.unbuilt:
-        return []
-    expected = "unsupported" if section.info.own_api else None
-    return [failure.outcome for failure in measurement.failures if failure.outcome != expected]
+def _has_a_faster_dropout(use: Use) -> bool:
+    """Whether a runtime would lead, or might, if it had finished more workloads."""
+    first = max(use.results[name].mean for name in use.leaders)
+    others = (use.results[name] for name in use.contestants.difference(use.leaders))
+    return any(not each.losses or each.mean <= first for each in others)
 
 
-def _did(outcome: str) -> str:
-    phrases = {"wrong": "gave a wrong answer", "unsupported": "could not run"}
-    return phrases.get(outcome) or outcome_words(outcome)
+def _http(rankings: Sequence[Ranking]) -> Finding | None:
+    found = [each for each in rankings if each.section.scenario == _HTTP]
+    chosen = _representative(found)
+    if chosen is None or chosen.workload.metric.name != "ns_per_op":
+        return None
+    subject = chosen.place.replace(_HTTP, "HTTP", 1)
+    return _figures(chosen, f"Serving {subject}, the {chosen.workload.metric.label} is")
 
 
-def _where(places: list[Place]) -> str:
-    if len(places) == 1:
-        return places[0][0].place(places[0][1])
-    return listing(_short(list(dict.fromkeys(section.title for section, _ in places))), 3)
+def _memory(uses: Sequence[Use]) -> Finding | None:
+    """A scenario that is about memory, or else the workload whose peaks differ most."""
+    found = [each for use in uses if use.name == "memory" for each in use.counted]
+    found = [each for each in found if len(each.losses) > 1]
+    chosen = _representative([each for each in found if each.is_headline])
+    if not (chosen := chosen or max(found, key=_largest_factor, default=None)):
+        return None
+    return _figures(chosen, f"In {chosen.place}, the {chosen.workload.metric.label} is")
 
 
-def _short(names: list[str]) -> list[str]:
-    return [one_line(name, 60) for name in names]
+def _largest_factor(ranking: Ranking) -> float:
+    return max(loss.factor for loss in ranking.losses.values())
+
+
+def _representative(rankings: Sequence[Ranking]) -> Ranking | None:
+    """Chosen without a look at who wins: the most runtimes, no caveat, and the most threads."""
+
+    def fitness(each: Ranking) -> tuple[int, bool, float]:
+        is_plain = not any(r.is_usual for r in remarks(each.workload.measurements.values()))
+        return len(each.runtimes), is_plain, each.workload.threads
+
+    fair = [each for each in rankings if each.workload.finishers and not each.workload.unequal]
+    return max(fair, key=fitness, default=None)
+
+
+def _figures(ranking: Ranking, opening: str) -> Finding:
+    shown = ranking.workload.finishers
+    if len(shown) > _MOST_FIGURES:
+        shown = [*shown[: _MOST_FIGURES - 1], shown[-1]]
+    figures = listing([f"{median(ranking.workload, name)} on {name}" for name in shown], len(shown))
+    clauses = [f"{opening} {figures}", *sentences.failure_clauses(ranking)]
+    return Finding(f"{'; '.join(clauses)}.", links.workload(ranking))
+
+
+def _worst(content: Content, uses: Sequence[Use]) -> Finding | None:
+    """Of the suite's own runtimes if it has any here, because the suite is their judge too."""
+    results = [each for use in uses for each in use.results.values() if not each.is_yardstick]
+    own = [each for each in results if content.summary.about(each.runtime).own]
+    for each in (each for each in own if each.failures):
+        failed = each.failures[0]
+        outcome = failed.workload.measurements[each.runtime].failures[0].outcome
+        text = f"{_OURS} do worst on {failed.place}, where {each.runtime} {did(outcome)}."
+        return Finding(capitalized(text), links.workload(failed))
+    losses = [each.worst for each in own or results if each.losses]
+    # The memory has a sentence of its own.
+    losses = [each for each in losses if not each.ranking.workload.metric.is_size]
+    loss = max(losses, key=lambda each: each.factor, default=None)
+    if loss is None or loss.factor <= NEGLIGIBLE:
+        return None
+    opening = f"In speed, {_OURS} do worst" if own else "The largest gap in speed is"
+    doubt = "" if loss.is_certain else ", though that may be noise"
+    gap = f"{loss.runtime} is {format_ratio(loss.factor)} slower than {loss.ranking.best}"
+    text = f"{opening} on {loss.ranking.place}, where {gap}{doubt}."
+    return Finding(text, links.workload(loss.ranking))
+
+
+def _correctness(content: Content) -> Finding | None:
+    groups: dict[Score, list[str]] = {}
+    for name in content.runtimes:
+        if column := content.matrix.weakest(name):
+            groups.setdefault(column.contract, []).append(name)
+    scores = sorted(groups, key=lambda score: -score.share)
+    if len(scores) > _MOST_CLAUSES:
+        scores = [*scores[: _MOST_CLAUSES - 1], scores[-1]]
+    clauses = []
+    for previous, score in zip([None, *scores], scores, strict=False):
+        is_one = len(groups[score]) == 1
+        verb = ("keep", "keeps") if score.unit == "rule" else ("pass", "passes")
+        is_said = previous and previous.unit == score.unit
+        total = f"{score.judged:,}" if is_said else counted(score.judged, f"contract {score.unit}")
+        share = "all" if score.is_full and score.judged > 1 else f"{score.passed:,} of"
+        clauses.append(f"{names(groups[score])} {verb[is_one]} {share} {total}")
+    return Finding(f"In conformance, {'; '.join(clauses)}.", links.CONFORMANCE) if clauses else None
+
+
+def _fuzzing(content: Content) -> Finding | None:
+    columns = content.matrices["fuzz"].columns
+    if not columns:
+        return None
+    found = [f"{counted(len(c.faults), 'fault')} in {c.label}" for c in columns if c.faults]
+    what = listing(found) or f"no fault in {names(column.label for column in columns)}"
+    return Finding(f"Fuzzing found {what}.", Address(links.CONFORMANCE.page, "fuzz"))
+
+
+def _tests(content: Content) -> Finding | None:
+    groups: dict[Score, list[str]] = {}
+    for column in content.matrices["test"].columns:
+        groups.setdefault(column.passed, []).append(column.label)
+    scores = sorted(groups, key=lambda score: score.share)[:_MOST_CLAUSES]
+    clauses = [f"{s.passed:,} of {s.judged:,} on {names(groups[s])}" for s in scores]
+    text = f"The libraries' own tests that pass are {'; '.join(clauses)}."
+    return Finding(text, Address(links.CONFORMANCE.page, "test")) if clauses else None
+
+
+def _failures(rankings: Sequence[Ranking]) -> Finding | None:
+    places = failure_places(rankings)
+    if len(places) > _MOST_CLAUSES - 1:
+        failed = [each for each in rankings if each.failed]
+        who = names(dict.fromkeys(name for name, _ in places))
+        return Finding(f"{who} failed on one or more of {sentences.places(failed)}.")
+    clauses = [
+        f"{name} {did(outcome)} on {sentences.places(found)}"
+        for (name, outcome), found in places.items()
+    ]
+    return Finding(f"{'; '.join(clauses)}.") if clauses else None

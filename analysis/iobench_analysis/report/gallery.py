@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from iobench_analysis.compare.experiments import featured
 from iobench_analysis.compare.metrics import DERIVED, Metric
 from iobench_analysis.compare.summary import Section
 from iobench_analysis.plots.canvas import Plot
 from iobench_analysis.plots.overview import published_plot, ratio_plot
 from iobench_analysis.plots.scenarios import cost_plot, metric_plots, spread_plot
 from iobench_analysis.plots.timeline import timeline_plot
-from iobench_analysis.report.content import Content, Image, Images
+from iobench_analysis.report.content import Content, Images
+from iobench_analysis.report.document import Image
 from iobench_analysis.results.text import slug
 
 MOST_PLOTS = 150
@@ -36,7 +36,7 @@ class Gallery:
         """Those that the Markdown shows too."""
         summary, images = self._summary, self.images
         if ratios := ratio_plot(summary):
-            images.ratios = self._keep("ratios", [ratios])[0]
+            images.ratios = self._keep("ratios", [ratios])
         for experiment in self._content.experiments:
             panels = [panel for panel in experiment.panels if panel.ours(summary)]
             plots = (published_plot(summary, experiment, panel) for panel in panels)
@@ -46,9 +46,9 @@ class Gallery:
                 drawn = metric_plots(summary, section, section.headline)
                 images.headline[section] = self._keep(_name("scenarios", section), drawn)
         for section, timelines in self._content.history.items():
-            chosen = [t for t in timelines if t.workload in featured(section) or t.changes]
+            chosen = sorted(timelines, key=lambda each: (not each.changes, -each.length))
             if self._has_room():
-                plots = (timeline_plot(summary, t) for t in (chosen or timelines)[:_MOST_TIMELINES])
+                plots = (timeline_plot(summary, t) for t in chosen[:_MOST_TIMELINES])
                 images.history[section] = self._keep(_name("history", section), plots)
 
     def draw_details(self) -> None:

@@ -1,40 +1,89 @@
-"""The command that repeats one scenario of a run."""
+"""The command that repeats one figure, or one case."""
 
 import shlex
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 
-from iobench_analysis.compare.summary import Section
-from iobench_analysis.results.records import RuntimeInfo
+from iobench_analysis.compare.conformance import kind_of
+from iobench_analysis.compare.ranking import Ranking
+from iobench_analysis.compare.summary import CORES
+from iobench_analysis.results.records import Case, ParamInfo, ParamValue, Run, RuntimeInfo
+
+_SUFFIXES = {
+    "ns": (("s", 10**9), ("ms", 10**6), ("us", 10**3), ("ns", 1)),
+    "bytes": (("G", 2**30), ("M", 2**20), ("K", 2**10)),
+}
+_CASE_OPTIONS = ("--mode", "--threads", "--seed", "--repeat", "--time-limit", "--zig", "--budget")
 
 
-def repeat_command(section: Section) -> str | None:
+def workload_command(ranking: Ranking) -> str | None:
     """None for figures that another tool measured."""
-    run = section.runs[-1]
+    section, workload = ranking.section, ranking.workload
+    measurements = [workload.measurements[name] for name in ranking.runtimes]
+    run = next(run for run in reversed(section.runs) if any(m.run is run for m in measurements))
     if run.imported_from:
         return None
+    if any(m.samples[0].side for m in measurements):  # Only the gate can build two sides.
+        return run.command
     words = ["iobench", "bench", "--scenario", section.info.spec or section.scenario]
-    infos = {
-        m.samples[0].runtime: m.run.runtimes.get(m.samples[0].runtime) for m in section.measurements
-    }
-    for name, info in infos.items():
-        info = info or RuntimeInfo()
-        if not info.built_elsewhere:
-            words += ["--runtime", info.spec or name]
-    if run.profile:
-        words += ["--profile", run.profile]
-    keys = {key for each in section.workloads for key in each.params}
-    for option, value in pairwise(_words(run.command or "")):
-        if option in ("--threads", "--zig") or (
-            option == "--param" and value.split("=")[0] in keys
-        ):
-            words += [option, value]
+    for key, value in workload.params.items():
+        if key not in ("threads", CORES):
+            words += ["--param", f"{key}={_typed(value, section.info.params.get(key))}"]
+    given = dict(_options(run, ("--threads", "--mode", "--zig")))
+    given["--threads"] = str(workload.params.get("threads", given.get("--threads", 1)))
+    given["--rounds"] = str(workload.rounds)
+    words += [word for option in given.items() for word in option]
+    for measurement in measurements:
+        words += ["--runtime", _spec(measurement.run, measurement.runtime)]
     return shlex.join(words)
 
 
-def _words(command: str) -> list[str]:
-    """With `--option=value` split in two."""
+def case_command(run: Run, case: Case) -> str:
+    """The recorded one or, where that was withheld, one with a placeholder."""
+    if case.rerun:
+        return case.rerun
+    runtime = ["--runtime", _spec(run, case.runtime)]
+    options = [word for option in _options(run, _CASE_OPTIONS) for word in option]
+    match kind_of(case):
+        case "test":
+            words = ["test", "<library>", *runtime, *options]
+        case "fuzz":
+            seed = ["--seed", str(run.seed)] * (run.seed is not None and "--seed" not in options)
+            words = ["fuzz", *runtime, *options, *seed]
+        case "conformance":
+            only = [] if case.case.startswith("runtime/") else ["--case", case.case]
+            words = ["conform", *runtime, *only, *options, "--verbose"]
+    return shlex.join(["iobench", *words])
+
+
+def placeholder_note(run: Run, runtime: str) -> str:
+    """Empty unless the commands have a placeholder for this runtime."""
+    spec = _spec(run, runtime)
+    is_withheld = spec == f"<{runtime}>"
+    return f"In the commands, replace {spec} with your adapter or manifest for it." * is_withheld
+
+
+def _spec(run: Run, runtime: str) -> str:
+    info = run.runtimes.get(runtime) or RuntimeInfo()
+    return info.spec or (f"<{runtime}>" if info.built_elsewhere else runtime)
+
+
+def _typed(value: ParamValue, info: ParamInfo | None) -> str:
+    """Exactly, and as `--param` reads it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str) or value != int(value):
+        return str(value)
+    for suffix, size in _SUFFIXES.get((info and info.unit) or "", ()):
+        if value and value % size == 0:
+            return f"{int(value) // size}{suffix}"
+    return str(int(value))
+
+
+def _options(run: Run, wanted: Collection[str]) -> Iterator[tuple[str, str]]:
     try:
-        words = shlex.split(command)
+        words = shlex.split(run.command or "")
     except ValueError:
-        return []
-    return [part for w in words for part in (w.split("=", 1) if w.startswith("--") else [w])]
+        return
+    words = [part for w in words for part in (w.split("=", 1) if w.startswith("--") else [w])]
+    yield from ((option, value) for option, value in pairwise(words) if option in wanted)

@@ -7,14 +7,16 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from iobench_analysis.compare.experiments import featured, scan_gains
+from iobench_analysis.compare.experiments import scan_gains
 from iobench_analysis.compare.measurement import Measurement, outcome_words
-from iobench_analysis.compare.overall import Loss, Overall, memory_losses, overall
+from iobench_analysis.compare.overall import Use, rankings, uses
+from iobench_analysis.compare.ranking import Loss
+from iobench_analysis.compare.remarks import remarks
 from iobench_analysis.compare.summary import Section, Summary
 from iobench_analysis.compare.units import RANGE, format_ratio, name_intervals
 from iobench_analysis.compare.workload import Workload
-from iobench_analysis.report.findings import failure_places, unequal_finding
-from iobench_analysis.report.tables import entry
+from iobench_analysis.report.entries import entry, factor, median
+from iobench_analysis.report.findings import failure_places, unequal_terms
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import Run, Sample
 from iobench_analysis.results.text import gist, listing, one_line
@@ -22,7 +24,7 @@ from iobench_analysis.results.text import gist, listing, one_line
 _FEW_WORKLOADS = 6
 _FEW_OF_ONE_SCENARIO = 12
 _MOST_PLACES = 4
-_ALWAYS_NAMED_MEMORY_FACTOR = 50
+_NAMED_MEMORY_FACTOR, _ALWAYS_NAMED_MEMORY_FACTOR = 10, 50
 _RATIOS = "Ratios are against the runtime marked 1×, paired by round. Higher is better."
 _RANKS = "Where a table has ranks, a runtime without one is clearly behind the leader."
 _RANGES = "A range spans two or three rounds, and is not a confidence interval."
@@ -37,16 +39,17 @@ def print_summary(
     summary = Summary([RunResults(run, list(samples))])
     count = sum(len(section.workloads) for section in summary.sections)
     is_few = count <= (_FEW_OF_ONE_SCENARIO if len(summary.sections) == 1 else _FEW_WORKLOADS)
-    results = overall(summary)
+    every_use = uses(summary, rankings(summary))
+    timed = [use for use in every_use if use.name != "memory" and use.counted]
     parts = [*_details(summary)] if verbose or is_few else []
-    if count > 1 and len({each.runtime for each in results}) > 1:
-        parts += ["", *_groups(results)]
+    if count > 1 and len({name for use in timed for name in use.results}) > 1:
+        parts += ["", *_groups(timed)]
     elif not parts:
         rows = [(_figures(s), "") for s in summary.sections if not s.info.own_api]
         parts += ["", *_table(["workload", "median"], rows, indent=0)]
-    parts += _memory(summary)
+    parts += _memory(every_use)
     if not is_few:
-        parts += _left_out(summary)
+        parts += _left_out(summary, every_use)
     for name, message in summary.unbuilt.items():
         parts.append(_line(f"{name} did not build: {gist(message, 120)}", "yellow"))
     if not (verbose or is_few):
@@ -71,8 +74,8 @@ def _details(summary: Summary) -> Iterator[RenderableType]:
             yield from _workload(section, workload, measurements)
         for gain in scan_gains(section):
             yield _line(f"On {gain.runtime}, {gain.sentence}.", indent=1)
-        for remark in dict.fromkeys(remark for m in section.measurements for remark in m.remarks):
-            yield _line(f"Note: {one_line(remark, 300)}", "dim", indent=1)
+        for remark in remarks(section.measurements):
+            yield _line(f"Note: {remark}", "dim", indent=1)
     workloads = [each for section in summary.sections for each in section.workloads]
     if any(each.ratios for each in workloads):
         yield Text(f"\n{_RATIOS}", "dim")
@@ -91,7 +94,8 @@ def _workload(
     for name in workload.measured:
         row = entry(workload, name)
         texts = [name, row.median, row.interval, row.speed, row.speed_interval, row.rank]
-        style = "yellow" if row.trouble or workload.unequal else "green" if row.leads else ""
+        is_doubtful = workload.measurements[name].failures or workload.unequal
+        style = "yellow" if is_doubtful else "green" * (name in workload.leaders)
         rows.append(([name, *(text.removeprefix(said) for text in texts[1:])], style))
     yield from _table(["", "median>", interval, f"{workload.metric.merit}>", interval, ""], rows)
     metrics = [section.metric(name) for name in section.info.shown if name != workload.metric.name]
@@ -113,22 +117,28 @@ def _workload(
             yield _line(f"{measurement.runtime}: no figure", "yellow", indent=3)
 
 
-def _memory(summary: Summary) -> Iterator[RenderableType]:
-    for name, losses in memory_losses(summary).items():
-        places = [f"{format_ratio(loss.factor)} on {loss.section.title}" for loss in losses]
-        large = sum(loss.factor >= _ALWAYS_NAMED_MEMORY_FACTOR for loss in losses)
-        where = listing(places, max(large + 1, _MOST_PLACES))
-        yield _line(f"{name} needs far more memory than the best: {where}.", "yellow")
+def _memory(every_use: Sequence[Use]) -> Iterator[RenderableType]:
+    """Each scenario on which a `std.Io` runtime needs far more memory; the worst first."""
+    for result in (e for use in every_use if use.name == "memory" for e in use.results.values()):
+        worst: dict[str, float] = {}
+        for loss in sorted(result.losses, key=lambda loss: -loss.factor):
+            if loss.factor >= _NAMED_MEMORY_FACTOR and not result.is_yardstick:
+                worst.setdefault(loss.ranking.section.title, loss.factor)
+        places = [f"{format_ratio(times)} on {title}" for title, times in worst.items()]
+        large = sum(times >= _ALWAYS_NAMED_MEMORY_FACTOR for times in worst.values())
+        if where := listing(places, max(large + 1, _MOST_PLACES)):
+            yield _line(f"{result.runtime} needs far more memory than the best: {where}.", "yellow")
 
 
-def _left_out(summary: Summary) -> Iterator[RenderableType]:
+def _left_out(summary: Summary, every_use: Sequence[Use]) -> Iterator[RenderableType]:
     """All that counts in no mean."""
-    if unequal := unequal_finding(summary.sections):
-        yield _line(unequal, "yellow")
-    for (name, outcome), found in failure_places(summary, summary.sections).items():
-        titles = list(dict.fromkeys(section.title for section, _ in found))
-        where = found[0][0].place(found[0][1]) if len(found) == 1 else listing(titles, _MOST_PLACES)
-        failures = found[0][1].measurements[name].failures
+    ranked = [each for use in every_use for each in use.rankings if each.is_headline]
+    if unequal := unequal_terms(ranked):
+        yield _line(unequal.text, "yellow")
+    for (name, outcome), found in failure_places(ranked).items():
+        titles = list(dict.fromkeys(each.section.title for each in found))
+        where = found[0].place if len(found) == 1 else listing(titles, _MOST_PLACES)
+        failures = found[0].workload.measurements[name].failures
         cause = next(gist(each.message) for each in failures if each.outcome == outcome)
         parts = [name, f"{outcome_words(outcome)} on {where}", cause]
         yield _line(": ".join(filter(None, parts)), "yellow")
@@ -136,19 +146,20 @@ def _left_out(summary: Summary) -> Iterator[RenderableType]:
         yield _line(f"Not through std.Io, so not ranked: {'; '.join(own)}.")
 
 
-def _groups(results: list[Overall]) -> Iterator[RenderableType]:
+def _groups(timed: Sequence[Use]) -> Iterator[RenderableType]:
     rows = []
-    for place, each in enumerate(results):
-        group = each.group if place == 0 or results[place - 1].group != each.group else ""
-        name = each.runtime + "*" * each.is_yardstick
-        count = f"{len(each.losses)}/{each.workloads}"
-        figures = ["–", count, "–", "no figure"]
-        if each.losses:
-            figures = [format_ratio(each.mean), count, *_worst(each.worst)]
-        is_short = len(each.losses) < each.workloads
-        rows.append(([group, name, *figures], "dim" if each.is_yardstick else "yellow" * is_short))
+    for use in timed:
+        for place, each in enumerate(use.results.values()):
+            name = each.runtime + "*" * each.is_yardstick
+            count = f"{len(each.losses)}/{len(use.counted)}"
+            figures = ["–", count, "–", "no figure"]
+            if each.losses:
+                figures = [format_ratio(each.mean), count, *_worst(each.worst)]
+            style = "dim" if each.is_yardstick else "yellow" * (len(each.losses) < len(use.counted))
+            rows.append((["" if place else use.name, name, *figures], style))
     yield Text(_CAPTION, "bold")
     yield from _table(["", "", "mean>", "done>", "worst>", "on"], rows, indent=0, crop=True)
+    results = [each for use in timed for each in use.results.values()]
     legend = [
         "The mean is geometric, over the workloads done.",
         any(each.is_yardstick for each in results) and "* marks a yardstick, not std.Io.",
@@ -159,22 +170,15 @@ def _groups(results: list[Overall]) -> Iterator[RenderableType]:
 
 
 def _worst(loss: Loss) -> list[str]:
-    factor = format_ratio(loss.factor)
-    where = (
-        ""
-        if factor == format_ratio(1) and loss.is_certain
-        else loss.section.place(loss.workload, 20)
-    )
-    return ["~" * (not loss.is_certain) + factor, where]
+    return [factor(loss), "" if factor(loss) == format_ratio(1) else loss.ranking.place]
 
 
 def _figures(section: Section) -> list[str]:
-    """One workload that stands for a scenario, and its medians."""
-    measured = [each for each in [*section.workloads, *featured(section)] if each.measured]
-    if not measured:
+    """A scenario's last workload, which ends its longest sweep, and its medians."""
+    last = next((each for each in reversed(section.workloads) if each.measured), None)
+    if last is None:
         return [section.title, "no figure"]
-    medians = (f"{name} {entry(measured[-1], name).median}" for name in measured[-1].measured)
-    return [section.place(measured[-1]), ", ".join(medians)]
+    return [section.place(last), ", ".join(f"{n} {median(last, n)}" for n in last.measured)]
 
 
 def _table(

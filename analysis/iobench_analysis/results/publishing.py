@@ -5,6 +5,8 @@ import shlex
 from collections.abc import Mapping
 from typing import TypeVar
 
+from pydantic import JsonValue
+
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import Case, Run, Sample
 from iobench_analysis.results.redact import without_source_folders
@@ -14,8 +16,16 @@ _QUOTED_SOURCE = re.compile(r"^.*\n[ |]*~*\^~* *$\n?", re.MULTILINE)
 _TRACE_LINE = re.compile(
     r"^.*(?:: 0x[0-9a-f]+ in |:\d+:\d+$|^\W*referenced by:).*\n?", re.MULTILINE
 )
-_FILE_OPTIONS = ("--runtime", "--base", "--head", "--expect", "--write-expect", "--zig")
-_PLACE_OPTIONS = ("--out", "--dir")
+_FILE_OPTIONS = (
+    "--runtime",
+    "--against",
+    "--base",
+    "--head",
+    "--expect",
+    "--write-expect",
+    "--zig",
+)
+_PLACE_OPTIONS = ("--out", "--dir", "--repro", "--junit")
 
 _Record = TypeVar("_Record", Sample, Case)
 
@@ -69,12 +79,21 @@ def _record(record: _Record, is_outside: bool) -> _Record:
     if record.message:
         record.message = _without_source(record.message, is_outside)
     for key, value in record.details.items():
-        if isinstance(value, str):
-            record.details[key] = _without_source(value, is_outside)
+        record.details[key] = _detail(value, is_outside)
+    if isinstance(record, Case) and record.fault:
+        record.fault = _without_source(record.fault, is_outside) or None
     if is_outside and isinstance(record, Case):
         record.rerun = None
         record.details.pop("output", None)
     return record
+
+
+def _detail(value: JsonValue, is_outside: bool) -> JsonValue:
+    if isinstance(value, list):
+        return [_detail(each, is_outside) for each in value]
+    if isinstance(value, dict):
+        return {key: _detail(each, is_outside) for key, each in value.items()}
+    return _without_source(value, is_outside) if isinstance(value, str) else value
 
 
 def _without_source(text: str, is_outside: bool) -> str:

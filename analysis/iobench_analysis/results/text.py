@@ -10,6 +10,7 @@ _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 _PLAIN_NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 _MARKDOWN_ACTIVE = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_SPACES = re.compile(r"\s+")
 _MARKDOWN_LIST = re.compile(r"^(\d*)([-+=.)])(?=\s|$|[-=])")
 
 
@@ -40,8 +41,17 @@ def slug(name: str) -> str:
 
 def markdown_text(text: str) -> str:
     """`text` on one line, such that Markdown shows it as it is, in a table too."""
-    escaped = _MARKDOWN_ACTIVE.sub(r"\\\g<0>", one_line(text))
-    return _MARKDOWN_LIST.sub(r"\1\\\2", escaped)
+    return markdown_line(markdown_words(text))
+
+
+def markdown_words(text: str) -> str:
+    """The same for a part of a line, which keeps a space at either end."""
+    return _MARKDOWN_ACTIVE.sub(r"\\\g<0>", _SPACES.sub(" ", printable(text)))
+
+
+def markdown_line(markdown: str) -> str:
+    """A finished line, whose start must not read as a list or a rule."""
+    return _MARKDOWN_LIST.sub(r"\1\\\2", markdown.strip())
 
 
 def markdown_block(text: str) -> str:

@@ -27,6 +27,14 @@ def tail_among(count: int) -> float:
     return ERROR_RATE / max(count * (count - 1), 1)
 
 
+def rank_of_two(gap: Gap) -> Rank:
+    """What `rank` says of the worse of two runtimes, whichever way `gap` was taken."""
+    low, high = gap.interval(tail_among(2))
+    if (gap.value > _MARGIN and low > 0) or (gap.value < -_MARGIN and high < 0):
+        return Rank.BEHIND
+    return Rank.SAME if max(map(abs, gap.interval(ERROR_RATE))) <= _MARGIN else Rank.UNCLEAR
+
+
 def rank(names: Sequence[str], lag: Callable[[str, str], Gap]) -> dict[str, Rank]:
     """Ranks `names`, given with the best median first. The result starts with the leader.
 

@@ -18,7 +18,13 @@ from iobench_analysis.results.text import print_warnings
     metavar="DIR",
     help="Where they go. Replaces an earlier publication, and leaves other files alone.",
 )
-def command(files: tuple[Path, ...], out: Path) -> None:
+@click.option(
+    "--readme",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Also put the scorecard and the findings between this Markdown file's scorecard markers.",
+)
+def command(files: tuple[Path, ...], out: Path, readme: Path | None) -> None:
     """Write results and their Markdown report, in a form to commit.
 
     Of a runtime that was built elsewhere, only the name, version, figures and outcomes remain.
@@ -29,5 +35,7 @@ def command(files: tuple[Path, ...], out: Path) -> None:
     # Imported here, so that --help and a mistyped file name do not wait for matplotlib.
     from iobench_analysis.report.build import PUBLISHED_RESULTS, publish
 
-    publish(results, out)
+    publish(results, out, readme)
     click.echo(f"Wrote {out / 'report.md'} and {out / PUBLISHED_RESULTS}")
+    if readme:
+        click.echo(f"Updated {readme}")

@@ -1,4 +1,4 @@
-"""`iobench report`: results files to a static site and a Markdown file."""
+"""`iobench report`: results files to a static site and Markdown files."""
 
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from iobench_analysis.results.text import print_warnings
     metavar="DIR",
     help="Where index.html and report.md go. Files that iobench did not write are left alone.",
 )
-@click.option("--markdown-only", is_flag=True, help="Write only report.md and its images.")
+@click.option("--markdown-only", is_flag=True, help="Write only the Markdown and its images.")
 @click.option(
     "--notebooks",
     type=click.Path(path_type=Path),

@@ -105,7 +105,8 @@ def test_it_is_run_and_labelled(project, table):
 def test_it_is_plotted(project, table, run):
     run("report bench.jsonl --out=site --markdown-only")
     (plot,) = (project / "site").rglob("scenarios/dice-roll.svg")
-    assert str(plot.relative_to(project / "site")) in (project / "site/report.md").read_text()
+    page = (project / "site/details/scenario-dice-roll.md").read_text()
+    assert str(plot.relative_to(project / "site")) in page
 
 
 def test_it_is_gated(project, run):

@@ -1,0 +1,165 @@
+"""Every case on every runtime, with fuzz findings and libraries' own tests beside them."""
+
+from collections.abc import Iterator, Sequence
+
+from iobench_analysis.compare.conformance import CaseRow, Column, Matrix, Score
+from iobench_analysis.compare.units import format_ratio
+from iobench_analysis.report import links
+from iobench_analysis.report.content import Content
+from iobench_analysis.report.document import (
+    Block,
+    Bullets,
+    Cell,
+    Filter,
+    Folded,
+    Group,
+    Heading,
+    Inline,
+    Page,
+    Paragraph,
+    Row,
+    Span,
+    Table,
+    joined,
+)
+from iobench_analysis.report.pages import marks
+from iobench_analysis.report.pages.faults import TITLES, score_sentence
+from iobench_analysis.results.records import Case
+from iobench_analysis.results.text import counted, slug
+
+_FEW_CASES = 60
+_KINDS = (
+    "A contract rule is something that a declaration of std.Io promises. A customary one is what "
+    "Threaded and POSIX do where the contract is silent, and is counted apart."
+)
+_SCORES = (
+    "A runtime keeps a rule if it passes all of the rule's cases that were not skipped. Older "
+    "results name no rules, so their scores count cases. A known failure counts as a failure. A "
+    "rare call weighs as much as a common one, so read the areas that you rely on."
+)
+
+
+def page(content: Content) -> Page:
+    matrix = content.matrix
+    blocks: list[Block] = [Heading("Conformance", 1)]
+    if matrix:
+        blocks += [Paragraph(_KINDS, "lead"), _scores(matrix), Paragraph(_SCORES, "faint")]
+    for kind in ("fuzz", "test"):
+        if other := content.matrices[kind]:
+            blocks.append(Group([*_beside_the_cases(other)], kind))
+    if matrix.rows:
+        blocks += [*_areas(matrix), Group([*_cases(matrix)], "cases", in_markdown=False)]
+    return Page(links.CONFORMANCE, "Conformance", blocks)
+
+
+def _name(column: Column, anchor: str) -> Span:
+    return Span(column.label, link=links.runtime(column.runtime, anchor))
+
+
+def _score(score: Score) -> Cell:
+    return Cell(str(score), [f"{score.unit}s" * bool(score.judged)])
+
+
+def _scores(matrix: Matrix) -> Table:
+    rows = []
+    for column in matrix.columns:
+        count = counted(len(column.faults), "fault" if column.names_faults else "group")
+        skipped, left_out = column.skips.total(), column.not_offered
+        cells = [
+            Cell(_name(column, "conformance")),
+            *map(_score, (column.contract, column.customary, column.passed)),
+            Cell(Span(count, link=links.runtime(column.runtime, "conformance"))),
+            Cell(f"{skipped:,}", [f"{left_out:,} not offered" * bool(left_out)]),
+        ]
+        rows.append(Row(cells))
+    for name in matrix.unbuilt:
+        unbuilt = Cell(marks.outcome("build_failed", links.runtime(name)))
+        rows.append(Row([Cell(links.named_runtime(name)), unbuilt, *[Cell("", (), "absent")] * 4]))
+    return Table(
+        ["Runtime", "Contract", "Customary", "Passed", "Failures", "Skipped"], rows, "stacked"
+    )
+
+
+def _beside_the_cases(matrix: Matrix) -> Iterator[Block]:
+    yield Heading(TITLES[matrix.kind], note="in no score")
+    items: list[Inline] = [
+        [_name(column, matrix.kind), f": {score_sentence(column, matrix.kind)}"]
+        for column in matrix.columns
+    ]
+    items += [[links.named_runtime(name), " did not build."] for name in matrix.unbuilt]
+    yield Bullets(items)
+    groups: dict[str, list[CaseRow]] = {}
+    for row in matrix.rows.values():
+        if matrix.kind == "test" or not row.passes_everywhere:
+            program = row.name.split("/")[1] if row.name.count("/") > 1 else matrix.kind
+            groups.setdefault(program if matrix.kind == "test" else "findings", []).append(row)
+    if groups:
+        yield _key(matrix)
+    for name, rows in groups.items():
+        yield _folded(matrix, name, rows, f"{matrix.kind}-{slug(name)}")
+
+
+def _areas(matrix: Matrix) -> Iterator[Block]:
+    yield Heading("By area", note="cases passed")
+    if matrix.sound_areas:
+        yield Paragraph(f"No runtime fails a case of {', '.join(matrix.sound_areas)}.")
+    rows = []
+    for area in (each for each in matrix.areas if each not in matrix.sound_areas):
+        scores = (matrix.area_score(column, area) for column in matrix.columns)
+        cells = [Cell(str(s), style="short" * (s.passed < s.judged)) for s in scores]
+        address = links.CONFORMANCE._replace(anchor=f"area-{slug(area)}", in_markdown=False)
+        rows.append(Row([Cell(Span(area, link=address)), *cells]))
+    if rows:
+        yield Table(["Area", *(column.label for column in matrix.columns)], rows)
+
+
+def _cases(matrix: Matrix) -> Iterator[Block]:
+    yield Heading("Cases")
+    yield _key(matrix)
+    differing = sum(row.differs for row in matrix.rows.values())
+    yield Filter(f"Only the {counted(differing, 'case')} where runtimes differ")
+    for area, rows in matrix.areas.items():
+        yield _folded(matrix, area, rows, f"area-{slug(area)}")
+
+
+def _key(matrix: Matrix) -> Paragraph:
+    seen = {case.outcome for column in matrix.columns for case in column.cases.values()}
+    outcomes = joined([marks.outcome(name) for name in marks.MARKS if name in seen], " ")
+    return Paragraph([outcomes, " A failure leads to its fault."], "faint")
+
+
+def _folded(matrix: Matrix, name: str, rows: Sequence[CaseRow], anchor: str) -> Folded:
+    failing = sum(not row.passes_everywhere for row in rows)
+    about = f"{len(rows):,}, of which {failing:,} fail somewhere" if failing else f"{len(rows):,}"
+    headings = [name, *(column.label for column in matrix.columns)]
+    table = Table(headings, [_row(matrix, row) for row in rows], "matrix", anchor)
+    style = "" if any(row.differs for row in rows) else "same"
+    label: Inline = [Span(name, "strong"), " ", Span(f"({about})", "faint")]
+    return Folded(label, [table], style, is_open=len(matrix.rows) <= _FEW_CASES)
+
+
+def _row(matrix: Matrix, row: CaseRow) -> Row:
+    about = row.about
+    notes = [
+        about.description or "",
+        Span(about.cites, "code") if about.cites else "",
+        "customary" * about.customary,
+        "versions differ" * row.mixes_versions,
+        "does not use std.Io" * (about.details.get("used_io") is False),
+        "starts its own Threaded" * bool(about.details.get("own_threaded")),
+    ]
+    cells = (_mark(column, row.results.get(column)) for column in matrix.columns)
+    return Row([Cell(row.name, [joined(notes, " · ")]), *cells], "" if row.differs else "same")
+
+
+def _mark(column: Column, case: Case | None) -> Cell:
+    if case is None:
+        return Cell(Span("not run", "words"))
+    fault = column.fault_of.get(case.case)
+    link = links.fault(column, fault) if fault else None
+    notes = ["expected to fail"] * (case.outcome == "pass" not in case.expected_outcomes)
+    slower = case.details.get("slower")
+    if isinstance(slower, int | float) and not isinstance(slower, bool) and 1 < slower < 1e12:
+        notes.append(f"{format_ratio(slower)} slower")
+    mark = Span(marks.MARKS[case.outcome], marks.style(case.outcome), link)
+    return Cell([mark, Span(f" {case.outcome.replace('_', ' ')}", "words", link)], notes)

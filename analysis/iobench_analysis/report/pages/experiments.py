@@ -1,0 +1,45 @@
+"""Our figures beside those that others published."""
+
+from collections.abc import Iterator
+
+from iobench_analysis.compare.experiments import Experiment
+from iobench_analysis.compare.ranking import Ranking
+from iobench_analysis.report import links
+from iobench_analysis.report.content import Content, Images
+from iobench_analysis.report.document import (
+    Block,
+    Facts,
+    Group,
+    Heading,
+    Page,
+    Paragraph,
+    Plots,
+    Span,
+    joined,
+)
+
+_TITLE = "Published experiments"
+_LEAD = (
+    "Others published these experiments, and this suite repeats them. Their figures were measured "
+    "on other machines, so compare the ratios and not the times."
+)
+
+
+def page(content: Content, images: Images) -> Page:
+    blocks: list[Block] = [Heading(_TITLE, 1), Paragraph(_LEAD, "lead")]
+    for each in content.experiments:
+        ours = [links.named_workload(ranking) for ranking in dict.fromkeys(_ours(content, each))]
+        parts: list[Block] = [
+            Heading(each.title),
+            Paragraph(f"{each.workload} {each.differences}"),
+            Facts([("Source", Span(each.source, link=each.url)), ("Ours", joined(ours, " · "))]),
+            Plots(images.published.get(each.key, [])),
+        ]
+        blocks.append(Group(parts, each.key))
+    return Page(links.EXPERIMENTS, _TITLE, blocks)
+
+
+def _ours(content: Content, experiment: Experiment) -> Iterator[Ranking]:
+    for section, workloads in filter(None, (p.ours(content.summary) for p in experiment.panels)):
+        rankings = {each.workload: each for each in content.rankings[section]}
+        yield from (rankings[each] for each in workloads)

@@ -1,0 +1,271 @@
+"""Every generated sentence is whole, short, and true of its table, on generated results.
+
+The checks read the pages as a reader would: from the text of the sentences and of the cells.
+"""
+
+import random
+import re
+from statistics import geometric_mean
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from iobench_analysis.compare.names import distinguishing
+from iobench_analysis.report import document as doc
+from iobench_analysis.report.content import Content, Images
+from iobench_analysis.report.findings import findings
+from iobench_analysis.report.pages import all_pages
+from iobench_analysis.results.reader import read_results
+
+RUNTIMES = {"threaded": {}, "ours": {"own": True}, "peer": {}, "go": {"yardstick": True}}
+NAME = re.compile(rf"\b(?:{'|'.join(RUNTIMES)})\b")
+SCENARIOS = {
+    "spawn": {"group": "tasks"},
+    "http": {"group": "servers", "operation": "request"},
+    "idle": {"group": "servers", "headline": "each_bytes"},
+    "file-read": {"group": "files", "headline": "bytes_per_s"},
+}
+FEATURES = ("iopoll", "sqpoll", "fixedbufs", "fixedfiles", "pattern", "cache")
+DID = {"crashed": "↯", "timed out": "◷", "hit a limit": "▲", "gave a wrong answer": "✗"}
+
+
+def generated(records, seed):
+    """Wins, ties, noise, failures, steal and long lists of parameters, in any mixture."""
+    chance = random.Random(seed)
+    names = chance.sample(list(RUNTIMES), chance.randint(1, 4))
+    failing, rounds = chance.choice([0, 0, 0.1, 0.5]), chance.choice([1, 3, 6, 6, 9])
+    records.run(runtimes={name: RUNTIMES[name] for name in names}, scenarios=SCENARIOS)
+    for scenario in chance.sample(list(SCENARIOS), chance.randint(1, 4)):
+        for size in range(chance.randint(1, 3)):
+            params = {"size": size}
+            if scenario == "file-read":
+                params |= {key: "off" if chance.random() < 0.15 else "auto" for key in FEATURES}
+            noise = chance.choice([0.001, 0.02, 0.3])
+            for name in names:
+                level, steal = chance.choice([1, 1, 1.01, 1.5, 40]), 40 * (chance.random() < 0.04)
+                memory = chance.choice([1e6, 1e6, 9e6])
+                for number in range(rounds):
+                    value = 1e4 * level * chance.lognormvariate(0, noise)
+                    metrics = {"wall_ns": value, "each_bytes": value, "peak_rss_bytes": memory}
+                    details = {"cores": 1, "steal_percent": steal}
+                    records.sample(name, scenario, params, round=number, details=details)
+                    records[-1]["metrics"] = metrics | {"ops": 1, "bytes": 1e4}
+                if chance.random() < failing:
+                    if chance.random() < 0.5:
+                        del records[len(records) - rounds + 1 :]
+                    records[-1]["outcome"] = chance.choice(["crash", "timeout", "limit", "wrong"])
+    for name in [name for name in names if name != "go"] * chance.randint(0, 1):
+        for number in range(6):
+            outcome = chance.choice(["pass", "pass", "pass", "fail", "skipped"])
+            records.case(name, f"area/{number}", outcome, rule=f"rule-{number // 2}")
+    return records
+
+
+def walk(blocks):
+    for block in blocks:
+        yield block
+        yield from walk(getattr(block, "blocks", ()))
+
+
+def of_kind(kind, blocks):
+    return [block for block in walk(blocks) if isinstance(block, kind)]
+
+
+def grid(table):
+    """By row and by the start of a heading, the lines of each cell."""
+    headings = [doc.plain(each) for each in table.headings[1:]]
+    return {
+        doc.plain(row.cells[0].text): {
+            heading: [doc.plain(line) for line in (cell.text, *cell.notes)]
+            for heading, cell in zip(headings, row.cells[1:], strict=True)
+        }
+        for row in table.rows
+    }
+
+
+def number(text):
+    return float(re.search(r"[\d,.]+(?=×)", text)[0].replace(",", ""))
+
+
+class Report:
+    def __init__(self, path):
+        self.content = Content(read_results(path))
+        self.pages = {page.address.page: page for page in all_pages(self.content, Images())}
+        self.evidence = {
+            (name, group.anchor): group
+            for name, page in self.pages.items()
+            for group in of_kind(doc.Group, page.blocks)
+            if group.style == "evidence"
+        }
+        tables = of_kind(doc.Table, self.pages["index"].blocks)
+        self.scorecard = next((each for each in tables if "scorecard" in each.style), None)
+
+    def table_at(self, address):
+        return grid(of_kind(doc.Table, self.evidence[address[:2]].blocks)[0])
+
+
+def is_whole_and_short(sentence):
+    assert sentence.endswith(".") and len(sentence) <= 240, sentence
+    assert not re.search(r"…|\bNone\b|\bnan\b|\binf\b| {2}| [,.;]|\(\)|^\W", sentence), sentence
+    assert sentence.count("(") == sentence.count(")"), sentence
+    assert all(place.count("=") <= 4 for place in re.findall(r"\(.*?\)", sentence)), sentence
+
+
+def failures_are_those_of(table, text):
+    for words, mark in DID.items():
+        failed = {name for name, row in table.items() if mark in str(row)}
+        clause = re.search(rf"(?:^|[.;] )([^.;]*) {words}", text)
+        assert set(NAME.findall(clause[1]) if clause else ()) == failed, text
+
+
+def standings_are_those_of(table, text):
+    ranks = {name: row.get("Rank", [""])[0] for name, row in table.items()}
+    leaders = {name for name, rank in ranks.items() if re.search("fastest|smallest|tie", rank)}
+    first = re.split(r"(?<=\.) (?=\D)", text)[0]
+    if "not ranked" in first:
+        assert "not ranked" in ranks.values() and not leaders
+        return
+    if not leaders:
+        assert not re.search("fastest|smallest|same|noisy", text), text
+        return
+    assert set(NAME.findall(first)) == leaders, text
+    assert ("noisy" in first) == any("noisy" in rank for rank in ranks.values()), text
+    assert ("that finished" in first) == any(mark in str(table) for mark in DID.values()), text
+    if figure := re.search(r", at (.*)\.$", first):
+        (leader,) = leaders
+        assert next(iter(table[leader].values()))[0] == figure[1]
+
+
+def leaders_are_those_of(scorecard, text):
+    bold = {doc.plain(heading): set() for heading in scorecard.headings}
+    for row in scorecard.rows:
+        for heading, cell in zip(bold, row.cells, strict=True):
+            bold[heading] |= {doc.plain(row.cells[0].text)} if cell.style == "leads" else set()
+    rows = {name: row for name, row in grid(scorecard).items() if name != "go"}
+    for clause in text.removesuffix(".").partition(", ")[2].split("; "):
+        who, where = re.split(r" leads? on | is clearly ahead on ", clause)
+        for use in re.split(", | and ", where):
+            assert bold[use] == (set(rows) if who == "none" else set(NAME.findall(who))), text
+            means = {n: number(row[use][0]) for n, row in rows.items() if "×" in row[use][0]}
+            assert "that finish" in text or min(means.values()) in map(means.get, bold[use]), text
+
+
+def finding_is_true(report, text, evidence):
+    if text.startswith("Among"):
+        leaders_are_those_of(report.scorecard, text)
+    elif gap := re.search(r"where (\w+) is (\S+×) slower than (\w+)", text):
+        losses = {
+            n: row["Times worse than the best"][0] for n, row in report.table_at(evidence).items()
+        }
+        assert (losses[gap[1]], losses[gap[3]]) == ("~" * ("noise" in text) + gap[2], "1.00×")
+        rows = grid(report.scorecard)
+        rows = [rows["ours"]] if "own" in text else [r for n, r in rows.items() if n != "go"]
+        timed = (lines for row in rows for use, lines in row.items() if use != "memory")
+        worst = [number(line) for lines in timed for line in lines if line.startswith("worst")]
+        assert number(gap[2]) == max(worst), text
+    elif failure := re.search(rf"do worst on .*, where ours ({'|'.join(DID)})", text):
+        assert DID[failure[1]] in str(report.table_at(evidence)["ours"])
+    elif text.startswith("In conformance"):
+        for clause in text.removeprefix("In conformance, ").split("; "):
+            *kept, judged = re.findall(r"\d+", clause)
+            for name in NAME.findall(clause):
+                score = grid(report.scorecard)[name]["correctness"][0]
+                assert score == f"{(kept or [judged])[0]}/{judged} rules", text
+    elif text.startswith(("Serving HTTP", "In ")):
+        table = report.table_at(evidence)
+        figures = re.findall(r"([\d.,]+ \w+) on (\w+)", text)
+        column = "Peak memory" if "page tables" in text else next(iter(table[figures[0][1]]))
+        assert figures == [(table[name][column][0], name) for _, name in figures], text
+        assert set(NAME.findall(text)) == set(table), text
+        failures_are_those_of(table, text)
+    elif text.startswith("On ") or "is not ranked" in text:
+        standings_are_those_of(report.table_at(evidence), text)
+    elif "none is ranked" in text:
+        assert not any(
+            "Rank" in next(iter(report.table_at(e).values()))
+            and "fastest" in str(report.table_at(e))
+            for e in report.evidence
+        )
+    elif "gave a figure" in text:
+        assert not any("Rounds" in str(report.table_at(each)) for each in report.evidence)
+    elif "are not ranked" in text:
+        unranked = ["not ranked" in str(report.table_at(each)) for each in report.evidence]
+        assert text.startswith(f"{sum(unranked)} workloads")
+    else:
+        tables = [report.table_at(each) for each in report.evidence]
+        failed = {n for t in tables for n, row in t.items() if set(DID.values()) & set(str(row))}
+        assert set(NAME.findall(text)) == failed != set(), text
+
+
+def scorecard_sums_up_every_workload(report):
+    for name, row in grid(report.scorecard).items() if report.scorecard else ():
+        for use, lines in row.items():
+            if "×" in lines[0]:
+                tables = of_kind(doc.Table, report.pages[f"use-{use}"].blocks)
+                cells = [each[name][0] for each in grid(tables[1]).values()]
+                finished = [
+                    number(lines[0]) if "×" in lines[0] else 1
+                    for lines in (each[name] for each in grid(tables[1]).values())
+                    if not set(DID.values()) & set("".join(lines))
+                ]
+                assert number(lines[0]) == pytest.approx(geometric_mean(finished), rel=0.02), cells
+                assert number(lines[1]) == max(finished), cells
+
+
+def pair_is_true(page):
+    first, second = page.title.split(" against ")
+    tables = [each for each in of_kind(doc.Table, page.blocks) if "differences" in each.style]
+    sentences = of_kind(doc.Bullets, page.blocks)[0].items
+    for sentence in sentences:
+        is_whole_and_short(sentence)
+    for sentence, table in zip((s for s in sentences if s.startswith("Of")), tables, strict=False):
+        cells = [row.cells[1] for row in table.rows]
+        clear = [
+            c.text.split()[0] for c in cells if not re.search("noisy|same", doc.plain(c.notes[0]))
+        ]
+        counts = [len(cells), clear.count(first), clear.count(second), len(cells) - len(clear)]
+        assert [*map(int, re.findall(r"\d+", sentence)), 0][:4] == counts, sentence
+        leads = [number(c.text) ** (1 if c.text.startswith(first) else -1) for c in cells]
+        assert leads == sorted(leads, reverse=True)
+
+
+@pytest.mark.parametrize("examples", [60, pytest.param(1500, marks=pytest.mark.full)])
+def test_sentences_are_whole_short_and_true_of_their_tables(examples, new_records, tmp_path):
+    @settings(derandomize=True, deadline=None, database=None, max_examples=examples)
+    @given(st.integers(0, 2**32))
+    def check(seed):
+        report = Report(generated(new_records(), seed).save(tmp_path / "results.jsonl"))
+        found = findings(report.content)
+        assert 1 <= len(found) == len(set(found)) <= 5
+        for text, evidence in found:
+            is_whole_and_short(text)
+            finding_is_true(report, text, evidence)
+        for address, group in report.evidence.items():
+            said = (p.text for p in of_kind(doc.Paragraph, group.blocks) if p.style == "standings")
+            if text := "".join(said):
+                is_whole_and_short(text)
+            standings_are_those_of(report.table_at(address), text)
+            failures_are_those_of(report.table_at(address), text)
+        scorecard_sums_up_every_workload(report)
+        for name, page in report.pages.items():
+            if name.startswith("compare-"):
+                pair_is_true(page)
+
+    check()
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=100)
+@given(
+    st.lists(
+        st.dictionaries(st.sampled_from("abcdefg"), st.sampled_from([1, 2, "on", "off"])),
+        min_size=1,
+        max_size=12,
+        unique_by=lambda params: frozenset(params.items()),
+    )
+)
+def test_no_two_workloads_get_one_name(workloads):
+    varied = [key for key in "abcdefg" if len({each.get(key) for each in workloads}) > 1]
+    names = distinguishing(workloads, varied)
+    assert len({frozenset(each.items()) for each in names}) == len(workloads)
+    assert all(name.items() <= whole.items() for name, whole in zip(names, workloads, strict=True))
