@@ -19,6 +19,8 @@ pub fn RuntimeOn(comptime Loop: type) type {
 
         const Runtime = @This();
 
+        pub const Diagnostics = shared.Inspector.Options;
+
         pub const Options = struct {
             /// Searched for `PATH`, and inherited by child processes.
             environ: std.process.Environ = .empty,
@@ -29,6 +31,8 @@ pub fn RuntimeOn(comptime Loop: type) type {
             blocking_threads: u16 = shared.Services.blocking_threads_default,
             /// `pool` makes each file call far slower, and keeps a slow disk from holding up other tasks.
             file_calls: shared.Services.FileCalls = .in_place,
+            /// Set it, to `.{}` at least, for `dumpTasks` and for reports of stalls.
+            diagnostics: ?Diagnostics = null,
         };
 
         /// `gpa` must be thread-safe.
@@ -58,7 +62,7 @@ pub fn RuntimeOn(comptime Loop: type) type {
         /// Works in any coroutine of the runtime's thread, and outside one. On another thread, a
         /// call blocks that thread.
         pub fn io(runtime: *Runtime) std.Io {
-            return shared.interface(&runtime.scheduler);
+            return runtime.scheduler.services.publicIo();
         }
 
         pub fn executor(runtime: *Runtime) *Executor {
@@ -68,6 +72,12 @@ pub fn RuntimeOn(comptime Loop: type) type {
         /// For `Environment.set`.
         pub fn environment(runtime: *Runtime) Environment {
             return .{ .executor = runtime.executor(), .stack_pool = &runtime.scheduler.stack_pool };
+        }
+
+        /// Writes what each task is doing, with its stack and where it started. It needs the option
+        /// `diagnostics`, and works on any thread.
+        pub fn dumpTasks(runtime: *Runtime, writer: *std.Io.Writer) shared.Inspector.DumpError!void {
+            return runtime.scheduler.services.dumpTasks(writer);
         }
 
         pub fn backend(runtime: *const Runtime) Loop.Backend {

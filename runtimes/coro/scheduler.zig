@@ -36,7 +36,7 @@ pub fn Scheduler(comptime Loop: type) type {
         pub const Fiber = Frame;
 
         const driver: Executor.Driver = .{ .poll = poll, .launch = launch };
-        const hooks: shared.Resident.Hooks = .{ .turn = turn, .role = .{ .lodger = runsCaller } };
+        const hooks: shared.Resident.Hooks = .{ .turn = turn, .running = runningTask, .role = .{ .lodger = runsCaller } };
 
         pub fn init(scheduler: *Self, gpa: std.mem.Allocator, options: anytype) !void {
             const event_loop: Loop = try .init(gpa, options.loop);
@@ -46,9 +46,14 @@ pub fn Scheduler(comptime Loop: type) type {
                 .events = .{ .loop = event_loop },
                 .stack_pool = .init(gpa, options.stacks),
                 .stacks = .init(&scheduler.stack_pool, &scheduler.events.loop),
-                .resident = .{ .services = &scheduler.services, .hooks = &hooks },
+                .resident = .{ .services = &scheduler.services, .hooks = &hooks, .inbox = &scheduler.inbox },
                 .owner = &thread_mark,
                 .host = shared.Resident.hostTask(),
+            };
+            scheduler.services.inspect(options.diagnostics, 1) catch |err| {
+                scheduler.services.deinit();
+                scheduler.events.loop.deinit();
+                return err;
             };
             if (scheduler.host) |task| task.pins += 1;
             scheduler.resident.moveIn();
@@ -58,6 +63,7 @@ pub fn Scheduler(comptime Loop: type) type {
         }
 
         pub fn deinit(scheduler: *Self) void {
+            scheduler.services.stopInspecting();
             scheduler.resident.moveOut();
             if (shared.Resident.hostTask()) |task| task.pins -= @intFromBool(task == scheduler.host);
             scheduler.services.deinit();
@@ -75,6 +81,13 @@ pub fn Scheduler(comptime Loop: type) type {
             const task = &Frame.waiter(&scheduler.executor).task;
             if (task.owner == null) task.owner = &scheduler.services;
             return task;
+        }
+
+        fn runningTask(resident: *shared.Resident) ?*Task {
+            const scheduler: *Self = @alignCast(@fieldParentPtr("resident", resident));
+            const frame = Frame.current() orelse &scheduler.executor.outside;
+            const is_own = frame.executor == null or frame.executor == &scheduler.executor;
+            return if (is_own and frame.status == .running) &frame.task else null;
         }
 
         fn runsCaller(resident: *shared.Resident, named: bool) bool {
@@ -134,6 +147,7 @@ pub fn Scheduler(comptime Loop: type) type {
 
         /// The task can be parked while still on its stack, because only this thread runs tasks.
         pub fn park(scheduler: *Self, task: *Task, awaited: Task.Events) void {
+            scheduler.resident.countTurn();
             scheduler.parks_until_poll -|= 1;
             Frame.of(task).park(awaited);
         }
@@ -144,6 +158,7 @@ pub fn Scheduler(comptime Loop: type) type {
             const frame: *Frame = .of(task);
             // A job has no stack of its own to leave.
             if (frame.status != .running) return;
+            scheduler.resident.countTurn();
             scheduler.parks_until_poll = 0;
             scheduler.executor.ready.push(task);
             frame.leaveWaiting();
@@ -151,6 +166,7 @@ pub fn Scheduler(comptime Loop: type) type {
 
         fn poll(executor: *Executor, idle: bool) void {
             const scheduler: *Self = @alignCast(@fieldParentPtr("executor", executor));
+            scheduler.resident.countTurn();
             scheduler.parks_until_poll -|= 1;
             if (idle or scheduler.parks_until_poll == 0) {
                 scheduler.parks_until_poll = parks_per_poll;
@@ -173,6 +189,7 @@ pub fn Scheduler(comptime Loop: type) type {
         /// While the thread waits in another runtime.
         fn turn(resident: *shared.Resident) bool {
             const scheduler: *Self = @alignCast(@fieldParentPtr("resident", resident));
+            resident.countTurn();
             scheduler.events.loop.run(0);
             scheduler.admitArrivals();
             if (scheduler.executor.isIdle()) return false;
@@ -201,6 +218,7 @@ pub fn Scheduler(comptime Loop: type) type {
 
         fn retire(frame: *Frame) ?*Frame {
             const scheduler: *Self = @alignCast(@fieldParentPtr("executor", frame.executor.?));
+            scheduler.resident.countTurn();
             scheduler.stacks.release(frame.pooled.?);
             shared.retire(scheduler, &frame.task);
             return null;

@@ -11,6 +11,8 @@ const Runtime = @This();
 
 scheduler: Scheduler,
 
+pub const Diagnostics = shared.Inspector.Options;
+
 pub const Options = struct {
     /// Searched for `PATH`, and inherited by child processes.
     environ: std.process.Environ = .empty,
@@ -25,11 +27,13 @@ pub const Options = struct {
     blocking_threads: u16 = shared.Services.blocking_threads_default,
     /// `pool` makes each file call far slower, and keeps a slow disk from holding up other tasks.
     file_calls: shared.Services.FileCalls = .in_place,
+    /// Set it, to `.{}` at least, for `dumpTasks` and for reports of stalls.
+    diagnostics: ?Diagnostics = null,
 };
 
 pub const Backend = Loop.Backend;
 
-pub const InitError = Loop.InitError || error{OutOfMemory};
+pub const InitError = Loop.InitError || shared.Inspector.InitError;
 
 /// `gpa` must be thread-safe.
 pub fn init(gpa: std.mem.Allocator, options: Options) InitError!*Runtime {
@@ -37,7 +41,7 @@ pub fn init(gpa: std.mem.Allocator, options: Options) InitError!*Runtime {
     errdefer gpa.destroy(runtime);
     runtime.scheduler.init(gpa, options) catch |err| {
         // The first thread may get a ring and a later one none, as under a low memlock limit.
-        if (options.backend != .auto or err == error.OutOfMemory) return err;
+        if (options.backend != .auto or err == error.OutOfMemory or err == error.InvalidDumpSignal) return err;
         var on_epoll = options;
         on_epoll.backend = .epoll;
         try runtime.scheduler.init(gpa, on_epoll);
@@ -55,7 +59,13 @@ pub fn deinit(runtime: *Runtime) void {
 
 /// Works on any thread. On one that is not the runtime's, a call blocks that thread.
 pub fn io(runtime: *Runtime) std.Io {
-    return shared.interface(&runtime.scheduler);
+    return runtime.scheduler.services.publicIo();
+}
+
+/// Writes what each task is doing, with its stack and where it started. It needs the option
+/// `diagnostics`, and works on any thread.
+pub fn dumpTasks(runtime: *Runtime, writer: *std.Io.Writer) shared.Inspector.DumpError!void {
+    return runtime.scheduler.services.dumpTasks(writer);
 }
 
 pub fn backend(runtime: *const Runtime) Backend {

@@ -48,6 +48,7 @@ pub fn init(scheduler: *Scheduler, gpa: std.mem.Allocator, options: Runtime.Opti
         .main = .{ .task = .{ .pins = 1, .owner = &scheduler.services }, .stack = null },
     };
     errdefer scheduler.deinit();
+    try scheduler.services.inspect(options.diagnostics, slots.len);
     try scheduler.addWorker(if (adopts) Worker.adoptCaller else Worker.startThread, options.backend);
     // The others get the backend that the first one got.
     const backend: Loop.Options.Choice = if (slots[0].station.loop.backend() == .epoll) .epoll else .io_uring;
@@ -90,6 +91,7 @@ pub fn deinit(scheduler: *Scheduler) void {
     const by_main = if (Worker.here(scheduler)) |worker| worker.running == &scheduler.main else scheduler.main.worker == null;
     if (!by_main) @panic("evented: deinit must be called by the task that called init");
     scheduler.monitor.stop();
+    scheduler.services.stopInspecting();
     scheduler.stopping.store(true, .release);
     for (scheduler.workers()) |worker| worker.joinThread();
     scheduler.services.deinit();

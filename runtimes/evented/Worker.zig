@@ -68,7 +68,7 @@ const Departure = union(enum) {
 /// Busy workers still look at timers and I/O this often.
 const runs_per_poll = 61;
 
-const hooks: shared.Resident.Hooks = .{ .turn = turn, .exchange = exchange, .role = .{ .host = runningTask } };
+const hooks: shared.Resident.Hooks = .{ .turn = turn, .exchange = exchange, .running = runningTask, .role = .host };
 
 var overflow_detector: fiber.overflow.Detector = .{
     .overflowedSize = overflowedSize,
@@ -82,7 +82,7 @@ pub fn init(worker: *Worker, scheduler: *Scheduler, index: usize) void {
         .has_peers = scheduler.roster.threads > 1,
         .on_duty = scheduler.roster.isOnDuty(index),
         .stacks = .init(&scheduler.stacks, &worker.station.loop),
-        .resident = .{ .services = &scheduler.services, .hooks = &hooks },
+        .resident = .{ .services = &scheduler.services, .hooks = &hooks, .inbox = &worker.inbox },
     };
 }
 
@@ -144,6 +144,7 @@ pub fn startThread(worker: *Worker, backend: loops.Loop.Options.Choice) Runtime.
 
         fn run(start: *@This(), self: *Worker, choice: loops.Loop.Options.Choice) void {
             if (!start.settleIn(self, choice)) return;
+            shared.Resident.allowInterrupts();
             const signal_stack: fiber.overflow.SignalStack = .init();
             defer signal_stack.deinit();
             self.cycle();
@@ -189,6 +190,7 @@ pub fn enqueue(worker: *Worker, task: *Task) void {
 
 /// Before the next task runs, since it may keep the thread.
 inline fn announce(worker: *Worker) void {
+    worker.resident.countTurn();
     const monitor = &worker.scheduler.monitor;
     if (monitor.isAsleep() and !worker.station.isEmpty()) monitor.alert();
     if (!worker.unannounced) return;

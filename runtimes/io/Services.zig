@@ -2,6 +2,8 @@
 
 const std = @import("std");
 const Io = std.Io;
+const DiskGauge = @import("DiskGauge.zig");
+const Inspector = @import("diagnostics/Inspector.zig");
 const signals = @import("signals.zig");
 const Task = @import("Task.zig");
 const interface = @import("vtable.zig").interface;
@@ -20,6 +22,8 @@ blocking_permits: std.atomic.Value(u32),
 pooled_count: std.atomic.Value(u32) = .init(0),
 party_count: std.atomic.Value(u32) = .init(0),
 file_calls: FileCalls,
+disk: DiskGauge = .{},
+inspector: ?*Inspector = null,
 /// Foreign threads that are queueing a task. The task may run, and its program end the runtime,
 /// before such a thread has rung the loop.
 visitors: std.atomic.Value(usize) = .init(0),
@@ -50,6 +54,26 @@ pub fn init(scheduler: anytype, gpa: std.mem.Allocator, options: anytype) Servic
         .file_calls = if (options.stacks.size < in_place_stack_min) .pool else options.file_calls,
         .blocking_permits = .init(@max(options.blocking_threads, 1)),
     };
+}
+
+/// Once the services are in their place, and before a thread moves in.
+pub fn inspect(services: *Services, options: ?Inspector.Options, threads_max: usize) Inspector.InitError!void {
+    services.inspector = try .create(services, options orelse return, threads_max);
+}
+
+/// Before the threads move out.
+pub fn stopInspecting(services: *Services) void {
+    if (services.inspector) |inspector| inspector.destroy();
+    services.inspector = null;
+}
+
+/// The `Io` for the runtime's user.
+pub fn publicIo(services: *Services) Io {
+    return if (services.inspector) |inspector| inspector.ledger.io() else services.io;
+}
+
+pub fn dumpTasks(services: *Services, writer: *Io.Writer) Inspector.DumpError!void {
+    return (services.inspector orelse return error.DiagnosticsOff).dumpTasks(writer);
 }
 
 /// Call it while the scheduler's loops still exist.

@@ -63,6 +63,11 @@ pub fn isForeign(task: *const Task) bool {
     return task.state.load(.monotonic) & foreign_bit != 0;
 }
 
+/// Only a hint, for the task dump.
+pub fn isParked(task: *const Task) bool {
+    return (task.state.load(.monotonic) >> awaited_shift) & events_mask != 0;
+}
+
 /// For whoever queues the task: no poster may be able to claim it too.
 pub fn assertOwned(task: *const Task) void {
     // A load that nothing reads is still made, which an optimised build should not pay for.

@@ -8,13 +8,16 @@
 const std = @import("std");
 const Io = std.Io;
 const forward = @import("forward");
+const clock = @import("loop").clock;
+const DiskGauge = @import("DiskGauge.zig");
 const errors = @import("errors.zig");
 const signal = @import("caller.zig").signal;
 const signals = @import("signals.zig");
 const waiting = @import("waiting.zig");
 
 pub const Wait = enum {
-    /// For a disk, and only if the kernel's caches fail. It runs in place.
+    /// For a disk, and only if the kernel's caches fail. It runs in place, unless such calls have
+    /// been slow of late.
     seldom,
     /// For a disk, or for long enough to matter. It runs in place if that holds nobody up.
     likely,
@@ -48,7 +51,7 @@ pub fn runsInPlace(caller: anytype, wait: Wait) bool {
     if (caller.task.isForeign()) return true;
     const services = caller.services();
     return services.file_calls == .in_place and switch (wait) {
-        .seldom => true,
+        .seldom => !services.disk.takeTrip(),
         .likely => services.pooled_count.load(.monotonic) == 0 and caller.scheduler.isAlone(),
         .long, .party => false,
     };
@@ -64,7 +67,18 @@ pub inline fn callEntry(caller: anytype, wait: Wait, comptime name: []const u8, 
 /// interrupted in a call to the runtime's `Threaded`.
 pub inline fn call(caller: anytype, wait: Wait, function: anytype, arguments: anytype) ReturnOf(@TypeOf(function)) {
     try caller.checkpoint();
-    return if (runsInPlace(caller, wait)) @call(.auto, function, arguments) else callElsewhere(caller, wait, function, arguments);
+    return if (runsInPlace(caller, wait)) callHere(gaugeFor(caller, wait), function, arguments) else callElsewhere(caller, wait, function, arguments);
+}
+
+/// Other calls are expected to be slow, and tell nothing about the disk.
+pub inline fn gaugeFor(caller: anytype, wait: Wait) ?*DiskGauge {
+    return if (wait == .seldom) &caller.services().disk else null;
+}
+
+inline fn callHere(gauge: ?*DiskGauge, function: anytype, arguments: anytype) ReturnOf(@TypeOf(function)) {
+    const start_ns = clock.nowNs();
+    defer if (gauge) |given| given.note(start_ns);
+    return @call(.auto, function, arguments);
 }
 
 noinline fn callElsewhere(caller: anytype, wait: Wait, function: anytype, arguments: anytype) ReturnOf(@TypeOf(function)) {
@@ -72,7 +86,7 @@ noinline fn callElsewhere(caller: anytype, wait: Wait, function: anytype, argume
     while (!takePermit(caller)) try waiting.futexWait(caller, &caller.services().blocking_permits.raw, 0, .none);
     defer returnPermit(caller);
     // With no thread to be had, stalling this one is better than an error the call cannot name.
-    return onThread(caller, function, arguments) orelse @call(.auto, function, arguments);
+    return onThread(caller, gaugeFor(caller, wait), function, arguments) orelse @call(.auto, function, arguments);
 }
 
 /// `call` with `.party`, but gives null where there is no thread for it. The caller can then poll.
@@ -80,7 +94,7 @@ pub fn awaitParty(caller: anytype, function: anytype, arguments: anytype) ?Retur
     if (caller.task.isForeign()) return @call(.auto, function, arguments);
     if (!joinParties(caller)) return null;
     defer leaveParties(caller);
-    return onThread(caller, function, arguments);
+    return onThread(caller, null, function, arguments);
 }
 
 // These counts guard no data, so monotonic is enough.
@@ -118,19 +132,20 @@ pub fn runSoon(caller: anytype, run: *const fn (*anyopaque) void, context: *anyo
 }
 
 /// Null if no thread can be started.
-fn onThread(caller: anytype, function: anytype, arguments: anytype) ?ReturnOf(@TypeOf(function)) {
+fn onThread(caller: anytype, gauge: ?*DiskGauge, function: anytype, arguments: anytype) ?ReturnOf(@TypeOf(function)) {
     const Result = ReturnOf(@TypeOf(function));
     const Call = struct {
         function: if (@typeInfo(@TypeOf(function)) == .pointer) @TypeOf(function) else *const @TypeOf(function),
         arguments: @TypeOf(arguments),
+        gauge: ?*DiskGauge,
         result: Result = error.Canceled,
 
         fn run(context: *anyopaque) void {
             const self: *@This() = @ptrCast(@alignCast(context));
-            self.result = @call(.auto, self.function, self.arguments);
+            self.result = callHere(self.gauge, self.function, self.arguments);
         }
     };
-    var pending: Call = .{ .function = function, .arguments = arguments };
+    var pending: Call = .{ .function = function, .arguments = arguments, .gauge = gauge };
     if (!offload(caller, Call.run, &pending)) return null;
     const canceled = if (pending.result) |_| false else |err| err == error.Canceled;
     if (canceled and caller.task.cancelPending()) caller.task.dropCancel();

@@ -1,6 +1,6 @@
 //! `std.Io`, written once for any scheduler of stackful coroutines.
 //!
-//! `interface(scheduler)` gives the `std.Io`. The scheduler's type supplies, at compile time:
+//! `Services.publicIo` gives the `std.Io`. The scheduler's type supplies, at compile time:
 //!
 //! | declaration | does |
 //! |---|---|
@@ -25,6 +25,7 @@
 pub const Task = @import("Task.zig");
 pub const Services = @import("Services.zig");
 pub const Resident = @import("Resident.zig");
+pub const Inspector = @import("diagnostics/Inspector.zig");
 pub const Flight = @import("Flight.zig");
 pub const Inbox = @import("Inbox.zig");
 pub const ThreadStacks = @import("thread_stacks.zig").ThreadStacks;
@@ -34,13 +35,13 @@ pub const Deadline = @import("Deadline.zig");
 pub const Caller = @import("caller.zig").Caller;
 pub const signal = @import("caller.zig").signal;
 pub const requestCancel = @import("caller.zig").requestCancel;
-pub const interface = @import("vtable.zig").interface;
 pub const retire = @import("spawn.zig").retire;
 
 test {
     _ = Task;
     _ = Deadline;
     _ = Inbox;
+    _ = @import("diagnostics/Trace.zig");
     _ = @import("errors.zig");
     _ = @import("FutexTable.zig");
     _ = @import("vectors.zig");

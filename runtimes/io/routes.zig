@@ -7,6 +7,7 @@
 
 const std = @import("std");
 const linux = std.os.linux;
+const clock = @import("loop").clock;
 const descriptors = @import("loop").descriptors;
 const blocking = @import("blocking.zig");
 const kernel = @import("kernel.zig");
@@ -62,7 +63,10 @@ pub fn take(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64) Rout
 
 fn throughCache(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64) Route {
     const wait: blocking.Wait = if (lengthOf(buffers) <= brief_bytes_max) .seldom else .likely;
-    return if (blocking.runsInPlace(caller, wait)) .{ .returned = transfer(fd, buffers, offset, 0) } else .disk;
+    if (!blocking.runsInPlace(caller, wait)) return .disk;
+    const start_ns = clock.nowNs();
+    defer if (blocking.gaugeFor(caller, wait)) |gauge| gauge.note(start_ns);
+    return .{ .returned = transfer(fd, buffers, offset, 0) };
 }
 
 fn onDevice(fd: linux.fd_t, status: Status, buffers: anytype, offset: i64) Route {

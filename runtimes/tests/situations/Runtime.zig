@@ -14,13 +14,18 @@ pub const Kind = enum { evented_1, evented_2, epoll_1, epoll_2, coro, coro_epoll
 pub const gpa = std.heap.smp_allocator;
 
 pub fn init(kind: Kind) !Runtime {
+    return initWith(kind, null);
+}
+
+pub fn initWith(kind: Kind, diagnostics: ?evented.Runtime.Diagnostics) !Runtime {
     if (kind == .coro or kind == .coro_epoll) {
-        const rt = try coro.Runtime.init(gpa, .{ .loop = .{ .backend = if (kind == .coro) .auto else .epoll } });
+        const rt = try coro.Runtime.init(gpa, .{ .loop = .{ .backend = if (kind == .coro) .auto else .epoll }, .diagnostics = diagnostics });
         return .{ .io = rt.io(), .of = .{ .coro = rt } };
     }
     const rt = try evented.Runtime.init(gpa, .{
         .threads = if (kind == .evented_1 or kind == .epoll_1) 1 else 2,
         .backend = if (kind == .evented_1 or kind == .evented_2) .auto else .epoll,
+        .diagnostics = diagnostics,
     });
     return .{ .io = rt.io(), .of = .{ .evented = rt } };
 }
@@ -28,6 +33,12 @@ pub fn init(kind: Kind) !Runtime {
 pub fn deinit(runtime: Runtime) void {
     switch (runtime.of) {
         inline else => |rt| rt.deinit(),
+    }
+}
+
+pub fn dumpTasks(runtime: Runtime, writer: *Io.Writer) !void {
+    switch (runtime.of) {
+        inline else => |rt| try rt.dumpTasks(writer),
     }
 }
 

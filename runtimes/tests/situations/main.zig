@@ -9,6 +9,8 @@ const files = .{
     .neighbours = @import("neighbours.zig"),
     .descriptors = @import("descriptors.zig"),
     .process = @import("process.zig"),
+    .diagnostics = @import("diagnostics.zig"),
+    .disk = @import("disk.zig"),
     .files = @import("files.zig"),
     .scheduling = @import("scheduling.zig"),
 };
