@@ -15,9 +15,10 @@ const tasks = @import("tasks.zig");
 const transfers = @import("transfers.zig");
 
 const episodes = [_]*const fn (*Episode) anyerror!void{
-    tasks.tree,          tasks.mutex,      tasks.queue,    tasks.timedFutex,
-    tasks.sleepers,      transfers.stream, transfers.pipe, transfers.connections,
-    transfers.datagrams, transfers.file,
+    tasks.tree,          tasks.mutex,      tasks.queue,         tasks.timedFutex,
+    tasks.sleepers,      transfers.stream, transfers.pipe,      transfers.connections,
+    transfers.datagrams, transfers.file,   transfers.namedPipe, transfers.fileLock,
+    tasks.recursion,     tasks.keeper,     tasks.child,
 };
 
 const Runtime = enum { evented, @"evented-epoll", coro };
@@ -56,30 +57,38 @@ fn round(runtime: Runtime, threads: u16, seed: u64, tally: *Episode.Tally) !void
     var heap: std.heap.DebugAllocator(.{ .safety = true, .thread_safe = true, .stack_trace_frames = 0 }) = .init;
     // A small pool makes calls queue for it.
     const blocking_threads: u16 = if (seed % 2 == 0) 2 else 16;
+    const file_calls: @FieldType(evented.Runtime.Options, "file_calls") = if (seed % 3 == 0) .pool else .in_place;
+    const diagnostics: ?evented.Runtime.Diagnostics = if (seed % 5 == 0) .{} else null;
     if (runtime == .coro) {
-        const rt = try coro.Runtime.init(heap.allocator(), .{ .blocking_threads = blocking_threads });
+        const rt = try coro.Runtime.init(heap.allocator(), .{ .blocking_threads = blocking_threads, .file_calls = file_calls, .diagnostics = diagnostics });
         defer rt.deinit();
-        try mix(rt.io(), seed, tally);
+        try mix(rt, seed, tally);
     } else {
         const rt = try evented.Runtime.init(heap.allocator(), .{
             .threads = threads,
             .backend = if (runtime == .evented) .auto else .epoll,
             .blocking_threads = blocking_threads,
+            .file_calls = file_calls,
+            .diagnostics = diagnostics,
         });
         defer rt.deinit();
-        try mix(rt.io(), seed, tally);
+        try mix(rt, seed, tally);
     }
     if (heap.deinit() == .leak) return error.MemoryLeaked;
     if (descriptorCount() != descriptors) return error.DescriptorLeaked;
 }
 
 /// The first lane is the caller's, since a runtime treats that task differently.
-fn mix(io: Io, seed: u64, tally: *Episode.Tally) !void {
+fn mix(rt: anytype, seed: u64, tally: *Episode.Tally) !void {
+    const io = rt.io();
     var prng: std.Random.DefaultPrng = .init(seed);
     var lanes: Io.Group = .init;
     defer lanes.cancel(io);
     for (0..prng.random().uintLessThan(u8, lanes_max)) |_| try lanes.concurrent(io, lane, .{ io, prng.next(), tally });
     lane(io, prng.next(), tally);
+    // Symbols are slow to find, so only some of the rounds that can dump do.
+    var discarding: Io.Writer.Discarding = .init(&.{});
+    if (seed % 50 == 0) try rt.dumpTasks(&discarding.writer);
     try lanes.await(io);
 }
 

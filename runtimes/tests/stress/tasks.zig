@@ -2,6 +2,7 @@
 
 const std = @import("std");
 const Io = std.Io;
+const linux = std.os.linux;
 const Episode = @import("Episode.zig");
 
 const Counter = std.atomic.Value(u32);
@@ -128,4 +129,39 @@ fn sleepFully(io: Io, duration: Io.Duration) !void {
     const start: Io.Timestamp = .now(io, .awake);
     try io.sleep(duration, .awake);
     if (start.untilNow(io, .awake).nanoseconds < duration.nanoseconds) return error.WokeEarly;
+}
+
+/// Deep enough for `async` to make some of its calls at once.
+pub fn recursion(episode: *Episode) !void {
+    const depth = 7 + episode.below(3);
+    if (countLeaves(episode.io, depth) != std.math.pow(usize, 2, depth)) return error.TaskLostOrDoubled;
+}
+
+fn countLeaves(io: Io, depth: usize) usize {
+    if (depth == 0) return 1;
+    var left = io.async(countLeaves, .{ io, depth - 1 });
+    var right = io.async(countLeaves, .{ io, depth - 1 });
+    return left.await(io) + right.await(io);
+}
+
+/// Keeps its thread for about as long as the monitor takes to relieve it, while other episodes wait
+/// there. Now and then the signal cannot get through.
+pub fn keeper(episode: *Episode) !void {
+    var urgent = linux.sigemptyset();
+    if (episode.below(4) == 0) linux.sigaddset(&urgent, .URG);
+    var before: linux.sigset_t = undefined;
+    _ = linux.sigprocmask(linux.SIG.BLOCK, &urgent, &before);
+    defer _ = linux.sigprocmask(linux.SIG.SETMASK, &before, null);
+    const long = episode.below(100) == 0; // Long enough for a spare to be hired.
+    var left: linux.timespec = .{ .sec = 0, .nsec = @intCast(episode.below(if (long) 150_000_000 else 10_000_000)) };
+    while (linux.nanosleep(&left, &left) != 0) {}
+}
+
+/// A canceled start leaves no child, and a canceled wait leaves the child to be awaited.
+pub fn child(episode: *Episode) !void {
+    const status: u8 = @intCast(episode.below(10));
+    const command = "exit ".* ++ [1]u8{'0' + status};
+    var started = try episode.persist(std.process.spawn, .{ episode.io, .{ .argv = &.{ "/bin/sh", "-c", &command } } });
+    const term = try episode.persist(std.process.Child.wait, .{ &started, episode.io });
+    if (term != .exited or term.exited != status) return error.WrongChild;
 }

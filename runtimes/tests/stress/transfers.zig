@@ -63,6 +63,51 @@ pub fn pipe(episode: *Episode) !void {
     try carry(episode, .{ .pipe = ends[1] }, .{ .pipe = ends[0] });
 }
 
+/// Opens that wait for the other end are canceled, and leave the pipe fit for use.
+pub fn namedPipe(episode: *Episode) !void {
+    const io = episode.io;
+    var buffer: [17]u8 = undefined;
+    const name = try std.fmt.bufPrintSentinel(&buffer, "{x}", .{episode.prng.next()}, 0);
+    if (linux.mknodat(linux.AT.FDCWD, name, linux.S.IFIFO | 0o600, 0) != 0) return error.NoPipe;
+    defer _ = linux.unlink(name);
+    for ([_]Io.Dir.OpenFileOptions.Mode{ .read_only, .write_only }) |mode| {
+        if (try episode.interrupt(Io.Dir.openFile, .{ .cwd(), io, name, .{ .mode = mode } })) |early| {
+            early.close(io); // A child that is starting can hold the canceled end for an instant.
+        }
+    }
+    var opening = try io.concurrent(Io.Dir.openFile, .{ .cwd(), io, name, .{ .mode = .write_only } });
+    try episode.dither();
+    const sink = try Io.Dir.cwd().openFile(io, name, .{ .mode = .read_write });
+    defer sink.close(io);
+    const source = try opening.await(io);
+    defer source.close(io);
+    const reader = try episode.persist(Io.Dir.openFile, .{ .cwd(), io, name, .{} });
+    defer reader.close(io);
+    try carry(episode, .{ .pipe = source }, .{ .pipe = reader });
+}
+
+/// The waiters of a lock exclude each other, and a canceled one is left without it.
+pub fn fileLock(episode: *Episode) !void {
+    const Contender = struct {
+        fn run(own: Episode, name: []const u8, holders: *std.atomic.Value(u32)) !void {
+            var contender = own;
+            const opened = try Io.Dir.cwd().createFile(contender.io, name, .{});
+            defer opened.close(contender.io);
+            try contender.persist(Io.File.lock, .{ opened, contender.io, .exclusive });
+            defer opened.unlock(contender.io);
+            if (holders.fetchAdd(1, .monotonic) != 0) return error.NotExclusive;
+            defer _ = holders.fetchSub(1, .monotonic);
+            try contender.dither();
+        }
+    };
+    const name = std.fmt.hex(episode.prng.next());
+    var holders: std.atomic.Value(u32) = .init(0);
+    var others: [3]Io.Future(@typeInfo(@TypeOf(Contender.run)).@"fn".return_type.?) = undefined;
+    for (&others) |*other| other.* = try episode.io.concurrent(Contender.run, .{ episode.fork(), &name, &holders });
+    for (&others) |*other| try other.await(episode.io);
+    try Io.Dir.cwd().deleteFile(episode.io, &name);
+}
+
 fn fileOf(handle: linux.fd_t) Io.File {
     return .{ .handle = handle, .flags = .{ .nonblocking = false } };
 }
@@ -140,7 +185,7 @@ fn sendNumbers(own: Episode, socket: net.Socket) !void {
     }
 }
 
-/// Appends by position and by stream, opens on the pool, and reads back.
+/// Appends by position and by stream, and reads back.
 pub fn file(episode: *Episode) !void {
     const io = episode.io;
     const name = std.fmt.hex(episode.prng.next());
