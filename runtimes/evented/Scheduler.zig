@@ -18,6 +18,8 @@ const Scheduler = @This();
 services: shared.Services,
 stacks: fiber.StackPool,
 queue: SharedQueue align(std.atomic.cache_line) = .{},
+/// Behind each worker's queue of the same name.
+prompt: SharedQueue align(std.atomic.cache_line) = .{},
 idlers: Idlers align(std.atomic.cache_line) = .{},
 // These seldom change.
 stopping: std.atomic.Value(bool) align(std.atomic.cache_line) = .init(false),
@@ -116,12 +118,12 @@ pub fn blocks(scheduler: *Scheduler) ?*shared.BlockCache {
 }
 
 pub fn isSaturated(scheduler: *Scheduler) bool {
-    return Worker.here(scheduler).?.queue.len() != 0 and !scheduler.idlers.any();
+    return Worker.here(scheduler).?.queuedCount() != 0 and !scheduler.idlers.any();
 }
 
 pub fn isAlone(scheduler: *Scheduler) bool {
     const worker = Worker.here(scheduler).?;
-    const has_tasks = worker.queue.len() != 0 or !worker.pinned.isEmpty() or !worker.inbox.isEmpty() or !scheduler.queue.isEmpty();
+    const has_tasks = worker.queuedCount() != 0 or !worker.pinned.isEmpty() or !worker.inbox.isEmpty() or scheduler.hasSharedWork();
     return !has_tasks and worker.resident.next == null and worker.station.isEmpty();
 }
 
@@ -176,7 +178,11 @@ pub fn callSleeper(scheduler: *Scheduler) void {
 
 /// Whether any task that may move is waiting for a thread.
 pub fn hasLooseWork(scheduler: *const Scheduler) bool {
-    if (!scheduler.queue.isEmpty()) return true;
-    for (scheduler.workers()) |worker| if (worker.queue.len() != 0) return true;
+    if (scheduler.hasSharedWork()) return true;
+    for (scheduler.workers()) |worker| if (worker.queuedCount() != 0) return true;
     return false;
+}
+
+fn hasSharedWork(scheduler: *const Scheduler) bool {
+    return !scheduler.queue.isEmpty() or !scheduler.prompt.isEmpty();
 }

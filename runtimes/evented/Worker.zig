@@ -17,11 +17,15 @@ const Roster = @import("Roster.zig");
 const RunQueue = @import("RunQueue.zig");
 const Runtime = @import("Runtime.zig");
 const Scheduler = @import("Scheduler.zig");
+const SharedQueue = @import("SharedQueue.zig");
 const Station = @import("Station.zig");
 const Worker = @This();
 
 // Other threads use these, and `station`.
 queue: RunQueue align(std.atomic.cache_line) = .{},
+/// Tasks that the station woke. They go first, so that under a backlog timers are punctual, and a
+/// conversation goes on while its memory is still in the CPU's cache.
+prompt: RunQueue align(std.atomic.cache_line) = .{},
 /// Pinned tasks that another thread woke.
 inbox: shared.Inbox = .{},
 seat: Idlers.Seat = .{},
@@ -50,6 +54,10 @@ parking_for: Task.Events = .{},
 /// What is left to do for the task that ran last, if it left for another reason.
 departure: Departure = .none,
 runs_until_poll: u8 = runs_per_poll,
+is_in_station: bool = false,
+/// False if the prompt queues were empty at the last look.
+may_have_prompt: bool = false,
+prompt_streak: u8 = 0,
 /// Tasks were queued between two runs, and no sleeper has been called for them.
 unannounced: bool = false,
 resident: shared.Resident,
@@ -67,6 +75,8 @@ const Departure = union(enum) {
 
 /// Busy workers still look at timers and I/O this often.
 const runs_per_poll = 61;
+/// After this many prompt tasks in a row, another task gets a turn.
+const prompt_streak_max = 15;
 
 const hooks: shared.Resident.Hooks = .{ .turn = turn, .exchange = exchange, .running = runningTask, .role = .host };
 
@@ -93,7 +103,7 @@ pub fn deinit(worker: *Worker) void {
         worker.home.borrowed.signal_stack.deinit();
         worker.scheduler.stacks.release(worker.home.borrowed.stack);
     }
-    assert(worker.queue.len() == 0 and worker.pinned.isEmpty()); // Every task has been awaited.
+    assert(worker.queuedCount() == 0 and worker.pinned.isEmpty()); // Every task has been awaited.
     worker.stacks.deinit();
     worker.blocks.deinit(worker.scheduler.services.gpa);
     worker.station.loop.deinit();
@@ -178,14 +188,30 @@ pub fn enqueue(worker: *Worker, task: *Task) void {
         const owner = Fiber.of(task).worker.?;
         return if (owner == worker) worker.enqueuePinned(task) else owner.send(task);
     }
-    // While tasks wait in the shared queue, new ones line up behind them.
-    if (!worker.has_peers) {
-        if (!scheduler.queue.isEmpty() or !worker.queue.push(task, .release)) scheduler.queue.push(task);
-    } else {
-        if (!scheduler.queue.isEmpty() or !worker.queue.push(task, .seq_cst)) scheduler.queue.push(task);
-        // Between two runs this thread is about to take one itself, which is often the only one.
-        if (worker.running == null) worker.unannounced = true else scheduler.callSleeper();
-    }
+    if (worker.is_in_station) {
+        worker.may_have_prompt = true;
+        worker.push(&worker.prompt, &scheduler.prompt, task);
+    } else worker.push(&worker.queue, &scheduler.queue, task);
+    if (!worker.has_peers) return;
+    // Between two runs this thread is about to take one itself, which is often the only one.
+    if (worker.running == null) worker.unannounced = true else scheduler.callSleeper();
+}
+
+/// While tasks wait in the shared queue, new ones line up behind them.
+inline fn push(worker: *Worker, own: *RunQueue, overflow: *SharedQueue, task: *Task) void {
+    const pushed = overflow.isEmpty() and if (worker.has_peers) own.push(task, .seq_cst) else own.push(task, .release);
+    if (!pushed) overflow.push(task);
+}
+
+inline fn pop(worker: *Worker, own: *RunQueue, overflow: *SharedQueue) ?*Task {
+    if (if (worker.has_peers) own.pop() else own.popUnshared()) |task| return task;
+    while (overflow.share(own, worker.scheduler.roster.threads)) if (own.pop()) |task| return task;
+    return null;
+}
+
+/// From any thread. Pinned tasks do not count.
+pub fn queuedCount(worker: *const Worker) usize {
+    return @as(usize, worker.queue.len()) + worker.prompt.len();
 }
 
 /// Before the next task runs, since it may keep the thread.
@@ -252,14 +278,19 @@ inline fn isPollDue(worker: *const Worker) bool {
 
 pub fn poll(worker: *Worker) void {
     worker.runs_until_poll = runs_per_poll;
+    worker.is_in_station = true;
     worker.station.run(0);
+    worker.is_in_station = false;
+    worker.may_have_prompt = worker.may_have_prompt or !worker.scheduler.prompt.isEmpty();
     _ = worker.shareThread();
     worker.overdue.store(false, .monotonic);
     worker.reviewDuty();
 }
 
 pub fn sleep(worker: *Worker, limit_ns: ?u64) void {
+    worker.is_in_station = true;
     worker.inbox.sleep(&worker.station, limit_ns);
+    worker.is_in_station = false;
     worker.overdue.store(false, .monotonic);
     worker.reviewDuty();
 }
@@ -279,9 +310,11 @@ pub fn reviewDuty(worker: *Worker) void {
 
 /// From any thread. A busy worker steals nothing, but does take its share of the shared queue.
 pub fn passTasksOn(worker: *Worker) void {
-    const count = worker.queue.len();
-    for (0..count) |_| worker.scheduler.queue.push(worker.queue.pop() orelse break);
-    if (count != 0) worker.scheduler.callSleeper();
+    const scheduler = worker.scheduler;
+    if (worker.queuedCount() == 0) return;
+    for (0..worker.prompt.len()) |_| scheduler.prompt.push(worker.prompt.pop() orelse break);
+    for (0..worker.queue.len()) |_| scheduler.queue.push(worker.queue.pop() orelse break);
+    scheduler.callSleeper();
 }
 
 fn exchange(resident: *shared.Resident) void {
@@ -300,7 +333,7 @@ fn turn(resident: *shared.Resident) bool {
     record.task.pins += 1;
     defer record.task.pins -= 1;
     yield(record);
-    return worker.queue.len() != 0 or !worker.pinned.isEmpty();
+    return worker.queuedCount() != 0 or !worker.pinned.isEmpty();
 }
 
 fn runningTask(resident: *shared.Resident) ?*Task {
@@ -316,6 +349,10 @@ pub fn nextTask(worker: *Worker) ?*Task {
         worker.passTasksOn();
         return worker.pinned.pop();
     }
+    if (worker.may_have_prompt) {
+        worker.prompt_streak = (worker.prompt_streak + 1) % (prompt_streak_max + 1);
+        if (worker.prompt_streak != 0) if (worker.nextPrompt()) |task| return task;
+    }
     if (worker.pinned.head) |task| {
         const ahead: i32 = @bitCast(Fiber.of(task).turn -% worker.queue.head.load(.monotonic));
         if (ahead <= 0) {
@@ -324,9 +361,13 @@ pub fn nextTask(worker: *Worker) ?*Task {
             return worker.pinned.pop();
         }
     }
-    if (if (worker.has_peers) worker.queue.pop() else worker.queue.popUnshared()) |task| return task;
-    while (scheduler.queue.share(&worker.queue, scheduler.roster.threads)) if (worker.queue.pop()) |task| return task;
-    return worker.pinned.pop();
+    return worker.pop(&worker.queue, &scheduler.queue) orelse worker.pinned.pop() orelse worker.nextPrompt();
+}
+
+noinline fn nextPrompt(worker: *Worker) ?*Task {
+    const task = worker.pop(&worker.prompt, &worker.scheduler.prompt);
+    worker.may_have_prompt = task != null;
+    return task;
 }
 
 /// Makes `next` the running task, and returns where to switch to. Null is `cycle`.

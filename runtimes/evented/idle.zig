@@ -3,6 +3,7 @@
 const std = @import("std");
 const clock = @import("loop").clock;
 const Task = @import("io").Task;
+const RunQueue = @import("RunQueue.zig");
 const Worker = @import("Worker.zig");
 
 /// A worker's only queued task is stolen after it has waited this long. Mostly its worker is
@@ -66,12 +67,15 @@ fn search(thief: *Worker) enum { nothing, stolen, busy_workers } {
     const workers = thief.scheduler.workers();
     var saw_task = false;
     for (1..workers.len) |offset| {
-        const victim = &workers[(thief.index + offset) % workers.len].queue;
-        const len = victim.len();
-        if (len == 0) continue;
-        saw_task = true;
-        if (len == 1 and movesOn(&victim.head)) continue;
-        if (victim.stealHalf(&thief.queue)) return .stolen;
+        const other = workers[(thief.index + offset) % workers.len];
+        // Prompt tasks last, since their memory is in the other CPU's cache.
+        for ([_]*RunQueue{ &other.queue, &other.prompt }, [_]*RunQueue{ &thief.queue, &thief.prompt }) |victim, own| {
+            const len = victim.len();
+            if (len == 0) continue;
+            saw_task = true;
+            if (len == 1 and movesOn(&victim.head)) continue;
+            if (victim.stealHalf(own)) return .stolen;
+        }
     }
     return if (saw_task) .busy_workers else .nothing;
 }

@@ -80,6 +80,31 @@ test "tasks that overflow the run queue keep their order" {
     try testing.expect(in_order and order.raw == 3 * RunQueue.capacity);
 }
 
+test "a task that a timer woke goes before a backlog, and does not starve it" {
+    const Parts = struct {
+        fn tick(io: Io, backlog_done: *Counter, seen: *u32) Io.Cancelable!void {
+            try io.sleep(.fromNanoseconds(1), .awake);
+            seen.* = @min(seen.*, backlog_done.raw);
+            while (true) try io.sleep(.fromNanoseconds(1), .awake);
+        }
+
+        fn count(done: *Counter) void {
+            done.raw += 1;
+        }
+    };
+    const rt = try Runtime.init(std.heap.smp_allocator, .{ .threads = 1 });
+    defer rt.deinit();
+    var done: Counter = .init(0);
+    var seen: u32 = std.math.maxInt(u32);
+    var tickers: Io.Group = .init;
+    defer tickers.cancel(rt.io());
+    for (0..100) |_| try tickers.concurrent(rt.io(), Parts.tick, .{ rt.io(), &done, &seen });
+    var backlog: Io.Group = .init;
+    for (0..1000) |_| try backlog.concurrent(rt.io(), Parts.count, .{&done});
+    try backlog.await(rt.io());
+    try testing.expect(seen < 100);
+}
+
 test "two runtimes can share a thread, and end in either order" {
     const first = try Runtime.init(testing.allocator, .{ .threads = 1 });
     const second = try Runtime.init(testing.allocator, .{ .threads = 1 });

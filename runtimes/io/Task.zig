@@ -23,6 +23,8 @@ delivered: Events = .{},
 budget: u8 = budget_max,
 /// How many calls of `async` in a row led to this task, with no wait for time or I/O among them.
 async_depth: u8 = 0,
+/// Whether its last operation on a socket was a receive.
+is_draining: bool = false,
 protection: std.Io.CancelProtection = .unblocked,
 /// For whichever run queue the task is in.
 next: ?*Task = null,
@@ -61,6 +63,11 @@ pub noinline fn foreign() *Task {
 
 pub fn isForeign(task: *const Task) bool {
     return task.state.load(.monotonic) & foreign_bit != 0;
+}
+
+/// Counts work as this many calls. The task gives way at its next call, not here.
+pub fn charge(task: *Task, call_count: u32) void {
+    task.budget = @intCast(@max(task.budget -| call_count, 1));
 }
 
 /// Only a hint, for the task dump.

@@ -13,6 +13,7 @@ const DiskGauge = @import("DiskGauge.zig");
 const errors = @import("errors.zig");
 const signal = @import("caller.zig").signal;
 const signals = @import("signals.zig");
+const Task = @import("Task.zig");
 const waiting = @import("waiting.zig");
 
 pub const Wait = enum {
@@ -67,6 +68,9 @@ pub inline fn callEntry(caller: anytype, wait: Wait, comptime name: []const u8, 
 /// interrupted in a call to the runtime's `Threaded`.
 pub inline fn call(caller: anytype, wait: Wait, function: anytype, arguments: anytype) ReturnOf(@TypeOf(function)) {
     try caller.checkpoint();
+    // A long call uses up the turn, or a task that makes it under a lock would take the lock again
+    // before any waiter had run.
+    defer if (wait != .seldom) caller.task.charge(Task.budget_max);
     return if (runsInPlace(caller, wait)) callHere(gaugeFor(caller, wait), function, arguments) else callElsewhere(caller, wait, function, arguments);
 }
 

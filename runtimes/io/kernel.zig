@@ -8,6 +8,7 @@ const Completion = loops.Completion;
 const Identity = loops.descriptors.Identity;
 const Deadline = @import("Deadline.zig");
 const Flight = @import("Flight.zig");
+const vectors = @import("vectors.zig");
 
 pub const Interest = struct {
     fd: linux.fd_t,
@@ -23,9 +24,10 @@ pub fn perform(caller: anytype, fd: linux.fd_t, operation: Completion.Operation)
     var legs = [1]Flight.Leg{.{ .completion = .{ .fd = fd, .operation = operation } }};
     const completion = &legs[0].completion;
     while (true) {
-        // In the loop's queue a send waits for other tasks' turns, which only a batch is worth.
-        const at_once = caller.task.isForeign() or operation == .send and !caller.scheduler.isSaturated();
-        const done = at_once and completion.attempt();
+        completion.was_tried = caller.task.isForeign() or isWorthTrying(caller, operation);
+        const done = completion.was_tried and completion.attempt();
+        if (done and operation == .send and completion.result > 0) caller.task.charge(@as(u32, @intCast(completion.result)) / bytes_per_call);
+        caller.task.is_draining = operation == .receive;
         if (!done and !caller.task.isForeign()) _ = Flight.run(caller, &legs, .never);
         switch (completion.errno()) {
             .CANCELED, .INTR => try caller.task.checkCancel(),
@@ -37,6 +39,21 @@ pub fn perform(caller: anytype, fd: linux.fd_t, operation: Completion.Operation)
             else => return returned(completion),
         }
     }
+}
+
+/// A task gives way sooner after a large send, so that a reader nearby finds the bytes in the CPU's cache.
+const bytes_per_call = 2048;
+/// Beside the copy of this many bytes, a batch saves nothing.
+const large_bytes_min = 16 * 1024;
+
+/// In the loop's queue an operation waits for other tasks' turns, which only a batch is worth. But
+/// a receive that follows a send mostly finds nothing yet.
+fn isWorthTrying(caller: anytype, operation: Completion.Operation) bool {
+    return switch (operation) {
+        .receive => caller.task.is_draining,
+        .send => |send| !caller.scheduler.isSaturated() or vectors.lengthOf(send.message.iov[0..send.message.iovlen]) >= large_bytes_min,
+        else => false,
+    };
 }
 
 /// `perform`, but gives null rather than wait.

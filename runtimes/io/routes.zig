@@ -11,6 +11,7 @@ const clock = @import("loop").clock;
 const descriptors = @import("loop").descriptors;
 const blocking = @import("blocking.zig");
 const kernel = @import("kernel.zig");
+const vectors = @import("vectors.zig");
 
 pub const Route = union(enum) {
     /// Done: what the system call returned.
@@ -62,7 +63,7 @@ pub fn take(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64) Rout
 }
 
 fn throughCache(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64) Route {
-    const wait: blocking.Wait = if (lengthOf(buffers) <= brief_bytes_max) .seldom else .likely;
+    const wait: blocking.Wait = if (vectors.lengthOf(buffers) <= brief_bytes_max) .seldom else .likely;
     if (!blocking.runsInPlace(caller, wait)) return .disk;
     const start_ns = clock.nowNs();
     defer if (blocking.gaugeFor(caller, wait)) |gauge| gauge.note(start_ns);
@@ -95,7 +96,7 @@ fn outcomeOf(returned: usize) Route {
 fn endsEarly(fd: linux.fd_t, buffers: anytype, offset: i64, len: usize) bool {
     if (offset == streaming) return len == 0 and hasFalseEnds() and Status.of(fd).isStorage();
     const end = @as(u64, @intCast(offset)) + len;
-    if (len == lengthOf(buffers) or (if (len == 0) !hasFalseEnds() else end % std.heap.page_size_min != 0)) return false;
+    if (len == vectors.lengthOf(buffers) or (if (len == 0) !hasFalseEnds() else end % std.heap.page_size_min != 0)) return false;
     return end < Status.of(fd).size;
 }
 
@@ -118,12 +119,6 @@ inline fn transfer(fd: linux.fd_t, buffers: anytype, offset: i64, flags: linux.k
 
 fn isWrite(comptime Buffers: type) bool {
     return std.meta.Child(Buffers) == std.posix.iovec_const;
-}
-
-fn lengthOf(buffers: anytype) usize {
-    var len: usize = 0;
-    for (buffers) |buffer| len +|= buffer.len;
-    return len;
 }
 
 /// Devices that accept a seek and ignore it stay at 0.

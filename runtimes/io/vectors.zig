@@ -55,6 +55,12 @@ pub const Gather = struct {
     }
 };
 
+pub fn lengthOf(buffers: anytype) usize {
+    var len: usize = 0;
+    for (buffers) |buffer| len +|= buffer.len;
+    return len;
+}
+
 /// Shortens the vectors to at most `size` bytes in all.
 pub fn truncate(vectors: []std.posix.iovec_const, size: usize) void {
     var left = size;

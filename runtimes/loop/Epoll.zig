@@ -76,7 +76,7 @@ pub fn deinit(epoll: *Epoll) void {
 }
 
 pub fn submit(epoll: *Epoll, completion: *Completion, finished: *Finished) void {
-    if (completion.attempt()) return report(completion, finished);
+    if (!completion.was_tried and completion.attempt()) return report(completion, finished);
     const watch = epoll.watchOf(completion.fd) catch |err| {
         completion.fail(if (err == error.OutOfMemory) .NOMEM else .BADF);
         return report(completion, finished);
