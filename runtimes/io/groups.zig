@@ -52,6 +52,7 @@ pub fn groupConcurrent(
     alignment: Alignment,
     start: Start,
 ) Io.ConcurrentError!void {
+    nesting.giveWayIfCrowded(caller);
     return spawn(caller, 0, group, arguments, alignment, start);
 }
 

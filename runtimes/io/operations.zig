@@ -32,7 +32,7 @@ pub fn operate(caller: anytype, requested: Operation) Io.Cancelable!Operation.Re
 /// Returns null if the descriptor is not ready, as a streamed file's may be with any patience.
 fn step(caller: anytype, patience: messages.Patience, operation: Operation) Io.Cancelable!?Operation.Result {
     switch (operation) {
-        .device_io_control => return try streams.onPool(caller, .party, operation),
+        .device_io_control => |control| return try streams.onPool(caller, if (isQuery(control.code)) .seldom else .party, operation),
         inline else => |request, tag| {
             const result = try switch (tag) {
                 .file_read_streaming => streams.attemptRead(caller, request),
@@ -43,6 +43,12 @@ fn step(caller: anytype, patience: messages.Patience, operation: Operation) Io.C
             return @unionInit(Operation.Result, @tagName(tag), result orelse return null);
         },
     }
+}
+
+/// The common requests that wait for nothing. Any other may, for all we know.
+fn isQuery(code: u32) bool {
+    const T = std.os.linux.T;
+    return std.mem.findScalar(u32, &.{ T.FIONREAD, T.FIONBIO, T.CGETS, T.IOCGWINSZ, T.IOCGPGRP, T.IOCOUTQ }, code) != null;
 }
 
 fn handleOf(operation: *Operation) *std.posix.fd_t {

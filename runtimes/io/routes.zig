@@ -19,7 +19,7 @@ pub const Route = union(enum) {
     unready,
     /// Has to wait for storage, which no poll announces.
     disk,
-    /// Polls as ready, but cannot be asked not to block, as terminals cannot.
+    /// Polls as ready, but cannot be asked not to block, as a serial line cannot.
     device,
 };
 
@@ -73,12 +73,14 @@ fn throughCache(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64) 
 fn onDevice(fd: linux.fd_t, status: Status, buffers: anytype, offset: i64) Route {
     const writes = comptime isWrite(@TypeOf(buffers));
     const flags = flagsOf(fd);
-    if (flags.NONBLOCK) return outcomeOf(transfer(fd, buffers, offset, 0));
-    if (status.kind == linux.S.IFIFO) {
-        // Opening a pipe again gives it flags that nobody shares.
+    // Opening it again must not give access that the descriptor lacks.
+    const is_refused = flags.ACCMODE == (if (writes) .RDONLY else .WRONLY);
+    if (flags.NONBLOCK or is_refused) return outcomeOf(transfer(fd, buffers, offset, 0));
+    if (status.kind == linux.S.IFIFO or status.is_pseudoterminal) {
+        // Opening it again gives it flags that nobody shares.
         var buffer: [32]u8 = undefined;
         const path = std.fmt.bufPrintSentinel(&buffer, "/proc/self/fd/{d}", .{fd}, 0) catch unreachable;
-        const own = linux.open(path, .{ .ACCMODE = if (writes) .WRONLY else .RDONLY, .NONBLOCK = true, .CLOEXEC = true }, 0);
+        const own = linux.open(path, .{ .ACCMODE = if (writes) .WRONLY else .RDONLY, .NONBLOCK = true, .NOCTTY = true, .CLOEXEC = true }, 0);
         if (linux.errno(own) == .SUCCESS) {
             defer _ = linux.close(@intCast(own));
             if (!flags.DIRECT) return outcomeOf(transfer(@intCast(own), buffers, offset, 0));
@@ -142,6 +144,10 @@ pub fn flagsOf(fd: linux.fd_t) linux.O {
 pub const Status = struct {
     kind: u32,
     size: u64,
+    /// The end that a program has. Opening the other end again would make a new terminal.
+    is_pseudoterminal: bool = false,
+
+    const pseudoterminal_major = 136;
 
     pub fn of(fd: linux.fd_t) Status {
         return at(fd, "");
@@ -151,7 +157,8 @@ pub const Status = struct {
         var status: linux.Statx = undefined;
         const flags = linux.AT.EMPTY_PATH | linux.AT.STATX_DONT_SYNC;
         if (linux.statx(dir, path, flags, .{ .TYPE = true, .SIZE = true }, &status) != 0) return .{ .kind = linux.S.IFREG, .size = 0 };
-        return .{ .kind = status.mode & linux.S.IFMT, .size = status.size };
+        const kind = status.mode & linux.S.IFMT;
+        return .{ .kind = kind, .size = status.size, .is_pseudoterminal = kind == linux.S.IFCHR and status.rdev_major == pseudoterminal_major };
     }
 
     pub fn isStorage(status: Status) bool {

@@ -41,6 +41,7 @@ pub fn concurrent(
     arguments_alignment: Alignment,
     start: Start,
 ) Io.ConcurrentError!*Io.AnyFuture {
+    nesting.giveWayIfCrowded(caller);
     return spawn(caller, 0, start, .{
         .arguments = arguments,
         .arguments_alignment = arguments_alignment,

@@ -27,6 +27,7 @@ pub fn crashHandler(_: anytype) void {
 }
 
 pub fn lockStderr(caller: anytype, mode: ?Io.Terminal.Mode) Io.Cancelable!Io.LockedStderr {
+    caller.spend();
     if (stderr.owner.load(.monotonic) == caller.task) return enter(caller, mode);
     if (!isCrashing()) try stderr.mutex.lock(interface(caller.scheduler)) else if (!stderr.mutex.tryLock()) {
         // Taken over for good: one level is never unlocked.
@@ -37,6 +38,7 @@ pub fn lockStderr(caller: anytype, mode: ?Io.Terminal.Mode) Io.Cancelable!Io.Loc
 }
 
 pub fn tryLockStderr(caller: anytype, mode: ?Io.Terminal.Mode) Io.Cancelable!?Io.LockedStderr {
+    caller.spend();
     if (stderr.owner.load(.monotonic) != caller.task and !stderr.mutex.tryLock()) return null;
     return enter(caller, mode);
 }

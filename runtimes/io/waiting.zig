@@ -61,6 +61,7 @@ pub fn recancel(caller: anytype) void {
 }
 
 pub fn swapCancelProtection(caller: anytype, new: Io.CancelProtection) Io.CancelProtection {
+    caller.spend();
     defer caller.task.protection = new;
     return caller.task.protection;
 }

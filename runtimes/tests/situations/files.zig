@@ -57,6 +57,30 @@ pub fn aNamedPipeTakesMoreThanAPage(kind: Runtime.Kind) !void {
     try testing.expect(!flags.NONBLOCK);
 }
 
+pub fn aTerminalIsWrittenInPlaceUntilItIsFull(kind: Runtime.Kind) !void {
+    const rt: Runtime = try .init(kind);
+    defer rt.deinit();
+    const io = rt.io;
+    const master = cwd.openFile(io, "/dev/ptmx", .{ .mode = .read_write }) catch return; // Not in every container.
+    var number: c_int = 0;
+    _ = linux.ioctl(master.handle, linux.T.IOCSPTLCK, @intFromPtr(&number));
+    _ = linux.ioctl(master.handle, linux.T.IOCGPTN, @intFromPtr(&number));
+    var buffer: [32]u8 = undefined;
+    const path = try std.fmt.bufPrint(&buffer, "/dev/pts/{d}", .{number});
+    const terminal = try cwd.openFile(io, path, .{ .mode = .write_only });
+    const before = Runtime.usage().nvcsw;
+    for (0..200) |_| {
+        try terminal.writeStreamingAll(io, "x");
+        var size: std.posix.winsize = undefined;
+        _ = try io.operate(.{ .device_io_control = .{ .file = terminal, .code = linux.T.IOCGWINSZ, .arg = &size } });
+    }
+    try testing.expect(Runtime.usage().nvcsw - before < 200);
+    try testing.expectError(error.NotOpenForReading, terminal.readStreaming(io, &.{&buffer}));
+    var writer = try io.concurrent(Io.File.writeStreamingAll, .{ terminal, io, &@as([200_000]u8, @splat('x')) });
+    try Runtime.settle(io);
+    try testing.expectError(error.Canceled, writer.cancel(io));
+}
+
 pub fn anOpenWaitsForALease(kind: Runtime.Kind) !void {
     const set_lease = 1024;
     const rt: Runtime = try .init(kind);

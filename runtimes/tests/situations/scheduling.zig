@@ -10,17 +10,27 @@ const nap = Runtime.nap;
 const Flag = std.atomic.Value(bool);
 
 pub fn callsThatNeverWaitGiveWay(kind: Runtime.Kind) !void {
-    const Call = enum { now, random, wake, stat };
+    const Call = enum { now, random, wake, stat, protection, stderr, concurrent };
     const Busy = struct {
         fn run(io: Io, call: Call, stop: *Flag) !void {
             var word: u32 = 0;
+            var group: Io.Group = .init;
+            defer group.cancel(io);
             while (!stop.load(.acquire)) switch (call) {
                 .now => _ = Io.Clock.awake.now(io),
                 .random => io.random(std.mem.asBytes(&word)),
                 .wake => io.futexWake(u32, &word, 1),
                 .stat => _ = try Io.Dir.cwd().statFile(io, ".", .{}),
+                .protection => _ = io.swapCancelProtection(.unblocked),
+                .stderr => {
+                    _ = try io.lockStderr(&.{}, .no_color);
+                    io.unlockStderr();
+                },
+                .concurrent => try group.concurrent(io, nothing, .{}),
             };
         }
+
+        fn nothing() void {}
     };
     const rt: Runtime = try .init(kind);
     defer rt.deinit();
@@ -47,11 +57,18 @@ fn branch(io: Io, leaves: *std.atomic.Value(u32), width: u32, depth: u8) Io.Canc
     try group.await(io);
 }
 
+fn countDown(io: Io, n: usize) usize {
+    if (n == 0) return 0;
+    var rest = io.async(countDown, .{ io, n - 1 });
+    return rest.await(io) + 1;
+}
+
 pub fn recursionThroughAsyncTakesLittleMemory(kind: Runtime.Kind) !void {
     const rt: Runtime = try .init(kind);
     defer rt.deinit();
     const before_kib = Runtime.usage().maxrss;
     try testing.expectEqual(46368, fibonacci(rt.io, 24));
+    try testing.expectEqual(10_000, countDown(rt.io, 10_000));
     var leaves: std.atomic.Value(u32) = .init(0);
     try branch(rt.io, &leaves, 3, 10);
     try testing.expectEqual(59049, leaves.raw);
