@@ -66,7 +66,7 @@ pub const all = [_]Rule{
     contract("batch", "A batch completes each operation once, under its index, and await returns one or more.", "batch operate"),
     contract("file-data", "A file reads back what was written, at the position or at the given offset.", "file seek"),
     contract("file-copy", "Sending a file copies the bytes that were asked for, or returns Unimplemented.", "copy"),
-    contract("stream-end", "A stream delivers its data before its end, and a closed peer wakes the other side.", "*data-comes-before-* *close-wakes-* *closed-peer-fails terminal/hang-up-*"),
+    contract("stream-end", "A stream delivers its data before its end, and a closed peer wakes the other side.", "*data-comes-before-* *close-wakes-* *closed-peer-fails"),
     contract("stream-data", "A pipe or a connection carries every byte once and in order.", "*carries-bytes-in-order *reused-descriptor-*"),
     contract("unseekable", "A pipe refuses positional calls with Unseekable, so that readers fall back to streaming.", "pipe/is-unseekable pipe/reader-and-writer-*")
         .statedBy("Io.File.reader"),
@@ -97,7 +97,7 @@ pub const all = [_]Rule{
 
     // The network.
     contract("control-data", "Control data and urgent bytes travel beside the data.", "*control-data* tcp/urgent-* unix/descriptor-*"),
-    contract("stream-messages", "The message calls work on a connected stream.", "tcp/send-* *message-calls-*"),
+    contract("stream-messages", "A send on a connected stream reports how many bytes went.", "tcp/send-*"),
     contract("shutdown", "Shutting down ends the direction that it is given, and wakes a waiting accept.", "*/shutdown-* tcp/unconnected-*"),
     contract("reset", "A connection that is reset or times out gives an error, and not the end of the stream.", "tcp/reset-* *given-up*"),
     contract("connect", "Connecting gives a stream, or the error that names why not.", "tcp*/connect-*"),
@@ -126,13 +126,15 @@ pub const all = [_]Rule{
     contract("whole-programs", "Programs that are built from std's own layers work from start to end.", "http pipeline tree-copy"),
 
     // Customary: std's text is silent.
+    customary("inherited-state", "A runtime works with the signals and streams that its parent left it.", "*inherited-* spawn/child-has-default-*"),
+    customary("stream-message-calls", "The message calls work on a connected stream, as recvmsg and sendmsg do.", "tcp/message-* unix/message-* *given-up*"),
     customary("signals-do-not-interrupt", "A signal does not end a call that is waiting.", "*outlasts-signals"),
     customary("no-spinning", "A runtime uses no CPU time while all of its tasks wait.", "*without-spinning *does-not-spin *uses-no-processor futex/waits-*"),
     customary("timeouts-are-punctual", "A timeout expires soon after its time.", "*far-too-*"),
     customary("ready-beats-timeout", "An operation that is ready succeeds even if its timeout has expired.", "*expired-timeout*"),
     customary("close-on-exec", "Descriptors do not leak into child processes.", "*close-on-exec stdio/*descriptor* stdio/pipes-are-*"),
     customary("no-leaks", "Repeated calls and a shutdown leave no descriptors, threads, children or memory behind.", "leftovers *leak* *nothing-behind* spawn/failure-* *tens-of-thousands-*"),
-    customary("fairness", "A task that is always ready does not starve the others.", "fairness"),
+    customary("fairness", "A task that is always ready, or that computes while a thread is free, does not starve the others.", "fairness"),
     customary("path-errors", "A bad path gives the error that names its cause, and a zero byte does not cut it short.", "*names-the-fault symlink/refuses-*"),
     customary("named-errors", "A failure gives the error that names its cause, and not Unexpected or a panic.", "*refuses-long-names *read-only-volume *without-descriptors length open/socket-* open/running-* device/socket-* socket udp/closed-port-* udp/send-to-* dir/names-* delete spawn/names-* seek"),
     customary("fifo-open", "Opening a FIFO waits for its other end, as any waiting call does.", "fifo/open-* fifo/create-*"),
@@ -141,7 +143,6 @@ pub const all = [_]Rule{
     customary("shared-handles", "Several tasks can use one handle at the same time.", "*-share-* *spares-another"),
     customary("copied-handles", "Closing a descriptor does not affect a copy of it.", "*close-of-a-copy"),
     customary("high-descriptors", "Calls work on descriptors of any number.", "*descriptors-past-*"),
-    customary("inherited-state", "A runtime works with the signals and streams that its parent left it.", "*inherited-* spawn/child-has-default-*"),
     customary("await-passes-cancel", "A cancel passes through await to the awaited task, but not to a task that is crashing.", "cancel"),
     customary("wakes-are-exact", "A wake unblocks no more waiters than asked, and a stray one ends no wait.", "futex event"),
     customary("thread-stack", "A task has the stack and floating-point state that a thread has.", "stack"),
@@ -150,6 +151,7 @@ pub const all = [_]Rule{
     customary("locks-by-handle", "A file lock belongs to its handle, so two handles in one process exclude each other.", "lock"),
     customary("posix-files", "Files behave as POSIX describes: positions, appending, the umask and open handles.", "open create file copy stat sync"),
     customary("posix-directories", "Directories and names behave as POSIX describes, even while they change.", "dir path iterate rename"),
+    customary("terminal-hang-up", "When a terminal hangs up, calls on either side of it end.", "terminal/hang-up-*"),
     customary("posix-devices", "Pipes, terminals and devices return what has arrived, as POSIX describes.", "pipe device terminal *what-has-arrived"),
     customary("socket-addresses", "A socket reports its own address or its peer's, and IPv6 sockets also serve IPv4.", "*reports-* tcp6 unix/abstract-*"),
     customary("posix-sockets", "Sockets behave as POSIX describes: order, shutdown, boundaries and socket files.", "tcp udp unix"),

@@ -30,6 +30,7 @@ pub const cases = basics(.pipe, read_file, write_file) ++ details(.pipe, read_fi
     waiting.cases("tcp/read", read_socket, contract, Read, .{Kind.tcp}) ++
     waiting.cases("tcp/write", write_socket, contract, Write, .{Kind.tcp}) ++
     waiting.cases("unix/read", read_socket, contract, Read, .{Kind.unix}) ++
+    waiting.crowd("unix/read", read_socket, contract, Read, .{Kind.unix}) ++
     waiting.cases("unix/write", write_socket, contract, Write, .{Kind.unix}) ++
     [_]Case{
         contract("tcp/reader-and-writer-wait-on-one-socket", read_socket, duplex).with(.{.tcp}),

@@ -38,11 +38,7 @@ pub fn runCase(init: std.process.Init.Minimal, comptime options: anytype) !u8 {
         if (!std.mem.eql(u8, program.name, args[2])) continue;
         return if (program.on_runtime) onRuntime(&t, program.main, .{args[3..]}) else program.main(&t, args[3..]);
     };
-    if (case.Preparation) |Preparation| {
-        try Preparation.values(&t);
-        t.dir.close(io);
-        t.dir = try Io.Dir.cwd().openDir(io, ".", .{ .iterate = true });
-    }
+    if (case.Preparation) |Preparation| try Preparation.values(&t);
     (try std.Thread.spawn(.{}, limitTime, .{ io, options.time_limit_s })).detach();
     const has_meter = @hasField(@TypeOf(options), "Meter");
     const before = if (has_meter) options.Meter.measure(&heap);

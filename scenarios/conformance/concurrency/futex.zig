@@ -34,7 +34,8 @@ pub const cases = [_]Case{
     customary("futex/waits-on-values-of-every-size", "Io.futexWait", everyValue),
 } ++
     waiting.cases("futex/wait", "Io.futexWait", contract, Futex, .{false}) ++
-    waiting.cases("futex/timed-wait", "Io.futexWaitTimeout", contract, Futex, .{true});
+    waiting.cases("futex/timed-wait", "Io.futexWaitTimeout", contract, Futex, .{true}) ++
+    waiting.crowd("futex/timed-wait", "Io.futexWaitTimeout", contract, Futex, .{true});
 
 const Word = std.atomic.Value(u32);
 

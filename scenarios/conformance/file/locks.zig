@@ -28,6 +28,7 @@ pub const cases = scene.around(&(.{
     customary("lock/outlives-the-close-of-a-copy", "Io.File.close", lockOutlivesCopy),
     customary("lock/changes-from-any-kind-to-any", "Io.File.lock", lockChanges),
 } ++ waiting.cases("lock/lock", "Io.File.lock", customary, Acquire, .{Way.lock}) ++
+    waiting.crowd("lock/lock", "Io.File.lock", customary, Acquire, .{Way.lock}) ++
     waiting.cases("lock/open", "Io.Dir.OpenFileOptions.lock", customary, Acquire, .{Way.open}) ++
     waiting.cases("lock/create", "Io.Dir.CreateFileOptions.lock", customary, Acquire, .{Way.create})));
 

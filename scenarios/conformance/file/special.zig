@@ -27,12 +27,18 @@ pub const cases = scene.around(&(.{
     contract("terminal/nothing-else-is-one", "Io.File.isTty", nothingElse),
     customary("terminal/carries-lines-both-ways", "Io.File.readStreaming", carriesLines).onlyOnLinux(),
     contract("terminal/controls-only-if-allowed", "Io.Dir.OpenFileOptions.allow_ctty", controlling).onlyOnLinux(),
+    customary("terminal/hang-up-wakes-the-reader", "Io.File.readStreaming", hangUpWakesReader).with(.{Io.Timeout.none}).onlyOnLinux(),
+    customary("terminal/hang-up-wakes-a-timed-reader", "Io.operateTimeout", hangUpWakesReader).with(.{an_hour}).onlyOnLinux(),
+    customary("terminal/hang-up-wakes-the-writer", "Io.File.writeStreaming", hangUpWakesWriter).onlyOnLinux(),
+    customary("terminal/hang-up-fails-later-calls", "Io.Operation.FileWriteStreaming.Error", afterHangUp).onlyOnLinux(),
+    customary("terminal/hang-up-of-the-program-wakes-the-emulator", "Io.File.readStreaming", programLeaves).onlyOnLinux(),
     customary("device/null-is-empty-and-takes-all", "Io.File.readStreaming", nullDevice),
     customary("device/zero-never-ends", "Io.File.readStreaming", zeroDevice),
     contract("device/full-has-no-space", "Io.Operation.FileWriteStreaming.Error", fullDevice).onlyOnLinux(),
     customary("device/proc-file-is-read-despite-its-size", "Io.Dir.readFile", procFile).onlyOnLinux(),
     customary("device/socket-can-be-a-file", "Io.Operation.FileReadStreaming.Error", socketAsFile).onlyOnLinux(),
 } ++ waiting.cases("fifo/open", "Io.Dir.openFile", customary, OpenFifo, .{}) ++
+    waiting.crowd("fifo/open", "Io.Dir.openFile", customary, OpenFifo, .{}) ++
     conformance.Case.allOnlyOnLinux(waiting.cases("terminal/read", "Io.File.readStreaming", contract, ReadTerminal, .{})))) ++
     waiting.cases("fifo/create", "Io.Dir.createFile", customary, CreateOverFifo, .{});
 
@@ -183,6 +189,52 @@ fn carriesLines(t: *Context) !void {
     t.expectBytes("the input up to Ctrl-D", "first\n", try wait.terminal.readToEnd(t));
     try wait.terminal.expectNext(t, "second\n");
     try wait.finish(t);
+}
+
+const an_hour: Io.Timeout = .{ .duration = .{ .raw = .fromSeconds(3600), .clock = .awake } };
+/// Linux gives either, depending on the side and on whether the read was waiting.
+const hung_up = [_]anyerror{ error.EndOfStream, error.InputOutput };
+
+fn readByte(t: *Context, file: Io.File, timeout: Io.Timeout) anyerror!void {
+    var byte: [1]u8 = undefined;
+    const read: Io.Operation = .{ .file_read_streaming = .{ .file = file, .data = &.{&byte} } };
+    _ = try (try if (timeout == .none) t.io.operate(read) else t.io.operateTimeout(read, timeout)).file_read_streaming;
+}
+
+fn hangUpWakesReader(t: *Context, timeout: Io.Timeout) !void {
+    const wait: ReadTerminal = try .init(t);
+    defer wait.terminal.close(t);
+    var reading = try t.startBlocked(readByte, .{ t, wait.terminal.file, timeout });
+    wait.master.close(t.plain);
+    t.expectAnyError(&hung_up, reading.await(t.io));
+}
+
+fn hangUpWakesWriter(t: *Context) !void {
+    const wait: ReadTerminal = try .init(t);
+    defer wait.terminal.close(t);
+    var writing = try t.startBlocked(Channel.End.writeAll, .{ wait.terminal, t, Channel.overfull(t) });
+    wait.master.close(t.plain);
+    t.expectAnyError(&.{ error.InputOutput, error.BrokenPipe }, writing.await(t.io));
+}
+
+fn afterHangUp(t: *Context) !void {
+    const wait: ReadTerminal = try .init(t);
+    defer wait.terminal.close(t);
+    wait.master.close(t.plain);
+    t.expectAnyError(&hung_up, readByte(t, wait.terminal.file, .none));
+    t.expectAnyError(&.{ error.InputOutput, error.BrokenPipe }, wait.terminal.writeAll(t, "x"));
+    _ = try wait.terminal.file.isTty(t.io);
+}
+
+/// The emulator's side reports a hang-up without ever being readable.
+fn programLeaves(t: *Context) !void {
+    const wait: ReadTerminal = try .init(t);
+    defer wait.master.close(t.io);
+    try wait.terminal.writeAll(t, "bye");
+    try Channel.End.expectNext(.{ .file = wait.master }, t, "bye");
+    var reading = try t.startBlocked(readByte, .{ t, wait.master, .none });
+    wait.terminal.close(t);
+    t.expectAnyError(&hung_up, reading.await(t.io));
 }
 
 fn controlling(t: *Context) !void {

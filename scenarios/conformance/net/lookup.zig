@@ -36,7 +36,16 @@ pub const cases = sandboxed(&.{
     contract("lookup/dns-search-gives-one-canonical-name", lookup, searchList).prepared(resolver("search invalid test")),
     customary("lookup/dns-ignores-a-wrong-id", lookup, answers).with(.{"forged.test"}).prepared(persistent),
     customary("lookup/dns-asks-again", "Io.net.HostName.ResolvConf.attempts", answers).with(.{"lossy.test"}).prepared(persistent),
-    contract("lookup/dns-silence-is-a-failure", errors, silence).prepared(resolver("options timeout:1 attempts:1")),
+    contract("lookup/dns-silence-is-a-failure", errors, silence).prepared(impatient),
+    contract("lookup/dns-server-failure-is-named", errors, serverFails).with(.{"failing.test"}).prepared(impatient),
+    customary("lookup/dns-refusal-is-a-failure", errors, serverFails).with(.{"refused.test"}).prepared(impatient),
+    customary("lookup/dns-asks-again-after-a-server-failure", lookup, answers).with(.{"shaky.test"}).prepared(persistent),
+    customary("lookup/dns-search-goes-on-after-a-server-failure", lookup, searchList).prepared(resolver("search broken test\noptions timeout:2 attempts:1")),
+    customary("lookup/dns-keeps-one-family-after-a-server-failure", lookup, oneFamilyFails).prepared(resolver("options timeout:2 attempts:1")),
+    customary("lookup/dns-passes-over-a-failing-server", "Io.net.HostName.ResolvConf", failingServerFirst).prepared(two_servers),
+    customary("lookup/dns-passes-over-an-absent-server", "Io.net.HostName.ResolvConf", answers).with(.{"both.test"}).prepared(two_servers),
+    customary("lookup/dns-follows-a-chain-of-aliases", lookup, longAnswer).with(.{"chain.test"}),
+    customary("lookup/dns-fetches-a-truncated-answer", lookup, longAnswer).with(.{"long.test"}),
     contract("lookup/waits-for-a-slow-consumer", lookup, slowConsumer).prepared(hosts(several)),
     contract("lookup/never-blocks-on-16-slots", lookup, sixteenSlots),
     customary("lookup/many-at-once", lookup, manyAtOnce),
@@ -61,6 +70,8 @@ const several = "10.1.0.1 box\n10.9.9.9 boxer\n10.1.0.2 other box\nfd00::7 box\n
 const one_listens = "127.0.0.2 box\n198.51.100.1 box\n127.0.0.3 box\n127.0.0.4 box\n";
 const persistent = resolver("options timeout:3 attempts:10");
 const patient = resolver("options timeout:30 attempts:1");
+const impatient = resolver("options timeout:1 attempts:1");
+const two_servers = configured("resolv.conf", "nameserver 127.0.0.2\nnameserver 127.0.0.1\noptions timeout:2 attempts:2\n");
 
 fn hosts(comptime text: []const u8) fn (*Context) anyerror!void {
     return configured("hosts", text);
@@ -227,6 +238,32 @@ fn silence(t: *Context) !void {
     const server: *NameServer = try .start(t);
     defer server.stop();
     t.expectError(error.NameServerFailure, find(t, "silent.test", .ip4));
+}
+
+/// A caller may try again after this error, but not after one that says that there is no such name.
+fn serverFails(t: *Context, name: []const u8) !void {
+    const server: *NameServer = try .start(t);
+    defer server.stop();
+    t.expectError(error.NameServerFailure, find(t, name, .ip4));
+}
+
+fn oneFamilyFails(t: *Context) !void {
+    const server: *NameServer = try .start(t);
+    defer server.stop();
+    try expectAddresses(t, "half.test", null, both[0..1]);
+}
+
+fn failingServerFirst(t: *Context) !void {
+    const broken: *NameServer = try .startBroken(t);
+    defer broken.stop();
+    try answers(t, "both.test");
+}
+
+fn longAnswer(t: *Context, name: []const u8) !void {
+    const server: *NameServer = try .start(t);
+    defer server.stop();
+    try expectAddresses(t, name, null, &both);
+    t.expectBytes("the canonical name", "both.test", (try find(t, name, .ip4)).canonical_name);
 }
 
 fn lookUpInto(t: *Context, name: []const u8, results: *Results) anyerror!void {

@@ -37,7 +37,7 @@ pub const cases = [_]Case{
     contract("udp/close-many-closes-each", "Io.net.Socket.closeMany", closeMany),
     contract("socket/pair-is-connected-or-declined", "Io.net.Socket.createPair", pair).with(.{false}),
     customary("socket/pair-fails-with-a-named-error", "Io.net.Socket.CreatePairError", pair).with(.{true}),
-    contract("socket/pair-heeds-pending-cancel", "Io.net.Socket.createPair", pairHeedsCancel),
+    contract("socket/pair-heeds-pending-cancel", "Io.net.Socket.createPair", pairHeedsCancel).revised(2),
     customary("tcp/outlives-the-close-of-a-copy", "Io.net.Stream.close", streamOutlivesCopy).with(.{.tcp}),
     customary("unix/outlives-the-close-of-a-copy", "Io.net.Stream.close", streamOutlivesCopy).with(.{.unix}),
     contract("unix/shutdown-wakes-accept", "Io.net.Server.AcceptError", wakesUnixAccept),
@@ -183,7 +183,12 @@ fn pair(t: *Context, must_name_error: bool) !void {
 }
 
 fn pairHeedsCancel(t: *Context) !void {
-    try t.expectCanceledBefore(net.Socket.createPair, .{ t.io, .{} });
+    try t.expectCanceledBefore(pairOrDecline, .{t.io});
+}
+
+/// A runtime that has no pairs may say so first, and leave the request for the next call.
+fn pairOrDecline(io: Io) !void {
+    _ = net.Socket.createPair(io, .{}) catch |err| return if (err == error.OperationUnsupported) io.checkCancel() else err;
 }
 
 fn streamOutlivesCopy(t: *Context, kind: Channel.Kind) !void {

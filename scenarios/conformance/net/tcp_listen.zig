@@ -42,7 +42,8 @@ pub const cases = [_]Case{
     contract("tcp/accept-needs-a-listener", "Io.net.Server.AcceptError", needsListener),
     customary("tcp/sockets-are-close-on-exec", "Io.net.Server.accept", closeOnExec).with(.{.ip4}),
     customary("tcp6/sockets-are-close-on-exec", "Io.net.Server.accept", closeOnExec).with(.{.ip6}),
-} ++ waiting.cases("tcp/accept", "Io.net.Server.accept", contract, Accept, .{});
+} ++ waiting.cases("tcp/accept", "Io.net.Server.accept", contract, Accept, .{}) ++
+    waiting.crowd("tcp/accept", "Io.net.Server.accept", contract, Accept, .{});
 
 const Accept = struct {
     server: net.Server,

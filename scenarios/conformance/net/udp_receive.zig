@@ -43,7 +43,8 @@ pub const cases = [_]Case{
     customary("udp/timeouts-leak-nothing", timed, timeoutsLeakNothing),
     customary("udp/works-on-descriptors-past-1024", "Io.net.Socket.receiveTimeout", highDatagrams),
 } ++ waiting.cases("udp/receive", receive, contract, Receive, .{Io.Timeout.none}) ++
-    waiting.cases("udp/timed-receive", timed, contract, Receive, .{an_hour});
+    waiting.cases("udp/timed-receive", timed, contract, Receive, .{an_hour}) ++
+    waiting.crowd("udp/timed-receive", timed, contract, Receive, .{an_hour});
 
 const an_hour: Io.Timeout = .{ .duration = .{ .raw = .fromSeconds(3600), .clock = .awake } };
 

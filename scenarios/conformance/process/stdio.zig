@@ -20,7 +20,7 @@ const stdio = "process.SpawnOptions.StdIo.";
 pub const cases = scene.around(&.{
     contract("stdio/inherits-each-stream", stdio ++ "inherit", connects).with(.{.inherit}).prepared(withOwnStdin).onlyOnLinux(),
     contract("stdio/ignores-each-stream", stdio ++ "ignore", connects).with(.{.ignore}).prepared(withOwnStdin).onlyOnLinux(),
-    contract("stdio/closes-each-stream", stdio ++ "close", connects).with(.{.close}).prepared(withOwnStdin).onlyOnLinux(),
+    contract("stdio/closes-each-stream", stdio ++ "close", connects).with(.{.close}).revised(2).prepared(withOwnStdin).onlyOnLinux(),
     contract("stdio/takes-a-file-for-each-stream", stdio ++ "file", connects).with(.{.file}).prepared(withOwnStdin).onlyOnLinux(),
     contract("stdio/pipes-each-stream", stdio ++ "pipe", connects).with(.{.pipe}).prepared(withOwnStdin).onlyOnLinux(),
     contract("stdio/ignored-streams-can-be-used", stdio ++ "ignore", ignoredStreamsWork),
@@ -51,6 +51,12 @@ fn withOwnStdin(t: *Context) !void {
 fn target(t: *Context, pid: std.posix.pid_t, handle: std.posix.fd_t) []const u8 {
     var buffer: [Io.Dir.max_path_bytes]u8 = undefined;
     return scene.print(t, "{s}", .{buffer[0 .. t.dir.readLink(t.plain, scene.print(t, "/proc/{d}/fd/{d}", .{ pid, handle }), &buffer) catch 0]});
+}
+
+/// Under the free number, the child opens its directory, and for a moment each shared library.
+fn isClosed(t: *Context, child: process.Child, handle: std.posix.fd_t) bool {
+    const found = target(t, child.id.?, handle);
+    return found.len == 0 or (t.dir.statFile(t.plain, found, .{}) catch return false).kind == .directory;
 }
 
 fn hasBegun(t: *Context, child: process.Child) bool {
@@ -84,8 +90,7 @@ fn connects(t: *Context, how: std.meta.Tag(process.SpawnOptions.StdIo)) !void {
             .ignore => t.expectBytes(name, "/dev/null", found),
             .file => t.expectBytes(name, scene.absolute(t, "file"), found),
             .pipe => t.expectBytes(name, target(t, own, @field(child, name).?.handle), found),
-            // The child may have opened its directory under the free number.
-            .close => t.expect(found.len == 0 or scene.stat(t, found).kind == .directory, name ++ " is open: {s}", .{found}),
+            .close => t.eventually("the child's " ++ name ++ " was closed", isClosed, .{ t, child, number }),
         }
         for (0..3) |other| if (other != number) t.expectBytes("another stream", target(t, own, @intCast(other)), target(t, child.id.?, @intCast(other)));
     }

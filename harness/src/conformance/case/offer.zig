@@ -12,6 +12,8 @@ pub const Feature = enum {
     processes,
     /// `concurrent`, `Group.concurrent`, `Batch.awaitConcurrent`, and calls from other threads.
     concurrency,
+    /// More than one thread runs tasks. A runtime that describes one thread leaves this out.
+    parallelism,
     /// Handles are the kernel's descriptors, and paths are the host's.
     real_handles,
     /// The clocks are the host's.

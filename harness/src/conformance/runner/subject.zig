@@ -34,8 +34,8 @@ pub const Process = struct {
 /// gone, so it survives a crash and needs no descriptor, which a case might close or count.
 pub const Record = struct {
     phase: Attempt.Phase = .preparing,
-    /// Taken by the first thread to conclude.
-    claimed: std.atomic.Value(bool) = .init(false),
+    /// The process of the first thread to conclude.
+    claimant: std.atomic.Value(std.posix.pid_t) = .init(0),
     outcome: ?Attempt.Outcome = null,
     message: Text(1024) = .{},
     passing_status: ?u8 = null,
@@ -60,7 +60,7 @@ pub const Record = struct {
     /// Returns false if another thread has concluded first.
     fn conclude(r: *Record, outcome: Attempt.Outcome, message: []const u8) bool {
         // Only the exchange matters; the keeper reads after the process has ended.
-        if (r.claimed.swap(true, .monotonic)) return false;
+        if (r.claimant.cmpxchgStrong(0, std.posix.system.getpid(), .monotonic, .monotonic) != null) return false;
         r.message.set(message);
         r.outcome = outcome;
         return true;
@@ -157,12 +157,7 @@ pub fn runBody(process: Process, request: Attempt.Request, shared: ?*Record, bod
     runtime_seed = std.hash.Wyhash.hash(request.seed, body.name);
     prng = .init(runtime_seed);
     var t = context(process, request.threads) catch |err| conclude(.fail, @errorName(err));
-    if (body.prepare) |prepare| {
-        prepare(&t) catch |err| t.fail("preparing the case gave error.{t}", .{err});
-        // A handle from before a change of mount namespace would still see the old mounts.
-        t.dir.close(t.plain);
-        t.dir = Io.Dir.cwd().openDir(t.plain, ".", .{ .iterate = true }) catch |err| conclude(.fail, @errorName(err));
-    }
+    if (body.prepare) |prepare| prepare(&t) catch |err| t.fail("preparing the case gave error.{t}", .{err});
     const before: Context.Usage = .measure(&heap);
     var work: CaseWork = .{ .t = &t, .body = body.run, .request = request };
     onRuntime(&t, body.start, &work, CaseWork.run);
@@ -181,6 +176,7 @@ const CaseWork = struct {
         if (record.phase != .starting) t.fail("the adapter called job.run twice", .{});
         record.phase = .running;
         t.io = record.trace.wrap(io);
+        if ((record.threads orelse t.threads) < 2) iobench.conformance.offer.left_out.insert(.parallelism);
         if (work.request.work == .case) iobench.conformance.stand_in.enter(t);
         if (work.body) |body| body(t) catch |err| {
             if (trace_failures) if (@errorReturnTrace()) |trace| std.debug.dumpErrorReturnTrace(trace);
@@ -287,9 +283,10 @@ fn notOffered(name: []const u8) noreturn {
     std.process.exit(0);
 }
 
-/// The thread that concluded first ends the process.
+/// The thread that concluded first ends the process, unless it was in a child that the runtime forked.
 fn awaitEnd() noreturn {
-    while (true) std.Thread.yield() catch {};
+    if (record.claimant.load(.monotonic) != std.posix.system.getpid()) std.process.exit(Program.failure_status);
+    while (true) _ = std.posix.poll(&.{}, -1) catch {};
 }
 
 fn expectExit(status: u8) void {

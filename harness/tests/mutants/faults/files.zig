@@ -206,3 +206,39 @@ pub const sync_refuses_a_directory = struct {
         return if (stat.kind == .directory) error.AccessDenied else file.sync(real.io);
     }
 };
+
+/// A read waits for input alone, so a terminal that has hung up without any never wakes it.
+pub const hang_up_is_not_readable = struct {
+    pub fn fileReadStreaming(read: Io.Operation.FileReadStreaming) !usize {
+        while (true) return real.fileReadStreaming(read) catch |err| {
+            if (err != error.InputOutput) return err;
+            try real.io.sleep(.fromSeconds(3600), .awake);
+            continue;
+        };
+    }
+};
+
+/// The EIO of a terminal that has hung up is missing from the table of errors of a write.
+pub const hang_up_write_is_unexpected = struct {
+    pub fn fileWriteStreaming(write: Io.Operation.FileWriteStreaming) !usize {
+        return real.fileWriteStreaming(write) catch |err| if (err == error.InputOutput) error.Unexpected else err;
+    }
+};
+
+/// Descriptor 0 stands for "none", so it is never closed.
+pub const descriptor_zero_is_not_closed = struct {
+    pub fn fileClose(files: []const File) void {
+        for (files) |file| if (file.handle != 0) file.close(real.io);
+    }
+};
+
+/// Waiting for a lock takes one of a pool's 128 threads, and further calls queue for those.
+pub const locks_wait_in_a_pool_of_128 = struct {
+    var pool: Io.Semaphore = .{ .permits = 128 };
+
+    pub fn fileLock(file: File, lock: File.Lock) !void {
+        try pool.wait(real.io);
+        defer pool.post(real.io);
+        return file.lock(real.io, lock);
+    }
+};

@@ -103,3 +103,49 @@ pub const long_timeouts_fire_late = struct {
         return real.io.futexWaitTimeout(u32, ptr, expected, changed);
     }
 };
+
+/// A waiter that is woken and finds the value unchanged waits again, for its whole timeout.
+pub const stray_wake_restarts_the_timeout = struct {
+    pub fn futexWait(ptr: *const u32, expected: u32, timeout: Io.Timeout) !void {
+        if (timeout != .duration) return real.io.futexWaitTimeout(u32, ptr, expected, timeout);
+        while (true) {
+            const end: Io.Clock.Timestamp = .fromNow(real.io, timeout.duration);
+            try real.io.futexWaitTimeout(u32, ptr, expected, timeout);
+            if (@atomicLoad(u32, ptr, .seq_cst) != expected or end.durationFromNow(real.io).raw.nanoseconds <= 0) return;
+        }
+    }
+};
+
+/// A wake is only noted, and is delivered when the waker next waits or sleeps.
+pub const wake_waits_for_the_waker = struct {
+    threadlocal var noted: ?*const u32 = null;
+
+    fn deliver() void {
+        if (noted) |ptr| real.io.futexWake(u32, ptr, std.math.maxInt(u32));
+        noted = null;
+    }
+    pub fn futexWake(ptr: *const u32, max_waiters: u32) void {
+        deliver();
+        if (real.runs_tasks and max_waiters > 1) noted = ptr else real.io.futexWake(u32, ptr, max_waiters);
+    }
+    pub fn futexWait(ptr: *const u32, expected: u32, timeout: Io.Timeout) !void {
+        deliver();
+        return real.io.futexWaitTimeout(u32, ptr, expected, timeout);
+    }
+    pub fn sleep(timeout: Io.Timeout) !void {
+        deliver();
+        return timeout.sleep(real.io);
+    }
+    pub fn await(future: *Io.AnyFuture, result: []u8, alignment: std.mem.Alignment) void {
+        deliver();
+        real.call(.await, .{ future, result, alignment });
+    }
+    pub fn cancel(future: *Io.AnyFuture, result: []u8, alignment: std.mem.Alignment) void {
+        deliver();
+        real.call(.cancel, .{ future, result, alignment });
+    }
+    pub fn groupAwait(group: *Io.Group, token: *anyopaque) !void {
+        deliver();
+        return real.call(.groupAwait, .{ group, token });
+    }
+};

@@ -40,3 +40,10 @@ pub const long_names_are_unknown = struct {
         return error.UnknownHostName;
     }
 };
+
+/// A name server's failure is reported as a name that does not exist.
+pub const server_failure_is_unknown_name = struct {
+    pub fn netLookup(name: HostName, results: *Results, options: HostName.LookupOptions) !void {
+        return name.lookup(real.io, results, options) catch |err| if (err == error.NameServerFailure) error.UnknownHostName else err;
+    }
+};

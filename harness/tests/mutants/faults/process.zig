@@ -147,3 +147,13 @@ pub const random_repeats_after_4_mib = struct {
         }
     }
 };
+
+/// A child starts with the default action for SIGHUP, even under `nohup`.
+pub const ignored_signals_are_reset = struct {
+    pub fn processSpawn(options: SpawnOptions) !Child {
+        var before: std.posix.Sigaction = undefined;
+        std.posix.sigaction(.HUP, &.{ .handler = .{ .handler = std.posix.SIG.DFL }, .mask = std.posix.sigemptyset(), .flags = 0 }, &before);
+        defer std.posix.sigaction(.HUP, &before, null);
+        return std.process.spawn(real.io, options);
+    }
+};

@@ -142,3 +142,45 @@ pub const listen_removes_stale_socket = struct {
         return linux.errno(linux.connect(probe, &name, @sizeOf(linux.sockaddr.un))) != .CONNREFUSED;
     }
 };
+
+/// A connection that timed out is taken for one that was closed.
+pub const timed_out_read_is_the_end = struct {
+    pub fn netRead(socket: Handle, data: [][]u8) !usize {
+        return real.netRead(socket, data) catch |err| if (isTimedOut(err)) 0 else err;
+    }
+};
+
+/// ETIMEDOUT is missing from the table of errors of a read.
+pub const timed_out_read_is_unexpected = struct {
+    pub fn netRead(socket: Handle, data: [][]u8) !usize {
+        return real.netRead(socket, data) catch |err| if (isTimedOut(err)) error.Unexpected else err;
+    }
+};
+
+fn isTimedOut(err: anyerror) bool {
+    return err == error.Timeout or err == error.ConnectionTimedOut;
+}
+
+/// The kernel's own timeout of a connect is taken for a refusal.
+pub const timed_out_connect_is_refused = struct {
+    pub fn netConnectIp(address: *const net.IpAddress, options: net.IpAddress.ConnectOptions) !net.Socket {
+        return real.call(.netConnectIp, .{ address, options }) catch |err| if (err == error.Timeout) error.ConnectionRefused else err;
+    }
+};
+
+/// Every message is taken to have a sender, which one from a stream does not.
+pub const receive_needs_a_sender = struct {
+    pub fn netReceive(receive: Io.Operation.NetReceive) !Io.Operation.NetReceive.Result {
+        return if (real.isUnix(receive.socket_handle)) .{ error.Unexpected, 0 } else real.netReceive(receive);
+    }
+};
+
+/// Readers wait in a table of 256, and one more fails.
+pub const at_most_256_readers = struct {
+    var waiting: std.atomic.Value(u32) = .init(0);
+
+    pub fn netRead(socket: Handle, data: [][]u8) !usize {
+        defer _ = waiting.fetchSub(1, .monotonic);
+        return if (waiting.fetchAdd(1, .monotonic) >= 256) error.SystemResources else real.netRead(socket, data);
+    }
+};
