@@ -19,14 +19,19 @@ _NAME = "iobench_project"
 _FINGERPRINT = zlib.crc32(_NAME.encode()) << 32 | 1
 
 
-def project_dir(runtime: RuntimeSource) -> Path:
-    """The runtime's project. It is named by its content, so it never changes once written."""
+def project_dir(runtime: RuntimeSource, library: Package | None = None) -> Path:
+    """The runtime's project, which can also build the tests of `library`.
+
+    It is named by its content, so it never changes once written.
+    """
     packages = {f"package{index}": package for index, package in enumerate(runtime.packages)}
     folders = {key: package.path for key, package in packages.items()}
+    folders |= {"library": library.path} if library else {}
     files = {
         "build.zig": (zig_package_dir() / "harness/src/build/project.zig").read_text("utf-8"),
         "build.zig.zon": to_zon(_project_manifest({"iobench": zig_package_dir(), **folders})),
         "packages.zon": to_zon([_describe(key, package) for key, package in packages.items()]),
+        "library.zon": to_zon([_describe("library", library)] if library else []),
         "options.zon": to_zon(runtime.options),
     }
 

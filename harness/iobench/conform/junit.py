@@ -15,8 +15,8 @@ from iobench_analysis.results.text import gist, printable
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-def write_junit(path: Path, runs: Sequence[SuiteRun], record: Run) -> None:
-    root = Element("testsuites", name="iobench conform")
+def write_junit(path: Path, runs: Sequence[SuiteRun], record: Run, subcommand: str) -> None:
+    root = Element("testsuites", name=f"iobench {subcommand}")
     root.extend([_suite(run, record) for run in runs])
     _add_totals(root)
     indent(root)
@@ -61,6 +61,7 @@ def _case(record: Case, as_expected: bool) -> Element:
     )
     lines = [
         message,
+        *map(str, stacks if isinstance(stacks := record.details.get("stacks"), list) else ()),
         record.fault,
         record.cites,
         expectation,

@@ -30,9 +30,16 @@ class Outputs:
 def run_and_record(
     runtimes: Sequence[RuntimeSource], settings: Settings, outputs: Outputs
 ) -> list[SuiteRun]:
-    _check_files(runtimes, settings, outputs)
+    if settings.write_expect and len(runtimes) > 1:
+        raise InputError("--write-expect writes one runtime's file. Name one with --runtime.")
+    check_files(runtimes, settings, outputs)
     with terminal.building([runtime.name for runtime in runtimes]):
         runs = prepare_runs(runtimes, settings)
+    record_runs(runs, settings, outputs)
+    return runs
+
+
+def record_runs(runs: Sequence[SuiteRun], settings: Settings, outputs: Outputs) -> None:
     infos = {run.runtime.name: run.info for run in runs}
     record = new_run(infos, settings.seed, Path(tempfile.gettempdir()), _notes(runs))
     for note in record.notes:
@@ -43,23 +50,20 @@ def run_and_record(
             for run in runs:
                 for case in terminal.with_progress(run):
                     writer.write(case)
-                if run.faults:
+                if run.revises():
                     writer.revise(case for each in runs for case in each.cases)
         finally:
             count = counted(sum(len(run.cases) for run in runs), "finished case")
             terminal.notice(f"Wrote {count} to {outputs.results}.")
     if outputs.junit:
-        write_junit(outputs.junit, runs, writer.run)
+        write_junit(outputs.junit, runs, writer.run, settings.subcommand)
     if outputs.repro:
         count = counted(repro.write_programs(outputs.repro, runs, settings), "program")
         terminal.notice(f"Wrote {count} to {outputs.repro}, one for each fault.")
-    return runs
 
 
-def _check_files(runtimes: Sequence[RuntimeSource], settings: Settings, outputs: Outputs) -> None:
+def check_files(runtimes: Sequence[RuntimeSource], settings: Settings, outputs: Outputs) -> None:
     """Finds out before the builds what would otherwise lose the run's results, or a user's file."""
-    if settings.write_expect and len(runtimes) > 1:
-        raise InputError("--write-expect writes one runtime's file. Name one with --runtime.")
     if settings.expect and not os.path.exists(settings.expect):
         raise InputError(f"{settings.expect}: no such file. To create it, use --write-expect.")
     check_writable(outputs.results, "--out", if_exists="append" if outputs.append else "refuse")

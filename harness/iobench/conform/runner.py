@@ -1,7 +1,7 @@
 """Runs a built conformance runner, and reads the lines that it prints with `--json`."""
 
 import subprocess
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -34,6 +34,17 @@ class NoStart(BaseModel):
     output: str
 
 
+class Marks(BaseModel):
+    used_io: bool
+    own_threaded: bool
+
+
+class Frame(BaseModel):
+    function: str
+    file: str
+    line: int
+
+
 class Finished(BaseModel):
     kind: Literal["case"]
     case: str
@@ -54,6 +65,12 @@ class Finished(BaseModel):
     reached: list[str]
     calls: list[str]
     unfinished: list[str]
+    seed: int
+    marks: Marks
+    stacks: list[list[Frame]]
+    """Only for a library's tests: where it failed, or after a timeout where each thread was."""
+    tasks: list[list[Frame]]
+    """The same for each task that was inside a call to the `Io`."""
 
 
 class Fault(BaseModel):
@@ -88,10 +105,11 @@ Event = Start | NoStart | Listed | Finished | Fault | Outdated | End
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])
 
 
-def events(executable: Path, arguments: Sequence[str]) -> Generator[Event, None, None]:
+def events(executable: Path, arguments: Sequence[str], env: Mapping[str, str] | None = None) -> Generator[Event, None, None]:
     """Yields events as they come. Closing the generator ends the runner, and so its cases."""
     with subprocess.Popen(
         [executable, "--json", *arguments],
+        env=env,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,  # Not a temporary file: the error may be that TMPDIR is full.

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from iobench.build.programs import Mode
 from iobench.build.runtime import RuntimeSource
@@ -11,6 +12,8 @@ from iobench.build.runtime import RuntimeSource
 
 @dataclass(frozen=True)
 class Settings:
+    subcommand: ClassVar[str] = "conform"
+
     cases: Sequence[str] = ()
     """Names, areas or patterns. Empty for all cases."""
     mode: Mode = "debug"
@@ -50,14 +53,18 @@ class Settings:
             *(f"--{name}" for name, is_on in flags.items() if is_on),
         ]
 
+    def subject(self) -> list[str]:
+        """The words of the command that say where the cases come from."""
+        return []
+
     def command(self, runtime: RuntimeSource) -> str:
         """The start of the command that runs a case again, as this run did."""
-        words = ["iobench", "conform", "--runtime", runtime.spec]
+        words = ["iobench", self.subcommand, *self.subject(), "--runtime", runtime.spec]
         for flag, value, default in (
             ("--zig", self.zig, None),
             ("--mode", self.mode, Settings.mode),
             ("--threads", self.threads, Settings.threads),
-            ("--time-limit", self.time_limit_s, Settings.time_limit_s),
+            ("--time-limit", self.time_limit_s, type(self).time_limit_s),
             ("--expect", self.expect, None),
         ):
             words += [] if value == default else [flag, str(value)]

@@ -8,6 +8,7 @@ const Build = std.Build;
 const Module = Build.Module;
 const zig_version = @import("zig_version.zig");
 
+pub const Library = @import("Library.zig");
 pub const layouts = @import("layouts.zig");
 
 pub const Program = enum { worker, conformance };
@@ -83,6 +84,11 @@ pub fn createRoot(b: *Build, package: *Build, options: Options) *Module {
         },
     }
     return root;
+}
+
+/// Makes `runner`, the root of a conformance runner, take a library's tests for its cases.
+pub fn takeTestsForCases(b: *Build, package: *Build, runner: *Module) void {
+    runner.addImport("cases", createClient(b, package, package.path("harness/src/library/cases.zig")));
 }
 
 /// A module that imports `iobench`, and takes its target and mode from the program's root.

@@ -1,6 +1,6 @@
 //! The `build.zig` of every project that the `iobench` command generates in its cache. It is
-//! copied unchanged. What a user wrote arrives as data, in `packages.zon`, `options.zon` and
-//! `-D` options, so none of it can become code.
+//! copied unchanged. What a user wrote arrives as data, in `packages.zon`, `library.zon`,
+//! `options.zon` and `-D` options, so none of it can become code.
 
 const std = @import("std");
 const Build = std.Build;
@@ -37,24 +37,41 @@ pub fn build(b: *Build) !void {
         .optimize = optimize,
         .strip = b.option(bool, "strip", "Leave out debug information").?,
     });
+    const zig_lib = b.option(Build.LazyPath, "zig-lib", "For a library's tests: the private copy of Zig's library folder");
+    if (zig_lib != null) programs.takeTestsForCases(b, harness, executable.root_module);
     try imposeMode(b, executable.root_module, optimize);
 
     // Zig's cache names an output by its inputs, so a later build never replaces a program that
     // another run is using, as an install step would. The NUL parts the path from whatever a
     // package's build script printed.
     const print_path = b.addSystemCommand(&.{ "printf", "\\0%s" });
-    if (b.option([]const []const u8, "layout", "A seed for the order of functions")) |seeds| {
+    if (zig_lib) |folder| {
+        var library: programs.Library = .{ .b = b, .harness = harness, .runner = executable.root_module, .zig_lib = folder, .description = print_path };
+        try addTests(b, &library, optimize);
+    } else if (b.option([]const []const u8, "layout", "A seed for the order of functions")) |seeds| {
         for (try programs.layouts.link(b, executable.root_module, seeds)) |each| print_path.addFileArg(each);
     } else print_path.addFileArg(executable.getEmittedBin());
+    print_path.setCwd(b.path(""));
     print_path.stdio = .inherit;
     b.default_step.dependOn(&print_path.step);
 }
 
-fn importPackage(b: *Build, comptime package: anytype, imports: *Imports) !void {
+fn addTests(b: *Build, library: *programs.Library, optimize: std.builtin.OptimizeMode) !void {
+    if (b.option(Build.LazyPath, "test-file", "A file with tests")) |file| library.addFile(file, optimize);
+    const step = b.option([]const u8, "test-step", "The step of the library's build that runs tests");
+    inline for (@import("library.zon")) |package| try library.addStep(try configure(b, package), step.?);
+}
+
+fn configure(b: *Build, comptime package: anytype) !*Build {
     const builder = b.dependency(package.dependency, arguments(package.options)).builder;
     if (builder.invalid_user_input) {
         fatal("package '{s}' refused a build option; it has: {s}", .{ package.name, try optionNames(builder) });
     }
+    return builder;
+}
+
+fn importPackage(b: *Build, comptime package: anytype, imports: *Imports) !void {
+    const builder = try configure(b, package);
     const exported = builder.modules.keys();
     if (exported.len == 0) {
         fatal("package '{s}' exports no module; its build.zig must call b.addModule", .{package.name});

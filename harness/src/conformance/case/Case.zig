@@ -37,6 +37,8 @@ pub const Shutdown = enum {
     like_empty_run,
     /// The same, whatever a run with no work leaves.
     clean,
+    /// As `like_empty_run`, for the heap alone. `zig test` checks no more.
+    heap_only,
     unchecked,
 };
 

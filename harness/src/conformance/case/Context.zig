@@ -38,6 +38,8 @@ environ: std.process.Environ,
 heap: *Heap,
 /// The absolute path of the runner.
 executable: []const u8,
+/// The case's place in the suite.
+case_index: usize = 0,
 /// The runner's side.
 runner: struct {
     conclude: *const fn (Ending, message: []const u8) noreturn,
@@ -45,7 +47,17 @@ runner: struct {
     allow_stack_traces: *const fn () void,
     /// Set by a case that makes tasks race.
     races: *bool,
+    marks: ?*Marks = null,
+    /// Takes the return addresses of the place where the case failed.
+    note_stack: ?*const fn ([]const usize) void = null,
 },
+
+/// What a library's test did.
+pub const Marks = struct {
+    used_io: bool = false,
+    /// It started a `Threaded` of its own, which is not the runtime under test.
+    own_threaded: bool = false,
+};
 
 pub const Ending = enum { pass, fail, unsupported, skipped };
 

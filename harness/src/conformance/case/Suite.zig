@@ -12,6 +12,18 @@ const Suite = @This();
 rules: []const Rule,
 cases: []const Entry,
 programs: []const Program,
+/// Set where the cases are a library's own tests.
+library: ?Library = null,
+
+/// One test program of a library, on one runtime.
+pub const Library = struct {
+    /// What the name of each of its cases begins with.
+    prefix: []const u8,
+    /// What `runtime=` in an expectations file calls the runtime.
+    runtime: []const u8,
+    /// False if the library's build has filtered out some tests.
+    is_complete: bool,
+};
 
 /// A `Case` as the runner sees it.
 pub const Entry = struct {

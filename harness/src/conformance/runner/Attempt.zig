@@ -1,6 +1,7 @@
 //! One run of one case: what the runner asks of a keeper, and what it gets back. Both travel as JSON.
 
 const std = @import("std");
+const Marks = @import("iobench").conformance.Context.Marks;
 const Trace = @import("Trace.zig");
 const Stack = @import("stacks.zig").Stack;
 const Attempt = @This();
@@ -19,6 +20,9 @@ left: Resources = .{},
 trace: Trace.Evidence = .{},
 /// Where the case failed or crashed. After a timeout, where each thread was.
 stacks: []const Stack = &.{},
+/// After a timeout, where each task that was inside a call to the `Io` had made that call.
+tasks: []const Stack = &.{},
+marks: Marks = .{},
 /// What the case needed and the `Io` leaves out. The outcome is then `skipped`.
 not_offered: ?[]const u8 = null,
 /// Whether the case makes tasks race, so that a fault may show only now and then.

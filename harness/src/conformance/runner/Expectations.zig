@@ -8,11 +8,16 @@
 //! A case without a line is expected to pass. `flaky` permits any outcome. A case's own line comes
 //! before patterns and rules. A line with `mode=fast` holds in that build mode alone, in place of a
 //! line without a mode. A line that starts with `fuzz/` is for the fuzzer's findings.
+//!
+//! A library's tests can have any name, and one file serves every runtime:
+//!
+//!     "test/mine/root.test.reads a line"  fail  runtime=chaos  # It comes before a line for all.
 
 const std = @import("std");
 const Allocator = std.mem.Allocator;
 const Build = @import("Build.zig");
 const Complaint = @import("Complaint.zig");
+const Library = @import("iobench").conformance.Suite.Library;
 const Outcome = @import("Attempt.zig").Outcome;
 const explain = @import("host.zig").explain;
 const makePrintable = @import("text.zig").makePrintable;
@@ -33,11 +38,12 @@ pub const Catalog = struct {
     ruleOf: *const fn (case: usize) []const u8,
     /// False in the fuzzer, which reads the same file and does not have the cases.
     is_complete: bool = true,
+    library: ?Library = null,
 };
 
 pub const Line = struct {
     text: []const u8,
-    /// Null for a comment or a blank line.
+    /// Null for a comment, a blank line, or a line for another runtime or test program.
     entry: ?Entry,
 };
 
@@ -53,6 +59,8 @@ pub const Entry = struct {
     zig: []const u8 = "",
     /// Null for every mode that has no line of its own.
     mode: ?Build.Mode = null,
+    /// Empty for every runtime.
+    runtime: []const u8 = "",
     reason: []const u8,
     /// Counted from 1.
     line: usize = 0,
@@ -90,8 +98,10 @@ pub fn find(expectations: Expectations, case: usize, build: Build) ?Entry {
 /// As if the line `removed` were not there.
 fn findExcept(expectations: Expectations, case: usize, build: Build, removed: usize) ?Entry {
     var rule: ?[]const u8 = null;
-    for ([_]bool{ true, false }) |is_own| for ([_]?Build.Mode{ build.mode, null }) |mode| for (expectations.lines) |line| {
+    const both = [_]bool{ true, false };
+    for (both) |is_own| for (both[@intFromBool(expectations.catalog.library == null)..]) |names_runtime| for ([_]?Build.Mode{ build.mode, null }) |mode| for (expectations.lines) |line| {
         const entry = line.entry orelse continue;
+        if ((entry.runtime.len > 0) != names_runtime) continue;
         if ((entry.case != null) != is_own or entry.mode != mode or entry.line == removed or !covers(entry.zig, build.zig)) continue;
         if (is_own) {
             if (entry.case == case) return entry;
@@ -184,20 +194,37 @@ fn decode(arena: Allocator, bytes: []const u8) ![]const u8 {
 const separators = " \t|,\u{feff}\u{a0}";
 
 fn parseLine(row: []const u8, catalog: Catalog, earlier: []const Line, complaint: *Complaint) !?Entry {
-    const data, const comment = std.mem.cutScalar(u8, row, '#') orelse .{ row, "" };
-    var words = std.mem.tokenizeAny(u8, try std.ascii.allocLowerString(complaint.arena, data), separators);
-    const name = words.next() orelse return null;
+    const literal, const rest = try cutLiteral(row, complaint);
+    const data, const comment = std.mem.cutScalar(u8, rest, '#') orelse .{ rest, "" };
+    var words = std.mem.tokenizeAny(u8, data, separators);
+    const written = literal orelse words.next() orelse return null;
+    const name = if (catalog.library == null) try std.ascii.allocLowerString(complaint.arena, written) else written;
     const reason = try makePrintable(complaint.arena, std.mem.trim(u8, comment, " \t"));
     var entry: Entry = .{ .subject = name, .case = try parseSubject(name, catalog, complaint), .outcomes = .{}, .reason = reason, .line = earlier.len + 1 };
-    while (words.next()) |word| try parseWord(&entry, word, complaint);
+    while (words.next()) |word| try parseWord(&entry, try std.ascii.allocLowerString(complaint.arena, word), catalog, complaint);
     if (entry.outcomes.count() == 0 and !entry.racy) return complaint.raise("'{s}' has no outcome. Write: {s} fail  # the reason", .{ name, name });
     if (entry.reason.len == 0) return complaint.raise("'{s}' has no reason. Add one after a '#'.", .{name});
+    if (catalog.library) |library| {
+        if (entry.runtime.len > 0 and !std.ascii.eqlIgnoreCase(entry.runtime, library.runtime)) return null;
+    }
     for (earlier) |line| {
         const other = line.entry orelse continue;
-        if (std.mem.eql(u8, other.subject, name) and other.mode == entry.mode and (covers(other.zig, entry.zig) or covers(entry.zig, other.zig)))
+        if (std.mem.eql(u8, other.subject, name) and other.mode == entry.mode and other.runtime.len == entry.runtime.len and (covers(other.zig, entry.zig) or covers(entry.zig, other.zig)))
             return complaint.raise("'{s}' is on line {d} already. Keep one, or give each its own zig= or mode=.", .{ name, other.line });
     }
     return entry;
+}
+
+/// The name in double quotes that a line may begin with, and the rest of the line.
+fn cutLiteral(row: []const u8, complaint: *Complaint) !struct { ?[]const u8, []const u8 } {
+    const text = std.mem.trimStart(u8, row, separators);
+    if (!std.mem.startsWith(u8, text, "\"")) return .{ null, row };
+    var end: usize = 1;
+    while (end < text.len and text[end] != '"') end += if (text[end] == '\\') 2 else 1;
+    if (end >= text.len) return complaint.raise("the name has no closing quote.", .{});
+    const name = std.zig.string_literal.parseAlloc(complaint.arena, text[0 .. end + 1]) catch
+        return complaint.raise("the name is not a Zig string. Write a backslash as \\\\.", .{});
+    return .{ name, text[end + 1 ..] };
 }
 
 /// The index of the case, or null for a pattern, an area or a rule.
@@ -209,10 +236,14 @@ fn parseSubject(name: []const u8, catalog: Catalog, complaint: *Complaint) !?usi
     }
     for (catalog.cases, 0..) |case, index| if (std.mem.eql(u8, case, name)) return index;
     for (catalog.cases) |case| if (names.matches(name, case)) return null;
+    if (catalog.library) |library| {
+        const is_this_programs = std.mem.startsWith(u8, name, library.prefix);
+        if (if (is_this_programs) !library.is_complete else std.mem.startsWith(u8, name, "test/") or std.mem.startsWith(u8, name, "*")) return null;
+    }
     return complaint.raise("there is no case '{f}'.{f}", .{ quoted(name), names.Suggestion{ .typed = name, .candidates = catalog.cases } });
 }
 
-fn parseWord(entry: *Entry, word: []const u8, complaint: *Complaint) !void {
+fn parseWord(entry: *Entry, word: []const u8, catalog: Catalog, complaint: *Complaint) !void {
     if (std.mem.cutPrefix(u8, word, "zig=")) |version| {
         if (entry.zig.len != 0) return complaint.raise("a line takes one zig=VERSION. Give each version a line.", .{});
         _ = std.SemanticVersion.parse(version) catch std.SemanticVersion.parse(try std.mem.concat(complaint.arena, u8, &.{ version, ".0" })) catch
@@ -222,6 +253,9 @@ fn parseWord(entry: *Entry, word: []const u8, complaint: *Complaint) !void {
         if (entry.mode != null) return complaint.raise("a line takes one mode=MODE. Give each mode a line.", .{});
         entry.mode = std.meta.stringToEnum(Build.Mode, mode) orelse
             return complaint.raise("'{f}' is not a build mode: debug, safe, fast or small.", .{quoted(mode)});
+    } else if (if (catalog.library != null) std.mem.cutPrefix(u8, word, "runtime=") else null) |runtime| {
+        if (entry.runtime.len != 0 or runtime.len == 0) return complaint.raise("a line takes one runtime=NAME. Give each runtime a line.", .{});
+        entry.runtime = runtime;
     } else if (std.mem.eql(u8, word, "racy")) {
         entry.racy = true;
     } else entry.outcomes.insert(std.meta.stringToEnum(Outcome, word) orelse return complaint.raise(
@@ -240,7 +274,7 @@ fn quoted(word: []const u8) @TypeOf(std.zig.fmtString("")) {
 pub fn write(old: Expectations, w: *std.Io.Writer, build: Build, observations: []const Observation, racy_rules: []const []const u8) !void {
     if (old.lines.len == 0) try w.writeAll("# Cases that are known not to pass: CASE OUTCOME [zig=VERSION] [mode=MODE] # REASON\n");
     for (old.lines) |line| {
-        if (line.entry != null and old.isOutdated(line.entry.?, build, observations)) continue;
+        if (line.entry != null and old.mayChange(line.entry.?) and old.isOutdated(line.entry.?, build, observations)) continue;
         var entry, const seen = old.contradiction(line, build, observations) orelse {
             try w.print("{s}\n", .{line.text});
             continue;
@@ -252,13 +286,14 @@ pub fn write(old: Expectations, w: *std.Io.Writer, build: Build, observations: [
     }
     for (observations) |observation| {
         const entry = old.find(observation.case, build);
-        if ((entry != null and entry.?.case != null) or permits(entry, observation.seen)) continue;
+        if ((entry != null and entry.?.case != null and old.mayChange(entry.?)) or permits(entry, observation.seen)) continue;
         const name = old.catalog.cases[observation.case];
         const reason = std.mem.trim(u8, std.mem.sliceTo(observation.message, '\n'), " \t");
         try writeEntry(w, .{
             .subject = name,
             .outcomes = observation.seen,
             .zig = if (old.lists(name)) build.zig else "",
+            .runtime = if (old.catalog.library) |library| library.runtime else "",
             .reason = if (reason.len == 0) "no message" else reason,
         });
     }
@@ -269,11 +304,16 @@ pub fn write(old: Expectations, w: *std.Io.Writer, build: Build, observations: [
     }
 }
 
+/// What one runtime does with a library's test must not change the line for all runtimes.
+fn mayChange(expectations: Expectations, entry: Entry) bool {
+    return expectations.catalog.library == null or entry.runtime.len > 0;
+}
+
 /// Whether some Zig version has a line for `subject` in every mode.
 fn lists(expectations: Expectations, subject: []const u8) bool {
     for (expectations.lines) |line| {
         const entry = line.entry orelse continue;
-        if (entry.mode == null and std.mem.eql(u8, entry.subject, subject)) return true;
+        if (entry.mode == null and expectations.mayChange(entry) and std.mem.eql(u8, entry.subject, subject)) return true;
     }
     return false;
 }
@@ -281,13 +321,19 @@ fn lists(expectations: Expectations, subject: []const u8) bool {
 fn contradiction(old: Expectations, line: Line, build: Build, observations: []const Observation) ?struct { Entry, Outcomes } {
     const entry = line.entry orelse return null;
     const case = entry.case orelse return null;
-    if ((old.find(case, build) orelse return null).line != entry.line) return null;
+    if ((old.find(case, build) orelse return null).line != entry.line or !old.mayChange(entry)) return null;
     const seen = observed(observations, case) orelse return null;
     return if (permits(entry, seen)) null else .{ entry, seen };
 }
 
 fn writeEntry(w: *std.Io.Writer, entry: Entry) !void {
-    try w.print("{s: <56} {f}", .{ entry.subject, entry });
+    if (entry.runtime.len == 0) {
+        try w.print("{s: <56} {f}", .{ entry.subject, entry });
+    } else {
+        try w.writeByte('"');
+        for (entry.subject) |c| try w.print("{s}{c}", .{ if (c == '"' or c == '\\') "\\" else "", c });
+        try w.print("\"  {f}  runtime={s}", .{ entry, entry.runtime });
+    }
     if (entry.zig.len != 0) try w.print("  zig={s}", .{entry.zig});
     if (entry.mode) |mode| try w.print("  mode={t}", .{mode});
     try w.print("  # {s}\n", .{entry.reason});

@@ -6,6 +6,7 @@ const command_line = @import("command_line.zig");
 const Options = @This();
 
 case: std.ArrayList([]const u8) = .empty,
+filter: std.ArrayList([]const u8) = .empty,
 leaves_out: std.ArrayList([]const u8) = .empty,
 expect: ?[]const u8 = null,
 write_expect: ?[]const u8 = null,
@@ -29,6 +30,7 @@ pub const usage =
     \\Checks an implementation of std.Io. Each case runs in a process and a folder of its own.
     \\
     \\  --case GLOB          Run only these cases, such as 'queue', '*cancel*' or 'rule:futex'. May be repeated.
+    \\  --filter TEXT        Run only the cases whose names contain this. May be repeated.
     \\  --expect FILE        The file that lists known failures.
     \\  --write-expect FILE  Create or update such a file from this run.
     \\  --leaves-out NAME    A feature or vtable entry that the Io does not offer. May be repeated.

@@ -121,6 +121,7 @@ fn attemptCase(pool: *Pool, result: *const Result, seed: u64) !Attempt {
     return pool.attempt(.{ .case = result.index }, seed, switch (result.case.shutdown) {
         .like_empty_run => pool.check,
         .clean => .all,
+        .heap_only => if (pool.check) |check| .{ .heap_bytes = check.heap_bytes } else null,
         .unchecked => if (pool.check == null) null else .{},
     });
 }

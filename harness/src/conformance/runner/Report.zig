@@ -6,6 +6,7 @@ const Writer = std.Io.Writer;
 const Attempt = @import("Attempt.zig");
 const Options = @import("Options.zig");
 const Result = @import("Result.zig");
+const ShellWord = @import("text.zig").ShellWord;
 const Summary = @import("Summary.zig");
 const faults = @import("faults.zig");
 const stacks = @import("stacks.zig");
@@ -18,6 +19,8 @@ arena: std.mem.Allocator,
 options: *const Options,
 /// How the command that reruns a case begins.
 command: []const u8,
+/// The cases are a library's tests, whose results `iobench test` words itself.
+is_for_library: bool,
 
 fn json(report: Report, value: anytype) !void {
     try std.json.Stringify.value(value, .{}, report.out);
@@ -105,8 +108,17 @@ pub fn finished(report: Report, result: Result) !void {
         .reached = if (report.options.coverage) result.telling.trace.reached else &.{},
         .calls = if (result.failed()) result.telling.trace.latest else &.{},
         .unfinished = if (result.failed()) result.telling.trace.unfinished else &.{},
+        .marks = result.telling.marks,
+        .stacks = try report.sourceLines(result.telling.stacks),
+        .tasks = try report.sourceLines(result.telling.tasks),
     });
     try report.out.flush();
+}
+
+fn sourceLines(report: Report, all: []const stacks.Stack) ![]const []const stacks.Frame {
+    const found = try report.arena.alloc([]const stacks.Frame, if (report.is_for_library) all.len else 0);
+    for (found, all[0..found.len]) |*frames, stack| frames.* = try stacks.frames(report.arena, report.io, stack, stack.len);
+    return found;
 }
 
 pub fn end(report: Report, results: []Result, took: std.Io.Duration) !void {
@@ -124,7 +136,7 @@ pub fn end(report: Report, results: []Result, took: std.Io.Duration) !void {
         .new = new,
         .known = known,
     };
-    try summary.write(took);
+    if (!report.is_for_library) try summary.write(took);
     if (report.options.json) {
         for ([_][]const faults.Fault{ new, known }) |list| for (list) |fault| {
             const cases = try report.arena.alloc([]const u8, fault.cases.len);
@@ -154,16 +166,3 @@ fn group(report: Report, results: []Result) ![2][]const faults.Fault {
 fn endWith(report: Report, text: []const u8) !void {
     try if (report.options.json) report.json(.{ .kind = "end", .text = text }) else report.out.writeAll(text);
 }
-
-const ShellWord = struct {
-    text: []const u8,
-
-    pub fn format(word: ShellWord, w: *Writer) Writer.Error!void {
-        for (word.text) |c| {
-            if (!std.ascii.isAlphanumeric(c) and std.mem.findScalar(u8, "/._-+", c) == null) break;
-        } else return w.writeAll(word.text);
-        try w.writeByte('\'');
-        for (word.text) |c| try if (c == '\'') w.writeAll("'\\''") else w.writeByte(c);
-        try w.writeByte('\'');
-    }
-};

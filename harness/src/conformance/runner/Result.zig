@@ -4,6 +4,7 @@ const std = @import("std");
 const conformance = @import("iobench").conformance;
 const Attempt = @import("Attempt.zig");
 const Expectations = @import("Expectations.zig");
+const ShellWord = @import("text.zig").ShellWord;
 const Result = @This();
 
 index: usize,
@@ -93,7 +94,7 @@ const Rerun = struct {
     seed: u64,
 
     pub fn format(command: Rerun, w: *std.Io.Writer) std.Io.Writer.Error!void {
-        try w.print("{s} --case {s}", .{ command.start, command.case });
+        try w.print("{s} --case {f}", .{ command.start, ShellWord{ .text = command.case } });
         if (command.seed != 0) try w.print(" --seed {d}", .{command.seed});
         try w.writeAll(" --verbose");
     }

@@ -82,7 +82,8 @@ fn explain(s: Summary, result: *const Result) !void {
     for (comment) |text| try s.w.print("      > {s}\n", .{text});
     try s.section("last calls that returned", attempt.trace.latest);
     try s.section("calls that had not returned", attempt.trace.unfinished);
-    try s.writeStacks(attempt);
+    try s.writeStacks(attempt.stacks, if (attempt.outcome == .timeout) "thread" else null);
+    try s.writeStacks(attempt.tasks, "waiting task");
     var lines = std.mem.tokenizeScalar(u8, attempt.output, '\n');
     for (0..if (s.options.verbose) 400 else 12) |_| try s.w.print("    | {s}\n", .{lines.next() orelse break});
     try s.w.print("    rerun: {f}\n\n", .{result.rerun(s.command)});
@@ -93,15 +94,18 @@ fn section(s: Summary, title: []const u8, lines: []const []const u8) !void {
     for (lines) |text| try s.w.print("      {s}\n", .{text});
 }
 
-fn writeStacks(s: Summary, attempt: Attempt) !void {
-    const is_hang = attempt.outcome == .timeout;
-    for (attempt.stacks, 0..) |stack, index| {
-        if (countStacks(attempt.stacks[0..index], stack) > 0) continue;
-        const frames = try stacks.frames(s.arena, s.io, stack, if (is_hang) 10 else 4);
+/// `holder` says what had each stack in a hang.
+fn writeStacks(s: Summary, all: []const stacks.Stack, holder: ?[]const u8) !void {
+    for (all, 0..) |stack, index| {
+        if (countStacks(all[0..index], stack) > 0) continue;
+        const frames = try stacks.frames(s.arena, s.io, stack, if (holder != null) 10 else 4);
         if (frames.len == 0) continue;
-        const threads = countStacks(attempt.stacks, stack);
-        try if (is_hang) s.w.print("    {d} thread{s} at:\n", .{ threads, plural(threads) }) else s.w.writeAll("    at:\n");
-        for (frames) |frame| try s.w.print("      {f}\n", .{frame});
+        const count = countStacks(all, stack);
+        try if (holder) |noun| s.w.print("    {d} {s}{s} at:
+", .{ count, noun, plural(count) }) else s.w.writeAll("    at:
+");
+        for (frames) |frame| try s.w.print("      {f}
+", .{frame});
     }
 }
 

@@ -11,6 +11,7 @@ const forward = iobench.forward;
 const offer = iobench.conformance.offer;
 const Text = @import("text.zig").Text;
 const entries = @import("entries.zig");
+const waiting_tasks = @import("waiting_tasks.zig");
 const Trace = @This();
 
 reached: [entries.names.len]bool = @splat(false),
@@ -72,6 +73,10 @@ const Wrapper = struct {
         if (comptime std.mem.startsWith(u8, name, "batchAwait")) current.reachSubmissions(arguments[0]);
         if (comptime std.mem.startsWith(u8, name, "dir") and arguments.len > 1 and @TypeOf(arguments[1]) == []const u8) made.path.set(arguments[1]);
         current.begin(&made);
+        // A task that runs inside one of these two has its own calls.
+        const may_run_task = comptime std.mem.eql(u8, name, "async") or std.mem.eql(u8, name, "groupAsync");
+        const slot = if (may_run_task) null else waiting_tasks.enter(@frameAddress());
+        defer waiting_tasks.leave(slot);
         const result = forward.to(.{ .userdata = userdata, .vtable = inner }, name, arguments);
         made.setResult(result);
         current.end(&made);

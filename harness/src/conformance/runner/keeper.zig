@@ -68,15 +68,20 @@ pub fn attempt(process: subject.Process, request: Attempt.Request, comptime run:
         if (judged.outcome == .timeout) askForStacks(io, pid, record);
         break :judged judged;
     };
-    const found = try process.arena.alloc(stacks.Stack, @min(record.stacks_begun.raw, record.stacks.len));
-    for (found, record.stacks[0..found.len]) |*stack, *captured| stack.* = try captured.stack(process.arena);
-    result.stacks = found;
+    result.stacks = try collect(process.arena, &record.stacks, record.stacks_begun.raw);
+    result.tasks = try collect(process.arena, &record.tasks, record.task_count);
     result.duration_ns = @intCast(duration.nanoseconds);
     const bytes = try process.arena.alloc(u8, output_kept);
     result.output = try makePrintable(process.arena, bytes[0..try output.readPositionalAll(io, bytes, 0)]);
     // What std says when `subject.getDebugInfoAllocator` refuses it.
     if (!request.verbose) result.output = try std.mem.replaceOwned(u8, process.arena, result.output, refused_trace, "(--verbose gives the trace)");
     return result;
+}
+
+fn collect(arena: std.mem.Allocator, all: []const stacks.Captured, count: usize) ![]const stacks.Stack {
+    const found = try arena.alloc(stacks.Stack, @min(count, all.len));
+    for (found, all[0..found.len]) |*stack, *captured| stack.* = try captured.stack(arena);
+    return found;
 }
 
 /// A thread that answers stays in the handler, with the signal blocked, so the next signal goes to
@@ -117,6 +122,7 @@ fn judge(arena: std.mem.Allocator, record: *const subject.Record, watched: Watch
         .trace = try record.trace.evidence(arena),
         .not_offered = if (record.not_offered.len == 0) null else try record.not_offered.printable(arena),
         .races = record.races,
+        .marks = record.marks,
     };
     if (record.outcome != null) return result;
 

@@ -2,7 +2,7 @@
 
 const std = @import("std");
 const conformance = @import("iobench").conformance;
-const suite = @import("cases").suite;
+const suite = &@import("cases").suite;
 const names = @import("names.zig");
 
 /// A case that no rule matches is a rule of its own.

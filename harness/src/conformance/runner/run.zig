@@ -3,7 +3,7 @@
 const std = @import("std");
 const Io = std.Io;
 const Suite = @import("iobench").conformance.Suite;
-const suite = @import("cases").suite;
+const suite = &@import("cases").suite;
 const Complaint = @import("Complaint.zig");
 const Expectations = @import("Expectations.zig");
 const Launcher = @import("Launcher.zig");
@@ -20,22 +20,13 @@ const partial = @import("partial.zig");
 const rules = @import("rules.zig");
 const subject = @import("subject.zig");
 
-const case_names: [suite.cases.len][]const u8 = all: {
-    @setEvalBranchQuota(100_000);
-    var all: [suite.cases.len][]const u8 = undefined;
-    for (&all, suite.cases) |*name, case| name.* = case.name;
-    break :all all;
-};
-
-const catalog: Expectations.Catalog = .{
-    .cases = &case_names,
-    .rules = all: {
-        var all: []const []const u8 = &.{};
-        for (suite.rules) |rule| all = all ++ [_][]const u8{rule.name};
-        break :all all;
-    },
-    .ruleOf = ruleOf,
-};
+fn makeCatalog(arena: std.mem.Allocator) !Expectations.Catalog {
+    const cases = try arena.alloc([]const u8, suite.cases.len);
+    for (cases, suite.cases) |*name, case| name.* = case.name;
+    const rule_names = try arena.alloc([]const u8, suite.rules.len);
+    for (rule_names, suite.rules) |*name, rule| name.* = rule.name;
+    return .{ .cases = cases, .rules = rule_names, .ruleOf = ruleOf, .library = suite.library };
+}
 
 fn ruleOf(case: usize) []const u8 {
     return rules.of(&suite.cases[case]).name;
@@ -73,10 +64,11 @@ fn run(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, co
         return 0;
     }
     if (options.in_process) |name| return runInProcess(process, options, name, complaint);
-    const report: Report = .{ .out = out, .io = process.plain, .arena = process.arena, .options = &options, .command = options.command orelse try Report.ownCommand(process.arena, args[0], options) };
+    const catalog = try makeCatalog(process.arena);
+    const report: Report = .{ .is_for_library = suite.library != null, .out = out, .io = process.plain, .arena = process.arena, .options = &options, .command = options.command orelse try Report.ownCommand(process.arena, args[0], options) };
     const to_update = if (options.write_expect) |path| try Expectations.load(process.plain, path, .may_be_missing, catalog, complaint) else null;
     const expectations: Expectations = if (options.expect) |path| try Expectations.load(process.plain, path, .must_exist, catalog, complaint) else to_update orelse .{ .catalog = catalog };
-    const results = try select(options.case.items, expectations, complaint);
+    const results = try select(options, expectations, complaint);
     if (options.list) {
         try report.listing(results);
         return 0;
@@ -91,7 +83,7 @@ fn run(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, co
     const observations = try observe(process.arena, results);
     if (to_update) |old| try update(process, options.write_expect.?, old, results, observations, complaint);
     markOutdatedLines(expectations, results, observations);
-    try compareWithThreaded(results, complaint);
+    if (suite.library == null) try compareWithThreaded(results, catalog, complaint);
     try report.end(results, started.untilNow(process.plain, .awake));
     if (to_update != null) return 0;
     for (results) |result| if (!result.isExpected()) return 1;
@@ -111,7 +103,7 @@ fn runCases(process: subject.Process, report: Report, results: []Result, complai
         .executable = try std.process.executablePathAlloc(process.plain, process.arena),
         .environ = &environ,
     };
-    try launcher.checkHost(.features);
+    try launcher.checkHost(if (suite.library == null) .features else .quick);
     var pool: Pool = .{
         .io = threaded.io(),
         .arena = process.arena,
@@ -130,12 +122,14 @@ fn exitWithReader() void {
     if (isolation.readerHasGone(-1)) std.process.exit(2);
 }
 
-fn select(patterns: []const []const u8, expectations: Expectations, complaint: *Complaint) ![]Result {
-    for (patterns) |pattern| {
+fn select(options: Options, expectations: Expectations, complaint: *Complaint) ![]Result {
+    const patterns = options.case.items;
+    // In a library, a pattern may be meant for another of its test programs.
+    if (suite.library == null) for (patterns) |pattern| {
         for (suite.cases) |*case| {
             if (selects(pattern, case)) break;
         } else return noSuchCase(pattern, complaint);
-    }
+    };
     var results: std.ArrayList(Result) = .empty;
     var seen: std.StringHashMapUnmanaged(void) = .empty;
     for (suite.cases, 0..) |*case, index| {
@@ -143,8 +137,9 @@ fn select(patterns: []const []const u8, expectations: Expectations, complaint: *
         const wanted = for (patterns) |pattern| {
             if (selects(pattern, case)) break true;
         } else patterns.len == 0;
-        if (wanted) try results.append(complaint.arena, .{ .index = index, .case = case, .rule = rules.of(case), .expectation = expectations.find(index, .this) });
+        if (wanted and passesFilters(options.filter.items, case.name)) try results.append(complaint.arena, .{ .index = index, .case = case, .rule = rules.of(case), .expectation = expectations.find(index, .this) });
     }
+    if (suite.library != null) return results.items;
     // Known hangs go first, so that the other cases run while they use up their time.
     std.mem.sort(Result, results.items, {}, struct {
         fn hangsSooner(_: void, a: Result, b: Result) bool {
@@ -154,21 +149,29 @@ fn select(patterns: []const []const u8, expectations: Expectations, complaint: *
     return results.items;
 }
 
+/// As `zig test` does, this lets a test without a name pass.
+fn passesFilters(filters: []const []const u8, name: []const u8) bool {
+    const own_name = name[if (suite.library) |library| library.prefix.len else 0..];
+    for (filters) |filter| if (std.mem.find(u8, own_name, filter) != null) return true;
+    return filters.len == 0 or std.mem.endsWith(u8, std.mem.trimEnd(u8, name, "0123456789"), ".test_");
+}
+
 fn selects(pattern: []const u8, case: *const Suite.Entry) bool {
     const rule = std.mem.cutPrefix(u8, pattern, "rule:") orelse return names.matches(pattern, case.name);
     return std.ascii.eqlIgnoreCase(rule, rules.of(case).name);
 }
 
 fn noSuchCase(pattern: []const u8, complaint: *Complaint) Complaint.Error {
+    const catalog = try makeCatalog(complaint.arena);
     if (std.mem.cutPrefix(u8, pattern, "rule:")) |rule| {
         const suggestion: names.Suggestion = .{ .typed = rule, .candidates = catalog.rules };
         return complaint.raise("there is no rule '{s}'.{f} Use --list --verbose to see all rules.", .{ rule, suggestion });
     }
-    var candidates = case_names;
-    if (std.mem.findScalar(u8, pattern, '/') == null) for (&candidates) |*name| {
+    const candidates = try complaint.arena.dupe([]const u8, catalog.cases);
+    if (std.mem.findScalar(u8, pattern, '/') == null) for (candidates) |*name| {
         name.* = std.mem.sliceTo(name.*, '/');
     };
-    const suggestion: names.Suggestion = .{ .typed = pattern, .candidates = &candidates };
+    const suggestion: names.Suggestion = .{ .typed = pattern, .candidates = candidates };
     return complaint.raise("no case matches '{s}'.{f} Use --list to see all cases.", .{ pattern, suggestion });
 }
 
@@ -192,7 +195,7 @@ fn markOutdatedLines(expectations: Expectations, results: []Result, observations
     }
 }
 
-fn compareWithThreaded(results: []Result, complaint: *Complaint) !void {
+fn compareWithThreaded(results: []Result, catalog: Expectations.Catalog, complaint: *Complaint) !void {
     for (results) |result| {
         if (result.failed()) break;
     } else return;
@@ -211,9 +214,9 @@ fn update(
     complaint: *Complaint,
 ) !void {
     var racy_rules: std.StringArrayHashMapUnmanaged(void) = .empty;
-    for (results) |result| {
+    if (suite.library == null) for (results) |result| {
         if (result.failed() and result.seen().contains(.pass) and !result.isExpected()) try racy_rules.put(process.arena, result.rule.name, {});
-    }
+    };
     var text: Io.Writer.Allocating = .init(process.arena);
     try old.write(&text.writer, .this, observations, racy_rules.keys());
     replaceFile(process, path, text.written()) catch |err| return complaint.raise("{s}: cannot write it: {s}. It is unchanged.", .{ path, host.explain(err) });

@@ -8,10 +8,15 @@ pub const Stack = []const usize;
 
 /// For shared memory. It keeps what was found before a walk that crashes.
 pub const Captured = struct {
-    addresses: [24]usize = @splat(0),
+    addresses: [32]usize = @splat(0),
 
     pub fn capture(captured: *Captured, first_address: ?usize, cpu: ?std.debug.CpuContextPtr) void {
         _ = std.debug.captureCurrentStackTrace(.{ .first_address = first_address, .context = cpu, .allow_unsafe_unwind = true }, &captured.addresses);
+    }
+
+    pub fn set(captured: *Captured, addresses: []const usize) void {
+        const len = @min(addresses.len, captured.addresses.len);
+        @memcpy(captured.addresses[0..len], addresses[0..len]);
     }
 
     /// For the keeper, which has the addresses of the process that it forked.
@@ -42,7 +47,7 @@ pub const Frame = struct {
 };
 
 /// Code that only reports a failure or passes a call on, and so says nothing about the cause.
-const plumbing = [_][]const u8{ "/std/debug.zig", "/src/conformance/", "/forward/forward.zig", "/std/start.zig" };
+const plumbing = [_][]const u8{ "/std/debug.zig", "/src/conformance/", "/forward/forward.zig", "/std/start.zig", "/harness/src/library/" };
 
 /// The first `limit` frames that have a source line and are not plumbing. None in a stripped build.
 pub fn frames(arena: std.mem.Allocator, io: std.Io, stack: Stack, limit: usize) ![]const Frame {

@@ -5,7 +5,7 @@ const std = @import("std");
 const Io = std.Io;
 const adapter = @import("adapter");
 const iobench = @import("iobench");
-const suite = @import("cases").suite;
+const suite = &@import("cases").suite;
 const Context = iobench.conformance.Context;
 const Program = iobench.conformance.Program;
 const Attempt = @import("Attempt.zig");
@@ -13,6 +13,7 @@ const Text = @import("text.zig").Text;
 const Trace = @import("Trace.zig");
 const partial = @import("partial.zig");
 const stacks = @import("stacks.zig");
+const waiting_tasks = @import("waiting_tasks.zig");
 
 /// What every part of the executable starts from.
 pub const Process = struct {
@@ -49,6 +50,10 @@ pub const Record = struct {
     stacks: [64]stacks.Captured = @splat(.{}),
     stacks_begun: std.atomic.Value(usize) = .init(0),
     stacks_done: std.atomic.Value(usize) = .init(0),
+    /// After a timeout, the tasks that were inside a call to the `Io`.
+    tasks: [waiting_tasks.capacity]stacks.Captured = @splat(.{}),
+    task_count: usize = 0,
+    marks: Context.Marks = .{},
 
     fn addStack(r: *Record, first_address: ?usize, cpu: ?std.debug.CpuContextPtr) void {
         const index = r.stacks_begun.fetchAdd(1, .monotonic);
@@ -72,6 +77,8 @@ pub const stack_signal: std.posix.SIG = .QUIT;
 
 fn noteStack(_: std.posix.SIG, _: *const std.posix.siginfo_t, signal_context: ?*anyopaque) callconv(.c) void {
     reads_debug_info = false;
+    // The keeper asks one thread at a time.
+    if (record.stacks_begun.load(.monotonic) == 0) record.task_count = waiting_tasks.capture(&record.tasks);
     const cpu = std.debug.cpu_context.fromPosixSignalContext(signal_context);
     record.addStack(null, if (cpu) |*native| native else null);
     while (true) _ = std.posix.poll(&.{}, -1) catch {};
@@ -118,6 +125,11 @@ pub fn getDebugInfoAllocator() std.mem.Allocator {
     return if (reads_debug_info) debug_info_arena.allocator() else .failing;
 }
 
+fn noteAddresses(addresses: []const usize) void {
+    const index = record.stacks_begun.fetchAdd(1, .monotonic);
+    if (index < record.stacks.len) record.stacks[index].set(addresses);
+}
+
 fn allowStackTraces() void {
     reads_debug_info = true;
 }
@@ -157,6 +169,7 @@ pub fn runBody(process: Process, request: Attempt.Request, shared: ?*Record, bod
     runtime_seed = std.hash.Wyhash.hash(request.seed, body.name);
     prng = .init(runtime_seed);
     var t = context(process, request.threads) catch |err| conclude(.fail, @errorName(err));
+    if (request.work == .case) t.case_index = request.work.case;
     if (body.prepare) |prepare| prepare(&t) catch |err| t.fail("preparing the case gave error.{t}", .{err});
     const before: Context.Usage = .measure(&heap);
     var work: CaseWork = .{ .t = &t, .body = body.run, .request = request };
@@ -271,7 +284,7 @@ fn context(process: Process, threads: u16) !Context {
         .environ = process.environ,
         .heap = &heap,
         .executable = std.process.executablePathAlloc(io, process.arena) catch "",
-        .runner = .{ .conclude = conclude, .expect_exit = expectExit, .allow_stack_traces = allowStackTraces, .races = &record.races },
+        .runner = .{ .conclude = conclude, .expect_exit = expectExit, .allow_stack_traces = allowStackTraces, .races = &record.races, .marks = &record.marks, .note_stack = noteAddresses },
     };
 }
 

@@ -32,3 +32,17 @@ pub fn makePrintable(arena: std.mem.Allocator, bytes: []const u8) ![]const u8 {
     };
     return text;
 }
+
+/// Formats as one word of a shell command.
+pub const ShellWord = struct {
+    text: []const u8,
+
+    pub fn format(word: ShellWord, w: *std.Io.Writer) std.Io.Writer.Error!void {
+        for (word.text) |c| {
+            if (!std.ascii.isAlphanumeric(c) and std.mem.findScalar(u8, "/._-+", c) == null) break;
+        } else return w.writeAll(word.text);
+        try w.writeByte('\'');
+        for (word.text) |c| try if (c == '\'') w.writeAll("'\\''") else w.writeByte(c);
+        try w.writeByte('\'');
+    }
+};

@@ -1,0 +1,151 @@
+"""The results in the terminal: the tests that tell the runtimes apart first, and then why."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from iobench.library.run import SEEDED_RUNTIME, LibraryRun
+from iobench_analysis.results.records import Case
+from iobench_analysis.results.text import counted, one_line, printable
+
+_Row = dict[LibraryRun, Case]
+
+_DIFFERENT = "Differ between runtimes"
+_SLOWER = "Much slower on some runtime"
+_FAILING = "Fail in the same way on every runtime"
+_SAME = "The same on every runtime"
+_NO_IO = "Never used std.testing.io"
+_GROUPS = (_DIFFERENT, _SLOWER, _FAILING, _SAME, _NO_IO)
+
+# Without --verbose.
+_MOST_QUIET_ROWS = 12
+_MOST_EXPLAINED = 10
+_MOST_OUTPUT_LINES = 12
+_LONGEST_NAME = 90
+
+
+def print_matrix(runs: Sequence[LibraryRun], verbose: bool) -> None:
+    # So wide that no name is cut short. A narrow terminal wraps the lines itself.
+    console = Console(highlight=False, width=10_000)
+    started = [run for run in runs if run.start]
+    rows: dict[str, _Row] = defaultdict(dict)
+    for run in started:
+        for case in run.cases:
+            rows[case.case][run] = case
+    groups = {title: {n: r for n, r in rows.items() if _group(r) == title} for title in _GROUPS}
+    if rows:
+        console.print("", _table(started, groups, verbose), sep="\n")
+    failures = [each for group in groups.values() for each in _failures(group, verbose)]
+    shown = failures if verbose else failures[:_MOST_EXPLAINED]
+    lines = [line for failure in shown for line in ("", *_explain(failure, verbose))]
+    if more := len(failures) - len(shown):
+        lines += ["", f"--verbose explains {counted(more, 'more failure')}."]
+    lines += ["", *_coverage(rows), *(line for run in runs for line in _tally(run))]
+    text = Text(printable("\n".join(lines)))
+    text.highlight_regex(r"(?m)(?<=; )[\d,]+ unexpected(?= \(.*\)$)", "bold red")
+    console.print(text)
+
+
+def _group(row: _Row) -> str:
+    cases = row.values()
+    if len({case.outcome for case in cases}) > 1:
+        return _DIFFERENT
+    if any("slower" in case.details for case in cases):
+        return _SLOWER
+    if any(_has_failed(case) or case.case in run.unexpected for run, case in row.items()):
+        return _FAILING
+    is_used = any(case.details.get("used_io") or case.outcome == "skipped" for case in cases)
+    return _SAME if is_used else _NO_IO
+
+
+def _has_failed(case: Case) -> bool:
+    return case.outcome not in ("pass", "skipped")
+
+
+def _table(runs: Sequence[LibraryRun], groups: dict[str, dict[str, _Row]], verbose: bool) -> Table:
+    table = Table("", *(Column(Text(run.runtime.name)) for run in runs), box=None, pad_edge=False)
+    programs = {name.split("/")[1] for group in groups.values() for name in group}
+    for title, rows in groups.items():
+        if not rows:
+            continue
+        table.add_row(Text(f"{title} ({len(rows):,})", "bold"))
+        if title in (_SAME, _NO_IO) and len(rows) > _MOST_QUIET_ROWS and not verbose:
+            table.add_row(Text("  --verbose lists them", "dim"))
+            continue
+        for name, row in rows.items():
+            label = one_line(name.split("/", 1 if len(programs) > 1 else 2)[-1], _LONGEST_NAME)
+            if any(case.details.get("own_threaded") for case in row.values()):
+                label += " (own Threaded)"
+            table.add_row(Text(f"  {label}"), *(_cell(run, row.get(run)) for run in runs))
+    return table
+
+
+def _cell(run: LibraryRun, case: Case | None) -> Text:
+    if not case:
+        return Text("–", "dim")
+    if case.case in run.unexpected:
+        return Text(f"! {case.outcome}", "bold red")
+    if slower := case.details.get("slower"):
+        return Text(f"pass, {slower}×", "yellow")
+    return Text(case.outcome, {"pass": "green", "skipped": "dim"}.get(case.outcome, "yellow"))
+
+
+def _failures(rows: dict[str, _Row], verbose: bool) -> Iterator[_Row]:
+    """For each test, the runtimes on which it failed with one message."""
+    for row in rows.values():
+        alike: dict[tuple[str, str | None], _Row] = defaultdict(dict)
+        for run, case in row.items():
+            if case.case in run.unexpected or (verbose and _has_failed(case)):
+                alike[case.outcome, case.message][run] = case
+        yield from alike.values()
+
+
+def _explain(failure: _Row, verbose: bool) -> Iterator[str]:
+    run, case = next(iter(failure.items()))
+    where = ", ".join(_with_seed(*each) for each in failure.items())
+    yield f"{case.outcome} on {where}: {case.case.split('/', 2)[-1]}"
+    if not _has_failed(case):
+        yield "    It passes now. Remove its line from the expectations, or use --write-expect."
+        return
+    yield f"    {case.message}"
+    if case.reason:
+        yield f"    expected {' or '.join(case.expected_outcomes)}: {case.reason}"
+    if isinstance(stacks := case.details.get("stacks"), list):
+        yield from (f"    {line}" for line in stacks)
+    output = [line for line in run.outputs[case.case].splitlines() if line.strip()]
+    yield from (f"    | {line}" for line in (output if verbose else output[:_MOST_OUTPUT_LINES]))
+    yield f"    rerun: {run.reruns[case.case]}"
+
+
+def _with_seed(run: LibraryRun, case: Case) -> str:
+    is_seeded = run.runtime.built_in == SEEDED_RUNTIME
+    return run.runtime.name + (f" (seed {case.details['seed']})" if is_seeded else "")
+
+
+def _coverage(rows: dict[str, _Row]) -> Iterator[str]:
+    def count(mark: str) -> int:
+        return sum(any(case.details.get(mark) for case in row.values()) for row in rows.values())
+
+    if rows:
+        yield f"{count('used_io'):,} of {counted(len(rows), 'test')} used std.testing.io."
+    if own := count("own_threaded"):
+        yield (
+            f"{counted(own, 'test')} made a std.Io.Threaded. What ran on that is not covered, "
+            "since it is the same on every runtime. Use std.testing.io in its place."
+        )
+
+
+def _tally(run: LibraryRun) -> Iterator[str]:
+    if not run.start:
+        yield run.text.strip()
+        return
+    counts = Counter(case.outcome for case in run.cases)
+    parts = [f"{counts.pop('pass', 0):,} pass", *(f"{n:,} {name}" for name, n in counts.items())]
+    if not_run := run.start.cases - len(run.cases):
+        parts.append(f"{not_run:,} not run")
+    verdict = f"{len(run.unexpected):,} unexpected" if run.unexpected else "as expected"
+    seconds = sum(case.duration_ns or 0 for case in run.cases) / 1e9
+    yield f"{run.runtime.name}: {', '.join(parts)}; {verdict} ({seconds:.1f} s)"

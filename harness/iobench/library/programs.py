@@ -1,0 +1,175 @@
+"""Builds a library's test programs, each with a runtime and the conformance runner in it."""
+
+import dataclasses
+import os
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from iobench.build.diagnostics import compiler_message, publishable
+from iobench.build.programs import (
+    BuildFailure,
+    Built,
+    Compilers,
+    Mode,
+    check_harness,
+    parallel_builds,
+)
+from iobench.build.project import project_dir
+from iobench.build.runtime import RuntimeSource
+from iobench.build.selection import select_runtimes
+from iobench.build.trouble import check_program
+from iobench.host.locations import cache_dir
+from iobench.host.privacy import redact
+from iobench.library.source import Library, as_word
+from iobench.library.zig_lib import private_zig_lib
+from iobench_analysis.errors import InputError
+from iobench_analysis.results.text import printable
+
+_REFERENCE = "threaded"
+
+
+@dataclass
+class Program:
+    """One test program, and how the library's build would run it."""
+
+    name: str
+    folder: Path
+    executable: Path = Path()
+    has_own_runner: bool = False
+    is_filtered: bool = False
+    variables: dict[str, str | None] = field(default_factory=dict)
+    """Changes to the environment. None removes a variable."""
+
+
+@dataclass(frozen=True)
+class BuiltTests(Built):
+    programs: Sequence[Program] = ()
+    uncovered: Sequence[str] = ()
+    """What else the step would have run."""
+    installed: Path = Path()
+    """In place of the library's `zig-out`. It need not exist."""
+
+
+def build_tests(
+    library: Library, runtimes: Sequence[RuntimeSource], mode: Mode
+) -> list[BuiltTests | BuildFailure]:
+    """A failure is the runtime's. If the library itself does not build, this raises InputError."""
+    with ThreadPoolExecutor(parallel_builds()) as pool, Compilers() as compilers:
+
+        def build(runtime: RuntimeSource) -> BuiltTests | BuildFailure:
+            result = _build(compilers, library, runtime, mode)
+            if isinstance(result, BuildFailure):
+                _check_library(compilers, library, runtime, result)
+            return result
+
+        # One goes first: it fetches and builds what all need, and finds the library's own errors.
+        return [build(runtimes[0]), *pool.map(build, runtimes[1:])]
+
+
+def _check_library(
+    compilers: Compilers, library: Library, runtime: RuntimeSource, failure: BuildFailure
+) -> None:
+    (reference,) = select_runtimes([_REFERENCE])
+    reference = dataclasses.replace(reference, toolchain=runtime.toolchain)
+    is_reference = runtime.built_in == _REFERENCE
+    result = failure if is_reference else _build(compilers, library, reference, failure.mode)
+    if isinstance(result, BuildFailure):
+        check_harness(runtime.toolchain, "conformance")
+        hint = ""
+        if "test_runner.zig" in result.message and "has no member" in result.message:
+            hint = "\niobench replaces the package's test runner, which is the module `root`."
+        raise InputError(
+            f"The tests of {library.name} do not build with Zig {result.zig_version}:\n"
+            f"{printable(result.message)}{hint}"
+        )
+
+
+def _build(
+    compilers: Compilers, library: Library, runtime: RuntimeSource, mode: Mode
+) -> BuiltTests | BuildFailure:
+    toolchain = runtime.toolchain
+    project = project_dir(runtime, library.package)
+    _offer_fetched_packages(library, project)
+    command = [
+        str(toolchain.executable()),
+        "build",
+        *("--build-file", str(project / "build.zig")),
+        *("--cache-dir", str(cache_dir() / "builds" / toolchain.version)),
+        *("--prefix", str(installed := project / f"zig-out-{toolchain.version}-{mode}")),
+        *("--summary", "none"),
+        *([] if mode == "debug" else [f"--release={mode}"]),
+        "-Dstrip=false",
+        "-Dprogram=conformance",
+        f"-Dadapter={runtime.adapter}",
+        f"-Dzig-lib={private_zig_lib(toolchain)}",
+        f"-Dtest-file={library.file}" if library.file else f"-Dtest-step={library.step}",
+    ]
+    done = compilers.run(command, library.folder, toolchain.environment())
+    attempt = (toolchain.version, mode, runtime.commit())
+    if done.returncode != 0:
+        stderr = done.stderr.decode(errors="replace")
+        message = compiler_message(stderr, done.returncode, library.folder)
+        public = redact(message, {library.sources: f"<{library.name}>"})
+        return BuildFailure(*attempt, message, publishable(public, runtime, ()))
+    facts = [os.fsdecode(fact).partition("=")[::2] for fact in done.stdout.split(b"\0")[1:]]
+    programs = _programs(library, project, facts)
+    uncovered = sorted({value for key, value in facts if key == "uncovered"})
+    if not programs:
+        raise InputError(_why_no_programs(library, facts, uncovered))
+    return BuiltTests(*attempt, programs[0].executable, (), programs, uncovered, installed)
+
+
+def _offer_fetched_packages(library: Library, project: Path) -> None:
+    """Zig looks for packages beside the project's build.zig, and would fetch them again."""
+    for link in project.glob("zig-pkg/*"):
+        if not link.exists():
+            link.unlink(missing_ok=True)
+    for package in library.folder.glob("zig-pkg/*") if library.package else ():
+        (project / "zig-pkg").mkdir(exist_ok=True)
+        with suppress(FileExistsError):
+            (project / "zig-pkg" / package.name).symlink_to(package)
+
+
+def _programs(library: Library, project: Path, facts: Sequence[tuple[str, str]]) -> list[Program]:
+    """Reads what harness/src/build/Library.zig printed."""
+    programs: list[Program] = []
+    uses: Counter[str] = Counter()
+    for key, value in facts:
+        match key:
+            case "program":
+                name = library.name if value == "test" else as_word(value)
+                uses[name] += 1
+                number = f"-{uses[name]}" if uses[name] > 1 else ""
+                programs.append(Program(name + number, library.folder))
+            case "executable":
+                programs[-1].executable = (project / value).resolve()
+                check_program(programs[-1].executable)
+            case "folder":
+                programs[-1].folder = (project / value).resolve()
+            case "own_runner":
+                programs[-1].has_own_runner = True
+            case "filtered":
+                programs[-1].is_filtered = True
+            case "set" | "unset":
+                variable, _, text = value.partition("=")
+                programs[-1].variables[variable] = text if key == "set" else None
+    return programs
+
+
+def _why_no_programs(
+    library: Library, facts: Sequence[tuple[str, str]], uncovered: Sequence[str]
+) -> str:
+    if steps := [value for key, value in facts if key == "other_step"]:
+        return printable(
+            f"{library.name} has no build step {library.step!r}. "
+            f"Name one with --step: {', '.join(steps)}."
+        )
+    others = f" It runs only {'; '.join(uncovered)}." if uncovered else ""
+    return printable(
+        f"The step {library.step!r} of {library.name} runs no Zig tests that iobench can run."
+        f"{others} Name another step with --step."
+    )

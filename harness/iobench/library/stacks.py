@@ -1,0 +1,73 @@
+"""Cuts a test's stacks down to what its author needs."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from iobench.conform.runner import Finished, Frame
+from iobench.host.locations import cache_dir, zig_package_dir
+from iobench_analysis.results.text import counted
+
+# Of the frames between the library's code and the place where it failed or waits.
+_MOST_INNER_FRAMES = 4
+_MOST_FOREIGN_FRAMES = 8
+
+
+def describe_stacks(event: Finished, sources: Path) -> list[str]:
+    """Lines of text. Equal stacks are given once."""
+    if event.outcome == "skipped":
+        return []
+    if not event.tasks and "still running" not in event.message:
+        return [*_lines("at", _shorten(event.stacks[0], sources))] if event.stacks else []
+    # A thread that waits in the `Io` is among the tasks, and an idle worker says nothing.
+    waiting = [_own(stack, sources) for stack in event.tasks]
+    threads = [s for s in event.stacks if (own := _own(s, sources)) and not _is_among(own, waiting)]
+    if not threads and not event.tasks:
+        threads = event.stacks
+    return [
+        line
+        for noun, stacks in (("waiting task", event.tasks), ("thread", threads))
+        for frames, count in Counter(_shorten(stack, sources) for stack in stacks).items()
+        for line in _lines(f"{counted(count, noun)} at", frames)
+    ]
+
+
+def _is_among(own: Sequence[Frame], waiting: Sequence[Sequence[Frame]]) -> bool:
+    # A thread's stack has more of the runtime's frames, so it is cut off sooner.
+    return any(other[: len(own)] == own for other in waiting)
+
+
+def _lines(title: str, frames: Sequence[str]) -> Iterator[str]:
+    if frames:
+        yield f"{title}:"
+        yield from (f"  {frame}" for frame in frames)
+
+
+def _shorten(stack: Sequence[Frame], sources: Path) -> tuple[str, ...]:
+    own = [index for index, frame in enumerate(stack) if _own([frame], sources)]
+    kept = stack[:_MOST_FOREIGN_FRAMES]
+    if own:
+        # The innermost frame stays, since a crash happened there.
+        start = max(1, own[0] - _MOST_INNER_FRAMES + 1)
+        kept = [stack[0], *stack[start : own[-1] + 1]]
+    return tuple(f"{frame.function} ({_place(frame, sources)}:{frame.line})" for frame in kept)
+
+
+def _own(stack: Sequence[Frame], sources: Path) -> list[Frame]:
+    """The frames of the library and of the packages that it uses."""
+    package = zig_package_dir()
+    ours = (cache_dir() / "zig-lib", package / "harness/src", package / "runtimes")
+    return [frame for frame in stack if not any(map(_path(frame, sources).is_relative_to, ours))]
+
+
+def _path(frame: Frame, sources: Path) -> Path:
+    return Path(os.path.normpath(sources / frame.file))
+
+
+def _place(frame: Frame, sources: Path) -> str:
+    path = _path(frame, sources)
+    if _own([frame], sources):
+        return str(path.relative_to(sources)) if path.is_relative_to(sources) else path.name
+    is_std = path.is_relative_to(cache_dir() / "zig-lib")
+    return "/".join(path.parts[len(cache_dir().parts) + 2 :] if is_std else path.parts[-2:])

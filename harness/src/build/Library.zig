@@ -1,0 +1,124 @@
+//! Finds the test programs that a library's own build step would run, and turns each into a
+//! conformance runner whose cases are its tests. It runs none of them, and describes them instead.
+
+const std = @import("std");
+const Build = std.Build;
+const Step = Build.Step;
+const Library = @This();
+
+b: *Build,
+/// iobench's own package.
+harness: *Build,
+/// The root module of the conformance runner.
+runner: *Build.Module,
+/// The copy of Zig's library folder in which `std.testing.io` is ours.
+zig_lib: Build.LazyPath,
+/// Gets an argument `KEY=VALUE` for each fact. `program` begins the facts of one program.
+description: *Step.Run,
+/// Whether each step seen so far runs tests, itself or through its dependencies.
+runs_tests: std.AutoHashMapUnmanaged(*Step, bool) = .empty,
+
+pub fn addFile(library: *Library, file: Build.LazyPath, optimize: std.builtin.OptimizeMode) void {
+    const b = library.b;
+    library.adopt(b.addTest(.{ .root_module = b.createModule(.{ .root_source_file = file, .target = b.graph.host, .optimize = optimize }) }));
+}
+
+pub fn addStep(library: *Library, package: *Build, name: []const u8) !void {
+    const top = package.top_level_steps.get(name) orelse {
+        for (package.top_level_steps.keys()) |other| library.say("other_step", other);
+        return;
+    };
+    _ = try library.visit(&top.step);
+    var steps = library.runs_tests.iterator();
+    while (steps.next()) |entry| if (entry.value_ptr.*) library.keepDependencies(entry.key_ptr.*);
+}
+
+fn visit(library: *Library, step: *Step) !bool {
+    if (library.runs_tests.get(step)) |known| return known;
+    try library.runs_tests.put(library.b.allocator, step, false);
+    var runs_tests = false;
+    for (step.dependencies.items) |dependency| runs_tests = try library.visit(dependency) or runs_tests;
+    if (testsRunBy(step)) |tests| {
+        runs_tests = true;
+        if (obstacle(tests)) |cause| {
+            library.say("uncovered", library.b.fmt("the test program '{s}', which {s}", .{ tests.name, cause }));
+        } else {
+            library.adopt(tests);
+            library.describeRun(step.cast(Step.Run).?);
+        }
+    }
+    try library.runs_tests.put(library.b.allocator, step, runs_tests);
+    return runs_tests;
+}
+
+/// Also where the command is a wrapper, such as a coverage tool.
+fn testsRunBy(step: *Step) ?*Step.Compile {
+    const run = step.cast(Step.Run) orelse return null;
+    if (run.producer) |program| if (program.kind == .@"test") return program;
+    for (step.dependencies.items) |dependency| {
+        if (dependency.cast(Step.Compile)) |program| if (program.kind == .@"test") return program;
+    }
+    return null;
+}
+
+fn obstacle(tests: *Step.Compile) ?[]const u8 {
+    const target = tests.rootModuleTarget();
+    const host = tests.step.owner.graph.host.result;
+    if (target.cpu.arch != host.cpu.arch or target.os.tag != host.os.tag) return "is built for another system";
+    return if (tests.root_module.single_threaded == true) "is built without threads" else null;
+}
+
+/// Of a step that leads to tests: what the tests may need is still built, and the rest is not.
+fn keepDependencies(library: *Library, step: *Step) void {
+    const tests = testsRunBy(step);
+    if (tests != null and obstacle(tests.?) != null) return;
+    for (step.dependencies.items) |dependency| {
+        if (library.runs_tests.get(dependency) orelse true) continue;
+        if (library.install(dependency) or tests != null) {
+            library.description.step.dependOn(dependency);
+        } else if (dependency.cast(Step.Run) != null) {
+            library.say("uncovered", library.b.fmt("the step '{s}', which is not a Zig test program", .{dependency.name}));
+        }
+    }
+}
+
+/// A test may start a program from `zig-out`. Returns whether `step` does nothing but install some.
+fn install(library: *Library, step: *Step) bool {
+    if (step.cast(Step.InstallArtifact)) |installed| {
+        library.description.step.dependOn(&library.b.addInstallArtifact(installed.artifact, .{}).step);
+        return true;
+    }
+    if (step != step.owner.getInstallStep()) return false;
+    for (step.dependencies.items) |dependency| _ = library.install(dependency);
+    return true;
+}
+
+fn adopt(library: *Library, tests: *Step.Compile) void {
+    const ours = library.harness.path("harness/src/library/test_runner.zig");
+    const is_adopted = tests.test_runner != null and std.meta.eql(tests.test_runner.?.path, ours);
+    library.say("program", tests.name);
+    library.description.addPrefixedFileArg("executable=", tests.getEmittedBin());
+    if (tests.filters.len > 0) library.say("filtered", "");
+    if (tests.test_runner != null and !is_adopted) library.say("own_runner", "");
+
+    tests.test_runner = .{ .path = ours, .mode = .simple };
+    tests.zig_lib_dir = library.zig_lib;
+    // A test runner can import what the tested module can.
+    tests.root_module.addImport("iobench.runner", library.runner);
+    tests.root_module.addImport("iobench.cases", library.runner.import_table.get("cases").?);
+}
+
+fn describeRun(library: *Library, run: *Step.Run) void {
+    if (run.cwd) |folder| library.description.addPrefixedDirectoryArg("folder=", folder);
+    const own = run.environ_map orelse return;
+    const inherited = &library.b.graph.environ_map;
+    for (own.keys(), own.values()) |name, value| {
+        if (inherited.get(name)) |same| if (std.mem.eql(u8, same, value)) continue;
+        library.say("set", library.b.fmt("{s}={s}", .{ name, value }));
+    }
+    for (inherited.keys()) |name| if (own.get(name) == null) library.say("unset", name);
+}
+
+fn say(library: *Library, key: []const u8, value: []const u8) void {
+    library.description.addArg(library.b.fmt("{s}={s}", .{ key, value }));
+}
