@@ -81,8 +81,7 @@ def build_all(
     """Builds several at once. `on_done` is called on this thread, as each one ends."""
     for runtime in runtimes:
         runtime.toolchain.executable()
-    parallel = min(len(os.sched_getaffinity(0)), _MAX_PARALLEL_BUILDS)
-    with ThreadPoolExecutor(parallel) as pool, Compilers() as compilers:
+    with ThreadPoolExecutor(parallel_builds()) as pool, Compilers() as compilers:
         jobs = {
             pool.submit(_build, compilers, runtime, program, mode, scenarios, layouts): runtime
             for runtime in runtimes
@@ -94,6 +93,10 @@ def build_all(
             if on_done:
                 on_done(jobs[job], result)
     return [job.result() for job in jobs]
+
+
+def parallel_builds() -> int:
+    return min(len(os.sched_getaffinity(0)), _MAX_PARALLEL_BUILDS)
 
 
 def check_harness(toolchain: Toolchain, program: Program) -> None:

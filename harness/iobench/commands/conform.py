@@ -6,13 +6,21 @@ from typing import Any
 import click
 
 from iobench.build.selection import select_runtimes
+from iobench.commands._case_options import (
+    FILE,
+    append_option,
+    fail_fast_option,
+    junit_option,
+    repeat_option,
+    seed_option,
+    threads_option,
+    time_limit_option,
+)
 from iobench.commands._options import mode_option, new_results_path, runtime_option, zig_option
 from iobench.conform import terminal
 from iobench.conform.recording import Outputs, run_and_record
 from iobench.conform.settings import Settings
 from iobench.conform.suite import DEFAULT_RUNTIMES, list_cases
-
-_FILE = click.Path(path_type=Path)
 
 
 @click.command()
@@ -28,53 +36,32 @@ _FILE = click.Path(path_type=Path)
 )
 @mode_option(Settings.mode)
 @zig_option
-@click.option(
-    "--threads",
-    type=click.IntRange(1, 1024),
-    metavar="N",
-    default=Settings.threads,
-    show_default=True,
-    help="How many threads run tasks, including the main thread.",
-)
-@click.option(
-    "--repeat",
-    type=click.IntRange(1, 65535),
-    metavar="N",
-    default=1,
-    show_default=True,
-    help="Run each case N times. A case whose outcomes differ is reported as flaky.",
-)
-@click.option(
-    "--seed",
-    type=click.IntRange(0, 2**53),
-    metavar="N",
-    default=0,
-    show_default=True,
-    help="The seed for races and test data. Each repeat uses the next number.",
-)
+@threads_option
+@repeat_option
+@seed_option
 @click.option(
     "--expect",
-    type=_FILE,
+    type=FILE,
     metavar="FILE",
     help="The file that lists known failures.  [default: each runtime's own]",
 )
 @click.option(
     "--write-expect",
-    type=_FILE,
+    type=FILE,
     metavar="FILE",
     help="Create or update a file of known failures from this run. Needs one --runtime.",
 )
 @click.option(
     "--out",
-    type=_FILE,
+    type=FILE,
     metavar="FILE",
     help="The results file, which must be new.  [default: results/conform-TIME.jsonl]",
 )
-@click.option("--append", is_flag=True, help="Add this run to the results in --out.")
-@click.option("--junit", type=_FILE, metavar="FILE", help="Also write JUnit XML.")
+@append_option
+@junit_option
 @click.option(
     "--repro",
-    type=_FILE,
+    type=FILE,
     metavar="DIR",
     help="For each fault, write a Zig program that shows it without iobench.",
 )
@@ -84,18 +71,8 @@ _FILE = click.Path(path_type=Path)
     metavar="N",
     help="How many cases run at once.  [default: 3 for each core, at most 24]",
 )
-@click.option(
-    "--time-limit",
-    "time_limit_s",
-    type=click.IntRange(1, 65535),
-    metavar="SECONDS",
-    default=Settings.time_limit_s,
-    show_default=True,
-    help="The time that one case may take.",
-)
-@click.option(
-    "--fail-fast", is_flag=True, help="Stop checking a runtime at its first unexpected outcome."
-)
+@time_limit_option(Settings.time_limit_s)
+@fail_fast_option
 @click.option("--coverage", is_flag=True, help="Show which cases reach which vtable entry.")
 @click.option("--verbose", is_flag=True, help="Explain every failure and skip, with stack traces.")
 @click.option(

@@ -39,9 +39,11 @@ def run_and_record(
     return runs
 
 
-def record_runs(runs: Sequence[SuiteRun], settings: Settings, outputs: Outputs) -> None:
+def record_runs(
+    runs: Sequence[SuiteRun], settings: Settings, outputs: Outputs, notes: Sequence[str] = ()
+) -> None:
     infos = {run.runtime.name: run.info for run in runs}
-    record = new_run(infos, settings.seed, Path(tempfile.gettempdir()), _notes(runs))
+    record = new_run(infos, settings.seed, Path(tempfile.gettempdir()), [*notes, *_notes(runs)])
     for note in record.notes:
         terminal.notice(f"Note: {note}", "yellow")
 

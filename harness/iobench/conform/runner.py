@@ -105,7 +105,9 @@ Event = Start | NoStart | Listed | Finished | Fault | Outdated | End
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])
 
 
-def events(executable: Path, arguments: Sequence[str], env: Mapping[str, str] | None = None) -> Generator[Event, None, None]:
+def events(
+    executable: Path, arguments: Sequence[str], env: Mapping[str, str] | None = None
+) -> Generator[Event, None, None]:
     """Yields events as they come. Closing the generator ends the runner, and so its cases."""
     with subprocess.Popen(
         [executable, "--json", *arguments],

@@ -135,10 +135,14 @@ class SuiteRun:
         return record
 
 
-def prepare_runs(runtimes: Sequence[RuntimeSource], settings: Settings) -> list[SuiteRun]:
-    """Builds each runner, and has it check the input and the host and start its runtime once."""
+def check_have_io(runtimes: Sequence[RuntimeSource]) -> None:
     if any(runtime.built_in == _NO_IO for runtime in runtimes):
         raise InputError(f"{_NO_IO} is not a std.Io, so there is nothing to check. Leave it out.")
+
+
+def prepare_runs(runtimes: Sequence[RuntimeSource], settings: Settings) -> list[SuiteRun]:
+    """Builds each runner, and has it check the input and the host and start its runtime once."""
+    check_have_io(runtimes)
     builds = build_all(runtimes, "conformance", settings.mode)
     return [SuiteRun(*pair, settings) for pair in zip(runtimes, builds, strict=True)]
 

@@ -27,7 +27,7 @@ from iobench_analysis.results.records import Case, CaseOutcome
 SEEDED_RUNTIME = "chaos"
 DEFAULT_RUNTIMES = ("threaded", "evented", "coro", "inline-async", SEEDED_RUNTIME)
 
-# A test is much slower on a runtime if it takes this many times, and this much more than, its least.
+# A test is much slower on a runtime if its time there exceeds its least time by both of these.
 _SLOWER_FACTOR = 3
 _SLOWER_NS = 200_000_000
 
@@ -130,7 +130,9 @@ class LibraryRun(SuiteRun):
 
     def _finished(self, event: Finished) -> Case:
         labels = {self.library.sources: f"<{self.library.name}>"}
-        record = super()._finished(event.model_copy(update={"output": redact(event.output, labels)}))
+        record = super()._finished(
+            event.model_copy(update={"output": redact(event.output, labels)})
+        )
         # A test is no rule of std.Io.
         record.cites = record.rule = record.description = record.version = None
         record.customary = False
@@ -176,7 +178,9 @@ def run_tests(
     return runs
 
 
-def _notes(library: Library, runs: Sequence[LibraryRun], settings: LibrarySettings) -> Iterator[str]:
+def _notes(
+    library: Library, runs: Sequence[LibraryRun], settings: LibrarySettings
+) -> Iterator[str]:
     built = next((run.built for run in runs if run.built), None)
     if not built:
         return

@@ -101,11 +101,8 @@ fn writeStacks(s: Summary, all: []const stacks.Stack, holder: ?[]const u8) !void
         const frames = try stacks.frames(s.arena, s.io, stack, if (holder != null) 10 else 4);
         if (frames.len == 0) continue;
         const count = countStacks(all, stack);
-        try if (holder) |noun| s.w.print("    {d} {s}{s} at:
-", .{ count, noun, plural(count) }) else s.w.writeAll("    at:
-");
-        for (frames) |frame| try s.w.print("      {f}
-", .{frame});
+        try if (holder) |noun| s.w.print("    {d} {s}{s} at:\n", .{ count, noun, plural(count) }) else s.w.writeAll("    at:\n");
+        for (frames) |frame| try s.w.print("      {f}\n", .{frame});
     }
 }
 

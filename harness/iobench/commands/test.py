@@ -1,0 +1,118 @@
+"""`iobench test`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from iobench.build.selection import select_runtimes
+from iobench.commands._case_options import (
+    FILE,
+    append_option,
+    fail_fast_option,
+    junit_option,
+    repeat_option,
+    seed_option,
+    threads_option,
+    time_limit_option,
+)
+from iobench.commands._options import mode_option, new_results_path, runtime_option, zig_option
+from iobench.conform import terminal
+from iobench.conform.recording import Outputs
+from iobench.host.locations import cache_dir
+from iobench.library.matrix import print_matrix
+from iobench.library.run import DEFAULT_RUNTIMES, LibrarySettings, run_tests
+from iobench.library.source import DEFAULT_STEP, find_library
+
+
+@click.command()
+@click.argument("path", type=FILE)
+@runtime_option
+@click.option(
+    "--step",
+    metavar="NAME",
+    default=DEFAULT_STEP,
+    show_default=True,
+    help="The step of the package's build that runs the tests.",
+)
+@click.option(
+    "-D",
+    "options",
+    multiple=True,
+    metavar="NAME[=VALUE]",
+    help="An option for the package's build, as for `zig build`. May be repeated.",
+)
+@click.option(
+    "--filter",
+    "--test-filter",
+    "filters",
+    multiple=True,
+    metavar="TEXT",
+    help="Run only the tests whose names contain this, as `zig test` does. May be repeated.",
+)
+@click.option(
+    "--case",
+    "cases",
+    multiple=True,
+    metavar="GLOB",
+    help="A test's full name, as in the results file, or a pattern. May be repeated.",
+)
+@mode_option(LibrarySettings.mode)
+@zig_option
+@threads_option
+@repeat_option
+@seed_option
+@click.option("--expect", type=FILE, metavar="FILE", help="The file that lists known failures.")
+@click.option(
+    "--write-expect",
+    type=FILE,
+    metavar="FILE",
+    help="Create or update a file of known failures from this run.",
+)
+@click.option(
+    "--out",
+    type=FILE,
+    metavar="FILE",
+    help="The results file, which must be new.  [default: a file in iobench's cache]",
+)
+@append_option
+@junit_option
+@click.option(
+    "--jobs",
+    type=click.IntRange(1, 255),
+    metavar="N",
+    default=LibrarySettings.jobs,
+    show_default=True,
+    help="How many tests run at once.",
+)
+@time_limit_option(LibrarySettings.time_limit_s)
+@fail_fast_option
+@click.option(
+    "--in-place",
+    is_flag=True,
+    help="Run the tests in the package's own folder, and not in a copy of it.",
+)
+@click.option("--verbose", is_flag=True, help="List every test, and explain every failure in full.")
+def command(
+    runtimes: tuple[str, ...], out: Path | None, append: bool, junit: Path | None, **options: Any
+) -> None:
+    """Run a library's own tests, with std.testing.io being each runtime in turn.
+
+    PATH is a Zig file, or the folder of a package. Each test runs in a process of its own. The
+    default runtimes are threaded, evented, coro, inline-async and chaos.
+
+    Exit status 1 means that a runtime did not build or start, or that an outcome was not the
+    expected one. Exit status 2 means bad input, such as a library that does not compile, or a
+    problem with this machine.
+    """
+    settings = LibrarySettings(**options)
+    library = find_library(settings.path, settings.step, settings.options)
+    selected = select_runtimes(runtimes or DEFAULT_RUNTIMES, settings.zig or library.zig)
+    # The working directory is likely to be the library's, which must stay as it is.
+    outputs = Outputs(out or new_results_path("test-", cache_dir() / "results"), append, junit)
+    runs = run_tests(library, selected, settings, outputs)
+    print_matrix(runs, settings.verbose)
+    if settings.write_expect and all(run.start for run in runs):
+        terminal.notice(f"{settings.write_expect} now expects these outcomes. Check its reasons.")
+    elif any(run.unexpected for run in runs):
+        raise SystemExit(1)
