@@ -1,6 +1,7 @@
 """Builds a library's test programs, each with a runtime and the conformance runner in it."""
 
 import dataclasses
+import functools
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -21,8 +22,9 @@ from iobench.build.programs import (
 from iobench.build.project import project_dir
 from iobench.build.runtime import RuntimeSource
 from iobench.build.selection import select_runtimes
+from iobench.build.toolchain import Toolchain
 from iobench.build.trouble import check_program
-from iobench.host.locations import cache_dir
+from iobench.host.locations import cache_dir, zig_package_dir
 from iobench.host.privacy import redact
 from iobench.library.source import Library, as_word
 from iobench.library.zig_lib import private_zig_lib
@@ -58,27 +60,44 @@ def build_tests(
     library: Library, runtimes: Sequence[RuntimeSource], mode: Mode
 ) -> list[BuiltTests | BuildFailure]:
     """A failure is the runtime's. If the library itself does not build, this raises InputError."""
+    joint = [_joint(runtime) for runtime in runtimes]
     with ThreadPoolExecutor(parallel_builds()) as pool, Compilers() as compilers:
 
+        @functools.cache
         def build(runtime: RuntimeSource) -> BuiltTests | BuildFailure:
-            result = _build(compilers, library, runtime, mode)
-            if isinstance(result, BuildFailure):
-                _check_library(compilers, library, runtime, result)
+            return _build(compilers, library, runtime, mode)
+
+        def build_alone(runtime: RuntimeSource) -> BuiltTests | BuildFailure:
+            if isinstance(result := build(runtime), BuildFailure):
+                _check_library(library, runtime.toolchain, build(_reference(runtime.toolchain)))
             return result
 
         # One goes first: it fetches and builds what all need, and finds the library's own errors.
-        return [build(runtimes[0]), *pool.map(build, runtimes[1:])]
+        build_alone(joint[0])
+        list(pool.map(build, {*joint}))
+        return [
+            build(each) if isinstance(build(each), BuiltTests) else build_alone(runtime)
+            for each, runtime in zip(joint, runtimes, strict=True)
+        ]
 
 
-def _check_library(
-    compilers: Compilers, library: Library, runtime: RuntimeSource, failure: BuildFailure
-) -> None:
+def _joint(runtime: RuntimeSource) -> RuntimeSource:
+    """What to build for `runtime`. Most built-in runtimes can share one program."""
+    adapter = zig_package_dir() / "runtimes/any_built_in.zig"
+    if f'"adapters/{runtime.built_in}.zig"' not in adapter.read_text("utf-8"):
+        return runtime
+    return dataclasses.replace(_reference(runtime.toolchain), adapter=adapter)
+
+
+def _reference(toolchain: Toolchain) -> RuntimeSource:
     (reference,) = select_runtimes([_REFERENCE])
-    reference = dataclasses.replace(reference, toolchain=runtime.toolchain)
-    is_reference = runtime.built_in == _REFERENCE
-    result = failure if is_reference else _build(compilers, library, reference, failure.mode)
+    return dataclasses.replace(reference, toolchain=toolchain)
+
+
+def _check_library(library: Library, toolchain: Toolchain, result: Built | BuildFailure) -> None:
+    """`result` is that of the runtime that always builds."""
     if isinstance(result, BuildFailure):
-        check_harness(runtime.toolchain, "conformance")
+        check_harness(toolchain, "conformance")
         hint = ""
         if "test_runner.zig" in result.message and "has no member" in result.message:
             hint = "\niobench replaces the package's test runner, which is the module `root`."

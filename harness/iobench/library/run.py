@@ -114,7 +114,7 @@ class LibraryRun(SuiteRun):
         return workplace.private_copy(folder, built.installed)
 
     def _environment(self, program: Program, folder: Path) -> dict[str, str]:
-        """harness/src/library/cases.zig reads the settings."""
+        """harness/src/library/cases.zig and runtimes/any_built_in.zig read our variables."""
         library = {
             "prefix": f"test/{program.name}/",
             "runtime": as_word(self.runtime.name),
@@ -125,7 +125,8 @@ class LibraryRun(SuiteRun):
             "folder": [*os.fsencode(folder)],
             "has_own_runner": program.has_own_runner,
         }
-        changed = {**os.environ, **program.variables, "IOBENCH_TESTS": json.dumps(settings)}
+        ours = {"IOBENCH_TESTS": json.dumps(settings), "IOBENCH_RUNTIME": self.runtime.built_in}
+        changed = {**os.environ, **program.variables, **ours}
         return {name: value for name, value in changed.items() if value is not None}
 
     def _finished(self, event: Finished) -> Case:

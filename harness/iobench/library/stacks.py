@@ -9,8 +9,8 @@ from iobench.conform.runner import Finished, Frame
 from iobench.host.locations import cache_dir, zig_package_dir
 from iobench_analysis.results.text import counted
 
-# Of the frames between the library's code and the place where it failed or waits.
-_MOST_INNER_FRAMES = 4
+# So many stay at each end of the frames between the library's code and where it failed or waits.
+_INNER_FRAMES = 2
 _MOST_FOREIGN_FRAMES = 8
 
 
@@ -46,12 +46,13 @@ def _lines(title: str, frames: Sequence[str]) -> Iterator[str]:
 
 def _shorten(stack: Sequence[Frame], sources: Path) -> tuple[str, ...]:
     own = [index for index, frame in enumerate(stack) if _own([frame], sources)]
-    kept = stack[:_MOST_FOREIGN_FRAMES]
-    if own:
-        # The innermost frame stays, since a crash happened there.
-        start = max(1, own[0] - _MOST_INNER_FRAMES + 1)
-        kept = [stack[0], *stack[start : own[-1] + 1]]
-    return tuple(f"{frame.function} ({_place(frame, sources)}:{frame.line})" for frame in kept)
+    lines = [f"{frame.function} ({_place(frame, sources)}:{frame.line})" for frame in stack]
+    if not own:
+        return tuple(lines[:_MOST_FOREIGN_FRAMES])
+    inner, rest = lines[: own[0]], lines[own[0] : own[-1] + 1]
+    if len(inner) > 2 * _INNER_FRAMES + 1:
+        inner[_INNER_FRAMES:-_INNER_FRAMES] = ["..."]
+    return (*inner, *rest)
 
 
 def _own(stack: Sequence[Frame], sources: Path) -> list[Frame]:
