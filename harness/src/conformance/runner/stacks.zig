@@ -62,7 +62,7 @@ pub fn frames(arena: std.mem.Allocator, io: std.Io, stack: Stack, limit: usize) 
         const place = symbols.items[0].source_location orelse continue;
         const name = symbols.items[0].name orelse "?";
         // The number that Zig gives an instance of a generic function changes with every build.
-        const frame: Frame = .{ .function = name[0 .. std.mem.find(u8, name, "__anon_") orelse name.len], .file = place.file_name, .line = place.line };
+        const frame: Frame = .{ .function = name[0 .. std.mem.find(u8, name, "__anon_") orelse std.mem.find(u8, name, "__func_") orelse name.len], .file = place.file_name, .line = place.line };
         if (!frame.isIn(&plumbing)) try found.append(arena, frame);
     }
     return found.items;
