@@ -1,5 +1,7 @@
-name: iobench gate
-description: Fails if a change makes a std.Io runtime slower, larger or less correct.
+name: iobench
+description: >-
+  Fails if a change makes a std.Io runtime slower, larger or less correct, or if a library's tests
+  fail on some runtime.
 
 inputs:
   base:
@@ -10,8 +12,11 @@ inputs:
   head:
     description: The git ref or runtime to judge. By default, the files that were checked out.
     default: "."
+  test:
+    description: A library's folder or Zig file. If given, runs `iobench test` in place of the gate.
+    default: ""
   arguments:
-    description: More arguments for `iobench gate`, one a line, such as --threshold=5.
+    description: More arguments for the command, one a line, such as --threshold=5.
     default: ""
   shard:
     description: K/N. A shard fails only on an error; a later job with `merge` gives the verdict.
@@ -59,7 +64,7 @@ runs:
         merge-multiple: true
         path: ${{ steps.setup.outputs.work }}/shards
 
-    - name: Gate
+    - name: Run iobench
       shell: bash
       env:
         GATE_BASE: ${{ inputs.base }}
@@ -68,13 +73,17 @@ runs:
         GATE_ARGUMENTS: ${{ inputs.arguments }}
         GATE_UNDECIDED: ${{ inputs.undecided }}
         LD_LIBRARY_PATH: ${{ steps.setup.outputs.libraries }}
+        LIBRARY: ${{ inputs.test }}
         MERGE: ${{ inputs.merge }}
         PROPOSED: ${{ github.event.pull_request.head.sha }}
         TARGET: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
         WORK: ${{ steps.setup.outputs.work }}
       run: |
         export IOBENCH=$WORK/venv/bin/iobench GATE_OUT=$WORK/out GATE_SUMMARY=$GITHUB_STEP_SUMMARY
-        if [[ $MERGE == true ]]; then
+        if [[ -n $LIBRARY ]]; then
+          TEST_PATH=$LIBRARY TEST_ARGUMENTS=$GATE_ARGUMENTS TEST_OUT=$GATE_OUT \
+            TEST_SUMMARY=$GATE_SUMMARY bash "$GITHUB_ACTION_PATH/test.sh"
+        elif [[ $MERGE == true ]]; then
           bash "$GITHUB_ACTION_PATH/gate.sh" merge "$WORK"/shards/*.jsonl
         else
           [[ -n $GATE_BASE ]] || GATE_BASE=$(bash "$GITHUB_ACTION_PATH/default-base.sh")

@@ -97,6 +97,22 @@ def run_action(tmp_path):
     return run
 
 
+def test_the_action_runs_a_librarys_tests(tmp_path, run_action):
+    said = run_action(tmp_path, {}, test="$(id)", arguments="--repeat=2\r\n\n")
+    assert (said[0], said[3:]) == ("test", ["--repeat=2", "--", "$(id)"])
+
+
+@pytest.mark.parametrize("status", [0, 1, 2])
+def test_the_script_for_a_library_keeps_the_status_and_summarises_as_text(tmp_path, status):
+    command = tmp_path / "iobench"
+    command.write_text(f"#!/bin/sh\necho '<b>name</b>'; exit {status}")
+    command.chmod(0o755)
+    given = {"IOBENCH": str(command), "TEST_OUT": "out", "TEST_SUMMARY": "summary.md"}
+    done = subprocess.run([ROOT / "ci/test.sh"], cwd=tmp_path, env=os.environ | given)
+    assert done.returncode == status
+    assert (tmp_path / "summary.md").read_text().endswith(f"{status}\n\n    <b>name</b>\n")
+
+
 def test_the_action_never_blames_a_pull_request_for_its_target(new_repository, run_action):
     repository = new_repository().commit({}, "fork").commit({"a": ""}, "in-event")
     repository.commit({"b": ""}, "newest").git("checkout", "--detach", "fork")

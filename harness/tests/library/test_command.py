@@ -1,0 +1,193 @@
+"""`iobench test`, on real libraries and real runtimes."""
+
+import shlex
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from iobench.build.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS
+from iobench.host.locations import zig_package_dir
+from iobench.library import workplace
+from iobench_analysis.results.reader import read_results
+
+HERE = Path(__file__).parent
+HASTY = zig_package_dir() / "examples/hasty"
+ENDINGS = HERE / "endings.zig"
+ODD = '=Odd [red]<b> "it\'s" # $(id) \\ é  '
+# 0.17.0 is a release that iobench is not otherwise tested with.
+OTHER_ZIGS = [*SUPPORTED_VERSIONS[1:], "0.17.0"]
+each_zig = pytest.mark.parametrize(
+    "zig", [DEFAULT_VERSION, *(pytest.param(zig, marks=pytest.mark.full) for zig in OTHER_ZIGS)]
+)
+
+
+@pytest.fixture
+def run(iobench, tmp_path):
+    """The result also has `cases`, by runtime and by the test's own name."""
+    calls = []
+
+    def run(*arguments, on=()):
+        calls.append(out := tmp_path / f"run-{len(calls)}.jsonl")
+        done = iobench("test", *arguments, "--out", out, *(f"--runtime={each}" for each in on))
+        done.shown = done.stdout + done.stderr
+        if out.exists():
+            (results,) = read_results(out).runs
+            done.cases = {(c.runtime, c.case.split(".test.")[-1]): c for c in results.cases}
+        return done
+
+    return run
+
+
+def files(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def test_the_example_shows_each_assumption_and_is_not_changed(run):
+    before = files(HASTY)
+    done = run(HASTY, "--time-limit", 2, on=["evented", "coro", "inline-async", "chaos"])
+    assert done.returncode == 1, done.shown
+    for name, runtime, outcome in [
+        ("async runs beside its caller", "inline-async", "timeout"),
+        ("a read fills its buffer", "chaos", "fail"),
+        ("a write takes all its bytes", "chaos", "fail"),
+        ("other tasks run while one spins", "coro", "fail"),
+    ]:
+        assert done.cases[runtime, name].outcome in (outcome, "skipped"), name
+    # These depend on timing, so a loaded machine can hide one of them.
+    timed = ("a futex wakes for a reason", "a task starts soon", "tasks start in order")
+    assert "fail" in {done.cases["chaos", name].outcome for name in timed}
+    assert done.cases["evented", "a read fills its buffer"].outcome == "pass"
+    assert done.cases["chaos", "text is stored whole"].outcome == "pass"
+    order = ("Differ between", "a read fills", "The same on", "Never used", "tickets count up")
+    assert sorted(order, key=done.stdout.index) == [*order]
+    assert "fail on chaos (seed 0): hasty.test.a read fills its buffer" in done.stdout
+    assert "loadCounter (src/hasty.zig:" in done.stdout
+    assert files(HASTY) == before
+
+
+@each_zig
+def test_tests_end_as_under_zig_test(run, iobench, tmp_path, zig):
+    done = run(
+        ENDINGS, "--zig", zig, "--time-limit", 3, "--junit", "j.xml", on=["threaded", "coro"]
+    )
+    assert done.returncode == 1, done.shown
+    for name, outcome, message in [
+        ("passes", "pass", ""),
+        ("skips", "skipped", "SkipZigTest"),
+        ("leaks", "fail", "leaked memory"),
+        ("logs", "fail", "logged 1 error"),
+        ("panics", "crash", "on purpose"),
+        ("forgets a future", "fail", "leak"),
+        ("hangs", "timeout", "still running"),
+        ("fuzzes", "fail", "error.Refused"),
+        (ODD, "fail", "error.Odd"),
+    ]:
+        case = done.cases["threaded", name]
+        assert (case.outcome, message in (case.message or "")) == (outcome, True), name
+    for runtime in ("threaded", "coro"):
+        stacks = "\n".join(done.cases[runtime, "hangs"].details["stacks"])
+        assert stacks.count("waitForEver (endings.zig:") == stacks.count("test.hangs (") == 1
+    details = {name: case.details for (on, name), case in done.cases.items() if on == "coro"}
+    assert [name for name in details if details[name]["own_threaded"]] == ["has a Threaded"]
+    assert (details["passes"]["used_io"], details["logs"]["used_io"]) == (True, False)
+    assert details["is slow on one"]["slower"] >= 3
+    assert "has a Threaded (own Threaded)" in done.stdout
+    assert ODD.strip() in done.stdout
+    names = {each.get("name") for each in ElementTree.parse(tmp_path / "j.xml").iter("testcase")}
+    assert names == {case.case for case in done.cases.values()}
+    assert all(name.startswith("test/endings/endings.test.") for name in names)
+
+    (line,) = (each for each in done.stdout.splitlines() if "rerun: " in each and "Odd" in each)
+    again = iobench(*shlex.split(line)[2:])
+    assert "threaded: 0 pass, 1 fail; 1 unexpected" in again.stdout
+
+
+def test_one_file_of_expectations_serves_every_runtime(run, tmp_path):
+    chosen = (ENDINGS, "--filter", "Odd", "--filter", "passes")
+    both = ["threaded", "coro"]
+    written = run(*chosen, "--write-expect", "known.txt", on=both)
+    assert written.returncode == 0, written.shown
+    assert len(written.cases) == 4
+    known = tmp_path / "known.txt"
+    assert [f"runtime={name}" in known.read_text() for name in both] == [True, True]
+    assert run(*chosen, "--expect", known, on=both).returncode == 0
+    assert run(*chosen, "--expect", known, on=["evented"]).returncode == 1
+
+    known.write_text('\ufeff"test/endings/endings.test.passes" fail # For all.\r\n')
+    stale = run(ENDINGS, "--filter", "passes", "--expect", known, on=["coro"])
+    assert (stale.returncode, "It passes now" in stale.stdout) == (1, True)
+    known.write_text('"test/endings/endings.test.pases" fail # A typo.\n')
+    typo = run(*chosen, "--expect", known, on=["coro"])
+    assert (typo.returncode, "Did you mean" in typo.stderr) == (2, True)
+
+
+@pytest.mark.full
+@each_zig
+def test_a_package_is_built_by_its_own_build(run, zig):
+    package = HERE / "awkward"
+    before = files(package)
+    done = run(package, "--zig", zig, "--step", "unit", "-Danswer=42", on=["threaded", "coro"])
+    assert done.returncode == 0, done.shown
+    assert {case.case for case in done.cases.values()} == {
+        "test/awkward/served.test.has what its build gives it",
+        "test/awkward/served.test.overwrites its fixture",
+        "test/second/second.test.runs",
+    }
+    assert not done.cases["coro", "has what its build gives it"].details["used_io"]
+    assert "replaces the package's own test runner in awkward." in done.stderr
+    assert "Not covered: the step 'run false'" in done.stderr
+    assert files(package) == before
+    for arguments, complaint in [
+        ([], "--step: install, uninstall, unit"),
+        (["-Dx"], "has: answer"),
+    ]:
+        refused = run(package, "--zig", zig, *arguments)
+        assert (refused.returncode, complaint in refused.stderr) == (2, True), refused.shown
+
+
+@pytest.mark.full
+def test_a_runtime_that_does_not_build_is_a_result_and_a_library_is_bad_input(run, tmp_path):
+    (tmp_path / "broken.zig").write_text("test { missing(); }")
+    library = run("broken.zig", on=["coro"])
+    assert (library.returncode, "undeclared identifier 'missing'" in library.stderr) == (2, True)
+    manifest = zig_package_dir() / "examples/ticked/iobench/ticked.toml"
+    done = run(ENDINGS, "--filter", "passes", on=["broken.zig", f"{manifest}:fine"])
+    assert done.returncode == 1, done.shown
+    assert {key: case.outcome for key, case in done.cases.items()} == {
+        ("broken", "test/runtime/builds"): "build_failed",
+        ("ticked-fine", "passes"): "pass",
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (["gone"], "gone does not exist"),
+        (["."], "has no build.zig"),
+        ([__file__], "is not a Zig file"),
+        ([ENDINGS, "-Dx"], "is one file"),
+        ([HASTY, "-D=1"], "names no option"),
+        ([HASTY, "--runtime", "direct"], "not a std.Io"),
+        ([ENDINGS, "--filter", "no such test"], "has no tests that --filter and --case select"),
+    ],
+)
+def test_bad_input_is_named(run, arguments, complaint):
+    done = run(*arguments)
+    assert (done.returncode, complaint in done.stderr) == (2, True), done.shown
+
+
+@pytest.mark.parametrize("most_files", [100, 1])
+def test_the_copy_leads_where_the_folder_does(tmp_path, monkeypatch, most_files):
+    monkeypatch.setattr(workplace, "MOST_FILES", most_files)
+    folder = tmp_path / "library"
+    (folder / ".zig-cache").mkdir(parents=True)
+    (folder / "file").write_text("inside")
+    (tmp_path / "shared").write_text("outside")
+    (folder / "near").symlink_to("file")
+    (folder / "far").symlink_to("../shared")
+    with workplace.private_copy(folder, tmp_path / "none") as place:
+        found = {path.name: path.read_text() for path in place.copy.iterdir()}
+        assert found == {"file": "inside", "near": "inside", "far": "outside"}
+        assert (place.copy / "file").is_symlink() == (most_files == 1)
+    assert not place.copy.exists()
