@@ -91,18 +91,19 @@ test "tasks start in order" {
 }
 
 /// Assumes that other tasks run while this one spins. It needs to wait through the `Io`.
-pub fn spinForFlag(io: Io, flag: *std.atomic.Value(u32)) !void {
-    const started: Io.Timestamp = .now(io, .awake);
-    while (flag.load(.acquire) == 0) {
-        if (started.untilNow(io, .awake).toMilliseconds() > 500) return error.Timeout;
+pub fn spinForFlag(flag: *std.atomic.Value(u32)) !void {
+    for (0..20_000_000) |_| {
+        if (flag.load(.acquire) == 1) return;
+        std.atomic.spinLoopHint();
     }
+    return error.Timeout;
 }
 
 test "other tasks run while one spins" {
     var flag: std.atomic.Value(u32) = .init(0);
     var raiser = try testing.io.concurrent(raiseAfter, .{ testing.io, &flag, 1 });
     defer raiser.cancel(testing.io) catch {};
-    try spinForFlag(testing.io, &flag);
+    try spinForFlag(&flag);
 }
 
 pub fn storeText(io: Io, file: Io.File, text: []const u8) !void {

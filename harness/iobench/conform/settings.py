@@ -47,11 +47,14 @@ class Settings:
         }
         flags = {"fail-fast": self.fail_fast, "coverage": self.coverage, "verbose": self.verbose}
         return [
-            *(f"--case={pattern.strip()}" for pattern in self.cases),
+            *(f"--case={pattern}" for pattern in self.patterns()),
             *(f"--leaves-out={name}" for name in runtime.leaves_out),
             *(f"--{name}={value}" for name, value in values.items() if value is not None),
             *(f"--{name}" for name, is_on in flags.items() if is_on),
         ]
+
+    def patterns(self) -> list[str]:
+        return [pattern.strip() for pattern in self.cases]
 
     def subject(self) -> list[str]:
         """The words of the command that say where the cases come from."""

@@ -46,6 +46,9 @@ class LibrarySettings(Settings):
     filters: Sequence[str] = ()
     in_place: bool = False
 
+    def patterns(self) -> list[str]:
+        return [*self.cases]  # The name of a test may end with a space.
+
     def subject(self) -> list[str]:
         step = [] if self.step == DEFAULT_STEP else ["--step", self.step]
         options = [f"-D{option}" for option in self.options]

@@ -51,9 +51,9 @@ def test_the_example_shows_each_assumption_and_is_not_changed(run):
         ("async runs beside its caller", "inline-async", "timeout"),
         ("a read fills its buffer", "chaos", "fail"),
         ("a write takes all its bytes", "chaos", "fail"),
-        ("other tasks run while one spins", "coro", "fail"),
     ]:
         assert done.cases[runtime, name].outcome in (outcome, "skipped"), name
+    assert done.cases["coro", "other tasks run while one spins"].outcome in ("fail", "timeout")
     # These depend on timing, so a loaded machine can hide one of them.
     timed = ("a futex wakes for a reason", "a task starts soon", "tasks start in order")
     assert "fail" in {done.cases["chaos", name].outcome for name in timed}
