@@ -8,7 +8,7 @@ the host's trouble raises `InputError`.
 import os
 import subprocess
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,12 +25,6 @@ from iobench_analysis.errors import InputError
 Program = Literal["worker", "conformance"]
 Mode = Literal["debug", "safe", "fast"]
 
-# Debug information triples the time of an optimised build, and costs a debug build nothing.
-_MODE_FLAGS: dict[Mode, list[str]] = {
-    "debug": ["-Dstrip=false"],
-    "safe": ["--release=safe", "-Dstrip=true"],
-    "fast": ["--release=fast", "-Dstrip=true"],
-}
 # An optimised build keeps one core busy and takes about half a GiB.
 _MAX_PARALLEL_BUILDS = 4
 
@@ -77,14 +71,21 @@ def build_all(
     scenarios: Sequence[Path] = (),
     on_done: Callable[[RuntimeSource, Built | BuildFailure], None] | None = None,
     layouts: Sequence[int] = (),
+    only: Collection[str] = (),
+    profiled: bool = False,
 ) -> list[Built | BuildFailure]:
-    """Builds several at once. `on_done` is called on this thread, as each one ends."""
+    """Builds several at once. `on_done` is called on this thread, as each one ends.
+
+    A worker may lack the scenarios that are not named in `only`. A `profiled` one has symbols, and
+    counts what it does.
+    """
+    flags = _flags(mode, only, profiled)
     for runtime in runtimes:
         runtime.toolchain.executable()
     with ThreadPoolExecutor(parallel_builds()) as pool, Compilers() as compilers:
         jobs = {
-            pool.submit(_build, compilers, runtime, program, mode, scenarios, layouts): runtime
-            for runtime in runtimes
+            pool.submit(_build, compilers, each, program, mode, scenarios, layouts, flags): each
+            for each in runtimes
         }
         for job in as_completed(jobs):
             result = job.result()
@@ -106,13 +107,20 @@ def check_harness(toolchain: Toolchain, program: Program) -> None:
     adapter = zig_package_dir() / "runtimes/adapters/threaded.zig"
     control = RuntimeSource("threaded", adapter, toolchain, built_in="threaded")
     with Compilers() as compilers:
-        result = _build(compilers, control, program, "debug", (), ())
+        result = _build(compilers, control, program, "debug", (), (), _flags("debug", (), False))
     if isinstance(result, BuildFailure):
         raise InputError(
             f"iobench itself does not compile with Zig {toolchain.version}, so this says nothing "
             f"about your code. Update iobench, or use Zig {' or '.join(SUPPORTED_VERSIONS)}. "
             f"The compiler said:\n{result.summary}"
         )
+
+
+def _flags(mode: Mode, only: Collection[str], profiled: bool) -> list[str]:
+    # Debug information triples the time of an optimised build, and costs a debug build nothing.
+    flags = ["-Dstrip=false" if mode == "debug" or profiled else "-Dstrip=true"]
+    flags += [f"--release={mode}"] * (mode != "debug") + ["-Dprofiled=true"] * profiled
+    return flags + [f"-Donly={name}" for name in sorted(set(only))]
 
 
 def _build(
@@ -122,6 +130,7 @@ def _build(
     mode: Mode,
     scenarios: Sequence[Path],
     layouts: Sequence[int],
+    flags: Sequence[str],
 ) -> Built | BuildFailure:
     toolchain = runtime.toolchain
     project = project_dir(runtime)
@@ -130,7 +139,7 @@ def _build(
         "build",
         *("--cache-dir", str(cache_dir() / "builds" / toolchain.version)),
         *("--summary", "none"),
-        *_MODE_FLAGS[mode],
+        *flags,
         f"-Dprogram={program}",
         f"-Dadapter={runtime.adapter}",
         *(f"-Dscenario={path.resolve()}" for path in scenarios),

@@ -43,7 +43,7 @@ class RuntimePair(NamedTuple):
 
 
 def build_pairs(
-    session: Session, base: SideSources, head: SideSources, layouts: int
+    session: Session, base: SideSources, head: SideSources, layouts: int, only: Sequence[str]
 ) -> list[RuntimePair]:
     """A head that does not build is a result. A base that does not is an error."""
     catalog, mode = session.catalog, session.settings.mode
@@ -51,7 +51,7 @@ def build_pairs(
     # Zig links a debug build itself, and that linker takes no script.
     seeds = range(layouts) if layouts > 1 and mode != "debug" else ()
     sources = [source for _, source in entries]
-    results = build_all(sources, "worker", mode, catalog.files, layouts=seeds)
+    results = build_all(sources, "worker", mode, catalog.files, layouts=seeds, only=only)
     builds = []
     for (owner, source), result in zip(entries, results, strict=True):
         result = replace(result, commit=owner.side.commit or result.commit)

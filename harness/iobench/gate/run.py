@@ -80,7 +80,8 @@ class Gate:
         workloads = choose_workloads(self._session, options.scenarios, options.params, file)
 
         self._say(f"Building {base.side} and {head.side}")
-        self.pairs = build_pairs(self._session, base, head, options.layouts)
+        names = [workload.scenario.name for workload in workloads]
+        self.pairs = build_pairs(self._session, base, head, options.layouts, names)
         for error in filter(None, (pair.head.error for pair in self.pairs)):
             console.print(Text(printable(error), "yellow"))
         self._entries = list(self._workloads(workloads, file))

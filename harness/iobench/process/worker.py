@@ -47,6 +47,8 @@ class Result(BaseModel):
     user_cpu_ns: NonNegativeInt
     """Since the runtime started, as is the next."""
     system_cpu_ns: NonNegativeInt
+    counts: dict[str, NonNegativeInt] = {}
+    """From a build for profiling, and also since the runtime started."""
     metrics: list[_Metric] = []
     details: dict[str, str] = {}
     histograms: list[Histogram] = []
@@ -92,7 +94,7 @@ class Worker:
         options += supervisor.worker_options
         try:
             self.child = supervisor.start(
-                [str(executable), *options, *arguments, *launch.arguments],
+                [*launch.tool, str(executable), *options, *arguments, *launch.arguments],
                 (their_commands, their_replies, *launch.descriptors),
                 launch.prepare,
                 cores=launch.cores,
@@ -205,6 +207,8 @@ class Worker:
 class Launch:
     """What a worker's process starts with."""
 
+    tool: tuple[str, ...] = ()
+    """The start of a command that runs the worker, such as a profiler's."""
     arguments: tuple[str, ...] = ()
     descriptors: tuple[int, ...] = ()
     cores: tuple[int, ...] = ()

@@ -20,6 +20,10 @@ pub const Options = struct {
     imports: []const Module.Import = &.{},
     /// Scenario files to compile into a worker beside the built-in ones.
     user_scenarios: []const Build.LazyPath = &.{},
+    /// The names of the scenarios that a worker can run. Empty for all, which compile far longer.
+    only: []const []const u8 = &.{},
+    /// Whether a worker counts its allocations, page faults and context switches.
+    profiled: bool = false,
     target: Build.ResolvedTarget,
     optimize: std.builtin.OptimizeMode,
     strip: ?bool = null,
@@ -72,6 +76,10 @@ pub fn createRoot(b: *Build, package: *Build, options: Options) *Module {
         .worker => {
             root.addImport("scenarios", package.modules.get("iobench").?.import_table.get("scenarios").?);
             root.addImport("user_scenarios", createScenarioList(b, package, options.user_scenarios));
+            const build_options = b.addOptions();
+            build_options.addOption([]const []const u8, "only", options.only);
+            build_options.addOption(bool, "profiled", options.profiled);
+            root.addOptions("build_options", build_options);
         },
         .conformance => {
             root.addImport("cases", createClient(b, package, package.path("scenarios/conformance/cases.zig")));

@@ -32,6 +32,8 @@ pub fn build(b: *Build) !void {
         .program = b.option(programs.Program, "program", "What to build").?,
         .adapter = b.option(Build.LazyPath, "adapter", "The adapter's file").?,
         .user_scenarios = b.option([]const Build.LazyPath, "scenario", "A scenario's file") orelse &.{},
+        .only = b.option([]const []const u8, "only", "A scenario that the worker can run") orelse &.{},
+        .profiled = b.option(bool, "profiled", "Have the worker count what it does") orelse false,
         .imports = imports.items,
         .target = b.graph.host,
         .optimize = optimize,

@@ -3,6 +3,7 @@
 const std = @import("std");
 const iobench = @import("iobench");
 const Channel = @import("Channel.zig");
+const Counts = @import("Counts.zig");
 const Request = @import("Request.zig");
 const Trial = iobench.Trial;
 const Reading = Trial.Reading;
@@ -14,12 +15,20 @@ request: *const Request,
 params: *const anyopaque,
 /// From just before the adapter was called.
 started: Reading,
+counted: if (profiled) Counts else struct {},
 state: union(enum) { waiting, running, returned_at_ns: u64 } = .waiting,
 
-const gpa = std.heap.smp_allocator;
+const profiled = @import("build_options").profiled;
+const gpa = if (profiled) Counts.counting(std.heap.smp_allocator) else std.heap.smp_allocator;
 
 pub fn init(channel: *Channel, request: *const Request, params: *const anyopaque) Session {
-    return .{ .channel = channel, .request = request, .params = params, .started = .take() };
+    return .{
+        .channel = channel,
+        .request = request,
+        .params = params,
+        .counted = if (profiled) .take() else .{},
+        .started = .take(),
+    };
 }
 
 /// `S` is the scenario's file, and `Code` is what holds its functions.
@@ -157,6 +166,7 @@ fn reportResult(
         .wall_ns = wall_ns,
         .user_cpu_ns = ended.user_cpu_ns - session.started.user_cpu_ns,
         .system_cpu_ns = ended.system_cpu_ns - session.started.system_cpu_ns,
+        .counts = if (profiled) Counts.take().since(session.counted) else session.counted,
         .metrics = trial.metrics(),
         .details = trial.details,
         .histograms = @as([]const Trial.Durations, if (trial.durations) |*one| one[0..1] else &.{}),

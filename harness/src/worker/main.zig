@@ -1,4 +1,4 @@
-//! The benchmark worker: one adapter and all scenarios in one program. One process runs one
+//! The benchmark worker: one adapter and the scenarios in one program. One process runs one
 //! scenario with one set of parameters. See docs/adding-a-scenario.md#the-worker-protocol.
 
 const std = @import("std");
@@ -6,6 +6,7 @@ const iobench = @import("iobench");
 const adapter = @import("adapter");
 const built_in_scenarios = @import("scenarios").all;
 const user_scenarios = @import("user_scenarios").all;
+const build_options = @import("build_options");
 const catalog = @import("catalog.zig");
 const params = @import("params.zig");
 const thread_cap = @import("thread_cap.zig");
@@ -13,8 +14,12 @@ const Channel = @import("Channel.zig");
 const Request = @import("Request.zig");
 const Session = @import("Session.zig");
 
-pub const std_options: std.Options =
-    if (@hasDecl(adapter, "std_options")) adapter.std_options else .{};
+pub const std_options: std.Options = options: {
+    var options: std.Options = if (@hasDecl(adapter, "std_options")) adapter.std_options else .{};
+    // Symbols turn it on, and then std's DWARF reader is most of what there is to compile.
+    if (build_options.profiled) options.allow_stack_tracing = false;
+    break :options options;
+};
 
 pub const std_options_debug_io: std.Io =
     if (@hasDecl(adapter, "debug_io")) adapter.debug_io else std.Options.debug_threaded_io.?.io();
@@ -32,11 +37,18 @@ pub fn main(init: std.process.Init.Minimal) void {
 
     // A user's scenario hides a built-in one of the same name.
     inline for (user_scenarios ++ built_in_scenarios) |S| {
+        if (comptime !isBuilt(S.about.name)) continue;
         if (std.mem.eql(u8, S.about.name, request.scenario)) {
             return serve(S, &channel, &request, init.environ);
         }
     }
     channel.fail(.unsupported, "this worker has no scenario '{s}'", .{request.scenario});
+}
+
+fn isBuilt(name: []const u8) bool {
+    @setEvalBranchQuota(100_000);
+    for (build_options.only) |wanted| if (std.mem.eql(u8, wanted, name)) return true;
+    return build_options.only.len == 0;
 }
 
 fn serve(
