@@ -17,7 +17,6 @@ pub const about: iobench.Scenario = .{
         .{ .name = "capacity", .description = "messages that the queue holds", .max = 1_000_000 },
     },
     .sweeps = .{ .full = &.{ "producers=1,8,64 capacity=1,64", "threads=1,2,4,8,16" } },
-    .gate = .{ .timed = false },
 };
 
 pub const Params = struct { producers: u16 = 8, capacity: u32 = 64 };

@@ -15,7 +15,7 @@ pub const about: iobench.Scenario = .{
     .operation = "call",
     .params = &.{.{ .name = "call", .description = "the call that is repeated" }},
     .sweeps = .{ .quick = &.{every_call}, .standard = &.{every_call ++ " threads=1,4"} },
-    .gate = .{ .sweep = "call=stat", .timed = false },
+    .gate = .{ .sweep = "call=stat" },
 };
 
 pub const Params = struct { call: Call = .stat };

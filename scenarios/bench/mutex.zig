@@ -20,7 +20,6 @@ pub const about: iobench.Scenario = .{
     .sweeps = .{
         .full = &.{ "contenders=2,8,64 hold=exchange,increment", "threads=1,2,4,8,16 hold=exchange,increment" },
     },
-    .gate = .{ .timed = false },
 };
 
 pub const Params = struct {

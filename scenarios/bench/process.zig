@@ -18,7 +18,6 @@ pub const about: iobench.Scenario = .{
         .standard = &.{ "children=1", "children=8 threads=1,4" },
         .full = &.{ "children=1,8,64", "children=8 threads=1,2,4,8,16" },
     },
-    .gate = .{ .timed = false },
 };
 
 pub const Params = struct { children: u16 = 1 };

@@ -67,6 +67,7 @@ class WorkloadRounds:
         for side, sample in zip(SIDES, samples, strict=True):
             sample.runtime, sample.side = self._builds[side].source.name, side
             sample.details |= {"stage": stage, "round_ns": round(took_s * 1e9)}
+            sample.details["layout"] = self._rounds % max(1, len(self._builds[side].layouts))
         if [sample.outcome for sample in samples] == ["ok", "ok"]:
             faster, slower = sorted(figure(sample, "ns_per_op") for sample in samples)
             self._equal_counts &= slower < _LOPSIDED * faster

@@ -152,6 +152,8 @@ class SteadySampler:
         resident.worker.finish()
         details = resident.worker.details(self._setup.workload.threads)
         details["slices_ns"] = [each.wall_ns for each in resident.slices]
+        if any(preempted := [each.preempted_ns for each in resident.slices]):
+            details["preempted_ns"] = [*preempted]
         sample = self._setup.sample(resident.runtime, metrics, details)
         if resident.spins:
             remarks.append(_SPINNER_REMARK.format(resident.runtime.name))

@@ -44,6 +44,8 @@ class Result(BaseModel):
 
     ops: PositiveInt
     wall_ns: NonNegativeInt
+    preempted_ns: NonNegativeInt = 0
+    """The part of a slice in which other programs had the core, where the worker can tell."""
     user_cpu_ns: NonNegativeInt
     """Since the runtime started, as is the next."""
     system_cpu_ns: NonNegativeInt

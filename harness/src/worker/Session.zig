@@ -4,6 +4,7 @@ const std = @import("std");
 const iobench = @import("iobench");
 const Channel = @import("Channel.zig");
 const Counts = @import("Counts.zig");
+const Presence = @import("Presence.zig");
 const Request = @import("Request.zig");
 const Trial = iobench.Trial;
 const Reading = Trial.Reading;
@@ -114,7 +115,7 @@ fn runOnce(session: *Session, comptime Code: type, trial: *Trial, params: anytyp
     const ops: u64 = try Code.run(trial, params);
     const ended = trial.stopped orelse Reading.take();
     try trial.check();
-    session.reportResult(trial, ops, ended.wall_ns - (trial.started_ns orelse session.started.wall_ns), ended);
+    session.reportResult(trial, ops, ended.wall_ns - (trial.started_ns orelse session.started.wall_ns), 0, ended);
     // The harness now reads this process's memory and threads, before the runtime frees them.
     while (session.channel.nextSlice()) |_| {}
 }
@@ -142,11 +143,14 @@ fn serveSlices(
     try trial.check();
     session.channel.send(.{ .event = "ready" });
     while (session.channel.nextSlice()) |wanted| {
+        const presence: Presence = .take();
         const start_ns = Reading.now();
         const ops: u64 = try scenario.run(wanted);
         const ended: Reading = .take();
+        const wall_ns = ended.wall_ns - start_ns;
+        const preempted_ns = presence.preemptedSince(wall_ns);
         try trial.check();
-        session.reportResult(trial, ops, ended.wall_ns - start_ns, ended);
+        session.reportResult(trial, ops, wall_ns, preempted_ns, ended);
     }
     // Not deferred: after a failure the process exits, and a faulty runtime might hang here.
     scenario.deinit();
@@ -158,12 +162,14 @@ fn reportResult(
     trial: *const Trial,
     ops: u64,
     wall_ns: u64,
+    preempted_ns: u64,
     ended: Reading,
 ) void {
     session.channel.send(.{
         .event = "result",
         .ops = ops,
         .wall_ns = wall_ns,
+        .preempted_ns = preempted_ns,
         .user_cpu_ns = ended.user_cpu_ns - session.started.user_cpu_ns,
         .system_cpu_ns = ended.system_cpu_ns - session.started.system_cpu_ns,
         .counts = if (profiled) Counts.take().since(session.counted) else session.counted,
