@@ -10,7 +10,7 @@ from scipy.stats import wilcoxon
 from iobench_analysis.gate.calibration import forecast, rate_at_most, replay
 from iobench_analysis.gate.sequential import LOOKS, Rule, estimate_change
 
-ROUNDS, SLICES = 2 * LOOKS[-1], 8
+ROUNDS, SLICES = 2 * 220, 8
 RULE = Rule(threshold=3, comparisons=5)
 
 
@@ -71,10 +71,10 @@ def test_stalls_that_miss_most_slices_are_caught():
     assert set(readings(30, stall=1.0, outliers=0.05)) == {"regressed"}
 
 
-def test_more_comparisons_widen_the_interval_and_rounds_between_looks_do_not_count():
+def test_more_comparisons_lower_the_lower_end_and_rounds_between_looks_do_not_count():
     rounds = machine(np.random.default_rng(3))
     few, many = (Rule(3, count).look(rounds[:30]).change for count in (1, 100))
-    assert many.low < few.low < few.value == many.value < few.high < many.high
+    assert many.low < few.low < few.value == many.value < few.high == many.high
     assert RULE.look(rounds[:41]).change == RULE.look(rounds[:30]).change
 
 

@@ -269,7 +269,7 @@ def test_merged_shards_have_one_verdict_and_one_correction(tmp_path):
     alone = judge_run(gate(plan())).findings[0].change
     merged = judge_shards([first, second]).findings[0].change
     assert merged.value == alone.value
-    assert merged.high > alone.high
+    assert merged.low < alone.low
 
 
 def test_shards_must_all_be_there_once_and_belong_together():

@@ -1,5 +1,6 @@
 """Judges one workload from the samples so far, and says which rounds it still wants."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import median
@@ -22,6 +23,11 @@ from iobench_analysis.results.records import Sample
 
 FEW_ROUNDS = 6
 """For memory, and for time that is not gated: the fewest that give a 95% interval."""
+FAR_SLOWER = 25
+"""In percent. What is not gated gets a warning if its whole interval is above this."""
+
+_SUSPECT, _SETTLED = 4, 1 / 8
+"""The urgency of a workload that looks slower, and of one whose verdict is hardly in doubt."""
 
 
 def assess(plan: Plan, workload: GatedWorkload, samples: Sequence[Sample]) -> Assessment:
@@ -37,45 +43,72 @@ def assess(plan: Plan, workload: GatedWorkload, samples: Sequence[Sample]) -> As
             finding = Finding("not compared", workload.label, remark=remark)
             return Assessment([finding], gaps=[f"{workload.label} {remark}."])
     first, second = pairs_of(samples, "first"), pairs_of(samples, "confirmation")
-    least = FEW_ROUNDS if workload.threshold is None else LOOKS[0]
+    least = LOOKS[0] if workload.gated_figures else FEW_ROUNDS
     least = least if workload.timed else 1
     if len(first) < least:
         result.wants.append(Want("first", least - len(first), required=True))
         return result
-    if workload.timed:
-        time = _time(plan, workload, first, second, result.wants)
+    for metric in workload.gated_figures:
+        wants: list[Want] = []
+        time = _time(plan, workload, metric, first, second, wants)
         result.findings.append(_with_acceptance(time, plan.acceptance("time", workload.scenario)))
-        if result.findings[0].status == "accepted":
-            result.wants.clear()
+        result.wants += [] if result.findings[-1].status == "accepted" else wants
+    if workload.headline not in workload.gated_figures:
+        _watch(workload, first, result)
     memory = _memory(plan, workload, first, second, result.wants)
     result.findings.append(_with_acceptance(memory, plan.acceptance("memory", workload.scenario)))
     return result
 
 
-def _time(
-    plan: Plan, workload: GatedWorkload, first: list[Pair], second: list[Pair], wants: list[Want]
-) -> Finding:
-    def finding(status: Status, pairs: list[Pair], change: Change | None, remark: str) -> Finding:
+def _watch(workload: GatedWorkload, pairs: list[Pair], result: Assessment) -> None:
+    """Shows a time that is not gated, and takes a closer look if it seems far slower."""
+    logs = log_ratios(pairs, workload.headline)[:, 0]
+    change = estimate_change(logs, ERROR_RATE / 2)
+    if len(pairs) < FEW_ROUNDS and min(logs) > math.log1p(FAR_SLOWER / 100):
+        result.wants.append(Want("first", 1, required=False, urgency=_SUSPECT))
+    if change.low > FAR_SLOWER:
+        result.alerts.append(
+            f"{workload.label} is {change.value:,.0f}% worse ({change.low:,.0f}% to "
+            f"{change.high:,.0f}%), but is not gated. To judge it, give "
+            f"--scenario {workload.scenario}."
+        )
+    if workload.timed or change.low > FAR_SLOWER:
         base = median(figure(pair.base, workload.headline) for pair in pairs)
-        return Finding(status, workload.label, workload.headline, base, change, remark)
+        result.findings.append(
+            Finding("not gated", workload.label, workload.headline, base, change)
+        )
 
-    logs = log_ratios(first, workload.headline)
-    if workload.threshold is None:
-        return finding("not gated", first, estimate_change(logs[:, 0], ERROR_RATE / 2), "")
-    rule = Rule(workload.threshold, plan.comparisons)
-    look = rule.look(logs)
+
+def _time(
+    plan: Plan,
+    workload: GatedWorkload,
+    metric: str,
+    first: list[Pair],
+    second: list[Pair],
+    wants: list[Want],
+) -> Finding:
+    rule = Rule(workload.gated_figures[metric], plan.comparisons)
+
+    def finding(status: Status, pairs: list[Pair], change: Change | None, remark: str) -> Finding:
+        base = median(figure(pair.base, metric) for pair in pairs)
+        return Finding(status, workload.label, metric, base, change, remark, rule.threshold)
+
+    look = rule.look(log_ratios(first, metric))
+    assert look.change
     if look.reading != "regressed":
         if look.next_rounds:
-            wants.append(Want("first", look.next_rounds - len(first), required=False))
+            urgency = _SUSPECT if look.change.value > rule.threshold else 1.0
+            urgency = urgency if look.reading == "undecided" else _SETTLED
+            wants.append(Want("first", look.next_rounds - len(first), False, urgency))
         return finding(look.reading, first, look.change, "")
 
-    again = rule.look(log_ratios(second, workload.headline))
+    again = rule.look(log_ratios(second, metric))
     if again.next_rounds:
         required = again.change is None
-        wants.append(Want("confirmation", again.next_rounds - len(second), required))
+        urgency = _SUSPECT if again.reading == "undecided" else _SETTLED
+        wants.append(Want("confirmation", again.next_rounds - len(second), required, urgency))
     if again.change is None:
         return finding("undecided", first, look.change, "not confirmed yet")
-    assert look.change
     remark = f"a first measurement was {look.change.value:.1f}% worse, but that was not confirmed"
     if again.reading == "regressed":
         remark = "the time is lost in stalls, which most slices do not show" * again.stalls

@@ -20,7 +20,7 @@ from iobench_analysis.gate.verdict import judge_run
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.text import counted
 
-THRESHOLDS = (1, 2, 3, 5, 8, 12, 20)
+THRESHOLDS = (0.5, 1, 2, 3, 5, 8, 12, 20)
 MAX_FALSE_ALARMS = 0.01
 MAX_UNDECIDED = 0.05
 CAUGHT = 0.9
@@ -67,7 +67,7 @@ def forecast(pools: Sequence[Logs], threshold: float, budget: int, seed: int = 0
     rule = Rule(threshold, len(pools))
 
     def readings(pool: Logs, slowdown: float) -> list[Reading]:
-        draws = rng.choice(pool, (_REPLAYS, 2 * LOOKS[-1]))
+        draws = rng.choice(pool, (_REPLAYS, min(2 * LOOKS[-1], budget + 2 * LOOKS[0])))
         # The sides were equal, so a round is as likely either way. Else the pool's own chance
         # offset would count as a difference between them.
         draws *= rng.choice([-1, 1], (*draws.shape[:2], 1))
@@ -93,7 +93,7 @@ def rate_at_most(events: int, trials: int) -> float:
 def calibration_sheet(plan: Plan, trials: Sequence[RunResults], budget_s: float) -> Sheet:
     outcomes = Counter(judge_run(each).outcome for each in trials)
     alarms = outcomes["regressed"]
-    pools = [_pool(each, trials) for each in plan.workloads if each.threshold is not None]
+    pools = [_pool(each, trials) for each in _following_the_threshold(plan)]
     pools = [pool for pool in pools if len(pool)]
     budget = int(budget_s / _turn_s(plan, trials)) if pools else 0
     forecasts = [forecast(pools, each, budget) for each in THRESHOLDS if pools]
@@ -122,6 +122,12 @@ def calibration_sheet(plan: Plan, trials: Sequence[RunResults], budget_s: float)
     )
 
 
+def _following_the_threshold(plan: Plan) -> list[GatedWorkload]:
+    """Those that `--threshold` would change."""
+    gated = [each for each in plan.workloads if each.threshold is not None]
+    return [each for each in gated if not each.widened] or gated
+
+
 def _pool(workload: GatedWorkload, trials: Sequence[RunResults]) -> Logs:
     pairs = [p for each in trials for p in pairs_of(filter(workload.owns, each.samples), "first")]
     return log_ratios(pairs, workload.headline)
@@ -130,7 +136,7 @@ def _pool(workload: GatedWorkload, trials: Sequence[RunResults]) -> Logs:
 def _turn_s(plan: Plan, trials: Sequence[RunResults]) -> float:
     """How long it takes to give every gated workload one round."""
     total_ns = 0.0
-    for workload in (each for each in plan.workloads if each.threshold is not None):
+    for workload in _following_the_threshold(plan):
         found = (s.details.get("round_ns") for t in trials for s in t.samples if workload.owns(s))
         total_ns += np.mean([each for each in found if isinstance(each, int)] or [0])
     return max(total_ns / 1e9, 1e-3)

@@ -24,6 +24,7 @@ class Finding:
     """The median of base. Head's figure follows from it and from `change`."""
     change: Change | None = None
     remark: str = ""
+    threshold: float | None = None
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,15 @@ class Want:
     """How many more."""
     required: bool
     """There is no verdict without them, so the time budget does not apply."""
+    urgency: float = 1
+    """Its claim on the time budget, beside that of a workload that is merely undecided."""
 
 
 @dataclass
 class Assessment:
     findings: list[Finding] = field(default_factory=list)
+    alerts: list[str] = field(default_factory=list)
+    """What is not gated, and is clearly far slower."""
     warnings: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     """What should have been judged and could not be. With any, the gate cannot pass."""
@@ -45,7 +50,7 @@ class Assessment:
 
     @property
     def want(self) -> Want | None:
-        return max(self.wants, key=lambda want: want.required, default=None)
+        return max(self.wants, key=lambda want: (want.required, want.urgency), default=None)
 
 
 def cause_of(failed: Sample | Case) -> str:

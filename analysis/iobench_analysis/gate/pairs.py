@@ -48,16 +48,36 @@ def _row(pair: Pair, headline: str) -> tuple[float, float]:
     total = math.log(figure(pair.head, headline) / figure(pair.base, headline))
     if headline.endswith("_per_s"):
         total = -total
-    bases, heads = _slice_shares(pair.base), _slice_shares(pair.head)
-    if headline not in _OF_WALL_TIME or not bases or len(bases) != len(heads):
+    turns = _turns(pair) if headline in _OF_WALL_TIME else []
+    if not turns:
         return total, total
+    bases, heads = zip(*turns, strict=True)
     # A neighbour that takes the core spoils a slice or two, so the median turn stands for all.
-    return total + median(math.log(h / b) for b, h in zip(bases, heads, strict=True)), total
+    typical = median(math.log(head / base) for base, head in turns)
+    return total + typical, total + math.log(sum(heads) / sum(bases))
 
 
-def _slice_shares(sample: Sample) -> list[float]:
-    """Each slice's part of the sample's time. Unlike its time, that is free of the operations."""
-    slices = sample.details.get("slices_ns")
-    listed = slices if isinstance(slices, list) else []
-    times = [max(each, 1) for each in listed if isinstance(each, int)]
-    return [each / sum(times) for each in times]
+def _turns(pair: Pair) -> list[tuple[float, float]]:
+    """Each slice's part of its sample's time. Unlike its time, that is free of the operations.
+
+    The time that other programs took is left out, but only where both sides know it. Otherwise
+    load would count against the side that does not.
+    """
+    sides = pair.base, pair.head
+    times = [[max(each or 0, 1) for each in _by_slice(side, "slices_ns")] for side in sides]
+    if len(times[0]) != len(times[1]):
+        return []
+    lost = zip(*(_by_slice(side, "preempted_ns") for side in sides), strict=False)
+    base_ns, head_ns = map(sum, times)
+    turns = []
+    for base, head in zip(*times, strict=True):
+        base_lost, head_lost = next(lost, (None, None))
+        if base_lost is None or head_lost is None:
+            base_lost = head_lost = 0
+        turns.append((max(base - base_lost, 1) / base_ns, max(head - head_lost, 1) / head_ns))
+    return turns
+
+
+def _by_slice(sample: Sample, key: str) -> list[int | None]:
+    values = sample.details.get(key)
+    return [v if isinstance(v, int) else None for v in values] if isinstance(values, list) else []

@@ -48,11 +48,22 @@ class GatedWorkload(BaseModel):
     headline: str
     threshold: Percent | None
     """None if its time is not gated."""
+    cpu_threshold: Percent | None = None
+    """Set if its CPU time is gated too, because waiting would hide a slowdown in its time."""
+    widened: bool = False
+    """Its threshold is the least that its kind of noise allows, and not the one that was set."""
+    threads: PositiveInt | None = None
     timed: bool = True
     """If not, it runs just often enough to tell that it works and that its memory has not grown."""
     asked_for: bool = False
     """The user named it, so it is an error if it cannot be compared."""
     shard: PositiveInt = 1
+
+    @property
+    def gated_figures(self) -> dict[str, float]:
+        """The threshold of each."""
+        figures = (self.headline, self.threshold), ("cpu_ns", self.cpu_threshold)
+        return {name: threshold for name, threshold in figures if threshold}
 
     def owns(self, sample: Sample) -> bool:
         runtime = self.base if sample.side == "base" else self.head
@@ -82,7 +93,7 @@ class Plan(BaseModel):
 
     @property
     def comparisons(self) -> int:
-        return max(1, sum(each.threshold is not None for each in self.workloads))
+        return max(1, sum(len(each.gated_figures) for each in self.workloads))
 
     @property
     def own_workloads(self) -> list[GatedWorkload]:

@@ -1,8 +1,11 @@
 """Decides whether head is slower, by a rule that stays valid however often it is asked.
 
 The data are one logarithm of head over base for each round. They are looked at only after the
-numbers of rounds in `LOOKS`, and the error rate is divided among all looks and all comparisons.
-So every interval holds the truth at once, wherever sampling stops, and for whatever reason.
+numbers of rounds in `LOOKS`, and the error rate is divided among all looks. So an interval holds
+the truth wherever sampling stops, and for whatever reason.
+
+Any comparison could raise a false alarm, so the lower ends also divide the error rate among all
+comparisons. The upper ends need not: a slowdown is missed only if its own interval is wrong.
 """
 
 import math
@@ -12,13 +15,17 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 ERROR_RATE = 0.05
-LOOKS = (16, 22, 30, 42, 60, 90, 140, 220)
+MISS_RATE = 0.01
+"""How often an upper end may be too low, at any look."""
+LOOKS = (16, 22, 30, 42, 60, 90, 140, 220, 380, 700)
 MARGIN_FACTOR = 2
 """*Unchanged* rules out a slowdown of this many thresholds."""
 _HINT_TAIL = 0.2
 """Lax, since a hint only asks for more rounds."""
+_EXACT_ROUNDS = 220
 
 Logs = NDArray[np.float64]
 Reading = Literal["regressed", "improved", "unchanged", "undecided"]
@@ -60,16 +67,19 @@ class Rule:
         later = next((each for each in LOOKS if each > count), None)
         if count == 0:
             return Look("undecided", None, later)
-        # Two ends of two intervals.
-        tail = ERROR_RATE / (2 * 2 * len(LOOKS) * self.comparisons)
-        typical, total = (estimate_change(column, tail) for column in rounds[:count].T)
+        # Three claims of a change: slower in the typical slice, slower in total, and faster.
+        tail = ERROR_RATE / (3 * len(LOOKS) * self.comparisons)
+        own_tail = MISS_RATE / len(LOOKS)
+        typical, total = (estimate_change(column, tail, own_tail) for column in rounds[:count].T)
         if typical.low > 0 and typical.value > self.threshold:
             return Look("regressed", typical, None)
         # A median cannot see a cost that comes only every few slices. The total can, but is noisy.
         if total.low > self.threshold:
             return Look("regressed", total, None, stalls=True)
-        if typical.value < -self.threshold and typical.high < 0:
-            return Look("improved", typical, None)
+        if typical.value < -self.threshold:
+            joint = estimate_change(rounds[:count, 0], tail)
+            if joint.high < 0:
+                return Look("improved", joint, None)
         if typical.high < self.margin and typical.value <= self.threshold:
             # More rounds may yet show an improvement, or stalls.
             hint = estimate_change(rounds[:count, 1], _HINT_TAIL).low > self.threshold
@@ -78,16 +88,17 @@ class Rule:
         return Look("undecided", typical, later)
 
 
-def estimate_change(logs: Logs, tail: float) -> Change:
+def estimate_change(logs: Logs, tail: float, upper_tail: float | None = None) -> Change:
     """The Hodges-Lehmann estimate, with the interval that inverts Wilcoxon's signed-rank test.
 
-    Each end is wrong with a probability of at most `tail`, for any noise that is symmetric. On
+    Each end is wrong with a probability of at most its tail, for any noise that is symmetric. On
     equal code it is, since the sides' order and layouts are drawn at random.
     """
     first, second = _pairs(len(logs))
     means = np.sort(logs[first] + logs[second]) / 2
-    outside = _means_outside(len(logs), tail)
-    low, high = (means[outside], means[-1 - outside]) if outside >= 0 else (-math.inf, math.inf)
+    below, above = (_means_outside(len(logs), each) for each in (tail, upper_tail or tail))
+    low = means[below] if below >= 0 else -math.inf
+    high = means[-1 - above] if above >= 0 else math.inf
     middle = (means[len(means) // 2] + means[(len(means) - 1) // 2]) / 2
     return Change(_percent(middle), _percent(low), _percent(high), len(logs))
 
@@ -104,6 +115,10 @@ def _pairs(count: int) -> tuple[NDArray[np.intp], ...]:
 @cache
 def _means_outside(count: int, tail: float) -> int:
     """The largest sum of ranks that is as rare as `tail`, or -1."""
+    if count > _EXACT_ROUNDS:
+        # The exact sum takes cubic time. Its tails are lighter than these, so this errs wide.
+        deviation = math.sqrt(count * (count + 1) * (2 * count + 1) / 24)
+        return int(count * (count + 1) / 4 + ndtri(tail) * deviation) - 1
     chances = np.zeros(count * (count + 1) // 2 + 1)
     chances[0] = 1
     for rank in range(1, count + 1):

@@ -15,7 +15,11 @@ from iobench_analysis.results.text import counted, listing
 
 DIRECTION = "A change above zero is worse for a time or a size, and better for a rate."
 
-_COLUMNS = ("Workload", "Figure", "Verdict", "Change", "Interval", "Base", "Head", "Rounds")
+_COLUMNS = (
+    *("Workload", "Figure", "Verdict", "Change", "Interval"),
+    *("Base", "Head", "Rounds", "Threshold"),
+)
+_GROUPS = ("tasks", "servers", "files", "processes")
 _STYLES = {
     "regressed": "bold red",
     "undecided": "yellow",
@@ -38,11 +42,12 @@ def verdict_sheet(verdict: Verdict) -> Sheet:
     return Sheet(
         title=_title(verdict),
         title_style=_TITLE_STYLES.get(verdict.outcome, "bold yellow"),
-        lead=f"Head is {plan.head}, and base is {plan.base}.{shard}",
+        lead=f"Head is {plan.head}, and base is {plan.base}.{shard} {_coverage(verdict)}".rstrip(),
         columns=_COLUMNS,
         rows=[_row(finding, scenarios.get(finding.label, ScenarioInfo())) for finding in shown],
         warnings=verdict.gaps + verdict.warnings,
         legend=" ".join(_legend(verdict)),
+        alerts=verdict.alerts,
     )
 
 
@@ -66,6 +71,23 @@ def change_cells(change: Change, metric: Metric) -> tuple[str, str]:
     return format_percent(value), interval
 
 
+def _coverage(verdict: Verdict) -> str:
+    """What really got a verdict on its time, which may be less than was planned."""
+    judged = {each.label for each in verdict.findings if each.threshold}
+    workloads = [each for each in verdict.plan.workloads if each.label in judged]
+    if not workloads:
+        return ""
+    found = {verdict.scenarios.get(each.scenario, ScenarioInfo()).group for each in workloads}
+    text = f"The gate judged the time of {counted(len(workloads), 'workload')}"
+    if groups := [each for each in _GROUPS if each in found]:
+        text += f" ({listing(groups)})"
+    if threads := sorted({each.threads for each in workloads if each.threads}):
+        text += f" at {listing([*map(str, threads[:-1]), counted(threads[-1], 'thread')])}"
+    if groups and (missing := [each for each in _GROUPS if each not in found]):
+        text += f". It did not cover {listing(missing)}"
+    return f"{text}."
+
+
 def _title(verdict: Verdict) -> str:
     def labels(status: str) -> str:
         return listing(list(dict.fromkeys(each.label for each in verdict.having(status))), 3)
@@ -79,12 +101,14 @@ def _title(verdict: Verdict) -> str:
             return f"Undecided: {labels('undecided')}"
     counts = {each: len(verdict.having(each)) for each in ("improved", "accepted", "not compared")}
     asides = [f"{count} {status}" for status, count in counts.items() if count]
+    if verdict.alerts:
+        asides.insert(0, f"{len(verdict.alerts)} far slower but not gated")
     asides += [
         f"{counted(n, 'case')} {fate}" for fate, n in verdict.cases.items() if fate != PASSED
     ]
     if not verdict.findings:
         asides.append("this shard has no scenario")
-    elif all(each.threshold is None for each in verdict.plan.workloads):
+    elif not any(each.gated_figures for each in verdict.plan.workloads):
         asides.append("no time was gated")
     lead = "Passed" if counts["accepted"] else "Passed: no regression"
     return f"{lead} ({', '.join(asides)})" if asides else lead
@@ -98,25 +122,20 @@ def _row(finding: Finding, scenario: ScenarioInfo) -> Row:
         # Head's own median is not paired with base's, so noise could put it on the wrong side.
         figures = finding.base, finding.base * head_over_base(change.value, metric)
         numbers = [*change_cells(change, metric), *map(metric.format, figures), str(change.rounds)]
-    cells = finding.label, what, finding.status, *numbers
+    threshold = f"{finding.threshold:g}%" if finding.threshold else ""
+    cells = finding.label, what, finding.status, *numbers, threshold
     return Row(cells, _STYLES[finding.status], finding.remark)
 
 
 def _legend(verdict: Verdict) -> Iterable[str]:
     plan = verdict.plan
-    by_threshold: dict[float, dict[str, None]] = {}
-    for each in plan.workloads:
-        if each.threshold is not None:
-            by_threshold.setdefault(each.threshold, {})[each.scenario] = None
     yield DIRECTION
-    for threshold, scenarios in by_threshold.items():
-        scope = f" for {listing(list(scenarios))}" if len(by_threshold) > 1 else ""
+    if any(each.gated_figures for each in plan.workloads):
+        yield f"'Unchanged' excludes a slowdown of {MARGIN_FACTOR} times the threshold."
         yield (
-            f"The threshold{scope} is {threshold:g}%, and 'unchanged' excludes a slowdown of "
-            f"{MARGIN_FACTOR * threshold:g}%."
+            f"The intervals of {counted(plan.comparisons, 'gated time')} are jointly 95% certain "
+            "at their better ends, and each is 99% certain at its worse end."
         )
-    if by_threshold:
-        yield f"The intervals of {counted(plan.comparisons, 'gated time')} are jointly 95% certain."
     if steady := sum(each.metric == "memory_bytes" for each in verdict.having("unchanged")):
         yield (
             f"Memory did not grow by both {plan.memory_threshold:g}% and "
@@ -124,7 +143,7 @@ def _legend(verdict: Verdict) -> Iterable[str]:
         )
     untimed = dict.fromkeys(each.scenario for each in plan.workloads if not each.timed)
     if untimed:
-        yield f"Not timed, but checked for failures and memory: {listing(list(untimed), 20)}."
+        yield f"Checked only for failures, memory and gross slowdowns: {listing(list(untimed), 20)}."
     if verdict.cases:
         fates = [f"{counted(count, 'case')} {fate}" for fate, count in verdict.cases.most_common()]
         yield f"Conformance: {listing(fates)}."

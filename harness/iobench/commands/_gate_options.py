@@ -12,7 +12,11 @@ from iobench.gate.settings import (
     DEFAULT_BUDGET_S,
     DEFAULT_LAYOUTS,
     DEFAULT_THRESHOLD,
+    DEFAULT_THREADS,
     FILE_NAME,
+    FINE_LAYOUTS,
+    FINE_THRESHOLD,
+    MAX_THREADS,
     parse_budget,
     parse_percent,
 )
@@ -61,7 +65,8 @@ _MEASURING = (
         "--all",
         "time_all",
         is_flag=True,
-        help="Also time the scenarios that are otherwise checked only for failures and memory.",
+        help="Also time the scenarios that are otherwise checked only for failures, memory and"
+        " gross slowdowns.",
     ),
     click.option(
         "--param",
@@ -92,11 +97,11 @@ _MEASURING = (
     ),
     click.option(
         "--threads",
-        type=click.IntRange(1, 1024),
+        type=click.IntRange(1, MAX_THREADS),
         metavar="N",
-        default=1,
-        show_default=True,
-        help="How many threads run tasks, including the main thread.",
+        multiple=True,
+        help="How many threads run tasks, including the main thread. May be repeated."
+        f"  [default: {' and '.join(map(str, DEFAULT_THREADS))}]",
     ),
     zig_option,
     mode_option("fast"),
@@ -104,10 +109,9 @@ _MEASURING = (
         "--layouts",
         type=click.IntRange(1, 256),
         metavar="N",
-        default=DEFAULT_LAYOUTS,
-        show_default=True,
         help="How many times to link each side, with its functions in different orders."
-        " A debug build is linked once.",
+        " A debug build is linked once."
+        f"  [default: {DEFAULT_LAYOUTS}; {FINE_LAYOUTS} for a threshold below {FINE_THRESHOLD}]",
     ),
 )
 

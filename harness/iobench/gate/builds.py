@@ -24,6 +24,8 @@ class SideBuild:
     runtime: Runtime
     layouts: Sequence[Path]
     error: str | None = None
+    has_one_thread: bool = False
+    """However many it is asked for."""
 
 
 class RuntimePair(NamedTuple):
@@ -57,7 +59,11 @@ def build_pairs(
         result = replace(result, commit=owner.side.commit or result.commit)
         runtime = zig_runtime(catalog.supervisor, source, result, session.settings)
         if not isinstance(result, BuildFailure):
-            builds.append(SideBuild(source, runtime, result.layouts or [result.executable]))
+            on_two = zig_runtime(
+                catalog.supervisor, source, result, replace(session.settings, threads=2)
+            )
+            executables = result.layouts or [result.executable]
+            builds.append(SideBuild(source, runtime, executables, None, on_two.info.threads == 1))
         elif owner is base:
             raise InputError(
                 f"The base, {base.side}, does not build, so there is nothing to compare with. "

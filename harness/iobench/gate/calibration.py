@@ -23,11 +23,10 @@ from iobench_analysis.results.writer import ResultsWriter
 
 
 def calibrate(options: GateOptions, count: int, out: Path, console: Console) -> Sheet:
-    # Each side gets half of the layouts.
-    options = replace(options, conformance=False, layouts=2 * options.layouts)
+    options = replace(options, conformance=False)
     with Supervisor(Budget.of_host()) as supervisor:
         console.print("Building")
-        gate = Gate(supervisor, options, Console(quiet=True))
+        gate = Gate(supervisor, options, Console(quiet=True), apart=True)
         trials = _run_trials(gate, count, out, console)
     return calibration_sheet(gate.plan, trials, gate.budget_s)
 
@@ -39,7 +38,7 @@ def _run_trials(gate: Gate, count: int, out: Path, console: Console) -> list[Run
         console.print(Text(f"Resuming after {counted(len(trials), 'run')} in {out}"))
     try:
         while len(trials) < count:
-            trial = gate.measure(gate.run_record(), apart=True)
+            trial = gate.measure(gate.run_record())
             verdict = judge_run(trial)
             if verdict.gaps:
                 raise InputError(f"There is nothing to calibrate with. {verdict.gaps[0]}")

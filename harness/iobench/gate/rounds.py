@@ -13,6 +13,7 @@ from iobench.measure.workload import Workload
 from iobench.process.failure import Failure
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.assessment import assess
+from iobench_analysis.gate.findings import Want
 from iobench_analysis.gate.pairs import figure
 from iobench_analysis.gate.plan import SIDES, GatedWorkload, Plan, SideName, Stage
 from iobench_analysis.results.records import Sample
@@ -93,15 +94,22 @@ def take_rounds(
     record: Callable[[Sample], None],
     say: Callable[[str], None],
 ) -> None:
-    """Gives each workload one look in turn, so that no undecided one takes the whole budget."""
+    """Gives the next look to the workload that has had least time for its urgency.
+
+    So time goes first to what looks slower, and no workload takes the whole budget.
+    """
     deadline = time.monotonic() + budget_s
-    waiting = list(workloads)
-    while waiting:
-        rounds = waiting.pop(0)
-        want = assess(plan, rounds.gated, rounds.samples).want
+    wants = {each: assess(plan, each.gated, each.samples).want for each in workloads}
+    while True:
         left_s = deadline - time.monotonic()
-        if not want or (not want.required and rounds.cost_s(want.rounds) >= left_s):
-            continue
+        open_wants = {
+            each: want
+            for each, want in wants.items()
+            if want and (want.required or each.cost_s(want.rounds) < left_s)
+        }
+        if not open_wants:
+            return
+        rounds, want = min(open_wants.items(), key=lambda item: _place_in_line(*item))
         purpose = " to confirm" if want.stage == "confirmation" else " more" * bool(rounds.samples)
         say(f"{rounds.gated.label}: {counted(want.rounds, 'round')}{purpose}")
         for _ in range(want.rounds):
@@ -110,4 +118,8 @@ def take_rounds(
                 record(sample)
             if any(sample.outcome != "ok" for sample in samples):
                 break
-        waiting.append(rounds)
+        wants[rounds] = assess(plan, rounds.gated, rounds.samples).want
+
+
+def _place_in_line(rounds: WorkloadRounds, want: Want) -> float:
+    return 0 if want.required else rounds.cost_s(len(rounds.samples) // 2) / want.urgency

@@ -16,16 +16,20 @@ from iobench.gate.cases import run_cases
 from iobench.gate.rounds import WorkloadRounds, take_rounds
 from iobench.gate.settings import (
     DEFAULT_LAYOUTS,
+    DEFAULT_THREADS,
+    FINE_LAYOUTS,
+    FINE_THRESHOLD,
     GateSettings,
     acceptances_in_force,
     find_settings,
     read_settings,
 )
 from iobench.gate.sides import resolve_sides
-from iobench.gate.workloads import choose_workloads, is_timed_by_default, label_of, threshold_of
+from iobench.gate.workloads import choose_workloads, is_timed_by_default, label_of, thresholds_of
 from iobench.inputs.nearest import nearest
 from iobench.measure.catalog import Catalog
 from iobench.measure.profiles import PROFILES
+from iobench.measure.scenario import THREADS
 from iobench.measure.workload import Settings, Workload
 from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
@@ -51,10 +55,10 @@ class GateOptions:
     threshold: float | None = None
     budget_s: float | None = None
     settings_file: Path | None = None
-    threads: int = 1
+    threads: Sequence[int] = ()
     zig: str | None = None
     mode: Mode = "fast"
-    layouts: int = DEFAULT_LAYOUTS
+    layouts: int | None = None
     conformance: bool | None = None
     cases: Sequence[str] = ()
     shard: tuple[int, int] = (1, 1)
@@ -63,12 +67,18 @@ class GateOptions:
 class Gate:
     """Both sides, built and ready to be measured any number of times."""
 
-    def __init__(self, supervisor: Supervisor, options: GateOptions, console: Console) -> None:
-        """Finds bad input before it starts the slow builds."""
-        self._options, self._console = options, console
-        settings = Settings(PROFILES["quick"], options.threads, 0, Path(), mode=options.mode)
+    def __init__(
+        self, supervisor: Supervisor, options: GateOptions, console: Console, *, apart: bool = False
+    ) -> None:
+        """Finds bad input before it starts the slow builds.
+
+        With `apart`, the sides share no layout, as two different builds would not.
+        """
+        self._options, self._console, self._apart = options, console, apart
         path = options.settings_file or find_settings()
         file = read_settings(path)
+        threads = sorted({*(options.threads or file.threads)}) or DEFAULT_THREADS
+        settings = Settings(PROFILES["quick"], threads[0], 0, Path(), mode=options.mode)
         values = options.runtimes or file.runtimes
         base, head = resolve_sides(
             options.base, options.head, values, options.zig, values_given=bool(options.runtimes)
@@ -77,11 +87,14 @@ class Gate:
         catalog = Catalog.load(supervisor, sources, head.sources[0].toolchain)
         _check_names(path, file, catalog)
         self._session = Session(catalog, settings)
-        workloads = choose_workloads(self._session, options.scenarios, options.params, file)
+        workloads = choose_workloads(self._session, options.scenarios, options.params, threads, file)
 
         self._say(f"Building {base.side} and {head.side}")
         names = [workload.scenario.name for workload in workloads]
-        self.pairs = build_pairs(self._session, base, head, options.layouts, names)
+        least = min(file.of(name).threshold or options.threshold or file.threshold for name in names)
+        layouts = options.layouts or (FINE_LAYOUTS if least < FINE_THRESHOLD else DEFAULT_LAYOUTS)
+        # For equal code, each side gets half of them.
+        self.pairs = build_pairs(self._session, base, head, layouts * (1 + apart), names)
         for error in filter(None, (pair.head.error for pair in self.pairs)):
             console.print(Text(printable(error), "yellow"))
         self._entries = list(self._workloads(workloads, file))
@@ -113,13 +126,8 @@ class Gate:
         return self.plan.attached_to(run).stamped()
 
     def measure(
-        self,
-        run: Run,
-        record: Callable[[Sample | Case], None] = lambda _: None,
-        *,
-        apart: bool = False,
+        self, run: Run, record: Callable[[Sample | Case], None] = lambda _: None
     ) -> RunResults:
-        """With `apart`, the sides share no layout, as two different builds would not."""
         results = RunResults(run)
         session = self._session.seeded(run.seed or 0)
         if self.plan.conformance and self.plan.shard == 1:
@@ -132,7 +140,7 @@ class Gate:
             workloads = []
             for gated, workload, pair in self._entries:
                 if gated.shard == self.plan.shard:
-                    pair = pair.with_layouts_apart(session.settings.seed) if apart else pair
+                    pair = pair.with_layouts_apart(session.settings.seed) if self._apart else pair
                     workloads.append(WorkloadRounds(gated, workload, pair, session, stack))
             take_rounds(self.plan, workloads, self.budget_s, record, self._say)
         results.samples = [sample for each in workloads for sample in each.samples]
@@ -155,7 +163,13 @@ class Gate:
         for workload, pair in wanted:
             label = label_of(workload, workloads)
             timed = named or is_timed_by_default(workload.scenario, file)
-            threshold = threshold_of(workload.scenario, file, options.threshold)
+            thresholds = thresholds_of(
+                workload,
+                file,
+                options.threshold,
+                named=bool(options.scenarios),
+                own_threads=bool(options.threads or file.threads),
+            )
             gated = GatedWorkload(
                 base=pair.base.source.name,
                 head=pair.head.source.name,
@@ -163,7 +177,10 @@ class Gate:
                 params=dict(workload.params),
                 label=label if len(self.pairs) == 1 else f"{pair.name}: {label}",
                 headline=workload.scenario.headline,
-                threshold=threshold if timed else None,
+                threshold=thresholds.headline if timed else None,
+                cpu_threshold=thresholds.cpu if timed else None,
+                widened=thresholds.widened,
+                threads=workload.threads,
                 timed=timed,
                 asked_for=bool(options.scenarios),
                 shard=1 + names.index(workload.scenario.name) % options.shard[1],
@@ -185,6 +202,8 @@ def run_gate(options: GateOptions, out: Path, seed: int | None, console: Console
 
 def _suits(workload: Workload, pair: RuntimePair) -> bool:
     """A scenario that only one side has is run too, so that the other side's lack is recorded."""
+    if THREADS in workload.params and all(each.has_one_thread for each in pair):
+        return False
     return any(each.runtime.takes_part_in(workload) for each in pair)
 
 

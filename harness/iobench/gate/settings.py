@@ -26,7 +26,13 @@ from iobench_analysis.gate.plan import Acceptance
 FILE_NAME = "iobench-gate.toml"
 DEFAULT_THRESHOLD = 3.0
 DEFAULT_BUDGET_S = 60
+DEFAULT_THREADS = (1, 2)
+"""Not taken from the host's cores, because all shards of a gate must have one plan."""
+MAX_THREADS = 1024
 DEFAULT_LAYOUTS = 64
+FINE_LAYOUTS = 256
+FINE_THRESHOLD = 2
+"""Below this, what is left of the bias of `DEFAULT_LAYOUTS` could pass for a change."""
 
 _PERCENT_RANGE = 0.1, 10_000
 _BUDGET_RANGE_S = 1, 24 * 3600
@@ -65,6 +71,9 @@ def _as_texts(value: object) -> list[str]:
 
 
 _Percent = Annotated[float, BeforeValidator(parse_percent)]
+_Threads = Annotated[
+    list[Annotated[int, Field(ge=1, le=MAX_THREADS)]], BeforeValidator(_as_texts)
+]
 _Texts = Annotated[list[str], BeforeValidator(_as_texts)]
 
 
@@ -126,6 +135,7 @@ class GateSettings(_Table):
     runtimes: _Texts = []
     threshold: _Percent = DEFAULT_THRESHOLD
     budget: Annotated[float, BeforeValidator(parse_budget)] = DEFAULT_BUDGET_S
+    threads: _Threads = []
     memory_threshold: _Percent = 10
     memory_floor: Annotated[int, BeforeValidator(_quantity("bytes")), Field(ge=0)] = 2**20
     conformance: StrictBool = True

@@ -1,23 +1,39 @@
 """Decides which workloads the gate measures, and which of them it judges."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from iobench.bench.session import Session
-from iobench.gate.settings import GateSettings
-from iobench.measure.scenario import Scenario
+from iobench.gate.settings import DEFAULT_THREADS, GateSettings
+from iobench.measure.scenario import THREADS, Scenario
 from iobench.measure.sweeps import read_held
 from iobench.measure.workload import Workload
 from iobench_analysis.compare.metrics import DERIVED
 from iobench_analysis.errors import InputError
+
+# The least thresholds, in percent, at which a shared machine decides these within the budget.
+SEVERAL_THREADS_THRESHOLD = 10.0
+COLD_THRESHOLD = 15.0
+PERCENTILE_THRESHOLD = 25.0
+
+
+class Thresholds(NamedTuple):
+    headline: float | None
+    cpu: float | None = None
+    widened: bool = False
 
 
 def choose_workloads(
     session: Session,
     scenarios: Sequence[str],
     params: Sequence[str],
+    threads: Sequence[int],
     file: GateSettings,
 ) -> list[Workload]:
-    """`scenarios` and `params` are the options, which win over the settings file."""
+    """`scenarios` and `params` are the options, which win over the settings file.
+
+    The session has the first of the `threads`. Workloads at the others have it as a parameter.
+    """
     chosen = session.catalog.select(scenarios)
     if not scenarios:
         chosen = [each for each in chosen if _is_default(each, file)]
@@ -28,20 +44,38 @@ def choose_workloads(
     for scenario in chosen:
         own = file.of(scenario.name).params
         written = read_held((f"{key}={each}" for key in own for each in own[key]), [scenario])
-        sweeps = {session.settings.profile.name: [scenario.gate.sweep]}
-        # At this size it repeats no experiment, so it runs on fewer cores, with less noise.
-        small = scenario.model_copy(update={"sweeps": sweeps, "published": False})
-        workloads += session.plan([small], {**written, **held})
+        values = {**written, **held}
+        workloads += session.plan([_small(session, scenario, "")], values)
+        # A scenario that hardly uses threads runs at several only if the user wants both.
+        is_asked = bool(scenarios) and threads != DEFAULT_THREADS
+        for count in threads[1:] if scenario.runs_on_threads or is_asked else ():
+            small = _small(session, scenario, f"{THREADS}={count}")
+            workloads += session.plan([small], {**values, THREADS: [str(count)]})
     if short := next((workload for workload in workloads if workload.shortage), None):
         raise InputError(f"{short} {short.shortage}. Give it smaller `params`, or `skip` it.")
     return workloads
 
 
-def threshold_of(scenario: Scenario, file: GateSettings, option: float | None) -> float | None:
-    """None if its time is only shown: without slices, it is too noisy to judge in a minute."""
+def thresholds_of(
+    workload: Workload, file: GateSettings, option: float | None, *, named: bool, own_threads: bool
+) -> Thresholds:
+    """A noisy workload gets a wider threshold, unless the user chose both it and its threshold."""
+    scenario = workload.scenario
     own = file.of(scenario.name)
-    gated = own.gate if own.gate is not None else _is_sliced(scenario) or own.threshold is not None
-    return (own.threshold or option or file.threshold) if gated else None
+    if own.gate is False and not named:
+        return Thresholds(None)
+    wanted = own.threshold or option or file.threshold
+    least = 0.0
+    if not _is_sliced(scenario) and not own.threshold and not (named and option):
+        least = COLD_THRESHOLD if scenario.kind == "cold" else PERCENTILE_THRESHOLD
+    if workload.threads > 1 and not own_threads:
+        least = max(least, SEVERAL_THREADS_THRESHOLD)
+    threshold = max(wanted, least)
+    if scenario.kind == "steady":
+        return Thresholds(threshold, None, least > wanted)
+    # A disk varies too much for any threshold that is of use, but the CPU time does not.
+    is_left = workload.needs.file and not (named or own.gate or own.threshold)
+    return Thresholds(None if is_left else threshold, threshold, least > wanted)
 
 
 def is_timed_by_default(scenario: Scenario, file: GateSettings) -> bool:
@@ -57,7 +91,14 @@ def label_of(workload: Workload, workloads: Sequence[Workload]) -> str:
         for param in scenario.params
         if len({each.get(param.name) for each in siblings}) > 1
     ]
+    words += [f"{THREADS}={workload.threads}"] * (THREADS in params)
     return " ".join([scenario.name, *words])
+
+
+def _small(session: Session, scenario: Scenario, more: str) -> Scenario:
+    sweeps = {session.settings.profile.name: [f"{scenario.gate.sweep} {more}"]}
+    # At this size it repeats no experiment, so it runs on fewer cores, with less noise.
+    return scenario.model_copy(update={"sweeps": sweeps, "published": False})
 
 
 def _is_sliced(scenario: Scenario) -> bool:

@@ -152,7 +152,9 @@ class SteadySampler:
         resident.worker.finish()
         details = resident.worker.details(self._setup.workload.threads)
         details["slices_ns"] = [each.wall_ns for each in resident.slices]
-        if any(preempted := [each.preempted_ns for each in resident.slices]):
+        preempted = [each.preempted_ns for each in resident.slices]
+        # On several cores, one thread's CPU time would hide another's absence.
+        if self._setup.workload.cores == 1 and any(each is not None for each in preempted):
             details["preempted_ns"] = [*preempted]
         sample = self._setup.sample(resident.runtime, metrics, details)
         if resident.spins:

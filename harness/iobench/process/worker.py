@@ -44,7 +44,7 @@ class Result(BaseModel):
 
     ops: PositiveInt
     wall_ns: NonNegativeInt
-    preempted_ns: NonNegativeInt = 0
+    preempted_ns: NonNegativeInt | None = None
     """The part of a slice in which other programs had the core, where the worker can tell."""
     user_cpu_ns: NonNegativeInt
     """Since the runtime started, as is the next."""

@@ -19,8 +19,8 @@ pub fn take() Presence {
 }
 
 /// The part of `wall_ns`, which has passed since `before`, in which the process could have run and
-/// did not. Zero if a thread went to sleep, because the wait may then be the runtime's own doing.
-pub fn preemptedSince(before: Presence, wall_ns: u64) u64 {
+/// did not. Null if a thread went to sleep, because the wait may then be the runtime's own doing.
+pub fn preemptedSince(before: Presence, wall_ns: u64) ?u64 {
     const now = take();
-    return if (now.sleeps == before.sleeps) wall_ns -| (now.cpu_ns - before.cpu_ns) else 0;
+    return if (now.sleeps == before.sleeps) wall_ns -| (now.cpu_ns - before.cpu_ns) else null;
 }

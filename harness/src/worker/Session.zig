@@ -115,7 +115,7 @@ fn runOnce(session: *Session, comptime Code: type, trial: *Trial, params: anytyp
     const ops: u64 = try Code.run(trial, params);
     const ended = trial.stopped orelse Reading.take();
     try trial.check();
-    session.reportResult(trial, ops, ended.wall_ns - (trial.started_ns orelse session.started.wall_ns), 0, ended);
+    session.reportResult(trial, ops, ended.wall_ns - (trial.started_ns orelse session.started.wall_ns), null, ended);
     // The harness now reads this process's memory and threads, before the runtime frees them.
     while (session.channel.nextSlice()) |_| {}
 }
@@ -162,7 +162,7 @@ fn reportResult(
     trial: *const Trial,
     ops: u64,
     wall_ns: u64,
-    preempted_ns: u64,
+    preempted_ns: ?u64,
     ended: Reading,
 ) void {
     session.channel.send(.{
