@@ -10,7 +10,7 @@ import numpy as np
 from iobench_analysis.compare.metrics import metric_value
 from iobench_analysis.gate.failures import assess_failures
 from iobench_analysis.gate.findings import Assessment, Finding, Status, Want, cause_of
-from iobench_analysis.gate.pairs import Pair, figure, log_ratios, memory_bytes, pairs_of
+from iobench_analysis.gate.pairs import MEMORY, Pair, figure, log_ratios, memory_bytes, pairs_of
 from iobench_analysis.gate.plan import Acceptance, GatedWorkload, Plan
 from iobench_analysis.gate.sequential import (
     ERROR_RATE,
@@ -23,6 +23,7 @@ from iobench_analysis.results.records import Sample
 
 FEW_ROUNDS = 6
 """For memory, and for time that is not gated: the fewest that give a 95% interval."""
+STALLS = "the time is lost in stalls, which most slices do not show"
 FAR_SLOWER = 25
 """In percent. What is not gated gets a warning if its whole interval is above this."""
 
@@ -111,7 +112,7 @@ def _time(
         return finding("undecided", first, look.change, "not confirmed yet")
     remark = f"a first measurement was {look.change.value:.1f}% worse, but that was not confirmed"
     if again.reading == "regressed":
-        remark = "the time is lost in stalls, which most slices do not show" * again.stalls
+        remark = STALLS * again.stalls
     return finding(again.reading, second, again.change, remark)
 
 
@@ -131,7 +132,7 @@ def _memory(
         elif max(heads - bases) < -limit:
             status = "improved"
         change = estimate_change(np.log(heads / bases), ERROR_RATE / 2)
-        return Finding(status, workload.label, "memory_bytes", base, change)
+        return Finding(status, workload.label, MEMORY, base, change)
 
     finding = judge(first)
     if finding.status != "unchanged" and len(first) < FEW_ROUNDS:

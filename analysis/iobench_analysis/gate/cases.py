@@ -5,10 +5,10 @@ repeats are judged, so a case that is flaky on both cannot raise an alarm by luc
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from iobench_analysis.gate.findings import Assessment, Finding, Status, cause_of
-from iobench_analysis.gate.plan import Plan, SideName, Stage
+from iobench_analysis.gate.plan import Acceptance, SideName, Stage
 from iobench_analysis.results.records import Case
 
 PASSED = "passed on head"
@@ -16,7 +16,13 @@ _OTHER_ZIG = "not part of this Zig version"
 """The runner's reason for a skip that says nothing about the runtime."""
 
 
-def assess_cases(plan: Plan, cases: Sequence[Case]) -> tuple[Assessment, Counter[str]]:
+def case_label(case: Case) -> str:
+    return f"{case.runtime}: case {case.case}"
+
+
+def assess_cases(
+    cases: Sequence[Case], acceptance_of: Callable[[str], Acceptance | None]
+) -> tuple[Assessment, Counter[str]]:
     """Also counts the cases that are no finding, by what became of them."""
 
     def records(side: SideName, *stages: Stage) -> dict[tuple[str, str], Case]:
@@ -26,12 +32,12 @@ def assess_cases(plan: Plan, cases: Sequence[Case]) -> tuple[Assessment, Counter
     result, counts, uncompared = Assessment(), Counter[str](), []
     bases, repeated = records("base", "first", "confirmation"), records("head", "confirmation")
     for key, head in records("head", "first", "confirmation").items():
-        base, label = bases.get(key), f"{head.runtime}: case {head.case}"
+        base, label = bases.get(key), case_label(head)
         is_suspect = key in repeated and base is not None and base.outcome == "pass"
         if is_suspect and head.outcome in ("pass", "flaky"):
             result.warnings.append(f"{label} sometimes fails on head, and never failed on base.")
         elif is_suspect and head.message != _OTHER_ZIG:
-            acceptance = plan.acceptance("case", head.case)
+            acceptance = acceptance_of(head.case)
             remark = acceptance.reason if acceptance else cause_of(head)
             status: Status = "accepted" if acceptance else "regressed"
             result.findings.append(Finding(status, label, remark=remark))

@@ -12,6 +12,9 @@ from iobench_analysis.gate.plan import Stage
 from iobench_analysis.gate.sequential import Logs
 from iobench_analysis.results.records import Sample
 
+MEMORY = "memory_bytes"
+"""The figure that `memory_bytes` gives."""
+
 _OF_WALL_TIME = ("ns_per_op", "bytes_per_s", "ops_per_s")
 
 
@@ -37,7 +40,8 @@ def log_ratios(pairs: Sequence[Pair], headline: str) -> Logs:
 
 def figure(sample: Sample, headline: str) -> float:
     """Positive, so that it has a logarithm: a figure may be zero where a clock is coarse."""
-    return max(metric_value(sample.metrics, headline) or 0, 1e-9)
+    value = memory_bytes(sample) if headline == MEMORY else metric_value(sample.metrics, headline)
+    return max(value or 0, 1e-9)
 
 
 def memory_bytes(sample: Sample) -> float:

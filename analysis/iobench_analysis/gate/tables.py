@@ -1,7 +1,7 @@
 """Lays out a titled table for a terminal, or as Markdown. All of its text stays text."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rich.console import Console
@@ -9,12 +9,14 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
+from iobench_analysis.gate.explanations import Explanation
 from iobench_analysis.results.text import markdown_text, one_line
 
 MAX_MARKDOWN_ROWS = 80
 """With the limit on a remark, this keeps within the 65,536 characters of a GitHub comment."""
 _MAX_REMARK = 300
 _MAX_WARNINGS = 20
+_MAX_EXPLANATION_CHARACTERS = 16_000
 _LEFT_ALIGNED = ("Workload", "Figure", "Verdict", "Reading")
 
 
@@ -36,6 +38,7 @@ class Sheet:
     legend: str
     alerts: Sequence[str] = ()
     """Warnings that come before all else."""
+    explanations: Sequence[Explanation] = ()
 
 
 def print_sheet(console: Console, sheet: Sheet) -> None:
@@ -50,6 +53,12 @@ def print_sheet(console: Console, sheet: Sheet) -> None:
             remark = Text(one_line(row.remark, _MAX_REMARK), row.style)
             console.print(Padding(remark, (0, 0, 0, 4), expand=False))
     console.print(Text(f"\n{one_line(sheet.legend)}", "dim"))
+    for explanation in sheet.explanations:
+        console.print(Text(f"\n{one_line(explanation.title)}:", "bold"))
+        for line in explanation.lines:
+            console.print(Text(f"  {one_line(line, _MAX_REMARK)}"), soft_wrap=True)
+    if sheet.explanations and sheet.warnings:
+        console.print()
     for warning in sheet.warnings:
         console.print(Text(f"Warning: {one_line(warning)}", "yellow"))
     console.print(Text(f"\n{one_line(sheet.title)}", sheet.title_style))
@@ -71,10 +80,22 @@ def to_markdown(sheet: Sheet) -> str:
     blocks.insert(1 + len(sheet.alerts), markdown_text(sheet.lead))
     if sheet.rows:
         blocks.append(_markdown_table(sheet.columns, sheet.rows[:MAX_MARKDOWN_ROWS]))
+    blocks += _markdown_explanations(sheet.explanations)
     left_out = len(sheet.rows[MAX_MARKDOWN_ROWS:]) + len(warnings[_MAX_WARNINGS:])
     if left_out:
         blocks.append(f"The terminal's output has {left_out:,} more rows and warnings.")
     return "\n\n".join([*blocks, markdown_text(sheet.legend)]) + "\n"
+
+
+def _markdown_explanations(explanations: Sequence[Explanation]) -> Iterator[str]:
+    room = _MAX_EXPLANATION_CHARACTERS
+    for each in explanations:
+        lines = (f"- {_remark(line)}" for line in each.lines)
+        block = "\n".join([f"**{_remark(each.title)}**\n", *lines])
+        if (room := room - len(block)) < 0:
+            yield "The terminal's output has more explanations."
+            return
+        yield block
 
 
 def _markdown_table(columns: Sequence[str], rows: Sequence[Row]) -> str:

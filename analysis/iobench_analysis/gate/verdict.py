@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.assessment import assess
 from iobench_analysis.gate.cases import assess_cases
+from iobench_analysis.gate.explanations import Explanation, explanations_of
 from iobench_analysis.gate.findings import Assessment, Finding
 from iobench_analysis.gate.plan import Plan, plan_of
 from iobench_analysis.results.reader import RunResults
@@ -30,6 +32,7 @@ class Verdict:
     cases: Counter[str] = field(default_factory=Counter)
     """How many conformance cases passed, were skipped, and so on."""
     scenarios: dict[str, ScenarioInfo] = field(default_factory=dict)
+    explanations: list[Explanation] = field(default_factory=list)
 
     @property
     def outcome(self) -> Outcome:
@@ -88,6 +91,7 @@ def _check_one_gate(plans: Sequence[Plan]) -> None:
 def _judge(verdict: Verdict, gates: Sequence[tuple[Plan, RunResults]]) -> Verdict:
     for plan, run in gates:
         verdict.scenarios |= run.run.scenarios
+        verdict.explanations += [e for e in explanations_of(run.run) if e not in verdict.explanations]
         verdict.warnings += [note for note in run.run.notes if note not in verdict.warnings]
         for workload in plan.own_workloads:
             assessment = assess(plan, workload, list(filter(workload.owns, run.samples)))
@@ -96,7 +100,7 @@ def _judge(verdict: Verdict, gates: Sequence[tuple[Plan, RunResults]]) -> Verdic
                 continue
             verdict.add(assessment)
         if plan.conformance and plan.shard == 1:
-            assessment, verdict.cases = assess_cases(plan, run.cases)
+            assessment, verdict.cases = assess_cases(run.cases, partial(plan.acceptance, "case"))
             verdict.add(assessment)
     uncompared = verdict.having("not compared")
     if uncompared and len(uncompared) == len(verdict.findings) and not verdict.gaps:

@@ -48,6 +48,7 @@ def verdict_sheet(verdict: Verdict) -> Sheet:
         warnings=verdict.gaps + verdict.warnings,
         legend=" ".join(_legend(verdict)),
         alerts=verdict.alerts,
+        explanations=verdict.explanations,
     )
 
 

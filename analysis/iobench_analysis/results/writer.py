@@ -76,21 +76,22 @@ class ResultsWriter:
             except BaseException:
                 self.close()
                 raise
-        self._records_start = self._size()
+        self._start = self._size() - len(_line(self.run))
 
     def write(self, record: Sample | Case) -> None:
         with writing(self.path):
             append_to(self._file, _line(record))
 
-    def revise(self, records: Iterable[Sample | Case]) -> None:
-        """Puts `records` in place of all that `write` was given. Does nothing on a pipe."""
+    def revise(self, records: Iterable[Sample | Case], run: Run | None = None) -> None:
+        """Replaces all that `write` was given, and the run too if given. Does nothing on a pipe."""
         if not is_regular(self._file):
             return
-        data = b"".join(map(_line, records))
+        self.run = run or self.run
+        data = _line(self.run) + b"".join(map(_line, records))
         with writing(self.path), self.path.open("r+b") as file:
             # Blanks take the extra room first, so that a full disk leaves the old records whole.
-            append_to(self._file, b" " * (self._records_start + len(data) - self._size()))
-            file.seek(self._records_start)
+            append_to(self._file, b" " * (self._start + len(data) - self._size()))
+            file.seek(self._start)
             file.write(data)
             file.truncate()
 

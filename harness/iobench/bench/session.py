@@ -31,14 +31,14 @@ class Sampler:
     """Takes the rounds of one workload."""
 
     def __init__(self, setup: Setup, pace: Pace) -> None:
-        self._setup = setup
+        self.setup = setup
         self.rng = setup.rng
         is_steady = setup.workload.scenario.kind == "steady"
         self._method = SteadySampler(setup, pace) if is_steady else ColdSampler(setup)
 
     def next_round(self, runtimes: Sequence[Runtime]) -> Iterator[Sample]:
         """One sample for each runtime, which may be the record of a failure."""
-        setup = self._setup
+        setup = self.setup
         yield from (setup.failed_sample(each, each.absence) for each in runtimes if each.absence)
         yield from self._method.run_round([each for each in runtimes if not each.absence])
         setup.round += 1

@@ -34,6 +34,11 @@ from iobench.commands._options import markdown_option, new_results_path
     "--case", "cases", multiple=True, metavar="GLOB", help="Run only these cases. May be repeated."
 )
 @click.option(
+    "--explain/--no-explain",
+    default=True,
+    help="Whether to profile both sides of each regression afterwards.  [default: yes]",
+)
+@click.option(
     "--shard",
     type=Parsed("K/N", parse_shard),
     default="1/1",

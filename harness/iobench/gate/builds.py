@@ -34,7 +34,7 @@ class RuntimePair(NamedTuple):
 
     @property
     def name(self) -> str:
-        return " → ".join(dict.fromkeys(each.source.name for each in self))
+        return pair_name(self.base.source, self.head.source)
 
     def with_layouts_apart(self, seed: int) -> "RuntimePair":
         """For equal code: the sides share no layout, as two different builds would not."""
@@ -42,6 +42,10 @@ class RuntimePair(NamedTuple):
         if len(layouts) < 2:
             return self
         return RuntimePair(*(replace(each, layouts=layouts[n::2]) for n, each in enumerate(self)))
+
+
+def pair_name(base: RuntimeSource, head: RuntimeSource) -> str:
+    return " → ".join(dict.fromkeys((base.name, head.name)))
 
 
 def build_pairs(

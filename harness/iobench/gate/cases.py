@@ -6,24 +6,23 @@ from dataclasses import replace
 from iobench.build.runtime import RuntimeSource
 from iobench.conform.settings import Settings
 from iobench.conform.suite import prepare_runs
-from iobench.gate.builds import RuntimePair
+from iobench.gate.builds import pair_name
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.plan import SideName, Stage
 from iobench_analysis.results.records import Case
 from iobench_analysis.results.text import gist
 
 REPEATS = 4
-_WHOLE_RUNTIME = "runtime/"
+WHOLE_RUNTIME = "runtime/"
 """Begins the name under which a runner that does not build or start is recorded."""
 
 
-def run_cases(pair: RuntimePair, patterns: Sequence[str] = ()) -> Iterator[Case]:
+def run_cases(base: RuntimeSource, head: RuntimeSource, patterns: Sequence[str]) -> Iterator[Case]:
     def run(side: SideName, stage: Stage, names: Sequence[str], repeat: int) -> list[Case]:
-        source = (pair.base if side == "base" else pair.head).source
-        found = _run(source, names, repeat)
+        found = _run(base if side == "base" else head, names, repeat)
         for case in found:
             case.side = side
-            case.details |= {"stage": stage, "pair": pair.name}
+            case.details |= {"stage": stage, "pair": pair_name(base, head)}
         return found
 
     first = run("head", "first", patterns, 1)
@@ -31,29 +30,29 @@ def run_cases(pair: RuntimePair, patterns: Sequence[str] = ()) -> Iterator[Case]
     suspects = [case.case for case in first if case.outcome != "pass"]
     if not suspects:
         return
-    whole = suspects[0].startswith(_WHOLE_RUNTIME)
+    whole = suspects[0].startswith(WHOLE_RUNTIME)
     # Once on base is enough to clear the known failures, some of which hang until their limit.
     screened = run("base", "first", patterns if whole else suspects, 1)
-    if screened[0].case.startswith(_WHOLE_RUNTIME):
+    if screened[0].case.startswith(WHOLE_RUNTIME):
         raise InputError(
             f"The conformance cases do not run on base: {gist(screened[0].message or '')}. "
             "Choose another --base, or give --no-conformance."
         )
     yield from screened
     if whole:
-        yield from _as_whole(run("head", "confirmation", patterns, 1), pair)
+        yield from _as_whole(run("head", "confirmation", patterns, 1), base)
     elif suspects := [case.case for case in screened if case.outcome == "pass"]:
         yield from run("head", "confirmation", suspects, REPEATS)
         yield from run("base", "confirmation", suspects, REPEATS)
 
 
-def _as_whole(again: Sequence[Case], pair: RuntimePair) -> Iterator[Case]:
+def _as_whole(again: Sequence[Case], base: RuntimeSource) -> Iterator[Case]:
     """Head's failure to build or to start, if it recurs, with the record that base did both."""
     for case in again:
-        if case.case.startswith(_WHOLE_RUNTIME):
+        if case.case.startswith(WHOLE_RUNTIME):
             yield case
             done = {"side": "base", "outcome": "pass", "message": None}
-            yield case.model_copy(update=done | {"runtime": pair.base.source.name})
+            yield case.model_copy(update=done | {"runtime": base.name})
 
 
 def _run(source: RuntimeSource, names: Sequence[str], repeat: int) -> list[Case]:

@@ -6,9 +6,10 @@ import re
 import shlex
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from iobench.build.cache import cached_folder
 from iobench.build.zon import to_zon
@@ -24,6 +25,12 @@ _PLAIN_OPTIONS = [word for each in (*_PLAIN, "core.hooksPath=/dev/null") for wor
 _LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
 _SUBMODULE_MODE = "160000"
 _DEPENDENCY_PATH = re.compile(rb'(\.path\s*=\s*)"([^"\\\n]*)"')
+
+
+class Commit(NamedTuple):
+    id: str
+    parents: Sequence[str]
+    subject: str
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,29 @@ class Repository:
             )
         names = self._git("for-each-ref", "--count=2000", "--format=%(refname:short)").split()
         return f"The nearest ref is {nearest(ref, [*names, 'HEAD'])!r}."
+
+    def line_of_descent(self, oldest: str, newest: str) -> list[Commit]:
+        """From one to the other, each a parent of the next. Empty if there is no such line.
+
+        It follows first parents where it can, so a merged branch counts as one commit.
+        """
+        between = self._commits("--ancestry-path", f"{oldest}..{newest}")
+        if newest not in between:
+            return []
+        between |= self._commits("--max-count=1", oldest)
+        line = [between[newest]]
+        while line[-1].id != oldest:
+            line.append(next(between[each] for each in line[-1].parents if each in between))
+        return line[::-1]
+
+    def _commits(self, *selection: str) -> dict[str, Commit]:
+        rows = self._git("rev-list", "--format=%x00%H %P%x00%s", *selection, "--").split("\0")[1:]
+        found = {}
+        for ids, subject in zip(rows[::2], rows[1::2], strict=True):
+            own, *parents = ids.split()
+            text = os.fsencode(subject.partition("\n")[0]).decode(errors="replace")
+            found[own] = Commit(own, parents, text)
+        return found
 
     def describe_working_tree(self) -> str | None:
         head = self.commit("HEAD")

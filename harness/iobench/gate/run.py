@@ -2,9 +2,10 @@
 
 import secrets
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from rich.console import Console
 from rich.text import Text
@@ -40,6 +41,17 @@ from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import Case, Run, Sample
 from iobench_analysis.results.text import one_line, printable
 from iobench_analysis.results.writer import ResultsWriter
+from iobench_analysis.gate.explanations import Explanation, with_explanations
+from iobench_analysis.gate.findings import Finding
+from iobench.host.locations import cache_dir
+from iobench.gate.explain import Regression, explain_regressions, subject_of
+
+
+class Focus(NamedTuple):
+    """One workload of a gate. It keeps the threshold that it has among the others."""
+
+    scenario: str
+    label: str
 
 
 @dataclass(frozen=True)
@@ -62,6 +74,11 @@ class GateOptions:
     conformance: bool | None = None
     cases: Sequence[str] = ()
     shard: tuple[int, int] = (1, 1)
+    explain: bool = True
+    focus: Focus | None = None
+    """Nothing else is built or measured."""
+    accepting: bool = True
+    """Whether the settings file can accept a regression."""
 
 
 class Gate:
@@ -76,7 +93,7 @@ class Gate:
         """
         self._options, self._console, self._apart = options, console, apart
         path = options.settings_file or find_settings()
-        file = read_settings(path)
+        self.settings_file = file = read_settings(path)
         threads = sorted({*(options.threads or file.threads)}) or DEFAULT_THREADS
         settings = Settings(PROFILES["quick"], threads[0], 0, Path(), mode=options.mode)
         values = options.runtimes or file.runtimes
@@ -89,6 +106,9 @@ class Gate:
         self._session = Session(catalog, settings)
         workloads = choose_workloads(self._session, options.scenarios, options.params, threads, file)
 
+        if options.focus:
+            workloads = [w for w in workloads if w.scenario.name == options.focus.scenario]
+
         self._say(f"Building {base.side} and {head.side}")
         names = [workload.scenario.name for workload in workloads]
         least = min(file.of(name).threshold or options.threshold or file.threshold for name in names)
@@ -97,7 +117,8 @@ class Gate:
         self.pairs = build_pairs(self._session, base, head, layouts * (1 + apart), names)
         for error in filter(None, (pair.head.error for pair in self.pairs)):
             console.print(Text(printable(error), "yellow"))
-        self._entries = list(self._workloads(workloads, file))
+        entries = self._workloads(workloads, file)
+        self._entries = [e for e in entries if not options.focus or e[0].label == options.focus.label]
         self._notes = [*base.notes, *head.notes]
         # What the disk may hide is no news in a comparison that is not judged.
         noted = [w for gated, w, _ in self._entries if gated.threshold or not w.needs.file]
@@ -110,7 +131,7 @@ class Gate:
             workloads=[gated for gated, _, _ in self._entries],
             memory_threshold=file.memory_threshold,
             memory_floor_bytes=file.memory_floor,
-            accepted=acceptances_in_force(path, file, base.tree),
+            accepted=acceptances_in_force(path, file, base.tree) if options.accepting else [],
             conformance=by_default if options.conformance is None else options.conformance,
             shard=options.shard[0],
             shards=options.shard[1],
@@ -129,22 +150,39 @@ class Gate:
         self, run: Run, record: Callable[[Sample | Case], None] = lambda _: None
     ) -> RunResults:
         results = RunResults(run)
-        session = self._session.seeded(run.seed or 0)
         if self.plan.conformance and self.plan.shard == 1:
             self._say("Running the conformance cases")
             # All or none, and before any sample, so that a run which is cut short cannot pass.
-            results.cases = [c for p in self.pairs for c in run_cases(p, self._options.cases)]
+            for base, head in self.pairs:
+                results.cases += run_cases(base.source, head.source, self._options.cases)
             for case in results.cases:
                 record(case)
+        with self.rounds(run) as workloads:
+            take_rounds(self.plan, workloads, self.budget_s, record, self._say)
+        results.samples = [sample for each in workloads for sample in each.samples]
+        return results
+
+    @contextmanager
+    def rounds(self, run: Run) -> Iterator[list[WorkloadRounds]]:
+        """This shard's workloads, set up and ready to take rounds."""
+        session = self._session.seeded(run.seed or 0)
         with ExitStack() as stack:
             workloads = []
             for gated, workload, pair in self._entries:
                 if gated.shard == self.plan.shard:
                     pair = pair.with_layouts_apart(session.settings.seed) if self._apart else pair
                     workloads.append(WorkloadRounds(gated, workload, pair, session, stack))
-            take_rounds(self.plan, workloads, self.budget_s, record, self._say)
-        results.samples = [sample for each in workloads for sample in each.samples]
-        return results
+            yield workloads
+
+    def explain(self, findings: Sequence[Finding], stem: Path) -> list[Explanation]:
+        """Of those that have a figure, the largest first. Flame graphs' names begin with `stem`."""
+        entries = {gated.label: (workload, pair) for gated, workload, pair in self._entries}
+        sizes = {(f.label, f.metric): f.change.value for f in findings if f.change}
+        subjects = dict.fromkeys(
+            (label, subject_of(metric)) for label, metric in sorted(sizes, key=lambda k: -sizes[k])
+        )
+        regressions = [Regression(label, subject, *entries[label]) for label, subject in subjects]
+        return explain_regressions(self._session, regressions, stem, self._say)
 
     def _workloads(
         self, workloads: Sequence[Workload], file: GateSettings
@@ -197,7 +235,24 @@ def run_gate(options: GateOptions, out: Path, seed: int | None, console: Console
         gate = Gate(supervisor, options, console)
         run = gate.run_record(seed)
         with ResultsWriter(out, run) as writer:
-            return judge_run(gate.measure(run, writer.write))
+            results = gate.measure(run, writer.write)
+            verdict = judge_run(results)
+            if options.explain:
+                # A pipe or a device has nothing beside it.
+                is_file = out.is_file() and not out.is_symlink()
+                stem = out.with_suffix("") if is_file else cache_dir() / "gates" / str(run.id)
+                verdict.explanations = gate.explain(verdict.having("regressed"), stem)
+            if verdict.explanations:
+                _store(verdict, results, writer)
+    return verdict
+
+
+def _store(verdict: Verdict, results: RunResults, writer: ResultsWriter) -> None:
+    explained = with_explanations(results.run, verdict.explanations)
+    try:
+        writer.revise([*results.cases, *results.samples], explained)
+    except InputError as error:
+        verdict.warnings.append(f"The explanations are not in the results file. {error}")
 
 
 def _suits(workload: Workload, pair: RuntimePair) -> bool:

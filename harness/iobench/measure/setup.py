@@ -76,7 +76,7 @@ class Setup:
         arguments = ["run", workload.scenario.name, *assignments(workload.params), *more]
         arguments.append(f"--threads={workload.threads}")
         with ExitStack() as stack:
-            launch = Launch(cores=self.cores.workers)
+            launch = Launch(tool=runtime.tool, cores=self.cores.workers)
             for fixture in self._fixtures:
                 launch = fixture.equip(launch, stack)
             yield stack.enter_context(
@@ -118,6 +118,8 @@ class Runtime(ABC):
     family: str = ""
     """Builds with the same family get equal operation counts. By default, none does."""
     executable: Path | None = None
+    tool: tuple[str, ...] = ()
+    """The start of a command that runs its workers, such as a profiler's."""
     absence: Failure | None = None
     """Why it cannot run at all."""
     runs_scenario: ClassVar[bool] = True
@@ -135,6 +137,7 @@ class Runtime(ABC):
             result = worker.run_once()
             metrics = result.own_metrics() | {"wall_ns": result.wall_ns, "ops": result.ops}
             metrics |= result.cpu_metrics() | worker.child.peaks | percentiles(result.histograms)
+            metrics |= result.counts
             metrics["shutdown_ns"] = worker.finish()
         return worker.annotate(setup.sample(self, metrics, worker.details(setup.workload.threads)))
 

@@ -127,7 +127,7 @@ class SteadySampler:
         family = resident.runtime.family or resident.runtime.name
         if family not in self._ops_by_family:
             fixed = self._setup.workload.needs.slice_ops
-            self._ops_by_family[family] = fixed or _calibrate(resident.worker, self._pace.slice_ns)
+            self._ops_by_family[family] = fixed or calibrate(resident.worker, self._pace.slice_ns)
         resident.ops = self._ops_by_family[family]
         for _ in range(self._pace.warm_up_slices):
             resident.warmed = resident.run_slice()
@@ -162,7 +162,7 @@ class SteadySampler:
         return add_remarks(resident.worker.annotate(sample), *remarks)
 
 
-def _calibrate(worker: Worker, slice_ns: int) -> int:
+def calibrate(worker: Worker, slice_ns: int) -> int:
     """The operations that fill a slice, by the best rate seen: noise only ever slows."""
     ops, best_per_ns, full_slices = 1, 0.0, 0
     while full_slices < _CALIBRATION_SLICES:

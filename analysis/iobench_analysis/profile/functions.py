@@ -1,0 +1,70 @@
+"""Charges samples to functions, and finds those whose part grew."""
+
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from iobench_analysis.profile.stacks import Frame, Stacks
+
+_DEVIATIONS = 3
+_LEAST_SHARE = 0.005
+
+
+class Site(NamedTuple):
+    """Where in a function a sample fell."""
+
+    frame: Frame
+    caller: str
+    inside: str
+    """The library function or the kernel, if that is what was running."""
+
+
+@dataclass
+class _Function:
+    sites: Counter[Site] = field(default_factory=Counter)
+
+    def at_text(self, text: str) -> int:
+        return sum(count for site, count in self.sites.items() if site.frame.text == text)
+
+
+class Growth(NamedTuple):
+    site: Site
+    """The one that grew most."""
+    before: float
+    after: float
+
+
+def growths(before: Stacks, after: Stacks, before_unit: float, after_unit: float) -> list[Growth]:
+    """The functions that clearly grew, the most first. Samples are divided by their side's unit."""
+    old, found = _functions(before), []
+    for key, function in _functions(after).items():
+        was, now = old[key].sites.total(), function.sites.total()
+        growth = now / after_unit - was / before_unit
+        chance = math.sqrt(now / after_unit**2 + was / before_unit**2)
+        if growth > max(_DEVIATIONS * chance, _LEAST_SHARE * after.total() / after_unit):
+            by_text = {
+                text: function.at_text(text) / after_unit - old[key].at_text(text) / before_unit
+                for text in {site.frame.text for site in function.sites}
+            }
+            ranked = ((by_text[site.frame.text], n, site) for site, n in function.sites.items())
+            found.append(Growth(max(ranked)[2], was / before_unit, now / after_unit))
+    return sorted(found, key=lambda each: (each.before - each.after, each.site))
+
+
+def _functions(stacks: Stacks) -> defaultdict[tuple[str, str], _Function]:
+    functions = defaultdict[tuple[str, str], _Function](_Function)
+    for stack, count in stacks.items():
+        site = _site(stack)
+        functions[site.frame.function, site.frame.file].sites[site] += count
+    return functions
+
+
+def _site(stack: tuple[Frame, ...]) -> Site:
+    own = [index for index, frame in enumerate(stack) if frame.kind == "own"] or [len(stack) - 1]
+    frame, called = stack[own[-1]], stack[own[-1] + 1 :]
+    callers = (stack[index].function for index in reversed(own))
+    inside = [each.function for each in called[:1] if each.kind == "library"]
+    inside += ["the kernel"] * (stack[-1].kind == "kernel")
+    caller = next((each for each in callers if each != frame.function), "")
+    return Site(frame, caller, " and ".join(inside))

@@ -1,0 +1,184 @@
+"""One bisection, from its options to its conclusion."""
+
+import importlib.metadata
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from rich.console import Console
+
+from iobench.bisect.cases import CaseProbe, broken_cases
+from iobench.bisect.journal import Journal
+from iobench.bisect.search import Search, Step
+from iobench.bisect.symptom import Probe, Symptom, Unmeasurable
+from iobench.bisect.wording import conclusion, name_commit, name_symptom, size_of
+from iobench.bisect.workloads import WorkloadProbe, rise_of
+from iobench.gate.git import Commit, Repository, short
+from iobench.gate.run import Gate, GateOptions
+from iobench.gate.settings import find_settings, read_settings
+from iobench.gate.sides import resolve_sides
+from iobench.process.budget import Budget
+from iobench.process.supervisor import Supervisor
+from iobench_analysis.errors import InputError
+from iobench_analysis.gate.assessment import STALLS
+from iobench_analysis.gate.verdict import judge_run
+from iobench_analysis.results.text import counted, gist, listing
+
+Outcome = Literal["found", "no difference", "undecided"]
+EXIT_STATUS: dict[Outcome, int] = {"found": 0, "no difference": 1, "undecided": 3}
+
+_Say = Callable[[str], None]
+
+
+def run_bisect(options: GateOptions, say: _Say) -> tuple[Outcome, list[str]]:
+    """Base is the good commit, and head the bad one. Returns the conclusion as lines."""
+    commits = _commits(options.base, options.head)
+    options = replace(options, base=commits[0].id, head=commits[-1].id, accepting=False)
+    journal = Journal(_conditions(options))
+    if len(journal):
+        say(f"Resuming after {counted(len(journal), 'measurement')}")
+    try:
+        with Supervisor(Budget.of_host()) as supervisor:
+            result = _bisect(supervisor, options, commits, journal, say)
+    except KeyboardInterrupt:
+        say("The same command resumes this search.")
+        raise
+    journal.discard()
+    return result
+
+
+def _bisect(
+    supervisor: Supervisor,
+    options: GateOptions,
+    commits: Sequence[Commit],
+    journal: Journal,
+    say: _Say,
+) -> tuple[Outcome, list[str]]:
+    good, bad = short(options.base), short(options.head)
+    say(f"Comparing {bad} with {good}, which is {counted(len(commits) - 1, 'commit')} older")
+    try:
+        found, undecided = journal.answer("ends", lambda: _compare_ends(supervisor, options))
+    except Unmeasurable as error:
+        raise InputError(f"The bad commit, {bad}, {error}. Choose another --bad.") from error
+    if not found and undecided:
+        return "undecided", [
+            f"The gate cannot tell whether {bad} is worse than {good} in {listing(undecided)}. "
+            "Try a larger --budget."
+        ]
+    if not found:
+        return "no difference", [f"Nothing to find: the gate passes {bad} against {good}."]
+
+    symptom, *others = (Symptom(*each) for each in found)
+    say(f"Looking for the cause of {name_symptom(symptom)}")
+    probe: Probe = WorkloadProbe(supervisor, options, symptom)
+    probe = CaseProbe(options, symptom) if symptom.case else probe
+    witness = _Witness(probe, symptom, commits, journal, say)
+    search = Search(witness, Step(0, len(commits) - 1, symptom.rise))
+    steps = search.steps()
+    lines = list(conclusion(symptom, steps, commits, search.skipped))
+    if others:
+        names = listing([name_symptom(each) for each in others])
+        lines.insert(0, f"Also regressed, perhaps for another reason: {names}.")
+    is_found = max(steps, key=lambda step: step.rise).is_one_commit
+    return "found" if is_found else "undecided", lines
+
+
+def _compare_ends(supervisor: Supervisor, options: GateOptions) -> tuple[list[Symptom], list[str]]:
+    """The regressions, the one to bisect first, and the labels of what stayed undecided."""
+    if options.cases:
+        return broken_cases(options, options.cases), []
+    gate = Gate(supervisor, replace(options, conformance=False), Console(quiet=True))
+    for error in filter(None, (pair.head.error for pair in gate.pairs)):
+        raise Unmeasurable(f"does not build ({gist(error)})")
+    verdict = judge_run(gate.measure(gate.run_record()))
+    if verdict.outcome == "incomplete":
+        raise InputError(verdict.gaps[0])
+    scenarios = {each.label: each.scenario for each in gate.plan.workloads}
+    # What is broken comes first, and then what is surest to be much worse.
+    findings = sorted(
+        verdict.having("regressed"), key=lambda f: -(f.change.low if f.change else math.inf)
+    )
+    found = [
+        Symptom(f.label, f.metric, rise_of(f), scenarios[f.label], stalls=f.remark == STALLS)
+        for f in findings
+    ]
+    if not found and not options.scenarios and gate.settings_file.conformance:
+        found = broken_cases(options, ())
+    return found, [each.label for each in verdict.having("undecided")]
+
+
+@dataclass(frozen=True)
+class _Witness:
+    """Answers the search from the journal, or else from the probe, and says what it learns."""
+
+    probe: Probe
+    symptom: Symptom
+    commits: Sequence[Commit]
+    journal: Journal
+    say: _Say
+
+    def level(self, commit: int, between: tuple[float, float], attempt: int) -> float | None:
+        low, high = between
+        # A second attempt follows a wrong turn, and is more careful.
+        cut, precision = (low + high) / 2, (high - low) / (6 << attempt)
+
+        def measure() -> float | str:
+            try:
+                ids = self.commits[0].id, self.commits[commit].id
+                return self.probe.estimate(*ids, cut, precision)
+            except Unmeasurable as error:
+                return str(error)
+
+        answer = self.journal.answer(f"level {commit} {attempt}", measure)
+        name = name_commit(self.commits[commit])
+        if isinstance(answer, str):
+            self.say(f"  {name}: skipped, because it {answer}")
+            return None
+        self.say(f"  {name}: {size_of(self.symptom, answer)}")
+        return answer
+
+    def confirm(self, before: int, after: int) -> float | None:
+        base, head = self.commits[before].id, self.commits[after].id
+
+        def measure() -> float | None:
+            try:
+                return self.probe.confirm(base, head)
+            except Unmeasurable:
+                return None
+
+        rise = self.journal.answer(f"confirm {before} {after}", measure)
+        found = f"confirmed, {size_of(self.symptom, rise)}" if rise else "not confirmed"
+        against = "its parent" if after == before + 1 else short(base)
+        self.say(f"  {short(head)} against {against}: {found}")
+        return rise
+
+
+def _commits(good: str, bad: str) -> list[Commit]:
+    repository = Repository.around(Path())
+    ids = []
+    for flag, ref in (("--good", good), ("--bad", bad)):
+        if not (commit := repository.commit(ref)):
+            raise InputError(f"{flag} {ref!r} is not a git ref. {repository.why_unknown(ref)}")
+        ids.append(commit)
+    if ids[0] == ids[1]:
+        raise InputError(f"--good and --bad are the same commit, {short(ids[0])}.")
+    if commits := repository.line_of_descent(*ids):
+        return commits
+    advice = "Give --good a commit in its history; `git merge-base` finds the newest shared one."
+    if repository.line_of_descent(*reversed(ids)):
+        advice = "It is the other way round. Did you swap them?"
+    raise InputError(f"--bad {bad!r} does not descend from --good {good!r}. {advice}")
+
+
+def _conditions(options: GateOptions) -> object:
+    """All that the answers depend on, with what may come from the working tree."""
+    file = read_settings(options.settings_file or find_settings())
+    values = options.runtimes or file.runtimes
+    sides = resolve_sides(options.base, options.head, values, options.zig, values_given=False)
+    sources = [source for side in sides for source in side.sources]
+    paths = [source.adapter for source in sources]
+    paths += map(Path, (*options.scenarios, *file.scenario_files))
+    texts = [path.read_bytes() for path in paths if path.is_file()]
+    return importlib.metadata.version("iobench"), options, file, sources, texts

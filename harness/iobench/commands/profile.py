@@ -1,0 +1,64 @@
+"""`iobench profile`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from iobench.commands._options import (
+    markdown_option,
+    mode_option,
+    new_results_path,
+    runtime_option,
+    zig_option,
+)
+
+
+@click.command()
+@runtime_option
+@click.option(
+    "--scenario", required=True, metavar="S", help="A scenario's name, or a .zig file of your own."
+)
+@click.option("--param", "params", multiple=True, metavar="KEY=VALUE", help="Set a parameter.")
+@click.option(
+    "--threads",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    default=1,
+    show_default=True,
+    help="How many threads run tasks, including the main thread.",
+)
+@click.option(
+    "--memory", is_flag=True, help="Find the functions that touch new memory, and not the slow ones."
+)
+@click.option(
+    "--keep-binary", is_flag=True, help="Also save each worker, with its symbols, for a debugger."
+)
+@zig_option
+@mode_option("fast")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="The folder for the flame graph and the stacks.  [default: results/profile-TIME]",
+)
+@markdown_option
+def command(out: Path | None, markdown: Path | None, memory: bool, **options: Any) -> None:
+    """Show where a runtime's time goes on one workload, or why two runtimes differ.
+
+    This counts CPU time, context switches, page faults, allocations and system calls for each
+    operation, and samples the call stacks. With two runtimes, it says what the slower one spends
+    more on. System calls need strace, and stacks need perf. Without them, you get the rest.
+    """
+    # Here, so that `iobench --help` does not wait for SciPy.
+    from iobench.commands._output import show
+    from iobench.profile.run import ProfileOptions, run_profile
+    from iobench_analysis.results.output import check_writable, check_writable_folder
+
+    if not options["runtimes"]:
+        raise click.UsageError("Give --runtime once, or twice to compare two runtimes.")
+    out = out or new_results_path("profile-").with_suffix("")
+    check_writable_folder(out, "--out")
+    check_writable(markdown, "--markdown")
+    chosen = ProfileOptions(subject="memory" if memory else "time", **options)
+    show(run_profile(chosen, out, lambda line: click.echo(line, err=True)), markdown)

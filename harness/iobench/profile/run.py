@@ -1,0 +1,102 @@
+"""`iobench profile`: one workload on one runtime, or on two side by side."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from iobench.bench.session import Session
+from iobench.build.programs import Mode
+from iobench.build.selection import select_runtimes
+from iobench.measure.catalog import Catalog
+from iobench.measure.profiles import PROFILES
+from iobench.measure.scenario import assignments
+from iobench.measure.sweeps import read_held
+from iobench.measure.workload import Settings, Workload
+from iobench.process.budget import Budget
+from iobench.process.failure import Failure
+from iobench.process.supervisor import Supervisor
+from iobench.profile.files import save_stacks
+from iobench.profile.rounds import Profiled, build_profiled, take_profiles
+from iobench_analysis.errors import InputError
+from iobench_analysis.gate.profile_sheet import profile_sheet
+from iobench_analysis.gate.tables import Sheet
+from iobench_analysis.profile.costs import Costs, Subject
+from iobench_analysis.results.output import write_whole
+from iobench_analysis.results.text import listing, printable, slug
+
+
+@dataclass(frozen=True)
+class ProfileOptions:
+    runtimes: Sequence[str]
+    scenario: str
+    params: Sequence[str] = ()
+    threads: int = 1
+    zig: str | None = None
+    mode: Mode = "fast"
+    subject: Subject = "time"
+    keep_binary: bool = False
+
+
+def run_profile(options: ProfileOptions, folder: Path, say: Callable[[str], None]) -> Sheet:
+    sources = select_runtimes(options.runtimes, options.zig)
+    if not 1 <= len(sources) <= 2:
+        raise InputError(
+            f"A profile is of one runtime or of two, not of {listing([s.name for s in sources])}. "
+            "For one variant of a manifest, write FILE.toml:VARIANT."
+        )
+    settings = Settings(PROFILES["quick"], options.threads, 0, Path(), mode=options.mode)
+    with Supervisor(Budget.of_host()) as supervisor:
+        session = Session(Catalog.load(supervisor, [options.scenario], sources[0].toolchain), settings)
+        workload = _workload(session, options)
+        say(f"Building {listing([each.name for each in sources])} with symbols")
+        builds = build_profiled(session, sources, [workload.scenario.name])
+        for build in (each for each in builds if not each.runtime.takes_part_in(workload)):
+            raise InputError(f"{build.source.name} cannot run {workload.scenario.name}.")
+        # First, because a runtime that crashes is the one to take to a debugger.
+        for build in builds if options.keep_binary else ():
+            say(_keep(build, workload, folder / f"{slug(build.source.name)}-worker"))
+        say(f"Profiling {workload}")
+        try:
+            profiles = take_profiles(session, workload, builds, options.subject)
+        except Failure as failure:
+            raise InputError(f"{workload} does not run: {printable(failure.message)}") from failure
+    label = f"{workload} threads={workload.threads}"
+    sides = _cheaper_first(profiles.sides, options.subject)
+    title = f"{label}: {' → '.join(each.name for each in sides)}"
+    graph = save_stacks(sides, [slug(each.name) for each in sides], title, folder / workload.scenario.name)
+    operation = workload.scenario.operation
+    return profile_sheet(label, operation, options.subject, sides, profiles.notes, graph)
+
+
+def _cheaper_first(sides: Sequence[Costs], subject: Subject) -> list[Costs]:
+    """So that what grows from the first to the second is what makes that one lose."""
+    if subject == "memory":
+        return sorted(sides, key=lambda each: each.peaks["peak_rss_bytes"])
+    return sorted(sides, key=lambda each: each.counts.per_op("wall_ns"))
+
+
+def _workload(session: Session, options: ProfileOptions) -> Workload:
+    (scenario,) = session.catalog.select([options.scenario])
+    held = read_held(options.params, [scenario])
+    if repeated := [key for key, values in held.items() if len(values) > 1]:
+        raise InputError(f"A profile is of one workload. Give {repeated[0]} one value.")
+    # The gate's sizes, since a cold scenario runs many times here.
+    sweeps = {session.settings.profile.name: [scenario.gate.sweep]}
+    workload = session.plan([scenario.model_copy(update={"sweeps": sweeps})], held)[0]
+    if workload.shortage:
+        raise InputError(f"{workload} {workload.shortage}. Choose smaller values with --param.")
+    return workload
+
+
+def _keep(build: Profiled, workload: Workload, path: Path) -> str:
+    """Copies the program, and says how to debug it."""
+    write_whole(path, build.program.read_bytes(), replace=True)
+    path.chmod(0o755)
+    needs = workload.needs
+    if needs.file or needs.folder or needs.host or needs.client:
+        return f"Kept {path}. It needs a file, a host or a client from iobench to run {workload}."
+    arguments = ["run", workload.scenario.name, *assignments(workload.params)]
+    command = shlex.join(["gdb", "--args", str(path), *arguments, f"--threads={workload.threads}"])
+    slices = " (then type a line such as `slice 1000`)" * (workload.scenario.kind == "steady")
+    return f"Kept {path}. To debug it{slices}, run: {command}"
