@@ -89,6 +89,12 @@ def test_the_interval_inverts_scipys_exact_test(count, tail):
     assert outside <= tail < inside
 
 
+def test_the_approximation_for_many_rounds_errs_a_little_wide():
+    logs = np.random.default_rng(5).standard_t(3, 221) / 20
+    low = math.log1p(estimate_change(logs, 0.001).low / 100)
+    assert 0.0008 < wilcoxon(logs - low, alternative="greater", method="exact").pvalue <= 0.001
+
+
 def test_too_few_rounds_give_no_bounds():
     change = estimate_change(np.full(5, 0.5), 0.025)
     assert (change.low, change.high) == (-100, math.inf)

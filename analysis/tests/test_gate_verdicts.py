@@ -1,5 +1,6 @@
 """From samples to verdicts, tables and `iobench merge` and `compare`."""
 
+import math
 import random
 import re
 
@@ -10,6 +11,7 @@ from markdown_it import MarkdownIt
 from iobench.cli import main
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.assessment import assess
+from iobench_analysis.gate.pairs import Pair, log_ratios
 from iobench_analysis.gate.plan import Acceptance, GatedWorkload, Plan, Side
 from iobench_analysis.gate.tables import to_markdown
 from iobench_analysis.gate.verdict import judge_run, judge_shards
@@ -55,6 +57,7 @@ def gate(
                         details={"stage": want.stage},
                     )
                     sample.metrics["bytes"] = 64 * MIB
+                    sample.metrics["cpu_ns"] = wall_ns
                     if how and sample.outcome != "ok":
                         sample.outcome, sample.message = how
                     samples.append(sample)
@@ -170,6 +173,47 @@ def test_what_is_not_timed_takes_one_round_unless_something_is_amiss():
     grown = gate(brief, memory=(MIB, 9 * MIB))
     assert (statuses(grown), len(grown.samples)) == (("regressed", "regressed"), 24)
     assert statuses(gate(brief, fails=lambda side, _: side == "head"))[0] == "regressed"
+
+
+def test_what_is_not_gated_but_far_slower_leads_the_text():
+    brief = plan(workload(threshold=None, timed=False))
+    sheet = verdict_sheet(judge_run(gate(brief, slower=(60, 60))))
+    assert sheet.title.startswith("Passed: no regression (1 far slower but not gated")
+    assert to_markdown(sheet).split("\n\n")[1].startswith("> **Warning:** spawn is 60% worse")
+    assert not judge_run(gate(brief, slower=(15, 15))).alerts
+
+
+def test_cpu_time_is_gated_where_waiting_hides_it():
+    results = gate(plan(workload(headline="wall_ns", threshold=15, cpu_threshold=15)), (60, 60))
+    for sample in results.samples:
+        sample.metrics["wall_ns"] = 1e9
+    findings = judge_run(results).findings
+    assert [(f.metric, f.status) for f in findings[:2]] == [
+        ("wall_ns", "unchanged"),
+        ("cpu_ns", "regressed"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "ratio"), [(0, 900, 1.1), (0, None, 2), (None, 900, 2), (500, 900, 2.2)]
+)
+def test_preemption_is_left_out_only_if_both_sides_know_it(base, head, ratio):
+    def sample(ns, preempted):
+        details = {"slices_ns": [ns] * 3, "preempted_ns": [preempted] * 3}
+        metrics = {"wall_ns": 3 * ns, "ops": 3}
+        return Sample(runtime="r", scenario="s", outcome="ok", metrics=metrics, details=details)
+
+    (row,) = log_ratios([Pair(sample(1000, base), sample(2000, head))], "ns_per_op")
+    assert list(row) == pytest.approx([math.log(ratio)] * 2)
+
+
+def test_the_verdict_says_what_it_covered():
+    results = gate(plan(workload("spawn", threads=1), workload("echo", threads=2)))
+    groups = {"spawn": "tasks", "echo": "servers"}
+    results.run.scenarios = {name: ScenarioInfo(group=group) for name, group in groups.items()}
+    assert verdict_sheet(judge_run(results)).lead.endswith(
+        "2 workloads (tasks and servers) at 1 and 2 threads. It did not cover files and processes."
+    )
 
 
 def test_an_acceptance_covers_its_size_and_its_kind_alone():

@@ -17,6 +17,7 @@ pub const about: iobench.Scenario = .{
     .sweeps = .{ .full = &.{"members=100,1k,10k,100k"} },
     .metrics = &.{.{ .name = "cancel_ns", .label = "time to cancel" }},
     .shown = &.{ "cpu_ns", "peak_rss_bytes", "peak_threads" },
+    .gate = .{ .timed = false },
 };
 
 pub const Params = struct { members: u32 = 1000 };

@@ -91,7 +91,9 @@ def _check_one_gate(plans: Sequence[Plan]) -> None:
 def _judge(verdict: Verdict, gates: Sequence[tuple[Plan, RunResults]]) -> Verdict:
     for plan, run in gates:
         verdict.scenarios |= run.run.scenarios
-        verdict.explanations += [e for e in explanations_of(run.run) if e not in verdict.explanations]
+        verdict.explanations += [
+            e for e in explanations_of(run.run) if e not in verdict.explanations
+        ]
         verdict.warnings += [note for note in run.run.notes if note not in verdict.warnings]
         for workload in plan.own_workloads:
             assessment = assess(plan, workload, list(filter(workload.owns, run.samples)))

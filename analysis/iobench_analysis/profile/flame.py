@@ -70,7 +70,9 @@ def _along_paths(root: _Node, stacks: Stacks) -> Iterator[tuple[_Node, float]]:
             yield node, count / total
 
 
-def _boxes(label: str, node: _Node, x: float, depth: int) -> Iterator[tuple[str, _Node, float, int]]:
+def _boxes(
+    label: str, node: _Node, x: float, depth: int
+) -> Iterator[tuple[str, _Node, float, int]]:
     yield label, node, x, depth
     for name, callee in sorted(node.callees.items()):
         if _width(callee) >= _NARROWEST:

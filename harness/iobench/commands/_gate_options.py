@@ -11,8 +11,8 @@ from iobench.commands._options import mode_option, zig_option
 from iobench.gate.settings import (
     DEFAULT_BUDGET_S,
     DEFAULT_LAYOUTS,
-    DEFAULT_THRESHOLD,
     DEFAULT_THREADS,
+    DEFAULT_THRESHOLD,
     FILE_NAME,
     FINE_LAYOUTS,
     FINE_THRESHOLD,

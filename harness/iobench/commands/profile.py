@@ -29,7 +29,9 @@ from iobench.commands._options import (
     help="How many threads run tasks, including the main thread.",
 )
 @click.option(
-    "--memory", is_flag=True, help="Find the functions that touch new memory, and not the slow ones."
+    "--memory",
+    is_flag=True,
+    help="Find the functions that touch new memory, and not the slow ones.",
 )
 @click.option(
     "--keep-binary", is_flag=True, help="Also save each worker, with its symbols, for a debugger."

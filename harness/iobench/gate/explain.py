@@ -51,7 +51,9 @@ def explain_regressions(
         missing.append(f"The search for causes failed: {gist(str(error) or repr(error))}")
     if left:
         labels = listing(list(dict.fromkeys(each.label for each in left)))
-        missing.append(f"Only {MAX_EXPLAINED} regressions are explained. Use --scenario for {labels}.")
+        missing.append(
+            f"Only {MAX_EXPLAINED} regressions are explained. Use --scenario for {labels}."
+        )
     if missing:
         lines = [redact(each) for each in dict.fromkeys(missing)]
         explanations.append(Explanation(title="Not explained", lines=lines))

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from iobench.bench.session import Session
 from iobench.build.programs import Mode
 from iobench.gate.builds import RuntimePair, build_pairs
 from iobench.gate.cases import run_cases
+from iobench.gate.explain import Regression, explain_regressions, subject_of
 from iobench.gate.rounds import WorkloadRounds, take_rounds
 from iobench.gate.settings import (
     DEFAULT_LAYOUTS,
@@ -27,6 +28,7 @@ from iobench.gate.settings import (
 )
 from iobench.gate.sides import resolve_sides
 from iobench.gate.workloads import choose_workloads, is_timed_by_default, label_of, thresholds_of
+from iobench.host.locations import cache_dir
 from iobench.inputs.nearest import nearest
 from iobench.measure.catalog import Catalog
 from iobench.measure.profiles import PROFILES
@@ -35,16 +37,14 @@ from iobench.measure.workload import Settings, Workload
 from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
+from iobench_analysis.gate.explanations import Explanation, with_explanations
+from iobench_analysis.gate.findings import Finding
 from iobench_analysis.gate.plan import GatedWorkload, Plan
 from iobench_analysis.gate.verdict import Verdict, judge_run
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import Case, Run, Sample
 from iobench_analysis.results.text import one_line, printable
 from iobench_analysis.results.writer import ResultsWriter
-from iobench_analysis.gate.explanations import Explanation, with_explanations
-from iobench_analysis.gate.findings import Finding
-from iobench.host.locations import cache_dir
-from iobench.gate.explain import Regression, explain_regressions, subject_of
 
 
 class Focus(NamedTuple):
@@ -104,21 +104,27 @@ class Gate:
         catalog = Catalog.load(supervisor, sources, head.sources[0].toolchain)
         _check_names(path, file, catalog)
         self._session = Session(catalog, settings)
-        workloads = choose_workloads(self._session, options.scenarios, options.params, threads, file)
+        workloads = choose_workloads(
+            self._session, options.scenarios, options.params, threads, file
+        )
 
         if options.focus:
             workloads = [w for w in workloads if w.scenario.name == options.focus.scenario]
 
         self._say(f"Building {base.side} and {head.side}")
         names = [workload.scenario.name for workload in workloads]
-        least = min(file.of(name).threshold or options.threshold or file.threshold for name in names)
+        least = min(
+            file.of(name).threshold or options.threshold or file.threshold for name in names
+        )
         layouts = options.layouts or (FINE_LAYOUTS if least < FINE_THRESHOLD else DEFAULT_LAYOUTS)
         # For equal code, each side gets half of them.
         self.pairs = build_pairs(self._session, base, head, layouts * (1 + apart), names)
         for error in filter(None, (pair.head.error for pair in self.pairs)):
             console.print(Text(printable(error), "yellow"))
         entries = self._workloads(workloads, file)
-        self._entries = [e for e in entries if not options.focus or e[0].label == options.focus.label]
+        self._entries = [
+            e for e in entries if not options.focus or e[0].label == options.focus.label
+        ]
         self._notes = [*base.notes, *head.notes]
         # What the disk may hide is no news in a comparison that is not judged.
         noted = [w for gated, w, _ in self._entries if gated.threshold or not w.needs.file]

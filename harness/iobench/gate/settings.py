@@ -25,7 +25,7 @@ from iobench_analysis.gate.plan import Acceptance
 
 FILE_NAME = "iobench-gate.toml"
 DEFAULT_THRESHOLD = 3.0
-DEFAULT_BUDGET_S = 60
+DEFAULT_BUDGET_S = 90
 DEFAULT_THREADS = (1, 2)
 """Not taken from the host's cores, because all shards of a gate must have one plan."""
 MAX_THREADS = 1024
@@ -71,9 +71,7 @@ def _as_texts(value: object) -> list[str]:
 
 
 _Percent = Annotated[float, BeforeValidator(parse_percent)]
-_Threads = Annotated[
-    list[Annotated[int, Field(ge=1, le=MAX_THREADS)]], BeforeValidator(_as_texts)
-]
+_Threads = Annotated[list[Annotated[int, Field(ge=1, le=MAX_THREADS)]], BeforeValidator(_as_texts)]
 _Texts = Annotated[list[str], BeforeValidator(_as_texts)]
 
 

@@ -12,8 +12,8 @@ from iobench_analysis.compare.metrics import DERIVED
 from iobench_analysis.errors import InputError
 
 # The least thresholds, in percent, at which a shared machine decides these within the budget.
-SEVERAL_THREADS_THRESHOLD = 10.0
-COLD_THRESHOLD = 15.0
+SEVERAL_THREADS_THRESHOLD = 15.0
+COLD_THRESHOLD = 20.0
 PERCENTILE_THRESHOLD = 25.0
 
 

@@ -52,8 +52,10 @@ class _Resident:
     """The last slice of the warm-up, from which CPU time is counted."""
     slices: list[Result] = field(default_factory=list)
     spins: bool = False
+    has_settled: bool = False
 
     def run_slice(self) -> Result:
+        self.has_settled = False
         self.send(signal.SIGCONT)
         result = self.worker.run_slice(self.ops)
         self.send(signal.SIGSTOP)
@@ -61,7 +63,10 @@ class _Resident:
 
     def settle(self) -> None:
         child = self.worker.child
-        if not self.spins and not child.stopped and not wait_until_idle(child.pid, child.threads):
+        if self.has_settled or self.spins or child.stopped:
+            return
+        self.has_settled = True
+        if not wait_until_idle(child.pid, child.threads):
             self.spins = True
             self.send(signal.SIGSTOP)
 

@@ -18,6 +18,7 @@ from iobench.process.limits import KernelLimits
 from iobench_analysis.errors import InputError
 
 _POLL_S = 0.01
+_ENDING_S = 0.001
 _SELDOM_S = 0.2
 _TICK_S = 0.5
 _OUTPUT_KEPT_BYTES = 256 * 1024
@@ -185,7 +186,8 @@ class Child:
             ended = self._has_ended()
             # A process closes its pipe just before it ends, and nothing signals the end itself.
             poll_s = _POLL_S if self._pipe.closed else self._supervisor.poll_s
-            ready = dict(poller.poll(0 if ended else poll_s * 1000))
+            wait_s = _ENDING_S if self._pipe.closed else poll_s
+            ready = dict(poller.poll(0 if ended else wait_s * 1000))
             if descriptor in ready:
                 return True
             self._drain()

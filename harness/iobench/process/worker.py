@@ -209,8 +209,6 @@ class Worker:
 class Launch:
     """What a worker's process starts with."""
 
-    tool: tuple[str, ...] = ()
-    """The start of a command that runs the worker, such as a profiler's."""
     arguments: tuple[str, ...] = ()
     descriptors: tuple[int, ...] = ()
     cores: tuple[int, ...] = ()
@@ -218,6 +216,8 @@ class Launch:
     prepare: Callable[[], None] | None = None
     """Runs in the new process, before its program starts."""
     worker: Callable[[Supervisor, Path, Sequence[str], float, "Launch"], Worker] = Worker
+    tool: tuple[str, ...] = ()
+    """The start of a command that runs the worker, such as a profiler's."""
 
     def adding(self, *arguments: str, descriptor: int | None = None) -> "Launch":
         descriptors = self.descriptors + (() if descriptor is None else (descriptor,))

@@ -47,7 +47,9 @@ def run_profile(options: ProfileOptions, folder: Path, say: Callable[[str], None
         )
     settings = Settings(PROFILES["quick"], options.threads, 0, Path(), mode=options.mode)
     with Supervisor(Budget.of_host()) as supervisor:
-        session = Session(Catalog.load(supervisor, [options.scenario], sources[0].toolchain), settings)
+        session = Session(
+            Catalog.load(supervisor, [options.scenario], sources[0].toolchain), settings
+        )
         workload = _workload(session, options)
         say(f"Building {listing([each.name for each in sources])} with symbols")
         builds = build_profiled(session, sources, [workload.scenario.name])
@@ -64,7 +66,9 @@ def run_profile(options: ProfileOptions, folder: Path, say: Callable[[str], None
     label = f"{workload} threads={workload.threads}"
     sides = _cheaper_first(profiles.sides, options.subject)
     title = f"{label}: {' → '.join(each.name for each in sides)}"
-    graph = save_stacks(sides, [slug(each.name) for each in sides], title, folder / workload.scenario.name)
+    graph = save_stacks(
+        sides, [slug(each.name) for each in sides], title, folder / workload.scenario.name
+    )
     operation = workload.scenario.operation
     return profile_sheet(label, operation, options.subject, sides, profiles.notes, graph)
 

@@ -1,16 +1,21 @@
 """The gate from end to end. Its faults are gross and its thresholds wide: no timing is fine."""
 
+import contextlib
 import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from rich.console import Console
 
+from iobench.gate.run import Gate, GateOptions
 from iobench.host.locations import is_checkout, zig_package_dir
+from iobench.process.budget import Budget
+from iobench.process.supervisor import Supervisor
 from iobench_analysis.results.reader import read_results
 
-MINE = "gate --runtime mine.zig"
+MINE = "gate --runtime mine.zig --threads 1"
 WIDE = "--threshold 1000"
 CASE = "sleep/is-never-short"
 SCRIPT = zig_package_dir() / "ci/gate.sh"
@@ -39,6 +44,45 @@ def test_a_slowdown_a_waste_and_a_wrong_answer_are_regressions(caught):
     assert gated.statuses["sleep", None] == "regressed"
     assert "on head: wrong answer" in gated.output
     assert markdown.startswith("### Regressed: pingpong, sleep")
+
+
+def test_a_regression_is_explained_in_the_terminal_the_markdown_and_a_merge(caught, iobench):
+    gated, markdown = caught
+    merged = iobench("merge", gated.out, "--out", gated.out.with_suffix(".merged")).stdout
+    for text in (gated.output, markdown, merged):
+        assert "Why pingpong is slower" in text
+        assert "Why pingpong uses more memory" in text
+        assert "nanosleep 0 →" in text or "System calls are missing" in text
+    if "Functions are missing" not in markdown:
+        assert gated.out.with_suffix(".pingpong-time.svg").exists()
+
+
+@pytest.mark.full
+def test_an_explanation_that_fails_changes_no_verdict(planted, run_in, monkeypatch):
+    monkeypatch.setattr("iobench.gate.explain.build_profiled", lambda *_: 1 / 0)
+    options = "--scenario pingpong --scenario sleep --param tasks=5"
+    gated = run_in(planted.root, f"{MINE} --base good --head bad {options} --budget 1")
+    assert gated.status == 1
+    assert "The search for causes failed: division by zero" in gated.output
+
+
+def test_the_default_plan_has_both_thread_counts_and_every_group(tmp_path):
+    def thresholds(side, **options):
+        with contextlib.chdir(tmp_path), Supervisor(Budget.of_host()) as supervisor:
+            gate = Gate(supervisor, GateOptions(side, side, mode="debug", **options), Console())
+        return {each.label: each.gated_figures for each in gate.plan.workloads}
+
+    found = thresholds("threaded")
+    for label in ("fan-in", "echo", "file-calls", "process"):
+        assert found[label] == {"ns_per_op": 3}
+    assert found["spawn batch=1 threads=2"] == {"ns_per_op": 15}
+    assert found["sleep"] == {"wall_ns": 20, "cpu_ns": 20}
+    assert found["file-read"] == {"cpu_ns": 20}
+    named = thresholds("threaded", scenarios=["file-read", "lateness"], threads=[2], threshold=5)
+    assert named == {
+        "file-read": {"bytes_per_s": 5, "cpu_ns": 5},
+        "lateness": {"lateness_p99_ns": 5},
+    }
 
 
 def test_a_case_that_passed_on_base_is_a_regression(caught):
@@ -115,7 +159,8 @@ def test_the_script_runs_shards_and_merges_them(planted, tmp_path):
     command.write_text(f'#!/bin/sh\nexec "{sys.executable}" -m iobench "$@"\n')
     command.chmod(0o755)
     arguments = ["--runtime=mine.zig", "--mode=debug", "--scenario=sleep", "--scenario=portscan"]
-    arguments += ["--param=tasks=5", "--param=ports=5"]
+    arguments += ["--param=tasks=5", "--param=ports=5", "--threads=1", "--threshold=1000"]
+    arguments += ["--no-explain"]
     env = os.environ | {
         "IOBENCH": str(command),
         "GATE_BASE": branch,
