@@ -9,8 +9,8 @@
 `run` gates them against the branch `base`, until DIR/runs holds as many runs of each as asked for.
 
 A branch is one of the harmless `EDITS`, which gets the whole default gate but for conformance. Or
-it is SCENARIO-STEPS, a planted slowdown, which gets that scenario alone. What a step costs depends
-on the machine: `report` gives each slowdown's real size, from the rounds of all its runs.
+it is SCENARIO-STEPS, a planted slowdown, which gets that scenario at one thread. What a step costs
+depends on the machine: `report` gives each slowdown's real size, from the rounds of all its runs.
 """
 
 import argparse
@@ -24,6 +24,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
@@ -47,6 +48,27 @@ READY = " fn ready(scheduler: *Scheduler, task: *Task) void {\n"
 BEFORE_A_FUNCTION = "pub fn init("
 PAD = 'noinline fn pad() void {\n    asm volatile (".skip 1234");\n}\n\n'
 
+# A chain of multiplications at every 64th wake. A short one at each would be overlapped. Base has
+# it too, because counting the wakes costs more than the smallest slowdowns that are to be measured.
+BASE_STEPS = 101
+DAWDLE = f"""threadlocal var wakes: u64 = 0;
+
+noinline fn dawdle() void {{
+    var number = wakes;
+    for (0..{BASE_STEPS}) |_| {{
+        number *%= number;
+        std.mem.doNotOptimizeAway(number);
+    }}
+}}
+
+noinline fn countWake() void {{
+    wakes += 1;
+    if (wakes % 64 == 0) dawdle();
+}}
+
+"""
+BASE = [(BEFORE_A_FUNCTION, DAWDLE + BEFORE_A_FUNCTION), (READY, READY + "    countWake();\n")]
+
 # Each changes the program, and none changes what a scenario's loop does.
 EDITS = {
     "same": [],
@@ -64,27 +86,12 @@ EDITS = {
 }
 SLOWED = {"pingpong": (), "spawn": ("batch=1",)}
 """The scenarios, with the parameters at which a slowdown is measured."""
-MAX_POOLED = 1500
-"""The exact interval's cost grows with the cube of the rounds."""
+MAX_POOLED = 3000
+"""The interval's cost grows with the square of the rounds."""
 
 
 def slowdown(steps: int) -> list[tuple[str, str]]:
-    """A chain of multiplications at every 64th wake. A short one at each would be overlapped."""
-    function = f"""var wakes: u64 = 0;
-
-noinline fn dawdle() void {{
-    var number = wakes;
-    for (0..{steps}) |_| {{
-        number *%= number;
-        std.mem.doNotOptimizeAway(number);
-    }}
-}}
-
-"""
-    return [
-        (BEFORE_A_FUNCTION, function + BEFORE_A_FUNCTION),
-        (READY, READY + "    wakes += 1;\n    if (wakes % 64 == 0) dawdle();\n"),
-    ]
+    return [(f"(0..{BASE_STEPS})", f"(0..{BASE_STEPS + steps})")]
 
 
 def git(*arguments: str) -> None:
@@ -92,10 +99,10 @@ def git(*arguments: str) -> None:
     subprocess.run(["git", *identity, *arguments], check=True)
 
 
-def make_branch(name: str, edits: list[tuple[str, str]]) -> None:
+def make_branch(name: str, edits: list[tuple[str, str]], start: str = "base") -> None:
     if Path(".git/refs/heads", name).exists():
         return
-    git("switch", "--quiet", "--detach", "base")
+    git("switch", "--quiet", "--detach", start)
     text = Path(SCHEDULER).read_text()
     for old, new in edits:
         if text.count(old) != 1:
@@ -106,13 +113,12 @@ def make_branch(name: str, edits: list[tuple[str, str]]) -> None:
     git("branch", name)
 
 
-def gate_for(supervisor: Supervisor, branch: str, **options) -> Gate:
-    scenario = branch.rpartition("-")[0]
+def gate_for(supervisor: Supervisor, branch: str, options: argparse.Namespace) -> Gate:
+    chosen = GateOptions("base", branch, conformance=False, threshold=options.threshold)
+    scenario = options.scenario or branch.rpartition("-")[0]
     if scenario in SLOWED:
-        options = {"scenarios": [scenario], "params": SLOWED[scenario]} | options
-    return Gate(
-        supervisor, GateOptions("base", branch, conformance=False, **options), Console(quiet=True)
-    )
+        chosen = replace(chosen, scenarios=[scenario], params=SLOWED[scenario], threads=[1])
+    return Gate(supervisor, replace(chosen, budget_s=options.budget), Console(quiet=True))
 
 
 def pooled(runs: list[RunResults]) -> Change:
@@ -127,13 +133,13 @@ def pooled(runs: list[RunResults]) -> Change:
     return estimate_change(np.concatenate(logs)[:MAX_POOLED, 0], 0.025)
 
 
-def prepare(supervisor: Supervisor, branches: list[str]) -> None:
-    for name in branches:
+def prepare(supervisor: Supervisor, options: argparse.Namespace) -> None:
+    for name in options.branches:
         scenario, _, steps = name.rpartition("-")
         if name not in EDITS and not (scenario in SLOWED and steps.isdecimal()):
             sys.exit(f"{name!r} is none of {[*EDITS, *(f'{each}-STEPS' for each in SLOWED)]}.")
         make_branch(name, EDITS[name] if name in EDITS else slowdown(int(steps)))
-        gate_for(supervisor, name)
+        gate_for(supervisor, name, options)
 
 
 @contextmanager
@@ -159,15 +165,15 @@ while os.getppid() == parent:
 
 def run(supervisor: Supervisor, folder: Path, options: argparse.Namespace) -> None:
     deadline = time.monotonic() + options.seconds
-    suffix = "+neighbour" * options.neighbour + "+one-layout" * options.one_layout
+    suffix = f"+{options.scenario}" if options.scenario else ""
+    suffix += "+neighbour" * options.neighbour + "+one-layout" * options.one_layout
     suffix += f"@{options.threshold:g}" if options.threshold else ""
     for branch in options.branches:
         out = folder / "runs" / f"{branch}{suffix}.jsonl"
         left = options.runs - (len(read_results(out).runs) if out.exists() else 0)
         if left <= 0 or time.monotonic() > deadline:
             continue
-        only = {"scenarios": ["pingpong"]} if options.one_layout else {}
-        gate = gate_for(supervisor, branch, threshold=options.threshold, **only)
+        gate = gate_for(supervisor, branch, options)
         sides = [(side, [*side.layouts]) for side in gate.pairs[0]]
         for _ in itertools.takewhile(lambda _: time.monotonic() < deadline, range(left)):
             for side, layouts in sides if options.one_layout else ():
@@ -213,9 +219,11 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=10, help="for each branch")
     parser.add_argument("--seconds", type=float, default=math.inf, help="start no run after this")
     parser.add_argument("--threshold", type=float, help="in place of the default")
+    parser.add_argument("--budget", type=float, help="in seconds, in place of the default")
+    parser.add_argument("--scenario", choices=SLOWED, help="for an edit, in place of all")
     parser.add_argument("--neighbour", action="store_true", help="keep every core busy meanwhile")
     parser.add_argument(
-        "--one-layout", action="store_true", help="as plain builds would have; on pingpong alone"
+        "--one-layout", action="store_true", help="as plain builds would have"
     )
     options = parser.parse_args()
     folder = options.folder.resolve()
@@ -223,11 +231,11 @@ def main() -> None:
         return report(folder)
     if not (folder / "clone").exists():
         git("clone", "--quiet", str(zig_package_dir()), str(folder / "clone"))
-        git("-C", str(folder / "clone"), "branch", "base")
     os.chdir(folder / "clone")
+    make_branch("base", BASE, start="HEAD")
     with Supervisor(Budget.of_host()) as supervisor:
         if options.step == "prepare":
-            prepare(supervisor, options.branches)
+            prepare(supervisor, options)
         else:
             run(supervisor, folder, options)
 

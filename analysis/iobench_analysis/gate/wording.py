@@ -144,7 +144,8 @@ def _legend(verdict: Verdict) -> Iterable[str]:
         )
     untimed = dict.fromkeys(each.scenario for each in plan.workloads if not each.timed)
     if untimed:
-        yield f"Checked only for failures, memory and gross slowdowns: {listing(list(untimed), 20)}."
+        names = listing(list(untimed), 20)
+        yield f"Checked only for failures, memory and gross slowdowns: {names}."
     if verdict.cases:
         fates = [f"{counted(count, 'case')} {fate}" for fate, count in verdict.cases.most_common()]
         yield f"Conformance: {listing(fates)}."

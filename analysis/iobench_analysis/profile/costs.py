@@ -8,7 +8,7 @@ from typing import Literal
 from iobench_analysis.profile.stacks import Stacks
 
 Subject = Literal["time", "memory"]
-"""What is to be explained. Stacks are sampled by the clock for one, and at page faults for the other."""
+"""What to explain. Stacks are sampled by the clock for time, and at page faults for memory."""
 
 _LEAST_RATIO = 1.1
 _DEVIATIONS = 4

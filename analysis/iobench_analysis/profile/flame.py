@@ -48,10 +48,10 @@ def flame_graph(title: str, stacks: Stacks, before: Stacks | None = None) -> str
     ]
     for label, node, x, depth in boxes:
         width, y = _width(node), _TOP + depth * _ROW
-        share = f"{node.before:.1%} → " * bool(before) + f"{node.after:.1%}"
+        shares = f"{node.before:.1%} → " * bool(before) + f"{node.after:.1%}"
         room = int((width - 4) / _CHARACTER)
         parts.append(
-            f"<g><title>{escape(label)}: {share}</title>"
+            f"<g><title>{escape(label)}: {shares}</title>"
             f'<rect x="{x:.1f}" y="{y}" width="{width:.1f}" height="{_ROW - 1}" stroke="white" '
             f'stroke-width="0.5" fill="{_colour(node.own_change / strongest)}"/>'
             f'<text x="{x + 2:.1f}" y="{y + 12}">{escape(one_line(label, room)) * (room > 2)}'

@@ -107,23 +107,19 @@ class Gate:
         workloads = choose_workloads(
             self._session, options.scenarios, options.params, threads, file
         )
-
-        if options.focus:
-            workloads = [w for w in workloads if w.scenario.name == options.focus.scenario]
+        if focus := options.focus:
+            workloads = [each for each in workloads if each.scenario.name == focus.scenario]
 
         self._say(f"Building {base.side} and {head.side}")
         names = [workload.scenario.name for workload in workloads]
-        least = min(
-            file.of(name).threshold or options.threshold or file.threshold for name in names
-        )
-        layouts = options.layouts or (FINE_LAYOUTS if least < FINE_THRESHOLD else DEFAULT_LAYOUTS)
         # For equal code, each side gets half of them.
-        self.pairs = build_pairs(self._session, base, head, layouts * (1 + apart), names)
+        layouts = _layouts(options, file, names) * (2 if apart else 1)
+        self.pairs = build_pairs(self._session, base, head, layouts, names)
         for error in filter(None, (pair.head.error for pair in self.pairs)):
             console.print(Text(printable(error), "yellow"))
         entries = self._workloads(workloads, file)
         self._entries = [
-            e for e in entries if not options.focus or e[0].label == options.focus.label
+            e for e in entries if not focus or e[0].label == focus.label
         ]
         self._notes = [*base.notes, *head.notes]
         # What the disk may hide is no news in a comparison that is not judged.
@@ -259,6 +255,11 @@ def _store(verdict: Verdict, results: RunResults, writer: ResultsWriter) -> None
         writer.revise([*results.cases, *results.samples], explained)
     except InputError as error:
         verdict.warnings.append(f"The explanations are not in the results file. {error}")
+
+
+def _layouts(options: GateOptions, file: GateSettings, names: Sequence[str]) -> int:
+    least = min(file.of(name).threshold or options.threshold or file.threshold for name in names)
+    return options.layouts or (FINE_LAYOUTS if least < FINE_THRESHOLD else DEFAULT_LAYOUTS)
 
 
 def _suits(workload: Workload, pair: RuntimePair) -> bool:

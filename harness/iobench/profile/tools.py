@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 from collections.abc import Sequence
+from pathlib import Path
 
 from iobench.host.privacy import redact
 from iobench_analysis.results.text import one_line
@@ -16,7 +17,7 @@ class ToolError(Exception):
 
 
 def output_of(command: Sequence[str], given: str = "") -> str:
-    name = os.path.basename(command[0])
+    name = Path(command[0]).name
     if not shutil.which(command[0]):
         raise ToolError(f"{name} is not installed")
     try:
