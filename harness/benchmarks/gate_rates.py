@@ -222,9 +222,7 @@ def main() -> None:
     parser.add_argument("--budget", type=float, help="in seconds, in place of the default")
     parser.add_argument("--scenario", choices=SLOWED, help="for an edit, in place of all")
     parser.add_argument("--neighbour", action="store_true", help="keep every core busy meanwhile")
-    parser.add_argument(
-        "--one-layout", action="store_true", help="as plain builds would have"
-    )
+    parser.add_argument("--one-layout", action="store_true", help="as plain builds would have")
     options = parser.parse_args()
     folder = options.folder.resolve()
     if options.step == "report":

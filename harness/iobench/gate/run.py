@@ -118,9 +118,7 @@ class Gate:
         for error in filter(None, (pair.head.error for pair in self.pairs)):
             console.print(Text(printable(error), "yellow"))
         entries = self._workloads(workloads, file)
-        self._entries = [
-            e for e in entries if not focus or e[0].label == focus.label
-        ]
+        self._entries = [e for e in entries if not focus or e[0].label == focus.label]
         self._notes = [*base.notes, *head.notes]
         # What the disk may hide is no news in a comparison that is not judged.
         noted = [w for gated, w, _ in self._entries if gated.threshold or not w.needs.file]
