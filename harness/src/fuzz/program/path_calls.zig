@@ -1,0 +1,198 @@
+//! Sequential calls that take a path, or work on an open directory.
+
+const std = @import("std");
+const Io = std.Io;
+const Dir = Io.Dir;
+const linux = std.os.linux;
+const Digest = @import("Digest.zig");
+const Observer = @import("Observer.zig");
+const World = @import("World.zig");
+const kernel = @import("kernel.zig");
+const metadata = @import("metadata.zig");
+const paths = @import("paths.zig");
+
+pub fn createDir(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "c", permissions: Dir.Permissions = .default_dir }) !void {
+    try w.dir(a.dir).createDir(w.io, w.path(a.path), a.permissions);
+}
+
+pub fn createDirPath(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "c", permissions: Dir.Permissions = .default_dir }) !void {
+    try avoidLinks(w, a.dir, a.path);
+    w.note("{t}", .{try w.dir(a.dir).createDirPathStatus(w.io, w.path(a.path), a.permissions)});
+}
+
+pub fn createDirPathOpen(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "c", options: Dir.CreateDirPathOpenOptions = .{} }) !void {
+    try avoidLinks(w, a.dir, a.path);
+    keepDir(w, try w.dir(a.dir).createDirPathOpen(w.io, w.path(a.path), a.options), a.options.open_options);
+}
+
+/// Threaded's `createDirPath` wrongly refuses a link to a directory.
+fn avoidLinks(w: *World, from: ?u8, path: []const u8) !void {
+    var parts = Dir.path.componentIterator(w.path(path));
+    while (parts.next()) |part| {
+        if (linux.S.ISLNK((kernel.statPath(w.dir(from).handle, part.path, false) orelse continue).mode)) return error.Skipped;
+    }
+}
+
+pub fn openDir(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "d", options: Dir.OpenOptions = .{} }) !void {
+    keepDir(w, try w.dir(a.dir).openDir(w.io, w.path(a.path), a.options), a.options);
+}
+
+fn keepDir(w: *World, dir: Dir, options: Dir.OpenOptions) void {
+    if (!options.access_sub_paths) return dir.close(w.io);
+    _ = w.keep(.{ .fd = dir.handle, .kind = if (options.iterate) .listing else .dir });
+}
+
+pub fn statDir(w: *World, a: struct { handle: u8 = 0 }) !void {
+    const handle = try w.pick(a.handle, &.{ .dir, .listing });
+    metadata.noteStat(w, try handle.dir().stat(w.io), kernel.stat(handle.fd));
+}
+
+pub fn statFile(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "a", options: Dir.StatFileOptions = .{} }) !void {
+    try avoidLongNames(a.path);
+    const stat = try w.dir(a.dir).statFile(w.io, w.path(a.path), a.options);
+    metadata.noteStat(w, stat, kernel.statPath(w.dir(a.dir).handle, w.path(a.path), a.options.follow_symlinks));
+}
+
+/// Threaded's `statFile` takes a name that is too long for a bug.
+fn avoidLongNames(path: []const u8) !void {
+    var parts = std.mem.splitScalar(u8, path, '/');
+    while (parts.next()) |part| if (part.len > Dir.max_name_bytes) return error.Skipped;
+}
+
+pub fn access(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "a", options: Dir.AccessOptions = .{} }) !void {
+    try w.dir(a.dir).access(w.io, w.path(a.path), a.options);
+}
+
+pub fn deleteFile(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "a" }) !void {
+    try w.dir(a.dir).deleteFile(w.io, w.path(a.path));
+}
+
+pub fn deleteDir(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "e" }) !void {
+    try w.dir(a.dir).deleteDir(w.io, w.path(a.path));
+}
+
+pub fn deleteTree(w: *World, a: struct { dir: ?u8 = null, existing: []const u8 = "d" }) !void {
+    try w.dir(a.dir).deleteTree(w.io, w.path(a.existing));
+}
+
+pub fn rename(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "a", new_dir: ?u8 = null, new_path: []const u8 = "c" }) !void {
+    try w.dir(a.dir).rename(w.path(a.path), w.dir(a.new_dir), w.path(a.new_path), w.io);
+}
+
+pub fn renamePreserve(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "a", new_dir: ?u8 = null, new_path: []const u8 = "c" }) !void {
+    try w.dir(a.dir).renamePreserve(w.path(a.path), w.dir(a.new_dir), w.path(a.new_path), w.io);
+}
+
+pub fn hardLink(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "a", new_dir: ?u8 = null, new_path: []const u8 = "c", options: Dir.HardLinkOptions = .{} }) !void {
+    try w.dir(a.dir).hardLink(w.path(a.path), w.dir(a.new_dir), w.path(a.new_path), w.io, a.options);
+}
+
+pub fn symLink(w: *World, a: struct { dir: ?u8 = null, target: []const u8 = "a", path: []const u8 = "c", flags: Dir.SymLinkFlags = .{} }) !void {
+    // Both, so that the link stays inside even if the runtime mixes them up.
+    if (!paths.isConfinedTarget(a.target) or !paths.isConfinedTarget(a.path)) return error.Skipped;
+    try w.dir(a.dir).symLink(w.io, w.path(a.target), w.path(a.path), a.flags);
+}
+
+pub fn readLink(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "to-a", room: ?usize = null }) !void {
+    const buffer = w.alloc(u8, @max(1, a.room orelse Dir.max_path_bytes));
+    w.notePath(buffer[0..try w.dir(a.dir).readLink(w.io, w.path(a.path), buffer)]);
+}
+
+pub fn realPathFile(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "a" }) !void {
+    const buffer = w.alloc(u8, Dir.max_path_bytes);
+    w.notePath(buffer[0..try w.dir(a.dir).realPathFile(w.io, w.path(a.path), buffer)]);
+}
+
+pub fn realPathOfDir(w: *World, a: struct { handle: u8 = 0 }) !void {
+    const buffer = w.alloc(u8, Dir.max_path_bytes);
+    w.notePath(buffer[0..try (try w.pick(a.handle, &.{ .dir, .listing })).dir().realPath(w.io, buffer)]);
+}
+
+pub fn setFilePermissions(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "a", permissions: Dir.Permissions = .default_dir, options: Dir.SetFilePermissionsOptions = .{} }) !void {
+    try w.dir(a.dir).setFilePermissions(w.io, w.path(a.path), a.permissions, a.options);
+}
+
+pub fn setDirPermissions(w: *World, a: struct { handle: u8 = 0, permissions: Dir.Permissions = .default_dir }) !void {
+    try (try w.pick(a.handle, &.{.listing})).dir().setPermissions(w.io, a.permissions);
+}
+
+pub fn setDirOwner(w: *World, a: struct { handle: u8 = 0, user: ?u8 = null, group: ?u8 = null }) !void {
+    try (try w.pick(a.handle, &.{.listing})).dir().setOwner(w.io, metadata.id(linux.geteuid(), a.user), metadata.id(linux.getegid(), a.group));
+}
+
+pub fn setPathTimestamps(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "a", options: Dir.SetTimestampsOptions = .{} }) !void {
+    const dir, const path = .{ w.dir(a.dir), w.path(a.path) };
+    const before = kernel.statPath(dir.handle, path, a.options.follow_symlinks);
+    try dir.setTimestamps(w.io, path, a.options);
+    metadata.noteTimes(w, a.options.access_timestamp, before, kernel.statPath(dir.handle, path, a.options.follow_symlinks));
+}
+
+/// Enters an open directory, or else `path`.
+pub fn setCurrentDir(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "d" }) !void {
+    if (a.dir) |from| return std.process.setCurrentDir(w.io, (try w.pick(from, &.{ .dir, .listing })).dir());
+    try std.process.setCurrentPath(w.io, w.path(a.path));
+}
+
+pub fn currentPath(w: *World, _: struct {}) !void {
+    const buffer = w.alloc(u8, Dir.max_path_bytes);
+    w.notePath(buffer[0..try std.process.currentPath(w.io, buffer)]);
+}
+
+/// Makes more entries than one read of the directory returns, without the runtime.
+pub fn fillDir(w: *World, a: struct { dir: ?u8 = null, count: u8 = 1 }) !void {
+    const first = w.print("{s}0\x00", .{Observer.filler_prefix});
+    kernel.close(kernel.open(w.dir(a.dir).handle, first, .{ .CREAT = true, .EXCL = true }) orelse return error.Skipped);
+    for (1..@as(usize, @min(a.count, 12)) * 8) |number| {
+        const name = w.print("{s}{d}{s}\x00", .{ Observer.filler_prefix, number, w.letters[0 .. number % 50] });
+        _ = linux.linkat(w.dir(a.dir).handle, @ptrCast(first), w.dir(a.dir).handle, @ptrCast(name), 0);
+    }
+}
+
+/// Lists an open directory, or else opens `path` for that. It may first read a little, and reset.
+pub fn list(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = ".", room: ?usize = null, count: u8 = 1, reset: bool = false }) !void {
+    const dir = if (a.dir) |from| (try w.pick(from, &.{.listing})).dir() else try Dir.cwd().openDir(w.io, w.path(a.path), .{ .iterate = true });
+    defer if (a.dir == null) dir.close(w.io);
+    var reader: Dir.Reader = .init(dir, @ptrCast(w.alloc(usize, (Dir.Reader.min_buffer_len + (a.room orelse 0)) / @sizeOf(usize) + 1)));
+    const entries = w.alloc(Dir.Entry, @max(1, a.count));
+    if (a.reset) {
+        _ = try reader.read(w.io, entries);
+        reader.reset();
+    }
+    // The order is not specified, so the entries are summed.
+    var count: usize = 0;
+    var sum: u32 = 0;
+    for (0..10_000) |_| {
+        if (reader.state == .finished) return w.note("{d} entries, sum {x}", .{ count, sum });
+        for (entries[0..try reader.read(w.io, entries)]) |entry| {
+            count += 1;
+            sum +%= @truncate(std.hash.Wyhash.hash(@intFromEnum(entry.kind), entry.name));
+            if (kernel.statPath(dir.handle, entry.name, false)) |truth| if (truth.ino != entry.inode) return error.WrongInode;
+        }
+    }
+    return error.NeverFinished;
+}
+
+pub fn createAtomic(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "c", options: Dir.CreateFileAtomicOptions = .{}, len: usize = 1, abandon: bool = false }) !void {
+    if (a.options.make_path) try avoidLinks(w, a.dir, a.path);
+    var atomic = try w.dir(a.dir).createFileAtomic(w.io, w.path(a.path), a.options);
+    defer atomic.deinit(w.io);
+    const before = kernel.statPath(w.dir(a.dir).handle, w.path(a.path), false);
+    if (before != null and before.?.ino == kernel.stat(atomic.file.handle).ino) w.note("visible before it is finished", .{});
+    try atomic.file.writeStreamingAll(w.io, w.bytes(a.len));
+    if (!a.abandon) try if (a.options.replace) atomic.replace(w.io) else atomic.link(w.io);
+}
+
+pub fn copyFile(w: *World, a: struct { dir: ?u8 = null, existing: []const u8 = "a", new_dir: ?u8 = null, new_path: []const u8 = "c", options: Dir.CopyFileOptions = .{} }) !void {
+    const source = kernel.statPath(w.dir(a.dir).handle, w.path(a.existing), true) orelse return error.Skipped;
+    if (source.size > World.most_bytes or !linux.S.ISREG(source.mode)) return error.Skipped;
+    if (a.options.make_path) try avoidLinks(w, a.new_dir, a.new_path);
+    try w.dir(a.dir).copyFile(w.path(a.existing), w.dir(a.new_dir), w.path(a.new_path), w.io, a.options);
+}
+
+pub fn writeFile(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "c", len: usize = 1 }) !void {
+    try w.dir(a.dir).writeFile(w.io, .{ .sub_path = w.path(a.path), .data = w.bytes(a.len) });
+}
+
+pub fn readFile(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "a", len: usize = 1 }) !void {
+    w.note("{f}", .{Digest.of(try w.dir(a.dir).readFile(w.io, w.path(a.path), w.alloc(u8, a.len)))});
+}
