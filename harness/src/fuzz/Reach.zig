@@ -1,0 +1,43 @@
+//! What the programs have done so far.
+
+const std = @import("std");
+const Trial = @import("Judge.zig").Trial;
+const Kind = @import("program/program.zig").Kind;
+const Reach = @This();
+
+programs: u64 = 0,
+calls: u64 = 0,
+/// Kinds of call that were made, and not skipped for lack of something to work on.
+kinds: std.EnumSet(Kind) = .{},
+entries: std.StringArrayHashMapUnmanaged(void) = .empty,
+/// Hashes of a vtable entry and one of its errors.
+failures: std.AutoArrayHashMapUnmanaged(u64, void) = .empty,
+/// Programs on which the reference crashed or hung, and differences that could not be confirmed.
+undecided: u64 = 0,
+
+pub fn add(reach: *Reach, arena: std.mem.Allocator, trial: Trial) !void {
+    reach.programs += 1;
+    if (trial.reference) |run| reach.undecided += @intFromBool(run.attempt.outcome != .pass and trial.symptom == null);
+    for (trial.program.steps, trial.tested.progress) |step, progress| {
+        const made = progress.begun.raw -| progress.skipped.raw;
+        reach.calls += made;
+        if (made > 0) reach.kinds.insert(step.call);
+    }
+    const trace = trial.tested.attempt.trace;
+    for (trace.reached) |name| if (!reach.entries.contains(name)) try reach.entries.put(arena, try arena.dupe(u8, name), {});
+    for (trace.errors) |each| try reach.failures.put(arena, std.hash.Wyhash.hash(std.hash.Wyhash.hash(0, each.entry), each.name), {});
+}
+
+pub fn format(reach: Reach, w: *std.Io.Writer) std.Io.Writer.Error!void {
+    var reached: usize = 0;
+    for (reach.entries.keys()) |name| reached += @intFromBool(std.mem.findScalar(u8, name, '(') == null);
+    try w.print("{d} programs, {d} calls; reached {d} of {d} kinds of call, {d} of {d} vtable entries and {d} of their errors", .{
+        reach.programs,
+        reach.calls,
+        reach.kinds.count(),
+        std.enums.values(Kind).len,
+        reached,
+        std.meta.fieldNames(std.Io.VTable).len,
+        reach.failures.count(),
+    });
+}

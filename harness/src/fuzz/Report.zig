@@ -1,0 +1,133 @@
+//! What the fuzzer prints, as text or as lines of JSON, and the files that it saves.
+
+const builtin = @import("builtin");
+const std = @import("std");
+const Io = std.Io;
+const Attempt = @import("../conformance/runner/Attempt.zig");
+const explain = @import("../conformance/runner/host.zig").explain;
+const Finding = @import("Finding.zig");
+const Options = @import("Options.zig");
+const Reach = @import("Reach.zig");
+const standalone = @import("standalone.zig");
+const Report = @This();
+
+io: Io,
+arena: std.mem.Allocator,
+out: *Io.Writer,
+options: *const Options,
+/// How the command that repeats a finding begins.
+command: []const u8,
+/// Whether progress may overwrite its last line.
+is_terminal: bool,
+progress_ms: u64 = 0,
+
+fn runtime(report: Report) []const u8 {
+    return report.options.name orelse "the runtime";
+}
+
+fn reference(report: Report) []const u8 {
+    return report.options.against_name orelse if (report.options.against == null) "Threaded" else "the reference";
+}
+
+/// `fields` has a `kind`, and the `text` that stands for it without `--json`.
+fn emit(report: Report, fields: anytype) !void {
+    if (report.options.json) {
+        try std.json.Stringify.value(fields, .{}, report.out);
+    } else try report.out.print("{s}{s}", .{ if (report.is_terminal) "\r\x1b[K" else "", fields.text });
+    try report.out.writeByte('\n');
+    try report.out.flush();
+}
+
+fn print(report: Report, comptime format: []const u8, arguments: anytype) ![]const u8 {
+    return std.fmt.allocPrint(report.arena, format, arguments);
+}
+
+pub fn start(report: Report, seed: u64, empty_run: Attempt, notes: []const []const u8) !void {
+    var text = try report.print("Fuzzing {s} against {s} on Zig {s}, with seed {d}.", .{ report.runtime(), report.reference(), builtin.zig_version_string, seed });
+    for (notes) |note| text = try report.print("{s}\nNote: {s}", .{ text, note });
+    try report.emit(.{ .kind = "start", .text = text, .backend = empty_run.backend, .threads = empty_run.threads, .notes = notes });
+}
+
+pub fn progress(report: *Report, reach: Reach, elapsed_ms: u64, findings: usize) !void {
+    const overwrites = report.is_terminal and !report.options.json;
+    if (elapsed_ms < report.progress_ms + @as(u64, if (overwrites or report.options.json) 500 else 30_000)) return;
+    report.progress_ms = elapsed_ms;
+    var buffer: [256]u8 = undefined;
+    const text = try std.fmt.bufPrint(&buffer, "{d} s: {d} found in {f}", .{ elapsed_ms / 1000, findings, reach });
+    if (!overwrites) return report.emit(.{ .kind = "progress", .text = text, .elapsed_ms = elapsed_ms });
+    // Without wrapping, so that it stays one line.
+    try report.out.print("\r\x1b[?7l{s}\x1b[K\x1b[?7h", .{text});
+    try report.out.flush();
+}
+
+/// Writes the standalone program. A finding is reported even if that fails.
+pub fn save(report: Report, found: Finding) !Finding {
+    const folder = report.options.save orelse "fuzz-findings";
+    const stem = try std.mem.replaceOwned(u8, report.arena, found.name["fuzz/".len..], "/", "-");
+    const path = try Io.Dir.path.join(report.arena, &.{ folder, try report.print("{s}-{d}.zig", .{ stem, found.evidence.seed }) });
+    const source = try standalone.source(report.arena, found, try report.describe(found));
+    var saved = found;
+    if (write(report.io, folder, path, source)) saved.file = path else |err| {
+        try report.emit(.{ .kind = "notice", .text = try report.print("Cannot write {s}: {s}.", .{ path, explain(err) }) });
+    }
+    return saved;
+}
+
+fn write(io: Io, folder: []const u8, path: []const u8, bytes: []const u8) !void {
+    Io.Dir.cwd().access(io, folder, .{}) catch try Io.Dir.cwd().createDirPath(io, folder);
+    try Io.Dir.cwd().writeFile(io, .{ .sub_path = path, .data = bytes });
+}
+
+fn describe(report: Report, found: Finding) ![]const u8 {
+    var text: Io.Writer.Allocating = .init(report.arena);
+    const w = &text.writer;
+    try w.print("{s}\n", .{found.name});
+    for (try found.listing(report.arena)) |line| try w.print("    {s}{s}\n", .{ line[0..@min(line.len, 400)], if (line.len > 400) "..." else "" });
+    try w.print("  {s}: {s}\n  {s}: {s}\n", .{ report.runtime(), try found.runtimeDid(report.arena), report.reference(), found.referenceDid() });
+    try w.print("  It shows {f}.", .{found.evidence.rate});
+    return text.written();
+}
+
+pub fn finding(report: Report, found: Finding) !void {
+    const evidence = found.evidence;
+    const rerun = try report.print("{s} --seed {d} --programs 1", .{ report.command, evidence.seed });
+    var text = try report.print("\n{s}\n  To repeat it: {s}\n", .{ try report.describe(found), rerun });
+    if (found.file) |path| text = try report.print("{s}  As a standalone program: {s}\n", .{ text, path });
+    if (found.known) |entry| text = try report.print("{s} is known: {s}", .{ found.name, entry.reason });
+    try report.emit(.{
+        .kind = "finding",
+        .text = text,
+        .name = found.name,
+        .outcome = evidence.symptom.outcome,
+        .reason = if (found.known) |entry| entry.reason else null,
+        .steps = evidence.program.steps.len,
+        .program = try found.listing(report.arena),
+        .runtime_did = try found.runtimeDid(report.arena),
+        .reference_did = found.referenceDid(),
+        .shows = try report.print("{f}", .{evidence.rate}),
+        .rerun = rerun,
+        .file = found.file,
+    });
+}
+
+pub fn also(report: Report, first: Finding, later: Finding) !void {
+    const text = try report.print("{s} probably has the same cause as {s}: {s}", .{ later.name, first.name, later.file orelse "not saved" });
+    try report.emit(.{ .kind = "also", .text = text, .first = first.name, .name = later.name });
+}
+
+pub fn end(report: Report, reach: Reach, elapsed_ms: u64, findings: []const Finding) !void {
+    var text: Io.Writer.Allocating = .init(report.arena);
+    const w = &text.writer;
+    try w.print("Ran for {d} s: {f}.\n", .{ (elapsed_ms + 500) / 1000, reach });
+    if (reach.undecided > 0) try w.print("Undecided programs, where the reference failed or a difference did not come back: {d}.\n", .{reach.undecided});
+    var new: usize = 0;
+    for (findings) |found| new += @intFromBool(found.known == null);
+    try if (new == 0) w.writeAll("No new finding") else w.print("{d} new finding{s}", .{ new, if (new == 1) "" else "s" });
+    try if (findings.len > new) w.print(", and {d} known.", .{findings.len - new}) else w.writeByte('.');
+    if (new > 0) try w.writeAll(" To list a finding as known, add its lines to the expectations:");
+    for (findings) |found| if (found.known == null) {
+        try w.print("\n  {s}  {t}  # REASON", .{ found.name, found.evidence.symptom.outcome });
+        for (found.also.items) |name| try w.print("\n  {s}  flaky  # As {s}.", .{ name, found.name });
+    };
+    try report.emit(.{ .kind = "end", .text = text.written(), .summary = try report.print("{f}", .{reach}), .elapsed_ms = elapsed_ms });
+}
