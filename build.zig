@@ -1,5 +1,5 @@
 //! Exports the modules `iobench`, `evented`, `coro`, `direct` and `strict`, and `addConformance`
-//! for the `build.zig` of a package that depends on this one.
+//! and `addFuzz` for the `build.zig` of a package that depends on this one.
 
 const std = @import("std");
 const runtimes = @import("runtimes/build_steps.zig");
@@ -25,7 +25,14 @@ pub const ConformanceOptions = conformance.Options;
 /// ```
 pub fn addConformance(b: *std.Build, options: ConformanceOptions) *std.Build.Step.Run {
     const package = b.dependencyFromBuildZig(@This(), .{ .target = options.target, .optimize = options.optimize });
-    return conformance.addStep(b, package.builder, options);
+    return conformance.addStep(b, package.builder, .conformance, "Run iobench's std.Io conformance cases", options);
+}
+
+/// Adds the step `zig build fuzz`, which runs generated programs on the adapter's runtime and fails
+/// on a finding that the expectations do not list. Arguments after `--` go to the fuzzer.
+pub fn addFuzz(b: *std.Build, options: ConformanceOptions) *std.Build.Step.Run {
+    const package = b.dependencyFromBuildZig(@This(), .{ .target = options.target, .optimize = options.optimize });
+    return conformance.addStep(b, package.builder, .fuzz, "Look for faults with iobench's generated programs", options);
 }
 
 pub fn build(b: *std.Build) void {

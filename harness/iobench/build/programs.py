@@ -22,7 +22,7 @@ from iobench.build.trouble import check_failed_build, check_limits, check_progra
 from iobench.host.locations import cache_dir, zig_package_dir
 from iobench_analysis.errors import InputError
 
-Program = Literal["worker", "conformance"]
+Program = Literal["worker", "conformance", "fuzz"]
 Mode = Literal["debug", "safe", "fast"]
 
 # An optimised build keeps one core busy and takes about half a GiB.

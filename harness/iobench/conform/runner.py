@@ -129,7 +129,7 @@ def events(
             process.wait()
         finally:
             process.kill()
-    _check_status(process.returncode, errors.decode(errors="replace"))
+    check_status(process.returncode, errors.decode(errors="replace"), "conformance runner")
 
 
 def _parse(line: bytes) -> Event:
@@ -140,10 +140,10 @@ def _parse(line: bytes) -> Event:
         raise InputError(f"The conformance runner printed an unknown line: {shown}") from error
 
 
-def _check_status(status: int, errors: str) -> None:
+def check_status(status: int, errors: str, program: str) -> None:
     text = printable(errors).strip()
     if status == _BAD_INPUT:
         raise InputError(text.removeprefix("error: "))
     if status not in (0, 1) or text:
         how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-        raise InputError(f"The conformance runner {how}. {text}".rstrip())
+        raise InputError(f"The {program} {how}. {text}".rstrip())

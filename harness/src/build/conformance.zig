@@ -1,5 +1,5 @@
-//! `zig build conformance` for a package that depends on iobench. It needs no Python: the
-//! runner supervises its own cases.
+//! `zig build conformance` and `zig build fuzz`, for a package that depends on iobench. They need
+//! no Python: both programs supervise their own processes.
 
 const std = @import("std");
 const Build = std.Build;
@@ -14,13 +14,13 @@ pub const Options = struct {
     expectations: ?Build.LazyPath = null,
     target: Build.ResolvedTarget,
     optimize: std.builtin.OptimizeMode,
-    /// For a package that adds several, such as one for each backend.
-    step_name: []const u8 = "conformance",
+    /// For a package that adds several, such as one for each backend. By default `conformance` or `fuzz`.
+    step_name: ?[]const u8 = null,
 };
 
-pub fn addStep(b: *Build, package: *Build, options: Options) *Build.Step.Run {
+pub fn addStep(b: *Build, package: *Build, program: programs.Program, description: []const u8, options: Options) *Build.Step.Run {
     const run = b.addRunArtifact(programs.addExecutable(b, package, .{
-        .program = .conformance,
+        .program = program,
         .adapter = options.adapter,
         .imports = options.imports,
         .target = options.target,
@@ -33,6 +33,6 @@ pub fn addStep(b: *Build, package: *Build, options: Options) *Build.Step.Run {
         run.addFileArg(file);
     }
     zig_version.passArguments(b, run);
-    b.step(options.step_name, "Run iobench's std.Io conformance cases").dependOn(&run.step);
+    b.step(options.step_name orelse @tagName(program), description).dependOn(&run.step);
     return run;
 }

@@ -1,8 +1,9 @@
-//! The steps for working on iobench itself: `test`, `check`, `worker` and `runner`.
+//! The steps for working on iobench itself: `test`, `check`, `worker`, `runner` and `fuzz`.
 
 const std = @import("std");
 const Build = std.Build;
 const programs = @import("programs.zig");
+const zig_version = @import("zig_version.zig");
 
 /// The built-in adapters that must compile. Whether `std-evented` does is up to Zig.
 const checked_adapters = [_][]const u8{ "threaded", "evented", "evented-epoll", "coro", "direct", "chaos" };
@@ -13,11 +14,15 @@ pub fn addSteps(b: *Build, target: Build.ResolvedTarget, optimize: std.builtin.O
     addHarnessTests(built_in, test_step);
     addCheck(built_in, test_step);
 
-    const runtime = b.option([]const u8, "runtime", "The built-in runtime of `worker` and `runner`") orelse "threaded";
+    const runtime = b.option([]const u8, "runtime", "The built-in runtime of `worker`, `runner` and `fuzz`") orelse "threaded";
     b.step("worker", "Install the benchmark worker of one built-in runtime")
         .dependOn(&b.addInstallArtifact(built_in.executable(.worker, runtime), .{}).step);
     b.step("runner", "Install the conformance runner of one built-in runtime")
         .dependOn(&b.addInstallArtifact(built_in.executable(.conformance, runtime), .{}).step);
+    const fuzz = b.addRunArtifact(built_in.executable(.fuzz, runtime));
+    fuzz.stdio = .inherit;
+    zig_version.passArguments(b, fuzz);
+    b.step("fuzz", "Run generated programs on one built-in runtime").dependOn(&fuzz.step);
 }
 
 /// Zig runs only the tests of a compilation's root module, so each module gets its own.
@@ -29,6 +34,7 @@ fn addHarnessTests(built_in: BuiltIn, test_step: *Build.Step) void {
         .{ .name = "iobench", .module = b.modules.get("iobench").? },
         .{ .name = "worker", .module = worker },
         .{ .name = "runner", .module = runner },
+        .{ .name = "fuzzer", .module = built_in.executable(.fuzz, "threaded").root_module },
     }) |tested| {
         const tests = b.addTest(.{ .name = tested.name, .root_module = tested.module });
         test_step.dependOn(&b.addRunArtifact(tests).step);

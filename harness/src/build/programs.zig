@@ -1,4 +1,4 @@
-//! Joins an adapter to one of the harness's two programs. Every route to an executable comes
+//! Joins an adapter to one of the harness's programs. Every route to an executable comes
 //! through here: the `iobench` command, `addConformance`, and this package's own steps.
 //!
 //! `b` is the build that wants the program, and `package` is iobench's own.
@@ -11,7 +11,7 @@ const zig_version = @import("zig_version.zig");
 pub const Library = @import("Library.zig");
 pub const layouts = @import("layouts.zig");
 
-pub const Program = enum { worker, conformance };
+pub const Program = enum { worker, conformance, fuzz };
 
 pub const Options = struct {
     program: Program,
@@ -63,6 +63,7 @@ pub fn createRoot(b: *Build, package: *Build, options: Options) *Module {
     const root = createClient(b, package, package.path(switch (options.program) {
         .worker => "harness/src/worker/main.zig",
         .conformance => "harness/src/conformance/main.zig",
+        .fuzz => "harness/src/fuzz.zig",
     }));
     root.resolved_target = options.target;
     root.optimize = options.optimize;
@@ -81,6 +82,7 @@ pub fn createRoot(b: *Build, package: *Build, options: Options) *Module {
             build_options.addOption(bool, "profiled", options.profiled);
             root.addOptions("build_options", build_options);
         },
+        .fuzz => {},
         .conformance => {
             root.addImport("cases", createClient(b, package, package.path("scenarios/conformance/cases.zig")));
             root.addAnonymousImport("threaded_expectations", .{ .root_source_file = package.path("runtimes/expectations/threaded.txt") });

@@ -156,8 +156,10 @@ fn add(campaign: *Campaign, found: Finding) !void {
     if (campaign.named(finding.name) != null) return;
     const outcome, const attempt = .{ finding.evidence.symptom.outcome, finding.evidence.tested.attempt };
     if (outcome == .timeout) try campaign.hangs.append(campaign.arena, kindsIn(finding.evidence.program));
-    if (outcome == .crash and attempt.stacks.len > 0) for (try stacks.frames(campaign.arena, campaign.io, attempt.stacks[0], 1)) |frame| {
+    if (outcome == .crash and attempt.stacks.len > 0) for (try stacks.frames(campaign.arena, campaign.io, attempt.stacks[0], 2)) |frame| {
         finding.place = try std.fmt.allocPrint(campaign.arena, "{f}", .{frame});
+        // Threaded reports every surprising errno from this one function.
+        if (!std.mem.eql(u8, frame.function, "errnoBug")) break;
     };
     var expectations = campaign.expectations;
     expectations.catalog.cases = &.{finding.name};

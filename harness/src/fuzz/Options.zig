@@ -17,11 +17,12 @@ name: ?[]const u8 = null,
 against_name: ?[]const u8 = null,
 command: ?[]const u8 = null,
 fail_fast: bool = false,
+dry_run: bool = false,
 json: bool = false,
 help: bool = false,
 
 pub const usage =
-    \\Looks for faults in an implementation of std.Io, with generated programs.
+    "Looks for faults in an implementation of std.Io, with generated programs. Built with Zig " ++ @import("builtin").zig_version_string ++ ".\n" ++
     \\
     \\  --budget TIME        How long to search, such as 500ms, 30s, 10min or 2h (default: 1min).
     \\  --programs N         Stop after N programs. Without --budget, there is then no time limit.
@@ -32,6 +33,7 @@ pub const usage =
     \\  --leaves-out NAME    A feature or vtable entry that the Io does not offer. May be repeated.
     \\  --jobs N             How many programs run at once (default: one for each core, at most 16).
     \\  --fail-fast          Stop at the first finding that is not known.
+    \\  --dry-run            Check the input and this machine, start and stop the runtime, run no program.
     \\  --json               Print lines of JSON.
     \\  --name NAME          What the text calls the runtime.
     \\  --against-name NAME  What the text calls the reference.

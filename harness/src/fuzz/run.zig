@@ -104,6 +104,7 @@ fn run(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, co
     };
     interruption.watch();
     try report.start(campaign.seed, empty_run, notes.items);
+    if (options.dry_run) return 0;
     try campaign.run(judges.items);
     try report.end(campaign.reach, campaign.elapsedMs(), campaign.findings.items);
     return if (campaign.new_findings > 0) 1 else if (interruption.isRequested()) 130 else 0;
@@ -113,7 +114,7 @@ fn run(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, co
 fn checkReference(io: Io, arena: std.mem.Allocator, path: []const u8, complaint: *Complaint) !void {
     const said = std.process.run(arena, io, .{ .argv = &.{ path, "--help" } }) catch |err|
         return complaint.raise("--against {s}: cannot run it: {s}.", .{ path, host.explain(err) });
-    if (!std.mem.eql(u8, said.stdout, Options.usage)) return complaint.raise("--against {s}: this is not a fuzzer of the same version of iobench.", .{path});
+    if (!std.mem.eql(u8, said.stdout, Options.usage)) return complaint.raise("--against {s}: this is not a fuzzer of the same versions of iobench and Zig.", .{path});
 }
 
 /// Starts and stops the runtime with no work, to learn what can be asked of its shutdown.

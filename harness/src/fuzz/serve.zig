@@ -6,8 +6,8 @@ const Io = std.Io;
 const iobench = @import("iobench");
 const Context = iobench.conformance.Context;
 const Attempt = @import("../conformance/runner/Attempt.zig");
+const isolation = @import("../conformance/runner/isolation.zig");
 const keeper = @import("../conformance/runner/keeper.zig");
-const isolation = keeper.system;
 const partial = @import("../conformance/runner/partial.zig");
 const subject = @import("../conformance/runner/subject.zig");
 const program = @import("program/program.zig");
@@ -46,7 +46,7 @@ var current: ?program.Program = null;
 var context: *Context = undefined;
 
 pub fn main(process: subject.Process, runtime: Runtime) !u8 {
-    if (!isolation.becomeKeeper()) return 1;
+    if (!try isolation.becomeKeeper()) return 1;
     chosen = runtime;
     shared = try isolation.share(Shared);
     var buffers: [2][16 * 1024]u8 = undefined;

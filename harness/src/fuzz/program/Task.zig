@@ -79,9 +79,15 @@ fn take(task: *Task, step: program.Step) anyerror!void {
 /// Returns the protection that the task had.
 pub fn protect(task: *Task, new: Io.CancelProtection) Io.CancelProtection {
     const old = task.io.swapCancelProtection(new);
-    if (old != task.protection) broken("wrong-protection", "swapCancelProtection returned .{t} in a task that is {t}", .{ old, task.protection });
+    if (old != task.protection and task.isCancelable()) broken("wrong-protection", "swapCancelProtection returned .{t} in a task that is {t}", .{ old, task.protection });
     task.protection = new;
     return old;
+}
+
+/// The thread that starts a runtime need not be a task, and then has no protection to swap.
+fn isCancelable(task: *const Task) bool {
+    const parent = task.parent orelse return false;
+    return task.plan.way == .concurrent or parent.isCancelable();
 }
 
 fn peekProtection(task: *Task) Io.CancelProtection {

@@ -180,7 +180,8 @@ pub fn print(w: *World, comptime format: []const u8, arguments: anytype) []u8 {
 }
 
 pub fn alloc(w: *World, comptime T: type, len: usize) []T {
-    return w.scratch.allocator().alloc(T, len) catch @panic("the step needs too much memory");
+    // One more, because Threaded gives the kernel an empty slice's pointer too.
+    return (w.scratch.allocator().alloc(T, len + 1) catch @panic("the step needs too much memory"))[0..len];
 }
 
 /// Letters that differ from the last ones, so that a misplaced stretch shows.

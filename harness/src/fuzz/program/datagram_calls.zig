@@ -28,7 +28,7 @@ pub fn sendConnected(w: *World, a: struct { to: u8 = 0, len: usize = 1 }) !void 
 }
 
 /// Sends a datagram of each size, `times` over. With `fan_out` they go to one socket after another.
-pub fn send(w: *World, a: struct { handle: u8 = 0, to: u8 = 0, sizes: []const usize = &.{1}, times: u16 = 1, fan_out: bool = false, ttl: bool = false, confirm: bool = false, dont_route: bool = false, oob: bool = false }) !void {
+pub fn send(w: *World, a: struct { handle: u8 = 0, to: u8 = 0, sizes: []const usize = &.{1}, times: u16 = 1, fan_out: bool = false, ttl: bool = false, confirm: bool = false, dont_route: bool = false }) !void {
     const from = try w.pick(a.handle, &.{.datagram});
     const Ttl = extern struct { header: linux.cmsghdr, hops: i32 };
     const ttl: Ttl = .{ .header = .{ .len = @sizeOf(linux.cmsghdr) + @sizeOf(i32), .level = linux.IPPROTO.IP, .type = linux.IP.TTL }, .hops = 7 };
@@ -45,7 +45,7 @@ pub fn send(w: *World, a: struct { handle: u8 = 0, to: u8 = 0, sizes: []const us
     var sent: usize = 0;
     defer w.note("{d} sent", .{sent});
     while (sent < messages.len) {
-        const err, const count = zig_version.send(w.io, from.socket(), messages[sent..], .{ .confirm = a.confirm, .dont_route = a.dont_route, .oob = a.oob });
+        const err, const count = zig_version.send(w.io, from.socket(), messages[sent..], .{ .confirm = a.confirm, .dont_route = a.dont_route });
         for (messages[sent..][0..count], sent..) |message, index| if (message.data_len != a.sizes[index % a.sizes.len]) w.note("wrong data_len", .{});
         sent += count;
         if (err) |failure| return failure;
@@ -72,7 +72,7 @@ pub fn receive(w: *World, a: Receive) !void {
     if (!kernel.isReady(handle.fd)) {
         const can_time_out = a.via == .with_timeout or a.via == .batch_concurrent;
         _ = try if (a.until == .timeout and can_time_out)
-            receiveSome(w, handle.fd, a, 1, 300)
+            receiveSome(w, handle.fd, a, 1, waiting.short_us)
         else
             waiting.call(w, a.until, .{ .send = .{ .from = handle.fd, .to = .of(handle.fd) } }, receiveSome, .{ w, handle.fd, a, wanted, waiting.hour_us });
     } else while (wanted > 0 and kernel.isReady(handle.fd)) {

@@ -68,6 +68,8 @@ pub fn deleteFile(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "a"
 }
 
 pub fn deleteDir(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "e" }) !void {
+    // Threaded takes the kernel's refusal to delete `.` for a bug.
+    if (std.mem.eql(u8, Dir.path.basenamePosix(a.path), ".")) return error.Skipped;
     try w.dir(a.dir).deleteDir(w.io, w.path(a.path));
 }
 
@@ -76,11 +78,25 @@ pub fn deleteTree(w: *World, a: struct { dir: ?u8 = null, existing: []const u8 =
 }
 
 pub fn rename(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "a", new_dir: ?u8 = null, new_path: []const u8 = "c" }) !void {
+    try avoidMovingIntoItself(w, a);
     try w.dir(a.dir).rename(w.path(a.path), w.dir(a.new_dir), w.path(a.new_path), w.io);
 }
 
 pub fn renamePreserve(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "a", new_dir: ?u8 = null, new_path: []const u8 = "c" }) !void {
+    try avoidMovingIntoItself(w, a);
     try w.dir(a.dir).renamePreserve(w.path(a.path), w.dir(a.new_dir), w.path(a.new_path), w.io);
+}
+
+/// Threaded takes the kernel's refusal for a bug.
+fn avoidMovingIntoItself(w: *World, a: anytype) !void {
+    const source = kernel.statPath(w.dir(a.dir).handle, w.path(a.path), false) orelse return;
+    var above = Dir.path.dirnamePosix(w.path(a.new_path)) orelse ".";
+    const root = kernel.stat(w.root).ino;
+    while (kernel.statPath(w.dir(a.new_dir).handle, above, true)) |stat| : (above = w.print("{s}/..", .{above})) {
+        if (stat.ino == source.ino and linux.S.ISDIR(stat.mode)) break;
+        if (stat.ino == root) return;
+    } else if (above.len < Dir.max_path_bytes - 8 and !std.mem.endsWith(u8, above, "/..")) return;
+    if (linux.S.ISDIR(source.mode)) return error.Skipped;
 }
 
 pub fn hardLink(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "a", new_dir: ?u8 = null, new_path: []const u8 = "c", options: Dir.HardLinkOptions = .{} }) !void {
@@ -142,7 +158,7 @@ pub fn currentPath(w: *World, _: struct {}) !void {
 pub fn fillDir(w: *World, a: struct { dir: ?u8 = null, count: u8 = 1 }) !void {
     const first = w.print("{s}0\x00", .{Observer.filler_prefix});
     kernel.close(kernel.open(w.dir(a.dir).handle, first, .{ .CREAT = true, .EXCL = true }) orelse return error.Skipped);
-    for (1..@as(usize, @min(a.count, 12)) * 8) |number| {
+    for (1..@as(usize, std.math.clamp(a.count, 1, 12)) * 8) |number| {
         const name = w.print("{s}{d}{s}\x00", .{ Observer.filler_prefix, number, w.letters[0 .. number % 50] });
         _ = linux.linkat(w.dir(a.dir).handle, @ptrCast(first), w.dir(a.dir).handle, @ptrCast(name), 0);
     }

@@ -23,6 +23,8 @@ pub const areas = .{
     @import("sharing_calls.zig"),
 };
 
+pub const most_steps = 60;
+
 pub const Program = struct {
     conditions: Conditions = .{},
     steps: []const Step,
@@ -44,7 +46,7 @@ pub const Conditions = extern struct {
     /// False if the runtime's handles or clocks are not the kernel's, which then cannot be asked.
     on_kernel: bool = true,
     /// A hang is this long a time in which no step ends and no thread has work.
-    patience_ms: u16 = 1500,
+    patience_ms: u16 = 800,
 };
 
 pub const Step = struct {
@@ -109,7 +111,23 @@ fn Parameter(comptime function: anytype, comptime position: []const u8) type {
     return @FieldType(std.meta.ArgsTuple(@TypeOf(function)), position);
 }
 
-pub fn AreaOf(comptime kind: Kind) type {
+pub fn kindsOf(comptime area: type) []const Kind {
+    @setEvalBranchQuota(100_000);
+    var kinds: []const Kind = &.{};
+    for (zig_version.declarations(area)) |name| kinds = kinds ++ [_]Kind{@field(Kind, name)};
+    return kinds;
+}
+
+pub fn kindsFor(comptime sort: enum { sequential, concurrent }) []const Kind {
+    @setEvalBranchQuota(100_000);
+    var kinds: []const Kind = &.{};
+    for (areas) |area| for (kindsOf(area)) |kind| {
+        if ((Parameter(@field(area, @tagName(kind)), "0") == *World) == (sort == .sequential)) kinds = kinds ++ [_]Kind{kind};
+    };
+    return kinds;
+}
+
+fn AreaOf(comptime kind: Kind) type {
     @setEvalBranchQuota(100_000);
     for (areas) |area| if (@hasDecl(area, @tagName(kind))) return area;
     unreachable;

@@ -36,6 +36,11 @@ const Route = struct {
     via: waiting.Via = .operate,
     when: waiting.When = .awake_duration,
     timeout_us: i64 = waiting.hour_us,
+
+    /// The wrong end of a pipe never becomes ready, and a batch may wait for that.
+    fn avoidWaitingInVain(route: Route, handle: *const Handle) !void {
+        if (handle.kind == .pipe and route.via != .operate) return error.Skipped;
+    }
 };
 
 pub fn readPositional(w: *World, a: struct { handle: u8 = 0, data: Vector = .{}, offset: u64 = 0 }) !void {
@@ -63,6 +68,7 @@ fn read(w: *World, handle: *Handle, vector: Vector, route: Route, until: waiting
     }
     const is_channel = handle.kind == .pipe or handle.kind == .stream;
     if (room == 0 and (is_channel or !handle.can_read)) return error.Skipped;
+    if (!handle.can_read) try route.avoidWaitingInVain(handle);
     var got: usize = 0;
     defer {
         const joined = std.mem.concat(w.scratch.allocator(), u8, data) catch @panic("the step needs too much memory");
@@ -74,7 +80,7 @@ fn read(w: *World, handle: *Handle, vector: Vector, route: Route, until: waiting
 
     const peer = w.find(handle.peer);
     if (until == .timeout and (route.via == .with_timeout or route.via == .batch_concurrent))
-        return readAll(w, handle, data, .{ .via = route.via, .when = route.when, .timeout_us = 300 }, 1, &got);
+        return readAll(w, handle, data, .{ .via = route.via, .when = route.when, .timeout_us = waiting.short_us }, 1, &got);
     const peer_fd = if (peer) |other| other.fd else -1;
     const relief: waiting.Relief = if (until == .hang_up and handle.kind == .stream) .{ .hang_up = peer_fd } else .{ .write = peer_fd };
     try waiting.call(w, if (peer == null) .cancel else until, relief, readAll, .{ w, handle, data, route, @min(room, waiting.relief_text.len), &got });
@@ -158,6 +164,9 @@ fn write(w: *World, handle: *Handle, whole: Gather, route: Route) !void {
     var rest = whole;
     var peer: Peer = .{};
     if (rest.len() == 0 and (!handle.can_write or handle.kind == .pipe)) return error.Skipped;
+    if (!handle.can_write) try route.avoidWaitingInVain(handle);
+    // Each buffer may become a packet of its own.
+    handle.written += 64 * (rest.data.len + rest.splat);
     if (route.offset == null and !try peer.makeRoom(w, handle, rest.len())) rest = .init(w, 0, .{}, 1);
     defer peer.finish(w);
     var done: usize = 0;
@@ -225,6 +234,8 @@ pub fn sendFile(w: *World, a: struct { handle: u8 = 0, to: u8 = 0, limit: ?usize
     const stat = kernel.stat(source.fd);
     if (stat.size > World.most_bytes or stat.ino == kernel.stat(sink.fd).ino or !source.can_read or !sink.can_write) return error.Skipped;
     const is_positional = sink.kind == .file and !a.to_streaming;
+    // Threaded's streaming copy swallows the request, and then spins.
+    if (zig_version.is_16 and w.how == .canceled and !is_positional) return error.Skipped;
     var peer: Peer = .{};
     // A pipe or a socket may keep the file's own pages, and show later changes to them.
     sink.written += 8192;
@@ -252,10 +263,15 @@ pub fn sendFile(w: *World, a: struct { handle: u8 = 0, to: u8 = 0, limit: ?usize
     try writer.writeAll(w.bytes(a.header));
     // Threaded's positional copy overflows when there is no limit.
     const limit: Io.Limit = if (a.limit) |len| .limited(len) else if (is_positional) .limited(1 << 30) else .unlimited;
-    const copied = writer.sendFileAll(&reader, limit) catch |err| return reader.err orelse to_file.err orelse to_file.write_file_err orelse to_socket.err orelse err;
-    writer.flush() catch |err| return to_file.err orelse to_socket.err orelse err;
+    const copied = writer.sendFileAll(&reader, limit) catch |err| return firstCause(.{ reader.err, to_file.err, to_file.write_file_err, to_socket.err }) orelse err;
+    writer.flush() catch |err| return firstCause(.{ to_file.err, to_socket.err }) orelse err;
     w.note("{d} bytes, the reader is at {d}", .{ copied, reader.logicalPos() });
     if (is_positional) w.note("the writer is at {d}", .{to_file.pos});
+}
+
+fn firstCause(errors: anytype) ?anyerror {
+    inline for (errors) |each| if (each) |err| return err;
+    return null;
 }
 
 /// Reads or writes one byte on several files and pipes in one batch. Reads of empty pipes are

@@ -123,7 +123,7 @@ pub fn waitInBatch(task: *Task, a: struct { source: enum { pipe } = .pipe, count
             if (reads.collect(task, &batch) == 0) return error.NothingCompleted;
         } else |err| {
             if (err != error.Timeout) return err;
-            if (waiting.isEarly(started, timeout_us)) return error.TimeoutTooEarly;
+            if (waiting.timedOutEarly(started, timeout_us)) return error.TimeoutTooEarly;
             timeouts += 1;
             if (a.restarts) reads.cancel(task, &batch);
         }

@@ -89,11 +89,18 @@ pub const When = enum {
 };
 
 pub const hour_us = std.time.us_per_hour;
+/// A timeout that is meant to expire.
+pub const short_us = 1500;
 
 /// Whether fewer than `us` have passed since `started`, which was read from the clock `awake`.
 pub fn isEarly(started: i96, us: i64) bool {
     // The clock `real` may be slewed by 0.05%.
     return kernel.now(.awake) - started < us * 999;
+}
+
+/// The same for a batch or an operation. Threaded rounds their timeouts down to whole milliseconds.
+pub fn timedOutEarly(started: i96, us: i64) bool {
+    return isEarly(started, us - std.time.us_per_ms);
 }
 
 /// Makes one operation, which may take `timeout_us` if `via` has a timeout.
@@ -114,5 +121,5 @@ pub fn operate(io: Io, operation: Io.Operation, via: Via, when: When, timeout_us
         if (awaited == error.Canceled) io.recancel();
         return completion.result;
     };
-    return if (err == error.Timeout and isEarly(started, timeout_us)) error.TimeoutTooEarly else err;
+    return if (err == error.Timeout and timedOutEarly(started, timeout_us)) error.TimeoutTooEarly else err;
 }

@@ -1,0 +1,1 @@
+"""Looks for faults with generated programs. The search itself is in harness/src/fuzz."""
