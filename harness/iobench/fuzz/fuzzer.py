@@ -41,6 +41,7 @@ class Finding(_Event):
     outcome: CaseOutcome
     reason: str | None
     """From the expectations, if they list it."""
+    steps: int
     program: list[str]
     runtime_did: str
     reference_did: str

@@ -189,7 +189,7 @@ pub fn list(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = ".", room
 }
 
 pub fn createAtomic(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "c", options: Dir.CreateFileAtomicOptions = .{}, len: usize = 1, abandon: bool = false }) !void {
-    if (a.options.make_path) try avoidLinks(w, a.dir, a.path);
+    try avoidAtomicFaults(w, a.dir, a.path, a.options.make_path);
     var atomic = try w.dir(a.dir).createFileAtomic(w.io, w.path(a.path), a.options);
     defer atomic.deinit(w.io);
     const before = kernel.statPath(w.dir(a.dir).handle, w.path(a.path), false);
@@ -198,10 +198,19 @@ pub fn createAtomic(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "
     if (!a.abandon) try if (a.options.replace) atomic.replace(w.io) else atomic.link(w.io);
 }
 
+/// Threaded's `createFileAtomic` leaks the directory that it has opened if it cannot create a file there.
+fn avoidAtomicFaults(w: *World, from: ?u8, path: []const u8, makes_path: bool) !void {
+    if (makes_path) try avoidLinks(w, from, path);
+    const parent = w.print("{s}\x00", .{Dir.path.dirnamePosix(w.path(path)) orelse return});
+    const stat = kernel.statPath(w.dir(from).handle, parent, true) orelse return;
+    if (!linux.S.ISDIR(stat.mode)) return;
+    if (stat.nlink == 0 or kernel.call(linux.faccessat, .{ w.dir(from).handle, @ptrCast(parent), linux.W_OK | linux.X_OK, 0 }) == null) return error.Skipped;
+}
+
 pub fn copyFile(w: *World, a: struct { dir: ?u8 = null, existing: []const u8 = "a", new_dir: ?u8 = null, new_path: []const u8 = "c", options: Dir.CopyFileOptions = .{} }) !void {
     const source = kernel.statPath(w.dir(a.dir).handle, w.path(a.existing), true) orelse return error.Skipped;
     if (source.size > World.most_bytes or !linux.S.ISREG(source.mode)) return error.Skipped;
-    if (a.options.make_path) try avoidLinks(w, a.new_dir, a.new_path);
+    try avoidAtomicFaults(w, a.new_dir, a.new_path, a.options.make_path);
     try w.dir(a.dir).copyFile(w.path(a.existing), w.dir(a.new_dir), w.path(a.new_path), w.io, a.options);
 }
 
