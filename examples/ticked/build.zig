@@ -14,11 +14,13 @@ pub fn build(b: *std.Build) void {
     });
     ticked.addOptions("config", config);
 
-    _ = iobench.addConformance(b, .{
+    const options: iobench.ConformanceOptions = .{
         .adapter = b.path("iobench/ticked.zig"),
         .imports = &.{.{ .name = "ticked", .module = ticked }},
         .expectations = b.path("iobench/expectations.txt"),
         .target = target,
         .optimize = optimize,
-    });
+    };
+    _ = iobench.addConformance(b, options);
+    _ = iobench.addFuzz(b, options);
 }

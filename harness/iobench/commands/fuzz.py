@@ -26,7 +26,9 @@ _PATH = click.Path(path_type=Path)
     type=Parsed("time", parse_budget),
     help="How long to search on each runtime.  [default: 1min, or no limit with --programs]",
 )
-@click.option("--programs", type=click.IntRange(1, 2**53), metavar="N", help="Stop after N programs.")
+@click.option(
+    "--programs", type=click.IntRange(1, 2**53), metavar="N", help="Stop after N programs."
+)
 @click.option(
     "--seed",
     type=click.IntRange(0, 2**53),

@@ -6,6 +6,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import JsonValue
+
 from iobench.build.programs import BuildFailure, Built, Mode, build_all
 from iobench.build.provenance import runtime_info
 from iobench.build.runtime import RuntimeSource
@@ -71,6 +73,8 @@ class Search:
 
     def _record(self, finding: Finding) -> Case:
         texts = finding.model_dump(include={"runtime_did", "reference_did", "shows", "file"})
+        details: dict[str, JsonValue] = {key: redact(text) for key, text in texts.items() if text}
+        details["program"] = [*map(redact, finding.program)]
         return Case(
             runtime=self.runtime.name,
             case=finding.name,
@@ -81,8 +85,7 @@ class Search:
             fault=finding.name.removeprefix("fuzz/").replace("/", ": ").replace("-", " "),
             mode=self._mode,
             rerun=redact(finding.rerun),
-            details={"program": [*map(redact, finding.program)]}
-            | {key: redact(text) for key, text in texts.items() if text},
+            details=details,
         )
 
     def _summary(self, end: End) -> Case:

@@ -41,7 +41,7 @@ pub const usage =
     \\
     \\Exit status: 0 nothing new was found, 1 a finding, 2 bad input or a broken set-up, 130 interrupted.
     \\
-;
+    ;
 
 /// `args` does not include the program's name.
 pub fn parse(args: []const [:0]const u8, complaint: *Complaint) Complaint.Error!Options {

@@ -16,6 +16,7 @@ const areas = struct {
     pub const dirs = @import("faults/dirs.zig");
     pub const files = @import("faults/files.zig");
     pub const futex = @import("faults/futex.zig");
+    pub const history = @import("history.zig");
     pub const lookup = @import("faults/lookup.zig");
     pub const opening = @import("faults/opening.zig");
     pub const process = @import("faults/process.zig");

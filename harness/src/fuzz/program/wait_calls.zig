@@ -21,10 +21,12 @@ pub fn sleep(task: *Task, a: struct { us: u16 = 100, when: waiting.When = .awake
 
 pub fn readClock(task: *Task, a: struct { clock: Io.Clock = .awake }) !void {
     if (!task.scene.conditions.on_kernel) return error.Skipped;
-    const before = kernel.now(a.clock);
-    const time = a.clock.now(task.io).nanoseconds;
     // A runtime may read a coarser clock, and says so in its resolution.
     const slack = (try a.clock.resolution(task.io)).nanoseconds;
+    const thread, const before = .{ std.os.linux.gettid(), kernel.now(a.clock) };
+    const time = a.clock.now(task.io).nanoseconds;
+    // A task may move to another thread in any call.
+    if (a.clock == .cpu_thread and thread != std.os.linux.gettid()) return;
     if (time + slack < before or time > kernel.now(a.clock) + slack) broken("wrong-time", "the clock {t} differs from the kernel's", .{a.clock});
 }
 

@@ -1,0 +1,41 @@
+//! `std.Io.Threaded` with the fault that the variable FAULT names, or with none.
+
+const std = @import("std");
+const iobench = @import("iobench");
+const Io = std.Io;
+
+var inner: Io = undefined;
+
+pub fn run(job: iobench.Job) !void {
+    var threaded: Io.Threaded = .init(job.gpa, .{ .environ = job.environ });
+    defer threaded.deinit();
+    inner = threaded.io();
+    var table = inner.vtable.*;
+    const Fault = enum { none, no_shrinking, crash, hang, lost_cancel, no_start };
+    switch (std.meta.stringToEnum(Fault, job.environ.getPosix("FAULT") orelse "none").?) {
+        .none => {},
+        .no_shrinking => table.fileSetLength = onlyGrow,
+        .crash => table.fileSetLength = crash,
+        .hang => table.fileSetLength = hang,
+        .lost_cancel => table.groupCancel = onlyAwait,
+        .no_start => return error.NoRing,
+    }
+    try job.run(.{ .userdata = inner.userdata, .vtable = &table });
+}
+
+fn onlyGrow(_: ?*anyopaque, file: Io.File, length: u64) Io.File.SetLengthError!void {
+    const now = file.length(inner) catch |err| if (err == error.Canceled) return error.Canceled else 0;
+    return file.setLength(inner, @max(length, now));
+}
+
+fn crash(_: ?*anyopaque, _: Io.File, _: u64) Io.File.SetLengthError!void {
+    @panic("planted");
+}
+
+fn hang(_: ?*anyopaque, _: Io.File, _: u64) Io.File.SetLengthError!void {
+    while (true) _ = std.posix.poll(&.{}, -1) catch {};
+}
+
+fn onlyAwait(userdata: ?*anyopaque, group: *Io.Group, token: *anyopaque) void {
+    inner.vtable.groupAwait(userdata, group, token) catch inner.recancel();
+}
