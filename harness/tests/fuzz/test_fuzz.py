@@ -14,7 +14,7 @@ from iobench.build.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS, Toolcha
 from iobench_analysis.results.reader import read_results
 
 FAULTY = Path(__file__).parent / "faulty.zig"
-SHORT = ("--seed", 1, "--programs", 100)
+UNTIL_FOUND = ("--seed", 1, "--programs", 5000, "--fail-fast")
 
 
 @pytest.fixture
@@ -39,14 +39,14 @@ def fuzz(iobench, tmp_path):
 
 
 def test_threaded_against_itself_gives_no_finding(fuzz):
-    done = fuzz(*SHORT)
+    done = fuzz("--seed", 1, "--programs", 100)
     assert (done.returncode, done.findings, done.run.seed) == (0, {}, 1), done.shown
     made, kinds = re.search(r"100 programs.* reached (\d+) of (\d+) kinds", done.stdout).groups()
     assert int(made) > 0.8 * int(kinds)
 
 
 def test_a_finding_is_shrunk_repeated_by_its_seed_and_can_be_listed(fuzz, tmp_path):
-    done = fuzz(*SHORT, "--jobs", 1, "--fail-fast", fault="no_shrinking")
+    done = fuzz(*UNTIL_FOUND, "--jobs", 1, fault="no_shrinking")
     assert done.returncode == 1, done.shown
     (finding,) = done.findings.values()
     assert finding.case == "fuzz/set-length/wrong-state"
@@ -71,10 +71,8 @@ def test_a_finding_is_shrunk_repeated_by_its_seed_and_can_be_listed(fuzz, tmp_pa
     "version",
     [DEFAULT_VERSION, *(pytest.param(v, marks=pytest.mark.full) for v in SUPPORTED_VERSIONS[1:])],
 )
-def test_the_standalone_program_shows_the_fault(
-    fuzz, tmp_path, version
-):
-    done = fuzz(*SHORT, "--fail-fast", "--save", "saved", "--zig", version, fault="no_shrinking")
+def test_the_standalone_program_shows_the_fault(fuzz, tmp_path, version):
+    done = fuzz(*UNTIL_FOUND, "--save", "saved", "--zig", version, fault="no_shrinking")
     source = next((tmp_path / "saved").iterdir())
     assert source.name in done.stdout
     # As a user would: the runtime goes in where the comment says.
@@ -88,9 +86,8 @@ def test_the_standalone_program_shows_the_fault(
     source.write_text(source.read_text().replace("try alone.run(threaded.io(), program);", planted))
     subprocess.run([Toolchain(version).executable(), "build-exe", source], cwd=tmp_path, check=True)
     program = tmp_path / source.stem
-    runs = [
-        subprocess.run([program, *word], cwd=tmp_path, capture_output=True) for word in ([], ["x"])
-    ]
+    commands = [program], [program, "faulty"]
+    runs = [subprocess.run(each, cwd=tmp_path, capture_output=True) for each in commands]
     assert [run.returncode for run in runs] == [0, 1], runs
     assert b"the two differ" in runs[1].stderr
 
@@ -103,8 +100,8 @@ def test_the_standalone_program_shows_the_fault(
         pytest.param("lost_cancel", "fuzz/*/hang", "timeout", "no step", marks=pytest.mark.full),
     ],
 )
-def test_a_crash_or_a_hang_is_one_finding(fuzz, fault, name, outcome, words):
-    done = fuzz(*SHORT, fault=fault)
+def test_a_crash_or_a_hang_is_a_finding(fuzz, fault, name, outcome, words):
+    done = fuzz(*UNTIL_FOUND, fault=fault)
     assert done.returncode == 1, done.shown
     (finding,) = done.findings.values()
     assert Path(finding.case).match(name)

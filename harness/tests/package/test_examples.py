@@ -55,3 +55,11 @@ def test_zig_build_conformance_goes_by_the_expectations(zig_build, tmp_path, ver
     done = zig_build(version, TICKED, *selection, "--expect", tmp_path / "none.txt")
     assert done.returncode != 0
     assert KNOWN in done.stdout
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("version", SUPPORTED_VERSIONS)
+def test_zig_build_fuzz_needs_no_python(zig_build, version):
+    done = zig_build(version, TICKED, "fuzz", "--", "--seed", "1", "--programs", "50")
+    assert done.returncode == 0, done.stdout
+    assert "50 programs" in done.stdout
