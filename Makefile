@@ -16,6 +16,9 @@ IOBENCH := $(BIN)/iobench
 PYTEST := $(BIN)/python -m pytest
 RUN := results/runs/$(shell date -u +%Y%m%dT%H%M%SZ)
 
+# Modules are compiled at their first use. Unless that is kept, each command starts seconds later.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: setup bench-all conform gate report test test-full lint format docs
 .DELETE_ON_ERROR:
 .NOTPARALLEL:

@@ -173,22 +173,21 @@ class Child:
         if self.stopped:
             raise self.stopped
 
-    def wait(self, timeout_s: float, doing: str, descriptor: int | None = None) -> bool:
-        """Waits until `descriptor` can be read (True) or the process has ended (False)."""
+    def wait(self, timeout_s: float, doing: str, *descriptors: int) -> bool:
+        """Waits until a descriptor can be read (True) or the process has ended (False)."""
         if self.stopped:
             raise self.stopped
         started = ticked = polled = time.monotonic()
         while True:
             poller = select.poll()
-            for each in (descriptor, None if self._pipe.closed else self._pipe.fileno()):
-                if each is not None:
-                    poller.register(each, select.POLLIN)
+            for each in descriptors if self._pipe.closed else (*descriptors, self._pipe.fileno()):
+                poller.register(each, select.POLLIN)
             ended = self._has_ended()
             # A process closes its pipe just before it ends, and nothing signals the end itself.
             poll_s = _POLL_S if self._pipe.closed else self._supervisor.poll_s
             wait_s = _ENDING_S if self._pipe.closed else poll_s
             ready = dict(poller.poll(0 if ended else wait_s * 1000))
-            if descriptor in ready:
+            if ready.keys() & descriptors:
                 return True
             self._drain()
             if ended:

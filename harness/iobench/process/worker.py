@@ -130,9 +130,7 @@ class Worker:
             self._commands.write(b"slice %d\n" % ops)
 
     def end_slice(self, ops: int) -> Result:
-        poller = select.poll()
-        poller.register(self._replies, select.POLLIN)
-        poller.poll(_UNWATCHED_S * 1000)
+        self._has_reply_within(_UNWATCHED_S)
         result = self.result()
         if result.ops < ops:
             raise Failure("wrong", f"did {result.ops} operations when asked for {ops}")
@@ -179,6 +177,18 @@ class Worker:
                 raise Failure("crash", f"said {event['event']!r} while {doing}")
             self.description = validated(Description, event)
         raise Failure("timeout", f"still {doing} after {self._timeout_s:.3g} s")
+
+    def replies_before(self, other: "Worker") -> bool:
+        """Waits until one of the two has something to say, or this one has ended."""
+        if not self._unread:
+            pipes = self._replies.fileno(), other._replies.fileno()
+            self.child.wait(self._timeout_s, "starting", *pipes)
+        return bool(self._unread) or self._has_reply_within(0)
+
+    def _has_reply_within(self, seconds: float) -> bool:
+        poller = select.poll()
+        poller.register(self._replies, select.POLLIN)
+        return bool(poller.poll(seconds * 1000))
 
     def _failure(self, failed: _Failed) -> Failure:
         if failed.outcome != "limit":

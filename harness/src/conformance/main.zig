@@ -51,5 +51,6 @@ test {
     _ = @import("runner/faults.zig");
     _ = @import("runner/names.zig");
     _ = @import("runner/rules.zig");
+    _ = @import("runner/stacks.zig");
     _ = @import("runner/std_docs.zig");
 }

@@ -124,5 +124,6 @@ test "every kind of call is generated, and no path can leave the scratch folder"
             },
         }
     };
+    @setEvalBranchQuota(10_000);
     for (std.enums.values(Kind)) |kind| try std.testing.expectEqual(kind, if (seen.contains(kind)) kind else null);
 }

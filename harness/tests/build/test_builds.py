@@ -206,7 +206,7 @@ def test_a_compilers_children_end_with_the_harness(tmp_path, scratch_cache, endi
         wait_until(lambda: not is_running(child))
 
 
-@pytest.mark.parametrize("version", ["0.16.0", "0.17.1"])
+@pytest.mark.parametrize("version", ["0.16.0", pytest.param("0.17.1", marks=pytest.mark.full)])
 def test_std_evented_fails_in_zigs_own_source_and_not_in_its_adapter(version):
     result = failure(f"std-evented@{version}")
     errors = [line for line in result.public_message.splitlines() if ": error: " in line]

@@ -25,7 +25,9 @@ def own_configurations():
             yield pytest.param(*each, marks=() if each in quick else pytest.mark.full)
 
 
-@pytest.mark.parametrize("zig", SUPPORTED_VERSIONS)
+@pytest.mark.parametrize(
+    "zig", [DEFAULT_VERSION, pytest.param(SUPPORTED_VERSIONS[-1], marks=pytest.mark.full)]
+)
 def test_threaded_ends_as_expected_and_every_vtable_entry_is_reached(conform, zig):
     done = conform("--runtime", f"threaded@{zig}", "--coverage", *PATIENT)
     assert done.returncode == 0, done.shown
@@ -56,14 +58,9 @@ def test_our_runtimes_end_as_expected(conform, runtime, zig, mode, threads):
     assert len(done.cases) > 1200
 
 
-@pytest.mark.parametrize(
-    ("runtime", "zig"),
-    [
-        ("chaos", DEFAULT_VERSION),
-        pytest.param("chaos", SUPPORTED_VERSIONS[-1], marks=pytest.mark.full),
-        *(pytest.param("inline-async", zig, marks=pytest.mark.full) for zig in SUPPORTED_VERSIONS),
-    ],
-)
+@pytest.mark.full
+@pytest.mark.parametrize("zig", SUPPORTED_VERSIONS)
+@pytest.mark.parametrize("runtime", ["chaos", "inline-async"])
 def test_no_case_refuses_what_the_contract_permits(conform, runtime, zig):
     done = conform("--runtime", runtime, "--zig", zig, "--expect", THREADED_FAULTS, *PATIENT)
     assert len(done.cases) > 1200, done.shown

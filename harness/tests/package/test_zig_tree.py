@@ -22,7 +22,10 @@ def test_the_zig_tests_pass(zig_build, version):
     assert re.search(r"run test iobench (\d+ pass|cached)", done.stdout)
 
 
-@pytest.mark.parametrize("version", SUPPORTED_VERSIONS)
+# Other tests build all of it with the default version.
+@pytest.mark.parametrize(
+    "version", [pytest.param(DEFAULT_VERSION, marks=pytest.mark.full), *OTHER_VERSIONS]
+)
 @pytest.mark.parametrize(
     "target", ["native", pytest.param("aarch64-linux", marks=pytest.mark.full)]
 )

@@ -27,6 +27,8 @@ pub const Captured = struct {
     }
 };
 
+const program_size_max = 1 << 30;
+
 fn anchor() usize {
     return @intFromPtr(&Captured.capture);
 }
@@ -55,6 +57,8 @@ pub fn frames(arena: std.mem.Allocator, io: std.Io, stack: Stack, limit: usize) 
     const debug_info = std.debug.getSelfDebugInfo() catch return &.{};
     for (stack) |offset| {
         if (found.items.len == limit) break;
+        // A shared library lies elsewhere in each process, and a miss makes std read everything again.
+        if (@min(offset, 0 -% offset) > program_size_max) continue;
         var symbols: std.ArrayList(std.debug.Symbol) = try .initCapacity(arena, 1);
         // A return address is after its call.
         debug_info.getSymbols(io, arena, arena, offset +% anchor() -% 1, false, &symbols) catch continue;
@@ -62,8 +66,20 @@ pub fn frames(arena: std.mem.Allocator, io: std.Io, stack: Stack, limit: usize) 
         const place = symbols.items[0].source_location orelse continue;
         const name = symbols.items[0].name orelse "?";
         // The number that Zig gives an instance of a generic function changes with every build.
-        const frame: Frame = .{ .function = name[0 .. std.mem.find(u8, name, "__anon_") orelse std.mem.find(u8, name, "__func_") orelse name.len], .file = place.file_name, .line = place.line };
+        const function = name[0 .. std.mem.find(u8, name, "__anon_") orelse std.mem.find(u8, name, "__func_") orelse name.len];
+        // std's own text lasts only until it next meets an address that it does not know.
+        const frame: Frame = .{ .function = try arena.dupe(u8, function), .file = try arena.dupe(u8, place.file_name), .line = place.line };
         if (!frame.isIn(&plumbing)) try found.append(arena, frame);
     }
     return found.items;
+}
+
+test "frames outlive an address that belongs to no code" {
+    if (@import("builtin").strip_debug_info) return error.SkipZigTest;
+    var arena: std.heap.ArenaAllocator = .init(std.testing.allocator);
+    defer arena.deinit();
+    const in_std = @intFromPtr(&std.process.exit) + 1 -% anchor();
+    const found = try frames(arena.allocator(), std.testing.io, &.{ in_std, program_size_max, 1 << 46, in_std }, 4);
+    try std.testing.expectEqual(2, found.len);
+    for (found) |frame| try std.testing.expectEqualStrings("exit", frame.function);
 }
