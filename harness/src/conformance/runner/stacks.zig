@@ -1,7 +1,9 @@
 //! Where a case failed, crashed or hung. Its process only collects return addresses, which is quick.
 //! The runner, which is the same executable, turns those that it needs into source lines.
 
+const builtin = @import("builtin");
 const std = @import("std");
+const posix = @import("iobench").conformance.posix;
 
 /// Return addresses, as distances from `anchor`, since each process may load the code elsewhere.
 pub const Stack = []const usize;
@@ -11,6 +13,11 @@ pub const Captured = struct {
     addresses: [32]usize = @splat(0),
 
     pub fn capture(captured: *Captured, first_address: ?usize, cpu: ?std.debug.CpuContextPtr) void {
+        // std's unwinder needs more room than a runtime's signal stack may have.
+        if (has_frame_pointers) if (cpu) |registers| {
+            captured.addresses[0] = registers.getPc() +| 1;
+            return followFramePointers(captured.addresses[1..], registers.getFp());
+        };
         _ = std.debug.captureCurrentStackTrace(.{ .first_address = first_address, .context = cpu, .allow_unsafe_unwind = true }, &captured.addresses);
     }
 
@@ -26,6 +33,24 @@ pub const Captured = struct {
         return offsets;
     }
 };
+
+/// On these, a frame begins with the caller's frame address and the return address.
+pub const has_frame_pointers = posix.is_linux and (builtin.cpu.arch == .x86_64 or builtin.cpu.arch == .aarch64);
+
+/// The kernel reads each frame, so a wrong pointer only ends the walk.
+pub fn followFramePointers(addresses: []usize, first_frame: usize) void {
+    const linux = posix.linux;
+    var frame = first_frame;
+    for (addresses) |*address| {
+        var words: [2]usize = undefined;
+        const size = @sizeOf(@TypeOf(words));
+        if (frame == 0) return;
+        if (linux.process_vm_readv(linux.getpid(), &.{.{ .base = @ptrCast(&words), .len = size }}, &.{.{ .base = @ptrFromInt(frame), .len = size }}, 0) != size) return;
+        const caller, address.* = words;
+        if (caller <= frame) return;
+        frame = caller;
+    }
+}
 
 const program_size_max = 1 << 30;
 
@@ -75,7 +100,7 @@ pub fn frames(arena: std.mem.Allocator, io: std.Io, stack: Stack, limit: usize) 
 }
 
 test "frames outlive an address that belongs to no code" {
-    if (@import("builtin").strip_debug_info) return error.SkipZigTest;
+    if (builtin.strip_debug_info) return error.SkipZigTest;
     var arena: std.heap.ArenaAllocator = .init(std.testing.allocator);
     defer arena.deinit();
     const in_std = @intFromPtr(&std.process.exit) + 1 -% anchor();

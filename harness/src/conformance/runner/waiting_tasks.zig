@@ -3,17 +3,13 @@
 //!
 //! Each call leaves the address of its frame in a table. After a timeout, a signal handler follows
 //! the frame pointers from there. Calls race with that and with each other, so a stack may be missing
-//! or wrong, every access is monotonic, and memory is read in a way that cannot fault.
+//! or wrong, and every access is monotonic.
 
-const builtin = @import("builtin");
 const std = @import("std");
-const posix = @import("iobench").conformance.posix;
-const Captured = @import("stacks.zig").Captured;
+const stacks = @import("stacks.zig");
 
 pub const capacity = 64;
 const most_probes = 8;
-/// On these, a frame begins with the caller's frame address and the return address.
-const can_walk = posix.is_linux and (builtin.cpu.arch == .x86_64 or builtin.cpu.arch == .aarch64);
 
 var frames: [capacity]std.atomic.Value(usize) = @splat(.init(0));
 
@@ -31,26 +27,14 @@ pub fn leave(slot: ?usize) void {
 }
 
 /// Returns how many it found.
-pub fn capture(found: *[capacity]Captured) usize {
-    if (!can_walk) return 0;
+pub fn capture(found: *[capacity]stacks.Captured) usize {
+    if (!stacks.has_frame_pointers) return 0;
     var count: usize = 0;
     for (&frames) |*slot| {
-        var frame = slot.load(.monotonic);
+        const frame = slot.load(.monotonic);
         if (frame == 0) continue;
-        for (&found[count].addresses) |*address| {
-            const caller, address.* = read(frame) orelse break;
-            if (caller <= frame) break;
-            frame = caller;
-        }
+        stacks.followFramePointers(&found[count].addresses, frame);
         count += 1;
     }
     return count;
-}
-
-fn read(address: usize) ?[2]usize {
-    var words: [2]usize = undefined;
-    const size = @sizeOf(@TypeOf(words));
-    const linux = posix.linux;
-    const copied = linux.process_vm_readv(linux.getpid(), &.{.{ .base = @ptrCast(&words), .len = size }}, &.{.{ .base = @ptrFromInt(address), .len = size }}, 0);
-    return if (copied == size) words else null;
 }
