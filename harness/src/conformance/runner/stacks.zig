@@ -101,7 +101,8 @@ pub fn frames(arena: std.mem.Allocator, io: std.Io, stack: Stack, limit: usize) 
 
 test "frames outlive an address that belongs to no code" {
     if (builtin.strip_debug_info) return error.SkipZigTest;
-    var arena: std.heap.ArenaAllocator = .init(std.testing.allocator);
+    // The testing allocator takes stack traces, for which it needs a lock that std holds here.
+    var arena: std.heap.ArenaAllocator = .init(std.heap.page_allocator);
     defer arena.deinit();
     const in_std = @intFromPtr(&std.process.exit) + 1 -% anchor();
     const found = try frames(arena.allocator(), std.testing.io, &.{ in_std, program_size_max, 1 << 46, in_std }, 4);
