@@ -25,6 +25,8 @@ pytestmark = pytest.mark.skipif(
 
 BOTH = "--runtime direct --runtime fio"
 SMALL = "--param size=1M --param block=64K --param depth=4"
+WHOLE = f"--size={2**20}"
+"""Marks a measured job. Under a memlock limit, fio also runs once on a single block."""
 READ, WRITE = "--scenario file-read", "--scenario file-write"
 
 
@@ -61,7 +63,7 @@ def test_fio_is_given_the_features_that_the_engine_got(ran, spy):
     got = features(ran.of("direct")[0])
     assert {"fixedbufs", "fixedfiles"} <= got
     assert all(features(sample) == got for sample in ran.samples)
-    jobs = [line.split() for line in (spy / "calls").read_text().splitlines() if "--rw" in line]
+    jobs = [line.split() for line in (spy / "calls").read_text().splitlines() if WHOLE in line]
     assert len(jobs) == 8
     for words in jobs:
         assert {name for name, its in FIO_OPTIONS.items() if f"--{its}=1" in words} == got
@@ -80,7 +82,7 @@ def test_fios_samples_name_the_features_that_it_asked_the_kernel_for(bench, wrap
     options = f"{BOTH} {READ} {SMALL} {wishes} --param iopoll=off --rounds 1"
     ran = bench(options, env=wrap_fio(tmp_path, launcher=strace))
 
-    jobs = [each for each in (tmp_path / "calls").read_text().split("execve(") if "--rw" in each]
+    jobs = [each for each in (tmp_path / "calls").read_text().split("execve(") if WHOLE in each]
     assert len(jobs) == 8
     for calls, theirs, ours in zip(jobs, ran.of("fio"), ran.of("direct"), strict=True):
         assert {name for name, sign in signs.items() if sign in calls} == features(theirs)
