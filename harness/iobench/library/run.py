@@ -36,7 +36,8 @@ _SLOWER_NS = 200_000_000
 class LibrarySettings(Settings):
     subcommand: ClassVar[str] = "test"
 
-    time_limit_s: int = 30
+    time_limit_s: int = 60
+    """Above 30 s, because tests do wait out timeouts of that common length."""
     jobs: int | None = 1
     path: Path = Path()
     """As it was typed."""
