@@ -111,9 +111,8 @@ def test_a_lazily_fetched_zig_package_has_all_that_conformance_needs(clone, tmp_
     run(Toolchain(DEFAULT_VERSION).executable(), "fetch", "--save", archive.as_uri(), cwd=package)
     edit("build.zig.zon", ".hash =", ".lazy = true, .hash =")
     edit("build.zig", 'const iobench = @import("iobench");', "")
-    edit(
-        "build.zig", "_ = iobench.", 'if (b.lazyImport(@This(), "iobench")) |iobench| _ = iobench.'
-    )
+    lazily = 'const iobench = b.lazyImport(@This(), "iobench") orelse return;'
+    edit("build.zig", "const options: iobench.", f"{lazily} const options: iobench.")
 
     done = zig_build(DEFAULT_VERSION, package, "conformance", "--", "--case", "queue/*")
     assert done.returncode == 0, done.stdout
