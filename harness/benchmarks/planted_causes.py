@@ -1,4 +1,4 @@
-"""Counts how many planted slowdowns the gate's explanation names. docs/profile.md has the figure.
+"""Counts how many planted slowdowns the gate's explanation names.
 
     python harness/benchmarks/planted_causes.py DIR [PLANT...]
 

@@ -157,7 +157,10 @@ def test_a_pattern_covers_its_cases_until_all_of_them_pass(conform, tmp_path):
     assert "It passes now. Remove line 1" in mended.stdout
 
 
-def test_a_written_race_stays_expected_and_a_new_fault_beside_it_shows(conform, tmp_path):
+@pytest.mark.parametrize("passes_first", [False, True])
+def test_a_written_race_stays_expected_and_a_new_fault_shows(conform, tmp_path, passes_first):
+    if passes_first:
+        (tmp_path / "turn").touch()
     racing = {"UNRULY": "fails_every_other_time", "TMPDIR": str(tmp_path)}
     options = ("--runtime", UNRULY, "--jobs", 1, "--case", TOUCHED)
     assert conform(*options, "--write-expect", "known.txt", env=racing).returncode == 0

@@ -86,7 +86,9 @@ def test_the_oldest_allowed_dependencies_work(clone, tmp_path):
     run(python, "-m", "pip", "install", "--no-compile", *oldest, *tools, "-e", clone, cwd=clone)
     env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     tests = ("analysis/tests", "harness/tests/doctor", "harness/tests/test_textfile.py")
-    run(python, "-m", "pytest", "-m", "not full", *tests, cwd=clone, env=env)
+    # Each version of pydantic words the same schema a little differently.
+    chosen = ("-m", "not full", "-k", "not published_schema_is_current")
+    run(python, "-m", "pytest", *chosen, *tests, cwd=clone, env=env)
 
 
 def test_no_dependency_needs_a_compiler_on_the_newest_python(clone, tmp_path):

@@ -29,6 +29,8 @@ failure: ?anyerror = null,
 
 /// Without `--repeat`, a case may get so many attempts in all, to tell a race from a change.
 const most_attempts = 5;
+/// Any case can hide a race of the runtime's. One that is this quick is cheap to try again.
+const quick_ns = 500 * std.time.ns_per_ms;
 
 /// Starts and stops the runtime with no work, to learn whether the adapter works at all and what
 /// can be asked of its shutdown. Then runs every case in `results`.
@@ -109,8 +111,10 @@ fn runCase(pool: *Pool, result: *Result, first_seed: u64) !void {
 fn wantsAnother(pool: *Pool, result: Result) bool {
     if (result.attempts == most_attempts or result.outcome() == .skipped) return false;
     // What is written down must hold next time, so look for races. A hang takes too long for that.
-    if (pool.options.write_expect != null)
-        return (result.failed() or result.telling.races or !result.isExpected()) and result.counts.get(.timeout) < 2;
+    if (pool.options.write_expect != null) {
+        const is_suspect = result.failed() or result.telling.races or !result.isExpected();
+        return (is_suspect or result.telling.duration_ns < quick_ns) and result.counts.get(.timeout) < 2;
+    }
     // A known fault that shows differently, or not at all, may be a race. A new one counts at once.
     const entry = result.expectation orelse return false;
     return !result.isExpected() and (entry.case != null or entry.racy);
