@@ -1,4 +1,4 @@
-"""Measures the gate's error rates on real builds of `evented`. docs/gate.md has the figures.
+"""Measures the gate's error rates on real builds of `evented`. See docs/gate.md#error-rates.
 
     python harness/benchmarks/gate_rates.py DIR prepare same edit-text pingpong-350
     python harness/benchmarks/gate_rates.py DIR run same pingpong-350 --runs 10

@@ -152,6 +152,7 @@ def test_bad_input_is_refused(tmp_path, run_in, settings, options, message):
     assert not gated.out.exists()
 
 
+@pytest.mark.full
 def test_the_script_runs_shards_and_merges_them(planted, tmp_path):
     branch = "x;$(touch${IFS}pwned)'\"`id`"
     planted.git("branch", "--force", branch, "good")

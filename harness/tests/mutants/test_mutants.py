@@ -29,6 +29,7 @@ def read_witnesses():
 
 
 WITNESSES, SLOW = read_witnesses()
+QUICK = [mutant for mutant in WITNESSES if mutant not in SLOW][::3]
 
 
 def on_zig(version, *values, slow=False):
@@ -74,7 +75,7 @@ def test_every_mutant_has_a_witness():
 
 @pytest.mark.parametrize(
     ("version", "mutant"),
-    [on_zig(v, mutant, slow=mutant in SLOW) for v in SUPPORTED_VERSIONS for mutant in WITNESSES],
+    [on_zig(v, each, slow=each not in QUICK) for v in SUPPORTED_VERSIONS for each in WITNESSES],
 )
 def test_the_mutant_is_caught(runner, version, mutant):
     if WITNESSES[mutant] == "?":
