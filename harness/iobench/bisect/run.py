@@ -23,6 +23,7 @@ from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.assessment import STALLS
+from iobench_analysis.gate.pairs import MEMORY
 from iobench_analysis.gate.verdict import judge_run
 from iobench_analysis.results.text import counted, gist, listing
 
@@ -96,9 +97,11 @@ def _compare_ends(supervisor: Supervisor, options: GateOptions) -> tuple[list[Sy
     if verdict.outcome == "incomplete":
         raise InputError(verdict.gaps[0])
     scenarios = {each.label: each.scenario for each in gate.plan.workloads}
-    # What is broken comes first, and then what is surest to be much worse.
+    # What is broken comes first, and then what is surest to be much worse. Memory comes last: its
+    # rule wants growth in every round, which one step of a noisy figure seldom shows.
     findings = sorted(
-        verdict.having("regressed"), key=lambda f: -(f.change.low if f.change else math.inf)
+        verdict.having("regressed"),
+        key=lambda f: (f.metric == MEMORY, -(f.change.low if f.change else math.inf)),
     )
     found = [
         Symptom(f.label, f.metric, rise_of(f), scenarios[f.label], stalls=f.remark == STALLS)
