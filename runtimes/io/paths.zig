@@ -70,28 +70,6 @@ fn clamp(time: File.SetTimestamp) File.SetTimestamp {
     return if (time == .new) .{ .new = .fromNanoseconds(std.math.clamp(time.new.nanoseconds, -limit_ns, limit_ns)) } else time;
 }
 
-/// Like `mkdir -p`, accepts a link to a directory.
-pub fn dirCreateDirPath(caller: anytype, dir: Dir, path: []const u8, permissions: Dir.Permissions) Dir.CreateDirPathError!Dir.CreatePathStatus {
-    return blocking.callEntry(caller, .seldom, "dirCreateDirPath", .{ dir, path, permissions }) catch |err| {
-        if (err != error.NotDir) return err;
-        const status = dirStatFile(caller, dir, path, .{}) catch |cause| return if (cause == error.Canceled) cause else err;
-        return if (status.kind == .directory) .existed else err;
-    };
-}
-
-pub fn dirCreateFileAtomic(caller: anytype, dir: Dir, path: []const u8, options: Dir.CreateFileAtomicOptions) Dir.CreateFileAtomicError!File.Atomic {
-    const Call = struct {
-        fn run(threaded: Io, at: Dir, sub_path: []const u8, chosen: Dir.CreateFileAtomicOptions) Dir.CreateFileAtomicError!File.Atomic {
-            var buffer: PathBuffer = undefined;
-            const parent = try Io.Threaded.pathToPosix(Dir.path.dirname(sub_path) orelse ".", &buffer);
-            // `Threaded` has no name for this error where it opens a nameless file.
-            if (linux.errno(linux.faccessat(at.handle, parent, linux.W_OK, 0)) == .ROFS) return error.ReadOnlyFileSystem;
-            return at.createFileAtomic(threaded, sub_path, chosen);
-        }
-    };
-    return blocking.call(caller, .seldom, Call.run, .{ caller.services().threaded.io(), dir, path, options });
-}
-
 pub fn dirRealPath(caller: anytype, dir: Dir, out: []u8) Dir.RealPathError!usize {
     if (dir.handle != linux.AT.FDCWD) return wholePath(caller, "dirRealPath", .{dir}, out);
     return dirRealPathFile(caller, dir, ".", out) catch |err| errors.narrow(Dir.RealPathError, err);

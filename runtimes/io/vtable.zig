@@ -19,6 +19,7 @@ const modules = .{
     @import("files.zig"),
     @import("opening.zig"),
     @import("paths.zig"),
+    @import("making.zig"),
     @import("maps.zig"),
     @import("copies.zig"),
     @import("children.zig"),

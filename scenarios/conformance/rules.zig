@@ -26,7 +26,7 @@ pub const all = [_]Rule{
     // Waiting and time, for every call.
     contract("waiting-blocks-one-task", "A call that waits holds up only its own task, however many tasks wait.", "*waits-while-others-run *waits-in-numbers *-waiters-than-any-pool tcp/connect-waits-* *wait-on-one-socket")
         .statedBy("Io.concurrent"),
-    contract("timeout-expires", "A timeout expires on its own clock, as a duration or a deadline, and not before.", "*expires-awake-* *expires-boot-* *expires-real-* *times-out-awake-* *times-out-boot-* *times-out-real-* stdio/run-times-out"),
+    contract("timeout-expires", "A timeout expires on its own clock, as a duration or a deadline, and not before.", "*expires-awake-* *expires-boot-* *expires-real-* *times-out-awake-* *times-out-boot-* *times-out-real-* timeout/*-counts-from-the-call stdio/run-times-out"),
     contract("timeout-extremes", "A timeout in the past expires at once, and one far in the future does not.", "*in-the-past-* *far-in-the-future-* *expired-timeout* *lasts-until-canceled"),
     contract("timeout-is-not-restarted", "A signal or a stray wake neither ends a timed wait early nor starts it again.", "*stream-of-signals *stream-of-wakes sleep/outlasts-signals sleep/is-not-ended-*"),
     contract("timeout-ends-cleanly", "A call that times out has had no effect, and its timeout does not outlive it.", "*timeout-racing-* *racing-a-timeout* *-later *timeout-ends-with-* *timed-out-waiter"),

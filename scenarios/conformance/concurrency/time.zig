@@ -25,6 +25,9 @@ pub const cases = [_]Case{
     contract("sleep/of-no-time-returns", "Io.sleep", sleepsNoTime),
     contract("sleep/is-never-short", "Io.sleep", neverShort),
     contract("sleep/counts-from-the-call", "Io.sleep", countsFromCall),
+    contract("timeout/futex-counts-from-the-call", "Io.futexWaitTimeout", timeoutCountsFromCall).with(.{futexWait}),
+    contract("timeout/operate-counts-from-the-call", "Io.operateTimeout", timeoutCountsFromCall).with(.{readPipe}),
+    contract("timeout/batch-counts-from-the-call", "Io.Batch.awaitConcurrent", timeoutCountsFromCall).with(.{awaitBatch}),
     contract("sleep/of-over-a-second", "Io.sleep", overASecond),
     customary("sleep/is-not-far-too-long", "Io.sleep", notTooLong),
     contract("sleep/without-a-timeout-lasts-until-canceled", "Io.Timeout.sleep", forever).sinceZig(17),
@@ -87,6 +90,14 @@ fn receive(t: *Context, timeout: Io.Timeout) anyerror!void {
     } }, timeout));
 }
 
+/// Unlike `receive`, it makes no other call to the runtime first.
+fn readPipe(t: *Context, timeout: Io.Timeout) anyerror!void {
+    const pipe: Pipe = .open(t);
+    defer pipe.close();
+    var byte: [1]u8 = undefined;
+    try expectTimeout(t, t.io.operateTimeout(pipe.reading(&byte), timeout));
+}
+
 fn awaitBatch(t: *Context, timeout: Io.Timeout) anyerror!void {
     const pipe: Pipe = .open(t);
     defer pipe.close();
@@ -125,14 +136,18 @@ fn waitForPermit(t: *Context, timeout: Io.Timeout) anyerror!void {
 fn expires(t: *Context, comptime wait: anytype, kind: Context.TimeoutKind) !void {
     const once = struct {
         fn task(context: *Context, how: Context.TimeoutKind) !void {
-            const watch = context.stopwatch();
-            try wait(context, context.timeout(how, .fromMilliseconds(20)));
-            // `Threaded` rounds a batch's timeout down to milliseconds, and its source calls that permitted.
-            watch.expectAtLeast(.fromMilliseconds(if (wait == receive or wait == awaitBatch) 19 else 20));
+            try expiresOnce(context, wait, how);
         }
     }.task;
     try once(t, kind);
     try tasks.together(t, 2, once, .{ t, kind });
+}
+
+fn expiresOnce(t: *Context, comptime wait: anytype, kind: Context.TimeoutKind) !void {
+    const watch = t.stopwatch();
+    try wait(t, t.timeout(kind, .fromMilliseconds(20)));
+    // `Threaded` rounds a batch's timeout down to milliseconds, and its source calls that permitted.
+    watch.expectAtLeast(.fromMilliseconds(if (wait == receive or wait == readPipe or wait == awaitBatch) 19 else 20));
 }
 
 fn inThePast(t: *Context, comptime wait: anytype) !void {
@@ -234,6 +249,12 @@ fn countsFromCall(t: *Context) !void {
         try t.plain.sleep(.fromMilliseconds(15), .awake);
         try sleepFully(t, .fromMilliseconds(10));
     }
+}
+
+fn timeoutCountsFromCall(t: *Context, comptime wait: anytype) !void {
+    try tasks.nap(t.io);
+    try t.plain.sleep(.fromMilliseconds(25), .awake);
+    try expiresOnce(t, wait, .awake_duration);
 }
 
 fn overASecond(t: *Context) !void {

@@ -22,6 +22,7 @@ pub const cases = scene.around(&.{
     contract("dir/create-path-refuses-an-empty-path", "Io.Dir.createDirPath", emptyPath),
     contract("dir/create-path-refuses-a-file", "Io.Dir.createDirPath", pathOverFile),
     customary("dir/create-path-accepts-a-link-to-a-dir", "Io.Dir.createDirPath", pathOverLink),
+    customary("dir/create-path-fails-in-a-deleted-dir", "Io.Dir.createDirPath", pathInDeletedDir),
     customary("dir/create-path-from-many-tasks", "Io.Dir.createDirPath", pathFromManyTasks),
     contract("dir/create-path-open-gives-the-last-level", "Io.Dir.createDirPathOpen", pathOpen),
     contract("dir/create-path-open-takes-its-options", "Io.Dir.CreateDirPathOpenOptions", pathOpenOptions),
@@ -112,6 +113,30 @@ fn pathOverFile(t: *Context) !void {
 
 fn pathOverLink(t: *Context) !void {
     t.expectEqual("the status", .existed, try t.dir.createDirPathStatus(t.io, "dirlink", .default_dir));
+}
+
+/// There `.` exists, but nothing can be made in it. A walk that goes up after each failure, and
+/// down after each success, never ends.
+fn pathInDeletedDir(t: *Context) !void {
+    const gone = try t.dir.openDir(t.io, "empty", .{});
+    defer gone.close(t.io);
+    try t.dir.deleteDir(t.plain, "empty");
+    var has_ended: std.atomic.Value(bool) = .init(false);
+    const watcher = try t.startThread(expectEnd, .{ t, &has_ended });
+    defer watcher.join();
+    defer has_ended.store(true, .monotonic);
+    t.expectError(error.FileNotFound, gone.createDirPath(t.io, "./a/b"));
+    t.expectError(error.FileNotFound, gone.createDirPathOpen(t.io, "./a/b", .{}));
+    for ([_]bool{ false, true }) |replace|
+        t.expectError(error.FileNotFound, gone.createFileAtomic(t.io, "./a/b", .{ .make_path = true, .replace = replace }));
+}
+
+fn expectEnd(t: *Context, has_ended: *std.atomic.Value(bool)) void {
+    const watch = t.stopwatch();
+    while (!has_ended.load(.monotonic)) {
+        t.expect(watch.elapsed().toSeconds() < 3, "making a path in a deleted directory did not end in 3s", .{});
+        t.plain.sleep(.fromMilliseconds(1), .awake) catch {};
+    }
 }
 
 fn pathFromManyTasks(t: *Context) !void {

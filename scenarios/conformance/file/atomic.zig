@@ -5,6 +5,7 @@ const Io = std.Io;
 const conformance = @import("iobench").conformance;
 const Context = conformance.Context;
 const contract = conformance.contract;
+const customary = conformance.customary;
 const Channel = @import("../fixtures/Channel.zig");
 const sandbox = @import("../fixtures/sandbox.zig");
 const scene = @import("../fixtures/scene.zig");
@@ -18,6 +19,7 @@ pub const cases = scene.around(&.{
     contract("atomic/link-refuses-what-exists", "Io.File.Atomic.link", linkRefuses),
     contract("atomic/replace-spares-the-old-contents", "Io.File.Atomic.replace", replaceSparesOld),
     contract("atomic/abandoned-file-leaves-nothing", "Io.File.Atomic.deinit", abandoned),
+    customary("atomic/refused-file-leaks-nothing", create, refusedLeaksNothing).prepared(sandbox.unprivileged),
     contract("atomic/takes-permissions", options ++ "permissions", permissions),
     contract("atomic/makes-the-path-only-if-told", options ++ "make_path", makesPath),
     contract("atomic/several-at-once", create, severalAtOnce),
@@ -67,6 +69,15 @@ fn abandoned(t: *Context) !void {
         try atomic.file.writeStreamingAll(t.io, "never seen");
     };
     try scene.expectUnchanged(t, before);
+}
+
+fn refusedLeaksNothing(t: *Context) !void {
+    try scene.setMode(t, "empty", 0o500);
+    try t.expectNoLeak(refuse, .{t});
+}
+
+fn refuse(t: *Context) !void {
+    for ([_]bool{ false, true }) |replace| t.expectError(error.AccessDenied, store(t, "empty/new", "", .{ .replace = replace }));
 }
 
 fn permissions(t: *Context) !void {

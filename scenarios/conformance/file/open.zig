@@ -23,6 +23,7 @@ pub const cases = scene.around(&.{
     contract("open/directory-is-allowed", open ++ "allow_directory", directoryAllowed),
     contract("open/directory-is-refused", open ++ "allow_directory", directoryRefused),
     contract("open/path-only-does-not-touch-the-file", open ++ "path_only", pathOnly).prepared(sandbox.unprivileged).onlyOnLinux(),
+    contract("open/path-only-combines", open ++ "path_only", pathOnlyCombines).onlyOnLinux(),
     contract("open/follows-a-link-unless-told", open ++ "follow_symlinks", followsLink),
     contract("open/resolve-beneath", open ++ "resolve_beneath", resolveBeneath),
     customary("open/socket-file-is-no-device", "Io.File.OpenError", socketFile).onlyOnLinux(),
@@ -127,6 +128,13 @@ fn pathOnly(t: *Context) !void {
         const file = try t.dir.openFile(t.io, name, .{ .path_only = true });
         defer file.close(t.io);
         t.expectEqual("the inode", scene.stat(t, name).inode, (try file.stat(t.io)).inode);
+    }
+}
+
+fn pathOnlyCombines(t: *Context) !void {
+    const fields = &.{ "mode", "allow_directory", "follow_symlinks", "resolve_beneath" };
+    for (try scene.combinations(t, Io.Dir.OpenFileOptions{ .path_only = true }, fields)) |options| {
+        openOnce(t, "file", options) catch |err| t.fail("error.{t} with {any}", .{ err, options });
     }
 }
 
