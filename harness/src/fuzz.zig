@@ -41,6 +41,7 @@ pub fn main(init: std.process.Init.Minimal) !u8 {
 }
 
 test {
+    _ = @import("fuzz/Finding.zig");
     _ = @import("fuzz/Options.zig");
     _ = @import("fuzz/Symptom.zig");
     _ = @import("fuzz/generate.zig");

@@ -61,9 +61,49 @@ pub fn sharesCauseWith(finding: Finding, other: Finding) bool {
     const is_alike = std.mem.eql(u8, one.symptom.what, two.symptom.what);
     if (one.program.conditions.is_concurrent != two.program.conditions.is_concurrent) return false;
     if (one.program.conditions.is_concurrent) return is_alike;
-    if (one.symptom.kind(one.program) == two.symptom.kind(two.program)) return true;
+    const steps = .{ blamedStep(one) orelse return is_alike, blamedStep(two) orelse return is_alike };
+    const is_same_call = std.meta.activeTag(steps[0].call) == steps[1].call;
+    // A shrunk step has a cancel pending only if the fault needs it.
+    if (steps[0].how == .canceled or steps[1].how == .canceled) return steps[0].how == steps[1].how and (is_alike or is_same_call);
+    if (is_same_call) return !needOtherArguments(steps[0].call, steps[1].call);
     if (is_alike and std.mem.eql(u8, one.symptom.runtime_did, two.symptom.runtime_did) and one.symptom.outcome != .timeout) return true;
     return isSubset(one.entries, two.entries) or isSubset(two.entries, one.entries);
+}
+
+fn blamedStep(evidence: Evidence) ?program.Step {
+    return evidence.program.steps[evidence.symptom.step orelse return null];
+}
+
+/// Whether each of two shrunk calls of one kind keeps some argument, but they keep none in common.
+fn needOtherArguments(one: program.Call, two: program.Call) bool {
+    var kept: Kept = .{};
+    switch (one) {
+        inline else => |arguments, kind| kept.add(@TypeOf(arguments), arguments, @field(two, @tagName(kind)), .{}),
+    }
+    return kept.by_one and kept.by_two and !kept.by_both;
+}
+
+const Kept = struct {
+    by_one: bool = false,
+    by_two: bool = false,
+    by_both: bool = false,
+
+    fn add(kept: *Kept, comptime T: type, one: T, two: T, plain: T) void {
+        if (@typeInfo(T) == .@"struct") {
+            inline for (comptime std.meta.fieldNames(T)) |name| kept.add(@FieldType(T, name), @field(one, name), @field(two, name), @field(plain, name));
+            return;
+        }
+        const in_one, const in_two = .{ !literal.equal(T, one, plain), !literal.equal(T, two, plain) };
+        kept.* = .{ .by_one = kept.by_one or in_one, .by_two = kept.by_two or in_two, .by_both = kept.by_both or (in_one and in_two) };
+    }
+};
+
+test needOtherArguments {
+    const bad_path: program.Call = .{ .openFile = .{ .path = "a\x00b" } };
+    const path_only: program.Call = .{ .openFile = .{ .options = .{ .path_only = true } } };
+    try std.testing.expect(needOtherArguments(bad_path, path_only));
+    try std.testing.expect(!needOtherArguments(bad_path, .{ .openFile = .{ .path = "d\x00b", .options = .{ .mode = .read_write } } }));
+    try std.testing.expect(!needOtherArguments(bad_path, .{ .openFile = .{} }));
 }
 
 fn isSubset(some: []const []const u8, all: []const []const u8) bool {

@@ -72,7 +72,8 @@ const Line = struct {
 /// The contract lets a runtime refuse in these ways. What follows can then no longer be compared.
 const refusals = [_][]const u8{ "error.ConcurrencyUnavailable", "error.OperationUnsupported" };
 /// A reference that says one of these is at fault itself.
-const faults = [_][]const u8{ "error.Unexpected", "error.CancelWasLost", "error.CancelArrivedTwice", World.still_pending };
+const faults = [_][]const u8{"error.Unexpected"} ++ miscounted_cancels;
+const miscounted_cancels = [_][]const u8{ "error.CancelWasLost", "error.CancelArrivedTwice" };
 
 /// A transcript that is not whole ends at a crash or a hang, which is no difference in itself.
 fn difference(arena: Allocator, tested: []const u8, reference: []const u8, tested_is_whole: bool, reference_is_whole: bool) !?Symptom {
@@ -89,6 +90,8 @@ fn difference(arena: Allocator, tested: []const u8, reference: []const u8, teste
         .reference_did = try changesOnlyIn(arena, reference[start..], tested[start..], step),
     };
     if (ours.mentions(&refusals) or theirs.mentions(&(refusals ++ faults))) return null;
+    // A runtime may heed a request that the reference leaves pending, but it may not lose it.
+    if (theirs.mentions(&.{World.still_pending}) and !ours.mentions(&miscounted_cancels)) return null;
     const is_same_ending = std.mem.eql(u8, ours.failure() orelse "", theirs.failure() orelse "");
     return .{
         .what = if (is_same_ending) "wrong-result" else if (ours.failure()) |name| try errorName(arena, name) else "no-error",
@@ -143,6 +146,8 @@ test "the first difference is named, unless the contract or the reference's own 
         .{ "2 ok\n2 then b: gone\n", "2 ok\n", "wrong-state" },
         .{ "2 ok\n", "2 ok\n", "" },
         .{ "2 error.ConcurrencyUnavailable\n3 ok\n", "2 ok\n3 ok, 1\n", "" },
+        .{ "2 error.Canceled\n", "2 ok, " ++ World.still_pending ++ "\n", "" },
+        .{ "2 error.CancelWasLost\n", "2 ok, " ++ World.still_pending ++ "\n", "error-cancel-was-lost" },
         .{ "2 error.NameTooLong\n", "2 error.Unexpected\n", "" },
     }) |row| {
         const found = try difference(arena.allocator(), start ++ row[0], start ++ row[1], true, true);

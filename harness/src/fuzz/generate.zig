@@ -21,12 +21,13 @@ const Theme = struct {
 };
 
 const file_transfers: []const Kind = &.{ .readPositional, .readStreaming, .writePositional, .writeStreaming, .sendFile, .batch };
-const locks: []const Kind = &.{ .lock, .tryLock, .unlock, .downgradeLock, .close, .openFile, .createFile, .duplicate };
+const locks: []const Kind = &.{ .lock, .tryLock, .unlock, .downgradeLock, .close, .openFile, .createFile, .duplicate, .closeCopies };
 
 const themes = [_]Theme{
     .{ .weight = 5, .openers = &.{ .openBoth, .openBoth, .openFile, .createFile, .adoptFile }, .calls = files ++ file_transfers ++ file_transfers },
     .{ .weight = 1, .openers = &.{.openBoth}, .calls = locks },
-    .{ .weight = 5, .openers = &.{ .openDir, .openDir, .createFile, .symLink }, .calls = paths ++ [_]Kind{ .openFile, .createFile, .changeOutside, .close } },
+    .{ .weight = 1, .openers = &.{.openBoth}, .calls = &.{ .createMap, .useMap, .destroyMap, .setLength, .writePositional, .readPositional } },
+    .{ .weight = 5, .openers = &.{ .openDir, .openDir, .createFile, .symLink, .plantLink, .fillDir }, .calls = paths ++ [_]Kind{ .openFile, .createFile, .changeOutside, .close } },
     .{ .weight = 2, .openers = &.{ .pipe, .pipe, .openBoth }, .calls = &.{ .readStreaming, .readStreaming, .writeStreaming, .writeStreaming, .sendFile, .batch, .close, .stat, .isTty } },
     .{ .weight = 3, .openers = &.{ .connection, .connection, .listen, .listenUnix }, .calls = streams ++ [_]Kind{ .readSocket, .readSocket, .writeSocket, .writeSocket, .close, .closeMany, .bind } },
     .{ .weight = 2, .openers = &.{.bind}, .calls = datagrams ++ [_]Kind{ .send, .receive, .close } },

@@ -13,8 +13,26 @@ pub fn shrink(arena: Allocator, start: Program, judge: anytype) !Program {
     while (true) {
         var has_changed = try dropSteps(arena, &best, judge);
         if (try simplify(arena, &best, judge)) has_changed = true;
-        if (!has_changed) return best;
+        if (!has_changed and !try keepTwo(arena, &best, judge)) return best;
     }
+}
+
+/// Steps may be there only to give a handle its number. This tries the last with one of the others.
+fn keepTwo(arena: Allocator, best: *Program, judge: anytype) !bool {
+    if (best.conditions.is_concurrent or best.steps.len <= 2) return false;
+    var last = best.steps[best.steps.len - 1];
+    for (best.steps[0 .. best.steps.len - 1]) |first| for (0..2) |handle| {
+        switch (last.call) {
+            inline else => |*arguments| if (@hasField(@TypeOf(arguments.*), "handle")) {
+                arguments.handle = @intCast(handle);
+            } else return false,
+        }
+        const candidate: Program = .{ .conditions = best.conditions, .steps = try arena.dupe(Step, &.{ .{ .call = first.call }, last }) };
+        if (judge.isOutOfTime() or !try judge.shows(candidate)) continue;
+        best.* = candidate;
+        return true;
+    };
+    return false;
 }
 
 fn dropSteps(arena: Allocator, best: *Program, judge: anytype) !bool {

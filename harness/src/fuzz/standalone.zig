@@ -13,9 +13,10 @@ const File = struct { name: []const u8, text: []const u8 };
 const files = all: {
     var all: []const File = &.{};
     for (.{
-        "alone",      "Children",   "datagram_calls", "Digest",     "file_calls",    "kernel",   "metadata", "Observer",
-        "path_calls", "paths",      "program",        "Scene",      "sharing_calls", "sockets",  "Source",   "stream_calls",
-        "Task",       "task_calls", "transfer_calls", "wait_calls", "waiting",       "watchdog", "World",    "zig_version",
+        "alone",       "Children",   "datagram_calls", "Digest",     "file_calls",    "kernel",   "metadata", "Observer",
+        "path_calls",  "paths",      "program",        "Scene",      "sharing_calls", "sockets",  "Source",   "stream_calls",
+        "Task",        "task_calls", "transfer_calls", "wait_calls", "waiting",       "watchdog", "World",    "zig_version",
+        "crowd_calls",
     }) |stem| all = all ++ [_]File{.{ .name = stem ++ ".zig", .text = @embedFile("program/" ++ stem ++ ".zig") }};
     break :all all;
 };

@@ -39,7 +39,7 @@ pub const Plan = struct {
     way: enum { concurrent, async } = .concurrent,
     /// How its parent will end it.
     fate: Fate = .await,
-    on_cancel: enum { stop, go_on, recancel } = .stop,
+    on_cancel: enum { stop, go_on, recancel, recancel_protected } = .stop,
     /// Whether it ends without waiting for the cancel that is its fate, so that the two race.
     hurries: bool = false,
     ends_protected: bool = false,
@@ -104,8 +104,10 @@ fn account(task: *Task, result: anyerror!void) void {
     if (task.rearmed == .pending) task.rearmed = .delivered else task.cancels += 1;
     if (task.cancels > task.requests()) broken("canceled-twice", "one cancel request gave error.Canceled twice", .{});
     if (task.may_absorb) task.parent.?.excuse();
-    if (task.plan.on_cancel != .recancel or task.rearmed != .never) return;
+    if (task.plan.on_cancel == .stop or task.plan.on_cancel == .go_on or task.rearmed != .never) return;
     task.rearmed = .pending;
+    const before = task.protect(if (task.plan.on_cancel == .recancel_protected) .blocked else task.protection);
+    defer _ = task.protect(before);
     task.io.recancel();
 }
 

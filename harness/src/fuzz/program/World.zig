@@ -21,6 +21,7 @@ root_path: []const u8,
 /// Few, so that calls collide. A call names one by its position here.
 handles: [10]?Handle = @splat(null),
 handles_made: u32 = 0,
+has_used_zero: bool = false,
 letters: []const u8,
 letters_used: usize = 0,
 /// Repeats stop when this is large, so that the folder stays small.
@@ -226,6 +227,20 @@ pub fn keep(w: *World, handle: Handle) *Handle {
     slot.*.?.id = w.handles_made;
     w.note("handle {d}", .{w.positionOf(&slot.*.?)});
     return &slot.*.?;
+}
+
+pub const Number = enum { next, above_1023, zero };
+
+/// Moves a descriptor that the runtime has not seen yet, if that number can be had.
+pub fn renumber(w: *World, fd: kernel.Fd, number: Number) kernel.Fd {
+    const moved = switch (number) {
+        .next => null,
+        .above_1023 => kernel.call(linux.fcntl, .{ fd, linux.F.DUPFD_CLOEXEC, 1024 }),
+        .zero => if (w.has_used_zero) null else kernel.call(linux.dup3, .{ fd, 0, @bitCast(linux.O{ .CLOEXEC = true }) }),
+    };
+    w.has_used_zero = w.has_used_zero or number == .zero;
+    if (moved != null) kernel.close(fd);
+    return @intCast(moved orelse return fd);
 }
 
 pub fn close(w: *World, handle: *Handle) void {

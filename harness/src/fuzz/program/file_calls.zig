@@ -6,6 +6,7 @@ const Dir = Io.Dir;
 const File = Io.File;
 const linux = std.os.linux;
 const Digest = @import("Digest.zig");
+const Observer = @import("Observer.zig");
 const World = @import("World.zig");
 const kernel = @import("kernel.zig");
 const metadata = @import("metadata.zig");
@@ -36,14 +37,18 @@ pub fn createFile(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "c"
     _ = w.keep(.{ .fd = file.handle, .flags = file.flags, .kind = .file, .can_read = a.options.read, .lock = a.options.lock });
 }
 
-fn opening(w: *World, comptime function: anytype, from: ?u8, path: []const u8, options: anytype, until: waiting.Until) anyerror!File {
+fn opening(w: *World, comptime function: anytype, from: ?u8, path: []const u8, chosen: anytype, until: waiting.Until) anyerror!File {
+    var options = chosen;
+    // A runtime may refuse such a path, or ignore the option.
+    if (options.resolve_beneath and mayLeadOutside(w, from, path)) options.resolve_beneath = false;
     const attempt = struct {
-        fn attempt(dir: Dir, io: Io, sub_path: []const u8, given: @TypeOf(options)) anyerror!File {
+        fn attempt(dir: Dir, io: Io, sub_path: []const u8, given: @TypeOf(chosen)) anyerror!File {
             return function(dir, io, sub_path, given);
         }
     }.attempt;
     const arguments = .{ w.dir(from), w.io, w.path(path), options };
     if (options.lock == .none or options.lock_nonblocking) return @call(.auto, attempt, arguments);
+    if (w.how == .canceled) return error.Skipped;
     // Only an open that is sure to succeed comes as far as the lock.
     var unlocked = options;
     unlocked.lock = .none;
@@ -58,10 +63,20 @@ fn opening(w: *World, comptime function: anytype, from: ?u8, path: []const u8, o
     return waiting.call(w, until, relief, attempt, arguments);
 }
 
+fn mayLeadOutside(w: *World, from: ?u8, path: []const u8) bool {
+    var parts = Dir.path.componentIterator(w.path(path));
+    while (parts.next()) |part| {
+        if (part.path[0] == '/' or std.mem.eql(u8, part.name, "..")) return true;
+        if (std.mem.eql(u8, part.name, ".")) continue;
+        if (linux.S.ISLNK((kernel.statPath(w.dir(from).handle, part.path, false) orelse continue).mode)) return true;
+    }
+    return false;
+}
+
 /// A descriptor that the runtime did not open.
-pub fn adoptFile(w: *World, a: struct { existing: []const u8 = "a", append: bool = false }) !void {
+pub fn adoptFile(w: *World, a: struct { existing: []const u8 = "a", append: bool = false, number: World.Number = .next }) !void {
     const fd = kernel.open(linux.AT.FDCWD, w.path(a.existing), .{ .ACCMODE = .RDWR, .APPEND = a.append, .CLOEXEC = true }) orelse return error.Skipped;
-    _ = w.keep(.{ .fd = fd, .kind = if (a.append) .appending else .file });
+    _ = w.keep(.{ .fd = w.renumber(fd, a.number), .kind = if (a.append) .appending else .file });
 }
 
 /// A second descriptor with the same position.
@@ -75,25 +90,41 @@ pub fn duplicate(w: *World, a: struct { handle: u8 = 0 }) !void {
     _ = w.keep(copy);
 }
 
+/// Closes `size` copies of a descriptor with one call. The original keeps its lock and its position.
+pub fn closeCopies(w: *World, a: struct { handle: u8 = 0, size: u16 = 1 }) !void {
+    const handle = try w.pick(a.handle, readable);
+    var copies: std.ArrayList(File) = .initBuffer(w.alloc(File, a.size));
+    for (0..a.size) |_| copies.appendAssumeCapacity(.{ .handle = @intCast(kernel.call(linux.fcntl, .{ handle.fd, linux.F.DUPFD_CLOEXEC, 0 }) orelse break), .flags = handle.flags });
+    File.closeMany(w.io, copies.items);
+    for (copies.items) |copy| if (kernel.stat(copy.handle).ino == kernel.stat(handle.fd).ino) return error.StillOpen;
+}
+
 /// What another program might do to a file, of which the runtime hears nothing.
-pub fn changeOutside(w: *World, a: struct { existing: []const u8 = "a", change: enum { append, overwrite, truncate, replace, delete } = .append, len: usize = 1 }) !void {
+pub fn changeOutside(w: *World, a: struct { existing: []const u8 = "a", change: enum { append, overwrite, truncate, replace, delete, link } = .append, len: usize = 1 }) !void {
     const name = std.posix.toPosixPath(w.path(a.existing)) catch return error.Skipped;
     if (a.change == .replace or a.change == .delete) _ = linux.unlink(&name);
-    if (a.change == .delete) return;
+    if (a.change == .link) for (0..@min(a.len, 300)) |number| {
+        _ = linux.link(&name, @ptrCast(w.print("{s}link-{d}\x00", .{ Observer.filler_prefix, number })));
+    };
+    if (a.change == .delete or a.change == .link) return;
     const flags: linux.O = .{ .ACCMODE = .WRONLY, .CREAT = true, .APPEND = a.change == .append, .TRUNC = a.change == .truncate };
     const fd = kernel.open(linux.AT.FDCWD, w.path(a.existing), flags) orelse return error.Skipped;
     defer kernel.close(fd);
     kernel.write(fd, w.bytes(a.len));
 }
 
-pub fn pipe(w: *World, _: struct {}) !void {
-    const ends = try kernel.pipe();
+pub fn pipe(w: *World, a: struct { number: World.Number = .next }) !void {
+    var ends = try kernel.pipe();
+    for (&ends) |*fd| fd.* = w.renumber(fd.*, a.number);
     const reader = w.keep(.{ .fd = ends[0], .kind = .pipe, .can_write = false });
     reader.peer = w.keep(.{ .fd = ends[1], .kind = .pipe, .can_read = false, .peer = reader.id }).id;
 }
 
 pub fn close(w: *World, a: struct { handle: u8 = 0 }) !void {
-    w.close(try w.pick(a.handle, std.enums.values(World.Handle.Kind)));
+    const handle = try w.pick(a.handle, std.enums.values(World.Handle.Kind));
+    const fd, const inode = .{ handle.fd, kernel.stat(handle.fd).ino };
+    w.close(handle);
+    if (kernel.stat(fd).ino == inode) return error.StillOpen;
 }
 
 /// Closes two handles of one sort with one call.
@@ -208,9 +239,9 @@ pub fn downgradeLock(w: *World, a: struct { handle: u8 = 0 }) !void {
 
 // What lies past a file's end is unspecified, so a map is used only while the file covers it.
 
-pub fn createMap(w: *World, a: struct { handle: u8 = 0, len: usize = 1, second_page: bool = false, read_only: bool = false, undefined_contents: bool = false, populate: bool = true }) !void {
+pub fn createMap(w: *World, a: struct { handle: u8 = 0, len: usize = 1, offset: u64 = 0, read_only: bool = false, undefined_contents: bool = false, populate: bool = true }) !void {
     const handle = try w.pick(a.handle, &.{.file});
-    const offset: u64 = if (a.second_page) std.heap.pageSize() else 0;
+    const offset = std.mem.alignBackward(u64, a.offset, std.heap.pageSize());
     const len = @min(a.len, kernel.stat(handle.fd).size -| offset);
     if (len == 0) return error.Skipped;
     if (handle.map) |*old| old.destroy(w.io);
@@ -220,10 +251,20 @@ pub fn createMap(w: *World, a: struct { handle: u8 = 0, len: usize = 1, second_p
     if (!a.undefined_contents) w.note("{f}", .{Digest.of(handle.map.?.memory)});
 }
 
+pub fn destroyMap(w: *World, a: struct { handle: u8 = 0 }) !void {
+    const handle = try w.pick(a.handle, &.{.file});
+    var map = handle.map orelse return error.Skipped;
+    handle.map = null;
+    const is_mapped, const last = .{ map.section != null, @intFromPtr(map.memory.ptr) + map.memory.len - 1 };
+    map.destroy(w.io);
+    const page: [*]const u8 = @ptrFromInt(std.mem.alignBackward(usize, last, std.heap.pageSize()));
+    if (is_mapped and kernel.call(linux.msync, .{ page, 1, linux.MSF.ASYNC }) != null) return error.StillMapped;
+}
+
 /// Gives the map `new_len` if there is one, reads it, and writes `len` bytes at `offset` through it.
 pub fn useMap(w: *World, a: struct { handle: u8 = 0, new_len: ?usize = null, offset: u64 = 0, len: usize = 1 }) !void {
     const handle = try w.pick(a.handle, &.{.file});
-    if (handle.map == null) try createMap(w, .{ .handle = a.handle, .len = 5000 });
+    if (handle.map == null) try createMap(w, .{ .handle = a.handle, .offset = a.offset, .len = 5000 });
     const map = &handle.map.?;
     const room = kernel.stat(handle.fd).size -| map.offset;
     if (map.memory.len > room) return error.Skipped;

@@ -10,26 +10,29 @@ const World = @import("World.zig");
 const kernel = @import("kernel.zig");
 const metadata = @import("metadata.zig");
 const paths = @import("paths.zig");
+const waiting = @import("waiting.zig");
 
 pub fn createDir(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "c", permissions: Dir.Permissions = .default_dir }) !void {
     try w.dir(a.dir).createDir(w.io, w.path(a.path), a.permissions);
 }
 
 pub fn createDirPath(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "c", permissions: Dir.Permissions = .default_dir }) !void {
-    try avoidLinks(w, a.dir, a.path);
+    try avoidPathFaults(w, a.dir, a.path);
     w.note("{t}", .{try w.dir(a.dir).createDirPathStatus(w.io, w.path(a.path), a.permissions)});
 }
 
 pub fn createDirPathOpen(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "c", options: Dir.CreateDirPathOpenOptions = .{} }) !void {
-    try avoidLinks(w, a.dir, a.path);
+    try avoidPathFaults(w, a.dir, a.path);
     keepDir(w, try w.dir(a.dir).createDirPathOpen(w.io, w.path(a.path), a.options), a.options.open_options);
 }
 
-/// Threaded's `createDirPath` wrongly refuses a link to a directory.
-fn avoidLinks(w: *World, from: ?u8, path: []const u8) !void {
+/// Threaded's `createDirPath` refuses a link to a directory, and never ends in a deleted directory.
+fn avoidPathFaults(w: *World, from: ?u8, path: []const u8) !void {
     var parts = Dir.path.componentIterator(w.path(path));
     while (parts.next()) |part| {
-        if (linux.S.ISLNK((kernel.statPath(w.dir(from).handle, part.path, false) orelse continue).mode)) return error.Skipped;
+        if (part.path.len > 1 and std.mem.eql(u8, part.name, ".")) continue;
+        const stat = kernel.statPath(w.dir(from).handle, part.path, false) orelse continue;
+        if (linux.S.ISLNK(stat.mode) or stat.nlink == 0) return error.Skipped;
     }
 }
 
@@ -42,9 +45,12 @@ fn keepDir(w: *World, dir: Dir, options: Dir.OpenOptions) void {
     _ = w.keep(.{ .fd = dir.handle, .kind = if (options.iterate) .listing else .dir });
 }
 
-pub fn statDir(w: *World, a: struct { handle: u8 = 0 }) !void {
-    const handle = try w.pick(a.handle, &.{ .dir, .listing });
-    metadata.noteStat(w, try handle.dir().stat(w.io), kernel.stat(handle.fd));
+pub fn statDir(w: *World, a: struct { dir: ?u8 = null }) !void {
+    metadata.noteStat(w, try w.dir(a.dir).stat(w.io), kernel.stat(w.dir(a.dir).handle));
+}
+
+pub fn syncDir(w: *World, a: struct { handle: u8 = 0 }) !void {
+    try (try w.pick(a.handle, &.{.listing})).file().sync(w.io);
 }
 
 pub fn statFile(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "a", options: Dir.StatFileOptions = .{} }) !void {
@@ -154,10 +160,41 @@ pub fn currentPath(w: *World, _: struct {}) !void {
     w.notePath(buffer[0..try std.process.currentPath(w.io, buffer)]);
 }
 
-/// Makes more entries than one read of the directory returns, without the runtime.
+/// Puts an awkward symbolic link at `path`, without the runtime.
+pub fn plantLink(w: *World, a: struct { path: []const u8 = "c", leads_to: enum { itself, long_target, deep_dir } = .itself }) !void {
+    var target: []const u8 = Dir.path.basenamePosix(a.path);
+    if (a.leads_to != .itself) target = "d";
+    if (a.leads_to == .long_target) for (0..40) |_| {
+        target = w.print("{s}/./././././././././././././././.", .{target});
+    };
+    if (a.leads_to == .deep_dir) for (0..6) |_| {
+        target = w.print("{s}/{s}{s}", .{ target, Observer.filler_prefix, w.letters[0..200] });
+        _ = linux.mkdir(@ptrCast(w.print("{s}\x00", .{target})), 0o777);
+    };
+    if (!paths.isConfinedTarget(target)) return error.Skipped;
+    const name = w.print("{s}\x00", .{w.path(a.path)});
+    _ = linux.unlink(@ptrCast(name));
+    _ = linux.symlink(@ptrCast(w.print("{s}\x00", .{target})), @ptrCast(name));
+}
+
+/// Opens a FIFO that nobody else opens, and cancels that.
+pub fn openFifo(w: *World, a: struct { creates: bool = false }) !void {
+    const name = Observer.filler_prefix ++ "fifo";
+    _ = kernel.call(linux.mknod, .{ name, linux.S.IFIFO | 0o666, 0 }) orelse return error.Skipped;
+    defer _ = linux.unlink(name);
+    (try waiting.call(w, .cancel, .{ .write = -1 }, opening, .{ w.io, name, a.creates })).close(w.io);
+}
+
+fn opening(io: Io, name: []const u8, creates: bool) anyerror!Io.File {
+    return if (creates) Dir.cwd().createFile(io, name, .{}) else Dir.cwd().openFile(io, name, .{});
+}
+
+/// Makes more entries than one read of the directory returns, some of them odd, without the runtime.
 pub fn fillDir(w: *World, a: struct { dir: ?u8 = null, count: u8 = 1 }) !void {
     const first = w.print("{s}0\x00", .{Observer.filler_prefix});
     kernel.close(kernel.open(w.dir(a.dir).handle, first, .{ .CREAT = true, .EXCL = true }) orelse return error.Skipped);
+    _ = linux.mknodat(w.dir(a.dir).handle, Observer.filler_prefix ++ "pipe", linux.S.IFIFO | 0o666, 0);
+    _ = linux.linkat(w.dir(a.dir).handle, @ptrCast(first), w.dir(a.dir).handle, "...", 0);
     for (1..@as(usize, std.math.clamp(a.count, 1, 12)) * 8) |number| {
         const name = w.print("{s}{d}{s}\x00", .{ Observer.filler_prefix, number, w.letters[0 .. number % 50] });
         _ = linux.linkat(w.dir(a.dir).handle, @ptrCast(first), w.dir(a.dir).handle, @ptrCast(name), 0);
@@ -199,9 +236,11 @@ pub fn createAtomic(w: *World, a: struct { dir: ?u8 = null, path: []const u8 = "
 }
 
 /// Threaded's `createFileAtomic` leaks the directory that it has opened if it cannot create a file there.
+/// The error in a deleted directory, and for a trailing slash, depends on how a runtime makes the file.
 fn avoidAtomicFaults(w: *World, from: ?u8, path: []const u8, makes_path: bool) !void {
-    if (makes_path) try avoidLinks(w, from, path);
-    const parent = w.print("{s}\x00", .{Dir.path.dirnamePosix(w.path(path)) orelse return});
+    if (std.mem.endsWith(u8, path, "/")) return error.Skipped;
+    if (makes_path) try avoidPathFaults(w, from, path);
+    const parent = w.print("{s}\x00", .{Dir.path.dirnamePosix(w.path(path)) orelse "."});
     const stat = kernel.statPath(w.dir(from).handle, parent, true) orelse return;
     if (!linux.S.ISDIR(stat.mode)) return;
     if (stat.nlink == 0 or kernel.call(linux.faccessat, .{ w.dir(from).handle, @ptrCast(parent), linux.W_OK | linux.X_OK, 0 }) == null) return error.Skipped;

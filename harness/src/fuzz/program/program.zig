@@ -21,6 +21,7 @@ pub const areas = .{
     @import("task_calls.zig"),
     @import("wait_calls.zig"),
     @import("sharing_calls.zig"),
+    @import("crowd_calls.zig"),
 };
 
 pub const most_steps = 60;

@@ -17,8 +17,8 @@ pub fn listen(w: *World, a: struct { family: sockets.Family = .ip4, same_as: ?u8
     sockets.keep(w, server.socket, .listener).backlog = a.kernel_backlog;
 }
 
-pub fn listenUnix(w: *World, a: struct { path: []const u8 = "c", abstract: bool = false, kernel_backlog: u31 = 128 }) !void {
-    const address = try unixAddress(w, a.path, a.abstract);
+pub fn listenUnix(w: *World, a: struct { path: []const u8 = "c", abstract: bool = false, longest: bool = false, kernel_backlog: u31 = 128 }) !void {
+    const address = try unixAddress(w, if (a.longest) w.letters[0..net.UnixAddress.max_len] else a.path, a.abstract);
     const listener = sockets.keep(w, (try address.listen(w.io, .{ .kernel_backlog = a.kernel_backlog })).socket, .listener);
     listener.backlog = a.kernel_backlog;
     listener.name = nameOf(address);
@@ -43,8 +43,8 @@ pub fn connect(w: *World, a: struct { handle: u8 = 0, name_protocol: bool = fals
     enqueue(w, id, sockets.keep(w, stream.socket, .stream));
 }
 
-pub fn connectUnix(w: *World, a: struct { path: []const u8 = "c", abstract: bool = false }) !void {
-    const address = try unixAddress(w, a.path, a.abstract);
+pub fn connectUnix(w: *World, a: struct { path: []const u8 = "c", abstract: bool = false, longest: bool = false }) !void {
+    const address = try unixAddress(w, if (a.longest) w.letters[0..net.UnixAddress.max_len] else a.path, a.abstract);
     var id: u32 = 0;
     for (&w.handles) |*slot| if (slot.*) |*other| if (other.name == nameOf(address)) {
         id = try admit(other);

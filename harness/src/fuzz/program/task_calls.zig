@@ -9,15 +9,20 @@ const watchdog = @import("watchdog.zig");
 const Start = struct { plan: Task.Plan = .{}, argument: Children.Size = .small };
 
 pub fn spawn(task: *Task, a: Start) !void {
-    try task.children.start(task, .futures, a.plan, a.argument);
+    task.children.start(task, .futures, a.plan, a.argument) catch |err| return refusal(a, err);
 }
 
 pub fn spawnInGroup(task: *Task, a: Start) !void {
-    try task.children.start(task, .members, a.plan, a.argument);
+    task.children.start(task, .members, a.plan, a.argument) catch |err| return refusal(a, err);
 }
 
 pub fn spawnInSelect(task: *Task, a: Start) !void {
-    try task.children.start(task, .selected, a.plan, a.argument);
+    task.children.start(task, .selected, a.plan, a.argument) catch |err| return refusal(a, err);
+}
+
+/// `concurrent` may decline a task whose arguments are large or strictly aligned.
+fn refusal(a: Start, err: anyerror) anyerror {
+    return if (err == error.ConcurrencyUnavailable and a.argument != .small) error.Skipped else err;
 }
 
 // A join awaits or cancels, as the plan of its task says. The end of a script joins what is left.

@@ -275,17 +275,24 @@ fn firstCause(errors: anytype) ?anyerror {
 }
 
 /// Reads or writes one byte on several files and pipes in one batch. Reads of empty pipes are
-/// canceled with the batch, once the others are done.
-pub fn batch(w: *World, a: struct { handle: u8 = 0, count: u8 = 2, writes: bool = false, concurrent: bool = false, when: waiting.When = .awake_duration }) !void {
-    var storage: [6]Io.Operation.Storage = undefined;
-    var operations: Io.Batch = .init(&storage);
-    var inodes: [storage.len]u64 = @splat(0);
-    var results: [storage.len]?anyerror!usize = @splat(null);
-    var bytes: [storage.len]u8 = @splat('?');
-    var vectors: [storage.len][1][]u8 = undefined;
+/// canceled with the batch, once the others are done. `idle` such reads are submitted first.
+pub fn batch(w: *World, a: struct { handle: u8 = 0, count: u8 = 2, writes: bool = false, concurrent: bool = false, when: waiting.When = .awake_duration, slot: u16 = 0, idle: u8 = 0, awaits_twice: bool = false }) !void {
+    const most = 6;
+    var operations: Io.Batch = .init(w.alloc(Io.Operation.Storage, @as(usize, a.slot) + most + a.idle));
+    var inodes: [most]u64 = @splat(0);
+    var results: [most]?anyerror!usize = @splat(null);
+    var bytes: [most]u8 = @splat('?');
+    var vectors: [most][1][]u8 = undefined;
     var ready: usize = 0;
     var from = a.handle;
-    for (0..@min(a.count, storage.len)) |index| {
+    _ = try w.pick(from, files);
+    const empty = try kernel.pipe();
+    defer for (empty) |fd| (Handle{ .fd = fd, .kind = .pipe }).file().close(w.io);
+    if (a.concurrent) for (w.alloc([1][]u8, a.idle), a.slot + most..) |*vector, index| {
+        vector.* = .{w.alloc(u8, 1)};
+        operations.addAt(@intCast(index), .{ .file_read_streaming = .{ .file = (Handle{ .fd = empty[0], .kind = .pipe }).file(), .data = vector } });
+    };
+    for (0..@min(a.count, most)) |index| {
         const handle = try w.pick(from, files);
         from = @intCast(w.positionOf(handle) + 1);
         // The order of two operations on one file is not specified.
@@ -297,25 +304,31 @@ pub fn batch(w: *World, a: struct { handle: u8 = 0, count: u8 = 2, writes: bool 
         vectors[index] = .{bytes[index..][0..1]};
         ready += @intFromBool(is_ready);
         if (writes and handle.kind == .pipe) handle.written += 1024;
-        operations.addAt(@intCast(index), if (writes) .{ .file_write_streaming = .{ .file = handle.file(), .data = &vectors[index] } } else .{ .file_read_streaming = .{ .file = handle.file(), .data = &vectors[index] } });
+        operations.addAt(@intCast(a.slot + index), if (writes) .{ .file_write_streaming = .{ .file = handle.file(), .data = &vectors[index] } } else .{ .file_read_streaming = .{ .file = handle.file(), .data = &vectors[index] } });
     }
     defer for (results, bytes, 0..) |result, byte, index| if (result) |len| w.note("operation {d} gave {!d} '{f}'", .{ index, len, std.zig.fmtChar(byte) });
-    defer _ = collect(w, &operations, &results);
+    defer _ = collect(w, &operations, a.slot, &results);
     defer operations.cancel(w.io);
     if (ready == 0) return error.Skipped;
     while (ready > 0) {
-        try if (a.concurrent) operations.awaitConcurrent(w.io, a.when.timeout(waiting.hour_us)) else operations.awaitAsync(w.io);
-        const count = collect(w, &operations, &results);
+        for (0..if (a.awaits_twice) 2 else 1) |_|
+            try if (a.concurrent) operations.awaitConcurrent(w.io, a.when.timeout(waiting.hour_us)) else operations.awaitAsync(w.io);
+        const count = collect(w, &operations, a.slot, &results);
         if (count == 0) return error.NothingCompleted;
         ready -|= count;
     }
 }
 
-fn collect(w: *World, operations: *Io.Batch, results: []?anyerror!usize) usize {
+fn collect(w: *World, operations: *Io.Batch, first_slot: u16, results: []?anyerror!usize) usize {
     var count: usize = 0;
     while (operations.next()) |completion| : (count += 1) {
-        if (results[completion.index] != null) w.note("an operation completed twice", .{});
-        results[completion.index] = switch (completion.result) {
+        const index = completion.index -% first_slot;
+        if (index >= results.len) {
+            w.note("slot {d} completed, and could not have", .{completion.index});
+            continue;
+        }
+        if (results[index] != null) w.note("an operation completed twice", .{});
+        results[index] = switch (completion.result) {
             inline .file_read_streaming, .file_write_streaming => |result| if (result) |len| len else |err| err,
             else => error.WrongCompletion,
         };

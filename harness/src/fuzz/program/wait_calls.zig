@@ -11,12 +11,31 @@ const watchdog = @import("watchdog.zig");
 const broken = watchdog.broken;
 const zig_version = @import("zig_version.zig");
 
-pub fn sleep(task: *Task, a: struct { us: u16 = 100, when: waiting.When = .awake_duration, until_canceled: bool = false }) !void {
+pub fn sleep(task: *Task, a: struct { us: u16 = 100, when: waiting.When = .awake_duration, until_canceled: ?Far = null }) !void {
     if (!task.scene.conditions.on_kernel) return Scene.delay(task.io, a.us);
-    const us: i64 = if (a.until_canceled and task.canWaitForCancel()) waiting.hour_us else a.us;
+    const us: i64 = if (a.until_canceled != null and task.canWaitForCancel()) @intFromEnum(a.until_canceled.?) else a.us;
     const started = kernel.now(.awake);
     try task.cancelationPoint(a.when.timeout(us).sleep(task.io));
     if (waiting.isEarly(started, us)) broken("woke-early", "a sleep ended before its time", .{});
+}
+
+/// In microseconds. All but the first are zero in a field that is too narrow for them.
+const Far = enum(i64) {
+    an_hour = waiting.hour_us,
+    past_32_bits_of_us = 1 << 32,
+    past_32_bits_of_ms = (1 << 32) * std.time.us_per_ms,
+    past_32_bits_of_s = (1 << 32) * std.time.us_per_s,
+};
+
+/// Waits on a futex that nobody wakes.
+pub fn timeOut(task: *Task, a: struct { us: u16 = 0, when: waiting.When = .awake_duration, value: u32 = 0 }) !void {
+    if (!task.scene.conditions.on_kernel) return error.Skipped;
+    for (0..100) |_| {
+        const started = kernel.now(.awake);
+        try task.io.futexWaitTimeout(u32, &a.value, a.value, a.when.timeout(a.us));
+        if (!waiting.timedOutEarly(started, a.us)) return;
+    }
+    broken("woke-early", "100 futex waits in a row ended before their timeout", .{});
 }
 
 pub fn readClock(task: *Task, a: struct { clock: Io.Clock = .awake }) !void {

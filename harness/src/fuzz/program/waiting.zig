@@ -84,7 +84,7 @@ pub const When = enum {
     pub fn timeout(when: When, us: i64) Io.Timeout {
         const clock = ([_]Io.Clock{ .awake, .boot, .real })[@intFromEnum(when) / 2];
         if (@intFromEnum(when) % 2 == 0) return .{ .duration = .{ .clock = clock, .raw = .fromMicroseconds(us) } };
-        return .{ .deadline = .{ .clock = clock, .raw = .{ .nanoseconds = kernel.now(clock) + us * std.time.ns_per_us } } };
+        return .{ .deadline = .{ .clock = clock, .raw = .{ .nanoseconds = kernel.now(clock) + @as(i96, us) * std.time.ns_per_us } } };
     }
 };
 

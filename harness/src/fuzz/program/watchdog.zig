@@ -69,7 +69,7 @@ fn watch(conditions: program.Conditions) void {
     }
 }
 
-/// A program has at most 300 tasks at once, and moves a few megabytes.
+/// A program has at most 600 tasks at once, and moves a few megabytes.
 fn keepWithinBudget() void {
     var buffer: [512]u8 = undefined;
     const stat = kernel.readFile(linux.AT.FDCWD, "/proc/self/stat", &buffer);
