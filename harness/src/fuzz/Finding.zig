@@ -65,9 +65,15 @@ pub fn sharesCauseWith(finding: Finding, other: Finding) bool {
     const is_same_call = std.meta.activeTag(steps[0].call) == steps[1].call;
     // A shrunk step has a cancel pending only if the fault needs it.
     if (steps[0].how == .canceled or steps[1].how == .canceled) return steps[0].how == steps[1].how and (is_alike or is_same_call);
+    // A runtime checks all its paths in one place.
+    if (refusesPath(one) or refusesPath(two)) return refusesPath(one) and refusesPath(two);
     if (is_same_call) return !needOtherArguments(steps[0].call, steps[1].call);
     if (is_alike and std.mem.eql(u8, one.symptom.runtime_did, two.symptom.runtime_did) and one.symptom.outcome != .timeout) return true;
     return isSubset(one.entries, two.entries) or isSubset(two.entries, one.entries);
+}
+
+fn refusesPath(evidence: Evidence) bool {
+    return std.mem.startsWith(u8, evidence.symptom.reference_did, "error.BadPathName");
 }
 
 fn blamedStep(evidence: Evidence) ?program.Step {
