@@ -1,7 +1,7 @@
 """Measures the gate's error rates on real builds of `evented`. See docs/gate.md#error-rates.
 
-    python harness/benchmarks/gate_rates.py DIR prepare same edit-text pingpong-350
-    python harness/benchmarks/gate_rates.py DIR run same pingpong-350 --runs 10
+    python harness/benchmarks/gate_rates.py DIR prepare same edit-text pingpong-62
+    python harness/benchmarks/gate_rates.py DIR run same pingpong-62 --runs 10
     python harness/benchmarks/gate_rates.py DIR run edit-text --runs 10 --neighbour
     python harness/benchmarks/gate_rates.py DIR report
 
