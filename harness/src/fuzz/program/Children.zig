@@ -21,6 +21,7 @@ const Selected = union(enum) { task: *Task };
 
 /// What goes to a task as its argument, and comes back as its result.
 pub const Size = enum { small, large, aligned };
+pub const Into = enum { futures, members, selected };
 
 pub fn Parcel(comptime size: Size) type {
     return struct {
@@ -53,7 +54,7 @@ pub fn Parcel(comptime size: Size) type {
 
 pub const Future = union(Size) { small: Io.Future(Parcel(.small)), large: Io.Future(Parcel(.large)), aligned: Io.Future(Parcel(.aligned)) };
 
-pub fn start(children: *Children, task: *Task, comptime into: enum { futures, members, selected }, plan: Task.Plan, size: Size) !void {
+pub fn start(children: *Children, task: *Task, comptime into: Into, plan: Task.Plan, size: Size) !void {
     if (into == .selected and children.selected_count == children.select_buffer.len) return error.Skipped;
     const io = task.io;
     const list = &@field(children, @tagName(into));

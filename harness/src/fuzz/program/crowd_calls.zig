@@ -74,7 +74,8 @@ pub fn repeat(task: *Task, a: struct { rounds: u32 = 2, call: enum { futex_wait,
     const before = task.protect(.blocked);
     defer _ = task.protect(before);
     const word: u32 = 1;
-    for (0..@min(a.rounds, if (a.call == .spawn) @as(u32, 17_000) else a.rounds)) |round| {
+    const rounds = if (a.call == .spawn) @min(a.rounds, 17_000) else a.rounds;
+    for (0..rounds) |round| {
         switch (a.call) {
             .futex_wait => try io.futexWait(u32, &word, 0),
             .futex_wake => io.futexWake(u32, &word, 1),

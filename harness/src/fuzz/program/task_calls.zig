@@ -9,20 +9,21 @@ const watchdog = @import("watchdog.zig");
 const Start = struct { plan: Task.Plan = .{}, argument: Children.Size = .small };
 
 pub fn spawn(task: *Task, a: Start) !void {
-    task.children.start(task, .futures, a.plan, a.argument) catch |err| return refusal(a, err);
+    try start(task, .futures, a);
 }
 
 pub fn spawnInGroup(task: *Task, a: Start) !void {
-    task.children.start(task, .members, a.plan, a.argument) catch |err| return refusal(a, err);
+    try start(task, .members, a);
 }
 
 pub fn spawnInSelect(task: *Task, a: Start) !void {
-    task.children.start(task, .selected, a.plan, a.argument) catch |err| return refusal(a, err);
+    try start(task, .selected, a);
 }
 
 /// `concurrent` may decline a task whose arguments are large or strictly aligned.
-fn refusal(a: Start, err: anyerror) anyerror {
-    return if (err == error.ConcurrencyUnavailable and a.argument != .small) error.Skipped else err;
+fn start(task: *Task, comptime into: Children.Into, a: Start) !void {
+    task.children.start(task, into, a.plan, a.argument) catch |err|
+        return if (err == error.ConcurrencyUnavailable and a.argument != .small) error.Skipped else err;
 }
 
 // A join awaits or cancels, as the plan of its task says. The end of a script joins what is left.
