@@ -269,3 +269,13 @@ def test_no_two_workloads_get_one_name(workloads):
     names = distinguishing(workloads, varied)
     assert len({frozenset(each.items()) for each in names}) == len(workloads)
     assert all(name.items() <= whole.items() for name, whole in zip(names, workloads, strict=True))
+
+
+def test_each_step_of_a_sweep_is_named_by_the_swept_parameter():
+    usual = {"size": 256, "depth": 64, "pattern": "sequential", "cache": "warm", "sqpoll": "auto"}
+    random = usual | {"size": 16, "pattern": "random", "cache": "direct"}
+    sweep = [random | {"depth": depth} for depth in (4, 16, 64)]
+    others = [usual, usual | {"sqpoll": "off"}, usual | {"size": 512}, usual | {"cache": "cold"}]
+    names = distinguishing([*sweep, *others], list(usual))
+    assert names[:3] == [{"depth": n, "pattern": "random", "cache": "direct"} for n in (4, 16, 64)]
+    assert "sqpoll" not in names[3]

@@ -10,12 +10,16 @@ Params = Mapping[str, ParamValue]
 
 MOST_KEYS = 3
 
+_SHORTEST_SWEEP = 3
+"""Two values are a workload and its variant, and only the variant needs the name."""
+
 
 def distinguishing(workloads: Sequence[Params], varied: Sequence[str]) -> list[Params]:
     """For each workload, a part of its parameters. No two workloads get the same part.
 
-    Of many parameters, those go that have the value of most workloads. Then those go that the rest
-    implies, numbers first, because a size is often only chosen to suit the other parameters.
+    Of many parameters, those go that have the value of most workloads, except in a sweep over them.
+    Then those go that the rest implies, numbers first, because a size is often only chosen to suit
+    the other parameters.
     """
     whole = [{key: value for key, value in each.items() if key in varied} for each in workloads]
     if len(varied) <= MOST_KEYS:
@@ -29,12 +33,19 @@ def distinguishing(workloads: Sequence[Params], varied: Sequence[str]) -> list[P
     def remainder(params: Params, dropped: frozenset[str]) -> tuple[object, ...]:
         return tuple(params.get(key) for key in varied if key not in dropped)
 
+    def alike(params: Params, dropped: frozenset[str]) -> int:
+        return remainders(dropped)[remainder(params, dropped)]
+
+    def is_telling(params: Params, key: str) -> bool:
+        is_usual = 2 * values[key][params[key]] > len(whole)
+        return not is_usual or alike(params, frozenset({key})) >= _SHORTEST_SWEEP
+
     def shortened(params: Params) -> Params:
-        kept = {k: v for k, v in params.items() if 2 * values[k][v] <= len(whole)}
+        kept = {key: value for key, value in params.items() if is_telling(params, key)}
         dropped: frozenset[str] = frozenset()
         for key in sorted(kept, key=lambda key: isinstance(params[key], str)):
             without = dropped | {key}
-            if len(kept) > MOST_KEYS and remainders(without)[remainder(params, without)] == 1:
+            if len(kept) > MOST_KEYS and alike(params, without) == 1:
                 dropped = without
                 del kept[key]
         if params and not kept:
