@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from iobench_analysis.compare.names import distinguishing
+from iobench_analysis.compare.units import format_ratio
 from iobench_analysis.report import document as doc
 from iobench_analysis.report.content import Content, Images
 from iobench_analysis.report.findings import findings
@@ -82,6 +83,13 @@ def grid(table):
         }
         for row in table.rows
     }
+
+
+def unrounded(ratio):
+    """The range of the ratios that are printed as this one."""
+    digits = format_ratio(ratio).removesuffix("×").partition(".")[2]
+    half = 10 ** -len(digits) / 2
+    return ratio - half, ratio + half
 
 
 def number(text):
@@ -209,7 +217,11 @@ def scorecard_sums_up_every_workload(report):
                     for lines in (each[name] for each in grid(tables[1]).values())
                     if not set(DID.values()) & set("".join(lines))
                 ]
-                assert number(lines[0]) == pytest.approx(geometric_mean(finished), rel=0.02), cells
+                least, most = (
+                    geometric_mean(ends) for ends in zip(*map(unrounded, finished), strict=True)
+                )
+                low, high = unrounded(number(lines[0]))
+                assert low <= most and least <= high, cells
                 assert number(lines[1]) == max(finished), cells
 
 

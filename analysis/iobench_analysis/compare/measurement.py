@@ -50,9 +50,18 @@ class Measurement:
     run: Run
     samples: list[Sample] = field(default_factory=list)
     _estimates: dict[str, Estimate | None] = field(default_factory=dict, repr=False)
+    _values: dict[str, Rounds] = field(default_factory=dict, repr=False)
 
     def values(self, metric: str) -> Rounds:
-        """Round and value of each sample that succeeded. A failed one gives no figure."""
+        """Round and value of each sample that succeeded. A failed one gives no figure.
+
+        The list is kept, because every comparison with another runtime asks for it again.
+        """
+        if metric not in self._values:
+            self._values[metric] = self._read(metric)
+        return self._values[metric]
+
+    def _read(self, metric: str) -> Rounds:
         found = (
             (s.round, metric_value(s.metrics, metric)) for s in self.samples if s.outcome == "ok"
         )
@@ -69,13 +78,13 @@ class Measurement:
 
     def estimate(self, metric: str) -> Estimate | None:
         if metric not in self._estimates:
-            values = [value for _, value in self.values(metric)]
+            values = [value for _, value in self._read(metric)]
             self._estimates[metric] = estimate_median(values) if values else None
         return self._estimates[metric]
 
     def median(self, metric: str) -> float | None:
         """Cheaper than `estimate`, and not kept."""
-        values = [value for _, value in self.values(metric)]
+        values = [value for _, value in self._read(metric)]
         return statistics.median(values) if values else None
 
     @cached_property

@@ -5,6 +5,7 @@ import io
 import json
 from collections.abc import Iterator
 from datetime import datetime
+from functools import lru_cache
 
 from iobench_analysis.formats.rows import SAMPLE_COLUMNS, Row, case_rows, sample_rows
 from iobench_analysis.results.reader import Results
@@ -18,9 +19,9 @@ def export(results: Results) -> str:
     for row in _rows(results):
         columns |= dict.fromkeys(row)
     out = io.StringIO()
-    writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(map(_cell, columns))
-    writer.writerows([_cell(row.get(column)) for column in columns] for row in _rows(results))
+    writer = csv.DictWriter(out, columns, extrasaction="ignore", lineterminator="\n")
+    writer.writerow({name: _text(name) for name in columns})
+    writer.writerows({name: _cell(value) for name, value in row.items()} for row in _rows(results))
     return out.getvalue()
 
 
@@ -31,9 +32,14 @@ def _rows(results: Results) -> Iterator[Row]:
 
 def _cell(value: object) -> object:
     if isinstance(value, str):
-        text = printable(value)
-        # The apostrophe makes a spreadsheet show the text instead of running it.
-        return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) or text[:1] == "\t" else text
+        return _text(value)
     if isinstance(value, datetime):
         return value.isoformat()
-    return json.dumps(value) if isinstance(value, bool | list | dict) else value
+    return json.dumps(value) if isinstance(value, (bool, list, dict)) else value
+
+
+@lru_cache(maxsize=1024)
+def _text(value: str) -> str:
+    text = printable(value)
+    # The apostrophe makes a spreadsheet show the text instead of running it.
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) or text[:1] == "\t" else text

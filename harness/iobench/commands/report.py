@@ -1,5 +1,6 @@
 """`iobench report`: results files to a static site and Markdown files."""
 
+import gc
 from pathlib import Path
 
 import click
@@ -33,7 +34,11 @@ def command(
 
     Benchmark and conformance results may be mixed. Several runs of a scenario give its history.
     """
+    # Nearly all of a report's objects live to its end. At Python's default rate, looking for
+    # garbage among them takes a quarter of a large report's time.
+    gc.set_threshold(50_000)
     results = read_results(*files)
+    gc.freeze()
     print_warnings(results.warnings)
     # Imported here, so that --help and a mistyped file name do not wait for matplotlib.
     from iobench_analysis.report.build import write_report
