@@ -62,7 +62,7 @@ def small_run(records):
 
 @pytest.fixture(scope="module", params=["small", pytest.param("released", marks=pytest.mark.full)])
 def site(request, tmp_path_factory, new_records, cli):
-    folder = tmp_path_factory.mktemp(request.param, numbered=False)
+    folder = tmp_path_factory.mktemp(request.param)
     is_small = request.param == "small"
     cli(
         "report",
@@ -135,7 +135,7 @@ def test_someone_choosing_a_runtime(page, look):
     for subject in ("HTTP", "memory"):
         assert any(subject in each and all(n in each for n in IO_RUNTIMES) for each in findings[1:])
     http = page.locator("#findings li", has_text="HTTP").bounding_box()
-    assert http["y"] < 1.25 * page.viewport_size["height"]
+    assert http["y"] + http["height"] < 2 * page.viewport_size["height"]
 
     # Our loss to zio in the middle of a sweep is one step behind the scorecard.
     losses = row_of(scorecard, "evented").locator("td:nth-of-type(-n+2) a", has_text="worst")

@@ -38,6 +38,8 @@ _SCORES = (
     "rare call weighs as much as a common one, so read the areas that you rely on."
 )
 
+_MOST_ACROSS_A_PHONE = 6
+
 
 def page(content: Content) -> Page:
     matrix = content.matrix
@@ -110,7 +112,8 @@ def _areas(matrix: Matrix) -> Iterator[Block]:
         address = links.CONFORMANCE._replace(anchor=f"area-{slug(area)}", in_markdown=False)
         rows.append(Row([Cell(Span(area, link=address)), *cells]))
     if rows:
-        yield Table(["Area", *(column.label for column in matrix.columns)], rows)
+        style = "stacked" if len(matrix.columns) <= _MOST_ACROSS_A_PHONE else "cards"
+        yield Table(["Area", *(column.label for column in matrix.columns)], rows, style)
 
 
 def _cases(matrix: Matrix) -> Iterator[Block]:
