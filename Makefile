@@ -6,14 +6,16 @@ PROFILE ?= quick
 ARGS ?=
 # What `make gate` compares the working tree with.
 BASE ?= main
-# How many processes `make test` runs in; 0 for a debugger.
+# How many processes the tests run in; 0 for a debugger.
 JOBS ?= logical
 # What `make report` reads.
 FILES ?= $(wildcard results/runs/*.jsonl)
 
 BIN := .venv/bin
 IOBENCH := $(BIN)/iobench
-PYTEST := $(BIN)/python -m pytest
+# A file's tests share their builds and runs, so each file stays in one process.
+PYTEST := $(BIN)/python -m pytest --numprocesses $(JOBS) --maxprocesses 4 \
+  --dist loadfile --no-loadscope-reorder
 RUN := results/runs/$(shell date -u +%Y%m%dT%H%M%SZ)
 
 # Modules are compiled at their first use. Unless that is kept, each command starts seconds later.
@@ -53,10 +55,8 @@ report: setup
 	@test -n '$(FILES)' || { echo 'No results yet: run `make bench-all`, or give FILES=.' >&2; exit 2; }
 	$(IOBENCH) report $(FILES) --out results
 
-# A file's tests share their builds and runs, so each file stays in one process.
 test: setup lint
-	$(PYTEST) -m 'not full' --numprocesses $(JOBS) --maxprocesses 4 \
-	  --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m 'not full'
 
 test-full: setup lint
 	$(PYTEST)

@@ -64,8 +64,8 @@ def test_a_mutants_program_fails_only_with_the_fault(conform, tmp_path, mutant, 
     assert chooser in adapter
     fixed = f'if (!std.mem.eql(u8, name, "faultless")) try mutate(&table, "{mutant}");'
     (tmp_path / "mutant.zig").write_text(adapter.replace(chooser, fixed))
-    for folder in ("faults", "wrapper"):
-        (tmp_path / folder).symlink_to(MUTANTS / folder)
+    for source in MUTANTS.iterdir():
+        (tmp_path / source.name).symlink_to(source)
     case = conform("--runtime", "mutant.zig", "--case", witness, "--repro", ".").cases[
         "mutant", witness
     ]
