@@ -68,7 +68,10 @@ def test_a_range_and_no_difference_have_statuses_of_their_own(planted, history):
     ranged = bisect(planted, f"--good good --bad bad {CASE}")
     assert ranged.exit_code == 3
     assert ranged.stdout.splitlines()[-1].startswith("Only a range was found: the 2 commits")
-    assert bisect(history, f"--good culprit {CASE}").exit_code == 1
+    assert bisect(history, f"--good good --bad culprit~1 {CASE}").exit_code == 1
+    never_good = bisect(history, f"--good culprit {CASE}")
+    assert never_good.exit_code == 2
+    assert "No conformance case passes on either side" in never_good.output
 
 
 @pytest.mark.parametrize(

@@ -171,11 +171,20 @@ pub fn take(source: *Source, io: Io, via: waiting.Via, when: waiting.When, timeo
             defer client.close(io);
             const before = io.swapCancelProtection(.blocked);
             defer _ = io.swapCancelProtection(before);
+            errdefer source.salvage(io, client.socket.handle);
             if (try zig_version.read(io, client.socket.handle, &vector) == 0) return error.EndOfStream;
         },
     }
     source.taken(unit[0]);
     return true;
+}
+
+/// A read may fail for lack of memory. Closing its connection would then lose the unit, through no
+/// fault of the runtime's. The client may need this thread before it writes, so this cannot block.
+fn salvage(source: *Source, io: Io, client: kernel.Fd) void {
+    while (kernel.poll(client, linux.POLL.IN, 0) == 0) io.sleep(.fromMicroseconds(100), .awake) catch return;
+    var unit: [1]u8 = undefined;
+    if (kernel.read(client, &unit).len > 0) source.taken(unit[0]);
 }
 
 fn takeFromFutex(source: *Source) bool {
