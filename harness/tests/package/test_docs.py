@@ -51,7 +51,8 @@ def section(page, title):
 def anchors(page):
     found = tokens(page)
     titles = (found[i + 1].content for i, token in enumerate(found) if token.type == "heading_open")
-    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+    headings = {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+    return headings | set(re.findall(r'<a id="([^"]+)">', page.read_text()))
 
 
 @pytest.mark.parametrize("name", COMMANDS)
