@@ -90,7 +90,7 @@ def build_all(
         for job in as_completed(jobs):
             result = job.result()
             if isinstance(result, BuildFailure):
-                check_harness(jobs[job].toolchain, program)
+                _check_harness(jobs[job].toolchain, program)
             if on_done:
                 on_done(jobs[job], result)
     return [job.result() for job in jobs]
@@ -100,7 +100,7 @@ def parallel_builds() -> int:
     return min(len(os.sched_getaffinity(0)), _MAX_PARALLEL_BUILDS)
 
 
-def check_harness(toolchain: Toolchain, program: Program) -> None:
+def _check_harness(toolchain: Toolchain, program: Program) -> None:
     """After a failed build with an untested Zig, raises if iobench's own code is to blame."""
     if toolchain.is_tested:
         return
@@ -108,6 +108,11 @@ def check_harness(toolchain: Toolchain, program: Program) -> None:
     control = RuntimeSource("threaded", adapter, toolchain, built_in="threaded")
     with Compilers() as compilers:
         result = _build(compilers, control, program, "debug", (), (), _flags("debug", (), False))
+    check_control(toolchain, result)
+
+
+def check_control(toolchain: Toolchain, result: Built | BuildFailure) -> None:
+    """`result` is that of a build with none of the user's code in it."""
     if isinstance(result, BuildFailure):
         raise InputError(
             f"iobench itself does not compile with Zig {toolchain.version}, so this says nothing "

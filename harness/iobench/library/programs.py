@@ -16,7 +16,7 @@ from iobench.build.programs import (
     Built,
     Compilers,
     Mode,
-    check_harness,
+    check_control,
     parallel_builds,
 )
 from iobench.build.project import project_dir
@@ -69,7 +69,10 @@ def build_tests(
 
         def build_alone(runtime: RuntimeSource) -> BuiltTests | BuildFailure:
             if isinstance(result := build(runtime), BuildFailure):
-                _check_library(library, runtime.toolchain, build(_reference(runtime.toolchain)))
+                reference = _reference(runtime.toolchain)
+                if isinstance(failure := build(reference), BuildFailure):
+                    _check_test_runner(compilers, reference)
+                    raise _library_error(library, failure)
             return result
 
         # One goes first: it fetches and builds what all need, and finds the library's own errors.
@@ -94,17 +97,22 @@ def _reference(toolchain: Toolchain) -> RuntimeSource:
     return dataclasses.replace(reference, toolchain=toolchain)
 
 
-def _check_library(library: Library, toolchain: Toolchain, result: Built | BuildFailure) -> None:
-    """`result` is that of the runtime that always builds."""
-    if isinstance(result, BuildFailure):
-        check_harness(toolchain, "conformance")
-        hint = ""
-        if "test_runner.zig" in result.message and "has no member" in result.message:
-            hint = "\niobench replaces the package's test runner, which is the module `root`."
-        raise InputError(
-            f"The tests of {library.name} do not build with Zig {result.zig_version}:\n"
-            f"{printable(result.message)}{hint}"
-        )
+def _check_test_runner(compilers: Compilers, reference: RuntimeSource) -> None:
+    """With an untested Zig, raises if even a test of iobench's own does not build."""
+    if not reference.toolchain.is_tested:
+        file = zig_package_dir() / "harness/src/library/control.zig"
+        control = Library("control", file.parent, file=file)
+        check_control(reference.toolchain, _build(compilers, control, reference, "debug"))
+
+
+def _library_error(library: Library, failure: BuildFailure) -> InputError:
+    hint = ""
+    if "test_runner.zig" in failure.message and "has no member" in failure.message:
+        hint = "\niobench replaces the package's test runner, which is the module `root`."
+    return InputError(
+        f"The tests of {library.name} do not build with Zig {failure.zig_version}:\n"
+        f"{printable(failure.message)}{hint}"
+    )
 
 
 def _build(

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from iobench.build.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS
+from iobench.build.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS, Toolchain
 from iobench.host.locations import zig_package_dir
 from iobench.library import workplace
 from iobench_analysis.results.reader import read_results
@@ -158,6 +158,30 @@ def test_a_runtime_that_does_not_build_is_a_result_and_a_library_is_bad_input(ru
         ("broken", "test/runtime/builds"): "build_failed",
         ("ticked-fine", "passes"): "pass",
     }
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("builds_tests", "complaint"),
+    [(True, "undeclared identifier 'missing'"), (False, "iobench itself does not compile")],
+)
+def test_an_untested_zig_is_blamed_only_if_it_builds_no_test(
+    run, tmp_path, builds_tests, complaint
+):
+    """This one never builds the conformance cases, which a library's tests do not need."""
+    real = f'exec {shlex.quote(str(Toolchain(DEFAULT_VERSION).executable()))} "$@"'
+    fail = "echo 'run.zig:1:1: error: no member named Io' >&2; exit 1"
+    (zig := tmp_path / "zig").write_text(f"""#!/bin/sh
+        case "$*" in
+            version) echo 0.16.99 ;;
+            build*-Dtest-file=*) {real if builds_tests else fail} ;;
+            build*) {fail} ;;
+            *) {real} ;;
+        esac""")
+    zig.chmod(0o755)
+    (tmp_path / "broken.zig").write_text("test { missing(); }")
+    done = run("broken.zig", "--zig", zig, on=["threaded"])
+    assert (done.returncode, complaint in done.stderr) == (2, True), done.shown
 
 
 @pytest.mark.parametrize(
