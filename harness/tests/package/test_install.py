@@ -84,7 +84,8 @@ def test_the_oldest_allowed_dependencies_work(clone, tmp_path):
     run(sys.executable, "-m", "venv", tmp_path / "env", cwd=tmp_path)
     tools = ("hypothesis", "jsonschema", "markdown-it-py", "playwright", "pytest")
     run(python, "-m", "pip", "install", "--no-compile", *oldest, *tools, "-e", clone, cwd=clone)
-    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    for_this_run = ("PYTHONPATH", "PYTEST_ADDOPTS")
+    env = {name: value for name, value in os.environ.items() if name not in for_this_run}
     tests = ("analysis/tests", "harness/tests/doctor", "harness/tests/test_textfile.py")
     # Each version of pydantic words the same schema a little differently.
     chosen = ("-m", "not full", "-k", "not published_schema_is_current")
