@@ -44,7 +44,7 @@ pub fn take(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64) Rout
     // Direct I/O waits for the disk even when told not to wait.
     const may_wait = blocking.runsInPlace(caller, .likely);
     if (!may_wait and flagsOf(fd).DIRECT and Status.of(fd).isStorage()) return .disk;
-    const returned = transfer(fd, buffers, offset, linux.RWF.NOWAIT);
+    const returned = transferAtOnce(fd, buffers, offset);
     const refused = switch (linux.errno(returned)) {
         .SUCCESS => if (writes or !endsEarly(fd, buffers, offset, returned)) return .{ .returned = returned } else false,
         .AGAIN, .INTR => false,
@@ -54,7 +54,7 @@ pub fn take(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64) Rout
     };
     const status: Status = .of(fd);
     if (!status.isStorage()) return if (refused) onDevice(fd, status, buffers, offset) else .unready;
-    if (!writes and !refused) return if (may_wait) .{ .returned = transfer(fd, buffers, offset, 0) } else .disk;
+    if (!writes and !refused) return if (may_wait) .{ .returned = transfer(fd, buffers, offset) } else .disk;
     if (!writes and status.size == 0) {
         // Some of the kernel's own files, such as /proc/kmsg, are streams.
         if (!kernel.isReady(.{ .fd = fd, .direction = .read })) return .device;
@@ -67,7 +67,7 @@ fn throughCache(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64) 
     if (!blocking.runsInPlace(caller, wait)) return .disk;
     const start_ns = clock.nowNs();
     defer if (blocking.gaugeFor(caller, wait)) |gauge| gauge.note(start_ns);
-    return .{ .returned = transfer(fd, buffers, offset, 0) };
+    return .{ .returned = transfer(fd, buffers, offset) };
 }
 
 fn onDevice(fd: linux.fd_t, status: Status, buffers: anytype, offset: i64) Route {
@@ -75,7 +75,7 @@ fn onDevice(fd: linux.fd_t, status: Status, buffers: anytype, offset: i64) Route
     const flags = flagsOf(fd);
     // Opening it again must not give access that the descriptor lacks.
     const is_refused = flags.ACCMODE == (if (writes) .RDONLY else .WRONLY);
-    if (flags.NONBLOCK or is_refused) return outcomeOf(transfer(fd, buffers, offset, 0));
+    if (flags.NONBLOCK or is_refused) return outcomeOf(transfer(fd, buffers, offset));
     if (status.kind == linux.S.IFIFO or status.is_pseudoterminal) {
         // Opening it again gives it flags that nobody shares.
         var buffer: [32]u8 = undefined;
@@ -83,7 +83,7 @@ fn onDevice(fd: linux.fd_t, status: Status, buffers: anytype, offset: i64) Route
         const own = linux.open(path, .{ .ACCMODE = if (writes) .WRONLY else .RDONLY, .NONBLOCK = true, .NOCTTY = true, .CLOEXEC = true }, 0);
         if (linux.errno(own) == .SUCCESS) {
             defer _ = linux.close(@intCast(own));
-            if (!flags.DIRECT) return outcomeOf(transfer(@intCast(own), buffers, offset, 0));
+            if (!flags.DIRECT) return outcomeOf(transfer(@intCast(own), buffers, offset));
         }
     }
     return if (kernel.isReady(.{ .fd = fd, .direction = if (writes) .write else .read })) .device else .unready;
@@ -114,9 +114,16 @@ fn hasFalseEnds() bool {
     return Known.answer.load(.monotonic) == .yes;
 }
 
-inline fn transfer(fd: linux.fd_t, buffers: anytype, offset: i64, flags: linux.kernel_rwf) usize {
+inline fn transferAtOnce(fd: linux.fd_t, buffers: anytype, offset: i64) usize {
     const call = if (comptime isWrite(@TypeOf(buffers))) linux.pwritev2 else linux.preadv2;
-    return call(fd, buffers.ptr, buffers.len, offset, flags);
+    return call(fd, buffers.ptr, buffers.len, offset, linux.RWF.NOWAIT);
+}
+
+/// With the older calls, because some emulators and sandboxes lack `preadv2` and `pwritev2`.
+inline fn transfer(fd: linux.fd_t, buffers: anytype, offset: i64) usize {
+    const writes = comptime isWrite(@TypeOf(buffers));
+    if (offset == streaming) return (if (writes) linux.writev else linux.readv)(fd, buffers.ptr, buffers.len);
+    return (if (writes) linux.pwritev else linux.preadv)(fd, buffers.ptr, buffers.len, offset);
 }
 
 fn isWrite(comptime Buffers: type) bool {

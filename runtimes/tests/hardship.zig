@@ -7,7 +7,7 @@ const linux = std.os.linux;
 const coro = @import("coro");
 const evented = @import("evented");
 
-const Kind = enum { overflow, panic, no_io_uring, one_ring, no_descriptors, no_address_space, burst };
+const Kind = enum { overflow, panic, no_io_uring, one_ring, no_preadv2, no_descriptors, no_address_space, burst };
 
 const gpa = std.heap.smp_allocator;
 
@@ -23,6 +23,7 @@ fn endure(comptime Runtime: type, options: Runtime.Options, kind: Kind) !void {
     // A container's default seccomp profile refuses all rings, and a low memlock limit the later ones.
     if (kind == .no_io_uring) refuseRingsBelow(std.math.maxInt(usize), .PERM);
     if (kind == .one_ring) refuseRingsBelow(@frameAddress() - (4 << 20), .NOMEM);
+    if (kind == .no_preadv2) for ([_]linux.SYS{ .preadv2, .pwritev2 }) |call| takeAway(call);
     const rt = if (kind == .no_descriptors) try startWithFewestDescriptors(Runtime, options) else try Runtime.init(gpa, options);
     defer rt.deinit();
     const io = rt.io();
@@ -30,6 +31,7 @@ fn endure(comptime Runtime: type, options: Runtime.Options, kind: Kind) !void {
         .overflow => try inTask(io, recurse, .{0}),
         .panic => try inTask(io, outerFunction, .{io}),
         .no_io_uring, .one_ring => std.debug.print("backend: {t}\n", .{rt.backend()}),
+        .no_preadv2 => try inTask(io, relay, .{io}),
         .no_descriptors => {
             const address: Io.net.IpAddress = .{ .ip4 = .loopback(0) };
             std.debug.print("listen: {any}\n", .{address.listen(io, .{})});
@@ -62,12 +64,44 @@ noinline fn innerFunction() error{}!void {
     @panic("the task gave up");
 }
 
+/// Through a file and a pipe, with each of the four kinds of transfer.
+fn relay(io: Io) !void {
+    var buffer: [16]u8 = undefined;
+    const file: Io.File = .{ .handle = try std.posix.memfd_create("relay", 0), .flags = .{ .nonblocking = false } };
+    defer file.close(io);
+    try file.writePositionalAll(io, "a message", 100);
+    const stored = buffer[0..try file.readPositionalAll(io, &buffer, 102)];
+
+    var ends: [2]linux.fd_t = undefined;
+    if (linux.pipe2(&ends, .{}) != 0) return error.NoPipe;
+    const source: Io.File = .{ .handle = ends[0], .flags = file.flags };
+    const sink: Io.File = .{ .handle = ends[1], .flags = file.flags };
+    defer Io.File.closeMany(io, &.{ source, sink });
+    var writer = try io.concurrent(Io.File.writeStreamingAll, .{ sink, io, stored });
+    defer writer.cancel(io) catch {};
+    var received: [16]u8 = undefined;
+    std.debug.print("relayed: {s}\n", .{received[0..try source.readStreaming(io, &.{&received})]});
+}
+
+const Instruction = extern struct { code: u16, if_true: u8 = 0, if_false: u8 = 0, operand: u32 };
+const load_word = 0x20;
+const jump_if_equal = 0x15;
+const jump_if_above = 0x25;
+const give = 0x06;
+
+fn takeAway(call: linux.SYS) void {
+    installFilter(&.{
+        .{ .code = load_word, .operand = 0 },
+        .{ .code = jump_if_equal, .if_false = 1, .operand = @intCast(@intFromEnum(call)) },
+        .{ .code = give, .operand = linux.SECCOMP.RET.ERRNO | @as(u32, @intFromEnum(linux.E.NOSYS)) },
+        .{ .code = give, .operand = linux.SECCOMP.RET.ALLOW },
+    });
+}
+
 /// Goes by the address of the ring's parameters, which tells the first thread's stack from the others.
 fn refuseRingsBelow(address: usize, code: linux.E) void {
-    const Instruction = extern struct { code: u16, if_true: u8 = 0, if_false: u8 = 0, operand: u32 };
-    const load_word, const jump_if_equal, const jump_if_above, const give = .{ 0x20, 0x15, 0x25, 0x06 };
     const second_argument = 24;
-    const filter = [_]Instruction{
+    installFilter(&.{
         .{ .code = load_word, .operand = 0 },
         .{ .code = jump_if_equal, .if_false = 6, .operand = @intFromEnum(linux.SYS.io_uring_setup) },
         .{ .code = load_word, .operand = second_argument + 4 },
@@ -77,8 +111,11 @@ fn refuseRingsBelow(address: usize, code: linux.E) void {
         .{ .code = jump_if_above, .if_true = 1, .operand = @truncate(address) },
         .{ .code = give, .operand = linux.SECCOMP.RET.ERRNO | @as(u32, @intFromEnum(code)) },
         .{ .code = give, .operand = linux.SECCOMP.RET.ALLOW },
-    };
-    const program: extern struct { len: u16, filter: [*]const Instruction } = .{ .len = filter.len, .filter = &filter };
+    });
+}
+
+fn installFilter(filter: []const Instruction) void {
+    const program: extern struct { len: u16, filter: [*]const Instruction } = .{ .len = @intCast(filter.len), .filter = filter.ptr };
     _ = linux.prctl(@intFromEnum(linux.PR.SET_NO_NEW_PRIVS), 1, 0, 0, 0);
     if (linux.seccomp(linux.SECCOMP.SET_MODE_FILTER, 0, &program) != 0) @panic("no seccomp");
 }

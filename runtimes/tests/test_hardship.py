@@ -45,6 +45,10 @@ def test_epoll_takes_over_where_a_later_thread_gets_no_ring(endure):
     assert endure("one_ring") == "backend: epoll\nstill works\n"
 
 
+def test_files_and_pipes_work_where_an_emulator_or_a_sandbox_lacks_preadv2(endure):
+    assert endure("no_preadv2") == "relayed: message\nstill works\n"
+
+
 def test_running_out_of_descriptors_is_an_error(endure):
     assert set(endure("no_descriptors").splitlines()) == {
         "init: ProcessFdQuotaExceeded",
