@@ -6,6 +6,7 @@ const Io = std.Io;
 const linux = std.os.linux;
 const coro = @import("coro");
 const evented = @import("evented");
+const filters = @import("situations/filters.zig");
 
 const Kind = enum { overflow, panic, no_io_uring, one_ring, no_preadv2, no_descriptors, no_address_space, burst };
 
@@ -21,9 +22,11 @@ pub fn main(init: std.process.Init.Minimal) !void {
 
 fn endure(comptime Runtime: type, options: Runtime.Options, kind: Kind) !void {
     // A container's default seccomp profile refuses all rings, and a low memlock limit the later ones.
-    if (kind == .no_io_uring) refuseRingsBelow(std.math.maxInt(usize), .PERM);
-    if (kind == .one_ring) refuseRingsBelow(@frameAddress() - (4 << 20), .NOMEM);
-    if (kind == .no_preadv2) for ([_]linux.SYS{ .preadv2, .pwritev2 }) |call| takeAway(call);
+    if (kind == .no_io_uring) try refuseRingsBelow(std.math.maxInt(usize), .PERM);
+    if (kind == .one_ring) try refuseRingsBelow(@frameAddress() - (4 << 20), .NOMEM);
+    if (kind == .no_preadv2) for ([_]linux.SYS{ .preadv2, .pwritev2 }) |call| {
+        _ = try filters.install(&filters.onCall(call, filters.failWith(.NOSYS)), 0);
+    };
     const rt = if (kind == .no_descriptors) try startWithFewestDescriptors(Runtime, options) else try Runtime.init(gpa, options);
     defer rt.deinit();
     const io = rt.io();
@@ -83,41 +86,20 @@ fn relay(io: Io) !void {
     std.debug.print("relayed: {s}\n", .{received[0..try source.readStreaming(io, &.{&received})]});
 }
 
-const Instruction = extern struct { code: u16, if_true: u8 = 0, if_false: u8 = 0, operand: u32 };
-const load_word = 0x20;
-const jump_if_equal = 0x15;
-const jump_if_above = 0x25;
-const give = 0x06;
-
-fn takeAway(call: linux.SYS) void {
-    installFilter(&.{
-        .{ .code = load_word, .operand = 0 },
-        .{ .code = jump_if_equal, .if_false = 1, .operand = @intCast(@intFromEnum(call)) },
-        .{ .code = give, .operand = linux.SECCOMP.RET.ERRNO | @as(u32, @intFromEnum(linux.E.NOSYS)) },
-        .{ .code = give, .operand = linux.SECCOMP.RET.ALLOW },
-    });
-}
-
 /// Goes by the address of the ring's parameters, which tells the first thread's stack from the others.
-fn refuseRingsBelow(address: usize, code: linux.E) void {
+fn refuseRingsBelow(address: usize, code: linux.E) !void {
     const second_argument = 24;
-    installFilter(&.{
-        .{ .code = load_word, .operand = 0 },
-        .{ .code = jump_if_equal, .if_false = 6, .operand = @intFromEnum(linux.SYS.io_uring_setup) },
-        .{ .code = load_word, .operand = second_argument + 4 },
-        .{ .code = jump_if_above, .if_true = 4, .operand = @intCast(address >> 32) },
-        .{ .code = jump_if_equal, .if_false = 2, .operand = @intCast(address >> 32) },
-        .{ .code = load_word, .operand = second_argument },
-        .{ .code = jump_if_above, .if_true = 1, .operand = @truncate(address) },
-        .{ .code = give, .operand = linux.SECCOMP.RET.ERRNO | @as(u32, @intFromEnum(code)) },
-        .{ .code = give, .operand = linux.SECCOMP.RET.ALLOW },
-    });
-}
-
-fn installFilter(filter: []const Instruction) void {
-    const program: extern struct { len: u16, filter: [*]const Instruction } = .{ .len = @intCast(filter.len), .filter = filter.ptr };
-    _ = linux.prctl(@intFromEnum(linux.PR.SET_NO_NEW_PRIVS), 1, 0, 0, 0);
-    if (linux.seccomp(linux.SECCOMP.SET_MODE_FILTER, 0, &program) != 0) @panic("no seccomp");
+    _ = try filters.install(&.{
+        .{ .code = filters.load_word, .operand = 0 },
+        .{ .code = filters.jump_if_equal, .if_false = 6, .operand = @intFromEnum(linux.SYS.io_uring_setup) },
+        .{ .code = filters.load_word, .operand = second_argument + 4 },
+        .{ .code = filters.jump_if_above, .if_true = 4, .operand = @intCast(address >> 32) },
+        .{ .code = filters.jump_if_equal, .if_false = 2, .operand = @intCast(address >> 32) },
+        .{ .code = filters.load_word, .operand = second_argument },
+        .{ .code = filters.jump_if_above, .if_true = 1, .operand = @truncate(address) },
+        .{ .code = filters.give, .operand = filters.failWith(code) },
+        .{ .code = filters.give, .operand = linux.SECCOMP.RET.ALLOW },
+    }, 0);
 }
 
 fn limit(resource: linux.rlimit_resource, soft: u64) !void {

@@ -3,6 +3,7 @@
 const std = @import("std");
 const Io = std.Io;
 const linux = std.os.linux;
+const filters = @import("filters.zig");
 const Runtime = @import("Runtime.zig");
 
 const Disk = struct {
@@ -12,18 +13,8 @@ const Disk = struct {
 
     /// For the threads that start from now on. Null where the kernel does not offer this.
     fn install() ?Disk {
-        const Instruction = extern struct { code: u16, if_true: u8 = 0, if_false: u8 = 0, value: u32 };
-        const load_word, const jump_if_equal, const give = .{ 0x20, 0x15, 0x06 };
-        const filter = [_]Instruction{
-            .{ .code = load_word, .value = @offsetOf(seccomp.data, "nr") },
-            .{ .code = jump_if_equal, .if_false = 1, .value = @intFromEnum(linux.SYS.mkdirat) },
-            .{ .code = give, .value = seccomp.RET.USER_NOTIF },
-            .{ .code = give, .value = seccomp.RET.ALLOW },
-        };
-        const program: extern struct { len: u16, filter: [*]const Instruction } = .{ .len = filter.len, .filter = &filter };
-        _ = linux.prctl(@intFromEnum(linux.PR.SET_NO_NEW_PRIVS), 1, 0, 0, 0);
-        const listener = linux.seccomp(seccomp.SET_MODE_FILTER, seccomp.FILTER_FLAG.NEW_LISTENER, &program);
-        return if (linux.errno(listener) == .SUCCESS) .{ .listener = @intCast(listener) } else null;
+        const filter = filters.onCall(.mkdirat, seccomp.RET.USER_NOTIF);
+        return .{ .listener = filters.install(&filter, seccomp.FILTER_FLAG.NEW_LISTENER) catch return null };
     }
 
     /// The next call that waits, or null if none comes in that time.
