@@ -138,6 +138,22 @@ def test_two_runtimes_are_paired_directly_and_not_through_the_best(records, page
     assert "| a 1.10× faster<br>1.10–1.10 |" in pages()["compare-a--b"]
 
 
+@pytest.mark.parametrize(
+    ("last", "interval"), [(90, "0.90–2.00, borderline |"), (150, "1.50–2.00 |")]
+)
+def test_a_clear_difference_whose_interval_includes_one_says_so(last, interval, records, pages):
+    records.run().timed("a", "s", [100] * 6).timed("b", "s", [200] * 5 + [last])
+    found = pages()
+    assert "a is faster on 1" in found["compare-a--b"]
+    for page in ("compare-a--b", "runtime-b", "scenario-s"):
+        assert f"<br>{interval}" in found[page]
+
+
+def test_a_difference_that_is_too_noisy_to_tell_is_not_borderline(records, pages):
+    records.run().timed("a", "s", [100] * 6).timed("b", "s", [60, 80, 110, 130, 160, 200])
+    assert "<br>0.60–2.00, too noisy to tell |" in pages()["compare-a--b"]
+
+
 def test_each_machine_has_its_own_scorecard(records, pages):
     for cpu, time in (("Old", 300), ("New", 200)):
         records.run(host={"cpu": cpu}).timed("a", "s", [100] * 2).timed("b", "s", [time] * 2)

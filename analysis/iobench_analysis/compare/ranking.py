@@ -20,11 +20,16 @@ class Loss:
     factor: float
     """Below 1 only for a yardstick."""
     ratio: Estimate
-    is_certain: bool
-    """False if it is too noisy to tell whether there is a difference."""
+    rank: Rank
+    """Of the worse of the two."""
     variance: float = 0
     """Of the factor's logarithm."""
     is_paired: bool = True
+
+    @property
+    def is_certain(self) -> bool:
+        """False if it is too noisy to tell whether there is a difference."""
+        return self.rank is not Rank.UNCLEAR
 
 
 @dataclass(eq=False)
@@ -105,11 +110,11 @@ class Ranking:
         if self.best is None:
             return None
         if name == self.best:
-            return Loss(self, name, 1, Estimate(1, None, 0), True)
+            return Loss(self, name, 1, Estimate(1, None, 0), Rank.LEADER)
         best, other = workload.measurements[self.best], workload.measurements[name]
         if (ratio := speed_ratio(best, other, workload.metric)) is None:
             return None
         place = self._ranks.get(name) or rank_of_two(ratio.gap)
         factor = max(ratio.speed.value, 1) if name in self.contestants else ratio.speed.value
-        is_certain, variance = place is not Rank.UNCLEAR, ratio.gap.means[0].variance
-        return Loss(self, name, factor, ratio.speed, is_certain, variance, ratio.paired)
+        variance = ratio.gap.means[0].variance
+        return Loss(self, name, factor, ratio.speed, place, variance, ratio.paired)

@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from iobench_analysis.compare.ranking import Loss
 from iobench_analysis.compare.units import format_interval, format_ratio, format_ratio_interval
 from iobench_analysis.compare.workload import Workload
+from iobench_analysis.stats.intervals import Estimate
+from iobench_analysis.stats.ranks import Rank
+
+BORDERLINE = "borderline"
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,12 @@ def entry(workload: Workload, runtime: str) -> Entry:
 def median(workload: Workload, runtime: str) -> str:
     estimate = workload.estimate(runtime)
     return workload.metric.format(estimate.value) if estimate else ""
+
+
+def ratio_interval(ratio: Estimate, rank: Rank) -> str:
+    """Ranks have a test of their own, which can find a difference that the interval does not."""
+    spans_one = ratio.interval is not None and ratio.interval[0] <= 1 <= ratio.interval[1]
+    return format_ratio_interval(ratio) + f", {BORDERLINE}" * (spans_one and rank is Rank.BEHIND)
 
 
 def factor(loss: Loss) -> str:

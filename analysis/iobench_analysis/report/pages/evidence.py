@@ -7,7 +7,7 @@ from iobench_analysis.compare.metrics import Metric
 from iobench_analysis.compare.ranking import Ranking
 from iobench_analysis.compare.remarks import remarks
 from iobench_analysis.compare.terms import LOSSES
-from iobench_analysis.compare.units import format_params, format_ratio_interval, name_intervals
+from iobench_analysis.compare.units import format_params, name_intervals
 from iobench_analysis.report import links, sentences
 from iobench_analysis.report.content import MOST_COMPARED
 from iobench_analysis.report.document import (
@@ -25,7 +25,7 @@ from iobench_analysis.report.document import (
     Table,
     joined,
 )
-from iobench_analysis.report.entries import entry, factor, median
+from iobench_analysis.report.entries import entry, factor, median, ratio_interval
 from iobench_analysis.report.pages import marks
 from iobench_analysis.report.repeat import placeholder_note, workload_command
 from iobench_analysis.results.text import counted, listing, one_line
@@ -98,7 +98,7 @@ def _loss(ranking: Ranking, name: str) -> Cell:
     loss = ranking.losses.get(name)
     if loss is None or not ranking.finishers or len(ranking.losses) < 2:
         return Cell()
-    notes = [format_ratio_interval(loss.ratio), "not interleaved" * (not loss.is_paired)]
+    notes = [ratio_interval(loss.ratio, loss.rank), "not interleaved" * (not loss.is_paired)]
     return Cell(factor(loss), [joined(notes)])
 
 

@@ -82,7 +82,9 @@ _TOPICS = {
         "number of runtimes, and for having chosen the leader from the same data: on one workload, "
         "the chance of calling an equally fast runtime slower is at most 5%. “Same within 2%” "
         "means that a larger difference from the leader is ruled out. “Too noisy to tell” means "
-        "that the data shows neither that nor a difference."
+        "that the data shows neither that nor a difference. A difference is “borderline” if the "
+        "test finds it although its interval includes 1. The test tolerates a disturbed round, "
+        "which can be one end of the interval."
     ),
     "Equal terms": (
         "A workload is not ranked if one runtime clearly lost more of its cores' time than another "

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from iobench_analysis.compare.overall import Use
 from iobench_analysis.compare.pairs import Difference, Pair, compare_two, wins
 from iobench_analysis.compare.ranking import Ranking
-from iobench_analysis.compare.units import format_ratio, format_ratio_interval
+from iobench_analysis.compare.units import format_ratio
 from iobench_analysis.compare.workload import NOT_RANKED, SAME, UNCLEAR
 from iobench_analysis.report import links
 from iobench_analysis.report.content import MOST_COMPARED, Content
@@ -23,7 +23,7 @@ from iobench_analysis.report.document import (
     Table,
     joined,
 )
-from iobench_analysis.report.entries import median
+from iobench_analysis.report.entries import BORDERLINE, median, ratio_interval
 from iobench_analysis.report.pages import marks
 from iobench_analysis.report.pages.scorecard import machine_heading
 from iobench_analysis.results.text import counted
@@ -38,7 +38,8 @@ _GRID = (
 )
 _TESTS = (
     "Each ratio is of these two alone, paired by round, with its 95% interval. A test of two finds "
-    "smaller differences than a workload's ranks, which are corrected for the number of runtimes."
+    "smaller differences than a workload's ranks, which are corrected for the number of runtimes. "
+    f"A difference is {BORDERLINE} if the test finds it although the interval includes 1."
 )
 
 
@@ -164,7 +165,7 @@ def _table(pair: Pair, differences: list[Difference], *, is_ranked: bool) -> Ite
         ratio = f"{each.better} {format_ratio(each.ratio.value)} {metric.better}"
         doubt = {Rank.SAME: SAME, Rank.UNCLEAR: UNCLEAR}.get(each.rank, "")
         notes = [
-            format_ratio_interval(each.ratio),
+            ratio_interval(each.ratio, each.rank if is_ranked else Rank.UNCLEAR),
             doubt if is_ranked else NOT_RANKED,
             "" if each.is_paired else "not interleaved",
         ]

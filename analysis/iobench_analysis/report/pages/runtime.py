@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from iobench_analysis.compare.history import short_commit
 from iobench_analysis.compare.overall import Use
 from iobench_analysis.compare.ranking import Loss
-from iobench_analysis.compare.units import format_ratio_interval
 from iobench_analysis.report import links
 from iobench_analysis.report.content import Content
 from iobench_analysis.report.document import (
@@ -22,7 +21,7 @@ from iobench_analysis.report.document import (
     Table,
     joined,
 )
-from iobench_analysis.report.entries import factor, median
+from iobench_analysis.report.entries import factor, median, ratio_interval
 from iobench_analysis.report.pages import faults, marks, pairs
 from iobench_analysis.report.pages.scorecard import explained, machine_heading, scorecard
 from iobench_analysis.results.records import RuntimeInfo
@@ -115,7 +114,7 @@ def _loss(loss: Loss, use: Use) -> Row:
     return Row(
         [
             Cell(links.named_workload(loss.ranking), [about]),
-            Cell(factor(loss), [format_ratio_interval(loss.ratio)]),
+            Cell(factor(loss), [ratio_interval(loss.ratio, loss.rank)]),
             Cell(median(workload, loss.runtime)),
             Cell(median(workload, best), [best]),
         ]
