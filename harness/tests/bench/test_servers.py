@@ -5,10 +5,13 @@ import runpy
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
+from iobench.fixtures.client import LoadedWorker
+from iobench.process.worker import Worker
 from iobench_analysis import plots
 
 RUNTIMES = ["threaded", "evented", "evented-epoll", "coro"]
@@ -91,6 +94,22 @@ def test_a_faulty_server_is_blamed_for_what_it_did(bench, faulty, fault, outcome
     ran = bench(chosen, "--runtime", faulty, env={"FAULT": fault})
     assert [sample.outcome for sample in ran.samples] == [outcome] * 3, ran.samples
     assert all(cause in sample.message for sample in ran.samples), ran.samples
+
+
+@pytest.mark.parametrize("worker_first", [False, True])
+def test_a_clients_complaint_counts_whoever_is_heard_first(
+    bench, faulty, monkeypatch, worker_first
+):
+    def replies_before(worker, client):
+        while worker_first and not Worker.replies_before(worker, client):
+            time.sleep(0.01)
+        return worker_first
+
+    monkeypatch.setattr(LoadedWorker, "replies_before", replies_before)
+    chosen = "--scenario idle --param connections=100"
+    (sample,) = bench(chosen, "--runtime", faulty, env={"FAULT": "garbles_sockets"}).samples
+    assert sample.outcome == "wrong"
+    assert "was not the one" in sample.message
 
 
 @pytest.mark.full
