@@ -49,8 +49,7 @@ class Ratio:
         if self.speed.is_range:
             low, high = self.gap.interval(tail_among(2))
             return low <= 0 <= high
-        interval = self.speed.interval
-        return interval is not None and interval[0] <= 1 <= interval[1]
+        return self.speed.includes(1)
 
 
 def speed_ratio(

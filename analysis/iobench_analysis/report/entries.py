@@ -45,8 +45,8 @@ def median(workload: Workload, runtime: str) -> str:
 
 def ratio_interval(ratio: Estimate, rank: Rank) -> str:
     """Ranks have a test of their own, which can find a difference that the interval does not."""
-    spans_one = ratio.interval is not None and ratio.interval[0] <= 1 <= ratio.interval[1]
-    return format_ratio_interval(ratio) + f", {BORDERLINE}" * (spans_one and rank is Rank.BEHIND)
+    is_borderline = rank is Rank.BEHIND and ratio.includes(1)
+    return format_ratio_interval(ratio) + f", {BORDERLINE}" * is_borderline
 
 
 def factor(loss: Loss) -> str:

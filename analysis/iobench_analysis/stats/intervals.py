@@ -31,6 +31,10 @@ class Estimate:
         """Whether `interval` is only the range of the values, and no 95% interval."""
         return self.interval is not None and self.rounds <= RANGE_ROUNDS
 
+    def includes(self, value: float) -> bool:
+        """Whether there is an interval, and `value` lies in it."""
+        return self.interval is not None and self.interval[0] <= value <= self.interval[1]
+
 
 def estimate_median(values: Sequence[float]) -> Estimate:
     """The median of independent values, with its interval.
