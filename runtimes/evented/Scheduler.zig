@@ -51,7 +51,9 @@ pub fn init(scheduler: *Scheduler, gpa: std.mem.Allocator, options: Runtime.Opti
     };
     errdefer scheduler.deinit();
     try scheduler.services.inspect(options.diagnostics, slots.len);
-    try scheduler.addWorker(if (adopts) Worker.adoptCaller else Worker.startThread, options.backend);
+    // Only a signal can relieve a ring whose thread is kept, and a signal interrupts file calls.
+    const first_backend = if (options.backend == .auto and threads > 1) .epoll else options.backend;
+    try scheduler.addWorker(if (adopts) Worker.adoptCaller else Worker.startThread, first_backend);
     // The others get the backend that the first one got.
     const backend: Loop.Options.Choice = if (slots[0].station.loop.backend() == .epoll) .epoll else .io_uring;
     for (1..scheduler.roster.dutyEnd()) |_| try scheduler.hire(backend);

@@ -122,8 +122,13 @@ inline fn transferAtOnce(fd: linux.fd_t, buffers: anytype, offset: i64) usize {
 /// With the older calls, because some emulators and sandboxes lack `preadv2` and `pwritev2`.
 inline fn transfer(fd: linux.fd_t, buffers: anytype, offset: i64) usize {
     const writes = comptime isWrite(@TypeOf(buffers));
-    if (offset == streaming) return (if (writes) linux.writev else linux.readv)(fd, buffers.ptr, buffers.len);
-    return (if (writes) linux.pwritev else linux.preadv)(fd, buffers.ptr, buffers.len, offset);
+    while (true) {
+        const returned = if (offset == streaming)
+            (if (writes) linux.writev else linux.readv)(fd, buffers.ptr, buffers.len)
+        else
+            (if (writes) linux.pwritev else linux.preadv)(fd, buffers.ptr, buffers.len, offset);
+        if (linux.errno(returned) != .INTR) return returned;
+    }
 }
 
 fn isWrite(comptime Buffers: type) bool {
