@@ -7,6 +7,8 @@ pub fn run(job: iobench.Job) !void {
     const rt = try evented.Runtime.init(job.gpa, .{
         .environ = job.environ,
         .threads = job.threads,
+        // As by default on a machine with that many cores. A bare `threads = 1` would have none.
+        .spare_threads = evented.Runtime.spare_threads_default,
         .backend = .auto,
     });
     defer rt.deinit();

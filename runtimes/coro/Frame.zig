@@ -203,6 +203,8 @@ pub fn join(frame: *Frame) void {
     std.debug.assert(frame.awaiter == null);
     const awaiter = waiter(frame.executor);
     frame.awaiter = awaiter;
+    awaiter.task.joins = frame;
+    defer awaiter.task.joins = null;
     if (awaiter.awaitSignal(true)) return;
     frame.requestCancel();
     _ = awaiter.awaitSignal(false);

@@ -47,6 +47,7 @@ pub fn RuntimeOn(comptime Loop: type) type {
         /// Once every coroutine has been awaited, canceled or abandoned. Safe builds list those
         /// that have not, and panic.
         pub fn deinit(runtime: *Runtime) void {
+            if (!runtime.scheduler.services.mayEnd(&runtime.scheduler)) return;
             if (std.debug.runtime_safety and runtime.executor().unfinished.first != null) {
                 var buffer: [1024]u8 = undefined;
                 var report: std.Io.Writer = .fixed(&buffer);

@@ -1,5 +1,6 @@
 const std = @import("std");
 const fiber = @import("fiber");
+const Timer = @import("loop").Timer;
 const shared = @import("io");
 const Task = shared.Task;
 const Executor = @import("Executor.zig");
@@ -20,7 +21,8 @@ pub fn Scheduler(comptime Loop: type) type {
         executor: Executor,
         events: Station(Loop),
         stack_pool: fiber.StackPool,
-        stacks: shared.ThreadStacks(Loop),
+        upkeep: shared.Upkeep(Loop),
+        loop_options: Loop.Options,
         block_cache: shared.BlockCache = shared.blockCache(Frame),
         inbox: shared.Inbox = .{},
         resident: shared.Resident,
@@ -34,6 +36,7 @@ pub fn Scheduler(comptime Loop: type) type {
         const Self = @This();
 
         pub const Fiber = Frame;
+        pub const batches_sockets = true;
 
         const driver: Executor.Driver = .{ .poll = poll, .launch = launch };
         const hooks: shared.Resident.Hooks = .{ .turn = turn, .running = runningTask, .role = .{ .lodger = runsCaller } };
@@ -45,7 +48,8 @@ pub fn Scheduler(comptime Loop: type) type {
                 .executor = undefined,
                 .events = .{ .loop = event_loop },
                 .stack_pool = .init(gpa, options.stacks),
-                .stacks = .init(&scheduler.stack_pool, &scheduler.events.loop),
+                .upkeep = .init(&scheduler.stack_pool, &scheduler.services.pool, &scheduler.events.loop),
+                .loop_options = options.loop,
                 .resident = .{ .services = &scheduler.services, .hooks = &hooks, .inbox = &scheduler.inbox },
                 .owner = &thread_mark,
                 .host = shared.Resident.hostTask(),
@@ -69,7 +73,7 @@ pub fn Scheduler(comptime Loop: type) type {
             scheduler.services.deinit();
             scheduler.events.loop.deinit();
             scheduler.block_cache.deinit(scheduler.services.gpa);
-            scheduler.stacks.deinit();
+            scheduler.upkeep.deinit();
             scheduler.stack_pool.deinit();
         }
 
@@ -79,7 +83,9 @@ pub fn Scheduler(comptime Loop: type) type {
 
         pub fn current(scheduler: *Self, _: *shared.Resident) *Task {
             const task = &Frame.waiter(&scheduler.executor).task;
-            if (task.owner == null) task.owner = &scheduler.services;
+            if (task.owner != null) return task;
+            task.owner = &scheduler.services;
+            if (!Frame.of(task).isOutside()) scheduler.services.has_tasks.store(true, .release);
             return task;
         }
 
@@ -99,9 +105,46 @@ pub fn Scheduler(comptime Loop: type) type {
             return named and (shared.Resident.hostTask() orelse return true) == scheduler.host;
         }
 
-        pub fn station(scheduler: *Self) *Station(Loop) {
+        pub fn startTimer(scheduler: *Self, _: *Task, timer: *Timer) *Station(Loop) {
+            scheduler.events.loop.startTimer(timer);
             return &scheduler.events;
         }
+
+        pub fn submit(scheduler: *Self, _: *Task, legs: []shared.Flight.Leg) *Station(Loop) {
+            return scheduler.submitToDisk(legs);
+        }
+
+        pub fn submitToDisk(scheduler: *Self, legs: []shared.Flight.Leg) *Station(Loop) {
+            for (legs) |*leg| scheduler.events.loop.submit(&leg.completion);
+            return &scheduler.events;
+        }
+
+        pub fn transfersFiles(scheduler: *Self) bool {
+            return scheduler.events.loop.transfersFiles();
+        }
+
+        pub fn scheduleUpkeep(scheduler: *Self, _: *Task) void {
+            scheduler.upkeep.schedule();
+        }
+
+        /// The old loop is the parent's too, so it is not ended.
+        pub fn reopen(scheduler: *Self) !void {
+            if (@hasDecl(Loop, "abandon")) scheduler.events.loop.abandon();
+            scheduler.events.loop = try .init(scheduler.services.gpa, scheduler.loop_options);
+            scheduler.resident.thread = std.os.linux.gettid();
+        }
+
+        // There is no other thread to run the tasks on, or to interrupt a call in place.
+
+        pub fn relieves(_: *Self) bool {
+            return false;
+        }
+
+        pub fn stepAside(_: *Self, _: *Task) bool {
+            return false;
+        }
+
+        pub fn noteCancel(_: *Self) void {}
 
         pub fn blocks(scheduler: *Self) ?*shared.BlockCache {
             return if (scheduler.isOwner()) &scheduler.block_cache else null;
@@ -112,10 +155,16 @@ pub fn Scheduler(comptime Loop: type) type {
             return scheduler.crowded;
         }
 
-        pub fn isAlone(scheduler: *Self) bool {
+        /// A task that merely waits does not leave the caller alone, since any thread may wake it.
+        pub fn isAlone(scheduler: *Self, task: *Task) bool {
+            const executor = &scheduler.executor;
             const shares_thread = shared.Resident.first() != &scheduler.resident or scheduler.resident.next != null;
-            const has_tasks = scheduler.crowded or !scheduler.executor.isIdle() or !scheduler.inbox.isEmpty();
-            return !shares_thread and !has_tasks and scheduler.events.waiter_count == 0;
+            if (shares_thread or scheduler.unstarted_count != 0 or !executor.isIdle() or !scheduler.inbox.isEmpty()) return false;
+            const frame: *Frame = .of(task);
+            if (frame.isOutside()) return executor.unfinished.first == null;
+            if (executor.unfinished.first != executor.unfinished.last) return false;
+            if (task.closure) |closure| return closure.isJoinedBy(&executor.outside.task);
+            return executor.outside.task.joins == @as(*const anyopaque, frame);
         }
 
         pub fn backlog(scheduler: *Self) usize {
@@ -127,7 +176,8 @@ pub fn Scheduler(comptime Loop: type) type {
         }
 
         pub fn prepare(scheduler: *Self, frame: *Frame) error{OutOfMemory}!*Task {
-            const stack = try if (scheduler.isOwner()) scheduler.stacks.cache.reserve() else scheduler.stack_pool.acquire();
+            const stack = try if (scheduler.isOwner()) scheduler.upkeep.stacks.reserve() else scheduler.stack_pool.acquire();
+            scheduler.services.has_tasks.store(true, .release);
             frame.* = .{ .status = .queued, .stack = stack.memory(), .pooled = stack };
             return &frame.task;
         }
@@ -152,8 +202,6 @@ pub fn Scheduler(comptime Loop: type) type {
             Frame.of(task).park(awaited);
         }
 
-        pub fn willSleep(_: *Self, _: *Task) void {}
-
         pub fn yield(scheduler: *Self, task: *Task) void {
             const frame: *Frame = .of(task);
             // A job has no stack of its own to leave.
@@ -166,6 +214,7 @@ pub fn Scheduler(comptime Loop: type) type {
 
         fn poll(executor: *Executor, idle: bool) void {
             const scheduler: *Self = @alignCast(@fieldParentPtr("executor", executor));
+            scheduler.services.checkLineage(scheduler);
             scheduler.resident.countTurn();
             scheduler.parks_until_poll -|= 1;
             if (idle or scheduler.parks_until_poll == 0) {
@@ -189,6 +238,7 @@ pub fn Scheduler(comptime Loop: type) type {
         /// While the thread waits in another runtime.
         fn turn(resident: *shared.Resident) bool {
             const scheduler: *Self = @alignCast(@fieldParentPtr("resident", resident));
+            scheduler.services.checkLineage(scheduler);
             resident.countTurn();
             scheduler.events.loop.run(0);
             scheduler.admitArrivals();
@@ -204,7 +254,7 @@ pub fn Scheduler(comptime Loop: type) type {
         fn launch(executor: *Executor, frame: *Frame) void {
             const scheduler: *Self = @alignCast(@fieldParentPtr("executor", executor));
             scheduler.unstarted_count -= 1;
-            frame.pooled = scheduler.stacks.cache.start(frame.pooled.?);
+            frame.pooled = scheduler.upkeep.stacks.start(frame.pooled.?);
             frame.stack = frame.pooled.?.memory();
             frame.context = .init(frame.stack, runSpawned, frame);
             executor.attach(frame);
@@ -218,8 +268,9 @@ pub fn Scheduler(comptime Loop: type) type {
 
         fn retire(frame: *Frame) ?*Frame {
             const scheduler: *Self = @alignCast(@fieldParentPtr("executor", frame.executor.?));
+            scheduler.services.checkLineage(scheduler);
             scheduler.resident.countTurn();
-            scheduler.stacks.release(frame.pooled.?);
+            scheduler.upkeep.release(frame.pooled.?);
             shared.retire(scheduler, &frame.task);
             return null;
         }

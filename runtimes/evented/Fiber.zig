@@ -11,8 +11,6 @@ context: fiber.Context = undefined,
 stack: ?fiber.StackPool.Stack,
 /// Where it runs or last ran. Null until it starts.
 worker: ?*Worker = null,
-/// While it is in a worker's pinned queue: the place in the run queue that it waits behind.
-turn: u32 = 0,
 
 pub fn of(task: *Task) *Fiber {
     return @fieldParentPtr("task", task);

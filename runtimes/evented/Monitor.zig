@@ -1,36 +1,48 @@
-//! A thread that relieves workers whose task keeps the thread, in a computation or a system call.
+//! A thread that takes a core from a worker that one task *keeps*, in a computation or in a system
+//! call, and gives it to a spare. It also interrupts calls in place whose task has been canceled.
 //!
-//! On each tick it marks every worker that is awake as overdue. A worker looks at its station when
-//! it finds that mark between two tasks, and clears it. So a mark that lasts a tick means that one
-//! task *keeps* the worker. The monitor then serves that station, passes the queued tasks on, and
-//! puts a spare worker on duty.
-//!
-//! It sleeps while nothing waits behind a running task. It stores `asleep` and then looks; a worker
-//! publishes what waits and then reads `asleep`. All of that is sequentially consistent, so one of
-//! them sees the other. `models/relief.pml` checks this.
+//! It sleeps while all cores do. It stores `asleep` and then looks at them; a worker wakes a core
+//! and then reads `asleep`. All of that is sequentially consistent, so one of them sees the other.
+//! `models/handoff.pml` checks this.
 
 const std = @import("std");
 const linux = std.os.linux;
 const clock = @import("loop").clock;
+const shared = @import("io");
+const Core = @import("Core.zig");
+const Crew = @import("Crew.zig");
+const cpus = @import("cpus.zig");
 const Scheduler = @import("Scheduler.zig");
 const Worker = @import("Worker.zig");
 const Monitor = @This();
 
 /// A futex word.
 state: std.atomic.Value(State) = .init(.ticking),
+/// Whether a task may be in a call that has been canceled. Part of the same handshake, and of `Gate`'s.
+has_cancels: std.atomic.Value(bool) = .init(false),
 thread: ?std.Thread = null,
-/// For how many ticks tasks have waited with every worker on duty kept.
-starved_ticks: u32 = 0,
 
 const State = enum(u32) { ticking, asleep, stopping };
 
-const tick_ns = 3 * std.time.ns_per_ms;
-/// Long enough for a thread that is running to take a signal.
-const signal_ns = 200 * std.time.ns_per_us;
-/// A new thread is dear, and a worker that the kernel has merely descheduled also looks kept.
-const ticks_before_hiring = 20;
+/// What the monitor saw of a core when it first found the present turn there.
+pub const Watch = struct {
+    holder: ?*Worker = null,
+    turn_count: u32 = 0,
+    cpu_ns: u64 = 0,
+};
+
+const tick_ns = 2 * std.time.ns_per_ms;
+/// While a turn lasts.
+const close_tick_ns = 500 * std.time.ns_per_us;
+/// After a hand-off, since the next task in the queue often blocks too. It doubles from there.
+const quick_tick_ns = 25 * std.time.ns_per_us;
+/// A thread that has not blocked loses its core after this much CPU time. Time on the clock would
+/// also count while others have the CPU, and each hand-off would then cause more of them.
+const compute_limit_ns = 1500 * std.time.ns_per_us;
 
 pub fn start(monitor: *Monitor) error{SystemResources}!void {
+    const shield: shared.signals.Shield = .raise();
+    defer shield.lower();
     monitor.thread = std.Thread.spawn(.{}, run, .{monitor}) catch return error.SystemResources;
 }
 
@@ -41,78 +53,69 @@ pub fn stop(monitor: *Monitor) void {
     thread.join();
 }
 
-pub inline fn isAsleep(monitor: *const Monitor) bool {
-    return monitor.state.load(.seq_cst) == .asleep;
-}
-
 /// From any thread.
-pub noinline fn alert(monitor: *Monitor) void {
+pub inline fn alert(monitor: *Monitor) void {
+    if (monitor.state.load(.seq_cst) != .asleep) return;
     if (monitor.state.cmpxchgStrong(.asleep, .ticking, .seq_cst, .seq_cst) == null) monitor.wakeThread();
 }
 
-fn wakeThread(monitor: *Monitor) void {
+/// From any thread, after it has posted a cancel.
+pub fn noteCancel(monitor: *Monitor) void {
+    if (!monitor.has_cancels.load(.seq_cst)) monitor.has_cancels.store(true, .seq_cst);
+    monitor.alert();
+}
+
+noinline fn wakeThread(monitor: *Monitor) void {
     _ = linux.futex_3arg(&monitor.state, .{ .cmd = .WAKE, .private = true }, 1);
 }
 
-/// Waits while the state is `expected`, and for the whole of `limit_ns` in spite of signals.
 fn pause(monitor: *Monitor, expected: State, limit_ns: ?u64) void {
-    const end_ns = clock.nowNs() + (limit_ns orelse 0);
-    while (monitor.state.load(.seq_cst) == expected) {
-        const left = if (limit_ns == null) null else &clock.timespec(end_ns -| clock.nowNs());
-        const returned = linux.futex_4arg(&monitor.state, .{ .cmd = .WAIT, .private = true }, @intFromEnum(expected), left);
-        if (linux.errno(returned) == .TIMEDOUT) return;
-    }
+    const limit = if (limit_ns) |ns| &clock.timespec(ns) else null;
+    _ = linux.futex_4arg(&monitor.state, .{ .cmd = .WAIT, .private = true }, @intFromEnum(expected), limit);
 }
 
 fn run(monitor: *Monitor) void {
+    shared.signals.markOwnThread();
     const scheduler: *Scheduler = @alignCast(@fieldParentPtr("monitor", monitor));
+    var pause_ns: u64 = tick_ns;
     while (monitor.state.load(.seq_cst) != .stopping) {
-        monitor.tick(scheduler);
-        monitor.pause(.ticking, tick_ns);
-        if (isNeeded(scheduler) or monitor.state.cmpxchgStrong(.ticking, .asleep, .seq_cst, .seq_cst) != null) continue;
-        if (isNeeded(scheduler)) monitor.alert() else monitor.pause(.asleep, null);
+        if (monitor.has_cancels.swap(false, .seq_cst) and scheduler.crew.interruptCanceled()) monitor.has_cancels.store(true, .seq_cst);
+        var has_worked = false;
+        pause_ns = @min(2 * pause_ns, tick_ns);
+        for (scheduler.usedCores()) |*core| switch (inspect(core)) {
+            .idle => {},
+            .working => has_worked = true,
+            .lasting => pause_ns = @min(pause_ns, close_tick_ns),
+            .relieved => pause_ns = quick_tick_ns,
+        };
+        // A core that has just worked will probably do so again, and waking this thread costs more than a tick.
+        if (has_worked or monitor.isNeeded(scheduler) or monitor.state.cmpxchgStrong(.ticking, .asleep, .seq_cst, .seq_cst) != null) {
+            monitor.pause(.ticking, pause_ns);
+        } else if (monitor.isNeeded(scheduler)) monitor.alert() else while (monitor.state.load(.seq_cst) == .asleep) monitor.pause(.asleep, null);
     }
 }
 
-fn isNeeded(scheduler: *Scheduler) bool {
-    for (scheduler.workers()) |worker| if (!worker.inbox.isAsleep() and !worker.station.isEmpty()) return true;
-    return scheduler.hasLooseWork();
+fn isNeeded(monitor: *Monitor, scheduler: *Scheduler) bool {
+    for (scheduler.usedCores()) |*core| if (core.holderNow() != null and !core.station.is_asleep.load(.seq_cst)) return true;
+    return monitor.has_cancels.load(.seq_cst);
 }
 
-fn tick(monitor: *Monitor, scheduler: *Scheduler) void {
-    var interrupted = false;
-    for (scheduler.workers()) |worker| {
-        // Monotonic: the mark carries no data, and relieving a worker by mistake does no harm.
-        worker.is_kept = !worker.inbox.isAsleep() and worker.overdue.swap(true, .monotonic);
-        if (!worker.is_kept) continue;
-        worker.passTasksOn();
-        if (worker.station.relieve() == .needs_own_thread) interrupted = worker.resident.interrupt(.{ .exchange = true }) or interrupted;
+/// Its reads are only hints: taking a core by mistake costs time, and does no other harm.
+fn inspect(core: *Core) enum { idle, working, lasting, relieved } {
+    const holder = core.holderNow() orelse return .idle;
+    const turn_count = holder.resident.turn_count.load(.monotonic);
+    const thread = holder.resident.thread;
+    if (holder != core.watch.holder or turn_count != core.watch.turn_count) {
+        core.watch = .{ .holder = holder, .turn_count = turn_count, .cpu_ns = cpus.usedNs(thread) };
+        core.is_overdue.store(true, .monotonic);
+        return .working;
     }
-    if (interrupted) {
-        monitor.pause(.ticking, signal_ns);
-        for (scheduler.workers()) |worker| _ = worker.is_kept and worker.station.relieve() == .served;
-    }
-    monitor.staff(scheduler);
-}
-
-/// Spares come on duty only for tasks that wait, and go off duty as soon as they are not needed.
-fn staff(monitor: *Monitor, scheduler: *Scheduler) void {
-    const roster = &scheduler.roster;
-    var kept_count: usize = 0;
-    var free_count: usize = 0;
-    for (scheduler.workers()) |worker| {
-        if (free_count == roster.threads) break;
-        if (worker.index == 0 and !roster.isOnDuty(0)) continue;
-        if (worker.is_kept) kept_count += 1 else free_count += 1;
-    }
-    const has_work = scheduler.hasLooseWork();
-    const before = roster.kept_count.load(.monotonic);
-    if (has_work or kept_count < before) roster.kept_count.store(kept_count, .monotonic);
-    if (has_work and kept_count > before) scheduler.wakeSpares();
-
-    monitor.starved_ticks = if (has_work and free_count == 0) monitor.starved_ticks + 1 else 0;
-    if (monitor.starved_ticks < ticks_before_hiring) return;
-    monitor.starved_ticks = 0;
-    // On epoll, since a ring may be refused, and would need a signal to be relieved.
-    scheduler.hire(.epoll) catch {};
+    if (holder.inbox.isAsleep()) return .idle;
+    const is_kept = cpus.usedNs(thread) -| core.watch.cpu_ns >= compute_limit_ns or cpus.isBlocked(thread);
+    if (!is_kept or core.isHolderInside()) return .lasting;
+    const spare = core.scheduler.crew.hire() orelse return .working;
+    const is_taken = holder.resident.turn_count.load(.monotonic) == turn_count and core.take(holder, spare);
+    if (is_taken) core.is_overdue.store(true, .monotonic);
+    Crew.serve(spare, if (is_taken) core else null);
+    return .relieved;
 }

@@ -1,6 +1,5 @@
-//! The thread that calls `init` becomes the first of the runtime's threads, and its caller a task
-//! that stays there. That thread can run other tasks only while the caller is inside `io`.
-//! If the thread already has a runtime, this one starts all its threads itself.
+//! The caller of `init` becomes a task that stays on its thread. The runtime starts no thread before
+//! the first other task. If the thread already has a runtime, this one runs only on threads of its own.
 
 const std = @import("std");
 const StackPool = @import("fiber").StackPool;
@@ -13,19 +12,24 @@ scheduler: Scheduler,
 
 pub const Diagnostics = shared.Inspector.Options;
 
+pub const spare_threads_default = 4096;
+
 pub const Options = struct {
     /// Searched for `PATH`, and inherited by child processes.
     environ: std.process.Environ = .empty,
-    /// Threads that run tasks, the caller's included. Null is one for each CPU. With two or more, a
-    /// spare thread takes the place of each that a task keeps.
+    /// How many threads run tasks at once. Null is one for each CPU that the process can keep busy.
     threads: ?u16 = null,
-    /// `auto` takes epoll where io_uring is missing or forbidden, or some thread cannot get a ring.
+    /// How many more may take the place of those that a task keeps. Null is `spare_threads_default`,
+    /// but none if `threads` is 1, so that tasks then never overlap.
+    spare_threads: ?u16 = null,
+    /// Whether transfers that wait for a disk use io_uring. `auto` does where the kernel allows it.
+    /// Sockets always wait in epoll.
     backend: Loop.Options.Choice = .auto,
     /// The size and the guard of each task's stack.
     stacks: StackPool.Options = .{},
     /// How many calls that the kernel can only block on may run at once.
     blocking_threads: u16 = shared.Services.blocking_threads_default,
-    /// `pool` makes each file call far slower, and keeps a slow disk from holding up other tasks.
+    /// `pool` makes each file call far slower, and lets a cancel interrupt every one.
     file_calls: shared.Services.FileCalls = .in_place,
     /// Set it, to `.{}` at least, for `dumpTasks` and for reports of stalls.
     diagnostics: ?Diagnostics = null,
@@ -39,19 +43,14 @@ pub const InitError = Loop.InitError || shared.Inspector.InitError;
 pub fn init(gpa: std.mem.Allocator, options: Options) InitError!*Runtime {
     const runtime = try gpa.create(Runtime);
     errdefer gpa.destroy(runtime);
-    runtime.scheduler.init(gpa, options) catch |err| {
-        // The first thread may get a ring and a later one none, as under a low memlock limit.
-        if (options.backend != .auto or err == error.OutOfMemory or err == error.InvalidDumpSignal) return err;
-        var on_epoll = options;
-        on_epoll.backend = .epoll;
-        try runtime.scheduler.init(gpa, on_epoll);
-    };
+    try runtime.scheduler.init(gpa, options);
     return runtime;
 }
 
 /// For the caller of `init`, once every task has been awaited or canceled and no other thread
 /// will use `io` again.
 pub fn deinit(runtime: *Runtime) void {
+    if (!runtime.scheduler.services.mayEnd(&runtime.scheduler)) return;
     const gpa = runtime.scheduler.services.gpa;
     runtime.scheduler.deinit();
     gpa.destroy(runtime);
@@ -69,9 +68,9 @@ pub fn dumpTasks(runtime: *Runtime, writer: *std.Io.Writer) shared.Inspector.Dum
 }
 
 pub fn backend(runtime: *const Runtime) Backend {
-    return runtime.scheduler.slots[0].station.loop.backend();
+    return if (runtime.scheduler.disk.isAvailable()) .io_uring else .epoll;
 }
 
 pub fn threads(runtime: *const Runtime) u16 {
-    return @intCast(runtime.scheduler.roster.threads);
+    return @intCast(runtime.scheduler.cores.len);
 }

@@ -1,112 +1,78 @@
-//! One thread: its loop, its queues, and the cycle that runs tasks from them.
+//! One thread, and the cycle in which it runs the tasks of the `Core` that it holds.
 //!
 //! A task that waits switches straight to the next runnable one, and to the worker's own context
 //! only when there is none or the loop is due. Whichever goes on then *settles* the task that
 //! left: only there, off its stack, is it parked, so no other thread can run it too soon.
+//!
+//! A *pinned* task, such as the caller of `init`, cannot leave its thread, so that thread is
+//! *reserved*: it runs no task that the pinned one would have to wait behind. The core goes to
+//! where its next task may run: from a reserved thread to a spare, and back for the pinned task.
 
 const std = @import("std");
 const assert = std.debug.assert;
 const fiber = @import("fiber");
-const loops = @import("loop");
+const Fifo = @import("loop").Fifo;
 const shared = @import("io");
 const Task = shared.Task;
+const Core = @import("Core.zig");
+const Crew = @import("Crew.zig");
 const Fiber = @import("Fiber.zig");
 const idle = @import("idle.zig");
-const Idlers = @import("Idlers.zig");
-const Roster = @import("Roster.zig");
-const RunQueue = @import("RunQueue.zig");
-const Runtime = @import("Runtime.zig");
 const Scheduler = @import("Scheduler.zig");
-const SharedQueue = @import("SharedQueue.zig");
-const Station = @import("Station.zig");
 const Worker = @This();
 
-// Other threads use these, and `station`.
-queue: RunQueue align(std.atomic.cache_line) = .{},
-/// Tasks that the station woke. They go first, so that under a backlog timers are punctual, and a
-/// conversation goes on while its memory is still in the CPU's cache.
-prompt: RunQueue align(std.atomic.cache_line) = .{},
-/// Pinned tasks that another thread woke.
-inbox: shared.Inbox = .{},
-seat: Idlers.Seat = .{},
-scheduler: *Scheduler,
-index: usize,
-/// The monitor's.
-is_kept: bool = false,
+// Other threads use these.
+member: Crew.Member align(std.atomic.cache_line) = .{},
+/// Pinned tasks that woke while this worker was at work.
+inbox: shared.Inbox = .{ .asleep = .init(true) },
+/// Stored before `inbox.asleep`, which publishes it.
+slept_in: std.atomic.Value(?*Core) = .init(null),
+/// Null until it first starts, and for the thread that called `init`.
+thread: ?fiber.Thread = null,
 
-station: Station align(std.atomic.cache_line) = undefined,
-/// Set by the monitor, and cleared with each look at the station.
-overdue: std.atomic.Value(bool) = .init(false),
-/// Whether the runtime has other workers.
-has_peers: bool,
-/// What the roster said last.
-on_duty: bool,
-pace: Roster.Pace = .{},
-/// Runnable tasks that may not be stolen.
-pinned: loops.Fifo(Task) = .{},
-stacks: shared.ThreadStacks(loops.Loop),
-blocks: shared.BlockCache = shared.blockCache(Fiber),
+scheduler: *Scheduler align(std.atomic.cache_line),
+resident: shared.Resident,
+/// While `phase` is `task`, the monitor may have taken it: see `enter`.
+core: ?*Core = null,
+phase: Phase = .scheduler,
 context: fiber.Context = undefined,
 running: ?*Fiber = null,
-/// The task that ran last, if it left to wait. Apart from `departure` because it is the hot case.
-parking: ?*Task = null,
-parking_for: Task.Events = .{},
-/// What is left to do for the task that ran last, if it left for another reason.
 departure: Departure = .none,
-runs_until_poll: u8 = runs_per_poll,
-is_in_station: bool = false,
-/// False if the prompt queues were empty at the last look.
-may_have_prompt: bool = false,
-prompt_streak: u8 = 0,
-/// Tasks were queued between two runs, and no sleeper has been called for them.
-unannounced: bool = false,
-resident: shared.Resident,
-home: union(enum) {
-    thread: std.Thread,
-    /// The caller's thread keeps its stack for the caller, so the cycle gets one from the pool.
-    borrowed: struct { stack: fiber.StackPool.Stack, signal_stack: fiber.overflow.SignalStack },
-} = undefined,
+/// Taken from the inbox.
+pinned: Fifo(Task) = .{},
+blocks: shared.BlockCache = shared.blockCache(Fiber),
 
+const Phase = enum {
+    /// Outside the core.
+    task,
+    /// Inside the core, if it has one.
+    scheduler,
+    /// The same, and the tasks that it wakes are prompt.
+    waking,
+};
+
+/// What is left to do for the task that ran last.
 const Departure = union(enum) {
     none,
+    park: struct { task: *Task, awaited: Task.Events },
     yield: *Task,
     end: fiber.StackPool.Stack,
 };
 
-/// Busy workers still look at timers and I/O this often.
-const runs_per_poll = 61;
-/// After this many prompt tasks in a row, another task gets a turn.
-const prompt_streak_max = 15;
+const hooks: shared.Resident.Hooks = .{ .turn = turn, .running = runningTask, .role = .host };
 
-const hooks: shared.Resident.Hooks = .{ .turn = turn, .exchange = exchange, .running = runningTask, .role = .host };
-
-var overflow_detector: fiber.overflow.Detector = .{
-    .overflowedSize = overflowedSize,
-    .remedy = "raise `stacks.size` in evented.Runtime.Options",
-};
-
-pub fn init(worker: *Worker, scheduler: *Scheduler, index: usize) void {
+pub fn init(worker: *Worker, scheduler: *Scheduler) void {
     worker.* = .{
         .scheduler = scheduler,
-        .index = index,
-        .has_peers = scheduler.roster.threads > 1,
-        .on_duty = scheduler.roster.isOnDuty(index),
-        .stacks = .init(&scheduler.stacks, &worker.station.loop),
         .resident = .{ .services = &scheduler.services, .hooks = &hooks, .inbox = &worker.inbox },
     };
 }
 
-/// On the thread that made the runtime, after `joinThread`.
+/// After its thread has been joined.
 pub fn deinit(worker: *Worker) void {
-    if (worker.home == .borrowed) {
-        worker.resident.moveOut();
-        worker.home.borrowed.signal_stack.deinit();
-        worker.scheduler.stacks.release(worker.home.borrowed.stack);
-    }
-    assert(worker.queuedCount() == 0 and worker.pinned.isEmpty()); // Every task has been awaited.
-    worker.stacks.deinit();
+    assert(worker.pinned.isEmpty() and worker.inbox.isEmpty()); // Every task has been awaited.
     worker.blocks.deinit(worker.scheduler.services.gpa);
-    worker.station.loop.deinit();
+    if (worker.thread) |*thread| thread.deinit();
 }
 
 /// The calling thread's worker.
@@ -119,211 +85,305 @@ pub fn of(resident: *shared.Resident) *Worker {
     return @alignCast(@fieldParentPtr("resident", resident));
 }
 
-pub fn adoptCaller(worker: *Worker, backend: loops.Loop.Options.Choice) Runtime.InitError!void {
-    try worker.makeLoop(backend);
-    errdefer worker.station.loop.deinit();
-    const stack = try worker.scheduler.stacks.acquire();
-    worker.home = .{ .borrowed = .{ .stack = stack, .signal_stack = .init() } };
-    worker.context = .init(stack.memory(), enterBorrowed, worker);
-    worker.running = &worker.scheduler.main;
-    worker.scheduler.main.worker = worker;
-    worker.resident.moveIn();
-    worker.scheduler.publish(worker);
-}
-
-fn enterBorrowed(argument: *anyopaque) callconv(.c) noreturn {
-    const worker: *Worker = @ptrCast(@alignCast(argument));
-    worker.cycle();
-    unreachable; // The runtime stops only while its caller is the running task.
-}
-
-/// Returns once the thread has its loop, which io_uring wants made by the thread that uses it.
-pub fn startThread(worker: *Worker, backend: loops.Loop.Options.Choice) Runtime.InitError!void {
-    const Start = struct {
-        outcome: loops.Loop.InitError!void = {},
-        reported: std.Io.Event = .unset,
-
-        fn settleIn(start: *@This(), self: *Worker, choice: loops.Loop.Options.Choice) bool {
-            defer start.reported.set(self.scheduler.services.threaded.io());
-            start.outcome = self.makeLoop(choice);
-            start.outcome catch return false;
-            self.resident.moveIn();
-            self.scheduler.publish(self);
-            return true;
-        }
-
-        fn run(start: *@This(), self: *Worker, choice: loops.Loop.Options.Choice) void {
-            if (!start.settleIn(self, choice)) return;
-            shared.Resident.allowInterrupts();
-            const signal_stack: fiber.overflow.SignalStack = .init();
-            defer signal_stack.deinit();
-            self.cycle();
+/// Makes the calling thread this worker's, with `caller` as the task that runs there. That keeps
+/// the thread's own stack, so the cycle gets `stack`.
+pub fn adopt(worker: *Worker, caller: *Fiber, core: *Core, stack: []u8) void {
+    const Cycle = struct {
+        fn enter(argument: *anyopaque) callconv(.c) noreturn {
+            @as(*Worker, @ptrCast(@alignCast(argument))).cycle();
+            unreachable; // The runtime stops only while its caller is the running task.
         }
     };
-    var start: Start = .{};
-    const thread = std.Thread.spawn(.{}, Start.run, .{ &start, worker, backend }) catch return error.SystemResources;
-    start.reported.waitUncancelable(worker.scheduler.services.threaded.io());
-    errdefer thread.join();
-    try start.outcome;
-    worker.home = .{ .thread = thread };
+    worker.context = .init(stack, Cycle.enter, worker);
+    worker.running = caller;
+    caller.worker = worker;
+    worker.core = core;
+    core.give(worker);
+    worker.moveIn();
+    worker.leave();
 }
 
-pub fn joinThread(worker: *Worker) void {
-    if (worker.home != .thread) return;
-    worker.station.loop.wake();
-    worker.home.thread.join();
+/// Starts a thread for a claimed worker.
+pub fn start(worker: *Worker) error{SystemResources}!void {
+    if (worker.thread == null) worker.thread = try .init();
+    const shield: shared.signals.Shield = .raise();
+    defer shield.lower();
+    try worker.thread.?.start(runThread, worker);
 }
 
-fn makeLoop(worker: *Worker, backend: loops.Loop.Options.Choice) loops.Loop.InitError!void {
-    worker.station = .{ .loop = try .init(worker.scheduler.services.gpa, .{ .backend = backend }) };
-    overflow_detector.install();
-}
-
-/// For this worker's thread.
-pub fn enqueue(worker: *Worker, task: *Task) void {
+fn runThread(argument: *anyopaque) void {
+    const worker: *Worker = @ptrCast(@alignCast(argument));
     const scheduler = worker.scheduler;
-    assert(task.owner == &scheduler.services);
-    task.assertOwned();
-    if (task.pins != 0) {
-        const owner = Fiber.of(task).worker.?;
-        return if (owner == worker) worker.enqueuePinned(task) else owner.send(task);
-    }
-    if (worker.is_in_station) {
-        worker.may_have_prompt = true;
-        worker.push(&worker.prompt, &scheduler.prompt, task);
-    } else worker.push(&worker.queue, &scheduler.queue, task);
-    if (!worker.has_peers) return;
-    // Between two runs this thread is about to take one itself, which is often the only one.
-    if (worker.running == null) worker.unannounced = true else scheduler.callSleeper();
+    defer scheduler.crew.retire(worker);
+    shared.signals.markOwnThread();
+    if (scheduler.services.inspector != null) shared.sampling.allow();
+    const signal_stack: fiber.overflow.SignalStack = .init();
+    defer signal_stack.deinit();
+    worker.moveIn();
+    assert(scheduler.crew.wait(worker, null, false));
+    worker.cycle();
+    worker.inbox.asleep.store(true, .seq_cst);
+    worker.blocks.deinit(scheduler.services.gpa);
 }
 
-/// While tasks wait in the shared queue, new ones line up behind them.
-inline fn push(worker: *Worker, own: *RunQueue, overflow: *SharedQueue, task: *Task) void {
-    const pushed = overflow.isEmpty() and if (worker.has_peers) own.push(task, .seq_cst) else own.push(task, .release);
-    if (!pushed) overflow.push(task);
+fn moveIn(worker: *Worker) void {
+    worker.resident.moveIn();
+    worker.scheduler.crew.publishGate(worker);
+    worker.inbox.asleep.store(false, .seq_cst);
 }
 
-inline fn pop(worker: *Worker, own: *RunQueue, overflow: *SharedQueue) ?*Task {
-    if (if (worker.has_peers) own.pop() else own.popUnshared()) |task| return task;
-    while (overflow.share(own, worker.scheduler.roster.threads)) if (own.pop()) |task| return task;
+/// For a task that needs the core, until `leave`. Null if the thread has none any more.
+pub inline fn enter(worker: *Worker) ?*Core {
+    assert(worker.phase == .task);
+    worker.phase = .scheduler;
+    const core = worker.core orelse return null;
+    if (core.enter(worker)) return core;
+    worker.core = null;
     return null;
 }
 
-/// From any thread. Pinned tasks do not count.
-pub fn queuedCount(worker: *const Worker) usize {
-    return @as(usize, worker.queue.len()) + worker.prompt.len();
+pub inline fn leave(worker: *Worker) void {
+    worker.phase = .task;
+    if (worker.core) |core| core.leave(worker);
 }
 
-/// Before the next task runs, since it may keep the thread.
-inline fn announce(worker: *Worker) void {
-    worker.resident.countTurn();
-    const monitor = &worker.scheduler.monitor;
-    if (monitor.isAsleep() and !worker.station.isEmpty()) monitor.alert();
-    if (!worker.unannounced) return;
-    worker.unannounced = false;
-    if (worker.scheduler.hasLooseWork()) worker.scheduler.callSleeper();
+/// `enter` for the running task, which moves to a thread with a core if its own has none.
+pub inline fn reachCore(record: *Fiber) *Core {
+    return record.worker.?.enter() orelse moveToCore(record);
 }
 
-/// For other threads, with a task that is pinned here.
-pub fn send(worker: *Worker, task: *Task) void {
-    if (worker.inbox.push(task)) worker.station.loop.wake();
+pub noinline fn moveToCore(record: *Fiber) *Core {
+    while (true) {
+        record.worker.?.leave();
+        yield(record);
+        return record.worker.?.enter() orelse continue;
+    }
 }
 
-fn enqueuePinned(worker: *Worker, task: *Task) void {
-    Fiber.of(task).turn = worker.queue.tail.load(.monotonic);
-    worker.pinned.push(task);
+/// Whether a task is pinned here that must not wait behind another. A `coro` runtime on the
+/// thread means that one is.
+pub inline fn isReserved(worker: *const Worker) bool {
+    return (worker.thread == null or worker.resident.next != null) and worker.scheduler.hands_off;
+}
+
+/// The caller of `init` loses nothing if its thread runs a task whose end it is waiting for anyway.
+inline fn mayRun(worker: *const Worker, task: *Task) bool {
+    if (task.pins != 0) return Fiber.of(task).worker == worker;
+    if (!worker.isReserved()) return true;
+    const scheduler = worker.scheduler;
+    return worker.resident.next == null and scheduler.caller_takes_guests and task.closure.?.isJoinedBy(&scheduler.main.task);
+}
+
+/// For this worker's thread, in any phase.
+pub inline fn enqueue(worker: *Worker, task: *Task) void {
+    assert(task.owner == &worker.scheduler.services);
+    task.assertOwned();
+    if (worker.phase != .task) return worker.push(task);
+    _ = worker.enter();
+    worker.push(task);
+    worker.leave();
+    worker.scheduler.callSleeper();
+}
+
+/// Between two tasks no sleeper is called yet: this thread is about to take a task itself, which is
+/// often the only one.
+inline fn push(worker: *Worker, task: *Task) void {
+    const core = worker.core orelse return worker.scheduler.readyWithoutCore(task);
+    core.assertInside(worker);
+    const is_prompt = worker.phase == .waking or task.delivered.cancel or task.pins != 0 and task.delivered.signal and worker.scheduler.hands_off;
+    core.push(task, if (is_prompt) .prompt else .ordinary);
 }
 
 /// For the running task.
 pub inline fn park(record: *Fiber, awaited: Task.Events) void {
     const worker = record.worker.?;
-    assert(worker.running == record and worker.parking == null);
-    worker.pace.waits +%= @intFromBool(record.stack == null);
-    worker.parking = &record.task;
-    worker.parking_for = awaited;
-    record.context.switchTo(worker.enter(worker.successor()));
-    record.worker.?.settle();
+    assert(worker.running == record and worker.departure == .none);
+    _ = worker.enter();
+    worker.departure = .{ .park = .{ .task = &record.task, .awaited = awaited } };
+    record.context.switchTo(worker.begin(worker.successor()));
+    record.worker.?.arrive();
 }
 
 /// For the running task.
 pub fn yield(record: *Fiber) void {
     const worker = record.worker.?;
     assert(worker.running == record and worker.departure == .none);
+    _ = worker.enter();
     worker.departure = .{ .yield = &record.task };
-    record.context.switchTo(worker.enter(null));
-    record.worker.?.settle();
+    record.context.switchTo(worker.begin(null));
+    record.worker.?.arrive();
 }
 
-fn cycle(worker: *Worker) void {
-    while (true) {
-        worker.settle();
-        if (worker.isPollDue()) worker.poll();
-        const task = worker.nextTask() orelse idle.findTask(worker) orelse return;
-        worker.runs_until_poll -= 1;
-        worker.context.switchTo(worker.enter(Fiber.of(task)));
-    }
+/// For the running task, before a long call. Returns false if there is no thread to take the core.
+pub fn stepAside(worker: *Worker) bool {
+    defer worker.leave();
+    const core = worker.enter() orelse return true;
+    const spare = worker.scheduler.crew.hire() orelse return false;
+    worker.core = null;
+    core.give(spare);
+    Crew.serve(spare, core);
+    return true;
 }
 
 /// The task that may run without a visit to `cycle`.
 inline fn successor(worker: *Worker) ?*Fiber {
-    if (worker.isPollDue()) return null;
-    const task = worker.nextTask() orelse return null;
-    worker.runs_until_poll -= 1;
-    return Fiber.of(task);
+    const core = worker.core orelse return null;
+    if (core.isPollDue()) return null;
+    const task = core.next() orelse return null;
+    if (worker.mayRun(task)) return Fiber.of(task);
+    core.chosen = task;
+    return null;
 }
 
-inline fn isPollDue(worker: *const Worker) bool {
-    return worker.runs_until_poll == 0 or worker.overdue.load(.monotonic);
-}
-
-pub fn poll(worker: *Worker) void {
-    worker.runs_until_poll = runs_per_poll;
-    worker.is_in_station = true;
-    worker.station.run(0);
-    worker.is_in_station = false;
-    worker.may_have_prompt = worker.may_have_prompt or !worker.scheduler.prompt.isEmpty();
-    _ = worker.shareThread();
-    worker.overdue.store(false, .monotonic);
-    worker.reviewDuty();
-}
-
-pub fn sleep(worker: *Worker, limit_ns: ?u64) void {
-    worker.is_in_station = true;
-    worker.inbox.sleep(&worker.station, limit_ns);
-    worker.is_in_station = false;
-    worker.overdue.store(false, .monotonic);
-    worker.reviewDuty();
-}
-
-pub fn reviewDuty(worker: *Worker) void {
-    if (!worker.has_peers) return;
-    const scheduler = worker.scheduler;
-    if (worker.index == 0 and scheduler.main.worker != null) {
-        const reserved = worker.pace.review();
-        if (reserved == worker.on_duty) {
-            scheduler.roster.reserved.store(reserved, .monotonic);
-            if (reserved) scheduler.wakeSpares();
-        }
+/// Makes `next` the running task, and returns where to switch to. Null is `cycle`.
+inline fn begin(worker: *Worker, next: ?*Fiber) *const fiber.Context {
+    worker.running = next;
+    const record = next orelse return &worker.context;
+    assert(record.task.pins == 0 or record.worker == worker);
+    if (record.worker == null) {
+        record.stack = worker.core.?.upkeep.stacks.start(record.stack.?);
+        record.context = .init(record.stack.?.memory(), runTasks, record);
     }
-    worker.on_duty = scheduler.roster.isOnDuty(worker.index);
+    record.worker = worker;
+    return &record.context;
 }
 
-/// From any thread. A busy worker steals nothing, but does take its share of the shared queue.
-pub fn passTasksOn(worker: *Worker) void {
+/// The first act of a task that has got the thread, which it may then keep.
+inline fn arrive(worker: *Worker) void {
+    worker.settle();
+    worker.resident.countTurn();
+    const has_more = if (worker.core) |core| core.queuedCount() != 0 else false;
+    worker.leave();
+    if (has_more) worker.scheduler.callSleeper();
+}
+
+inline fn settle(worker: *Worker) void {
+    if (worker.departure != .park) return worker.settleOther();
+    const parking = worker.departure.park;
+    assert(worker.running != Fiber.of(parking.task)); // Nothing uses its stack any more.
+    worker.departure = .none;
+    if (!parking.task.park(parking.awaited)) worker.push(parking.task);
+}
+
+fn settleOther(worker: *Worker) void {
+    switch (worker.departure) {
+        .none => {},
+        .park => unreachable,
+        .yield => |task| {
+            // First, so that whatever the loop wakes runs before this task does again.
+            if (worker.core) |core| worker.poll(core);
+            worker.push(task);
+        },
+        .end => |stack| worker.core.?.upkeep.release(stack),
+    }
+    worker.departure = .none;
+}
+
+/// A task that has not started takes over the stack of one that ends, with no switch at all.
+fn runTasks(argument: *anyopaque) callconv(.c) noreturn {
+    var record: *Fiber = @ptrCast(@alignCast(argument));
+    const stack = record.stack.?;
+    const scheduler = record.worker.?.scheduler;
+    while (true) {
+        record.worker.?.arrive();
+        record.task.closure.?.run();
+        scheduler.services.checkLineage(scheduler);
+        const core = reachCore(record);
+        const worker = record.worker.?;
+        worker.running = null;
+        // Whoever canceled the task is waiting for this.
+        if (record.task.was_canceled) worker.phase = .waking;
+        scheduler.countEnd();
+        shared.retire(scheduler, &record.task);
+        worker.phase = .scheduler;
+        const next = worker.successor();
+        if (next == null or next.?.worker != null) {
+            worker.departure = .{ .end = stack };
+            var ended: fiber.Context = undefined;
+            ended.switchTo(worker.begin(next));
+            unreachable;
+        }
+        record = next.?;
+        core.upkeep.stacks.unreserve(record.stack.?);
+        record.stack = stack;
+        record.worker = worker;
+        worker.running = record;
+    }
+}
+
+/// Returns when the thread is to end.
+fn cycle(worker: *Worker) void {
     const scheduler = worker.scheduler;
-    if (worker.queuedCount() == 0) return;
-    for (0..worker.prompt.len()) |_| scheduler.prompt.push(worker.prompt.pop() orelse break);
-    for (0..worker.queue.len()) |_| scheduler.queue.push(worker.queue.pop() orelse break);
-    scheduler.callSleeper();
+    while (true) {
+        worker.settle();
+        const task = worker.awaitTask() orelse return;
+        if (worker.core) |core| {
+            scheduler.idlers.stopSearch(&core.seat);
+            // Work may have come, uncalled for, while the core was searching.
+            if (!scheduler.queue.isEmpty()) scheduler.callSleeper();
+            scheduler.monitor.alert();
+        }
+        worker.context.switchTo(worker.begin(Fiber.of(task)));
+    }
 }
 
-fn exchange(resident: *shared.Resident) void {
-    of(resident).station.exchangeInHandler();
+fn awaitTask(worker: *Worker) ?*Task {
+    const scheduler = worker.scheduler;
+    while (!scheduler.isStopping()) {
+        const limit_ns = worker.shareThread();
+        if (worker.pinned.isEmpty()) worker.pinned = worker.inbox.take();
+        if (worker.pinned.pop()) |task| return task;
+        const core = worker.core orelse {
+            if (scheduler.crew.rest(worker) and !worker.awaitCore(limit_ns, false)) return null;
+            continue;
+        };
+        if (core.isPollDue()) worker.poll(core);
+        const task = core.next() orelse idle.findTask(worker, core, limit_ns) orelse continue;
+        if (worker.mayRun(task)) return task;
+        const heir = if (task.pins != 0) Fiber.of(task).worker.? else scheduler.crew.hire() orelse return task;
+        if (task.pins != 0 and !scheduler.crew.claimFor(heir, task)) continue;
+        core.chosen = task;
+        core.give(heir);
+        worker.core = null;
+        // Before the heir runs, since it may want to pass the core straight back.
+        const rests = scheduler.crew.rest(worker);
+        Crew.serve(heir, core);
+        if (rests and !worker.awaitCore(limit_ns, true)) return null;
+    }
+    return null;
 }
 
-/// Between two runs: lets any `coro` runtimes on this thread work. Returns how long it may sleep.
-pub fn shareThread(worker: *Worker) ?u64 {
-    return if (worker.resident.next == null) null else worker.resident.shareThread();
+fn awaitCore(worker: *Worker, limit_ns: ?u64, is_expected: bool) bool {
+    worker.inbox.asleep.store(true, .seq_cst);
+    defer worker.inbox.asleep.store(false, .seq_cst);
+    return worker.scheduler.crew.wait(worker, limit_ns, is_expected);
+}
+
+pub fn poll(worker: *Worker, core: *Core) void {
+    worker.phase = .waking;
+    core.run(0);
+    worker.phase = .scheduler;
+}
+
+pub fn sleep(worker: *Worker, core: *Core, limit_ns: ?u64) void {
+    worker.slept_in.store(core, .release);
+    worker.phase = .waking;
+    worker.inbox.sleep(core, limit_ns);
+    worker.phase = .scheduler;
+}
+
+/// For whoever has put a task in the inbox.
+pub fn wakeFromCore(worker: *Worker) void {
+    if (worker.slept_in.load(.acquire)) |core| core.station.loop.wake();
+}
+
+/// Lets any `coro` runtimes on this thread work, outside the core. Returns how long it may sleep.
+fn shareThread(worker: *Worker) ?u64 {
+    if (worker.resident.next == null) return null;
+    worker.leave();
+    worker.scheduler.monitor.alert();
+    defer _ = worker.enter();
+    return worker.resident.shareThread();
 }
 
 /// For a task of this worker that waits in a `coro` runtime.
@@ -333,106 +393,9 @@ fn turn(resident: *shared.Resident) bool {
     record.task.pins += 1;
     defer record.task.pins -= 1;
     yield(record);
-    return worker.queuedCount() != 0 or !worker.pinned.isEmpty();
+    return !worker.inbox.isEmpty() or !worker.pinned.isEmpty() or if (worker.core) |core| core.queuedCount() != 0 else false;
 }
 
 fn runningTask(resident: *shared.Resident) ?*Task {
     return &(of(resident).running orelse return null).task;
-}
-
-/// Pinned tasks take their turn among the others.
-pub fn nextTask(worker: *Worker) ?*Task {
-    var arrivals = worker.inbox.take();
-    while (arrivals.pop()) |task| worker.enqueuePinned(task);
-    const scheduler = worker.scheduler;
-    if (!worker.on_duty) {
-        worker.passTasksOn();
-        return worker.pinned.pop();
-    }
-    if (worker.may_have_prompt) {
-        worker.prompt_streak = (worker.prompt_streak + 1) % (prompt_streak_max + 1);
-        if (worker.prompt_streak != 0) if (worker.nextPrompt()) |task| return task;
-    }
-    if (worker.pinned.head) |task| {
-        const ahead: i32 = @bitCast(Fiber.of(task).turn -% worker.queue.head.load(.monotonic));
-        if (ahead <= 0) {
-            // Else pinned tasks that wake each other would keep the shared queue waiting.
-            if (worker.queue.len() == 0) _ = scheduler.queue.share(&worker.queue, scheduler.roster.threads);
-            return worker.pinned.pop();
-        }
-    }
-    return worker.pop(&worker.queue, &scheduler.queue) orelse worker.pinned.pop() orelse worker.nextPrompt();
-}
-
-noinline fn nextPrompt(worker: *Worker) ?*Task {
-    const task = worker.pop(&worker.prompt, &worker.scheduler.prompt);
-    worker.may_have_prompt = task != null;
-    return task;
-}
-
-/// Makes `next` the running task, and returns where to switch to. Null is `cycle`.
-inline fn enter(worker: *Worker, next: ?*Fiber) *const fiber.Context {
-    worker.running = next;
-    const record = next orelse return &worker.context;
-    assert(record.task.pins == 0 or record.worker == worker);
-    worker.announce();
-    if (record.worker == null) worker.launch(record);
-    record.worker = worker;
-    return &record.context;
-}
-
-fn launch(worker: *Worker, record: *Fiber) void {
-    record.stack = worker.stacks.cache.start(record.stack.?);
-    record.context = .init(record.stack.?.memory(), runTasks, record);
-}
-
-/// A task that has not started takes over the stack of one that ends, with no switch at all.
-fn runTasks(argument: *anyopaque) callconv(.c) noreturn {
-    var record: *Fiber = @ptrCast(@alignCast(argument));
-    const stack = record.stack.?;
-    record.worker.?.settle();
-    while (true) {
-        record.task.closure.?.run();
-        const worker = record.worker.?;
-        worker.running = null;
-        shared.retire(worker.scheduler, &record.task);
-        const next = worker.successor();
-        if (next == null or next.?.worker != null) {
-            worker.departure = .{ .end = stack };
-            var ended: fiber.Context = undefined;
-            ended.switchTo(worker.enter(next));
-            unreachable;
-        }
-        record = next.?;
-        worker.announce();
-        worker.stacks.cache.unreserve(record.stack.?);
-        record.stack = stack;
-        record.worker = worker;
-        worker.running = record;
-    }
-}
-
-inline fn settle(worker: *Worker) void {
-    const task = worker.parking orelse return worker.settleDeparture();
-    assert(worker.running != Fiber.of(task)); // Nothing uses its stack any more.
-    worker.parking = null;
-    if (!task.park(worker.parking_for)) worker.enqueue(task);
-}
-
-fn settleDeparture(worker: *Worker) void {
-    switch (worker.departure) {
-        .none => {},
-        .yield => |task| {
-            // First, so that whatever the loop wakes runs before this task does again.
-            worker.poll();
-            worker.enqueue(task);
-        },
-        .end => |stack| worker.stacks.release(stack),
-    }
-    worker.departure = .none;
-}
-
-fn overflowedSize(address: usize) ?usize {
-    const stack = Fiber.of(shared.Resident.hostTask() orelse return null).stack orelse return null;
-    return if (stack.guards(address)) stack.memory().len else null;
 }

@@ -1,4 +1,4 @@
-//! A `std.Io` of stackful coroutines on several threads, over io_uring or epoll.
+//! A `std.Io` of stackful coroutines on several threads, with epoll for sockets and io_uring for disks.
 //!
 //! ```zig
 //! const rt = try evented.Runtime.init(gpa, .{ .environ = environ });
@@ -11,6 +11,7 @@
 pub const Runtime = @import("Runtime.zig");
 
 test {
+    _ = @import("cpus.zig");
     _ = @import("RunQueue.zig");
     _ = @import("tests.zig");
 }

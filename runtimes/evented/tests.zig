@@ -61,7 +61,7 @@ test "a worker that another thread has woken can be woken again" {
         defer rt.deinit();
         var waiting = try rt.io().concurrent(waitOnPool, .{rt.io()});
         try waiting.await(rt.io());
-        if (threads == 1) try testing.expect(!rt.scheduler.idlers.any());
+        if (threads == 1) try testing.expect(rt.scheduler.idlers.sleeping_count.raw + rt.scheduler.idlers.searching_count.raw == 0);
     }
 }
 

@@ -19,8 +19,8 @@ pub fn reserve(cache: *StackCache) error{OutOfMemory}!Stack {
     if (cache.unused.mask == 0) cache.unused = try cache.pool.acquireRun();
     const stack = cache.unused.pop().?;
     errdefer cache.unreserve(stack);
-    // Mappings run out long before memory does, and `start` has no way to say so.
-    if (cache.pool.guard == .mapping) try stack.protect();
+    // `start` has no way to say that the mappings have run out.
+    if (stack.needsMappings()) try stack.protect();
     return stack;
 }
 

@@ -2,6 +2,10 @@
 //!
 //! Stacks are cut from slabs of 64, one mapping a slab. From Linux 6.13 a guard is a mark in
 //! the page table, so the number of stacks is not bounded by `vm.max_map_count`.
+//!
+//! An optimised build has no stack probes, so a large frame can step over a narrow guard. Each
+//! stack therefore has a *gap* below it that belongs to nobody. The first slabs are *roomy*: their
+//! gaps are very wide, and all guard. Later ones have what costs no memory. See `Layout`.
 
 const std = @import("std");
 const linux = std.os.linux;
@@ -11,9 +15,12 @@ const StackPool = @This();
 
 gpa: std.mem.Allocator,
 guard: Guard,
-guard_size: usize,
-/// From one stack to the next: the guard and the usable part.
-stride: usize,
+/// Usable bytes of each stack.
+size: usize,
+/// Where address space is limited, gaps would take it from the program.
+is_cramped: bool,
+/// How many more slabs may be roomy.
+roomy_left: usize,
 lock: ThreadLock = .{},
 /// The slabs that have a free stack, the most recently used first.
 open: std.DoublyLinkedList = .{},
@@ -34,8 +41,9 @@ pub const Guard = enum {
 };
 
 pub const Options = struct {
-    /// Usable bytes of each stack. Only the pages that are touched take memory.
-    size: usize = 8 * 1024 * 1024,
+    /// Usable bytes of each stack. Only the pages that are touched take memory. The default is
+    /// that of `std.Io.Threaded`'s threads.
+    size: usize = std.Thread.SpawnConfig.default_stack_size,
     /// Null picks `marker` where the kernel has it, and `mapping` elsewhere.
     guard: ?Guard = null,
 };
@@ -45,21 +53,31 @@ pub const Stack = struct {
     index: u6,
 
     pub fn memory(stack: Stack) []align(std.heap.page_size_min) u8 {
-        const pool = stack.slab.pool;
-        return @alignCast(stack.slab.slot(stack.index)[pool.guard_size..]);
+        return @alignCast(stack.slab.slot(stack.index)[stack.slab.layout.gap..]);
     }
 
     pub fn guards(stack: Stack, address: usize) bool {
-        const slot = stack.slab.slot(stack.index);
-        return address -% @intFromPtr(slot.ptr) < stack.slab.pool.guard_size;
+        return address -% @intFromPtr(stack.slab.slot(stack.index).ptr) < stack.slab.layout.gap;
     }
 
-    /// Installs the guard, unless the stack has had it since an earlier use.
+    /// Whether `protect` takes mappings, which run out long before memory does.
+    pub fn needsMappings(stack: Stack) bool {
+        return stack.slab.layout.guard == .mapping;
+    }
+
+    /// Makes the stack usable and guarded, unless it has been since an earlier use.
     pub fn protect(stack: Stack) error{OutOfMemory}!void {
         const slab = stack.slab;
         // Monotonic: only a stack's holder looks at its bit.
         if (slab.guarded.load(.monotonic) & stack.bit() != 0) return;
-        try slab.pool.installGuard(slab.slot(stack.index)[0..slab.pool.guard_size]);
+        const gap = slab.slot(stack.index).ptr;
+        const is_done = switch (slab.layout.guard) {
+            .none => true,
+            .mapping => linux.mprotect(stack.memory().ptr, stack.memory().len, read_write) == 0,
+            // Locked memory refuses markers, so a refusal falls through to the older way.
+            .marker => linux.madvise(gap, narrowGap(), madv_guard_install) == 0 or linux.mprotect(gap, slab.layout.gap, .{}) == 0,
+        };
+        if (!is_done) return error.OutOfMemory;
         _ = slab.guarded.fetchOr(stack.bit(), .monotonic);
     }
 
@@ -80,14 +98,19 @@ pub const Run = struct {
     }
 };
 
+/// A `mapping` guard is the whole gap. A `marker` is only its far end, where it shares a page
+/// table with the top of the next stack.
+const Layout = struct { guard: Guard, gap: usize };
+
 /// Each mask has a bit for each stack.
 const Slab = struct {
     pool: *StackPool,
+    layout: Layout,
     base: [*]u8,
     open_node: std.DoublyLinkedList.Node = .{},
     untidy_node: std.DoublyLinkedList.Node = .{},
     is_untidy: bool = false,
-    free: u64 = all,
+    free: u64 = 0,
     guarded: std.atomic.Value(u64) = .init(0),
     /// May hold resident pages.
     dirty: u64 = 0,
@@ -98,34 +121,49 @@ const Slab = struct {
     const all = std.math.maxInt(u64);
 
     fn slot(slab: *const Slab, index: usize) []u8 {
-        return slab.base[index * slab.pool.stride ..][0..slab.pool.stride];
+        return slab.base[index * slab.stride() ..][0..slab.stride()];
+    }
+
+    fn stride(slab: *const Slab) usize {
+        return slab.layout.gap + slab.pool.size;
     }
 };
 
 pub const size_min = 16 * 1024;
 pub const size_max = 1024 * 1024 * 1024;
-/// Wide enough that a function with a large frame and no stack probe still lands in it.
-const guard_size_min = 64 * 1024;
+/// Costs a quarter of a page of page tables, and two mappings, for each stack.
+const roomy_gap = 256 * 1024 * 1024;
+const roomy_slabs_max = 16;
+/// A stack of this size has a page table to itself, so a gap beside it is free.
+const sparse_size_min = 2 * 1024 * 1024;
 /// Keeps one call of `trim` to a millisecond or two.
 const slabs_per_trim = 8;
 const madv_guard_install = 102;
+const read_write: linux.PROT = .{ .READ = true, .WRITE = true };
+
+fn narrowGap() usize {
+    return @max(64 * 1024, std.heap.pageSize());
+}
 
 /// Sizes outside `size_min` and `size_max` are clamped. The pool must not move once used.
 pub fn init(gpa: std.mem.Allocator, options: Options) StackPool {
-    const page_size = std.heap.pageSize();
-    const guard_size = @max(guard_size_min, page_size);
-    const size = std.math.clamp(options.size, size_min, size_max);
+    const address_space = std.posix.getrlimit(.AS) catch linux.rlimit{ .cur = 0, .max = 0 };
     return .{
         .gpa = gpa,
         .guard = options.guard orelse if (markersWork()) .marker else .mapping,
-        .guard_size = guard_size,
-        .stride = guard_size + std.mem.alignForward(usize, size, page_size),
+        .size = std.mem.alignForward(usize, std.math.clamp(options.size, size_min, size_max), std.heap.pageSize()),
+        .is_cramped = address_space.cur != linux.RLIM.INFINITY,
+        .roomy_left = roomy_slabs_max,
     };
 }
 
 /// Every stack must have been released.
 pub fn deinit(pool: *StackPool) void {
-    while (pool.open.first) |node| pool.unmap(@fieldParentPtr("open_node", node));
+    while (pool.open.first) |node| {
+        const slab: *Slab = @fieldParentPtr("open_node", node);
+        pool.forget(slab);
+        unmap(slab);
+    }
     assert(pool.slab_count == 0);
     pool.* = undefined;
 }
@@ -144,10 +182,15 @@ pub fn acquire(pool: *StackPool) error{OutOfMemory}!Stack {
 /// At least one stack.
 pub fn acquireRun(pool: *StackPool) error{OutOfMemory}!Run {
     pool.lock.acquire();
-    defer pool.lock.release();
-    const slab: *Slab = if (pool.open.popFirst()) |node| @fieldParentPtr("open_node", node) else try pool.map();
-    defer slab.free = 0;
-    return .{ .slab = slab, .mask = slab.free };
+    if (pool.open.popFirst()) |node| {
+        defer pool.lock.release();
+        const slab: *Slab = @fieldParentPtr("open_node", node);
+        defer slab.free = 0;
+        return .{ .slab = slab, .mask = slab.free };
+    }
+    const may_be_roomy = pool.roomy_left != 0;
+    pool.lock.release();
+    return .{ .slab = try pool.map(may_be_roomy), .mask = Slab.all };
 }
 
 pub fn release(pool: *StackPool, stack: Stack) void {
@@ -161,13 +204,18 @@ pub fn releaseUnused(pool: *StackPool, run: Run) void {
 fn takeBack(pool: *StackPool, slab: *Slab, mask: u64, used: u64) void {
     pool.lock.acquire();
     defer pool.lock.release();
-    assert(slab.free & mask == 0);
-    if (slab.free == 0) pool.open.prepend(&slab.open_node);
-    slab.free |= mask;
+    pool.addFree(slab, mask);
     slab.dirty |= used;
     slab.recent |= used;
     if (!slab.is_untidy) pool.untidy.append(&slab.untidy_node);
     slab.is_untidy = true;
+}
+
+/// Under the lock.
+fn addFree(pool: *StackPool, slab: *Slab, mask: u64) void {
+    assert(mask != 0 and slab.free & mask == 0);
+    if (slab.free == 0) pool.open.prepend(&slab.open_node);
+    slab.free |= mask;
 }
 
 pub const TrimProgress = enum {
@@ -183,73 +231,98 @@ pub const TrimProgress = enum {
 pub fn trim(pool: *StackPool) TrimProgress {
     pool.lock.acquire();
     defer pool.lock.release();
-    if (pool.pass_end == null) pool.pass_end = pool.untidy.last orelse return .done;
     for (0..slabs_per_trim) |_| {
+        if (pool.pass_end == null) pool.pass_end = pool.untidy.last orelse return .done;
         const node = pool.untidy.popFirst().?;
+        const ends_pass = node == pool.pass_end;
+        if (ends_pass) pool.pass_end = null;
         pool.tidy(@fieldParentPtr("untidy_node", node));
-        if (node != pool.pass_end) continue;
-        pool.pass_end = null;
-        return if (pool.untidy.first == null) .done else .spared_some;
+        if (ends_pass) return if (pool.untidy.first == null) .done else .spared_some;
     }
     return .interrupted;
 }
 
+/// Under the lock, which it gives up for the system calls. Nobody can get those stacks meanwhile.
 fn tidy(pool: *StackPool, slab: *Slab) void {
-    if (slab.free == Slab.all and slab.recent == 0) return pool.unmap(slab);
-    discard(slab, slab.free & slab.dirty & ~slab.recent);
+    if (slab.free == Slab.all and slab.recent == 0) {
+        pool.forget(slab);
+        pool.lock.release();
+        defer pool.lock.acquire();
+        return unmap(slab);
+    }
+    const stale = slab.free & slab.dirty & ~slab.recent;
     slab.is_untidy = slab.recent != 0;
     slab.recent = 0;
     if (slab.is_untidy) pool.untidy.append(&slab.untidy_node);
+    if (stale == 0) return;
+    slab.dirty &= ~stale;
+    slab.free &= ~stale;
+    if (slab.free == 0) pool.open.remove(&slab.open_node);
+    pool.lock.release();
+    discard(slab, stale);
+    pool.lock.acquire();
+    pool.addFree(slab, stale);
 }
 
 /// One call for each run of neighbours. Guards of either kind survive it.
-fn discard(slab: *Slab, mask: u64) void {
+fn discard(slab: *const Slab, mask: u64) void {
     var rest = mask;
-    slab.dirty &= ~rest;
     while (rest != 0) {
         const first: u6 = @intCast(@ctz(rest));
         const count = @ctz(~(rest >> first));
-        _ = linux.madvise(slab.slot(first).ptr, count * slab.pool.stride, linux.MADV.DONTNEED);
+        _ = linux.madvise(slab.slot(first).ptr, count * slab.stride(), linux.MADV.DONTNEED);
         rest &= rest +% (@as(u64, 1) << first);
     }
 }
 
-fn map(pool: *StackPool) error{OutOfMemory}!*Slab {
+/// With the widest gaps that the kernel grants. All its stacks are the caller's.
+fn map(pool: *StackPool, may_be_roomy: bool) error{OutOfMemory}!*Slab {
     const slab = try pool.gpa.create(Slab);
     errdefer pool.gpa.destroy(slab);
-    const size = Slab.len * pool.stride;
-    slab.* = .{ .pool = pool, .base = try reserve(size) };
-    // A huge page would make each stack cost 2 MiB at its first touch.
-    _ = linux.madvise(slab.base, size, linux.MADV.NOHUGEPAGE);
-    pool.slab_count += 1;
-    return slab;
+    const layouts = [_]Layout{
+        .{ .guard = .mapping, .gap = roomy_gap },
+        .{ .guard = pool.guard, .gap = 2 * pool.size + narrowGap() },
+        .{ .guard = pool.guard, .gap = narrowGap() },
+    };
+    const has_gaps = !pool.is_cramped and pool.guard != .none;
+    for (layouts, [_]bool{ has_gaps and may_be_roomy, has_gaps and pool.size >= sparse_size_min, true }) |layout, is_wanted| {
+        if (!is_wanted) continue;
+        const size = Slab.len * (layout.gap + pool.size);
+        slab.* = .{ .pool = pool, .layout = layout, .base = reserve(size, if (layout.guard == .mapping) .{} else read_write) catch continue };
+        // A huge page would make each stack cost 2 MiB at its first touch.
+        _ = linux.madvise(slab.base, size, linux.MADV.NOHUGEPAGE);
+        pool.lock.acquire();
+        defer pool.lock.release();
+        pool.slab_count += 1;
+        if (layout.gap == roomy_gap) pool.roomy_left -|= 1;
+        return slab;
+    }
+    return error.OutOfMemory;
 }
 
-fn unmap(pool: *StackPool, slab: *Slab) void {
+/// Under the lock.
+fn forget(pool: *StackPool, slab: *Slab) void {
     assert(slab.free == Slab.all);
     pool.open.remove(&slab.open_node);
     pool.slab_count -= 1;
-    _ = linux.munmap(slab.base, Slab.len * pool.stride);
-    pool.gpa.destroy(slab);
+    if (slab.layout.gap == roomy_gap) pool.roomy_left = @min(pool.roomy_left + 1, roomy_slabs_max);
 }
 
-fn reserve(size: usize) error{OutOfMemory}![*]u8 {
+fn unmap(slab: *Slab) void {
+    _ = linux.munmap(slab.base, Slab.len * slab.stride());
+    slab.pool.gpa.destroy(slab);
+}
+
+fn reserve(size: usize, protection: linux.PROT) error{OutOfMemory}![*]u8 {
     const flags: linux.MAP = .{ .TYPE = .PRIVATE, .ANONYMOUS = true, .NORESERVE = true, .STACK = true };
-    const address = linux.mmap(null, size, .{ .READ = true, .WRITE = true }, flags, -1, 0);
+    const address = linux.mmap(null, size, protection, flags, -1, 0);
     return if (linux.errno(address) == .SUCCESS) @ptrFromInt(address) else error.OutOfMemory;
-}
-
-fn installGuard(pool: *const StackPool, range: []u8) error{OutOfMemory}!void {
-    if (pool.guard == .none) return;
-    // Locked memory refuses markers, so a refusal falls through to the older way.
-    if (pool.guard == .marker and linux.madvise(range.ptr, range.len, madv_guard_install) == 0) return;
-    if (linux.mprotect(range.ptr, range.len, .{}) != 0) return error.OutOfMemory;
 }
 
 /// Tries a marker, because emulators accept advice that they then ignore.
 fn markersWork() bool {
     const page_size = std.heap.pageSize();
-    const page = reserve(page_size) catch return false;
+    const page = reserve(page_size, read_write) catch return false;
     defer _ = linux.munmap(page, page_size);
     return linux.madvise(page, page_size, madv_guard_install) == 0 and !readable(page);
 }
@@ -273,9 +346,10 @@ fn trimOnePass(pool: *StackPool) TrimProgress {
 }
 
 test "each kind of guard lies just below its stack, also after a trim" {
-    for ([_]?Guard{ null, .mapping }) |guard| {
+    for ([_]?Guard{ null, null, .mapping }, [_]usize{ 1, 0, 0 }) |guard, roomy_count| {
         var pool: StackPool = .init(std.testing.allocator, .{ .size = size_min, .guard = guard });
         defer pool.deinit();
+        pool.roomy_left = roomy_count;
         const neighbour = try pool.acquire();
         defer pool.release(neighbour);
         for (0..2) |_| {
@@ -290,6 +364,20 @@ test "each kind of guard lies just below its stack, also after a trim" {
             while (pool.trim() != .done) {}
         }
     }
+}
+
+test "below a stack of the default size lies twice as much that is nobody's, and then a guard" {
+    var pool: StackPool = .init(std.testing.allocator, .{});
+    defer pool.deinit();
+    if (pool.is_cramped) return error.SkipZigTest;
+    pool.roomy_left = 0;
+    const lower = try pool.acquire();
+    defer pool.release(lower);
+    const upper = try pool.acquire();
+    defer pool.release(upper);
+    const gap = lower.memory().ptr + pool.size;
+    try std.testing.expect(@intFromPtr(upper.memory().ptr) - @intFromPtr(gap) > 2 * pool.size);
+    try std.testing.expect(!readable(gap) and upper.guards(@intFromPtr(gap)));
 }
 
 test "the second pass of a trim discards the free stacks and no others" {

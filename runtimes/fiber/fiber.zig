@@ -9,6 +9,7 @@
 pub const Context = @import("Context.zig");
 pub const StackPool = @import("StackPool.zig");
 pub const StackCache = @import("StackCache.zig");
+pub const Thread = @import("Thread.zig");
 pub const ThreadLock = @import("ThreadLock.zig");
 pub const overflow = @import("overflow.zig");
 
@@ -16,5 +17,6 @@ test {
     _ = Context;
     _ = StackPool;
     _ = StackCache;
+    _ = Thread;
     _ = ThreadLock;
 }

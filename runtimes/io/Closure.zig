@@ -85,6 +85,11 @@ pub fn destroy(closure: *Closure, scheduler: anytype) void {
     closure.task.owner.?.gpa.rawFree(closure.memory, closure.alignment, @returnAddress());
 }
 
+/// Whether `awaiter` cannot go on before this task has ended. For the awaiter's own thread.
+pub fn isJoinedBy(closure: *const Closure, awaiter: *const Task) bool {
+    return awaiter.joins == @as(*const anyopaque, if (closure.role == .member) closure.role.member.group else closure);
+}
+
 pub inline fn run(closure: *Closure) void {
     switch (closure.role) {
         .future => |*future| future.start(closure.arguments, future.result),

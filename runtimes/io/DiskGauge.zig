@@ -1,8 +1,8 @@
-//! Notices that file calls are slow, as on a network file system, and sends the next ones to the
-//! pool. There many can wait at once, they hold up no task, and a cancel interrupts them.
+//! Notices that file calls are slow, as on a network file system, and has the next ones treated
+//! as long. Then many can wait at once, and they hold up no task.
 //!
 //! A slow call pays for a number of trips that cost a small part of the time that it took. So a
-//! disk that stays slow keeps the calls on the pool, and one slow call does little harm.
+//! disk that stays slow keeps the calls long, and one slow call does little harm.
 
 const std = @import("std");
 const linux = std.os.linux;
@@ -19,7 +19,7 @@ const trips_max = 256;
 /// The thread's context switches at its last slow call.
 threadlocal var switches_seen: struct { voluntary: isize = 0, forced: isize = 0 } = .{};
 
-/// Whether the next call is to go to the pool.
+/// Whether the next call is to count as long.
 pub fn takeTrip(gauge: *DiskGauge) bool {
     var left = gauge.trips_left.load(.monotonic);
     while (left != 0) left = gauge.trips_left.cmpxchgWeak(left, left - 1, .monotonic, .monotonic) orelse return true;
@@ -38,5 +38,10 @@ noinline fn noteSlow(gauge: *DiskGauge, took_ns: u64) void {
     if (linux.getrusage(linux.rusage.THREAD, &usage) != 0) return;
     defer switches_seen = .{ .voluntary = usage.nvcsw, .forced = usage.nivcsw };
     if (usage.nvcsw == switches_seen.voluntary or usage.nivcsw != switches_seen.forced) return;
+    gauge.noteBlocked(took_ns);
+}
+
+/// For a call that has slept this long, and may still be asleep.
+pub fn noteBlocked(gauge: *DiskGauge, took_ns: u64) void {
     gauge.trips_left.store(@min(gauge.trips_left.load(.monotonic) + took_ns / ns_per_trip, trips_max), .monotonic);
 }

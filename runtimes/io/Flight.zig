@@ -34,17 +34,14 @@ const State = packed struct(u32) {
 };
 
 /// For a task, not a foreign thread. After `.canceled` the cancel is still pending.
-pub fn run(caller: anytype, legs: []Leg, deadline: Deadline) Outcome {
+pub fn run(caller: anytype, comptime on: enum { readiness, disk }, legs: []Leg, deadline: Deadline) Outcome {
     var flight: Flight = .{ .task = caller.task, .legs = legs, .state = .init(.{ .awaits = .first, .holds = @intCast(legs.len) }) };
-    const station = caller.scheduler.station();
     caller.task.async_depth = 0;
-    station.enter();
-    defer station.leave();
     for (legs) |*leg| {
         leg.flight = &flight;
         leg.completion.callback = finish;
-        station.submit(&leg.completion);
     }
+    const station = if (on == .disk) caller.scheduler.submitToDisk(legs) else caller.scheduler.submit(caller.task, legs);
     const outcome = caller.wait(deadline);
     if (outcome != .signaled and flight.change(.give_up).awaits == .nothing) caller.awaitSignal();
     if (flight.state.load(.acquire).holds != 0) {

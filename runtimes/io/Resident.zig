@@ -6,34 +6,28 @@
 const std = @import("std");
 const linux = std.os.linux;
 const assert = std.debug.assert;
-const ThreadLock = @import("fiber").ThreadLock;
-const clock = @import("loop").clock;
 const Inbox = @import("Inbox.zig");
+const sampling = @import("diagnostics/sampling.zig");
 const Services = @import("Services.zig");
 const Task = @import("Task.zig");
-const Trace = @import("diagnostics/Trace.zig");
 const Resident = @This();
 
 services: *Services,
 hooks: *const Hooks,
-/// Tells whether the thread sleeps in this runtime's loop.
+/// Tells whether the thread sleeps for want of tasks.
 inbox: *const Inbox,
 next: ?*Resident = null,
 thread: linux.pid_t = undefined,
-/// Changes whenever a task gives the thread up. Only the stall report reads it, so monotonic.
+/// Changes whenever a task gives the thread up. It guards no data, so monotonic.
 turn_count: std.atomic.Value(u32) = .init(0),
 /// Whoever takes this out of here owns the request. The swaps release and acquire it.
-sample_request: std.atomic.Value(?*SampleRequest) = .init(null),
-/// Sent to the thread and not yet taken. Release and acquire publish `sample_request`.
-requests: std.atomic.Value(u8) = .init(0),
+sample_request: std.atomic.Value(?*sampling.Request) = .init(null),
 
 pub const Hooks = struct {
     /// Runs the tasks that are ready, without sleeping. Returns whether there may be more to do.
     turn: *const fn (*Resident) bool,
     /// The task that the thread is in, if any. Also called in a signal handler.
     running: *const fn (*Resident) ?*Task,
-    /// Has the kernel deliver what is ready. Called in a signal handler.
-    exchange: ?*const fn (*Resident) void = null,
     role: union(enum) {
         /// It switches the whole thread from task to task, so it can only be the first resident.
         host,
@@ -115,77 +109,3 @@ pub fn shareThread(resident: *Resident) ?u64 {
     }
     return limit_ns;
 }
-
-/// What a thread was doing at one instant. The task may have ended since.
-pub const Sample = struct { task: ?*Task = null, thread: linux.pid_t = 0, stack: Trace = .{} };
-
-const SampleRequest = struct { sample: Sample = .{}, is_done: std.atomic.Value(bool) = .init(false) };
-
-/// A thread may have blocked the signal, or be in a system call that nothing interrupts.
-const sample_limit_ns = 200 * std.time.ns_per_ms;
-
-/// From one thread at a time. If no signal gets through, the sample has no stack.
-pub fn takeSample(resident: *Resident) Sample {
-    var request: SampleRequest = .{};
-    resident.sample_request.store(&request, .release);
-    _ = resident.interrupt(.{ .sample = true });
-    const end_ns = clock.nowNs() + sample_limit_ns;
-    while (!request.is_done.load(.acquire)) {
-        if (clock.nowNs() > end_ns and resident.sample_request.swap(null, .acquire) != null) return .{ .thread = resident.thread };
-        _ = linux.nanosleep(&clock.timespec(100 * std.time.ns_per_us), null);
-    }
-    return request.sample;
-}
-
-fn giveSample(resident: *Resident, context: ?*anyopaque) void {
-    const request = resident.sample_request.swap(null, .acquire) orelse return;
-    request.sample = .{ .task = resident.hooks.running(resident), .thread = resident.thread, .stack = .ofSignal(context) };
-    request.is_done.store(true, .release);
-}
-
-pub const Requests = packed struct(u8) { exchange: bool = false, sample: bool = false, unused: u6 = 0 };
-
-/// From another thread: has a signal handler do the requests on this one, even in the middle of a
-/// task. Returns false if an earlier signal is still on its way, which then does them.
-pub fn interrupt(resident: *Resident, requests: Requests) bool {
-    if (resident.requests.fetchOr(@bitCast(requests), .release) != 0) return false;
-    handler.install();
-    return linux.tgkill(linux.getpid(), resident.thread, .URG) == 0;
-}
-
-/// For a thread of the runtime's own, which has inherited the signal mask of its maker.
-pub fn allowInterrupts() void {
-    var signals = linux.sigemptyset();
-    linux.sigaddset(&signals, .URG);
-    _ = linux.sigprocmask(linux.SIG.UNBLOCK, &signals, null);
-}
-
-/// For SIGURG, whose default is to be ignored. It is installed at the first use, and stays.
-const handler = struct {
-    var lock: ThreadLock = .{};
-    var installed = false;
-    var earlier: linux.Sigaction = undefined;
-
-    fn install() void {
-        lock.acquire();
-        defer lock.release();
-        if (installed) return;
-        installed = true;
-        _ = linux.sigaction(.URG, null, &earlier);
-        const flags = linux.SA.SIGINFO | linux.SA.ONSTACK | linux.SA.RESTART;
-        _ = linux.sigaction(.URG, &.{ .handler = .{ .sigaction = run }, .mask = linux.sigemptyset(), .flags = flags }, null);
-    }
-
-    fn run(signal: linux.SIG, info: *const linux.siginfo_t, context: ?*anyopaque) callconv(.c) void {
-        var is_ours = false;
-        var next = first();
-        while (next) |resident| : (next = resident.next) {
-            const requests: Requests = @bitCast(resident.requests.swap(0, .acquire));
-            if (requests.exchange) resident.hooks.exchange.?(resident);
-            if (requests.sample) resident.giveSample(context);
-            is_ours = is_ours or requests != Requests{};
-        }
-        if (is_ours or earlier.handler.handler == linux.SIG.DFL or earlier.handler.handler == linux.SIG.IGN) return;
-        if (earlier.flags & linux.SA.SIGINFO != 0) earlier.handler.sigaction.?(signal, info, context) else earlier.handler.handler.?(signal);
-    }
-};

@@ -26,6 +26,10 @@ async_depth: u8 = 0,
 /// Whether its last operation on a socket was a receive.
 is_draining: bool = false,
 protection: std.Io.CancelProtection = .unblocked,
+/// Whether it has ever acknowledged a cancel.
+was_canceled: bool = false,
+/// The `Closure`, the `Io.Group` or the coroutine whose end it is waiting for, and without which it cannot go on.
+joins: ?*const anyopaque = null,
 /// For whichever run queue the task is in.
 next: ?*Task = null,
 /// The runtime that queues it. Null for a foreign thread, and for a coroutine that has not called `std.Io`.
@@ -94,7 +98,8 @@ pub inline fn post(task: *Task, event: Events) bool {
         const claims = ends_park and before & foreign_bit == 0;
         const after = if (claims) before & events_mask | event.bits() & cancel_bit else before | event.bits();
         // Release publishes the event's data. Acquire lets a claimer see the task as it parked.
-        before = task.state.cmpxchgWeak(before, after, .acq_rel, .monotonic) orelse {
+        // `Gate` needs the rest of sequential consistency.
+        before = task.state.cmpxchgWeak(before, after, .seq_cst, .monotonic) orelse {
             if (claims) task.delivered = event else if (ends_park) wakeThread(&task.state);
             return claims;
         };
@@ -137,8 +142,13 @@ pub fn cancelPending(task: *const Task) bool {
     return task.state.load(.monotonic) & cancel_bit != 0;
 }
 
+/// Whether a cancelation point would fail now. Sequentially consistent, as `Gate` needs.
+pub inline fn isCanceled(task: *const Task) bool {
+    return task.state.load(.seq_cst) & cancel_bit != 0 and task.protection == .unblocked;
+}
+
 pub fn checkCancel(task: *Task) std.Io.Cancelable!void {
-    if (task.cancelPending() and task.protection == .unblocked) return task.acknowledgeCancel();
+    if (task.isCanceled()) return task.acknowledgeCancel();
 }
 
 pub fn acknowledgeCancel(task: *Task) std.Io.Cancelable {
@@ -149,6 +159,7 @@ pub fn acknowledgeCancel(task: *Task) std.Io.Cancelable {
 /// For a pending cancel that is reported some other way than by `error.Canceled` from here.
 pub fn dropCancel(task: *Task) void {
     assert(task.unpark(.{ .cancel = true }).cancel);
+    task.was_canceled = true;
 }
 
 /// For the task itself, which is running and so cannot be claimed.

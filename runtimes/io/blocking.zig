@@ -1,23 +1,25 @@
 //! Calls that the kernel can only block on.
 //!
 //! Most of them take a microsecond, and a trip to another thread takes fifty. So what a call may
-//! wait for decides where it runs: see `Wait`. The other threads are those of an `Io.Threaded`.
-//! There a cancel interrupts a running call with a signal, as `Threaded` does for its own tasks.
-//! A call that finishes all the same returns its result, and the cancel stays pending.
+//! wait for decides where it runs: see `Wait`. A call that is expected to be long still runs in
+//! place if the scheduler can move its other work to another thread. Otherwise it goes to the `Pool`.
+//!
+//! A cancel interrupts a running call with a signal: any call on the pool, and in place those that
+//! go through `Gate`. A call that finishes all the same returns its result, and the cancel stays pending.
 
 const std = @import("std");
 const Io = std.Io;
 const forward = @import("forward");
 const clock = @import("loop").clock;
-const DiskGauge = @import("DiskGauge.zig");
 const errors = @import("errors.zig");
+const Gate = @import("Gate.zig");
+const Pool = @import("Pool.zig");
 const signal = @import("caller.zig").signal;
-const signals = @import("signals.zig");
 const Task = @import("Task.zig");
 const waiting = @import("waiting.zig");
 
 pub const Wait = enum {
-    /// For a disk, and only if the kernel's caches fail. It runs in place, unless such calls have
+    /// For a disk, and only if the kernel's caches fail. It counts as `likely` if such calls have
     /// been slow of late.
     seldom,
     /// For a disk, or for long enough to matter. It runs in place if that holds nobody up.
@@ -31,6 +33,8 @@ pub const Wait = enum {
 
 /// Bounds the threads that wait for another party.
 const party_threads_max = 512;
+/// How long the canceler of a call on the pool waits before it signals again: at first, and at most.
+const resignal_ns = .{ .first = 100 * std.time.ns_per_us, .max = 100 * std.time.ns_per_ms };
 
 pub fn ReturnOf(comptime Function: type) type {
     return switch (@typeInfo(Function)) {
@@ -48,14 +52,23 @@ pub fn isCancelable(comptime Result: type) bool {
     };
 }
 
-pub fn runsInPlace(caller: anytype, wait: Wait) bool {
+/// Whether a long call in place would hold up no other task.
+pub inline fn isAlone(caller: anytype) bool {
+    return caller.task.isForeign() or caller.services().file_calls == .in_place and caller.scheduler.isAlone(caller.task);
+}
+
+/// Whether a call that blocks in place by surprise would hold up other tasks only briefly.
+pub inline fn isRelieved(caller: anytype) bool {
+    return caller.task.isForeign() or caller.services().file_calls == .in_place and caller.scheduler.relieves();
+}
+
+/// Returns true if the call is to run in place, after making way for other tasks if need be.
+inline fn prepareInPlace(caller: anytype, wait: Wait) bool {
     if (caller.task.isForeign()) return true;
     const services = caller.services();
-    return services.file_calls == .in_place and switch (wait) {
-        .seldom => !services.disk.takeTrip(),
-        .likely => services.pooled_count.load(.monotonic) == 0 and caller.scheduler.isAlone(),
-        .long, .party => false,
-    };
+    if (services.file_calls == .pool or wait == .long or wait == .party) return false;
+    if (wait == .seldom and !services.disk.takeTrip()) return true;
+    return caller.scheduler.isAlone(caller.task) or caller.scheduler.stepAside(caller.task);
 }
 
 /// `call` for the vtable entry `name` of the runtime's `Threaded`.
@@ -65,32 +78,49 @@ pub inline fn callEntry(caller: anytype, wait: Wait, comptime name: []const u8, 
 }
 
 /// A cancelation point. `function` must be able to return `error.Canceled`, and does so if it is
-/// interrupted in a call to the runtime's `Threaded`.
+/// interrupted in a call to the runtime's `Threaded` or to `Gate.call`.
 pub inline fn call(caller: anytype, wait: Wait, function: anytype, arguments: anytype) ReturnOf(@TypeOf(function)) {
     try caller.checkpoint();
-    // A long call uses up the turn, or a task that makes it under a lock would take the lock again
-    // before any waiter had run.
-    defer if (wait != .seldom) caller.task.charge(Task.budget_max);
-    return if (runsInPlace(caller, wait)) callHere(gaugeFor(caller, wait), function, arguments) else callElsewhere(caller, wait, function, arguments);
+    return run(caller, wait, function, arguments);
 }
 
-/// Other calls are expected to be slow, and tell nothing about the disk.
-pub inline fn gaugeFor(caller: anytype, wait: Wait) ?*DiskGauge {
-    return if (wait == .seldom) &caller.services().disk else null;
+/// One system call, which a cancel interrupts. Returns what the call did.
+pub inline fn systemCall(caller: anytype, wait: Wait, comptime function: anytype, arguments: anytype) Io.Cancelable!usize {
+    const Gated = struct {
+        fn run(task: *const Task, given: @TypeOf(arguments)) Io.Cancelable!usize {
+            return Gate.call(task, function, given);
+        }
+    };
+    return run(caller, wait, Gated.run, .{ caller.task, arguments });
 }
 
-inline fn callHere(gauge: ?*DiskGauge, function: anytype, arguments: anytype) ReturnOf(@TypeOf(function)) {
-    const start_ns = clock.nowNs();
-    defer if (gauge) |given| given.note(start_ns);
+/// `call` without the cancelation point at its start.
+inline fn run(caller: anytype, wait: Wait, function: anytype, arguments: anytype) ReturnOf(@TypeOf(function)) {
+    const result = if (prepareInPlace(caller, wait)) callHere(caller, wait, function, arguments) else callElsewhere(caller, wait, function, arguments);
+    return acknowledged(caller, result);
+}
+
+inline fn acknowledged(caller: anytype, result: anytype) @TypeOf(result) {
+    _ = result catch |err| if (err == error.Canceled and caller.task.cancelPending()) caller.task.dropCancel();
+    return result;
+}
+
+/// Only `seldom` calls tell about the disk, since the others are expected to be slow.
+inline fn callHere(caller: anytype, wait: Wait, function: anytype, arguments: anytype) ReturnOf(@TypeOf(function)) {
+    const start_ns = if (wait == .seldom) clock.nowNs() else 0;
+    defer if (wait == .seldom) caller.services().disk.note(start_ns);
     return @call(.auto, function, arguments);
 }
 
 noinline fn callElsewhere(caller: anytype, wait: Wait, function: anytype, arguments: anytype) ReturnOf(@TypeOf(function)) {
+    // A trip uses up the turn, or a task that makes it under a lock would take the lock again
+    // before any waiter had run.
+    defer if (wait != .seldom) caller.task.charge(Task.budget_max);
     if (wait == .party) if (awaitParty(caller, function, arguments)) |result| return result;
     while (!takePermit(caller)) try waiting.futexWait(caller, &caller.services().blocking_permits.raw, 0, .none);
     defer returnPermit(caller);
     // With no thread to be had, stalling this one is better than an error the call cannot name.
-    return onThread(caller, gaugeFor(caller, wait), function, arguments) orelse @call(.auto, function, arguments);
+    return onThread(caller, wait, function, arguments) orelse @call(.auto, function, arguments);
 }
 
 /// `call` with `.party`, but gives null where there is no thread for it. The caller can then poll.
@@ -98,7 +128,24 @@ pub fn awaitParty(caller: anytype, function: anytype, arguments: anytype) ?Retur
     if (caller.task.isForeign()) return @call(.auto, function, arguments);
     if (!joinParties(caller)) return null;
     defer leaveParties(caller);
-    return onThread(caller, null, function, arguments);
+    return acknowledged(caller, onThread(caller, .party, function, arguments) orelse return null);
+}
+
+/// Releases a resource, which cannot be canceled, and must not queue behind calls that may be
+/// waiting for just that.
+pub fn release(caller: anytype, wait: Wait, comptime function: anytype, arguments: anytype) void {
+    const Whole = struct {
+        fn run(given: @TypeOf(arguments)) Io.Cancelable!void {
+            _ = @call(.auto, function, given);
+        }
+    };
+    if (prepareInPlace(caller, wait)) return callHere(caller, wait, Whole.run, .{arguments}) catch unreachable;
+    const protection = caller.task.protection;
+    caller.task.protection = .blocked;
+    defer caller.task.protection = protection;
+    const is_joined = joinParties(caller);
+    defer if (is_joined) leaveParties(caller);
+    if (!is_joined or onThread(caller, wait, Whole.run, .{arguments}) == null) _ = @call(.auto, function, arguments);
 }
 
 // These counts guard no data, so monotonic is enough.
@@ -126,62 +173,51 @@ fn returnPermit(caller: anytype) void {
     _ = waiting.wake(caller, &permits.raw, 1);
 }
 
-/// For releasing a resource, which must not queue behind calls that may be waiting for just that.
-pub fn runSoon(caller: anytype, run: *const fn (*anyopaque) void, context: *anyopaque) void {
-    if (caller.task.isForeign() or !takePermit(caller)) return run(context);
-    defer returnPermit(caller);
-    const protection = waiting.swapCancelProtection(caller, .blocked);
-    defer caller.task.protection = protection;
-    if (!offload(caller, run, context)) run(context);
-}
-
 /// Null if no thread can be started.
-fn onThread(caller: anytype, gauge: ?*DiskGauge, function: anytype, arguments: anytype) ?ReturnOf(@TypeOf(function)) {
-    const Result = ReturnOf(@TypeOf(function));
+fn onThread(caller: anytype, wait: Wait, function: anytype, arguments: anytype) ?ReturnOf(@TypeOf(function)) {
     const Call = struct {
+        caller: @TypeOf(caller),
+        wait: Wait,
         function: if (@typeInfo(@TypeOf(function)) == .pointer) @TypeOf(function) else *const @TypeOf(function),
         arguments: @TypeOf(arguments),
-        gauge: ?*DiskGauge,
-        result: Result = error.Canceled,
+        result: ReturnOf(@TypeOf(function)) = error.Canceled,
 
         fn run(context: *anyopaque) void {
             const self: *@This() = @ptrCast(@alignCast(context));
-            self.result = callHere(self.gauge, self.function, self.arguments);
+            self.result = callHere(self.caller, self.wait, self.function, self.arguments);
         }
     };
-    var pending: Call = .{ .function = function, .arguments = arguments, .gauge = gauge };
-    if (!offload(caller, Call.run, &pending)) return null;
-    const canceled = if (pending.result) |_| false else |err| err == error.Canceled;
-    if (canceled and caller.task.cancelPending()) caller.task.dropCancel();
-    return pending.result;
+    var pending: Call = .{ .caller = caller, .wait = wait, .function = function, .arguments = arguments };
+    return if (offload(caller, Call.run, &pending)) pending.result else null;
 }
 
-fn offload(caller: anytype, run: *const fn (*anyopaque) void, context: *anyopaque) bool {
-    const Job = struct {
-        fn work(waiter: @TypeOf(caller), function: @TypeOf(run), argument: *anyopaque) void {
-            function(argument);
+fn offload(caller: anytype, function: *const fn (*anyopaque) void, context: *anyopaque) bool {
+    const Errand = struct {
+        fn run(waiter: @TypeOf(caller), given: @TypeOf(function), argument: *anyopaque) void {
+            given(argument);
             signal(waiter.scheduler, waiter.task);
         }
-
-        fn interrupt(threaded: Io, job: *Io.Future(void)) void {
-            job.cancel(threaded);
-        }
     };
-    const services = caller.services();
-    const threaded = services.threaded.io();
-    var job = threaded.concurrent(Job.work, .{ caller, run, context }) catch return false;
-    _ = services.pooled_count.fetchAdd(1, .monotonic);
-    defer _ = services.pooled_count.fetchSub(1, .monotonic);
-    // Each `await` below comes after the job's last act, so it blocks for an instant at most.
-    defer job.await(threaded);
+    const pool = &caller.services().pool;
+    const job = pool.start(Errand.run, .{ caller, function, context }) orelse return false;
+    // Each `finish` comes after the job's last act, so it blocks for an instant at most.
+    defer finish(caller, job);
     if (caller.wait(.never) == .signaled) return true;
-    signals.renew();
     // `Threaded` cancels by blocking until the job ends, which takes a thread of its own.
-    var interrupter = threaded.concurrent(Job.interrupt, .{ threaded, &job }) catch inline_: {
-        job.cancel(threaded);
-        break :inline_ Io.Future(void){ .any_future = null, .result = {} };
-    };
-    caller.awaitSignal();
-    interrupter.await(threaded);
-    return true;
+    const canceler = pool.start(Pool.Job.cancel, .{job});
+    defer if (canceler) |started| finish(caller, started);
+    var pause_ns: u64 = resignal_ns.first;
+    while (true) : (pause_ns = @min(2 * pause_ns, resignal_ns.max)) {
+        job.interrupt();
+        if (caller.awaitSignalUntil(clock.nowNs() + pause_ns)) return true;
+        if (canceler == null and pause_ns == resignal_ns.max) job.cancel();
+    }
+}
+
+/// Until the first task, no thread is left running. The program may yet fork, or drop its privileges.
+pub fn finish(caller: anytype, job: *Pool.Job) void {
+    const services = caller.services();
+    if (!services.hasTasks()) return services.pool.finish(job, .end);
+    services.pool.finish(job, .keep);
+    caller.scheduler.scheduleUpkeep(caller.task);
 }

@@ -40,12 +40,19 @@ pub fn Caller(comptime Scheduler: type) type {
 
         pub fn yield(caller: Self) void {
             caller.task.budget = Task.budget_max;
+            const saved: Errno = .save();
+            defer saved.restore();
             if (!caller.task.isForeign()) caller.scheduler.yield(caller.task);
         }
 
         /// Waits for a signal, whatever else is posted.
         pub fn awaitSignal(caller: Self) void {
             while (!caller.park(.{ .signal = true }, null).signal) {}
+        }
+
+        /// `awaitSignal`, but returns false if the time comes first, or for no reason.
+        pub fn awaitSignalUntil(caller: Self, until_ns: u64) bool {
+            return caller.park(.{ .signal = true, .expiry = true }, until_ns).signal;
         }
 
         /// Waits for a signal, a cancel or the deadline, and prefers them in that order.
@@ -62,13 +69,14 @@ pub fn Caller(comptime Scheduler: type) type {
 
         pub fn sleep(caller: Self, deadline: Deadline) Io.Cancelable!void {
             try caller.task.checkCancel();
-            caller.scheduler.willSleep(caller.task);
             if (caller.wait(deadline) == .canceled) return caller.task.acknowledgeCancel();
         }
 
         inline fn park(caller: Self, awaited: Task.Events, until_ns: ?u64) Task.Events {
             const task = caller.task;
             task.budget = Task.budget_max;
+            const saved: Errno = .save();
+            defer saved.restore();
             if (task.isForeign()) {
                 task.blockThread(awaited, until_ns);
             } else if (until_ns) |ns| {
@@ -79,11 +87,8 @@ pub fn Caller(comptime Scheduler: type) type {
 
         fn parkUntil(caller: Self, awaited: Task.Events, until_ns: u64) Task.Events {
             var alarm: Alarm = .{ .timer = .{ .deadline_ns = until_ns, .callback = Alarm.ring }, .caller = caller };
-            const station = caller.scheduler.station();
             caller.task.async_depth = 0;
-            station.enter();
-            defer station.leave();
-            station.startTimer(&alarm.timer);
+            const station = caller.scheduler.startTimer(caller.task, &alarm.timer);
             caller.scheduler.park(caller.task, awaited);
             const posted = caller.task.unpark(.{ .signal = true, .expiry = true });
             if (!posted.expiry) {
@@ -107,6 +112,25 @@ pub fn Caller(comptime Scheduler: type) type {
     };
 }
 
+/// C's `errno` is the thread's, so a task takes its value along.
+pub const Errno = struct {
+    value: if (links_libc) c_int else void,
+
+    const links_libc = @import("builtin").link_libc;
+
+    pub inline fn save() Errno {
+        return .{ .value = if (links_libc) address().* };
+    }
+
+    pub inline fn restore(saved: Errno) void {
+        if (links_libc) address().* = saved.value;
+    }
+
+    noinline fn address() *c_int {
+        return std.c._errno();
+    }
+};
+
 /// From any thread.
 pub fn signal(scheduler: anytype, task: *Task) void {
     if (task.post(.{ .signal = true })) wake(scheduler, task);
@@ -114,11 +138,19 @@ pub fn signal(scheduler: anytype, task: *Task) void {
 
 /// From any thread. The task must not be freed meanwhile, but may have ended.
 pub fn requestCancel(scheduler: anytype, task: *Task) void {
-    if (task.post(.{ .cancel = true })) wake(scheduler, task);
+    if (postCancel(task)) wake(scheduler, task);
+}
+
+/// The first half of `requestCancel`. If it returns true, the caller must `wake` the task.
+pub fn postCancel(task: *Task) bool {
+    const owner = task.owner.?;
+    if (task.post(.{ .cancel = true })) return true;
+    owner.noteCancel(owner);
+    return false;
 }
 
 /// For a claimed task, which may be another runtime's.
-inline fn wake(scheduler: anytype, task: *Task) void {
+pub inline fn wake(scheduler: anytype, task: *Task) void {
     const owner = task.owner.?;
     if (owner == &scheduler.services) scheduler.ready(task) else owner.ready(owner, task);
 }

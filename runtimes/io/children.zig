@@ -11,6 +11,7 @@ const interface = @import("vtable.zig").interface;
 const kernel = @import("kernel.zig");
 const launch = @import("launch.zig").launch;
 const Program = @import("Program.zig");
+const signals = @import("signals.zig");
 const waiting = @import("waiting.zig");
 const zig_version = @import("zig_version.zig");
 
@@ -20,7 +21,7 @@ pub fn processSpawn(caller: anytype, options: process.SpawnOptions) process.Spaw
 
 pub fn spawn(caller: anytype, location: Program.Location, options: process.SpawnOptions) process.SpawnError!process.Child {
     const services = caller.services();
-    return blocking.call(caller, .likely, launch, .{ services.gpa, interface(caller.scheduler), services.environ, location, options });
+    return blocking.call(caller, .likely, launch, .{ services.gpa, interface(caller.scheduler), services.environ, signals.maskForProgram(), location, options });
 }
 
 pub fn processReplace(caller: anytype, options: process.ReplaceOptions) process.ReplaceError {
@@ -35,6 +36,9 @@ pub fn replace(caller: anytype, location: Program.Location, options: process.Rep
     const entered = program.enter();
     if (entered != .SUCCESS) return errors.from(process.ReplaceError, entered);
     if (@hasField(process.ReplaceOptions, "start_suspended") and options.start_suspended) _ = linux.kill(linux.getpid(), .STOP);
+    var own_mask: linux.sigset_t = undefined;
+    _ = linux.sigprocmask(linux.SIG.SETMASK, &signals.maskForProgram(), &own_mask);
+    defer _ = linux.sigprocmask(linux.SIG.SETMASK, &own_mask, null);
     return errors.from(process.ReplaceError, program.execute());
 }
 

@@ -107,11 +107,6 @@ fn copy(caller: anytype, sink: anytype, header: []const u8, source: *File.Reader
 
 /// Returns null where it copied nothing, for whatever reason: the other ways then tell which.
 fn copyInKernel(caller: anytype, sink: anytype, source: *File.Reader, limit: Io.Limit) Io.Cancelable!?usize {
-    const Range = struct {
-        fn run(from: File, from_offset: ?*i64, to: File, to_offset: ?*i64, len: usize) Io.Cancelable!usize {
-            return linux.copy_file_range(from.handle, from_offset, to.handle, to_offset, len, 0);
-        }
-    };
     if (source.mode != .positional and source.mode != .streaming) return null;
     const status: routes.Status = .of(source.file.handle);
     if (!status.isStorage() or !routes.Status.of(sink.file.handle).isStorage()) return null;
@@ -119,12 +114,13 @@ fn copyInKernel(caller: anytype, sink: anytype, source: *File.Reader, limit: Io.
     const positional = @hasField(@TypeOf(sink), "offset");
     var from_offset: i64 = @bitCast(source.pos);
     var to_offset: i64 = if (positional) @bitCast(sink.offset) else 0;
-    const len = try blocking.call(caller, if (is_brief) .seldom else .likely, Range.run, .{
-        source.file,
+    const len = try blocking.systemCall(caller, if (is_brief) .seldom else .likely, linux.copy_file_range, .{
+        source.file.handle,
         if (source.mode == .positional) &from_offset else null,
-        sink.file,
+        sink.file.handle,
         if (positional) &to_offset else null,
         limit.minInt(kernel_copy_max),
+        0,
     });
     if (len == 0 or linux.errno(len) != .SUCCESS) return null;
     source.pos += len;

@@ -1,4 +1,4 @@
-//! Files: transfers at an offset, locks, and closing.
+//! Files: transfers at an offset, syncs, locks, and closing.
 
 const std = @import("std");
 const Io = std.Io;
@@ -10,6 +10,7 @@ const blocking = @import("blocking.zig");
 const errors = @import("errors.zig");
 const kernel = @import("kernel.zig");
 const routes = @import("routes.zig");
+const storage = @import("storage.zig");
 const vectors = @import("vectors.zig");
 
 pub fn fileReadPositional(caller: anytype, file: File, data: []const []u8, offset: u64) File.ReadPositionalError!usize {
@@ -19,9 +20,7 @@ pub fn fileReadPositional(caller: anytype, file: File, data: []const []u8, offse
     if (buffers.len == 0) return 0;
     const at = std.math.cast(u63, offset) orelse return error.Unseekable;
     const operation: Completion.Operation = .{ .read_at = .{ .vectors = buffers, .offset = at } };
-    const returned = try transfer(caller, file, buffers, at, operation) orelse
-        return blocking.callEntry(caller, .long, "fileReadPositional", .{ file, data, offset });
-    return errors.check(File.ReadPositionalError, returned);
+    return errors.check(File.ReadPositionalError, try transfer(caller, file, buffers, at, operation));
 }
 
 pub fn fileWritePositional(
@@ -38,21 +37,24 @@ pub fn fileWritePositional(
     if (buffers.len == 0) return 0;
     const at = std.math.cast(u63, offset) orelse return error.Unseekable;
     const operation: Completion.Operation = .{ .write_at = .{ .vectors = buffers, .offset = at } };
-    const returned = try transfer(caller, file, buffers, at, operation) orelse
-        return blocking.callEntry(caller, .long, "fileWritePositional", .{ file, header, data, splat, offset });
-    return errors.check(File.WritePositionalError, returned);
+    return errors.check(File.WritePositionalError, try transfer(caller, file, buffers, at, operation));
 }
 
-/// Returns what the system call would, or null if the transfer needs another thread.
-fn transfer(caller: anytype, file: File, buffers: anytype, offset: u63, operation: Completion.Operation) Io.Cancelable!?usize {
-    switch (routes.take(caller, file.handle, buffers, offset)) {
-        .returned => |value| return value,
-        .disk, .device, .unready => {},
+/// Returns what the system call would.
+fn transfer(caller: anytype, file: File, buffers: anytype, offset: u63, operation: Completion.Operation) Io.Cancelable!usize {
+    const route = try routes.take(caller, file.handle, buffers, offset, .wait);
+    if (route == .returned) return route.returned;
+    if (!blocking.isAlone(caller) and caller.scheduler.transfersFiles()) {
+        const returned = try kernel.transferFile(caller, file.handle, operation);
+        // The ring may have been refused since then, or the descriptor be a non-blocking one.
+        if (linux.errno(returned) != .OPNOTSUPP and linux.errno(returned) != .AGAIN) return returned;
     }
-    if (caller.task.isForeign() or !caller.scheduler.station().transfersFiles()) return null;
-    const returned = try kernel.perform(caller, file.handle, operation);
-    // A second try may have been on another thread, whose loop takes no files.
-    return if (linux.errno(returned) == .OPNOTSUPP) null else returned;
+    return routes.transfer(caller, .likely, file.handle, buffers, offset);
+}
+
+pub fn fileSync(caller: anytype, file: File) File.SyncError!void {
+    try caller.checkpoint();
+    _ = try errors.check(File.SyncError, try blocking.systemCall(caller, .likely, linux.fsync, .{file.handle}));
 }
 
 pub fn fileLock(caller: anytype, file: File, lock: File.Lock) File.LockError!void {
@@ -68,14 +70,13 @@ pub fn fileLock(caller: anytype, file: File, lock: File.Lock) File.LockError!voi
 
 /// Closing a file on a disk can flush it, or free the blocks of one that was deleted.
 pub fn fileClose(caller: anytype, files: []const File) void {
-    const Close = struct {
-        fn run(context: *anyopaque) void {
-            _ = linux.close(@as(*const linux.fd_t, @ptrCast(@alignCast(context))).*);
-        }
-    };
     for (files) |file| {
-        var fd = file.handle;
-        descriptors.noteClose(fd);
-        if (blocking.runsInPlace(caller, .seldom) or !routes.Status.of(fd).isStorage()) Close.run(&fd) else blocking.runSoon(caller, Close.run, &fd);
+        descriptors.noteClose(file.handle);
+        if (caller.services().file_calls == .pool and !routes.Status.of(file.handle).isStorage() and !storage.lingers(file.handle)) {
+            _ = linux.close(file.handle);
+            continue;
+        }
+        const is_slow = !blocking.isRelieved(caller) and !blocking.isAlone(caller) and storage.isSlowToClose(file.handle);
+        blocking.release(caller, if (is_slow) .likely else .seldom, linux.close, .{file.handle});
     }
 }

@@ -7,6 +7,7 @@ const std = @import("std");
 const Io = std.Io;
 const Alignment = std.mem.Alignment;
 const ThreadLock = @import("fiber").ThreadLock;
+const Fifo = @import("loop").Fifo;
 const callers = @import("caller.zig");
 const Closure = @import("Closure.zig");
 const nesting = @import("nesting.zig");
@@ -74,7 +75,10 @@ fn spawn(caller: anytype, async_depth: u8, group: *Io.Group, arguments: []const 
 
 pub fn groupAwait(caller: anytype, group: *Io.Group, _: *anyopaque) Io.Cancelable!void {
     var awaiter: Awaiter = undefined;
-    if (!enlist(caller, group, &awaiter) or caller.wait(.never) == .signaled) return;
+    if (!enlist(caller, group, &awaiter)) return;
+    caller.task.joins = group;
+    defer caller.task.joins = null;
+    if (caller.wait(.never) == .signaled) return;
     cancelMembers(caller, group);
     caller.awaitSignal();
     return caller.task.acknowledgeCancel();
@@ -83,6 +87,8 @@ pub fn groupAwait(caller: anytype, group: *Io.Group, _: *anyopaque) Io.Cancelabl
 pub fn groupCancel(caller: anytype, group: *Io.Group, _: *anyopaque) void {
     var awaiter: Awaiter = undefined;
     if (!enlist(caller, group, &awaiter)) return;
+    caller.task.joins = group;
+    defer caller.task.joins = null;
     cancelMembers(caller, group);
     caller.awaitSignal();
 }
@@ -99,18 +105,26 @@ fn enlist(caller: anytype, group: *Io.Group, awaiter: *Awaiter) bool {
     return true;
 }
 
+/// The members are woken outside the lock, which each of them needs in order to end.
 fn cancelMembers(caller: anytype, group: *Io.Group) void {
+    var claimed = postCancels(group);
+    while (claimed.pop()) |task| callers.wake(caller.scheduler, task);
+}
+
+fn postCancels(group: *Io.Group) Fifo(Task) {
+    var claimed: Fifo(Task) = .{};
     const lock = lockOf(group);
     lock.acquire();
     defer lock.release();
     const state: State = .load(group);
     // With no awaiters the members have all left since the caller enlisted.
-    if (state.canceled or state.awaiters == null) return;
+    if (state.canceled or state.awaiters == null) return claimed;
     State.store(.{ .awaiters = state.awaiters, .canceled = true }, group);
     var next = newest(group);
     while (next) |closure| : (next = closure.role.member.next) {
-        callers.requestCancel(caller.scheduler, closure.task);
+        if (callers.postCancel(closure.task)) claimed.push(closure.task);
     }
+    return claimed;
 }
 
 /// Takes an ended member out of its group, and frees it.

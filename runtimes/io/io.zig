@@ -6,18 +6,25 @@
 //! |---|---|
 //! | `services: Services` | holds the state that this module needs |
 //! | `Fiber` | is the scheduler's record of a spawned task |
-//! | `prepare(s, *Fiber) !*Task` | reserves a stack, so that the task is sure to run |
+//! | `prepare(s, *Fiber) !*Task` | reserves a stack, so that the task is sure to run, and sets `has_tasks` |
 //! | `blocks(s) ?*BlockCache` | gives the calling thread's, made by `blockCache`; null on a foreign thread |
 //! | `current(s, *Resident) *Task` | names the calling task, on a thread where the scheduler is that resident |
 //! | `ready(s, *Task)` | queues a new or woken task, from any thread |
 //! | `park(s, *Task, Events)` | leaves the calling task, through `Task.park` |
-//! | `willSleep(s, *Task)` | hears that the next park is a sleep |
 //! | `yield(s, *Task)` | lets the other tasks and the loop run |
-//! | `isSaturated(s) bool` | tells whether other tasks wait to run and no thread is free for them |
-//! | `isAlone(s) bool` | tells whether no other task waits for the calling thread or in its station |
+//! | `batches_sockets` | says that an operation on a socket may be cheaper in the loop than at once |
+//! | `isSaturated(s) bool` | if so, tells whether other tasks wait to run |
+//! | `isAlone(s, *Task) bool` | tells whether a long call on this thread would hold up no other task |
+//! | `relieves(s) bool` | tells whether other tasks go on if this thread blocks |
+//! | `stepAside(s, *Task) bool` | moves the other tasks to another thread now, if it can |
+//! | `noteCancel(s)` | hears of a cancel for a task that may be in a `Gate` |
 //! | `backlog(s) usize` | tells about how many tasks wait for the calling thread |
 //! | `stackOf(s, *Task) []u8` | gives the stack of a spawned task |
-//! | `station(s)` | gives the calling thread's timers and loop; see `coro/station.zig` for its functions |
+//! | `startTimer(s, *Task, *Timer)` | starts a timer, and returns what has its `stopTimer` |
+//! | `submit(s, *Task, []Leg)` | starts operations, and returns what has their `recall` |
+//! | `transfersFiles(s) bool`, `submitToDisk(s, []Leg)` | the same for transfers at an offset |
+//! | `scheduleUpkeep(s, *Task)` | sees to it that an `Upkeep` runs |
+//! | `reopen(s) !void` | replaces its descriptors, in the child of a fork before the first task |
 //!
 //! A new task runs `task.closure.?.run()`. Once off its stack, the scheduler calls `retire`.
 //! A task with `pins` must go on on the thread where it left off.
@@ -28,7 +35,10 @@ pub const Resident = @import("Resident.zig");
 pub const Inspector = @import("diagnostics/Inspector.zig");
 pub const Flight = @import("Flight.zig");
 pub const Inbox = @import("Inbox.zig");
-pub const ThreadStacks = @import("thread_stacks.zig").ThreadStacks;
+pub const Gate = @import("Gate.zig");
+pub const Upkeep = @import("upkeep.zig").Upkeep;
+pub const signals = @import("signals.zig");
+pub const sampling = @import("diagnostics/sampling.zig");
 pub const BlockCache = @import("BlockCache.zig");
 pub const blockCache = @import("Closure.zig").blockCache;
 pub const Deadline = @import("Deadline.zig");

@@ -28,7 +28,7 @@ pub fn perform(caller: anytype, fd: linux.fd_t, operation: Completion.Operation)
         const done = completion.was_tried and completion.attempt();
         if (done and operation == .send and completion.result > 0) caller.task.charge(@as(u32, @intCast(completion.result)) / bytes_per_call);
         caller.task.is_draining = operation == .receive;
-        if (!done and !caller.task.isForeign()) _ = Flight.run(caller, &legs, .never);
+        if (!done and !caller.task.isForeign()) _ = Flight.run(caller, .readiness, &legs, .never);
         switch (completion.errno()) {
             .CANCELED, .INTR => try caller.task.checkCancel(),
             // From a descriptor that its owner made non-blocking, or on a foreign thread.
@@ -41,14 +41,26 @@ pub fn perform(caller: anytype, fd: linux.fd_t, operation: Completion.Operation)
     }
 }
 
+/// `perform` for `read_at` and `write_at`, where the scheduler `transfersFiles`.
+pub fn transferFile(caller: anytype, fd: linux.fd_t, operation: Completion.Operation) Io.Cancelable!usize {
+    var legs = [1]Flight.Leg{.{ .completion = .{ .fd = fd, .operation = operation } }};
+    while (true) {
+        _ = Flight.run(caller, .disk, &legs, .never);
+        const code = legs[0].completion.errno();
+        if (code != .CANCELED and code != .INTR) return returned(&legs[0].completion);
+        try caller.task.checkCancel();
+    }
+}
+
 /// A task gives way sooner after a large send, so that a reader nearby finds the bytes in the CPU's cache.
 const bytes_per_call = 2048;
 /// Beside the copy of this many bytes, a batch saves nothing.
 const large_bytes_min = 16 * 1024;
 
-/// In the loop's queue an operation waits for other tasks' turns, which only a batch is worth. But
+/// In a ring's queue an operation waits for other tasks' turns, which only a batch is worth. But
 /// a receive that follows a send mostly finds nothing yet.
 fn isWorthTrying(caller: anytype, operation: Completion.Operation) bool {
+    if (!@TypeOf(caller.scheduler.*).batches_sockets) return true;
     return switch (operation) {
         .receive => caller.task.is_draining,
         .send => |send| !caller.scheduler.isSaturated() or vectors.lengthOf(send.message.iov[0..send.message.iovlen]) >= large_bytes_min,
@@ -98,7 +110,7 @@ pub fn awaitAny(caller: anytype, interests: []const Interest, deadline: Deadline
     }
     const legs = @as([*]Flight.Leg, @ptrCast(slots.ptr))[0..interests.len];
     for (legs, interests) |*leg, interest| leg.* = .{ .completion = .{ .fd = interest.fd, .operation = .{ .poll = interest.direction } } };
-    if (Flight.run(caller, legs, deadline) == .expired) return error.Timeout;
+    if (Flight.run(caller, .readiness, legs, deadline) == .expired) return error.Timeout;
     try caller.task.checkCancel();
     // That state lasts, so without a pause the caller would spin.
     for (legs) |*leg| if (isFalseAlarm(&leg.completion)) return caller.sleep(.after(.awake, std.time.ns_per_ms));

@@ -59,7 +59,7 @@ const Ends = struct {
 };
 
 /// `io` is the runtime's own, to which the child's progress is attached.
-pub fn launch(gpa: std.mem.Allocator, io: Io, environ: process.Environ, location: Program.Location, options: process.SpawnOptions) Error!process.Child {
+pub fn launch(gpa: std.mem.Allocator, io: Io, environ: process.Environ, signal_mask: linux.sigset_t, location: Program.Location, options: process.SpawnOptions) Error!process.Child {
     var all: [5]Ends = @splat(.{});
     defer for (&all) |*ends| Ends.close(&ends.child);
     errdefer for (&all) |*ends| Ends.close(&ends.parent);
@@ -74,7 +74,7 @@ pub fn launch(gpa: std.mem.Allocator, io: Io, environ: process.Environ, location
     defer arena.deinit();
     const program: Program = try .init(arena.allocator(), environ, location, options, progress.child);
 
-    var start: Start = .{ .program = &program, .streams = streams, .options = &options, .report = report.child.? };
+    var start: Start = .{ .program = &program, .streams = streams, .options = &options, .report = report.child.?, .signal_mask = signal_mask };
     const pid = try start.split(arena.allocator());
     Ends.close(&report.child);
     try awaitStart(pid, report.parent.?, options.start_suspended);
@@ -96,7 +96,7 @@ const Start = struct {
     streams: *const [3]Ends,
     options: *const process.SpawnOptions,
     report: linux.fd_t,
-    signal_mask: linux.sigset_t = undefined,
+    signal_mask: linux.sigset_t,
 
     const stack_size = 64 * 1024;
 
@@ -108,8 +108,9 @@ const Start = struct {
         const sharing: u32 = if (forks) 0 else linux.CLONE.VM | linux.CLONE.VFORK;
         const stack = arena.rawAlloc(stack_size, .@"16", @returnAddress()) orelse return error.OutOfMemory;
         // No handler of ours may run in the child, on our memory.
-        _ = linux.sigprocmask(linux.SIG.SETMASK, &linux.sigfillset(), &start.signal_mask);
-        defer _ = linux.sigprocmask(linux.SIG.SETMASK, &start.signal_mask, null);
+        var own_mask: linux.sigset_t = undefined;
+        _ = linux.sigprocmask(linux.SIG.SETMASK, &linux.sigfillset(), &own_mask);
+        defer _ = linux.sigprocmask(linux.SIG.SETMASK, &own_mask, null);
         const pid = linux.clone(inChild, @intFromPtr(stack) + stack_size, sharing | @intFromEnum(linux.SIG.CHLD), @intFromPtr(start), null, 0, null);
         return if (linux.errno(pid) == .SUCCESS) @intCast(pid) else error.SystemResources;
     }

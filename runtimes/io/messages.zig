@@ -57,11 +57,14 @@ fn receiveInto(
         .controllen = control.len,
         .flags = 0,
     };
-    const operation: Completion.Operation = .{ .receive = .{
-        .message = &message,
-        .flags = flags | linux.MSG.CMSG_CLOEXEC,
-        .ignores_flags = control_or_null == null,
-    } };
+    const operation: Completion.Operation = .{
+        .receive = .{
+            .message = &message,
+            // Only where it matters, since gVisor's `recvfrom` refuses it.
+            .flags = if (control.len == 0) flags else flags | linux.MSG.CMSG_CLOEXEC,
+            .ignores_flags = control_or_null == null,
+        },
+    };
     const returned = try transfer(caller, patience, socket, operation) orelse return null;
     return .{ .returned = returned, .control_len = message.controllen, .flags = message.flags };
 }

@@ -1,7 +1,8 @@
 //! Opening files.
 //!
 //! An open can wait for another party: for the other end of a named pipe, or for the holder of a
-//! lease. So each is first made with `O_NONBLOCK`, and only those few go on to wait.
+//! lease. So unless the scheduler relieves a blocked thread, each is first made with `O_NONBLOCK`,
+//! and only those few go on to wait.
 
 const std = @import("std");
 const Io = std.Io;
@@ -9,13 +10,15 @@ const Dir = Io.Dir;
 const File = Io.File;
 const linux = std.os.linux;
 const blocking = @import("blocking.zig");
+const errors = @import("errors.zig");
 const files = @import("files.zig");
+const Gate = @import("Gate.zig");
 const kernel = @import("kernel.zig");
 const routes = @import("routes.zig");
-const signals = @import("signals.zig");
+const Task = @import("Task.zig");
 
 pub fn dirOpenFile(caller: anytype, dir: Dir, path: []const u8, options: Dir.OpenFileOptions) File.OpenError!File {
-    const file = try open(caller, Dir.openFile, dir, path, options, 0, .{
+    const file = try open(caller, .{ .dir = dir, .path = path, .beneath = options.resolve_beneath, .flags = .{
         .ACCMODE = switch (options.mode) {
             .read_only => .RDONLY,
             .write_only => .WRONLY,
@@ -24,19 +27,19 @@ pub fn dirOpenFile(caller: anytype, dir: Dir, path: []const u8, options: Dir.Ope
         .NOFOLLOW = !options.follow_symlinks,
         .NOCTTY = !options.allow_ctty,
         .PATH = options.path_only,
-    });
+    } });
     errdefer files.fileClose(caller, &.{file});
     if (!options.allow_directory and routes.Status.of(file.handle).kind == linux.S.IFDIR) return error.IsDir;
     return lock(caller, file, options);
 }
 
 pub fn dirCreateFile(caller: anytype, dir: Dir, path: []const u8, options: Dir.CreateFileOptions) File.OpenError!File {
-    const file = try open(caller, Dir.createFile, dir, path, options, options.permissions.toMode(), .{
+    const file = try open(caller, .{ .dir = dir, .path = path, .beneath = options.resolve_beneath, .mode = options.permissions.toMode(), .flags = .{
         .ACCMODE = if (options.read) .RDWR else .WRONLY,
         .CREAT = true,
         .TRUNC = options.truncate,
         .EXCL = options.exclusive,
-    });
+    } });
     errdefer files.fileClose(caller, &.{file});
     return lock(caller, file, options);
 }
@@ -54,26 +57,71 @@ fn lock(caller: anytype, file: File, options: anytype) File.OpenError!File {
     return file;
 }
 
-/// `flags` and `mode` say to the kernel what `options` say to `std_open`.
-inline fn open(caller: anytype, std_open: anytype, dir: Dir, path: []const u8, options: anytype, mode: linux.mode_t, flags: linux.O) File.OpenError!File {
-    var unlocked = options;
-    unlocked.lock = .none;
-    const arguments = .{ dir, caller.services().threaded.io(), path, unlocked };
-    if (caller.task.isForeign()) return @call(.auto, std_open, arguments);
+const Request = struct {
+    dir: Dir,
+    path: []const u8,
+    flags: linux.O,
+    mode: linux.mode_t = 0,
+    /// The path must not lead out of `dir`.
+    beneath: bool,
+};
+
+inline fn open(caller: anytype, request: Request) File.OpenError!File {
+    const task: *const Task = caller.task;
+    if (blocking.isRelieved(caller)) return blocking.call(caller, .seldom, openPlainly, .{ task, request });
     var backoff: kernel.Backoff = .{};
-    while (true) switch (try blocking.call(caller, .seldom, attempt, .{ dir, path, flags, mode })) {
+    while (true) switch (try blocking.call(caller, .seldom, attempt, .{ task, request })) {
         .opened => |file| return file,
         .pipe_reader => |file| {
             errdefer files.fileClose(caller, &.{file});
-            try awaitWriter(caller, file, std_open, arguments);
+            try awaitWriter(caller, file, request);
             return file;
         },
-        .must_wait => return blocking.awaitParty(caller, std_open, arguments) orelse {
+        .must_wait => return blocking.awaitParty(caller, openPlainly, .{ task, request }) orelse {
             try backoff.pause(caller);
             continue;
         },
-        .rare_error => return blocking.call(caller, .seldom, std_open, arguments),
     };
+}
+
+fn openPlainly(task: *const Task, request: Request) File.OpenError!File {
+    var buffer: [linux.PATH_MAX]u8 = undefined;
+    const returned = try Gate.call(task, openAt, .{ &request, try Io.Threaded.pathToPosix(request.path, &buffer) });
+    return switch (linux.errno(returned)) {
+        .SUCCESS => .{ .handle = @intCast(returned), .flags = .{ .nonblocking = false } },
+        .EXIST => error.PathAlreadyExists,
+        .INVAL, .ILSEQ => error.BadPathName,
+        .NXIO => error.NoDevice,
+        .OPNOTSUPP => error.FileLocksUnsupported,
+        .OVERFLOW => error.FileTooBig,
+        .SRCH => error.FileNotFound,
+        .XDEV => error.AccessDenied,
+        else => |code| errors.from(File.OpenError, code),
+    };
+}
+
+fn openAt(request: *const Request, path: [:0]const u8) usize {
+    var flags = request.flags;
+    flags.CLOEXEC = true;
+    if (request.beneath) {
+        // Unlike `openat`, this refuses what it would not use.
+        const used: linux.O = if (flags.PATH) .{ .PATH = true, .CLOEXEC = true, .NOFOLLOW = flags.NOFOLLOW } else flags;
+        const resolve_beneath = 0x08;
+        const how = [3]u64{ @as(u32, @bitCast(used)), request.mode & 0o7777, resolve_beneath };
+        // AGAIN says that a rename elsewhere may have misled the check.
+        for (0..128) |_| {
+            const returned = linux.syscall4(.openat2, @bitCast(@as(isize, request.dir.handle)), @intFromPtr(path.ptr), @intFromPtr(&how), @sizeOf(@TypeOf(how)));
+            if (linux.errno(returned) == .AGAIN) continue;
+            if (linux.errno(returned) == .SUCCESS or hasOpenat2()) return returned;
+            break;
+        } else return @bitCast(-@as(isize, @intFromEnum(linux.E.AGAIN)));
+    }
+    return linux.openat(request.dir.handle, path, flags, request.mode);
+}
+
+/// It came with Linux 5.6, and a sandbox may refuse it with any error. std then ignores the option.
+fn hasOpenat2() bool {
+    return linux.errno(linux.syscall4(.openat2, 0, 0, 0, 0)) == .INVAL;
 }
 
 const Attempt = union(enum) {
@@ -81,38 +129,33 @@ const Attempt = union(enum) {
     /// A named pipe, which is open though it may have no writer yet.
     pipe_reader: File,
     must_wait,
-    /// std knows its name.
-    rare_error,
 };
 
-fn attempt(dir: Dir, path: []const u8, wanted: linux.O, mode: linux.mode_t) File.OpenError!Attempt {
-    var buffer: [linux.PATH_MAX]u8 = undefined;
-    const terminated = try Io.Threaded.pathToPosix(path, &buffer);
-    var flags = wanted;
-    flags.CLOEXEC = true;
+fn attempt(task: *const Task, wanted: Request) File.OpenError!Attempt {
+    var request = wanted;
     // A new file and a bare path wait for nobody.
-    flags.NONBLOCK = !flags.EXCL and !flags.PATH;
-    const returned = linux.openat(dir.handle, terminated, flags, mode);
-    switch (linux.errno(returned)) {
-        .SUCCESS => {},
-        .NOENT => return error.FileNotFound,
-        .EXIST => return error.PathAlreadyExists,
-        .AGAIN, .INTR => return .must_wait,
-        .NXIO => return if (routes.Status.at(dir.handle, terminated).kind == linux.S.IFIFO) .must_wait else error.NoDevice,
-        else => return .rare_error,
-    }
-    const file: File = .{ .handle = @intCast(returned), .flags = .{ .nonblocking = false } };
-    if (!flags.NONBLOCK) return .{ .opened = file };
+    request.flags.NONBLOCK = !wanted.flags.EXCL and !wanted.flags.PATH;
+    const file = openPlainly(task, request) catch |err| return switch (err) {
+        error.WouldBlock => .must_wait,
+        error.NoDevice => if (try isNamedPipe(request)) .must_wait else err,
+        else => err,
+    };
+    if (!request.flags.NONBLOCK) return .{ .opened = file };
     _ = linux.fcntl(file.handle, linux.F.SETFL, 0);
-    return if (flags.ACCMODE == .RDONLY and routes.isPipe(file.handle)) .{ .pipe_reader = file } else .{ .opened = file };
+    return if (request.flags.ACCMODE == .RDONLY and routes.isPipe(file.handle)) .{ .pipe_reader = file } else .{ .opened = file };
+}
+
+noinline fn isNamedPipe(request: Request) File.OpenError!bool {
+    var buffer: [linux.PATH_MAX]u8 = undefined;
+    return routes.Status.at(request.dir.handle, try Io.Threaded.pathToPosix(request.path, &buffer)).kind == linux.S.IFIFO;
 }
 
 /// Only a blocking open learns of a writer that stays silent, and only a poll of one that has
 /// come and gone, so this waits for both. Without a thread, the poll has to do.
-noinline fn awaitWriter(caller: anytype, pipe: File, std_open: anytype, arguments: anytype) File.OpenError!void {
+noinline fn awaitWriter(caller: anytype, pipe: File, request: Request) File.OpenError!void {
     const Opener = struct {
-        fn run(given: @TypeOf(arguments), bell: linux.fd_t) void {
-            if (@call(.auto, std_open, given)) |second| _ = linux.close(second.handle) else |err| if (err == error.Canceled) return;
+        fn run(threaded: Io, given: Request, bell: linux.fd_t) void {
+            if (given.dir.openFile(threaded, given.path, .{})) |second| _ = linux.close(second.handle) else |err| if (err == error.Canceled) return;
             _ = linux.write(bell, &std.mem.toBytes(@as(u64, 1)), @sizeOf(u64));
         }
     };
@@ -123,16 +166,18 @@ noinline fn awaitWriter(caller: anytype, pipe: File, std_open: anytype, argument
     interests[1] = .{ .fd = @intCast(bell), .direction = .read };
     defer _ = linux.close(interests[1].fd);
 
-    const threaded = caller.services().threaded.io();
+    const services = caller.services();
     const joined = blocking.joinParties(caller);
     defer if (joined) blocking.leaveParties(caller);
-    var opener = if (joined) threaded.concurrent(Opener.run, .{ arguments, interests[1].fd }) catch null else null;
+    const opener = if (joined) services.pool.start(Opener.run, .{ services.threaded.io(), request, interests[1].fd }) else null;
     var canceled = false;
     while (!canceled and !kernel.isReady(interests[0]) and !kernel.isReady(interests[1])) {
         canceled = if (kernel.awaitAny(caller, &interests, .never)) |_| false else |_| true;
     }
-    signals.renew();
-    if (opener) |*running| running.cancel(threaded);
+    if (opener) |job| {
+        job.cancel();
+        blocking.finish(caller, job);
+    }
     if (!canceled) return;
     // A writer has seen this reader, so it is not thrown away.
     if (kernel.isReady(interests[0]) or kernel.isReady(interests[1])) caller.task.recancel() else return error.Canceled;

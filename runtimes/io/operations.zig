@@ -7,6 +7,7 @@
 const std = @import("std");
 const Io = std.Io;
 const Operation = Io.Operation;
+const blocking = @import("blocking.zig");
 const Deadline = @import("Deadline.zig");
 const kernel = @import("kernel.zig");
 const messages = @import("messages.zig");
@@ -32,11 +33,11 @@ pub fn operate(caller: anytype, requested: Operation) Io.Cancelable!Operation.Re
 /// Returns null if the descriptor is not ready, as a streamed file's may be with any patience.
 fn step(caller: anytype, patience: messages.Patience, operation: Operation) Io.Cancelable!?Operation.Result {
     switch (operation) {
-        .device_io_control => |control| return try streams.onPool(caller, if (isQuery(control.code)) .seldom else .party, operation),
+        .device_io_control => |control| return try blocking.callEntry(caller, if (isQuery(control.code)) .seldom else .party, "operate", .{operation}),
         inline else => |request, tag| {
             const result = try switch (tag) {
-                .file_read_streaming => streams.attemptRead(caller, request),
-                .file_write_streaming => streams.attemptWrite(caller, request),
+                .file_read_streaming => streams.attemptRead(caller, patience, request),
+                .file_write_streaming => streams.attemptWrite(caller, patience, request),
                 .net_receive => messages.receive(caller, patience, request),
                 else => @field(zig_version.operations, @tagName(tag))(caller, patience, request),
             };

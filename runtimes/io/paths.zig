@@ -7,22 +7,21 @@ const File = Io.File;
 const linux = std.os.linux;
 const blocking = @import("blocking.zig");
 const errors = @import("errors.zig");
+const Gate = @import("Gate.zig");
+const Task = @import("Task.zig");
 
 const PathBuffer = [linux.PATH_MAX]u8;
 
 /// Gives what `call(dir, path, rest...)` returned, or its error.
 fn callAt(caller: anytype, comptime Error: type, comptime call: anytype, dir: Dir, path: []const u8, rest: anytype) Error!void {
     const Call = struct {
-        fn run(at: Dir, sub_path: []const u8, arguments: @TypeOf(rest)) Error!void {
+        fn run(task: *const Task, at: Dir, sub_path: []const u8, arguments: @TypeOf(rest)) Error!void {
             var buffer: PathBuffer = undefined;
             const terminated = try Io.Threaded.pathToPosix(sub_path, &buffer);
-            while (true) {
-                const returned = @call(.auto, call, .{ at.handle, terminated.ptr } ++ arguments);
-                if (linux.errno(returned) != .INTR) return if (returned != 0) errors.from(Error, linux.errno(returned));
-            }
+            _ = try errors.check(Error, try Gate.call(task, call, .{ at.handle, terminated.ptr } ++ arguments));
         }
     };
-    return blocking.call(caller, .seldom, Call.run, .{ dir, path, rest });
+    return blocking.call(caller, .seldom, Call.run, .{ caller.task, dir, path, rest });
 }
 
 fn followFlag(options: anytype) u32 {

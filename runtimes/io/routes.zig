@@ -6,11 +6,14 @@
 //! share it.
 
 const std = @import("std");
+const Io = std.Io;
 const linux = std.os.linux;
-const clock = @import("loop").clock;
 const descriptors = @import("loop").descriptors;
 const blocking = @import("blocking.zig");
 const kernel = @import("kernel.zig");
+const Patience = @import("messages.zig").Patience;
+const signals = @import("signals.zig");
+const storage = @import("storage.zig");
 const vectors = @import("vectors.zig");
 
 pub const Route = union(enum) {
@@ -29,21 +32,41 @@ pub const streaming = -1;
 /// A transfer to or from the page cache takes some tens of microseconds up to this size.
 pub const brief_bytes_max = 256 * 1024;
 
-/// Files on storage that refused `RWF_NOWAIT`, as ext4 does for writes and tmpfs for everything.
-/// An entry saves asking again, and is only a hint, so monotonic. One for each direction.
-var refusers: [2][256]std.atomic.Value(u64) = @splat(@splat(.init(0)));
+/// What the last transfer found out about a descriptor, which saves asking again.
+const Hint = packed struct(u64) {
+    fd: linux.fd_t,
+    generation: u16,
+    kind: enum(u16) {
+        unknown,
+        /// Storage that refused `RWF_NOWAIT`, as ext4 does for writes and tmpfs for everything.
+        refuses,
+        /// A stream that is not open for direct I/O.
+        buffered,
+    },
+};
 
-/// `buffers` are `iovec`s for a read, and `iovec_const`s for a write.
-pub fn take(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64) Route {
+/// One for each direction. They guard no data, so monotonic.
+var hints: [2][256]std.atomic.Value(u64) = @splat(@splat(.init(0)));
+
+/// `buffers` are `iovec`s for a read, and `iovec_const`s for a write. With `patience` to wait,
+/// only a cancel needs to end the call.
+pub fn take(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64, patience: Patience) Io.Cancelable!Route {
     const writes = comptime isWrite(@TypeOf(buffers));
-    const hint = &refusers[@intFromBool(writes)][@as(u32, @bitCast(fd)) % refusers[0].len];
-    const key = 1 << 48 | @as(u64, descriptors.generation(fd)) << 32 | @as(u32, @bitCast(fd));
-    // The number may have gone to a pipe behind our back. That takes no offset, and has no position.
-    if (hint.load(.monotonic) == key and (offset != streaming or hasPosition(fd))) return throughCache(caller, fd, buffers, offset);
-
+    const slot = &hints[@intFromBool(writes)][@as(u32, @bitCast(fd)) % hints[0].len];
+    var hint: Hint = @bitCast(slot.load(.monotonic));
+    if (hint.fd != fd or hint.generation != descriptors.generation(fd)) hint = .{ .fd = fd, .generation = descriptors.generation(fd), .kind = .unknown };
+    if (writes and offset == streaming) signals.expectBrokenPipe();
+    if (hint.kind == .refuses) {
+        // The number may have gone to a pipe behind our back. That takes no offset, and has no position.
+        const may_block = offset != streaming or patience == .wait and blocking.isRelieved(caller) or hasPosition(fd);
+        if (may_block) return throughCache(caller, fd, buffers, offset);
+    }
     // Direct I/O waits for the disk even when told not to wait.
-    const may_wait = blocking.runsInPlace(caller, .likely);
-    if (!may_wait and flagsOf(fd).DIRECT and Status.of(fd).isStorage()) return .disk;
+    if ((hint.kind != .buffered or offset != streaming) and !blocking.isAlone(caller)) {
+        if (flagsOf(fd).DIRECT and Status.of(fd).isStorage()) return .disk;
+        hint.kind = .buffered;
+        slot.store(@bitCast(hint), .monotonic);
+    }
     const returned = transferAtOnce(fd, buffers, offset);
     const refused = switch (linux.errno(returned)) {
         .SUCCESS => if (writes or !endsEarly(fd, buffers, offset, returned)) return .{ .returned = returned } else false,
@@ -54,20 +77,30 @@ pub fn take(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64) Rout
     };
     const status: Status = .of(fd);
     if (!status.isStorage()) return if (refused) onDevice(fd, status, buffers, offset) else .unready;
-    if (!writes and !refused) return if (may_wait) .{ .returned = transfer(fd, buffers, offset) } else .disk;
+    if (!writes and !refused) return .disk;
     if (!writes and status.size == 0) {
         // Some of the kernel's own files, such as /proc/kmsg, are streams.
         if (!kernel.isReady(.{ .fd = fd, .direction = .read })) return .device;
-    } else if (refused and !(may_wait and flagsOf(fd).DIRECT)) hint.store(key, .monotonic);
+    } else if (flagsOf(fd).DIRECT) {
+        return .disk;
+    } else if (refused) {
+        hint.kind = .refuses;
+        slot.store(@bitCast(hint), .monotonic);
+    }
     return throughCache(caller, fd, buffers, offset);
 }
 
-fn throughCache(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64) Route {
-    const wait: blocking.Wait = if (vectors.lengthOf(buffers) <= brief_bytes_max) .seldom else .likely;
-    if (!blocking.runsInPlace(caller, wait)) return .disk;
-    const start_ns = clock.nowNs();
-    defer if (blocking.gaugeFor(caller, wait)) |gauge| gauge.note(start_ns);
-    return .{ .returned = transfer(fd, buffers, offset) };
+fn throughCache(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64) Io.Cancelable!Route {
+    const len = vectors.lengthOf(buffers);
+    if (len > brief_bytes_max) return .disk;
+    const must_know = !isWrite(@TypeOf(buffers)) and !blocking.isRelieved(caller) and !blocking.isAlone(caller);
+    if (must_know and !storage.isCached(fd, offset, len)) return .disk;
+    return .{ .returned = try transfer(caller, .seldom, fd, buffers, offset) };
+}
+
+/// The plain transfer, which may block. Returns what its system call did.
+pub inline fn transfer(caller: anytype, wait: blocking.Wait, fd: linux.fd_t, buffers: anytype, offset: i64) Io.Cancelable!usize {
+    return blocking.systemCall(caller, wait, transferPlainly, .{ fd, buffers, offset });
 }
 
 fn onDevice(fd: linux.fd_t, status: Status, buffers: anytype, offset: i64) Route {
@@ -75,7 +108,7 @@ fn onDevice(fd: linux.fd_t, status: Status, buffers: anytype, offset: i64) Route
     const flags = flagsOf(fd);
     // Opening it again must not give access that the descriptor lacks.
     const is_refused = flags.ACCMODE == (if (writes) .RDONLY else .WRONLY);
-    if (flags.NONBLOCK or is_refused) return outcomeOf(transfer(fd, buffers, offset));
+    if (flags.NONBLOCK or is_refused) return outcomeOf(transferPlainly(fd, buffers, offset));
     if (status.kind == linux.S.IFIFO or status.is_pseudoterminal) {
         // Opening it again gives it flags that nobody shares.
         var buffer: [32]u8 = undefined;
@@ -83,7 +116,7 @@ fn onDevice(fd: linux.fd_t, status: Status, buffers: anytype, offset: i64) Route
         const own = linux.open(path, .{ .ACCMODE = if (writes) .WRONLY else .RDONLY, .NONBLOCK = true, .NOCTTY = true, .CLOEXEC = true }, 0);
         if (linux.errno(own) == .SUCCESS) {
             defer _ = linux.close(@intCast(own));
-            if (!flags.DIRECT) return outcomeOf(transfer(@intCast(own), buffers, offset));
+            if (!flags.DIRECT) return outcomeOf(transferPlainly(@intCast(own), buffers, offset));
         }
     }
     return if (kernel.isReady(.{ .fd = fd, .direction = if (writes) .write else .read })) .device else .unready;
@@ -120,15 +153,16 @@ inline fn transferAtOnce(fd: linux.fd_t, buffers: anytype, offset: i64) usize {
 }
 
 /// With the older calls, because some emulators and sandboxes lack `preadv2` and `pwritev2`.
-inline fn transfer(fd: linux.fd_t, buffers: anytype, offset: i64) usize {
+/// The kernel is faster with a bare buffer.
+inline fn transferPlainly(fd: linux.fd_t, buffers: anytype, offset: i64) usize {
     const writes = comptime isWrite(@TypeOf(buffers));
-    while (true) {
-        const returned = if (offset == streaming)
-            (if (writes) linux.writev else linux.readv)(fd, buffers.ptr, buffers.len)
-        else
-            (if (writes) linux.pwritev else linux.preadv)(fd, buffers.ptr, buffers.len, offset);
-        if (linux.errno(returned) != .INTR) return returned;
+    if (buffers.len == 1) {
+        const base, const len = .{ buffers[0].base, buffers[0].len };
+        if (offset == streaming) return (if (writes) linux.write else linux.read)(fd, base, len);
+        return (if (writes) linux.pwrite else linux.pread)(fd, base, len, offset);
     }
+    if (offset == streaming) return (if (writes) linux.writev else linux.readv)(fd, buffers.ptr, buffers.len);
+    return (if (writes) linux.pwritev else linux.preadv)(fd, buffers.ptr, buffers.len, offset);
 }
 
 fn isWrite(comptime Buffers: type) bool {
@@ -158,6 +192,9 @@ pub const Status = struct {
     size: u64,
     /// The end that a program has. Opening the other end again would make a new terminal.
     is_pseudoterminal: bool = false,
+    is_deleted: bool = false,
+    /// Whether its file system lies on one block device.
+    has_device: bool = true,
 
     const pseudoterminal_major = 136;
 
@@ -168,9 +205,15 @@ pub const Status = struct {
     pub fn at(dir: linux.fd_t, path: [*:0]const u8) Status {
         var status: linux.Statx = undefined;
         const flags = linux.AT.EMPTY_PATH | linux.AT.STATX_DONT_SYNC;
-        if (linux.statx(dir, path, flags, .{ .TYPE = true, .SIZE = true }, &status) != 0) return .{ .kind = linux.S.IFREG, .size = 0 };
+        if (linux.statx(dir, path, flags, .{ .TYPE = true, .SIZE = true, .NLINK = true }, &status) != 0) return .{ .kind = linux.S.IFREG, .size = 0 };
         const kind = status.mode & linux.S.IFMT;
-        return .{ .kind = kind, .size = status.size, .is_pseudoterminal = kind == linux.S.IFCHR and status.rdev_major == pseudoterminal_major };
+        return .{
+            .kind = kind,
+            .size = status.size,
+            .is_pseudoterminal = kind == linux.S.IFCHR and status.rdev_major == pseudoterminal_major,
+            .is_deleted = status.nlink == 0,
+            .has_device = status.dev_major != 0,
+        };
     }
 
     pub fn isStorage(status: Status) bool {

@@ -1,8 +1,12 @@
-//! Catches SIGPIPE, which would end the process, and SIGIO, which interrupts a blocked call, for as
-//! long as any runtime lives. Runtimes may start and end in any order.
+//! The runtimes' part in the process's signals.
+//!
+//! They catch SIGPIPE, which would end the process, and SIGIO, which interrupts a canceled call, for
+//! as long as any of them lives. They may start and end in any order. Their own threads block all
+//! signals but SIGIO and those of a crash, so the program's signals go to the program's threads.
 
 const std = @import("std");
 const Io = std.Io;
+const linux = std.os.linux;
 const posix = std.posix;
 const ThreadLock = @import("fiber").ThreadLock;
 
@@ -11,6 +15,12 @@ const caught = [_]posix.SIG{ .IO, .PIPE };
 var lock: ThreadLock = .{};
 var runtime_count: usize = 0;
 var earlier: [caught.len]posix.Sigaction = undefined;
+/// Whether the handlers were someone else's, who may put the defaults back. Only a hint, so monotonic.
+var has_elder: std.atomic.Value(bool) = .init(false);
+/// That of the program's thread which last started one of ours.
+var program_mask: linux.sigset_t = undefined;
+
+threadlocal var is_own_thread = false;
 
 /// Returns a `Threaded` that leaves the handlers to this module. End it before `release`.
 pub fn acquire(gpa: std.mem.Allocator, environ: std.process.Environ) Io.Threaded {
@@ -19,7 +29,10 @@ pub fn acquire(gpa: std.mem.Allocator, environ: std.process.Environ) Io.Threaded
     var threaded: Io.Threaded = .init(gpa, .{ .environ = environ });
     threaded.have_signal_handler = false;
     const found = [caught.len]posix.Sigaction{ threaded.old_sig_io, threaded.old_sig_pipe };
-    if (runtime_count == 0) earlier = found;
+    if (runtime_count == 0) {
+        earlier = found;
+        has_elder.store(found[1].handler.handler != posix.SIG.DFL and found[1].handler.handler != posix.SIG.IGN, .monotonic);
+    }
     for (caught, &found) |signal, *action| {
         if (runtime_count == 0 or action.handler.handler == posix.SIG.DFL) install(signal) else posix.sigaction(signal, action, null);
     }
@@ -38,7 +51,71 @@ pub fn release() void {
 
 /// Before a signal is sent: an older `Io.Threaded` that has ended has put the defaults back.
 pub fn renew() void {
-    for (caught) |signal| if (handlerOf(signal) == posix.SIG.DFL) install(signal);
+    for (caught) |signal| renewOne(signal);
+}
+
+/// Before a write that may be to a broken pipe.
+pub noinline fn expectBrokenPipe() void {
+    if (has_elder.load(.monotonic) and !is_own_thread) renewOne(.PIPE);
+}
+
+fn renewOne(signal: posix.SIG) void {
+    if (handlerOf(signal) == posix.SIG.DFL) install(signal);
+}
+
+/// Makes the thread's system call fail with EINTR, if the kernel allows it.
+pub fn interrupt(thread: linux.pid_t) void {
+    renewOne(.IO);
+    _ = linux.tgkill(linux.getpid(), thread, .IO);
+}
+
+/// Whether `interrupt` reaches the calling thread.
+pub fn isInterruptible() bool {
+    return !linux.sigismember(&threadMask(), .IO);
+}
+
+/// While it is raised, a thread that the caller starts gets the mask of the runtimes' own.
+pub const Shield = struct {
+    before: linux.sigset_t,
+
+    /// libc sends these to every thread, as in `setuid`, and waits for the answers.
+    const of_libc = [_]u32{ 32, 33, 34 };
+
+    pub noinline fn raise() Shield {
+        var blocked = linux.sigfillset();
+        for ([_]linux.SIG{ .IO, .SEGV, .BUS, .FPE, .ILL, .TRAP, .SYS, .ABRT }) |signal| linux.sigdelset(&blocked, signal);
+        if (@import("builtin").link_libc) for (of_libc) |number| if (number < posix.sigrtmin()) linux.sigdelset(&blocked, @enumFromInt(number));
+        var shield: Shield = undefined;
+        _ = linux.sigprocmask(linux.SIG.SETMASK, &blocked, &shield.before);
+        if (is_own_thread) return shield;
+        lock.acquire();
+        defer lock.release();
+        program_mask = shield.before;
+        return shield;
+    }
+
+    pub fn lower(shield: *const Shield) void {
+        _ = linux.sigprocmask(linux.SIG.SETMASK, &shield.before, null);
+    }
+};
+
+/// For a thread that was started behind a `Shield`.
+pub noinline fn markOwnThread() void {
+    is_own_thread = true;
+}
+
+/// What a program that the calling thread starts is to inherit.
+pub noinline fn maskForProgram() linux.sigset_t {
+    if (!is_own_thread) return threadMask();
+    lock.acquire();
+    defer lock.release();
+    return program_mask;
+}
+
+fn threadMask() linux.sigset_t {
+    var mask: linux.sigset_t = undefined;
+    _ = linux.sigprocmask(linux.SIG.BLOCK, null, &mask);
+    return mask;
 }
 
 fn install(signal: posix.SIG) void {

@@ -11,6 +11,7 @@ const blocking = @import("blocking.zig");
 const Deadline = @import("Deadline.zig");
 const errors = @import("errors.zig");
 const kernel = @import("kernel.zig");
+const storage = @import("storage.zig");
 const zig_version = @import("zig_version.zig");
 
 pub fn netAccept(caller: anytype, listener: net.Socket.Handle, _: net.Server.AcceptOptions) net.Server.AcceptError!net.Socket {
@@ -103,11 +104,11 @@ fn unixToPosix(address: *const net.UnixAddress) struct { linux.sockaddr.un, linu
 }
 
 /// Zig 0.16 passes handles, and 0.17 sockets.
-pub fn netClose(_: anytype, sockets: anytype) void {
+pub fn netClose(caller: anytype, sockets: anytype) void {
     for (sockets) |socket| {
         const fd = if (@TypeOf(socket) == net.Socket) socket.handle else socket;
         descriptors.noteClose(fd);
-        _ = linux.close(fd);
+        if (blocking.isRelieved(caller) or !storage.lingers(fd)) _ = linux.close(fd) else blocking.release(caller, .likely, linux.close, .{fd});
     }
 }
 

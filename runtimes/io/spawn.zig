@@ -61,6 +61,7 @@ inline fn spawn(caller: anytype, async_depth: u8, start: Start, shape: Closure.S
 /// the awaiter's.
 pub fn await(caller: anytype, any: *Io.AnyFuture, result: []u8, _: Alignment) void {
     const closure: *Closure = @ptrCast(@alignCast(any));
+    caller.task.joins = closure;
     if (enlist(caller.task, closure) and caller.wait(.never) == .canceled) {
         callers.requestCancel(caller.scheduler, closure.task);
         caller.awaitSignal();
@@ -71,6 +72,7 @@ pub fn await(caller: anytype, any: *Io.AnyFuture, result: []u8, _: Alignment) vo
 
 pub fn cancel(caller: anytype, any: *Io.AnyFuture, result: []u8, _: Alignment) void {
     const closure: *Closure = @ptrCast(@alignCast(any));
+    caller.task.joins = closure;
     if (enlist(caller.task, closure)) {
         callers.requestCancel(caller.scheduler, closure.task);
         caller.awaitSignal();
@@ -88,6 +90,7 @@ fn enlist(awaiter: *Task, closure: *Closure) bool {
 
 fn collect(caller: anytype, closure: *Closure, result: []u8) void {
     std.debug.assert(closure.role.future.awaiter.raw == Future.ended); // Nothing else uses the closure.
+    caller.task.joins = null;
     @memcpy(result, closure.role.future.result);
     closure.destroy(caller.scheduler);
 }

@@ -29,7 +29,7 @@ const modules = .{
 
 /// For those of `Threaded`'s entries that can be canceled. Null is one that waits for nothing.
 fn waitOf(name: []const u8) ?blocking.Wait {
-    if (startsWithAny(name, .{ "fileSync", "fileMemoryMapRead", "fileMemoryMapWrite" })) return .likely;
+    if (startsWithAny(name, .{ "fileMemoryMapRead", "fileMemoryMapWrite" })) return .likely;
     if (startsWithAny(name, .{ "fileSeek", "fileIsTty", "fileEnableAnsi", "fileSupportsAnsi", "fileMemoryMap" })) return null;
     if (startsWithAny(name, .{ "dir", "file", "processSetCurrent" })) return .seldom;
     if (startsWithAny(name, .{ "random", "processCurrentPath", "progress", "inherit", "netListenIp", "netShutdown", "netInterface" })) return null;
@@ -51,6 +51,7 @@ fn Dispatch(comptime Scheduler: type) type {
     return struct {
         pub inline fn call(comptime name: []const u8, userdata: ?*anyopaque, arguments: anytype) forward.Result(name) {
             const scheduler: *Scheduler = @ptrCast(@alignCast(userdata));
+            if (comptime !std.mem.eql(u8, name, "crashHandler")) scheduler.services.checkLineage(scheduler);
             // The lock on standard error knows its owner by the task, so that must not depend on the `io`.
             const named = if (comptime std.mem.endsWith(u8, name, "Stderr")) null else &scheduler.services;
             const task = if (Resident.serving(named)) |resident| task: {

@@ -15,7 +15,7 @@ const Completion = @This();
 fd: linux.fd_t,
 operation: Operation,
 callback: *const fn (*Completion) void = undefined,
-/// Whether `attempt` has just failed, so that the loop need not start with another.
+/// Whether `attempt` has failed since the loop last ran, so that it need not start with another.
 was_tried: bool = false,
 /// As from a system call: a count, a descriptor, or a negated `errno`.
 result: i32 = undefined,

@@ -1,5 +1,5 @@
 //! What the backends have in common: timers, wakes, and running callbacks.
-//! Callbacks run only inside `run` or `runCallbacks`, and may call anything but those.
+//! Callbacks run only inside `run`, and may call anything but that.
 
 const std = @import("std");
 const linux = std.os.linux;
@@ -71,6 +71,18 @@ pub fn deinit(loop: *Loop) void {
     loop.* = undefined;
 }
 
+/// `deinit` for the child of a fork. The kernel's objects are still the parent's, and the child may
+/// have given their numbers to other files, so it only frees memory.
+pub fn abandon(loop: *Loop) void {
+    if (loop.kernel == .epoll) loop.kernel.epoll.abandon();
+    loop.* = undefined;
+}
+
+/// Whether the kernel may grant a ring. It makes none, since the end of a ring interrupts its thread.
+pub fn offersRings() bool {
+    return linux.errno(linux.syscall2(.io_uring_setup, 1, 0)) == .FAULT;
+}
+
 pub fn backend(loop: *const Loop) Backend {
     return loop.kernel;
 }
@@ -78,11 +90,6 @@ pub fn backend(loop: *const Loop) Backend {
 /// Whether `read_at` and `write_at` work. epoll cannot wait for a disk.
 pub fn transfersFiles(loop: *const Loop) bool {
     return loop.kernel == .io_uring;
-}
-
-/// Whether the next `run` has several operations to hand to the kernel.
-pub fn hasBatch(loop: *Loop) bool {
-    return loop.kernel == .io_uring and loop.kernel.io_uring.hasBatch();
 }
 
 /// The kernel may not see the operation before the next `run`.
@@ -123,26 +130,10 @@ pub fn wake(loop: *const Loop) void {
 /// Submits, waits until there is something to do, and runs the callbacks that are due. Waits
 /// for at most `limit_ns`, and may return early with nothing done.
 pub fn run(loop: *Loop, limit_ns: ?u64) void {
-    loop.exchange(loop.waitNs(limit_ns));
-    loop.runCallbacks();
-    loop.timers.expire();
-}
-
-/// The part of `run` that talks to the kernel. It runs no callback and allocates nothing. With
-/// epoll, any thread may do it in turn.
-pub fn exchange(loop: *Loop, wait_ns: ?u64) void {
+    const wait_ns = loop.waitNs(limit_ns);
     if (wait_ns != 0 or loop.pending_count != 0) switch (loop.kernel) {
         inline else => |*kernel| kernel.collect(wait_ns, &loop.finished),
     };
-}
-
-/// False if `exchange` is known to have nothing to do.
-pub fn needsExchange(loop: *Loop) bool {
-    return loop.pending_count != 0 and (loop.kernel == .epoll or loop.kernel.io_uring.hasWork());
-}
-
-/// The part of `run` that reports operations. Any thread may do it in turn.
-pub fn runCallbacks(loop: *Loop) void {
     // What the callbacks finish waits for the next run, so that this one ends.
     var due = loop.finished.take();
     while (due.pop()) |completion| {
@@ -151,6 +142,7 @@ pub fn runCallbacks(loop: *Loop) void {
         loop.pending_count -= 1;
         completion.callback(completion);
     }
+    loop.timers.expire();
 }
 
 fn waitNs(loop: *const Loop, limit_ns: ?u64) ?u64 {

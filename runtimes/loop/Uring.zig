@@ -64,10 +64,6 @@ pub fn submit(uring: *Uring, completion: *Completion, finished: *Finished) void 
     if (completion.operation == .receive) uring.receives.push(completion) else uring.enqueue(completion, finished);
 }
 
-pub fn hasBatch(uring: *Uring) bool {
-    return uring.ring.sq_ready() > 1 or uring.receives.head != uring.receives.tail;
-}
-
 fn enqueueReceives(uring: *Uring, finished: *Finished) void {
     while (uring.receives.pop()) |completion| uring.enqueue(completion, finished);
 }
@@ -115,10 +111,6 @@ pub fn collect(uring: *Uring, wait_ns: ?u64, finished: *Finished) void {
     if (wait_ns != 0 or uring.kernelHasWork()) uring.enter(if (may_wait) wait_ns else 0);
     uring.reap(finished);
     uring.woken = false;
-}
-
-pub fn hasWork(uring: *Uring) bool {
-    return !uring.receives.isEmpty() or uring.ring.cq_ready() != 0 or uring.kernelHasWork();
 }
 
 fn kernelHasWork(uring: *Uring) bool {

@@ -1,7 +1,8 @@
 //! A completion loop with callbacks, on io_uring or epoll.
 //!
 //! The caller owns every `Completion` and `Timer`, and keeps it in place until its callback has
-//! run. A loop belongs to the thread that made it; only `wake` may be called from another.
+//! run. A loop on io_uring belongs to the thread that made it, and one on epoll to one thread at a
+//! time. Only `wake` may be called from any.
 //!
 //! ```zig
 //! var read: loop.Completion = .{ .fd = socket, .operation = .{ .receive = message }, .callback = onRead };

@@ -8,9 +8,11 @@ const ThreadLock = @import("fiber").ThreadLock;
 const clock = @import("loop").clock;
 const Resident = @import("../Resident.zig");
 const Services = @import("../Services.zig");
+const signals = @import("../signals.zig");
 const bell = @import("bell.zig");
 const dump = @import("dump.zig");
 const Ledger = @import("Ledger.zig");
+const sampling = @import("sampling.zig");
 const Inspector = @This();
 
 ledger: Ledger,
@@ -57,10 +59,16 @@ pub fn create(services: *Services, options: Options, threads_max: usize) InitErr
     errdefer inspector.posts.deinit(gpa);
     if (options.dump_signal) |signal| try bell.listen(signal);
     errdefer if (options.dump_signal) |signal| bell.unlisten(signal);
-    if (options.dump_signal != null or options.stall_limit != null) {
-        inspector.thread = std.Thread.spawn(.{}, run, .{ inspector, inspector.dumpRequests() }) catch return error.SystemResources;
-    }
+    try inspector.startThread();
     return inspector;
+}
+
+/// Also for the child of a fork, which has lost the thread.
+pub fn startThread(inspector: *Inspector) error{SystemResources}!void {
+    if (inspector.options.dump_signal == null and inspector.options.stall_limit == null) return;
+    const shield: signals.Shield = .raise();
+    defer shield.lower();
+    inspector.thread = std.Thread.spawn(.{}, run, .{ inspector, inspector.dumpRequests() }) catch return error.SystemResources;
 }
 
 /// While the residents are still on their threads.
@@ -77,6 +85,7 @@ pub fn destroy(inspector: *Inspector) void {
 pub fn watch(inspector: *Inspector, resident: *Resident) void {
     inspector.posts_lock.acquire();
     defer inspector.posts_lock.release();
+    for (inspector.posts.items) |post| if (post.resident == resident) return; // It had a thread before.
     inspector.posts.appendAssumeCapacity(.{ .resident = resident, .since_ns = clock.nowNs() });
 }
 
@@ -85,7 +94,7 @@ pub fn dumpTasks(inspector: *Inspector, writer: *Io.Writer) dump.Error!void {
     var arena: std.heap.ArenaAllocator = .init(inspector.ledger.services.gpa);
     defer arena.deinit();
     const posts = inspector.currentPosts();
-    const samples = try arena.allocator().alloc(Resident.Sample, posts.len);
+    const samples = try arena.allocator().alloc(sampling.Sample, posts.len);
     for (samples, posts) |*sample, *post| sample.* = inspector.takeSample(post.resident);
     var text: Io.Writer.Allocating = .init(arena.allocator());
     dump.write(arena.allocator(), &inspector.ledger, samples, &text.writer) catch return error.OutOfMemory;
@@ -98,11 +107,11 @@ fn currentPosts(inspector: *Inspector) []Post {
     return inspector.posts.items;
 }
 
-fn takeSample(inspector: *Inspector, resident: *Resident) Resident.Sample {
+fn takeSample(inspector: *Inspector, resident: *Resident) sampling.Sample {
     if (resident.inbox.isAsleep()) return .{};
     inspector.posts_lock.acquire();
     defer inspector.posts_lock.release();
-    return resident.takeSample();
+    return sampling.take(resident);
 }
 
 fn dumpRequests(inspector: *const Inspector) u32 {

@@ -3,8 +3,8 @@
 const std = @import("std");
 const Writer = std.Io.Writer;
 const clock = @import("loop").clock;
-const Resident = @import("../Resident.zig");
 const Ledger = @import("Ledger.zig");
+const Sample = @import("sampling.zig").Sample;
 const Trace = @import("Trace.zig");
 
 pub const Error = Writer.Error || error{OutOfMemory};
@@ -28,7 +28,7 @@ const Kind = struct { stack: Trace = .{}, origin: Trace = .{} };
 const Rows = std.AutoArrayHashMapUnmanaged(*const anyopaque, Row);
 
 /// `samples` tell what each thread runs. `writer` must not wait, since it is used under std's locks.
-pub fn write(arena: std.mem.Allocator, ledger: *Ledger, samples: []const Resident.Sample, writer: *Writer) Error!void {
+pub fn write(arena: std.mem.Allocator, ledger: *Ledger, samples: []const Sample, writer: *Writer) Error!void {
     const rows = try collect(arena, ledger, samples);
     const now_ns = clock.nowNs();
     var kinds: std.AutoArrayHashMapUnmanaged(Kind, std.ArrayList(*const Row)) = .empty;
@@ -44,7 +44,7 @@ pub fn write(arena: std.mem.Allocator, ledger: *Ledger, samples: []const Residen
     }
 }
 
-fn collect(arena: std.mem.Allocator, ledger: *Ledger, samples: []const Resident.Sample) error{OutOfMemory}!Rows {
+fn collect(arena: std.mem.Allocator, ledger: *Ledger, samples: []const Sample) error{OutOfMemory}!Rows {
     var rows: Rows = .empty;
     ledger.lock.acquire();
     defer ledger.lock.release();

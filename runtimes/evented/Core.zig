@@ -1,0 +1,151 @@
+//! The right to run tasks, with all that tasks wait in: the queues, the timers and the sockets.
+//! A core belongs to no thread. One `Worker` at a time *holds* it, and it passes whole to the next.
+//!
+//! The holder is *inside* the core while it uses it, which is never for long unless it sleeps there,
+//! and *outside* while a task's own code or a blocking call runs. `holder` is the whole protocol:
+//!
+//! - Only a worker that is inside may use the fields below `station`, or `give` the core away.
+//! - While the holder is outside, the monitor may `take` the core for another worker.
+//! - The old holder finds out when `enter` fails. Its task goes on without a core, until it waits or yields.
+//!
+//! So nothing that other tasks wait for depends on a thread that one task keeps.
+//! `models/handoff.pml` checks this.
+
+const std = @import("std");
+const assert = std.debug.assert;
+const loops = @import("loop");
+const shared = @import("io");
+const Task = shared.Task;
+const Idlers = @import("Idlers.zig");
+const Monitor = @import("Monitor.zig");
+const RunQueue = @import("RunQueue.zig");
+const Scheduler = @import("Scheduler.zig");
+const Station = @import("Station.zig");
+const Worker = @import("Worker.zig");
+const Core = @This();
+
+/// Other cores steal from these two.
+queue: RunQueue = .{},
+/// Tasks that a timer, a socket or a cancel woke. They go first, so that under a backlog timers are
+/// punctual, and a conversation goes on while its memory is still in the CPU's cache.
+prompt: RunQueue = .{},
+seat: Idlers.Seat align(std.atomic.cache_line) = .{},
+/// The monitor's.
+watch: Monitor.Watch = .{},
+station: Station align(std.atomic.cache_line),
+
+/// The worker's address, plus `inside_bit`. 0 until the core is first needed. Leaving releases, and
+/// entering and taking acquire, which hands the other fields on.
+holder: std.atomic.Value(usize) = .init(0),
+/// Set by the monitor, and cleared with each look at the station. Only a hint, so monotonic.
+is_overdue: std.atomic.Value(bool) = .init(false),
+scheduler: *Scheduler,
+/// A task that has left the queues, and waits for a thread that may run it.
+chosen: ?*Task = null,
+upkeep: shared.Upkeep(loops.Loop),
+runs_until_poll: u8 = runs_per_poll,
+prompt_streak: u8 = 0,
+
+const inside_bit = 1;
+/// A busy core still looks at timers and I/O this often.
+const runs_per_poll = 61;
+/// After this many prompt tasks in a row, another task gets a turn.
+const prompt_streak_max = 15;
+
+pub const Urgency = enum { ordinary, prompt };
+
+pub fn init(core: *Core, scheduler: *Scheduler) loops.Loop.InitError!void {
+    core.* = .{
+        .scheduler = scheduler,
+        .station = try .init(scheduler.services.gpa),
+        .upkeep = .init(&scheduler.stacks, &scheduler.services.pool, &core.station.loop),
+    };
+}
+
+pub fn deinit(core: *Core) void {
+    assert(core.chosen == null and core.queuedCount() == 0); // Every task has been awaited.
+    core.upkeep.deinit();
+    core.station.loop.deinit();
+}
+
+/// Returns false if the core has been taken from the worker.
+pub inline fn enter(core: *Core, worker: *Worker) bool {
+    return core.holder.cmpxchgStrong(@intFromPtr(worker), @intFromPtr(worker) | inside_bit, .acquire, .monotonic) == null;
+}
+
+pub inline fn leave(core: *Core, worker: *Worker) void {
+    core.assertInside(worker);
+    core.holder.store(@intFromPtr(worker), .release);
+}
+
+pub inline fn assertInside(core: *const Core, worker: *const Worker) void {
+    if (std.debug.runtime_safety) assert(core.holder.load(.monotonic) == @intFromPtr(worker) | inside_bit);
+}
+
+/// For the worker that is inside, or for whoever called a vacant core. `to` starts out inside.
+/// Sequentially consistent, as half of the handshake in `Monitor`.
+pub fn give(core: *Core, to: *Worker) void {
+    core.holder.store(@intFromPtr(to) | inside_bit, .seq_cst);
+}
+
+/// For the monitor. Fails unless `from` holds the core and is outside.
+pub fn take(core: *Core, from: *Worker, to: *Worker) bool {
+    return core.holder.cmpxchgStrong(@intFromPtr(from), @intFromPtr(to) | inside_bit, .acq_rel, .monotonic) == null;
+}
+
+/// From any thread. Null while the core is vacant.
+pub fn holderNow(core: *const Core) ?*Worker {
+    return @ptrFromInt(core.holder.load(.seq_cst) & ~@as(usize, inside_bit));
+}
+
+/// From any thread.
+pub fn isHolderInside(core: *const Core) bool {
+    return core.holder.load(.monotonic) & inside_bit != 0;
+}
+
+/// From any thread.
+pub inline fn queuedCount(core: *const Core) usize {
+    return core.queue.len() + core.prompt.len();
+}
+
+pub inline fn push(core: *Core, task: *Task, urgency: Urgency) void {
+    (if (urgency == .prompt) &core.prompt else &core.queue).push(task);
+}
+
+pub inline fn next(core: *Core) ?*Task {
+    core.runs_until_poll -|= 1;
+    if (core.chosen) |task| {
+        core.chosen = null;
+        return task;
+    }
+    const has_thieves = core.scheduler.cores.len > 1;
+    if (core.prompt.len() != 0) {
+        core.prompt_streak = (core.prompt_streak + 1) % (prompt_streak_max + 1);
+        if (core.prompt_streak != 0) if (core.prompt.pop(has_thieves)) |task| return task;
+    }
+    return core.queue.pop(has_thieves) orelse core.prompt.pop(has_thieves);
+}
+
+pub inline fn isPollDue(core: *const Core) bool {
+    return core.runs_until_poll == 0 or core.is_overdue.load(.monotonic);
+}
+
+/// Queues the tasks that the station and other threads have woken. Sleeps for at most `limit_ns`
+/// if there are none.
+pub fn run(core: *Core, limit_ns: ?u64) void {
+    core.station.run(limit_ns);
+    core.runs_until_poll = runs_per_poll;
+    core.is_overdue.store(false, .monotonic);
+    core.admitShared();
+}
+
+pub fn admitShared(core: *Core) void {
+    var tasks = core.scheduler.queue.takeShare(core.scheduler.cores.len);
+    // One that an event has woken was probably waiting for a disk or for another thread.
+    while (tasks.pop()) |task| core.push(task, if (task.delivered == Task.Events{}) .ordinary else .prompt);
+}
+
+/// Whether no task waits here, to run or for an event.
+pub fn isEmpty(core: *Core) bool {
+    return core.chosen == null and core.queuedCount() == 0 and core.station.isEmpty();
+}

@@ -1,0 +1,66 @@
+//! Finds out what another thread is doing, by a signal handler that runs on it.
+//! The signal is SIGURG, whose default is to be ignored. Its handler is installed at the first use, and stays.
+
+const std = @import("std");
+const linux = std.os.linux;
+const ThreadLock = @import("fiber").ThreadLock;
+const clock = @import("loop").clock;
+const Resident = @import("../Resident.zig");
+const Task = @import("../Task.zig");
+const Trace = @import("Trace.zig");
+
+/// What a thread was doing at one instant. The task may have ended since.
+pub const Sample = struct { task: ?*Task = null, thread: linux.pid_t = 0, stack: Trace = .{} };
+
+pub const Request = struct { sample: Sample = .{}, is_done: std.atomic.Value(bool) = .init(false) };
+
+/// A thread may have blocked the signal, or be in a system call that nothing interrupts.
+const limit_ns = 200 * std.time.ns_per_ms;
+
+var lock: ThreadLock = .{};
+var is_installed = false;
+var earlier: linux.Sigaction = undefined;
+
+/// For a thread of the runtime's own, which starts with the signal blocked.
+pub fn allow() void {
+    var signals = linux.sigemptyset();
+    linux.sigaddset(&signals, .URG);
+    _ = linux.sigprocmask(linux.SIG.UNBLOCK, &signals, null);
+}
+
+/// From one thread at a time. If no signal gets through, the sample has no stack.
+pub fn take(resident: *Resident) Sample {
+    install();
+    var request: Request = .{};
+    resident.sample_request.store(&request, .release);
+    _ = linux.tgkill(linux.getpid(), resident.thread, .URG);
+    const end_ns = clock.nowNs() + limit_ns;
+    while (!request.is_done.load(.acquire)) {
+        if (clock.nowNs() > end_ns and resident.sample_request.swap(null, .acquire) != null) return .{ .thread = resident.thread };
+        _ = linux.nanosleep(&clock.timespec(100 * std.time.ns_per_us), null);
+    }
+    return request.sample;
+}
+
+fn install() void {
+    lock.acquire();
+    defer lock.release();
+    if (is_installed) return;
+    is_installed = true;
+    _ = linux.sigaction(.URG, null, &earlier);
+    const flags = linux.SA.SIGINFO | linux.SA.ONSTACK | linux.SA.RESTART;
+    _ = linux.sigaction(.URG, &.{ .handler = .{ .sigaction = answer }, .mask = linux.sigemptyset(), .flags = flags }, null);
+}
+
+fn answer(signal: linux.SIG, info: *const linux.siginfo_t, context: ?*anyopaque) callconv(.c) void {
+    var is_ours = false;
+    var next = Resident.first();
+    while (next) |resident| : (next = resident.next) {
+        const request = resident.sample_request.swap(null, .acquire) orelse continue;
+        request.sample = .{ .task = resident.hooks.running(resident), .thread = resident.thread, .stack = .ofSignal(context) };
+        request.is_done.store(true, .release);
+        is_ours = true;
+    }
+    if (is_ours or earlier.handler.handler == linux.SIG.DFL or earlier.handler.handler == linux.SIG.IGN) return;
+    if (earlier.flags & linux.SA.SIGINFO != 0) earlier.handler.sigaction.?(signal, info, context) else earlier.handler.handler.?(signal);
+}
