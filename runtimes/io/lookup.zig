@@ -1,63 +1,33 @@
-//! Name lookup, by std's resolver on the blocking pool.
-//!
-//! The resolver fills a queue through `Threaded`'s futexes, which our tasks do not wait on. So it
-//! gets a queue of its own, and the caller's task passes the results on.
+//! Name lookup. The resolver in `dns/` runs in the caller's task, on the runtime's own `Io`.
 
 const std = @import("std");
 const Io = std.Io;
 const HostName = Io.net.HostName;
-const blocking = @import("blocking.zig");
+const dns = @import("dns/dns.zig");
 const interface = @import("vtable.zig").interface;
-const Services = @import("Services.zig");
 
 const Queue = Io.Queue(HostName.LookupResult);
 
 /// The contract promises not to block on a queue that holds this many.
 const capacity_promised = 16;
 
-const Answer = struct {
-    addresses: std.ArrayList(HostName.LookupResult) = .empty,
-    /// The resolver gives one for each name that it tries. The last is that of the answer.
-    canonical_name: ?HostName = null,
-};
-
 pub fn netLookup(caller: anytype, name: HostName, resolved: *Queue, options: HostName.LookupOptions) HostName.LookupError!void {
     const io = interface(caller.scheduler);
     defer resolved.close(io);
-    var answer: Answer = .{};
-    defer answer.addresses.deinit(caller.services().gpa);
-    try blocking.call(caller, .long, resolve, .{ caller.services(), withoutLocalPrefix(name), options, &answer });
-    deliver(io, answer, resolved) catch |err| switch (err) {
+    try caller.checkpoint();
+    var answer: dns.Answer = .{ .gpa = caller.services().gpa, .port = options.port, .family = options.family };
+    defer answer.deinit();
+    try dns.resolve(io, name.bytes, &answer);
+    deliver(io, &answer, resolved, options.canonical_name_buffer) catch |err| switch (err) {
         error.Canceled => |e| return e,
         error.Closed => unreachable, // The contract forbids closing it before we return.
     };
 }
 
-fn deliver(io: Io, answer: Answer, resolved: *Queue) (Io.Cancelable || Io.QueueClosedError)!void {
-    const addresses = answer.addresses.items;
-    const room = @max(resolved.capacity(), capacity_promised) - @intFromBool(answer.canonical_name != null);
-    try resolved.putAll(io, addresses[0..@min(addresses.len, room)]);
-    if (answer.canonical_name) |canonical| try resolved.putOne(io, .{ .canonical_name = canonical });
-}
-
-/// Every name under `localhost` is the loopback (RFC 6761), and must not reach a name server.
-fn withoutLocalPrefix(name: HostName) HostName {
-    const is_local = std.ascii.endsWithIgnoreCase(std.mem.trimEnd(u8, name.bytes, "."), ".localhost");
-    return if (is_local) .{ .bytes = "localhost" } else name;
-}
-
-/// The resolver runs beside this, because it may have more results than any queue holds.
-fn resolve(services: *Services, name: HostName, options: HostName.LookupOptions, answer: *Answer) HostName.LookupError!void {
-    const threaded = services.threaded.io();
-    var buffer: [32]HostName.LookupResult = undefined;
-    var queue: Queue = .init(&buffer);
-    var resolver = threaded.concurrent(HostName.lookup, .{ name, threaded, &queue, options }) catch return error.SystemResources;
-    defer resolver.cancel(threaded) catch {};
-    while (queue.getOne(threaded)) |result| switch (result) {
-        .address => answer.addresses.append(services.gpa, result) catch return error.SystemResources,
-        .canonical_name => |canonical| answer.canonical_name = canonical,
-    } else |err| return switch (err) {
-        error.Canceled => |e| e,
-        error.Closed => resolver.await(threaded),
-    };
+fn deliver(io: Io, answer: *dns.Answer, resolved: *Queue, name_buffer: ?*[HostName.max_len]u8) (Io.Cancelable || Io.QueueClosedError)!void {
+    answer.keepAtMost(@max(resolved.capacity(), capacity_promised) - @intFromBool(name_buffer != null));
+    for (answer.addresses.items) |address| try resolved.putOne(io, .{ .address = address });
+    const canonical = (name_buffer orelse return)[0..answer.name().len];
+    @memcpy(canonical, answer.name());
+    try resolved.putOne(io, .{ .canonical_name = .{ .bytes = canonical } });
 }
