@@ -28,6 +28,7 @@ pub const cases = sandboxed(&.{
     customary("lookup/hosts-file-as-people-write-it", lookup, untidyHostsFile).prepared(untidyHosts),
     customary("lookup/hosts-file-ignores-case", lookup, hostsFileCase).prepared(hosts("10.1.0.1 Box\n")),
     customary("lookup/hosts-file-comes-before-dns", lookup, hostsBeforeDns).prepared(hosts("10.1.0.1 both.test\n")),
+    customary("lookup/hosts-file-comes-before-loopback", lookup, hostsBeforeLoopback).prepared(hosts("127.0.0.1 localhost\n10.1.0.1 app.localhost\n")),
     contract("lookup/dns-gives-both-families", lookup, dnsFamilies),
     contract("lookup/dns-gives-the-canonical-name", "Io.net.HostName.LookupResult.canonical_name", canonicalName),
     contract("lookup/dns-unknown-name", errors, unknownName),
@@ -44,6 +45,7 @@ pub const cases = sandboxed(&.{
     customary("lookup/dns-keeps-one-family-after-a-server-failure", lookup, oneFamilyFails).prepared(resolver("options timeout:2 attempts:1")),
     customary("lookup/dns-passes-over-a-failing-server", "Io.net.HostName.ResolvConf", failingServerFirst).prepared(two_servers),
     customary("lookup/dns-passes-over-an-absent-server", "Io.net.HostName.ResolvConf", answers).with(.{"both.test"}).prepared(two_servers),
+    customary("lookup/dns-asks-an-ip6-server", "Io.net.HostName.ResolvConf", ip6Server).prepared(configured("resolv.conf", "nameserver 127.0.0.2\nnameserver ::1\n")),
     customary("lookup/dns-follows-a-chain-of-aliases", lookup, longAnswer).with(.{"chain.test"}),
     customary("lookup/dns-fetches-a-truncated-answer", lookup, longAnswer).with(.{"long.test"}),
     contract("lookup/waits-for-a-slow-consumer", lookup, slowConsumer).prepared(hosts(several)),
@@ -192,6 +194,13 @@ fn hostsBeforeDns(t: *Context) !void {
     try expectAddresses(t, "both.test", .ip4, &.{"10.1.0.1"});
 }
 
+fn hostsBeforeLoopback(t: *Context) !void {
+    const server: *NameServer = try .start(t);
+    defer server.stop();
+    try expectAddresses(t, "app.localhost", .ip4, &.{"10.1.0.1"});
+    t.expect(!server.wasAsked(), "a name in the hosts file was sent to the resolver", .{});
+}
+
 const both = [_][]const u8{ "10.0.0.1", "fd00::1" };
 
 fn dnsFamilies(t: *Context) !void {
@@ -257,6 +266,12 @@ fn failingServerFirst(t: *Context) !void {
     const broken: *NameServer = try .startBroken(t);
     defer broken.stop();
     try answers(t, "both.test");
+}
+
+fn ip6Server(t: *Context) !void {
+    const server: *NameServer = try .startIp6(t);
+    defer server.stop();
+    try expectAddresses(t, "both.test", null, &both);
 }
 
 fn longAnswer(t: *Context, name: []const u8) !void {

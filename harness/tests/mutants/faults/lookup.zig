@@ -47,3 +47,11 @@ pub const server_failure_is_unknown_name = struct {
         return name.lookup(real.io, results, options) catch |err| if (err == error.NameServerFailure) error.UnknownHostName else err;
     }
 };
+
+/// A name under .localhost is taken for localhost before the hosts file is read.
+pub const localhost_hides_hosts_file = struct {
+    pub fn netLookup(name: HostName, results: *Results, options: HostName.LookupOptions) !void {
+        const asked: HostName = if (std.mem.endsWith(u8, name.bytes, ".localhost")) .{ .bytes = "localhost" } else name;
+        return asked.lookup(real.io, results, options);
+    }
+};
