@@ -20,6 +20,8 @@ const modules = .{
     @import("opening.zig"),
     @import("paths.zig"),
     @import("making.zig"),
+    @import("renaming.zig"),
+    @import("refusals.zig"),
     @import("maps.zig"),
     @import("copies.zig"),
     @import("children.zig"),

@@ -12,6 +12,7 @@ const files = .{
     .diagnostics = @import("diagnostics.zig"),
     .disk = @import("disk.zig"),
     .files = @import("files.zig"),
+    .refusals = @import("refusals.zig"),
     .scheduling = @import("scheduling.zig"),
 };
 

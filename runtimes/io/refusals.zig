@@ -1,0 +1,76 @@
+//! File calls that some file systems and containers refuse, where `Threaded` panics or gives up.
+
+const std = @import("std");
+const Io = std.Io;
+const Dir = Io.Dir;
+const File = Io.File;
+const linux = std.os.linux;
+const blocking = @import("blocking.zig");
+const errors = @import("errors.zig");
+const routes = @import("routes.zig");
+
+pub fn fileSync(caller: anytype, file: File) File.SyncError!void {
+    return blocking.call(caller, .likely, sync, .{file.handle});
+}
+
+fn sync(fd: linux.fd_t) File.SyncError!void {
+    while (true) return switch (linux.errno(linux.fsync(fd))) {
+        .SUCCESS => {},
+        .INTR => continue,
+        // A pipe or a terminal stores nothing, and some network file systems cannot sync a
+        // directory. But data that may not be on the disk must not be reported as safe.
+        .INVAL, .NOSYS, .OPNOTSUPP => switch (routes.Status.of(fd).kind) {
+            linux.S.IFREG, linux.S.IFBLK => error.InputOutput,
+            else => {},
+        },
+        // A file system has turned read-only after an error.
+        .ROFS => error.InputOutput,
+        else => |code| errors.from(File.SyncError, code),
+    };
+}
+
+pub fn fileSetOwner(caller: anytype, file: File, owner: ?File.Uid, group: ?File.Gid) File.SetOwnerError!void {
+    return blocking.call(caller, .seldom, setOwner, .{ file.handle, owner, group });
+}
+
+pub fn dirSetOwner(caller: anytype, dir: Dir, owner: ?File.Uid, group: ?File.Gid) Dir.SetOwnerError!void {
+    return blocking.call(caller, .seldom, setOwner, .{ dir.handle, owner, group });
+}
+
+fn setOwner(fd: linux.fd_t, owner: ?File.Uid, group: ?File.Gid) File.SetOwnerError!void {
+    const unchanged = std.math.maxInt(u32);
+    while (true) return switch (linux.errno(linux.fchown(fd, owner orelse unchanged, group orelse unchanged))) {
+        .SUCCESS => {},
+        .INTR => continue,
+        // The user namespace or the NFS server does not know the id, or files have no owners here.
+        .INVAL, .NOSYS, .OPNOTSUPP => error.PermissionDenied,
+        else => |code| errors.from(File.SetOwnerError, code),
+    };
+}
+
+/// A container's filter that is older than `fchmodat2` answers it with `EPERM`, and `Threaded`
+/// falls back only after `ENOSYS`.
+pub fn dirSetFilePermissions(caller: anytype, dir: Dir, path: []const u8, permissions: File.Permissions, options: Dir.SetFilePermissionsOptions) Dir.SetFilePermissionsError!void {
+    return blocking.callEntry(caller, .seldom, "dirSetFilePermissions", .{ dir, path, permissions, options }) catch |err| {
+        if (err != error.PermissionDenied or options.follow_symlinks) return err;
+        return blocking.call(caller, .seldom, setModeThroughProc, .{ dir, path, permissions.toMode() });
+    };
+}
+
+/// The descriptor holds on to the file, so a link that takes its name meanwhile is not followed.
+fn setModeThroughProc(dir: Dir, path: []const u8, mode: linux.mode_t) Dir.SetFilePermissionsError!void {
+    const Error = Dir.SetFilePermissionsError;
+    var buffer: [linux.PATH_MAX]u8 = undefined;
+    const flags: linux.O = .{ .PATH = true, .NOFOLLOW = true, .CLOEXEC = true };
+    const fd: linux.fd_t = @intCast(try errors.check(Error, linux.openat(dir.handle, try Io.Threaded.pathToPosix(path, &buffer), flags, 0)));
+    defer _ = linux.close(fd);
+    if (routes.Status.of(fd).kind == linux.S.IFLNK) return error.OperationUnsupported;
+    const name = std.fmt.bufPrint(&buffer, "/proc/self/fd/{d}\x00", .{fd}) catch unreachable;
+    return switch (linux.errno(linux.fchmodat(linux.AT.FDCWD, name[0 .. name.len - 1 :0], mode))) {
+        .SUCCESS => {},
+        // Without /proc, the first refusal stands.
+        .NOENT => error.PermissionDenied,
+        .OPNOTSUPP => error.OperationUnsupported,
+        else => |code| errors.from(Error, code),
+    };
+}
