@@ -1,4 +1,4 @@
-//! Files: transfers at an offset, syncs, locks, and closing.
+//! Files: transfers at an offset, locks, and closing.
 
 const std = @import("std");
 const Io = std.Io;
@@ -50,11 +50,6 @@ fn transfer(caller: anytype, file: File, buffers: anytype, offset: u63, operatio
         if (linux.errno(returned) != .OPNOTSUPP and linux.errno(returned) != .AGAIN) return returned;
     }
     return routes.transfer(caller, .likely, file.handle, buffers, offset);
-}
-
-pub fn fileSync(caller: anytype, file: File) File.SyncError!void {
-    try caller.checkpoint();
-    _ = try errors.check(File.SyncError, try blocking.systemCall(caller, .likely, linux.fsync, .{file.handle}));
 }
 
 pub fn fileLock(caller: anytype, file: File, lock: File.Lock) File.LockError!void {

@@ -52,6 +52,7 @@ test {
     _ = Deadline;
     _ = Inbox;
     _ = @import("diagnostics/Trace.zig");
+    _ = @import("dns/dns.zig");
     _ = @import("errors.zig");
     _ = @import("FutexTable.zig");
     _ = @import("vectors.zig");

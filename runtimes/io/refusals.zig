@@ -7,19 +7,17 @@ const File = Io.File;
 const linux = std.os.linux;
 const blocking = @import("blocking.zig");
 const errors = @import("errors.zig");
+const Gate = @import("Gate.zig");
 const routes = @import("routes.zig");
+const Task = @import("Task.zig");
 
 pub fn fileSync(caller: anytype, file: File) File.SyncError!void {
-    return blocking.call(caller, .likely, sync, .{file.handle});
-}
-
-fn sync(fd: linux.fd_t) File.SyncError!void {
-    while (true) return switch (linux.errno(linux.fsync(fd))) {
+    try caller.checkpoint();
+    return switch (linux.errno(try blocking.systemCall(caller, .likely, linux.fsync, .{file.handle}))) {
         .SUCCESS => {},
-        .INTR => continue,
         // A pipe or a terminal stores nothing, and some network file systems cannot sync a
         // directory. But data that may not be on the disk must not be reported as safe.
-        .INVAL, .NOSYS, .OPNOTSUPP => switch (routes.Status.of(fd).kind) {
+        .INVAL, .NOSYS, .OPNOTSUPP => switch (routes.Status.of(file.handle).kind) {
             linux.S.IFREG, linux.S.IFBLK => error.InputOutput,
             else => {},
         },
@@ -30,18 +28,18 @@ fn sync(fd: linux.fd_t) File.SyncError!void {
 }
 
 pub fn fileSetOwner(caller: anytype, file: File, owner: ?File.Uid, group: ?File.Gid) File.SetOwnerError!void {
-    return blocking.call(caller, .seldom, setOwner, .{ file.handle, owner, group });
+    return setOwner(caller, file.handle, owner, group);
 }
 
 pub fn dirSetOwner(caller: anytype, dir: Dir, owner: ?File.Uid, group: ?File.Gid) Dir.SetOwnerError!void {
-    return blocking.call(caller, .seldom, setOwner, .{ dir.handle, owner, group });
+    return setOwner(caller, dir.handle, owner, group);
 }
 
-fn setOwner(fd: linux.fd_t, owner: ?File.Uid, group: ?File.Gid) File.SetOwnerError!void {
+fn setOwner(caller: anytype, fd: linux.fd_t, owner: ?File.Uid, group: ?File.Gid) File.SetOwnerError!void {
     const unchanged = std.math.maxInt(u32);
-    while (true) return switch (linux.errno(linux.fchown(fd, owner orelse unchanged, group orelse unchanged))) {
+    try caller.checkpoint();
+    return switch (linux.errno(try blocking.systemCall(caller, .seldom, linux.fchown, .{ fd, owner orelse unchanged, group orelse unchanged }))) {
         .SUCCESS => {},
-        .INTR => continue,
         // The user namespace or the NFS server does not know the id, or files have no owners here.
         .INVAL, .NOSYS, .OPNOTSUPP => error.PermissionDenied,
         else => |code| errors.from(File.SetOwnerError, code),
@@ -53,20 +51,20 @@ fn setOwner(fd: linux.fd_t, owner: ?File.Uid, group: ?File.Gid) File.SetOwnerErr
 pub fn dirSetFilePermissions(caller: anytype, dir: Dir, path: []const u8, permissions: File.Permissions, options: Dir.SetFilePermissionsOptions) Dir.SetFilePermissionsError!void {
     return blocking.callEntry(caller, .seldom, "dirSetFilePermissions", .{ dir, path, permissions, options }) catch |err| {
         if (err != error.PermissionDenied or options.follow_symlinks) return err;
-        return blocking.call(caller, .seldom, setModeThroughProc, .{ dir, path, permissions.toMode() });
+        return blocking.call(caller, .seldom, setModeThroughProc, .{ caller.task, dir, path, permissions.toMode() });
     };
 }
 
 /// The descriptor holds on to the file, so a link that takes its name meanwhile is not followed.
-fn setModeThroughProc(dir: Dir, path: []const u8, mode: linux.mode_t) Dir.SetFilePermissionsError!void {
+fn setModeThroughProc(task: *const Task, dir: Dir, path: []const u8, mode: linux.mode_t) Dir.SetFilePermissionsError!void {
     const Error = Dir.SetFilePermissionsError;
     var buffer: [linux.PATH_MAX]u8 = undefined;
     const flags: linux.O = .{ .PATH = true, .NOFOLLOW = true, .CLOEXEC = true };
-    const fd: linux.fd_t = @intCast(try errors.check(Error, linux.openat(dir.handle, try Io.Threaded.pathToPosix(path, &buffer), flags, 0)));
+    const fd: linux.fd_t = @intCast(try errors.check(Error, try Gate.call(task, linux.openat, .{ dir.handle, (try Io.Threaded.pathToPosix(path, &buffer)).ptr, flags, 0 })));
     defer _ = linux.close(fd);
     if (routes.Status.of(fd).kind == linux.S.IFLNK) return error.OperationUnsupported;
     const name = std.fmt.bufPrint(&buffer, "/proc/self/fd/{d}\x00", .{fd}) catch unreachable;
-    return switch (linux.errno(linux.fchmodat(linux.AT.FDCWD, name[0 .. name.len - 1 :0], mode))) {
+    return switch (linux.errno(try Gate.call(task, linux.fchmodat, .{ linux.AT.FDCWD, name[0 .. name.len - 1 :0].ptr, mode }))) {
         .SUCCESS => {},
         // Without /proc, the first refusal stands.
         .NOENT => error.PermissionDenied,

@@ -7,12 +7,14 @@ const Dir = Io.Dir;
 const linux = std.os.linux;
 const blocking = @import("blocking.zig");
 const errors = @import("errors.zig");
+const Gate = @import("Gate.zig");
+const Task = @import("Task.zig");
 
 const Error = Dir.RenamePreserveError;
 const Place = struct { dir: linux.fd_t, path: [*:0]const u8 };
 
 pub fn dirRename(caller: anytype, old_dir: Dir, old_path: []const u8, new_dir: Dir, new_path: []const u8) Dir.RenameError!void {
-    return blocking.call(caller, .seldom, onPaths(replace), .{ old_dir, old_path, new_dir, new_path }) catch |err| switch (err) {
+    return blocking.call(caller, .seldom, onPaths(replace), .{ caller.task, old_dir, old_path, new_dir, new_path }) catch |err| switch (err) {
         // Some file systems say so for a directory that has entries.
         error.PathAlreadyExists => error.DirNotEmpty,
         else => errors.narrow(Dir.RenameError, err),
@@ -20,14 +22,15 @@ pub fn dirRename(caller: anytype, old_dir: Dir, old_path: []const u8, new_dir: D
 }
 
 pub fn dirRenamePreserve(caller: anytype, old_dir: Dir, old_path: []const u8, new_dir: Dir, new_path: []const u8) Error!void {
-    return blocking.call(caller, .seldom, onPaths(preserve), .{ old_dir, old_path, new_dir, new_path });
+    return blocking.call(caller, .seldom, onPaths(preserve), .{ caller.task, old_dir, old_path, new_dir, new_path });
 }
 
-fn onPaths(comptime move: fn (Place, Place) Error!void) fn (Dir, []const u8, Dir, []const u8) Error!void {
+fn onPaths(comptime move: fn (*const Task, Place, Place) Error!void) fn (*const Task, Dir, []const u8, Dir, []const u8) Error!void {
     return struct {
-        fn run(old_dir: Dir, old_path: []const u8, new_dir: Dir, new_path: []const u8) Error!void {
+        fn run(task: *const Task, old_dir: Dir, old_path: []const u8, new_dir: Dir, new_path: []const u8) Error!void {
             var buffers: [2][linux.PATH_MAX]u8 = undefined;
             return move(
+                task,
                 .{ .dir = old_dir.handle, .path = try Io.Threaded.pathToPosix(old_path, &buffers[0]) },
                 .{ .dir = new_dir.handle, .path = try Io.Threaded.pathToPosix(new_path, &buffers[1]) },
             );
@@ -35,12 +38,12 @@ fn onPaths(comptime move: fn (Place, Place) Error!void) fn (Dir, []const u8, Dir
     }.run;
 }
 
-fn replace(old: Place, new: Place) Error!void {
-    return check(retry(linux.renameat, .{ old.dir, old.path, new.dir, new.path }));
+fn replace(task: *const Task, old: Place, new: Place) Error!void {
+    return check(linux.errno(try Gate.call(task, linux.renameat, .{ old.dir, old.path, new.dir, new.path })));
 }
 
-fn preserve(old: Place, new: Place) Error!void {
-    return switch (retry(linux.renameat2, .{ old.dir, old.path, new.dir, new.path, linux.RENAME{ .NOREPLACE = true } })) {
+fn preserve(task: *const Task, old: Place, new: Place) Error!void {
+    return switch (linux.errno(try Gate.call(task, linux.renameat2, .{ old.dir, old.path, new.dir, new.path, linux.RENAME{ .NOREPLACE = true } }))) {
         .INVAL, .NOSYS, .OPNOTSUPP => if (try isDirectory(old)) moveOntoPlaceholder(old, new) else moveByLink(old, new),
         else => |code| check(code),
     };
@@ -70,9 +73,10 @@ fn moveByLink(old: Place, new: Place) Error!void {
 fn moveOntoPlaceholder(old: Place, new: Place) Error!void {
     try check(retry(linux.mkdirat, .{ new.dir, new.path, 0o700 }));
     errdefer _ = retry(linux.unlinkat, .{ new.dir, new.path, linux.AT.REMOVEDIR });
-    return replace(old, new) catch |err| if (err == error.DirNotEmpty) error.PathAlreadyExists else err;
+    return check(retry(linux.renameat, .{ old.dir, old.path, new.dir, new.path })) catch |err| if (err == error.DirNotEmpty) error.PathAlreadyExists else err;
 }
 
+/// For a step of a move that a cancel must not leave half done.
 fn retry(comptime call: anytype, arguments: anytype) linux.E {
     while (true) {
         const code = linux.errno(@call(.auto, call, arguments));
