@@ -2,11 +2,11 @@
 //! A core belongs to no thread. One `Worker` at a time *holds* it, and it passes whole to the next.
 //!
 //! The holder is *inside* the core while it uses it, which is never for long unless it sleeps there,
-//! and *outside* while a task's own code or a blocking call runs. `holder` is the whole protocol:
+//! and *outside* while a task's own code or a blocking call runs. Its `Lease` says which.
 //!
 //! - Only a worker that is inside may use the fields below `station`, or `give` the core away.
 //! - While the holder is outside, the monitor may `take` the core for another worker.
-//! - The old holder finds out when `enter` fails. Its task goes on without a core, until it waits or yields.
+//! - The old holder finds out when it next enters. Its task goes on without a core, until it waits or yields.
 //!
 //! So nothing that other tasks wait for depends on a thread that one task keeps.
 //! `models/handoff.pml` checks this.
@@ -34,9 +34,8 @@ seat: Idlers.Seat align(std.atomic.cache_line) = .{},
 watch: Monitor.Watch = .{},
 station: Station align(std.atomic.cache_line),
 
-/// The worker's address, plus `inside_bit`. 0 until the core is first needed. Leaving releases, and
-/// entering and taking acquire, which hands the other fields on.
-holder: std.atomic.Value(usize) = .init(0),
+/// Null until the core is first needed. Sequentially consistent, as half of the handshake in `Monitor`.
+holder: std.atomic.Value(?*Worker) = .init(null),
 /// Set by the monitor, and cleared with each look at the station. Only a hint, so monotonic.
 is_overdue: std.atomic.Value(bool) = .init(false),
 scheduler: *Scheduler,
@@ -46,7 +45,6 @@ upkeep: shared.Upkeep(loops.Loop),
 runs_until_poll: u8 = runs_per_poll,
 prompt_streak: u8 = 0,
 
-const inside_bit = 1;
 /// A busy core still looks at timers and I/O this often.
 const runs_per_poll = 61;
 /// After this many prompt tasks in a row, another task gets a turn.
@@ -68,39 +66,25 @@ pub fn deinit(core: *Core) void {
     core.station.loop.deinit();
 }
 
-/// Returns false if the core has been taken from the worker.
-pub inline fn enter(core: *Core, worker: *Worker) bool {
-    return core.holder.cmpxchgStrong(@intFromPtr(worker), @intFromPtr(worker) | inside_bit, .acquire, .monotonic) == null;
-}
-
-pub inline fn leave(core: *Core, worker: *Worker) void {
-    core.assertInside(worker);
-    core.holder.store(@intFromPtr(worker), .release);
-}
-
 pub inline fn assertInside(core: *const Core, worker: *const Worker) void {
-    if (std.debug.runtime_safety) assert(core.holder.load(.monotonic) == @intFromPtr(worker) | inside_bit);
+    if (std.debug.runtime_safety) assert(core.holderNow() == worker and worker.lease.phase.raw != .task);
 }
 
-/// For the worker that is inside, or for whoever called a vacant core. `to` starts out inside.
-/// Sequentially consistent, as half of the handshake in `Monitor`.
+/// For the worker that is inside, or for whoever called a vacant core. `to` is claimed, and so inside.
 pub fn give(core: *Core, to: *Worker) void {
-    core.holder.store(@intFromPtr(to) | inside_bit, .seq_cst);
+    core.holder.store(to, .seq_cst);
 }
 
 /// For the monitor. Fails unless `from` holds the core and is outside.
 pub fn take(core: *Core, from: *Worker, to: *Worker) bool {
-    return core.holder.cmpxchgStrong(@intFromPtr(from), @intFromPtr(to) | inside_bit, .acq_rel, .monotonic) == null;
+    if (!from.lease.close(from.lease.giveNotice() and core.holderNow() == from)) return false;
+    core.give(to);
+    return true;
 }
 
 /// From any thread. Null while the core is vacant.
 pub fn holderNow(core: *const Core) ?*Worker {
-    return @ptrFromInt(core.holder.load(.seq_cst) & ~@as(usize, inside_bit));
-}
-
-/// From any thread.
-pub fn isHolderInside(core: *const Core) bool {
-    return core.holder.load(.monotonic) & inside_bit != 0;
+    return core.holder.load(.seq_cst);
 }
 
 /// From any thread.

@@ -8,6 +8,7 @@
 const std = @import("std");
 const linux = std.os.linux;
 const clock = @import("loop").clock;
+const fiber = @import("fiber");
 const shared = @import("io");
 const Core = @import("Core.zig");
 const Crew = @import("Crew.zig");
@@ -20,7 +21,7 @@ const Monitor = @This();
 state: std.atomic.Value(State) = .init(.ticking),
 /// Whether a task may be in a call that has been canceled. Part of the same handshake, and of `Gate`'s.
 has_cancels: std.atomic.Value(bool) = .init(false),
-thread: ?std.Thread = null,
+thread: ?fiber.Thread = null,
 
 const State = enum(u32) { ticking, asleep, stopping };
 
@@ -43,14 +44,20 @@ const compute_limit_ns = 1500 * std.time.ns_per_us;
 pub fn start(monitor: *Monitor) error{SystemResources}!void {
     const shield: shared.signals.Shield = .raise();
     defer shield.lower();
-    monitor.thread = std.Thread.spawn(.{}, run, .{monitor}) catch return error.SystemResources;
+    monitor.thread = try .init();
+    monitor.thread.?.start(run, monitor) catch |err| {
+        monitor.thread.?.deinit();
+        monitor.thread = null;
+        return err;
+    };
 }
 
 pub fn stop(monitor: *Monitor) void {
-    const thread = monitor.thread orelse return;
+    const thread = &(monitor.thread orelse return);
     monitor.state.store(.stopping, .seq_cst);
     monitor.wakeThread();
     thread.join();
+    thread.deinit();
 }
 
 /// From any thread.
@@ -74,7 +81,8 @@ fn pause(monitor: *Monitor, expected: State, limit_ns: ?u64) void {
     _ = linux.futex_4arg(&monitor.state, .{ .cmd = .WAIT, .private = true }, @intFromEnum(expected), limit);
 }
 
-fn run(monitor: *Monitor) void {
+fn run(argument: *anyopaque) void {
+    const monitor: *Monitor = @ptrCast(@alignCast(argument));
     shared.signals.markOwnThread();
     const scheduler: *Scheduler = @alignCast(@fieldParentPtr("monitor", monitor));
     var pause_ns: u64 = tick_ns;
@@ -112,7 +120,7 @@ fn inspect(core: *Core) enum { idle, working, lasting, relieved } {
     }
     if (holder.inbox.isAsleep()) return .idle;
     const is_kept = cpus.usedNs(thread) -| core.watch.cpu_ns >= compute_limit_ns or cpus.isBlocked(thread);
-    if (!is_kept or core.isHolderInside()) return .lasting;
+    if (!is_kept or holder.lease.phase.load(.monotonic) != .task) return .lasting;
     const spare = core.scheduler.crew.hire() orelse return .working;
     const is_taken = holder.resident.turn_count.load(.monotonic) == turn_count and core.take(holder, spare);
     if (is_taken) core.is_overdue.store(true, .monotonic);

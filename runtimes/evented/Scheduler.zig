@@ -11,6 +11,7 @@ const cpus = @import("cpus.zig");
 const Crew = @import("Crew.zig");
 const Disk = @import("Disk.zig");
 const Idlers = @import("Idlers.zig");
+const Lease = @import("Lease.zig");
 const Monitor = @import("Monitor.zig");
 const Runtime = @import("Runtime.zig");
 const SharedQueue = @import("SharedQueue.zig");
@@ -34,6 +35,7 @@ used_count: std.atomic.Value(usize) = .init(0),
 hands_off: bool,
 /// Whether the caller's thread may run other tasks at all: it must take the signal of a cancel.
 caller_takes_guests: bool = false,
+fence: Lease.Fence,
 monitor: Monitor = .{},
 is_stopping: std.atomic.Value(bool) = .init(false),
 start_lock: fiber.ThreadLock = .{},
@@ -68,6 +70,8 @@ pub fn init(scheduler: *Scheduler, gpa: std.mem.Allocator, options: Runtime.Opti
         },
         .disk = .init(gpa, options.backend == .io_uring or options.backend == .auto and loops.Loop.offersRings()),
         .hands_off = spares_max != 0,
+        // Without a monitor, nobody needs the fence.
+        .fence = if (spares_max == 0) .kernel else .worker,
         .main = .{ .task = .{ .pins = 1, .owner = &scheduler.services }, .stack = null },
     };
     errdefer scheduler.deinit();
@@ -129,9 +133,15 @@ noinline fn start(scheduler: *Scheduler) error{SystemResources}!void {
     scheduler.start_lock.acquire();
     defer scheduler.start_lock.release();
     if (scheduler.services.hasTasks()) return;
-    if (scheduler.hands_off and scheduler.monitor.thread == null) try scheduler.monitor.start();
+    const caller = Worker.here(scheduler);
+    if (scheduler.hands_off and scheduler.monitor.thread == null) {
+        // The caller's thread must change its own fence, so it keeps the slow one if another starts the runtime.
+        scheduler.fence = .choose();
+        if (caller) |worker| worker.lease.fence = scheduler.fence;
+        try scheduler.monitor.start();
+    }
     if (scheduler.home == null and !scheduler.wakeSleeper()) return error.SystemResources;
-    if (Worker.here(scheduler) != null) scheduler.caller_takes_guests = shared.signals.isInterruptible();
+    if (caller != null) scheduler.caller_takes_guests = shared.signals.isInterruptible();
     scheduler.services.has_tasks.store(true, .release);
 }
 

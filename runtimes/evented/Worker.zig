@@ -18,6 +18,7 @@ const Core = @import("Core.zig");
 const Crew = @import("Crew.zig");
 const Fiber = @import("Fiber.zig");
 const idle = @import("idle.zig");
+const Lease = @import("Lease.zig");
 const Scheduler = @import("Scheduler.zig");
 const Worker = @This();
 
@@ -32,24 +33,15 @@ thread: ?fiber.Thread = null,
 
 scheduler: *Scheduler align(std.atomic.cache_line),
 resident: shared.Resident,
-/// While `phase` is `task`, the monitor may have taken it: see `enter`.
+/// While the worker is outside, the monitor may have taken it: see `enter`.
 core: ?*Core = null,
-phase: Phase = .scheduler,
+lease: Lease,
 context: fiber.Context = undefined,
 running: ?*Fiber = null,
 departure: Departure = .none,
 /// Taken from the inbox.
 pinned: Fifo(Task) = .{},
 blocks: shared.BlockCache = shared.blockCache(Fiber),
-
-const Phase = enum {
-    /// Outside the core.
-    task,
-    /// Inside the core, if it has one.
-    scheduler,
-    /// The same, and the tasks that it wakes are prompt.
-    waking,
-};
 
 /// What is left to do for the task that ran last.
 const Departure = union(enum) {
@@ -64,6 +56,7 @@ const hooks: shared.Resident.Hooks = .{ .turn = turn, .running = runningTask, .r
 pub fn init(worker: *Worker, scheduler: *Scheduler) void {
     worker.* = .{
         .scheduler = scheduler,
+        .lease = .{ .fence = scheduler.fence },
         .resident = .{ .services = &scheduler.services, .hooks = &hooks, .inbox = &worker.inbox },
     };
 }
@@ -134,17 +127,12 @@ fn moveIn(worker: *Worker) void {
 
 /// For a task that needs the core, until `leave`. Null if the thread has none any more.
 pub inline fn enter(worker: *Worker) ?*Core {
-    assert(worker.phase == .task);
-    worker.phase = .scheduler;
-    const core = worker.core orelse return null;
-    if (core.enter(worker)) return core;
-    worker.core = null;
-    return null;
+    if (!worker.lease.enter()) worker.core = null;
+    return worker.core;
 }
 
 pub inline fn leave(worker: *Worker) void {
-    worker.phase = .task;
-    if (worker.core) |core| core.leave(worker);
+    worker.lease.leave();
 }
 
 /// `enter` for the running task, which moves to a thread with a core if its own has none.
@@ -178,7 +166,7 @@ inline fn mayRun(worker: *const Worker, task: *Task) bool {
 pub inline fn enqueue(worker: *Worker, task: *Task) void {
     assert(task.owner == &worker.scheduler.services);
     task.assertOwned();
-    if (worker.phase != .task) return worker.push(task);
+    if (worker.lease.phase.raw != .task) return worker.push(task);
     _ = worker.enter();
     worker.push(task);
     worker.leave();
@@ -190,7 +178,7 @@ pub inline fn enqueue(worker: *Worker, task: *Task) void {
 inline fn push(worker: *Worker, task: *Task) void {
     const core = worker.core orelse return worker.scheduler.readyWithoutCore(task);
     core.assertInside(worker);
-    const is_prompt = worker.phase == .waking or task.delivered.cancel or task.pins != 0 and task.delivered.signal and worker.scheduler.hands_off;
+    const is_prompt = worker.lease.phase.raw == .waking or task.delivered.cancel or task.pins != 0 and task.delivered.signal and worker.scheduler.hands_off;
     core.push(task, if (is_prompt) .prompt else .ordinary);
 }
 
@@ -292,10 +280,10 @@ fn runTasks(argument: *anyopaque) callconv(.c) noreturn {
         const worker = record.worker.?;
         worker.running = null;
         // Whoever canceled the task is waiting for this.
-        if (record.task.was_canceled) worker.phase = .waking;
+        if (record.task.was_canceled) worker.lease.phase.store(.waking, .monotonic);
         scheduler.countEnd();
         shared.retire(scheduler, &record.task);
-        worker.phase = .scheduler;
+        worker.lease.phase.store(.scheduler, .monotonic);
         const next = worker.successor();
         if (next == null or next.?.worker != null) {
             worker.departure = .{ .end = stack };
@@ -360,16 +348,16 @@ fn awaitCore(worker: *Worker, limit_ns: ?u64, is_expected: bool) bool {
 }
 
 pub fn poll(worker: *Worker, core: *Core) void {
-    worker.phase = .waking;
+    worker.lease.phase.store(.waking, .monotonic);
     core.run(0);
-    worker.phase = .scheduler;
+    worker.lease.phase.store(.scheduler, .monotonic);
 }
 
 pub fn sleep(worker: *Worker, core: *Core, limit_ns: ?u64) void {
     worker.slept_in.store(core, .release);
-    worker.phase = .waking;
+    worker.lease.phase.store(.waking, .monotonic);
     worker.inbox.sleep(core, limit_ns);
-    worker.phase = .scheduler;
+    worker.lease.phase.store(.scheduler, .monotonic);
 }
 
 /// For whoever has put a task in the inbox.

@@ -4,8 +4,8 @@
 //! the page table, so the number of stacks is not bounded by `vm.max_map_count`.
 //!
 //! An optimised build has no stack probes, so a large frame can step over a narrow guard. Each
-//! stack therefore has a *gap* below it that belongs to nobody. The first slabs are *roomy*: their
-//! gaps are very wide, and all guard. Later ones have what costs no memory. See `Layout`.
+//! stack therefore has a *gap* below it that belongs to nobody. The more slabs there are, the
+//! cheaper their gaps must be: see `map`.
 
 const std = @import("std");
 const linux = std.os.linux;
@@ -19,8 +19,6 @@ guard: Guard,
 size: usize,
 /// Where address space is limited, gaps would take it from the program.
 is_cramped: bool,
-/// How many more slabs may be roomy.
-roomy_left: usize,
 lock: ThreadLock = .{},
 /// The slabs that have a free stack, the most recently used first.
 open: std.DoublyLinkedList = .{},
@@ -131,9 +129,11 @@ const Slab = struct {
 
 pub const size_min = 16 * 1024;
 pub const size_max = 1024 * 1024 * 1024;
-/// Costs a quarter of a page of page tables, and two mappings, for each stack.
-const roomy_gap = 256 * 1024 * 1024;
-const roomy_slabs_max = 16;
+/// Costs each stack a quarter of a page of page tables.
+const wide_gap = 256 * 1024 * 1024;
+const wide_slabs_max = 64;
+/// To make a whole gap a guard takes some microseconds, and two mappings.
+const sealed_slabs_max = 2;
 /// A stack of this size has a page table to itself, so a gap beside it is free.
 const sparse_size_min = 2 * 1024 * 1024;
 /// Keeps one call of `trim` to a millisecond or two.
@@ -141,8 +141,9 @@ const slabs_per_trim = 8;
 const madv_guard_install = 102;
 const read_write: linux.PROT = .{ .READ = true, .WRITE = true };
 
+/// An odd number of pages, or the tops of the stacks would compete for a few places in the TLB.
 fn narrowGap() usize {
-    return @max(64 * 1024, std.heap.pageSize());
+    return std.mem.alignForward(usize, 64 * 1024, 2 * std.heap.pageSize()) + std.heap.pageSize();
 }
 
 /// Sizes outside `size_min` and `size_max` are clamped. The pool must not move once used.
@@ -153,7 +154,6 @@ pub fn init(gpa: std.mem.Allocator, options: Options) StackPool {
         .guard = options.guard orelse if (markersWork()) .marker else .mapping,
         .size = std.mem.alignForward(usize, std.math.clamp(options.size, size_min, size_max), std.heap.pageSize()),
         .is_cramped = address_space.cur != linux.RLIM.INFINITY,
-        .roomy_left = roomy_slabs_max,
     };
 }
 
@@ -188,9 +188,9 @@ pub fn acquireRun(pool: *StackPool) error{OutOfMemory}!Run {
         defer slab.free = 0;
         return .{ .slab = slab, .mask = slab.free };
     }
-    const may_be_roomy = pool.roomy_left != 0;
+    const older_count = pool.slab_count;
     pool.lock.release();
-    return .{ .slab = try pool.map(may_be_roomy), .mask = Slab.all };
+    return .{ .slab = try pool.map(older_count), .mask = Slab.all };
 }
 
 pub fn release(pool: *StackPool, stack: Stack) void {
@@ -276,16 +276,20 @@ fn discard(slab: *const Slab, mask: u64) void {
 }
 
 /// With the widest gaps that the kernel grants. All its stacks are the caller's.
-fn map(pool: *StackPool, may_be_roomy: bool) error{OutOfMemory}!*Slab {
+fn map(pool: *StackPool, older_count: usize) error{OutOfMemory}!*Slab {
     const slab = try pool.gpa.create(Slab);
     errdefer pool.gpa.destroy(slab);
-    const layouts = [_]Layout{
-        .{ .guard = .mapping, .gap = roomy_gap },
-        .{ .guard = pool.guard, .gap = 2 * pool.size + narrowGap() },
-        .{ .guard = pool.guard, .gap = narrowGap() },
-    };
     const has_gaps = !pool.is_cramped and pool.guard != .none;
-    for (layouts, [_]bool{ has_gaps and may_be_roomy, has_gaps and pool.size >= sparse_size_min, true }) |layout, is_wanted| {
+    // Stacks that were made small are meant to be many, and to share page tables.
+    const is_sparse = has_gaps and pool.size >= sparse_size_min;
+    const choices = [_]struct { Layout, bool }{
+        .{ .{ .guard = .mapping, .gap = wide_gap + narrowGap() }, has_gaps and older_count < sealed_slabs_max },
+        .{ .{ .guard = pool.guard, .gap = wide_gap + narrowGap() }, is_sparse and older_count < wide_slabs_max },
+        .{ .{ .guard = pool.guard, .gap = 2 * pool.size + narrowGap() }, is_sparse },
+        .{ .{ .guard = pool.guard, .gap = narrowGap() }, true },
+    };
+    for (choices) |choice| {
+        const layout, const is_wanted = choice;
         if (!is_wanted) continue;
         const size = Slab.len * (layout.gap + pool.size);
         slab.* = .{ .pool = pool, .layout = layout, .base = reserve(size, if (layout.guard == .mapping) .{} else read_write) catch continue };
@@ -294,7 +298,6 @@ fn map(pool: *StackPool, may_be_roomy: bool) error{OutOfMemory}!*Slab {
         pool.lock.acquire();
         defer pool.lock.release();
         pool.slab_count += 1;
-        if (layout.gap == roomy_gap) pool.roomy_left -|= 1;
         return slab;
     }
     return error.OutOfMemory;
@@ -305,7 +308,6 @@ fn forget(pool: *StackPool, slab: *Slab) void {
     assert(slab.free == Slab.all);
     pool.open.remove(&slab.open_node);
     pool.slab_count -= 1;
-    if (slab.layout.gap == roomy_gap) pool.roomy_left = @min(pool.roomy_left + 1, roomy_slabs_max);
 }
 
 fn unmap(slab: *Slab) void {
@@ -346,10 +348,10 @@ fn trimOnePass(pool: *StackPool) TrimProgress {
 }
 
 test "each kind of guard lies just below its stack, also after a trim" {
-    for ([_]?Guard{ null, null, .mapping }, [_]usize{ 1, 0, 0 }) |guard, roomy_count| {
+    for ([_]?Guard{ null, null, .mapping }, [_]bool{ false, true, true }) |guard, is_cramped| {
         var pool: StackPool = .init(std.testing.allocator, .{ .size = size_min, .guard = guard });
         defer pool.deinit();
-        pool.roomy_left = roomy_count;
+        pool.is_cramped = is_cramped;
         const neighbour = try pool.acquire();
         defer pool.release(neighbour);
         for (0..2) |_| {
@@ -366,18 +368,21 @@ test "each kind of guard lies just below its stack, also after a trim" {
     }
 }
 
-test "below a stack of the default size lies twice as much that is nobody's, and then a guard" {
+test "below a stack of the default size lies a gap that is nobody's, with a guard at its end" {
     var pool: StackPool = .init(std.testing.allocator, .{});
     defer pool.deinit();
     if (pool.is_cramped) return error.SkipZigTest;
-    pool.roomy_left = 0;
-    const lower = try pool.acquire();
-    defer pool.release(lower);
-    const upper = try pool.acquire();
-    defer pool.release(upper);
-    const gap = lower.memory().ptr + pool.size;
-    try std.testing.expect(@intFromPtr(upper.memory().ptr) - @intFromPtr(gap) > 2 * pool.size);
-    try std.testing.expect(!readable(gap) and upper.guards(@intFromPtr(gap)));
+    var runs: [wide_slabs_max + 1]Run = undefined;
+    for (&runs) |*run| run.* = try pool.acquireRun();
+    defer for (runs) |run| pool.releaseUnused(run);
+    for ([_]usize{ 0, sealed_slabs_max, wide_slabs_max }, [_]usize{ wide_gap, wide_gap, 2 * pool.size }) |index, gap_min| {
+        const lower: Stack = .{ .slab = runs[index].slab, .index = 0 };
+        const upper: Stack = .{ .slab = runs[index].slab, .index = 1 };
+        for ([_]Stack{ lower, upper }) |stack| try stack.protect();
+        const gap = lower.memory().ptr + pool.size;
+        try std.testing.expect(@intFromPtr(upper.memory().ptr) - @intFromPtr(gap) > gap_min);
+        try std.testing.expect(!readable(gap) and upper.guards(@intFromPtr(gap)));
+    }
 }
 
 test "the second pass of a trim discards the free stacks and no others" {

@@ -50,6 +50,9 @@ pub fn start(thread: *Thread, entry: *const fn (*anyopaque) void, argument: *any
     }
     const top = @intFromPtr(stack.ptr) + stack.len;
     const locals: [*]u8 = @ptrFromInt(std.mem.alignForward(usize, top, linux.tls.area_desc.alignment));
+    // std is about to clear them all, a signal stack included, and one call is cheaper than the faults.
+    const populate_write = 23;
+    _ = linux.madvise(@ptrFromInt(top), @intFromPtr(thread.memory.ptr) + thread.memory.len - top, populate_write);
     const thread_pointer = linux.tls.prepareArea(locals[0..linux.tls.area_desc.size]);
     const C = linux.CLONE;
     const flags = C.VM | C.FS | C.FILES | C.SIGHAND | C.THREAD | C.SYSVSEM | C.SETTLS | C.PARENT_SETTID | C.CHILD_CLEARTID;
