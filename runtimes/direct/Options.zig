@@ -27,7 +27,7 @@ share_with: ?*const Engine = null,
 sqpoll_idle_ms: u32 = 100,
 /// How long a wait under `sqpoll` watches the ring before it sleeps. Not used with `io`.
 /// The default outlasts a batch of 64 cached 4 KiB reads: waking us for each would slow that thread.
-/// A wait for direct transfers that are not polled spins for less: down to an eighth, from 8 in flight.
+/// A wait for direct transfers that are not polled spins for an eighth of this, from 32 in flight.
 spin_ns: u32 = 200 * std.time.ns_per_us,
 /// Receives the particulars of an error. It must outlive the engine.
 diagnostic: ?*Diagnostic = null,

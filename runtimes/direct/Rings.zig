@@ -27,8 +27,12 @@ const poll_interval: Io.Duration = .fromMicroseconds(20);
 /// A polled ring that completes nothing for this long has stalled.
 const stall_ns = 5 * std.time.ns_per_ms;
 
+/// With this many transfers in flight, a device has work for the time that we take to wake.
+/// With fewer it may finish them all together, and then stands idle until we submit again.
+const deep_queue = 32;
+
 /// Leaves a spin that is meant to cover the gaps between a fast disk's completions.
-const spin_divisor_max = 8;
+const deep_spin_divisor = 8;
 
 pub fn init(options: Options) InitError!Rings {
     // One entry for each buffer, and one for an operation such as `open`, and one for a nudge.
@@ -113,10 +117,9 @@ pub fn wait(rings: *Rings, any_cached: bool) Io.Cancelable!enum { woken, stalled
         rings.ordinary.flush();
         if (rings.ordinary.hasCompletion() or try rings.hearBell(io, .none)) return .woken;
     }
-    // A device with a queue stays busy while we wake. Cached transfers are the `sqpoll` thread's own
-    // work, which waking us would interrupt.
-    const queued = if (any_cached) 1 else std.math.clamp(rings.ordinary.in_flight, 1, spin_divisor_max);
-    rings.ordinary.wait(rings.spin_ns / queued, null);
+    // Cached transfers are the `sqpoll` thread's own work, which waking us would interrupt.
+    const sleep_is_cheap = !any_cached and rings.ordinary.in_flight >= deep_queue;
+    rings.ordinary.wait(if (sleep_is_cheap) rings.spin_ns / deep_spin_divisor else rings.spin_ns, null);
     return .woken;
 }
 
