@@ -47,6 +47,7 @@ pub fn addTests(b: *Build, modules: Modules, test_step: *Build.Step) void {
 /// `zig build trials` installs the programs that the tests in `runtimes/tests` run.
 pub fn addTrials(b: *Build, modules: Modules) void {
     const step = b.step("trials", "Install the runtimes' stress and hardship programs");
+    const slow_disk = b.createModule(.{ .root_source_file = b.path("runtimes/tests/slow_disk/SlowDisk.zig") });
     for ([_][2][]const u8{ .{ "stress", "stress/main.zig" }, .{ "hardship", "hardship.zig" }, .{ "situations", "situations/main.zig" }, .{ "direct_tasks", "direct_tasks.zig" } }) |trial| {
         const program = b.addExecutable(.{ .name = trial[0], .root_module = b.createModule(.{
             .root_source_file = b.path(b.fmt("runtimes/tests/{s}", .{trial[1]})),
@@ -56,6 +57,7 @@ pub fn addTrials(b: *Build, modules: Modules) void {
                 .{ .name = "evented", .module = modules.evented },
                 .{ .name = "coro", .module = modules.coro },
                 .{ .name = "direct", .module = modules.direct },
+                .{ .name = "SlowDisk", .module = slow_disk },
             },
         }) });
         step.dependOn(&b.addInstallArtifact(program, .{}).step);
