@@ -8,10 +8,11 @@ import pytest
 
 from iobench.build.toolchain import SUPPORTED_VERSIONS
 
-SETUPS = [("evented", 1), ("evented", 3), ("evented-epoll", 3), ("coro", 1)]
+SETUPS = [("evented", 1), ("evented", 3), ("evented", 64), ("evented-epoll", 3), ("coro", 1)]
 
 
 def stress(command, runtime, threads, seconds, folder):
+    """Returns whether the run included the episodes on the slow disk."""
     done = subprocess.run(
         [*command, runtime, str(threads), str(seconds), "1"],
         cwd=folder,
@@ -23,11 +24,17 @@ def stress(command, runtime, threads, seconds, folder):
     canceled, finished = re.search(r"(\d+) calls canceled, (\d+) finished", done.stderr).groups()
     assert int(canceled) > 0 and int(finished) > 0
     assert not list(folder.iterdir())
+    return "on the slow disk" in done.stderr
+
+
+def skip_unless(had_slow_disk):
+    if not had_slow_disk:
+        pytest.skip("the other episodes passed, but this machine cannot mount the slow disk")
 
 
 @pytest.mark.parametrize(("runtime", "threads"), SETUPS)
 def test_nothing_is_lost_doubled_or_leaked(trials, tmp_path, runtime, threads):
-    stress([trials / "stress"], runtime, threads, 2, tmp_path)
+    skip_unless(stress([trials / "stress"], runtime, threads, 2, tmp_path))
 
 
 @pytest.mark.full
@@ -36,7 +43,7 @@ def test_nothing_is_lost_doubled_or_leaked(trials, tmp_path, runtime, threads):
 def test_optimised_builds_hold_too(build, tmp_path, version, runtime, threads):
     programs = build("trials", "--release=fast", version=version)
     seconds = int(os.environ.get("STRESS_SECONDS", "20"))
-    stress([programs / "stress"], runtime, threads, seconds, tmp_path)
+    skip_unless(stress([programs / "stress"], runtime, threads, seconds, tmp_path))
 
 
 @pytest.mark.full

@@ -2,11 +2,14 @@
 
 const std = @import("std");
 const Io = std.Io;
+const SlowDisk = @import("SlowDisk");
 const Episode = @This();
 
 io: Io,
 prng: std.Random.DefaultPrng,
 tally: *Tally,
+/// Null where this machine cannot mount one.
+disk: ?SlowDisk,
 
 /// Shows that a run met both sides of the race between a cancel and a completion.
 pub const Tally = struct {
@@ -17,7 +20,7 @@ pub const Tally = struct {
 
 /// For another task.
 pub fn fork(episode: *Episode) Episode {
-    return .{ .io = episode.io, .prng = .init(episode.prng.next()), .tally = episode.tally };
+    return .{ .io = episode.io, .prng = .init(episode.prng.next()), .tally = episode.tally, .disk = episode.disk };
 }
 
 pub fn below(episode: *Episode, limit: usize) usize {
@@ -44,6 +47,11 @@ pub fn interrupt(episode: *Episode, function: anytype, arguments: std.meta.ArgsT
     const paused = episode.dither();
     const outcome = future.cancel(episode.io);
     try paused;
+    return episode.count(outcome);
+}
+
+/// Adds the outcome of a canceled call to the tally. Null if the call took the cancel.
+pub fn count(episode: *Episode, outcome: anytype) !?@typeInfo(@TypeOf(outcome)).error_union.payload {
     const result = outcome catch |err| {
         if (err != error.Canceled) return err;
         _ = episode.tally.canceled.fetchAdd(1, .monotonic);
@@ -59,6 +67,6 @@ pub fn persist(episode: *Episode, function: anytype, arguments: std.meta.ArgsTup
     return @call(.auto, function, arguments);
 }
 
-fn Payload(function: anytype) type {
+pub fn Payload(function: anytype) type {
     return @typeInfo(@typeInfo(@TypeOf(function)).@"fn".return_type.?).error_union.payload;
 }

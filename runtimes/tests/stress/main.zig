@@ -10,15 +10,18 @@ const Io = std.Io;
 const linux = std.os.linux;
 const coro = @import("coro");
 const evented = @import("evented");
+const SlowDisk = @import("SlowDisk");
 const Episode = @import("Episode.zig");
+const slow_files = @import("slow_files.zig");
 const tasks = @import("tasks.zig");
 const transfers = @import("transfers.zig");
 
 const episodes = [_]*const fn (*Episode) anyerror!void{
-    tasks.tree,          tasks.mutex,      tasks.queue,         tasks.timedFutex,
-    tasks.sleepers,      transfers.stream, transfers.pipe,      transfers.connections,
-    transfers.datagrams, transfers.file,   transfers.namedPipe, transfers.fileLock,
-    tasks.recursion,     tasks.keeper,     tasks.child,
+    tasks.tree,             tasks.mutex,      tasks.queue,         tasks.timedFutex,
+    tasks.sleepers,         transfers.stream, transfers.pipe,      transfers.connections,
+    transfers.datagrams,    transfers.file,   transfers.namedPipe, transfers.fileLock,
+    tasks.recursion,        tasks.keeper,     tasks.child,         slow_files.canceled,
+    slow_files.undisturbed,
 };
 
 const Runtime = enum { evented, @"evented-epoll", coro };
@@ -27,6 +30,8 @@ const lanes_max = 24;
 const episodes_per_lane = 8;
 const stall_limit_s = 120;
 
+/// Mounted before the first thread starts.
+var disk: ?SlowDisk = null;
 var round_seed: std.atomic.Value(u64) = .init(0);
 
 pub fn main(init: std.process.Init.Minimal) !void {
@@ -36,6 +41,8 @@ pub fn main(init: std.process.Init.Minimal) !void {
     const threads = try std.fmt.parseInt(u16, std.mem.span(arguments[2]), 10);
     const seconds = try std.fmt.parseInt(u32, std.mem.span(arguments[3]), 10);
     const first_seed = try std.fmt.parseInt(u64, std.mem.span(arguments[4]), 10);
+    disk = SlowDisk.mount() catch |err| if (err == error.SkipZigTest) null else return err;
+    defer if (disk) |mounted| mounted.unmount();
     (try std.Thread.spawn(.{}, watchForStall, .{})).detach();
 
     const plain = Io.Threaded.global_single_threaded.io();
@@ -50,6 +57,7 @@ pub fn main(init: std.process.Init.Minimal) !void {
     std.debug.print("{d} rounds, {d} episodes, {d} calls canceled, {d} finished in spite of a cancel\n", .{
         seed - first_seed, tally.episodes.raw, tally.canceled.raw, tally.finished.raw,
     });
+    if (disk) |mounted| std.debug.print("{d} requests interrupted on the slow disk\n", .{mounted.interruptCount(.{})});
 }
 
 fn round(runtime: Runtime, threads: u16, seed: u64, tally: *Episode.Tally) !void {
@@ -93,7 +101,7 @@ fn mix(rt: anytype, seed: u64, tally: *Episode.Tally) !void {
 }
 
 fn lane(io: Io, seed: u64, tally: *Episode.Tally) void {
-    var episode: Episode = .{ .io = io, .prng = .init(seed), .tally = tally };
+    var episode: Episode = .{ .io = io, .prng = .init(seed), .tally = tally, .disk = disk };
     for (0..episodes_per_lane) |_| {
         const index = episode.below(episodes.len);
         episodes[index](&episode) catch |err| {
