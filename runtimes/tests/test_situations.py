@@ -8,7 +8,17 @@ import pytest
 
 from iobench.build.toolchain import SUPPORTED_VERSIONS
 
-SETUPS = ["evented_1", "evented_2", "epoll_1", "epoll_2", "coro", "coro_epoll"]
+SETUPS = [
+    "default",
+    "default_one_cpu",
+    "evented_1",
+    "evented_2",
+    "epoll_1",
+    "epoll_2",
+    "coro",
+    "coro_epoll",
+]
+SKIPPED_STATUS = 77
 SITUATIONS = [
     f"{path.stem}.{function}"
     for path in sorted(Path(__file__).with_name("situations").glob("*.zig"))
@@ -17,6 +27,8 @@ SITUATIONS = [
 
 
 def run_on_each_setup(programs, situation, folder):
+    """Returns whether this machine could set the situation up."""
+    statuses = set()
     for setup in SETUPS:
         (folder / situation / setup).mkdir(parents=True)
         done = subprocess.run(
@@ -26,17 +38,24 @@ def run_on_each_setup(programs, situation, folder):
             text=True,
             timeout=120,
         )
-        assert done.returncode == 0, f"{situation} on {setup}:\n{done.stderr}"
+        assert done.returncode in (0, SKIPPED_STATUS), f"{situation} on {setup}:\n{done.stderr}"
+        statuses.add(done.returncode)
+    return SKIPPED_STATUS not in statuses
+
+
+def run_all(programs, situations, folder):
+    skipped = [name for name in situations if not run_on_each_setup(programs, name, folder)]
+    if skipped:
+        pytest.skip(f"this machine lacks root, FUSE or a kernel feature for {', '.join(skipped)}")
 
 
 @pytest.mark.parametrize("situation", SITUATIONS)
 def test_it_works(trials, tmp_path, situation):
-    run_on_each_setup(trials, situation, tmp_path)
+    run_all(trials, [situation], tmp_path)
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("version", SUPPORTED_VERSIONS)
 def test_all_work_in_an_optimised_build(build, tmp_path, version):
     programs = build("trials", "--release=fast", version=version)
-    for situation in SITUATIONS:
-        run_on_each_setup(programs, situation, tmp_path)
+    run_all(programs, SITUATIONS, tmp_path)

@@ -4,29 +4,67 @@ const std = @import("std");
 const Io = std.Io;
 const coro = @import("coro");
 const evented = @import("evented");
+const SlowDisk = @import("SlowDisk");
 const Runtime = @This();
 
 io: Io,
 of: union(enum) { evented: *evented.Runtime, coro: *coro.Runtime },
 
-pub const Kind = enum { evented_1, evented_2, epoll_1, epoll_2, coro, coro_epoll };
+pub const Kind = enum {
+    /// `evented` with default options.
+    default,
+    /// The same, in a process that is confined to one CPU.
+    default_one_cpu,
+    evented_1,
+    evented_2,
+    epoll_1,
+    epoll_2,
+    coro,
+    coro_epoll,
+
+    /// Whether tasks may run at the same time. The others are excused from what needs a second thread.
+    pub fn isParallel(kind: Kind) bool {
+        return switch (kind) {
+            .default, .default_one_cpu, .evented_2, .epoll_2 => true,
+            .evented_1, .epoll_1, .coro, .coro_epoll => false,
+        };
+    }
+
+    pub fn isCoro(kind: Kind) bool {
+        return kind == .coro or kind == .coro_epoll;
+    }
+};
 
 pub const gpa = std.heap.smp_allocator;
+pub const loopback: Io.net.IpAddress = .{ .ip4 = .loopback(0) };
 
 pub fn init(kind: Kind) !Runtime {
-    return initWith(kind, null);
+    return start(kind, null, false);
 }
 
 pub fn initWith(kind: Kind, diagnostics: ?evented.Runtime.Diagnostics) !Runtime {
-    if (kind == .coro or kind == .coro_epoll) {
-        const rt = try coro.Runtime.init(gpa, .{ .loop = .{ .backend = if (kind == .coro) .auto else .epoll }, .diagnostics = diagnostics });
+    return start(kind, diagnostics, false);
+}
+
+/// With `file_calls = .pool`.
+pub fn initPooled(kind: Kind) !Runtime {
+    return start(kind, null, true);
+}
+
+fn start(kind: Kind, diagnostics: ?evented.Runtime.Diagnostics, pooled: bool) !Runtime {
+    if (kind.isCoro()) {
+        var options: coro.Runtime.Options = .{ .diagnostics = diagnostics };
+        if (kind == .coro_epoll) options.loop.backend = .epoll;
+        if (pooled) options.file_calls = .pool;
+        const rt = try coro.Runtime.init(gpa, options);
         return .{ .io = rt.io(), .of = .{ .coro = rt } };
     }
-    const rt = try evented.Runtime.init(gpa, .{
-        .threads = if (kind == .evented_1 or kind == .epoll_1) 1 else 2,
-        .backend = if (kind == .evented_1 or kind == .evented_2) .auto else .epoll,
-        .diagnostics = diagnostics,
-    });
+    var options: evented.Runtime.Options = .{ .diagnostics = diagnostics };
+    if (kind == .evented_1 or kind == .epoll_1) options.threads = 1;
+    if (kind == .evented_2 or kind == .epoll_2) options.threads = 2;
+    if (kind == .epoll_1 or kind == .epoll_2) options.backend = .epoll;
+    if (pooled) options.file_calls = .pool;
+    const rt = try evented.Runtime.init(gpa, options);
     return .{ .io = rt.io(), .of = .{ .evented = rt } };
 }
 
@@ -53,6 +91,11 @@ pub fn settle(io: Io) !void {
         try nap(io, 1);
         quiet_count = if (try othersSleep()) quiet_count + 1 else 0;
     }
+}
+
+/// Returns once that many requests wait on the disk.
+pub fn awaitHeld(io: Io, disk: SlowDisk, count: u32) Io.Cancelable!void {
+    while (disk.heldCount() < count) try nap(io, 1);
 }
 
 fn othersSleep() !bool {
@@ -102,6 +145,11 @@ pub fn receiveByte(io: Io, stream: Io.net.Stream) !u8 {
 pub fn sendByte(io: Io, stream: Io.net.Stream, byte: u8) !void {
     var writer = stream.writer(io, &.{});
     try writer.interface.writeByte(byte);
+}
+
+/// Until a cancel, or the end of the stream.
+pub fn echo(io: Io, stream: Io.net.Stream) void {
+    while (true) sendByte(io, stream, receiveByte(io, stream) catch return) catch return;
 }
 
 pub fn usage() std.os.linux.rusage {

@@ -35,8 +35,8 @@ fn slowCall(io: Io) !void {
 }
 
 pub fn othersGoOnBesideAFileCallThatBlocks(kind: Runtime.Kind) !void {
-    if (kind != .evented_2 and kind != .epoll_2) return;
-    const disk = Disk.install() orelse return;
+    if (!kind.isParallel()) return;
+    const disk = Disk.install() orelse return error.SkipZigTest;
     const rt: Runtime = try .init(kind);
     defer rt.deinit();
     var blocked = try rt.io.concurrent(slowCall, .{rt.io});
@@ -64,7 +64,7 @@ pub fn slowFileCallsWaitTogether(kind: Runtime.Kind) !void {
             while (!met.load(.monotonic)) slowCall(io) catch |err| std.debug.panic("{t}", .{err});
         }
     };
-    const disk = Disk.install() orelse return;
+    const disk = Disk.install() orelse return error.SkipZigTest;
     var met: std.atomic.Value(bool) = .init(false);
     var ended: std.atomic.Value(bool) = .init(false);
     const server = try std.Thread.spawn(.{}, Parts.serve, .{ disk, &met, &ended });

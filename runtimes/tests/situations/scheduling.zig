@@ -104,19 +104,15 @@ fn keep(how: Keeping, stop: *Flag) void {
     };
 }
 
-fn echo(io: Io, stream: Io.net.Stream) void {
-    while (true) Runtime.sendByte(io, stream, Runtime.receiveByte(io, stream) catch return) catch return;
-}
-
 /// Each of these waits begins on the thread that `keep` then takes, since both threads have one.
 pub fn othersGoOnBesideTasksThatKeepTheirThreads(kind: Runtime.Kind) !void {
-    if (kind != .evented_2 and kind != .epoll_2) return;
+    if (!kind.isParallel()) return;
     const rt: Runtime = try .init(kind);
     defer rt.deinit();
     const io = rt.io;
     for (std.enums.values(Keeping)) |how| {
         const ends = try Runtime.socketPair();
-        var server = try io.concurrent(echo, .{ io, ends[0] });
+        var server = try io.concurrent(Runtime.echo, .{ io, ends[0] });
         var idle = try io.concurrent(Runtime.receiveByte, .{ io, (try Runtime.socketPair())[0] });
         var sleeper = try io.concurrent(nap, .{ io, 50 });
         try Runtime.settle(io);
@@ -137,7 +133,7 @@ pub fn othersGoOnBesideTasksThatKeepTheirThreads(kind: Runtime.Kind) !void {
 
 /// The caller of `init` cannot move, so its thread must not have taken the task that spins.
 pub fn theCallerGoesOnBesideATaskThatSpins(kind: Runtime.Kind) !void {
-    if (kind != .evented_2 and kind != .epoll_2) return;
+    if (!kind.isParallel()) return;
     const rt: Runtime = try .init(kind);
     defer rt.deinit();
     for (0..3) |_| {

@@ -1,0 +1,32 @@
+//! A sandbox that answers as gVisor does.
+
+const std = @import("std");
+const linux = std.os.linux;
+const testing = std.testing;
+const Bystanders = @import("Bystanders.zig");
+const filters = @import("filters.zig");
+const Runtime = @import("Runtime.zig");
+
+pub fn socketsWorkWhereRecvfromRefusesCmsgCloexec(kind: Runtime.Kind) !void {
+    const jump_if_any_bit = 0x45;
+    _ = filters.install(&.{
+        .{ .code = filters.load_word, .operand = @offsetOf(linux.SECCOMP.data, "nr") },
+        .{ .code = filters.jump_if_equal, .if_false = 3, .operand = @intFromEnum(linux.SYS.recvfrom) },
+        .{ .code = filters.load_word, .operand = @offsetOf(linux.SECCOMP.data, "arg3") },
+        .{ .code = jump_if_any_bit, .if_false = 1, .operand = linux.MSG.CMSG_CLOEXEC },
+        .{ .code = filters.give, .operand = filters.failWith(.INVAL) },
+        .{ .code = filters.give, .operand = linux.SECCOMP.RET.ALLOW },
+    }, 0) catch return error.SkipZigTest;
+    var buffer: [8]u8 = undefined;
+    try testing.expectEqual(.INVAL, linux.errno(linux.recvfrom(-1, &buffer, buffer.len, linux.MSG.CMSG_CLOEXEC, null, null)));
+
+    const rt: Runtime = try .init(kind);
+    defer rt.deinit();
+    const ends = try Runtime.socketPair();
+    try Runtime.sendByte(rt.io, ends[0], 'x');
+    try testing.expectEqual('x', try Runtime.receiveByte(rt.io, ends[1]));
+    const socket = try Runtime.loopback.bind(rt.io, .{ .mode = .dgram });
+    try socket.send(rt.io, &socket.address, "datagram");
+    try testing.expectEqualStrings("datagram", (try socket.receive(rt.io, &buffer)).data);
+    try Bystanders.exercise(rt.io);
+}
