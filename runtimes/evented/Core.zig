@@ -32,6 +32,8 @@ prompt: RunQueue = .{},
 seat: Idlers.Seat align(std.atomic.cache_line) = .{},
 /// The monitor's.
 watch: Monitor.Watch = .{},
+/// Tasks that another core has sent here. See `idle.gathers`.
+arrivals: shared.Inbox = .{},
 station: Station align(std.atomic.cache_line),
 
 /// Null until the core is first needed. Sequentially consistent, as half of the handshake in `Monitor`.
@@ -44,9 +46,12 @@ chosen: ?*Task = null,
 upkeep: shared.Upkeep(loops.Loop),
 runs_until_poll: u8 = runs_per_poll,
 prompt_streak: u8 = 0,
+/// How often in a row it has woken for one task while the first core slept.
+lonely_streak: u8 = 0,
 
-/// A busy core still looks at timers and I/O this often.
+/// A busy core still looks at its sockets this often, and at the clock if it has timers.
 const runs_per_poll = 61;
+const runs_per_clock_look = 16;
 /// After this many prompt tasks in a row, another task gets a turn.
 const prompt_streak_max = 15;
 
@@ -111,7 +116,8 @@ pub inline fn next(core: *Core) ?*Task {
 }
 
 pub inline fn isPollDue(core: *const Core) bool {
-    return core.runs_until_poll == 0 or core.is_overdue.load(.monotonic);
+    return core.runs_until_poll == 0 or core.is_overdue.load(.monotonic) or
+        core.runs_until_poll % runs_per_clock_look == 0 and core.station.mayHaveDueAlarm();
 }
 
 /// Queues the tasks that the station and other threads have woken. Sleeps for at most `limit_ns`
@@ -121,6 +127,14 @@ pub fn run(core: *Core, limit_ns: ?u64) void {
     core.runs_until_poll = runs_per_poll;
     core.is_overdue.store(false, .monotonic);
     core.admitShared();
+    var arrivals = core.arrivals.take();
+    while (arrivals.pop()) |task| core.prompt.push(task);
+}
+
+/// From any thread, for a core that has a holder.
+pub fn send(core: *Core, task: *Task) void {
+    _ = core.arrivals.push(task);
+    core.station.loop.wake();
 }
 
 pub fn admitShared(core: *Core) void {

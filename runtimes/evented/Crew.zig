@@ -128,12 +128,21 @@ pub fn rest(crew: *Crew, worker: *Worker) bool {
 pub fn wait(crew: *Crew, worker: *Worker, limit_ns: ?u64, expects_core: bool) bool {
     const member = &worker.member;
     const start_ns = clock.nowNs();
-    while (expects_core and member.bell.load(.monotonic) != .rung and clock.nowNs() - start_ns < crew.spin_ns) std.atomic.spinLoopHint();
+    while (expects_core and member.bell.load(.monotonic) != .rung) {
+        const spun_ns = clock.nowNs() - start_ns;
+        if (spun_ns >= crew.spin_ns) break;
+        // The thread that has the core may be waiting for this very CPU.
+        if (spun_ns >= crew.spin_ns / 16) _ = linux.sched_yield() else std.atomic.spinLoopHint();
+    }
     var end_ns = if (worker.isReserved()) if (limit_ns) |ns| start_ns + ns else null else start_ns + spare_limit_ns;
     while (member.bell.cmpxchgStrong(.silent, .listening, .acquire, .acquire) != .rung) {
         const left = if (end_ns) |ns| &clock.timespec(ns -| clock.nowNs()) else null;
         const returned = linux.futex_4arg(&member.bell, .{ .cmd = .WAIT, .private = true }, @intFromEnum(@TypeOf(member.bell.raw).listening), left);
         if (linux.errno(returned) != .TIMEDOUT) continue;
+        if (!worker.isReserved() and shared.threadHasChildren()) {
+            end_ns = clock.nowNs() + spare_limit_ns;
+            continue;
+        }
         if (crew.withdraw(worker)) |was| return was == .reserved;
         end_ns = null;
     }

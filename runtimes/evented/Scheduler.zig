@@ -40,7 +40,7 @@ monitor: Monitor = .{},
 is_stopping: std.atomic.Value(bool) = .init(false),
 start_lock: fiber.ThreadLock = .{},
 /// What the thread that called `init` has borrowed, unless that was a thread of another runtime.
-home: ?struct { stack: fiber.StackPool.Stack, signal_stack: fiber.overflow.SignalStack } = null,
+home: ?struct { memory: fiber.Thread, signal_stack: fiber.overflow.SignalStack } = null,
 /// The task that called `init` there.
 main: Fiber align(std.atomic.cache_line),
 
@@ -93,15 +93,15 @@ fn makeCores(scheduler: *Scheduler, count: usize) Runtime.InitError!void {
     scheduler.cores = cores;
 }
 
-fn adoptCaller(scheduler: *Scheduler) error{OutOfMemory}!void {
-    const stack = try scheduler.stacks.acquire();
-    errdefer scheduler.stacks.release(stack);
+fn adoptCaller(scheduler: *Scheduler) Runtime.InitError!void {
+    var memory: fiber.Thread = try .init();
+    errdefer memory.deinit();
     const worker = try scheduler.services.gpa.create(Worker);
     worker.init(scheduler);
     scheduler.crew.enroll(worker);
-    scheduler.home = .{ .stack = stack, .signal_stack = .init() };
+    scheduler.home = .{ .memory = memory, .signal_stack = .init() };
     scheduler.used_count.store(1, .seq_cst);
-    worker.adopt(&scheduler.main, &scheduler.cores[0], stack.memory());
+    worker.adopt(&scheduler.main, &scheduler.cores[0], memory.stackMemory());
 }
 
 /// Also takes down a scheduler whose `init` got only part of the way.
@@ -115,10 +115,10 @@ pub fn deinit(scheduler: *Scheduler) void {
     scheduler.is_stopping.store(true, .seq_cst);
     for (scheduler.usedCores()) |*core| core.station.loop.wake();
     scheduler.crew.stop();
-    if (scheduler.home) |home| {
+    if (scheduler.home) |*home| {
         scheduler.main.worker.?.resident.moveOut();
         home.signal_stack.deinit();
-        scheduler.stacks.release(home.stack);
+        home.memory.deinit();
     }
     scheduler.crew.deinit();
     scheduler.services.deinit();

@@ -14,11 +14,15 @@ loop: loops.Loop,
 /// Held while alarms ring, so that `stopTimer` never returns in the middle of a callback.
 alarms_lock: ThreadLock = .{},
 alarms: loops.Timer.Heap = .{},
+/// The holder's. No alarm is due before then.
+quiet_until_ns: u64 = never,
 // The holder stores `is_asleep` and reads `recalls`, and a recaller does the reverse. Both are
 // sequentially consistent, so one of them sees the other.
 /// A stack.
 recalls: std.atomic.Value(?*Flight) = .init(null),
 is_asleep: std.atomic.Value(bool) = .init(false),
+
+const never = std.math.maxInt(u64);
 
 pub fn init(gpa: std.mem.Allocator) loops.Loop.InitError!Station {
     return .{ .loop = try .init(gpa, .{ .backend = .epoll }) };
@@ -26,6 +30,10 @@ pub fn init(gpa: std.mem.Allocator) loops.Loop.InitError!Station {
 
 pub fn hasOperations(station: *const Station) bool {
     return station.loop.pending_count != 0;
+}
+
+pub inline fn mayHaveDueAlarm(station: *const Station) bool {
+    return station.quiet_until_ns != never and loops.clock.nowNs() >= station.quiet_until_ns;
 }
 
 pub fn isEmpty(station: *Station) bool {
@@ -43,6 +51,7 @@ pub fn startTimer(station: *Station, timer: *loops.Timer) void {
     station.alarms_lock.acquire();
     defer station.alarms_lock.release();
     station.alarms.insert(timer);
+    station.quiet_until_ns = @min(station.quiet_until_ns, timer.deadline_ns);
 }
 
 /// From any thread, also if the timer has rung.
@@ -56,7 +65,7 @@ pub fn stopTimer(station: *Station, timer: *loops.Timer) void {
 pub fn run(station: *Station, limit_ns: ?u64) void {
     var wait_ns = limit_ns;
     if (limit_ns != 0) {
-        if (station.firstAlarmNs()) |first_ns| wait_ns = @min(first_ns -| loops.clock.nowNs(), limit_ns orelse std.math.maxInt(u64));
+        if (station.firstAlarmNs()) |first_ns| wait_ns = @min(first_ns -| loops.clock.nowNs(), limit_ns orelse never);
         station.is_asleep.store(true, .seq_cst);
     }
     var recalled = if (station.recalls.load(.seq_cst) == null) null else station.recalls.swap(null, .seq_cst);
@@ -71,6 +80,7 @@ pub fn run(station: *Station, limit_ns: ?u64) void {
     station.alarms_lock.acquire();
     defer station.alarms_lock.release();
     station.alarms.expire();
+    station.quiet_until_ns = if (station.alarms.first) |first| first.deadline_ns else never;
 }
 
 fn firstAlarmNs(station: *Station) ?u64 {

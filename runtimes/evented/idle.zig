@@ -10,6 +10,7 @@ const Worker = @import("Worker.zig");
 /// A task is stolen only after it has waited this long. Mostly its own core is about to run it, as
 /// when two tasks hand a message back and forth, and a move would cost more than the wait.
 const patience_us = 50;
+const lonely_streak_max = 8;
 
 /// One round of searching and sleeping. The core may still be searching afterwards.
 pub fn findTask(worker: *Worker, core: *Core, limit_ns: ?u64) ?*Task {
@@ -31,7 +32,18 @@ pub fn findTask(worker: *Worker, core: *Core, limit_ns: ?u64) ?*Task {
     const was_last = idlers.sit(&core.seat, .first_to_call);
     if (scheduler.queue.isEmpty() and !(was_last and scheduler.hasQueuedTasks())) worker.sleep(core, limit_ns);
     idlers.rise(&core.seat);
-    return core.next();
+    if (!gathers(core)) return core.next();
+    scheduler.cores[0].send(core.next() orelse return null);
+    return null;
+}
+
+/// Whether a core that has just woken should send its task to the first. Two tasks that talk over a
+/// socket would otherwise stay on two cores for good, and wake a thread for each message.
+fn gathers(core: *Core) bool {
+    const first = &core.scheduler.cores[0];
+    const is_lonely = core != first and core.seat.state == .working and core.queuedCount() == 1 and first.station.is_asleep.load(.monotonic);
+    core.lonely_streak = if (is_lonely) (core.lonely_streak + 1) % lonely_streak_max else 0;
+    return is_lonely and core.lonely_streak == 0;
 }
 
 /// `stale` means that the thief has stolen tasks.

@@ -17,8 +17,6 @@ gpa: std.mem.Allocator,
 guard: Guard,
 /// Usable bytes of each stack.
 size: usize,
-/// Where address space is limited, gaps would take it from the program.
-is_cramped: bool,
 lock: ThreadLock = .{},
 /// The slabs that have a free stack, the most recently used first.
 open: std.DoublyLinkedList = .{},
@@ -148,12 +146,10 @@ fn narrowGap() usize {
 
 /// Sizes outside `size_min` and `size_max` are clamped. The pool must not move once used.
 pub fn init(gpa: std.mem.Allocator, options: Options) StackPool {
-    const address_space = std.posix.getrlimit(.AS) catch linux.rlimit{ .cur = 0, .max = 0 };
     return .{
         .gpa = gpa,
         .guard = options.guard orelse if (markersWork()) .marker else .mapping,
         .size = std.mem.alignForward(usize, std.math.clamp(options.size, size_min, size_max), std.heap.pageSize()),
-        .is_cramped = address_space.cur != linux.RLIM.INFINITY,
     };
 }
 
@@ -279,7 +275,7 @@ fn discard(slab: *const Slab, mask: u64) void {
 fn map(pool: *StackPool, older_count: usize) error{OutOfMemory}!*Slab {
     const slab = try pool.gpa.create(Slab);
     errdefer pool.gpa.destroy(slab);
-    const has_gaps = !pool.is_cramped and pool.guard != .none;
+    const has_gaps = !isCramped() and pool.guard != .none;
     // Stacks that were made small are meant to be many, and to share page tables.
     const is_sparse = has_gaps and pool.size >= sparse_size_min;
     const choices = [_]struct { Layout, bool }{
@@ -301,6 +297,11 @@ fn map(pool: *StackPool, older_count: usize) error{OutOfMemory}!*Slab {
         return slab;
     }
     return error.OutOfMemory;
+}
+
+/// Where address space is limited, wide gaps would take it from the program.
+fn isCramped() bool {
+    return (std.posix.getrlimit(.AS) catch return true).cur != linux.RLIM.INFINITY;
 }
 
 /// Under the lock.
@@ -348,10 +349,11 @@ fn trimOnePass(pool: *StackPool) TrimProgress {
 }
 
 test "each kind of guard lies just below its stack, also after a trim" {
-    for ([_]?Guard{ null, null, .mapping }, [_]bool{ false, true, true }) |guard, is_cramped| {
+    for ([_]?Guard{ null, null, .mapping }, [_]usize{ 0, sealed_slabs_max, sealed_slabs_max }) |guard, older_count| {
         var pool: StackPool = .init(std.testing.allocator, .{ .size = size_min, .guard = guard });
         defer pool.deinit();
-        pool.is_cramped = is_cramped;
+        pool.slab_count += older_count;
+        defer pool.slab_count -= older_count;
         const neighbour = try pool.acquire();
         defer pool.release(neighbour);
         for (0..2) |_| {
@@ -371,7 +373,7 @@ test "each kind of guard lies just below its stack, also after a trim" {
 test "below a stack of the default size lies a gap that is nobody's, with a guard at its end" {
     var pool: StackPool = .init(std.testing.allocator, .{});
     defer pool.deinit();
-    if (pool.is_cramped) return error.SkipZigTest;
+    if (isCramped()) return error.SkipZigTest;
     var runs: [wide_slabs_max + 1]Run = undefined;
     for (&runs) |*run| run.* = try pool.acquireRun();
     defer for (runs) |run| pool.releaseUnused(run);

@@ -35,11 +35,16 @@ pub fn deinit(thread: *Thread) void {
     std.posix.munmap(thread.memory);
 }
 
+/// While no thread runs, a fiber may use it.
+pub fn stackMemory(thread: *const Thread) []u8 {
+    return thread.memory[std.heap.pageSize()..][0..stack_size];
+}
+
 /// The thread must stay in place until `join`, after which it can start again.
 pub fn start(thread: *Thread, entry: *const fn (*anyopaque) void, argument: *anyopaque) error{SystemResources}!void {
     thread.entry = entry;
     thread.argument = argument;
-    const stack = thread.memory[std.heap.pageSize()..][0..stack_size];
+    const stack = thread.stackMemory();
     if (std.Thread.use_pthreads) {
         var attributes: std.c.pthread_attr_t = undefined;
         if (std.c.pthread_attr_init(&attributes) != .SUCCESS) return error.SystemResources;

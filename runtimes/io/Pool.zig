@@ -9,6 +9,7 @@ const ThreadLock = @import("fiber").ThreadLock;
 const TrimProgress = @import("fiber").StackPool.TrimProgress;
 const clock = @import("loop").clock;
 const Gate = @import("Gate.zig");
+const threadHasChildren = @import("launch.zig").threadHasChildren;
 const signals = @import("signals.zig");
 const Pool = @This();
 
@@ -41,6 +42,19 @@ pub const Job = struct {
     /// Interrupts a call through `Gate` whose task has been canceled.
     pub fn interrupt(job: *Job) void {
         if (job.gate.load(.acquire)) |gate| _ = gate.interrupt();
+    }
+
+    /// For an idle thread, which alone can tell.
+    fn hasChildren(job: *Job) bool {
+        const Question = struct {
+            fn ask(answer: *bool) void {
+                answer.* = threadHasChildren();
+            }
+        };
+        var answer: bool = undefined;
+        if (!job.begin(Question.ask, .{&answer})) return true;
+        job.future.await(job.threaded.io());
+        return answer;
     }
 
     fn begin(job: *Job, comptime function: anytype, arguments: std.meta.ArgsTuple(@TypeOf(function))) bool {
@@ -108,7 +122,7 @@ pub fn trim(pool: *Pool) TrimProgress {
         if (is_due) pool.idle.remove(&oldest.?.node);
         pool.lock.release();
         if (!is_due) return if (oldest == null) .done else .spared_some;
-        pool.end(oldest.?);
+        if (oldest.?.hasChildren()) pool.putIdle(oldest.?) else pool.end(oldest.?);
     }
     return .interrupted;
 }

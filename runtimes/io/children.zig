@@ -21,7 +21,11 @@ pub fn processSpawn(caller: anytype, options: process.SpawnOptions) process.Spaw
 
 pub fn spawn(caller: anytype, location: Program.Location, options: process.SpawnOptions) process.SpawnError!process.Child {
     const services = caller.services();
-    return blocking.call(caller, .likely, launch, .{ services.gpa, interface(caller.scheduler), services.environ, signals.maskForProgram(), location, options });
+    const arguments = .{ services.gpa, interface(caller.scheduler), services.environ, signals.maskForProgram(), location, options };
+    if (services.hasTasks()) return blocking.call(caller, .likely, launch, arguments);
+    // A thread of the pool would end at once, and the child might end with it.
+    try caller.checkpoint();
+    return @call(.auto, launch, arguments);
 }
 
 pub fn processReplace(caller: anytype, options: process.ReplaceOptions) process.ReplaceError {

@@ -44,7 +44,7 @@ pub fn fileWritePositional(
 fn transfer(caller: anytype, file: File, buffers: anytype, offset: u63, operation: Completion.Operation) Io.Cancelable!usize {
     const route = try routes.take(caller, file.handle, buffers, offset, .wait);
     if (route == .returned) return route.returned;
-    if (!blocking.isAlone(caller) and caller.scheduler.transfersFiles()) {
+    if (route == .disk and !blocking.isAlone(caller) and caller.scheduler.transfersFiles()) {
         const returned = try kernel.transferFile(caller, file.handle, operation);
         // The ring may have been refused since then, or the descriptor be a non-blocking one.
         if (linux.errno(returned) != .OPNOTSUPP and linux.errno(returned) != .AGAIN) return returned;

@@ -37,6 +37,7 @@ pub const Flight = @import("Flight.zig");
 pub const Inbox = @import("Inbox.zig");
 pub const Gate = @import("Gate.zig");
 pub const Upkeep = @import("upkeep.zig").Upkeep;
+pub const threadHasChildren = @import("launch.zig").threadHasChildren;
 pub const signals = @import("signals.zig");
 pub const sampling = @import("diagnostics/sampling.zig");
 pub const BlockCache = @import("BlockCache.zig");

@@ -6,8 +6,17 @@ const linux = std.os.linux;
 const process = std.process;
 const errors = @import("errors.zig");
 const Program = @import("Program.zig");
+const signals = @import("signals.zig");
 
 const Error = process.SpawnError;
+
+/// Whether the calling thread has started a child that is still there. Such a thread must not end,
+/// since a child can ask to be killed when it does (`PR_SET_PDEATHSIG`).
+pub fn threadHasChildren() bool {
+    const this_thread_only = 0x20000000;
+    var info = std.mem.zeroes(linux.siginfo_t);
+    return linux.waitid(.ALL, 0, &info, linux.W.EXITED | linux.W.NOHANG | linux.W.NOWAIT | this_thread_only, null) == 0;
+}
 
 /// What the child writes to its parent if it cannot become the program.
 const Failure = extern struct {
@@ -108,8 +117,7 @@ const Start = struct {
         const sharing: u32 = if (forks) 0 else linux.CLONE.VM | linux.CLONE.VFORK;
         const stack = arena.rawAlloc(stack_size, .@"16", @returnAddress()) orelse return error.OutOfMemory;
         // No handler of ours may run in the child, on our memory.
-        var own_mask: linux.sigset_t = undefined;
-        _ = linux.sigprocmask(linux.SIG.SETMASK, &linux.sigfillset(), &own_mask);
+        const own_mask = signals.blockExceptIgnored(linux.sigfillset(), &.{ .CHLD, .WINCH, .URG, .CONT });
         defer _ = linux.sigprocmask(linux.SIG.SETMASK, &own_mask, null);
         const pid = linux.clone(inChild, @intFromPtr(stack) + stack_size, sharing | @intFromEnum(linux.SIG.CHLD), @intFromPtr(start), null, 0, null);
         return if (linux.errno(pid) == .SUCCESS) @intCast(pid) else error.SystemResources;

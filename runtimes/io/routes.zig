@@ -22,6 +22,8 @@ pub const Route = union(enum) {
     unready,
     /// Has to wait for storage, which no poll announces.
     disk,
+    /// The same, on a file system that a ring may not serve: on FUSE, it repeats the bytes of a short read.
+    server,
     /// Polls as ready, but cannot be asked not to block, as a serial line cannot.
     device,
 };
@@ -63,7 +65,10 @@ pub fn take(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64, pati
     }
     // Direct I/O waits for the disk even when told not to wait.
     if ((hint.kind != .buffered or offset != streaming) and !blocking.isAlone(caller)) {
-        if (flagsOf(fd).DIRECT and Status.of(fd).isStorage()) return .disk;
+        if (flagsOf(fd).DIRECT) {
+            const status: Status = .of(fd);
+            if (status.isStorage()) return status.slowRoute();
+        }
         hint.kind = .buffered;
         slot.store(@bitCast(hint), .monotonic);
     }
@@ -82,7 +87,7 @@ pub fn take(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64, pati
         // Some of the kernel's own files, such as /proc/kmsg, are streams.
         if (!kernel.isReady(.{ .fd = fd, .direction = .read })) return .device;
     } else if (flagsOf(fd).DIRECT) {
-        return .disk;
+        return status.slowRoute();
     } else if (refused) {
         hint.kind = .refuses;
         slot.store(@bitCast(hint), .monotonic);
@@ -92,9 +97,9 @@ pub fn take(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64, pati
 
 fn throughCache(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64) Io.Cancelable!Route {
     const len = vectors.lengthOf(buffers);
-    if (len > brief_bytes_max) return .disk;
+    if (len > brief_bytes_max) return Status.of(fd).slowRoute();
     const must_know = !isWrite(@TypeOf(buffers)) and !blocking.isRelieved(caller) and !blocking.isAlone(caller);
-    if (must_know and !storage.isCached(fd, offset, len)) return .disk;
+    if (must_know and !storage.isCached(fd, offset, len)) return Status.of(fd).slowRoute();
     return .{ .returned = try transfer(caller, .seldom, fd, buffers, offset) };
 }
 
@@ -214,6 +219,10 @@ pub const Status = struct {
             .is_deleted = status.nlink == 0,
             .has_device = status.dev_major != 0,
         };
+    }
+
+    fn slowRoute(status: Status) Route {
+        return if (status.has_device or status.kind == linux.S.IFBLK) .disk else .server;
     }
 
     pub fn isStorage(status: Status) bool {

@@ -2,7 +2,7 @@
 //!
 //! They catch SIGPIPE, which would end the process, and SIGIO, which interrupts a canceled call, for
 //! as long as any of them lives. They may start and end in any order. Their own threads block all
-//! signals but SIGIO and those of a crash, so the program's signals go to the program's threads.
+//! signals but SIGIO, an unused SIGCHLD and those of a crash, so the program's signals go to its own threads.
 
 const std = @import("std");
 const Io = std.Io;
@@ -85,8 +85,8 @@ pub const Shield = struct {
         var blocked = linux.sigfillset();
         for ([_]linux.SIG{ .IO, .SEGV, .BUS, .FPE, .ILL, .TRAP, .SYS, .ABRT }) |signal| linux.sigdelset(&blocked, signal);
         if (@import("builtin").link_libc) for (of_libc) |number| if (number < posix.sigrtmin()) linux.sigdelset(&blocked, @enumFromInt(number));
-        var shield: Shield = undefined;
-        _ = linux.sigprocmask(linux.SIG.SETMASK, &blocked, &shield.before);
+        // SIGCHLD is meant for the thread that started the child. The others are for the first thread.
+        const shield: Shield = .{ .before = blockExceptIgnored(blocked, &.{.CHLD}) };
         if (is_own_thread) return shield;
         lock.acquire();
         defer lock.release();
@@ -98,6 +98,20 @@ pub const Shield = struct {
         _ = linux.sigprocmask(linux.SIG.SETMASK, &shield.before, null);
     }
 };
+
+/// Makes `wanted` the thread's mask, and returns the one before. The kernel drops a signal that
+/// is ignored by default only if the thread that it is meant for does not block it. Otherwise it
+/// wakes another thread for it, and that interrupts a call on FUSE. So those of `candidates` stay unblocked.
+pub fn blockExceptIgnored(wanted: linux.sigset_t, candidates: []const linux.SIG) linux.sigset_t {
+    const before = threadMask();
+    var blocked = wanted;
+    for (candidates) |signal| {
+        const is_ignored = handlerOf(signal) == posix.SIG.DFL or handlerOf(signal) == posix.SIG.IGN;
+        if (is_ignored and !linux.sigismember(&before, signal)) linux.sigdelset(&blocked, signal);
+    }
+    _ = linux.sigprocmask(linux.SIG.SETMASK, &blocked, null);
+    return before;
+}
 
 /// For a thread that was started behind a `Shield`.
 pub noinline fn markOwnThread() void {

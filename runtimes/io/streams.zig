@@ -37,7 +37,7 @@ fn attempt(caller: anytype, patience: Patience, fd: std.posix.fd_t, buffers: any
     switch (try routes.take(caller, fd, buffers, routes.streaming, patience)) {
         .returned => |value| return value,
         .unready => return null,
-        .disk => return try routes.transfer(caller, .likely, fd, buffers, routes.streaming),
+        .disk, .server => return try routes.transfer(caller, .likely, fd, buffers, routes.streaming),
         .device => {
             if (@TypeOf(buffers[0]) == std.posix.iovec_const) vectors.truncate(buffers, pipe_buf);
             return try routes.transfer(caller, .party, fd, buffers, routes.streaming);

@@ -56,8 +56,21 @@ pub fn init(queue_len: u16, bell: linux.fd_t) InitError!Uring {
 }
 
 /// The watch on the bell is still in the kernel, but points to no memory of ours.
+///
+/// Some milliseconds after a ring is closed, the kernel interrupts its thread, which can fail a
+/// call on FUSE or drop the flush of a `close`. So this waits for that: the ring is given one end of
+/// a pipe, which it holds until it is gone.
 pub fn deinit(uring: *Uring) void {
+    var ends: [2]linux.fd_t = undefined;
+    if (linux.pipe2(&ends, .{ .CLOEXEC = true }) != 0) return uring.ring.deinit();
+    defer _ = linux.close(ends[0]);
+    uring.ring.register_files(ends[1..]) catch {};
+    _ = linux.close(ends[1]);
     uring.ring.deinit();
+    var entry = [_]linux.pollfd{.{ .fd = ends[0], .events = 0, .revents = 0 }};
+    // The child of a fork may still hold the ring.
+    const limit_ms = 500;
+    while (linux.errno(linux.poll(&entry, 1, limit_ms)) == .INTR) {}
 }
 
 pub fn submit(uring: *Uring, completion: *Completion, finished: *Finished) void {

@@ -25,7 +25,7 @@ def endure(request, trials):
 
 def test_an_overflow_names_its_remedy(endure):
     first_line = endure("overflow").splitlines()[0]
-    assert first_line.startswith("stack overflow: a task outgrew its stack of 8192 KiB")
+    assert first_line.startswith("stack overflow: a task outgrew its stack of 16384 KiB")
     assert "stacks.size" in first_line
 
 

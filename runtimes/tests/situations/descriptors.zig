@@ -69,7 +69,7 @@ pub fn aQueuedReceiveGetsNothingFromTheNextFile(kind: Runtime.Kind) !void {
             try Runtime.nap(io, 2);
         }
     };
-    if (kind == .evented_2 or kind == .epoll_2) return; // The closer could be first.
+    if (kind.isParallel()) return; // The closer could be first.
     const rt: Runtime = try .init(kind);
     defer rt.deinit();
     const old = try Runtime.socketPair();
