@@ -3,7 +3,7 @@
 //!
 //! The worker stores `phase` and reads `notice`; the monitor stores `notice` and reads `phase`.
 //! One of them must see the other, which takes a fence on both sides. The monitor has the kernel
-//! run the worker's (`membarrier`), which interrupts no system call. `models/handoff.pml` checks this.
+//! run the worker's (`membarrier`), which interrupts no system call. `models/lease.pml` checks this.
 
 const std = @import("std");
 const linux = std.os.linux;

@@ -2,7 +2,7 @@
 //!
 //! A thread opens its gate around the call. Whoever signals the thread holds the gate open
 //! meanwhile, so the signal cannot arrive in a later call, such as the flush in a `close`.
-//! A signal that comes just before the call is lost, so the sender repeats it.
+//! A signal that comes just before the call is lost, so the sender repeats it. `models/gate.pml` checks this.
 
 const std = @import("std");
 const linux = std.os.linux;

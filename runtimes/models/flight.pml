@@ -1,7 +1,7 @@
 /* How a task withdraws from a loop on another thread: io/Flight.zig and evented/Station.zig.
  *
  * A task has two operations in a loop. Results, a timeout or cancel, the task's recall and the
- * sleep of the loop's worker all race. The task must leave only when nothing points to its flight,
+ * sleep of the loop's holder all race. The task must leave only when nothing points to its flight,
  * with no signal left over, and must not wait for ever. Defining a FAULT_ name plants a fault.
  */
 
@@ -13,7 +13,7 @@ mtype awaits = first;  /* Flight.state */
 byte holds = LEGS;
 byte signals;
 bool in_kernel[LEGS] = true;
-bool canceled, recall_pushed, bell, gone;
+bool canceled, recall_pushed, is_asleep, bell, gone;
 
 /* Flight.release */
 inline release() {
@@ -35,6 +35,7 @@ inline await_signal() {
 
 active proctype task() {
     mtype before;
+    bool must_wake;
     if
     :: await_signal()
     :: true ->
@@ -49,9 +50,11 @@ active proctype task() {
     if
     :: holds != 0 ->
         atomic { awaits = last; holds++ }
+        /* Station.recall */
         recall_pushed = true;
+        atomic { must_wake = is_asleep; is_asleep = false }
 #ifndef FAULT_SILENT_RECALL
-        bell = true;
+        bell = bell || must_wake;
 #endif
         await_signal()
     :: else
@@ -59,27 +62,38 @@ active proctype task() {
     atomic { assert(holds == 0 && signals == 0 && !recall_pushed); gone = true }
 }
 
-/* Station.run. A result is sure to come only once the operation is canceled. */
-active proctype worker() {
-    bool owes, recalled;
+/* Station.run, as a poll or as a sleep. A result is sure to come only once the operation is canceled. */
+active proctype holder() {
+    bool owes, recalled, sleeps;
     byte leg;
     do
-    :: atomic { recalled = recall_pushed; recall_pushed = false; canceled = canceled || recalled }
-       if
-       :: recalled
-       :: !recalled ->
-end:       atomic { bell || (canceled && (in_kernel[0] || in_kernel[1])) -> bell = false }
-       :: !recalled && (in_kernel[0] || in_kernel[1])
+    :: if
+       :: sleeps = true
+       :: in_kernel[0] || in_kernel[1] -> sleeps = false
        fi;
+#ifndef FAULT_ASLEEP_AFTER_LOOK
+       is_asleep = is_asleep || sleeps;
+#endif
+       atomic { recalled = recall_pushed; recall_pushed = false }
+#ifdef FAULT_ASLEEP_AFTER_LOOK
+       is_asleep = is_asleep || sleeps;
+#endif
+       if
+       :: recalled -> atomic { assert(!gone); canceled = true }; release()
+       :: else
+       fi;
+       if
+       :: recalled || !sleeps || in_kernel[0] || in_kernel[1]
+       :: !recalled && sleeps ->
+end:       bell || (canceled && (in_kernel[0] || in_kernel[1]))
+       fi;
+       bell = false;
        for (leg : 0 .. LEGS - 1) {
            if
            :: in_kernel[leg] -> in_kernel[leg] = false; release()
-           :: !in_kernel[leg] || !canceled
+           :: true
            fi
        }
-       if
-       :: recalled -> release()
-       :: else
-       fi
+       is_asleep = is_asleep && !sleeps
     od
 }

@@ -1,92 +1,132 @@
-/* How workers fall asleep and are called: evented/Idlers.zig and evented/idle.zig.
+/* How cores fall asleep and are called: Idlers.zig, idle.zig and `wakeSleeper` of Scheduler.zig in evented/.
  *
- * A busy thread queues as many tasks as there are idle workers, and never runs one itself. Each
- * task holds its worker for ever. So all must be taken, or a worker sleeps beside waiting work,
- * which spin reports as an invalid end state. Defining a FAULT_ name plants a fault.
- * All queues are one counter here, and pinned tasks and naps are left out.
+ * A thread without a core puts two tasks in the shared queue. A task may keep its core for
+ * ever, and there is no monitor. The last core starts vacant, and hiring a thread for it may fail.
+ * In the end no task may wait beside a core that sleeps, nor beside a vacant one unless a hire failed.
+ * Defining a FAULT_ name plants a fault, which spin must find.
+ *
+ * A core takes one task at a time. The cores' own queues promise no call, so they are left out,
+ * and a search may have any result.
  */
 
-#define WORKERS 3
+#define CORES 3
+#define LAST (CORES - 1)
+#define NONE CORES
+#define SEARCHING_MAX 1
 
-byte tasks;
-byte searching_count, sleeping_count;
-bool seated[WORKERS];
-bool bell[WORKERS];
+mtype = { working, searching, sitting };
 
-/* Scheduler.callSleeper */
+byte tasks;                     /* SharedQueue.count */
+byte searching_count;
+bool lock;                      /* Idlers.lock */
+mtype seat[CORES] = { working, working, sitting };
+bool bell[CORES];
+bool is_vacant = true;          /* The last core is. */
+bool hire_failed;
+
+#define SLEEPS(core) (seat[core] == sitting && (core != LAST || !is_vacant))
+#define ANY_SLEEPS (SLEEPS(0) || SLEEPS(1) || SLEEPS(2))
+
+/* Idlers.sit. The counts change one after the other. */
+inline sit(core) {
+    atomic { !lock -> lock = true; was_searching = seat[core] == searching; seat[core] = sitting }
+    atomic { searching_count = searching_count - was_searching; was_searching = false; lock = false }
+}
+
+/* Scheduler.callSleeper. A vacant core is called last. */
 inline call_sleeper() {
     if
-    :: searching_count == 0 ->
-        if
-        :: sleeping_count != 0 ->
-            atomic {
-                called = WORKERS;
-                if
-                :: searching_count == 0 && seated[0] -> called = 0
-                :: searching_count == 0 && seated[1] -> called = 1
-                :: searching_count == 0 && seated[2] -> called = 2
-                :: else
-                fi;
-                if
-                :: called != WORKERS -> searching_count++; seated[called] = false; sleeping_count--
-                :: else
-                fi
-            }
+    :: searching_count == 0 && (ANY_SLEEPS || seat[LAST] == sitting) ->
+        atomic {
+            !lock;
             if
-            :: called != WORKERS -> bell[called] = true
+            :: searching_count == 0 && SLEEPS(0) -> called = 0
+            :: searching_count == 0 && SLEEPS(1) -> called = 1
+            :: searching_count == 0 && seat[LAST] == sitting && (!is_vacant || !ANY_SLEEPS) -> called = LAST
+            :: else -> called = NONE
+            fi;
+            if
+            :: called != NONE -> searching_count++; seat[called] = searching
             :: else
             fi
-        :: else
-        fi
+        }
+        if
+        :: called == NONE
+        :: atomic { called < LAST || (called == LAST && !is_vacant) -> bell[called] = true }
+        :: atomic { called == LAST && is_vacant -> is_vacant = false }
+        :: atomic { called == LAST && is_vacant -> hire_failed = true }
+           sit(LAST);
+#ifndef FAULT_NO_WAKE_AFTER_FAILED_HIRE
+           bell[0] = true;
+           bell[1] = true;
+           bell[LAST] = bell[LAST] || !is_vacant
+#endif
+        fi;
+        called = 0
     :: else
     fi
 }
 
-active [WORKERS] proctype worker() {
-    bool searching;
+active [CORES] proctype core() {
+    bool was_searching;
     byte called;
-    do
-    :: if
-       :: !searching -> searching_count++; searching = true
-       :: else
-       fi;
-       if
-       :: atomic { tasks != 0 -> tasks-- }; break
-       :: else
-       fi;
-       atomic { seated[_pid] = true; sleeping_count++ }
-       searching_count--;
-       if
+end_vacant:
+    (_pid != LAST || !is_vacant);
+
+    /* idle.findTask */
+find_task:
+    if
+    :: atomic { tasks != 0 -> tasks-- }; goto run_task
+    :: else
+    fi;
+    if
+    :: seat[_pid] != searching && searching_count < SEARCHING_MAX -> atomic { searching_count++; seat[_pid] = searching }
+    :: else
+    fi;
+    if
+    /* It steals a task, or naps. */
+    :: seat[_pid] == searching -> goto run_task
+    :: atomic { seat[_pid] == searching && searching_count == 1 -> bell[_pid] = false }; goto find_task
+    :: sit(_pid)
+    fi;
+    if
 #ifndef FAULT_NO_LAST_LOOK
-       :: tasks != 0
+    :: tasks != 0
 #endif
-       :: else -> atomic { bell[_pid] -> bell[_pid] = false }
-       fi;
-       atomic {
-           searching = !seated[_pid];
-           sleeping_count = sleeping_count - seated[_pid];
-           seated[_pid] = false
-       }
-       if
-       :: atomic { tasks != 0 -> tasks-- }; break
-       :: true
-       fi
-    od;
-    searching_count = searching_count - searching;
+    :: else ->
+end_asleep:
+        atomic { bell[_pid] -> bell[_pid] = false }
+    fi;
+    atomic { !lock -> seat[_pid] = (seat[_pid] == sitting -> working : seat[_pid]) }
+    goto find_task;
+
+    /* Worker.cycle */
+run_task:
+    atomic { was_searching = seat[_pid] == searching; searching_count = searching_count - was_searching; seat[_pid] = working }
     if
 #ifdef FAULT_ONLY_SEARCHERS_RELAY
-    :: tasks != 0 && searching -> call_sleeper()
+    :: atomic { tasks != 0 && was_searching -> was_searching = false }; call_sleeper()
 #else
-    :: tasks != 0 -> call_sleeper()
+    :: atomic { tasks != 0 -> was_searching = false }; call_sleeper()
 #endif
-    :: else
+    :: else -> was_searching = false
+    fi;
+    if
+    :: goto find_task
+    :: atomic { true -> bell[_pid] = false }
     fi
 }
 
-active proctype busy() {
-    byte count, called;
-    for (count : 1 .. WORKERS) {
-        tasks++;
-        call_sleeper()
-    }
+/* Scheduler.readyWithoutCore */
+active proctype outsider() {
+    bool was_searching;
+    byte called;
+    tasks++;
+    call_sleeper();
+    tasks++;
+    call_sleeper()
+}
+
+active proctype judge() {
+    timeout -> assert(tasks == 0 || (!ANY_SLEEPS && (!is_vacant || hire_failed)))
 }

@@ -22,7 +22,7 @@ def errors_in(program, tmp_path):
         for command in (
             [program("spin"), *definitions, "-a", model],
             [program("cc"), "-w", "-DSAFETY", "-o", "pan", "pan.c"],
-            ["./pan", "-w22"],
+            ["./pan", "-w23", "-m100000"],
         ):
             output = subprocess.check_output(command, cwd=tmp_path, text=True, timeout=300)
         assert "too small" not in output
