@@ -48,11 +48,18 @@ pub fn addTests(b: *Build, modules: Modules, test_step: *Build.Step) void {
 pub fn addTrials(b: *Build, modules: Modules) void {
     const step = b.step("trials", "Install the runtimes' stress and hardship programs");
     const slow_disk = b.createModule(.{ .root_source_file = b.path("runtimes/tests/slow_disk/SlowDisk.zig") });
-    for ([_][2][]const u8{ .{ "stress", "stress/main.zig" }, .{ "hardship", "hardship.zig" }, .{ "situations", "situations/main.zig" }, .{ "direct_tasks", "direct_tasks.zig" } }) |trial| {
+    for ([_][2][]const u8{
+        .{ "stress", "stress/main.zig" },
+        .{ "hardship", "hardship.zig" },
+        .{ "situations", "situations/main.zig" },
+        .{ "situations_libc", "situations/main.zig" },
+        .{ "direct_tasks", "direct_tasks.zig" },
+    }) |trial| {
         const program = b.addExecutable(.{ .name = trial[0], .root_module = b.createModule(.{
             .root_source_file = b.path(b.fmt("runtimes/tests/{s}", .{trial[1]})),
             .target = modules.evented.resolved_target,
             .optimize = modules.evented.optimize,
+            .link_libc = std.mem.endsWith(u8, trial[0], "_libc"),
             .imports = &.{
                 .{ .name = "evented", .module = modules.evented },
                 .{ .name = "coro", .module = modules.coro },

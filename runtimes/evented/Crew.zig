@@ -30,11 +30,16 @@ vacancies: std.DoublyLinkedList = .{},
 unjoined: ?*Worker = null,
 /// Changes under the lock. Release and acquire let `stop` see all that the threads did.
 thread_count: std.atomic.Value(usize) = .init(0),
-/// After the system has refused a thread, none is asked for until then.
-refused_until_ns: u64 = 0,
+/// Under the lock. No thread starts before the first task: see `Scheduler.start`.
+is_open: bool = false,
+/// Under the lock. When the system first and last refused a thread, unless it has granted one since.
+refusal: ?struct { first_ns: u64, last_ns: u64 } = null,
 
 const spare_limit_ns = std.time.ns_per_s;
+/// After a refusal, no thread is asked for during this time.
 const refusal_pause_ns = 10 * std.time.ns_per_ms;
+/// Refusals that last this long are not expected to end.
+const refusal_patience_ns = 250 * std.time.ns_per_ms;
 
 /// The crew's part of a worker.
 pub const Member = struct {
@@ -74,6 +79,19 @@ pub fn deinit(crew: *Crew) void {
 pub fn stop(crew: *Crew) void {
     while (crew.claimSpare()) |worker| serve(worker, null);
     while (crew.thread_count.load(.acquire) != 0) _ = linux.nanosleep(&clock.timespec(20 * std.time.ns_per_us), null);
+}
+
+pub fn open(crew: *Crew) void {
+    crew.lock.acquire();
+    defer crew.lock.release();
+    crew.is_open = true;
+}
+
+/// After `hire` has failed: whether it is worth waiting for another try.
+pub fn isBrieflyRefused(crew: *Crew) bool {
+    crew.lock.acquire();
+    defer crew.lock.release();
+    return clock.nowNs() - (crew.refusal orelse return false).first_ns < refusal_patience_ns;
 }
 
 /// Only a hint.
@@ -155,12 +173,13 @@ pub fn wait(crew: *Crew, worker: *Worker, limit_ns: ?u64, expects_core: bool) bo
     return true;
 }
 
-/// Returns the state that the worker has left, or null if it has been claimed.
+/// Returns the state that the worker has left. Null if it has been claimed, or is the last spare,
+/// which stays because the system may refuse the next thread.
 fn withdraw(crew: *Crew, worker: *Worker) ?State {
     crew.lock.acquire();
     defer crew.lock.release();
     const was = worker.member.state;
-    if (was == .claimed) return null;
+    if (was == .claimed or was == .spare and crew.spares.first == crew.spares.last) return null;
     if (was == .spare) crew.spares.remove(&worker.member.node);
     worker.member.state = .working;
     return was;
@@ -168,21 +187,31 @@ fn withdraw(crew: *Crew, worker: *Worker) ?State {
 
 fn startThread(crew: *Crew) ?*Worker {
     crew.lock.acquire();
-    const may_start = crew.thread_count.raw < crew.threads_max and !crew.scheduler.isStopping() and clock.nowNs() >= crew.refused_until_ns;
+    const is_paused = if (crew.refusal) |refusal| clock.nowNs() - refusal.last_ns < refusal_pause_ns else false;
+    const may_start = crew.is_open and !is_paused and crew.thread_count.raw < crew.threads_max and !crew.scheduler.isStopping();
     if (may_start) _ = crew.thread_count.fetchAdd(1, .monotonic);
     const vacancy = if (may_start) crew.vacancies.pop() else null;
     crew.lock.release();
     if (!may_start) return null;
 
     const worker = if (vacancy) |node| workerOf(node) else crew.create();
-    if (worker) |made| {
+    const has_started = if (worker) |made| started: {
         made.member.state = .claimed;
-        if (made.start()) return made else |_| made.member.state = .ended;
-    }
+        break :started if (made.start()) true else |_| false;
+    } else false;
     crew.lock.acquire();
     defer crew.lock.release();
-    if (worker) |made| crew.vacancies.append(&made.member.node);
-    crew.refused_until_ns = clock.nowNs() + refusal_pause_ns;
+    if (has_started) {
+        crew.refusal = null;
+        return worker;
+    }
+    if (worker) |made| {
+        made.member.state = .ended;
+        crew.vacancies.append(&made.member.node);
+    }
+    const now_ns = clock.nowNs();
+    const first_ns = if (crew.refusal) |refusal| refusal.first_ns else now_ns;
+    crew.refusal = .{ .first_ns = first_ns, .last_ns = now_ns };
     _ = crew.thread_count.fetchSub(1, .release);
     return null;
 }

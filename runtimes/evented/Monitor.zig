@@ -30,6 +30,16 @@ pub const Watch = struct {
     holder: ?*Worker = null,
     turn_count: u32 = 0,
     cpu_ns: u64 = 0,
+    /// At the latest look.
+    last_cpu_ns: u64 = 0,
+
+    fn isKept(watch: *Watch, thread: linux.pid_t) bool {
+        const cpu_ns = cpus.usedNs(thread);
+        const has_run = cpu_ns -| watch.last_cpu_ns >= close_tick_ns / 4;
+        watch.last_cpu_ns = cpu_ns;
+        // Asking takes a descriptor for an instant, whose number a running task may be counting on.
+        return cpu_ns -| watch.cpu_ns >= compute_limit_ns or !has_run and cpus.isBlocked(thread);
+    }
 };
 
 const tick_ns = 2 * std.time.ns_per_ms;
@@ -114,13 +124,13 @@ fn inspect(core: *Core) enum { idle, working, lasting, relieved } {
     const turn_count = holder.resident.turn_count.load(.monotonic);
     const thread = holder.resident.thread;
     if (holder != core.watch.holder or turn_count != core.watch.turn_count) {
-        core.watch = .{ .holder = holder, .turn_count = turn_count, .cpu_ns = cpus.usedNs(thread) };
+        const cpu_ns = cpus.usedNs(thread);
+        core.watch = .{ .holder = holder, .turn_count = turn_count, .cpu_ns = cpu_ns, .last_cpu_ns = cpu_ns };
         core.is_overdue.store(true, .monotonic);
         return .working;
     }
     if (holder.inbox.isAsleep()) return .idle;
-    const is_kept = cpus.usedNs(thread) -| core.watch.cpu_ns >= compute_limit_ns or cpus.isBlocked(thread);
-    if (!is_kept or holder.lease.phase.load(.monotonic) != .task) return .lasting;
+    if (holder.lease.phase.load(.monotonic) != .task or !core.watch.isKept(thread)) return .lasting;
     const spare = core.scheduler.crew.hire() orelse return .working;
     const is_taken = holder.resident.turn_count.load(.monotonic) == turn_count and core.take(holder, spare);
     if (is_taken) core.is_overdue.store(true, .monotonic);

@@ -140,6 +140,7 @@ noinline fn start(scheduler: *Scheduler) error{SystemResources}!void {
         if (caller) |worker| worker.lease.fence = scheduler.fence;
         try scheduler.monitor.start();
     }
+    scheduler.crew.open();
     if (scheduler.home == null and !scheduler.wakeSleeper()) return error.SystemResources;
     if (caller != null) scheduler.caller_takes_guests = shared.signals.isInterruptible();
     scheduler.services.has_tasks.store(true, .release);

@@ -141,6 +141,8 @@ pub inline fn reachCore(record: *Fiber) *Core {
 }
 
 pub noinline fn moveToCore(record: *Fiber) *Core {
+    const saved: shared.Errno = .save();
+    defer saved.restore();
     while (true) {
         record.worker.?.leave();
         yield(record);
@@ -303,7 +305,11 @@ fn runTasks(argument: *anyopaque) callconv(.c) noreturn {
 fn cycle(worker: *Worker) void {
     const scheduler = worker.scheduler;
     while (true) {
+        // A pinned task that yields for a core gets it only if its worker rests by then.
+        const wants_core = worker.core == null and worker.departure == .yield and worker.departure.yield.pins != 0;
+        const rests = wants_core and worker.isReserved() and scheduler.crew.rest(worker);
         worker.settle();
+        if (rests) assert(worker.awaitCore(null, true));
         const task = worker.awaitTask() orelse return;
         if (worker.core) |core| {
             scheduler.idlers.stopSearch(&core.seat);
@@ -328,7 +334,13 @@ fn awaitTask(worker: *Worker) ?*Task {
         if (core.isPollDue()) worker.poll(core);
         const task = core.next() orelse idle.findTask(worker, core, limit_ns) orelse continue;
         if (worker.mayRun(task)) return task;
-        const heir = if (task.pins != 0) Fiber.of(task).worker.? else scheduler.crew.hire() orelse return task;
+        const heir = if (task.pins != 0) Fiber.of(task).worker.? else scheduler.crew.hire() orelse {
+            // Running it here may hold up the pinned task, but so would waiting for good.
+            if (!scheduler.crew.isBrieflyRefused()) return task;
+            core.push(task, .ordinary);
+            worker.sleep(core, std.time.ns_per_ms);
+            continue;
+        };
         if (task.pins != 0 and !scheduler.crew.claimFor(heir, task)) continue;
         core.chosen = task;
         core.give(heir);

@@ -258,6 +258,10 @@ fn tidy(pool: *StackPool, slab: *Slab) void {
     discard(slab, stale);
     pool.lock.acquire();
     pool.addFree(slab, stale);
+    // The rest may have come back meanwhile, and another thread have found nothing to do.
+    if (slab.free != Slab.all or slab.is_untidy) return;
+    pool.untidy.append(&slab.untidy_node);
+    slab.is_untidy = true;
 }
 
 /// One call for each run of neighbours. Guards of either kind survive it.

@@ -19,10 +19,13 @@ lock: ThreadLock = .{},
 idle: std.DoublyLinkedList = .{},
 /// Only a hint, so monotonic.
 busy_count: std.atomic.Value(u32) = .init(0),
+/// The job that ends the others. It belongs to whoever holds `trim_lock`.
+reaper: ?*Job = null,
+trim_lock: ThreadLock = .{},
+/// Cleared as the reaper's last act. Only a hint of when awaiting it is quick, so monotonic.
+is_reaping: std.atomic.Value(bool) = .init(false),
 
 const idle_limit_ns = std.time.ns_per_s;
-/// Keeps one call of `trim` to about a millisecond.
-const ends_per_trim = 4;
 
 /// A thread, and the function that it runs for whoever called `start`.
 pub const Job = struct {
@@ -74,6 +77,7 @@ pub const Job = struct {
 
 /// Every job must have finished.
 pub fn deinit(pool: *Pool) void {
+    pool.awaitReaper();
     while (pool.idle.pop()) |node| pool.end(@alignCast(@fieldParentPtr("node", node)));
 }
 
@@ -113,18 +117,48 @@ pub fn finish(pool: *Pool, job: *Job, thread: enum { keep, end }) void {
     if (thread == .keep) pool.putIdle(job) else pool.end(job);
 }
 
-/// Ends the threads that have been idle for a second.
+/// Ends the threads that have been idle for a second, but for one. That one does the work, since
+/// it means waiting for the others, and the caller is an event loop.
 pub fn trim(pool: *Pool) TrimProgress {
-    for (0..ends_per_trim) |_| {
-        pool.lock.acquire();
-        const oldest: ?*Job = if (pool.idle.first) |node| @alignCast(@fieldParentPtr("node", node)) else null;
-        const is_due = oldest != null and clock.nowNs() -| oldest.?.idle_since_ns >= idle_limit_ns;
-        if (is_due) pool.idle.remove(&oldest.?.node);
-        pool.lock.release();
-        if (!is_due) return if (oldest == null) .done else .spared_some;
-        if (oldest.?.hasChildren()) pool.putIdle(oldest.?) else pool.end(oldest.?);
+    if (!pool.trim_lock.tryAcquire()) return .spared_some;
+    defer pool.trim_lock.release();
+    if (pool.is_reaping.load(.monotonic)) return .spared_some;
+    pool.awaitReaper();
+    pool.lock.acquire();
+    const has_surplus = pool.idle.first != pool.idle.last;
+    pool.lock.release();
+    if (!has_surplus) return .done;
+    const job = pool.takeStale() orelse return .spared_some;
+    pool.is_reaping.store(true, .monotonic);
+    if (job.begin(reap, .{pool})) pool.reaper = job else {
+        pool.is_reaping.store(false, .monotonic);
+        pool.putIdle(job);
     }
-    return .interrupted;
+    return .spared_some;
+}
+
+fn reap(pool: *Pool) void {
+    while (pool.takeStale()) |job| if (job.hasChildren()) pool.putIdle(job) else pool.end(job);
+    pool.is_reaping.store(false, .monotonic);
+}
+
+fn awaitReaper(pool: *Pool) void {
+    const job = pool.reaper orelse return;
+    job.future.await(job.threaded.io());
+    pool.reaper = null;
+    // It stays the oldest, and so is the next reaper too.
+    pool.lock.acquire();
+    defer pool.lock.release();
+    pool.idle.prepend(&job.node);
+}
+
+fn takeStale(pool: *Pool) ?*Job {
+    pool.lock.acquire();
+    defer pool.lock.release();
+    const oldest: *Job = @alignCast(@fieldParentPtr("node", pool.idle.first orelse return null));
+    if (clock.nowNs() -| oldest.idle_since_ns < idle_limit_ns) return null;
+    pool.idle.remove(&oldest.node);
+    return oldest;
 }
 
 fn takeIdle(pool: *Pool) ?*Job {

@@ -101,8 +101,7 @@ pub fn inspect(services: *Services, options: ?Inspector.Options, threads_max: us
 
 /// Before the threads move out.
 pub fn stopInspecting(services: *Services) void {
-    if (services.inspector) |inspector| inspector.destroy();
-    services.inspector = null;
+    if (services.inspector) |inspector| inspector.stop();
 }
 
 /// The `Io` for the runtime's user.
@@ -118,6 +117,7 @@ pub fn dumpTasks(services: *Services, writer: *Io.Writer) Inspector.DumpError!vo
 pub fn deinit(services: *Services) void {
     services.awaitVisitors();
     services.pool.deinit();
+    if (services.inspector) |inspector| inspector.destroy();
     services.threaded.deinit();
     signals.release();
 }

@@ -4,6 +4,7 @@ const std = @import("std");
 const Io = std.Io;
 const linux = std.os.linux;
 const process = std.process;
+const descriptors = @import("loop").descriptors;
 const blocking = @import("blocking.zig");
 const errors = @import("errors.zig");
 const files = @import("files.zig");
@@ -83,9 +84,7 @@ fn closeStreams(caller: anytype, child: *process.Child) void {
 fn awaitExit(caller: anytype, pid: linux.pid_t) Io.Cancelable!void {
     const returned = linux.pidfd_open(pid, 0);
     const watch: ?linux.fd_t = if (linux.errno(returned) == .SUCCESS) @intCast(returned) else null;
-    defer if (watch) |fd| {
-        _ = linux.close(fd);
-    };
+    defer if (watch) |fd| descriptors.close(fd);
     // Polls where there is no descriptor to spare, or a sandbox forbids the call.
     var backoff: kernel.Backoff = .{};
     while (look(pid) == .running) {

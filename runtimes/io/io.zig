@@ -44,6 +44,7 @@ pub const BlockCache = @import("BlockCache.zig");
 pub const blockCache = @import("Closure.zig").blockCache;
 pub const Deadline = @import("Deadline.zig");
 pub const Caller = @import("caller.zig").Caller;
+pub const Errno = @import("caller.zig").Errno;
 pub const signal = @import("caller.zig").signal;
 pub const requestCancel = @import("caller.zig").requestCancel;
 pub const retire = @import("spawn.zig").retire;

@@ -23,14 +23,21 @@ pub const Interest = struct {
 pub fn perform(caller: anytype, fd: linux.fd_t, operation: Completion.Operation) Io.Cancelable!usize {
     var legs = [1]Flight.Leg{.{ .completion = .{ .fd = fd, .operation = operation } }};
     const completion = &legs[0].completion;
+    // A scheduler can relieve a thread that blocks in a task, but not one that blocks in its loop.
+    completion.owner_retries = !@TypeOf(caller.scheduler.*).batches_sockets and operation != .accept;
+    var was_woken = false;
     while (true) {
         completion.was_tried = caller.task.isForeign() or isWorthTrying(caller, operation);
-        const done = completion.was_tried and completion.attempt();
+        const done = completion.was_tried and (completion.attempt() or was_woken and completion.endIfShutDown());
         if (done and operation == .send and completion.result > 0) caller.task.charge(@as(u32, @intCast(completion.result)) / bytes_per_call);
         caller.task.is_draining = operation == .receive;
         if (!done and !caller.task.isForeign()) _ = Flight.run(caller, .readiness, &legs, .never);
         switch (completion.errno()) {
-            .CANCELED, .INTR => try caller.task.checkCancel(),
+            .CANCELED, .INTR => {
+                try caller.task.checkCancel();
+                was_woken = !done and !caller.task.isForeign();
+                if (was_woken and completion.wasClosed()) completion.fd = closed;
+            },
             // From a descriptor that its owner made non-blocking, or on a foreign thread.
             .AGAIN => {
                 if (completion.endIfShutDown()) return returned(completion);

@@ -9,6 +9,7 @@ const Io = std.Io;
 const Dir = Io.Dir;
 const File = Io.File;
 const linux = std.os.linux;
+const descriptors = @import("loop").descriptors;
 const blocking = @import("blocking.zig");
 const errors = @import("errors.zig");
 const files = @import("files.zig");
@@ -164,7 +165,7 @@ noinline fn awaitWriter(caller: anytype, pipe: File, request: Request) File.Open
     const bell = linux.eventfd(0, linux.EFD.CLOEXEC);
     if (linux.errno(bell) != .SUCCESS) return error.ProcessFdQuotaExceeded;
     interests[1] = .{ .fd = @intCast(bell), .direction = .read };
-    defer _ = linux.close(interests[1].fd);
+    defer descriptors.close(interests[1].fd);
 
     const services = caller.services();
     const joined = blocking.joinParties(caller);

@@ -44,7 +44,7 @@ pub fn netConnectIp(caller: anytype, address: *const net.IpAddress, options: net
     try caller.checkpoint();
     const deadline: Deadline = .from(options.timeout);
     const socket = try open(Error, Threaded.posixAddressFamily(address), options.mode, options.protocol, linux.SOCK.NONBLOCK);
-    errdefer _ = linux.close(socket);
+    errdefer descriptors.close(socket);
     var raw: Threaded.PosixAddress = undefined;
     const raw_len = Threaded.addressToPosix(address, &raw);
     // Asking again is how Linux tells the outcome of a connection under way.

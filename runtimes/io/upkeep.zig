@@ -48,7 +48,7 @@ pub fn Upkeep(comptime Loop: type) type {
             const upkeep: *Self = @fieldParentPtr("timer", timer);
             upkeep.stacks.flush();
             const of_stacks, const of_threads = .{ upkeep.stacks.pool.trim(), upkeep.pool.trim() };
-            if (of_stacks == .interrupted or of_threads == .interrupted) return upkeep.trimAfter(100 * std.time.ns_per_us);
+            if (of_stacks == .interrupted) return upkeep.trimAfter(100 * std.time.ns_per_us);
             if (of_stacks == .spared_some or of_threads == .spared_some) return upkeep.trimAfter(pause_ns);
             upkeep.is_due = false;
         }

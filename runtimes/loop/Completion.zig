@@ -17,6 +17,9 @@ operation: Operation,
 callback: *const fn (*Completion) void = undefined,
 /// Whether `attempt` has failed since the loop last ran, so that it need not start with another.
 was_tried: bool = false,
+/// Lets the loop finish with `INTR` instead of making an attempt. Even an attempt can block: on a
+/// buffer that is mapped from a slow file.
+owner_retries: bool = false,
 /// As from a system call: a count, a descriptor, or a negated `errno`.
 result: i32 = undefined,
 

@@ -7,7 +7,7 @@
 //! registration for a number and a file together, so changing it fails once that has happened.
 //! A wait that has been *confirmed* in this way is checked again before its operation is tried, and
 //! so never reaches the next file. To spare a busy loop both calls, a wait first trusts the
-//! registration that it finds. It is confirmed before the loop sleeps, or after `sweep_ns`.
+//! registration that it finds. It is confirmed before the loop sleeps, or when it has lasted a few milliseconds.
 
 const std = @import("std");
 const linux = std.os.linux;
@@ -26,12 +26,13 @@ watches: std.ArrayList(Watch) = .empty,
 precise_waits: bool = true,
 /// A list through `Watch.next_trusted` of those whose wait may not be confirmed.
 trusted: linux.fd_t = no_watch,
-swept_at_ns: u64 = 0,
+next_sweep_ns: u64 = 0,
 /// The kernel had no event at the last look, and nothing was submitted since.
 is_quiet: bool = false,
 
 const no_watch = -1;
-const sweep_ns = 250 * std.time.ns_per_ms;
+/// The time between two sweeps. A busy loop comes back to each descriptor well within it.
+const sweep_ns = .{ .min = 4 * std.time.ns_per_ms, .per_watch = 25 * std.time.ns_per_us };
 /// A shorter wait does not count as sleep.
 const sleep_min_ns = 200 * std.time.ns_per_us;
 
@@ -104,7 +105,7 @@ pub fn abandon(epoll: *Epoll) void {
 }
 
 pub fn submit(epoll: *Epoll, completion: *Completion, finished: *Finished) void {
-    if (!completion.was_tried and completion.attempt()) return report(completion, finished);
+    if (!completion.was_tried and attempt(completion)) return report(completion, finished);
     const watch = epoll.watchOf(completion.fd) catch |err| {
         completion.fail(if (err == error.OutOfMemory) .NOMEM else .BADF);
         return report(completion, finished);
@@ -138,7 +139,7 @@ pub fn collect(epoll: *Epoll, wait_ns: ?u64, finished: *Finished) void {
     if (count == 0) count = epoll.wait(&events, if (finished.isEmpty()) wait_ns else 0);
     epoll.is_quiet = count == 0;
     for (events[0..count]) |event| if (event.data.fd != epoll.bell) epoll.dispatch(event.data.fd, event.events, finished);
-    if (epoll.trusted != no_watch and clock.nowNs() - epoll.swept_at_ns > sweep_ns) epoll.sweep(.old, finished);
+    if (epoll.trusted != no_watch and clock.nowNs() >= epoll.next_sweep_ns) epoll.sweep(.old, finished);
 }
 
 fn dispatch(epoll: *Epoll, fd: linux.fd_t, events: u32, finished: *Finished) void {
@@ -164,10 +165,11 @@ fn listTrusted(epoll: *Epoll, fd: linux.fd_t) void {
 }
 
 fn sweep(epoll: *Epoll, which: enum { all, old }, finished: *Finished) void {
-    epoll.swept_at_ns = clock.nowNs();
+    var count: u64 = 0;
+    defer epoll.next_sweep_ns = clock.nowNs() + @max(sweep_ns.min, count * sweep_ns.per_watch);
     var next = epoll.trusted;
     epoll.trusted = no_watch;
-    while (next != no_watch) {
+    while (next != no_watch) : (count += 1) {
         const fd = next;
         const watch = &epoll.watches.items[@intCast(fd)];
         next = watch.next_trusted.?;
@@ -186,9 +188,15 @@ fn serve(waiters: *Waiters, finished: *Finished) void {
             completion.fail(.BADF);
         } else if (completion.operation == .poll) {
             completion.result = 0;
-        } else if (!completion.attempt() and !completion.endIfShutDown()) return;
+        } else if (!attempt(completion) and !completion.endIfShutDown()) return;
         waiters.finish(completion, finished);
     }
+}
+
+fn attempt(completion: *Completion) bool {
+    if (!completion.owner_retries) return completion.attempt();
+    completion.fail(.INTR);
+    return true;
 }
 
 fn report(completion: *Completion, finished: *Finished) void {

@@ -16,6 +16,12 @@ pub fn noteClose(fd: linux.fd_t) void {
     if (fd >= 0 and fd < closings.len) _ = closings[@intCast(fd)].fetchAdd(1, .monotonic);
 }
 
+/// For a descriptor that a loop may have watched.
+pub fn close(fd: linux.fd_t) void {
+    noteClose(fd);
+    _ = linux.close(fd);
+}
+
 /// Changes with each `noteClose`, and needs no system call.
 pub fn generation(fd: linux.fd_t) u16 {
     return if (fd >= 0 and fd < closings.len) closings[@intCast(fd)].load(.monotonic) else 0;

@@ -268,7 +268,7 @@ listen:
 #ifdef FAULT_CLAIMED_SPARE_ENDS
           :: atomic { true -> state[me] = working }
 #else
-          :: state[me] == claimed
+          :: true                   /* It has been claimed, or is the last spare. */
           :: atomic { state[me] != claimed -> state[me] = working }
 #endif
              state[me] = vacant;

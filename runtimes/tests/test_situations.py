@@ -26,13 +26,13 @@ SITUATIONS = [
 ]
 
 
-def run_on_each_setup(programs, situation, folder):
+def run_on_each_setup(program, situation, folder):
     """Returns whether this machine could set the situation up."""
     statuses = set()
     for setup in SETUPS:
         (folder / situation / setup).mkdir(parents=True)
         done = subprocess.run(
-            [programs / "situations", setup, situation],
+            [program, setup, situation],
             cwd=folder / situation / setup,
             capture_output=True,
             text=True,
@@ -43,19 +43,29 @@ def run_on_each_setup(programs, situation, folder):
     return SKIPPED_STATUS not in statuses
 
 
-def run_all(programs, situations, folder):
-    skipped = [name for name in situations if not run_on_each_setup(programs, name, folder)]
+def run_all(program, situations, folder):
+    skipped = [name for name in situations if not run_on_each_setup(program, name, folder)]
     if skipped:
         pytest.skip(f"this machine lacks root, FUSE or a kernel feature for {', '.join(skipped)}")
 
 
 @pytest.mark.parametrize("situation", SITUATIONS)
 def test_it_works(trials, tmp_path, situation):
-    run_all(trials, [situation], tmp_path)
+    run_all(trials / "situations", [situation], tmp_path)
+
+
+def test_threads_of_libc_work_too(trials, tmp_path):
+    situations = [
+        "kept_threads.errnoStaysRightAcrossMoves",
+        "kept_threads.othersGoOnBeside300SystemCalls",
+        *(name for name in SITUATIONS if name.startswith(("forks.", "startup."))),
+    ]
+    run_all(trials / "situations_libc", situations, tmp_path)
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("version", SUPPORTED_VERSIONS)
 def test_all_work_in_an_optimised_build(build, tmp_path, version):
     programs = build("trials", "--release=fast", version=version)
-    run_all(programs, SITUATIONS, tmp_path)
+    for program in ("situations", "situations_libc"):
+        run_all(programs / program, SITUATIONS, tmp_path / program)

@@ -72,11 +72,15 @@ pub fn startThread(inspector: *Inspector) error{SystemResources}!void {
 }
 
 /// While the residents are still on their threads.
-pub fn destroy(inspector: *Inspector) void {
+pub fn stop(inspector: *Inspector) void {
     inspector.stopping.store(true, .monotonic);
     bell.ring();
     if (inspector.thread) |thread| thread.join();
     if (inspector.options.dump_signal) |signal| bell.unlisten(signal);
+}
+
+/// After `stop`, once no resident can move in any more.
+pub fn destroy(inspector: *Inspector) void {
     const gpa = inspector.ledger.services.gpa;
     inspector.posts.deinit(gpa);
     gpa.destroy(inspector);

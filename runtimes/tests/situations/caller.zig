@@ -26,6 +26,37 @@ pub fn goesOnAfterManySocketWaits(kind: Runtime.Kind) !void {
     try goOnAfter(kind, converse);
 }
 
+/// Meanwhile the only thread that is free is the caller's.
+pub fn goesOnWhileThreadsAreRefused(kind: Runtime.Kind) !void {
+    const Parts = struct {
+        fn spin(stop: *Flag) void {
+            while (!stop.load(.monotonic)) {}
+        }
+
+        fn allowThreads(limit: linux.rlimit) void {
+            _ = linux.poll(undefined, 0, 30);
+            _ = linux.setrlimit(.NPROC, &limit);
+        }
+    };
+    if (!kind.isParallel()) return;
+    // Root ignores the limit.
+    if (linux.geteuid() == 0 and linux.setuid(65534) != 0) return error.SkipZigTest;
+    const rt: Runtime = try .init(kind);
+    defer rt.deinit();
+    var first = try rt.io.concurrent(same, .{0});
+    _ = first.await(rt.io);
+    const limit = try std.posix.getrlimit(.NPROC);
+    const lifter = try std.Thread.spawn(.{}, Parts.allowThreads, .{limit});
+    defer lifter.join();
+    try std.posix.setrlimit(.NPROC, .{ .cur = 1, .max = limit.max });
+    var stop: Flag = .init(false);
+    var spinners: Io.Group = .init;
+    defer spinners.cancel(rt.io);
+    defer stop.store(true, .monotonic);
+    try spinners.concurrent(rt.io, Parts.spin, .{&stop});
+    try Runtime.nap(rt.io, 5);
+}
+
 const Wake = enum { foreign_thread, timer, socket };
 
 fn goOnAfter(kind: Runtime.Kind, comptime waitOften: fn (Io) anyerror!void) !void {

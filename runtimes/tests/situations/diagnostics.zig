@@ -106,3 +106,14 @@ pub fn aStallIsReportedWithItsStack(kind: Runtime.Kind) !void {
     try reports.readUntil("stall over: task 2 kept thread");
     if (names_functions) try expectIn(reports.text.items, " in readUntil ", .{});
 }
+
+/// A thread that has just been started may not have told the diagnostics of itself yet.
+pub fn theRuntimeMayEndAtOnce(kind: Runtime.Kind) !void {
+    for (0..if (kind == .evented_2) 1000 else 10) |_| {
+        const rt: Runtime = try .initWith(kind, .{});
+        defer rt.deinit();
+        var tasks: Io.Group = .init;
+        for (0..3) |_| try tasks.concurrent(rt.io, Io.checkCancel, .{rt.io});
+        try tasks.await(rt.io);
+    }
+}

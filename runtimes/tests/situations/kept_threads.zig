@@ -187,3 +187,101 @@ pub fn theThreadIdStaysRightAcrossMoves(kind: Runtime.Kind) !void {
     defer for (&tasks) |*task| task.cancel(rt.io) catch {};
     for (&tasks) |*task| try task.await(rt.io);
 }
+
+/// `MSG_DONTWAIT` does not keep a send from waiting for the pages of its buffer.
+pub fn othersGoOnBesideASendFromAHungMap(kind: Runtime.Kind) !void {
+    const Sender = struct {
+        fn run(io: Io, stream: Io.net.Stream, bytes: []const u8) anyerror!void {
+            var writer = stream.writer(io, &.{});
+            try writer.interface.writeAll(bytes);
+        }
+    };
+    if (!kind.isParallel()) return;
+    const disk: SlowDisk = try .mount();
+    defer disk.unmount();
+    const rt: Runtime = try .init(kind);
+    defer rt.deinit();
+    var path_buffer: SlowDisk.PathBuffer = undefined;
+    var block: [4096]u8 = @splat(1);
+    const path = SlowDisk.path(&path_buffer, .read, .hung, 0);
+    try Io.Dir.cwd().writeFile(rt.io, .{ .sub_path = path, .data = &block });
+    const file = try Io.Dir.cwd().openFile(rt.io, path, .{});
+    defer file.close(rt.io);
+    const map = try std.posix.mmap(null, block.len, .{ .READ = true }, .{ .TYPE = .PRIVATE }, file.handle, 0);
+    defer std.posix.munmap(map);
+
+    const ends = try Runtime.socketPair();
+    while (linux.errno(linux.sendto(ends[0].socket.handle, &block, block.len, linux.MSG.DONTWAIT, null, 0)) == .SUCCESS) {}
+    var sender = try rt.io.concurrent(Sender.run, .{ rt.io, ends[0], map });
+    try Runtime.settle(rt.io);
+    var bystanders: Bystanders = undefined;
+    try bystanders.start(rt.io);
+    while (disk.heldCount() == 0) : (try nap(rt.io, 1)) {
+        _ = linux.recvfrom(ends[1].socket.handle, &block, block.len, linux.MSG.DONTWAIT, null, null);
+    }
+    try bystanders.expectProgress();
+    bystanders.cancel();
+    disk.release();
+    try sender.await(rt.io);
+}
+
+/// A child can ask to be killed when the thread that started it ends.
+pub fn aThreadOutlastsItsChildren(kind: Runtime.Kind) !void {
+    const Parent = struct {
+        fn forkAndBlock(keepers: *Keepers) void {
+            if (linux.fork() == 0) {
+                _ = linux.prctl(@intFromEnum(linux.PR.SET_PDEATHSIG), @intFromEnum(linux.SIG.KILL), 0, 0, 0);
+                _ = linux.poll(undefined, 0, 2000);
+                linux.exit_group(0);
+            }
+            keepers.blockInKernel();
+        }
+    };
+    if (kind != .default) return;
+    const rt: Runtime = try .init(kind);
+    defer rt.deinit();
+    var keepers: Keepers = .{ .io = rt.io };
+    const count = 6;
+    try keepers.start(count, Parent.forkAndBlock);
+    try keepers.end();
+    for (0..count) |_| {
+        var status: u32 = undefined;
+        try testing.expectEqual(.SUCCESS, linux.errno(linux.syscall4(.wait4, std.math.maxInt(usize), @intFromPtr(&status), 0, 0)));
+        try testing.expectEqual(0, status);
+    }
+}
+
+/// In a program that links libc.
+pub fn errnoStaysRightAcrossMoves(kind: Runtime.Kind) !void {
+    const Traveller = struct {
+        fn run(io: Io, number: c_int) anyerror!void {
+            const ends = try Runtime.socketPair();
+            for (0..4) |turn| {
+                var answer = try io.concurrent(answerSoon, .{ io, ends[1] });
+                if (turn % 2 == 0) _ = linux.poll(undefined, 0, 10);
+                errno().* = number;
+                _ = try Runtime.receiveByte(io, ends[0]);
+                try testing.expectEqual(number, errno().*);
+                try answer.await(io);
+                try testing.expectEqual(number, errno().*);
+            }
+        }
+
+        fn answerSoon(io: Io, stream: Io.net.Stream) anyerror!void {
+            try nap(io, 15);
+            errno().* = 0;
+            try Runtime.sendByte(io, stream, 1);
+        }
+
+        noinline fn errno() *volatile c_int {
+            return std.c._errno();
+        }
+    };
+    if (!@import("builtin").link_libc) return;
+    const rt: Runtime = try .init(kind);
+    defer rt.deinit();
+    var tasks: [4]Io.Future(anyerror!void) = undefined;
+    for (&tasks, 1000..) |*task, number| task.* = try rt.io.concurrent(Traveller.run, .{ rt.io, @intCast(number) });
+    defer for (&tasks) |*task| task.cancel(rt.io) catch {};
+    for (&tasks) |*task| try task.await(rt.io);
+}

@@ -31,6 +31,33 @@ pub fn theCallersOwnCallsStartNoThread(kind: Runtime.Kind) !void {
     try testing.expectEqual(1, try census.threadCount());
 }
 
+/// Such a wake looks for an idle core, and most have no thread yet.
+pub fn wakesFromOtherThreadsStartNoThread(kind: Runtime.Kind) !void {
+    const Waker = struct {
+        fn run(io: Io, events: []Io.Event, reached: *std.atomic.Value(usize)) void {
+            for (events, 1..) |*event, count| {
+                while (reached.load(.monotonic) != count) _ = linux.sched_yield();
+                for (0..count % 64) |_| std.atomic.spinLoopHint();
+                event.set(io);
+            }
+        }
+    };
+    if (kind != .default) return;
+    const rt: Runtime = try .init(kind);
+    defer rt.deinit();
+    var events: [5000]Io.Event = @splat(.unset);
+    var reached: std.atomic.Value(usize) = .init(0);
+    const waker = try std.Thread.spawn(.{}, Waker.run, .{ rt.io, &events, &reached });
+    for (&events, 1..) |*event, count| {
+        reached.store(count, .monotonic);
+        try event.wait(rt.io);
+    }
+    waker.join();
+    // A thread that has been joined stays in the count for an instant.
+    for (0..1000) |_| if (try census.threadCount() == 1) return else try Runtime.nap(rt.io, 1);
+    return error.ThreadStarted;
+}
+
 pub fn tasksLoseRootWithTheCaller(kind: Runtime.Kind) !void {
     try dropRoot(try .init(kind));
 }
