@@ -4,7 +4,7 @@
 //! can share one: a loop drops it when its events go unclaimed.
 //!
 //! Other code may close a descriptor, and the number may then mean another file. The kernel keeps a
-//! registration for a number and a file together, so changing it fails once that has happened.
+//! registration for a number and a file together, so it can tell when that has happened.
 //! A wait that has been *confirmed* in this way is checked again before its operation is tried, and
 //! so never reaches the next file. To spare a busy loop both calls, a wait first trusts the
 //! registration that it finds. It is confirmed before the loop sleeps, or when it has lasted a few milliseconds.
@@ -232,7 +232,11 @@ fn confirm(epoll: *Epoll, fd: linux.fd_t, finished: *Finished) void {
 fn dropStale(epoll: *Epoll, fd: linux.fd_t, finished: *Finished) void {
     const watch = &epoll.watches.items[@intCast(fd)];
     if (watch.events() == 0 or watch.proof != .confirmed) return;
-    if (epoll.register(fd, linux.EPOLL.CTL_MOD) != .SUCCESS) watch.finishAll(.BADF, finished);
+    // Unlike a change, this leaves a registration as it is, and so causes no second event.
+    var no_events: linux.epoll_event = .{ .events = linux.EPOLL.ET, .data = .{ .fd = fd } };
+    if (linux.errno(linux.epoll_ctl(epoll.fd, linux.EPOLL.CTL_ADD, fd, &no_events)) == .EXIST) return;
+    watch.registered = 0;
+    watch.finishAll(.BADF, finished);
 }
 
 /// The kernel then reports the descriptor if it is ready, as after an edge.
