@@ -3,10 +3,12 @@
 import random
 import re
 import resource
+import socket
 import subprocess
 import time
 import urllib.request
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -17,13 +19,13 @@ FOLDER = "examples/applications"
 
 @pytest.fixture
 def serve():
-    """Starts the HTTP server, and returns its process id and URL."""
+    """Starts the HTTP server, and returns its process and URL."""
     servers = []
 
     def start(programs):
         server = subprocess.Popen([programs / "http_server"], stderr=subprocess.PIPE, text=True)
         servers.append(server)
-        return server.pid, server.stderr.readline().strip()
+        return server, server.stderr.readline().strip()
 
     yield start
     for server in servers:
@@ -51,8 +53,13 @@ def test_the_examples_do_what_they_say(build, serve, version, tmp_path):
     subprocess.run([programs / "direct_copy", "a", "b"], cwd=tmp_path, check=True, timeout=60)
     assert (tmp_path / "b").read_bytes() == original
     without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with without_proxy.open(serve(programs)[1], timeout=60) as response:
-        assert response.read() == b"Hello from evented\n"
+    server, url = serve(programs)
+    with socket.create_connection(("127.0.0.1", urlsplit(url).port), timeout=60) as idle:
+        with without_proxy.open(url, timeout=60) as response:
+            assert response.read() == b"Hello from evented\n"
+        server.terminate()
+        assert idle.recv(1) == b""
+    assert server.wait(timeout=60) == 0
 
 
 def resident_kib(pid):
@@ -64,7 +71,8 @@ def test_the_server_holds_10000_connections_for_a_minute(build, serve, program):
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     if most < 10_100:
         pytest.skip(f"only {most} descriptors are allowed")
-    pid, url = serve(build("--release=safe", folder=FOLDER))
+    server, url = serve(build("--release=safe", folder=FOLDER))
+    pid = server.pid
     with subprocess.Popen(
         [
             program("wrk"),

@@ -1,8 +1,9 @@
 //! An HTTP server on `evented`, with a task for each connection. It listens on a free loopback
-//! port, and prints its address.
+//! port, prints its address, and shuts down on SIGTERM.
 
 const std = @import("std");
 const Io = std.Io;
+const posix = std.posix;
 const evented = @import("evented");
 
 pub fn main(init: std.process.Init.Minimal) !void {
@@ -14,12 +15,33 @@ pub fn main(init: std.process.Init.Minimal) !void {
     const address: Io.net.IpAddress = .{ .ip4 = .loopback(0) };
     var listener = try address.listen(io, .{ .kernel_backlog = 4096 });
     defer listener.deinit(io);
-    std.debug.print("http://{f}/\n", .{listener.socket.address});
 
+    var signals = posix.sigemptyset();
+    posix.sigaddset(&signals, .TERM);
+    posix.sigprocmask(posix.SIG.BLOCK, &signals, null);
+    const arrivals: Io.File = .{
+        .handle = try posix.signalfd(-1, &signals, std.os.linux.SFD.CLOEXEC),
+        .flags = .{ .nonblocking = false },
+    };
+    defer arrivals.close(io);
+
+    var accepting = try io.concurrent(acceptAll, .{ io, &listener });
+    defer accepting.cancel(io) catch {};
+    std.debug.print("http://{f}/\n", .{listener.socket.address});
+    var arrival: [@sizeOf(std.os.linux.signalfd_siginfo)]u8 = undefined;
+    _ = try arrivals.readStreaming(io, &.{&arrival});
+}
+
+fn acceptAll(io: Io, listener: *Io.net.Server) Io.Cancelable!void {
     var connections: Io.Group = .init;
     defer connections.cancel(io);
     while (true) {
-        const stream = try listener.accept(io);
+        const stream = listener.accept(io) catch |err| {
+            if (err == error.Canceled) return error.Canceled;
+            std.log.warn("accept: {t}", .{err});
+            try io.sleep(.fromMilliseconds(10), .awake);
+            continue;
+        };
         connections.concurrent(io, serve, .{ io, stream }) catch stream.close(io);
     }
 }
