@@ -1,4 +1,4 @@
-//! Our multi-threaded runtime, held to epoll as in a container that forbids io_uring.
+//! Our multi-threaded runtime without a ring for disks, as in a container that forbids io_uring.
 
 const evented = @import("evented");
 const iobench = @import("iobench");

@@ -1,4 +1,4 @@
-//! Our multi-threaded runtime, on io_uring where the kernel allows it and on epoll elsewhere.
+//! Our multi-threaded runtime. Sockets wait in epoll, and disks in io_uring where the kernel allows it.
 
 const evented = @import("evented");
 const iobench = @import("iobench");

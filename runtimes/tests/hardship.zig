@@ -8,7 +8,7 @@ const coro = @import("coro");
 const evented = @import("evented");
 const filters = @import("situations/filters.zig");
 
-const Kind = enum { overflow, panic, no_io_uring, one_ring, no_preadv2, no_descriptors, no_address_space, burst };
+const Kind = enum { overflow, panic, no_io_uring, no_ring_later, no_preadv2, no_descriptors, no_address_space, burst };
 
 const gpa = std.heap.smp_allocator;
 
@@ -21,9 +21,8 @@ pub fn main(init: std.process.Init.Minimal) !void {
 }
 
 fn endure(comptime Runtime: type, options: Runtime.Options, kind: Kind) !void {
-    // A container's default seccomp profile refuses all rings, and a low memlock limit the later ones.
-    if (kind == .no_io_uring) try refuseRingsBelow(std.math.maxInt(usize), .PERM);
-    if (kind == .one_ring) try refuseRingsBelow(@frameAddress() - (4 << 20), .NOMEM);
+    // As a container's default seccomp profile does.
+    if (kind == .no_io_uring) try refuseRings(.PERM);
     if (kind == .no_preadv2) for ([_]linux.SYS{ .preadv2, .pwritev2 }) |call| {
         _ = try filters.install(&filters.onCall(call, filters.failWith(.NOSYS)), 0);
     };
@@ -33,7 +32,12 @@ fn endure(comptime Runtime: type, options: Runtime.Options, kind: Kind) !void {
     switch (kind) {
         .overflow => try inTask(io, recurse, .{0}),
         .panic => try inTask(io, outerFunction, .{io}),
-        .no_io_uring, .one_ring => std.debug.print("backend: {t}\n", .{rt.backend()}),
+        .no_io_uring, .no_ring_later => {
+            // As a low memlock limit does.
+            if (kind == .no_ring_later) try refuseRings(.NOMEM);
+            try transferLargeBlock(io);
+            std.debug.print("backend: {t}\n", .{rt.backend()});
+        },
         .no_preadv2 => try inTask(io, relay, .{io}),
         .no_descriptors => {
             const address: Io.net.IpAddress = .{ .ip4 = .loopback(0) };
@@ -86,20 +90,22 @@ fn relay(io: Io) !void {
     std.debug.print("relayed: {s}\n", .{received[0..try source.readStreaming(io, &.{&received})]});
 }
 
-/// Goes by the address of the ring's parameters, which tells the first thread's stack from the others.
-fn refuseRingsBelow(address: usize, code: linux.E) !void {
-    const second_argument = 24;
-    _ = try filters.install(&.{
-        .{ .code = filters.load_word, .operand = 0 },
-        .{ .code = filters.jump_if_equal, .if_false = 6, .operand = @intFromEnum(linux.SYS.io_uring_setup) },
-        .{ .code = filters.load_word, .operand = second_argument + 4 },
-        .{ .code = filters.jump_if_above, .if_true = 4, .operand = @intCast(address >> 32) },
-        .{ .code = filters.jump_if_equal, .if_false = 2, .operand = @intCast(address >> 32) },
-        .{ .code = filters.load_word, .operand = second_argument },
-        .{ .code = filters.jump_if_above, .if_true = 1, .operand = @truncate(address) },
-        .{ .code = filters.give, .operand = filters.failWith(code) },
-        .{ .code = filters.give, .operand = linux.SECCOMP.RET.ALLOW },
-    }, 0);
+fn refuseRings(code: linux.E) !void {
+    _ = try filters.install(&filters.onCall(.io_uring_setup, filters.failWith(code)), 0);
+}
+
+/// Beside another task, a runtime would give such a write to a ring.
+fn transferLargeBlock(io: Io) !void {
+    var sleeper = try io.concurrent(Io.sleep, .{ io, .fromSeconds(3600), .awake });
+    defer sleeper.cancel(io) catch {};
+    const block = try gpa.alloc(u8, 1 << 20);
+    defer gpa.free(block);
+    @memset(block, 7);
+    const file = try Io.Dir.cwd().createFile(io, "block", .{ .read = true });
+    defer file.close(io);
+    try file.writePositionalAll(io, block, 0);
+    @memset(block, 0);
+    if (try file.readPositionalAll(io, block, 0) != block.len or !std.mem.allEqual(u8, block, 7)) return error.WrongBytes;
 }
 
 fn limit(resource: linux.rlimit_resource, soft: u64) !void {

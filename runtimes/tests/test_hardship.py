@@ -8,10 +8,11 @@ import pytest
 
 
 @pytest.fixture(params=["evented", "coro"])
-def endure(request, trials):
+def endure(request, trials, tmp_path):
     def run(kind):
         done = subprocess.run(
             [trials / "hardship", request.param, kind],
+            cwd=tmp_path,
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0)),
             capture_output=True,
             text=True,
@@ -41,8 +42,9 @@ def test_epoll_takes_over_where_io_uring_is_forbidden(endure):
 
 
 @pytest.mark.parametrize("endure", ["evented"], indirect=True)
-def test_epoll_takes_over_where_a_later_thread_gets_no_ring(endure):
-    assert endure("one_ring") == "backend: epoll\nstill works\n"
+def test_files_work_where_the_ring_is_refused_after_the_start(endure):
+    # On a file system without a block device, no ring is asked for.
+    assert re.fullmatch("backend: (epoll|io_uring)\nstill works\n", endure("no_ring_later"))
 
 
 def test_files_and_pipes_work_where_an_emulator_or_a_sandbox_lacks_preadv2(endure):

@@ -5,7 +5,6 @@ const linux = @import("std").os.linux;
 pub const Instruction = extern struct { code: u16, if_true: u8 = 0, if_false: u8 = 0, operand: u32 };
 pub const load_word = 0x20;
 pub const jump_if_equal = 0x15;
-pub const jump_if_above = 0x25;
 pub const give = 0x06;
 
 /// Answers each `call` with `action`, and allows all others.

@@ -259,22 +259,18 @@ pub fn errnoStaysRightAcrossMoves(kind: Runtime.Kind) !void {
             for (0..4) |turn| {
                 var answer = try io.concurrent(answerSoon, .{ io, ends[1] });
                 if (turn % 2 == 0) _ = linux.poll(undefined, 0, 10);
-                errno().* = number;
+                std.c._errno().* = number;
                 _ = try Runtime.receiveByte(io, ends[0]);
-                try testing.expectEqual(number, errno().*);
+                try testing.expectEqual(number, std.c._errno().*);
                 try answer.await(io);
-                try testing.expectEqual(number, errno().*);
+                try testing.expectEqual(number, std.c._errno().*);
             }
         }
 
         fn answerSoon(io: Io, stream: Io.net.Stream) anyerror!void {
             try nap(io, 15);
-            errno().* = 0;
+            std.c._errno().* = 0;
             try Runtime.sendByte(io, stream, 1);
-        }
-
-        noinline fn errno() *volatile c_int {
-            return std.c._errno();
         }
     };
     if (!@import("builtin").link_libc) return;
