@@ -6,6 +6,7 @@ const DiskGauge = @import("DiskGauge.zig");
 const Inspector = @import("diagnostics/Inspector.zig");
 const Lineage = @import("Lineage.zig");
 const Pool = @import("Pool.zig");
+const routes = @import("routes.zig");
 const signals = @import("signals.zig");
 const Task = @import("Task.zig");
 const interface = @import("vtable.zig").interface;
@@ -56,6 +57,7 @@ pub fn init(scheduler: anytype, gpa: std.mem.Allocator, options: anytype) Servic
             @as(@TypeOf(scheduler), @alignCast(@fieldParentPtr("services", services))).noteCancel();
         }
     };
+    routes.probeFlags();
     return .{
         .gpa = gpa,
         .environ = options.environ,

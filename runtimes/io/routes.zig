@@ -152,7 +152,23 @@ fn hasFalseEnds() bool {
     return Known.answer.load(.monotonic) == .yes;
 }
 
+/// What `probeFlags` found. Monotonic: every runtime finds the same, before it makes a transfer.
+var heeds_flags: std.atomic.Value(bool) = .init(true);
+
+/// gVisor ignores the flags of a transfer on a stream, and so waits despite `RWF_NOWAIT`. It gives
+/// itself away by accepting a flag that does not exist.
+pub fn probeFlags() void {
+    const opened = linux.eventfd(1, linux.EFD.CLOEXEC);
+    if (linux.errno(opened) != .SUCCESS) return;
+    defer _ = linux.close(@intCast(opened));
+    var count: [8]u8 = undefined;
+    const no_such_flag = 1 << 30;
+    const returned = linux.preadv2(@intCast(opened), &[1]std.posix.iovec{.{ .base = &count, .len = count.len }}, 1, streaming, no_such_flag);
+    if (returned == count.len) heeds_flags.store(false, .monotonic);
+}
+
 inline fn transferAtOnce(fd: linux.fd_t, buffers: anytype, offset: i64) usize {
+    if (!heeds_flags.load(.monotonic)) return @bitCast(-@as(isize, @intFromEnum(linux.E.OPNOTSUPP)));
     const call = if (comptime isWrite(@TypeOf(buffers))) linux.pwritev2 else linux.preadv2;
     return call(fd, buffers.ptr, buffers.len, offset, linux.RWF.NOWAIT);
 }
