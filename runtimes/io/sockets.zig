@@ -132,7 +132,10 @@ pub fn netInterfaceName(caller: anytype, interface: net.Interface) net.Interface
 
 fn open(comptime Error: type, family: u32, mode: net.Socket.Mode, protocol: ?net.Protocol, flags: u32) Error!linux.fd_t {
     const kind, const number = Threaded.posixSocketModeProtocol(@intCast(family), mode, protocol) catch return error.Unexpected;
-    return @intCast(try errors.check(Error, linux.socket(family, kind | flags | linux.SOCK.CLOEXEC, number)));
+    const returned = linux.socket(family, kind | flags | linux.SOCK.CLOEXEC, number);
+    // The flags are valid, so it means the protocol, as in gVisor.
+    if (linux.errno(returned) == .INVAL) return errors.from(Error, .PROTONOSUPPORT);
+    return @intCast(try errors.check(Error, returned));
 }
 
 fn setOption(comptime Error: type, socket: linux.fd_t, level: i32, name: u32, on: bool) Error!void {
