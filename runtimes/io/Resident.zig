@@ -22,6 +22,8 @@ thread: linux.pid_t = undefined,
 turn_count: std.atomic.Value(u32) = .init(0),
 /// Whoever takes this out of here owns the request. The swaps release and acquire it.
 sample_request: std.atomic.Value(?*sampling.Request) = .init(null),
+/// The task that is in a `sampling.Shelter`. Only a hint, so monotonic.
+sheltered: std.atomic.Value(?*Task) = .init(null),
 
 pub const Hooks = struct {
     /// Runs the tasks that are ready, without sleeping. Returns whether there may be more to do.

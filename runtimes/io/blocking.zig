@@ -14,6 +14,7 @@ const clock = @import("loop").clock;
 const errors = @import("errors.zig");
 const Gate = @import("Gate.zig");
 const Pool = @import("Pool.zig");
+const Shelter = @import("diagnostics/sampling.zig").Shelter;
 const signal = @import("caller.zig").signal;
 const Task = @import("Task.zig");
 const waiting = @import("waiting.zig");
@@ -107,6 +108,8 @@ inline fn acknowledged(caller: anytype, result: anytype) @TypeOf(result) {
 
 /// Only `seldom` calls tell about the disk, since the others are expected to be slow.
 inline fn callHere(caller: anytype, wait: Wait, function: anytype, arguments: anytype) ReturnOf(@TypeOf(function)) {
+    const shelter: ?Shelter = if (caller.services().inspector == null) null else .enter(caller.task);
+    defer if (shelter) |*entered| entered.leave();
     const start_ns = if (wait == .seldom) clock.nowNs() else 0;
     defer if (wait == .seldom) caller.services().disk.note(start_ns);
     return @call(.auto, function, arguments);

@@ -153,10 +153,11 @@ fn look(inspector: *Inspector, post: *Post, limit_ns: u64, writer: *Io.Writer) I
     }
     post.until_ns = now_ns;
     if (post.reported != null or now_ns - post.since_ns < limit_ns) return;
-    const sample = inspector.takeSample(resident);
+    var sample = inspector.takeSample(resident);
     const task = sample.task orelse return;
     inspector.ledger.lock.acquire();
     const entry = if (inspector.ledger.entryOf(task)) |found| found.* else null;
+    if (sample.stack.isEmpty()) sample.stack = inspector.ledger.stackOfCall(task);
     inspector.ledger.lock.release();
     if (resident.turn_count.load(.monotonic) != turn_count) return; // The sample may be of the next task.
     post.reported = .{ .number = if (entry) |found| found.number else null };

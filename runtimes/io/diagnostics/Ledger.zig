@@ -184,3 +184,13 @@ pub fn entryOf(ledger: *const Ledger, task: *const Task) ?*const Entry {
     }
     return null;
 }
+
+/// Under the lock. Empty unless the task is in a call.
+pub fn stackOfCall(ledger: *const Ledger, task: *const Task) Trace {
+    var next = ledger.calls.first;
+    while (next) |node| : (next = node.next) {
+        const call: *const Call = @fieldParentPtr("node", node);
+        if (call.task == task) return .ofFrame(call.frame, Trace.len_max);
+    }
+    return .{};
+}

@@ -12,6 +12,10 @@ addresses: [len_max]usize = @splat(0),
 
 pub const len_max = 24;
 
+pub fn isEmpty(trace: *const Trace) bool {
+    return trace.addresses[0] == 0;
+}
+
 /// The callers of the function whose frame this is.
 pub fn ofFrame(frame: usize, len: usize) Trace {
     var trace: Trace = .{};

@@ -68,7 +68,7 @@ fn collect(arena: std.mem.Allocator, ledger: *Ledger, samples: []const Sample) e
         row.call = call.*;
         row.is_canceled = call.task.cancelPending();
         if (call.task.isParked() or call.task.isForeign()) row.state = .waiting;
-        if (row.state != .running) row.kind.stack = .ofFrame(call.frame, Trace.len_max);
+        if (row.state != .running or row.kind.stack.isEmpty()) row.kind.stack = .ofFrame(call.frame, Trace.len_max);
     }
     return rows;
 }

@@ -14,6 +14,25 @@ pub const Sample = struct { task: ?*Task = null, thread: linux.pid_t = 0, stack:
 
 pub const Request = struct { sample: Sample = .{}, is_done: std.atomic.Value(bool) = .init(false) };
 
+/// Keeps the signal from a file call, which it could interrupt, and so drop the flush in a `close`.
+pub const Shelter = struct {
+    resident: *Resident,
+    before: linux.sigset_t = undefined,
+
+    /// Null on a thread that is never sampled.
+    pub noinline fn enter(task: *Task) ?Shelter {
+        var shelter: Shelter = .{ .resident = Resident.serving(task.owner) orelse return null };
+        _ = linux.sigprocmask(linux.SIG.BLOCK, &signalSet(), &shelter.before);
+        shelter.resident.sheltered.store(task, .monotonic);
+        return shelter;
+    }
+
+    pub noinline fn leave(shelter: *const Shelter) void {
+        shelter.resident.sheltered.store(null, .monotonic);
+        _ = linux.sigprocmask(linux.SIG.SETMASK, &shelter.before, null);
+    }
+};
+
 /// A thread may have blocked the signal, or be in a system call that nothing interrupts.
 const limit_ns = 200 * std.time.ns_per_ms;
 
@@ -23,13 +42,18 @@ var earlier: linux.Sigaction = undefined;
 
 /// For a thread of the runtime's own, which starts with the signal blocked.
 pub fn allow() void {
+    _ = linux.sigprocmask(linux.SIG.UNBLOCK, &signalSet(), null);
+}
+
+fn signalSet() linux.sigset_t {
     var signals = linux.sigemptyset();
     linux.sigaddset(&signals, .URG);
-    _ = linux.sigprocmask(linux.SIG.UNBLOCK, &signals, null);
+    return signals;
 }
 
 /// From one thread at a time. If no signal gets through, the sample has no stack.
 pub fn take(resident: *Resident) Sample {
+    if (resident.sheltered.load(.monotonic)) |task| return .{ .task = task, .thread = resident.thread };
     install();
     var request: Request = .{};
     resident.sample_request.store(&request, .release);

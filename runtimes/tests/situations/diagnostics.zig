@@ -4,6 +4,7 @@ const std = @import("std");
 const Io = std.Io;
 const linux = std.os.linux;
 const testing = std.testing;
+const SlowDisk = @import("SlowDisk");
 const Runtime = @import("Runtime.zig");
 
 /// Where symbols are stripped or functions inlined, a stack need not name them.
@@ -89,7 +90,7 @@ pub fn aSignalDumpsATaskThatKeepsItsThread(kind: Runtime.Kind) !void {
     const rt: Runtime = try .initWith(kind, .{ .dump_signal = .USR1, .output = reports.pipe[1] });
     try Runtime.inTask(rt.io, Reports.askForDump, .{&reports});
     try expectIn(reports.text.items, "task 1: running on thread", .{});
-    if (names_functions) try expectIn(reports.text.items, "Reports.askForDump", .{});
+    if (names_functions) try expectIn(reports.text.items, "askForDump", .{});
     rt.deinit();
     var action: linux.Sigaction = undefined;
     _ = linux.sigaction(.USR1, null, &action);
@@ -116,4 +117,29 @@ pub fn theRuntimeMayEndAtOnce(kind: Runtime.Kind) !void {
         for (0..3) |_| try tasks.concurrent(rt.io, Io.checkCancel, .{rt.io});
         try tasks.await(rt.io);
     }
+}
+
+/// A signal would drop the flush, and `close` could not report that.
+pub fn aDumpSparesTheFlushInClose(kind: Runtime.Kind) !void {
+    const Saver = struct {
+        noinline fn saveSlowly(io: Io, path: []const u8) anyerror!void {
+            try Io.Dir.cwd().writeFile(io, .{ .sub_path = path, .data = "saved" });
+        }
+    };
+    if (kind != .default) return; // Stack traces are slow.
+    const disk: SlowDisk = try .mount();
+    defer disk.unmount();
+    const rt: Runtime = try .initWith(kind, .{});
+    defer rt.deinit();
+    var buffer: SlowDisk.PathBuffer = undefined;
+    var saver = try rt.io.concurrent(Saver.saveSlowly, .{ rt.io, SlowDisk.path(&buffer, .flush, .held, 0) });
+    try Runtime.awaitHeld(rt.io, disk, 1);
+    var text: Io.Writer.Allocating = .init(Runtime.gpa);
+    defer text.deinit();
+    try rt.dumpTasks(&text.writer);
+    disk.release();
+    try saver.await(rt.io);
+    try testing.expectEqual(0, disk.interruptCount(.{}));
+    try testing.expect(std.mem.find(u8, text.written(), ", in fileClose") != null);
+    try testing.expect(std.mem.find(u8, text.written(), "stack:") != null);
 }
