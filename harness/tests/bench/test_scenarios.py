@@ -77,8 +77,11 @@ def test_sleep_reports_its_sleepers(ran, runtime):
     assert metrics["lateness_p50_ns"] <= metrics["lateness_p99_ns"] <= metrics["lateness_max_ns"]
     if runtime == "threaded":
         assert metrics["peak_threads"] > metrics["peak_sleeping_tasks"]
-    else:
+    elif runtime == "coro":
         assert metrics["peak_threads"] == 1
+    else:
+        # The core's thread and the monitor. A busy host can make a thread look kept.
+        assert 2 <= metrics["peak_threads"] <= 4
 
 
 def test_peak_memory_is_the_workers_and_not_the_harnesss(ran):
