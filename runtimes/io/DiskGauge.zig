@@ -38,10 +38,5 @@ noinline fn noteSlow(gauge: *DiskGauge, took_ns: u64) void {
     if (linux.getrusage(linux.rusage.THREAD, &usage) != 0) return;
     defer switches_seen = .{ .voluntary = usage.nvcsw, .forced = usage.nivcsw };
     if (usage.nvcsw == switches_seen.voluntary or usage.nivcsw != switches_seen.forced) return;
-    gauge.noteBlocked(took_ns);
-}
-
-/// For a call that has slept this long, and may still be asleep.
-pub fn noteBlocked(gauge: *DiskGauge, took_ns: u64) void {
     gauge.trips_left.store(@min(gauge.trips_left.load(.monotonic) + took_ns / ns_per_trip, trips_max), .monotonic);
 }

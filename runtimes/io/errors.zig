@@ -71,6 +71,19 @@ pub fn check(comptime Set: type, returned: usize) Set!usize {
     return if (code == .SUCCESS) returned else from(Set, code);
 }
 
+/// What a system call returns when it fails with `code`.
+pub fn failure(code: linux.E) usize {
+    return @bitCast(-@as(isize, @intFromEnum(code)));
+}
+
+/// Makes a system call again after each signal. For one that a cancel must not leave half done.
+pub fn persist(comptime call: anytype, arguments: anytype) usize {
+    while (true) {
+        const returned = @call(.auto, call, arguments);
+        if (linux.errno(returned) != .INTR) return returned;
+    }
+}
+
 /// Keeps an error that `Set` has too, and makes any other `Unexpected`.
 pub fn narrow(comptime Set: type, err: anytype) Set {
     @setEvalBranchQuota(100_000);

@@ -144,16 +144,12 @@ fn awaitStart(pid: linux.pid_t, report: linux.fd_t, suspended: bool) Error!void 
     var info = std.mem.zeroes(linux.siginfo_t);
     if (suspended) {
         const flags = linux.W.STOPPED | linux.W.EXITED | linux.W.NOWAIT;
-        while (linux.errno(linux.waitid(.PID, pid, &info, flags, null)) == .INTR) {}
+        _ = errors.persist(linux.waitid, .{ .PID, pid, &info, flags, null });
         if (info.code == @intFromEnum(linux.CLD.STOPPED)) return;
     }
     var failure: Failure = undefined;
-    while (true) {
-        const returned = linux.read(report, @ptrCast(&failure), @sizeOf(Failure));
-        if (returned == @sizeOf(Failure)) break;
-        if (linux.errno(returned) != .INTR) return;
-    }
-    while (linux.errno(linux.waitid(.PID, pid, &info, linux.W.EXITED, null)) == .INTR) {}
+    if (errors.persist(linux.read, .{ report, std.mem.asBytes(&failure), @sizeOf(Failure) }) != @sizeOf(Failure)) return;
+    _ = errors.persist(linux.waitid, .{ .PID, pid, &info, linux.W.EXITED, null });
     return failure.toError();
 }
 

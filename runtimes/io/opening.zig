@@ -115,7 +115,7 @@ fn openAt(request: *const Request, path: [:0]const u8) usize {
             if (linux.errno(returned) == .AGAIN) continue;
             if (linux.errno(returned) == .SUCCESS or hasOpenat2()) return returned;
             break;
-        } else return @bitCast(-@as(isize, @intFromEnum(linux.E.AGAIN)));
+        } else return errors.failure(.AGAIN);
     }
     return linux.openat(request.dir.handle, path, flags, request.mode);
 }

@@ -63,8 +63,8 @@ fn setModeThroughProc(task: *const Task, dir: Dir, path: []const u8, mode: linux
     const fd: linux.fd_t = @intCast(try errors.check(Error, try Gate.call(task, linux.openat, .{ dir.handle, (try Io.Threaded.pathToPosix(path, &buffer)).ptr, flags, 0 })));
     defer _ = linux.close(fd);
     if (routes.Status.of(fd).kind == linux.S.IFLNK) return error.OperationUnsupported;
-    const name = std.fmt.bufPrint(&buffer, "/proc/self/fd/{d}\x00", .{fd}) catch unreachable;
-    return switch (linux.errno(try Gate.call(task, linux.fchmodat, .{ linux.AT.FDCWD, name[0 .. name.len - 1 :0].ptr, mode }))) {
+    const name = std.fmt.bufPrintSentinel(&buffer, "/proc/self/fd/{d}", .{fd}, 0) catch unreachable;
+    return switch (linux.errno(try Gate.call(task, linux.fchmodat, .{ linux.AT.FDCWD, name.ptr, mode }))) {
         .SUCCESS => {},
         // Without /proc, the first refusal stands.
         .NOENT => error.PermissionDenied,

@@ -51,37 +51,33 @@ fn preserve(task: *const Task, old: Place, new: Place) Error!void {
 
 fn isDirectory(place: Place) Error!bool {
     var status = std.mem.zeroes(linux.Statx);
-    try check(retry(linux.statx, .{ place.dir, place.path, linux.AT.SYMLINK_NOFOLLOW, linux.STATX{ .TYPE = true }, &status }));
+    try check(step(linux.statx, .{ place.dir, place.path, linux.AT.SYMLINK_NOFOLLOW, linux.STATX{ .TYPE = true }, &status }));
     return status.mode & linux.S.IFMT == linux.S.IFDIR;
 }
 
 /// A link never replaces anything. Without links, no way to move a file is safe.
 fn moveByLink(old: Place, new: Place) Error!void {
-    switch (retry(linux.linkat, .{ old.dir, old.path, new.dir, new.path, 0 })) {
+    switch (step(linux.linkat, .{ old.dir, old.path, new.dir, new.path, 0 })) {
         .PERM, .NOSYS, .OPNOTSUPP => return error.OperationUnsupported,
         else => |code| try check(code),
     }
-    const code = retry(linux.unlinkat, .{ old.dir, old.path, 0 });
+    const code = step(linux.unlinkat, .{ old.dir, old.path, 0 });
     // If the old name is gone already, the new one may be the file's last.
     if (code == .SUCCESS or code == .NOENT) return;
-    _ = retry(linux.unlinkat, .{ new.dir, new.path, 0 });
+    _ = step(linux.unlinkat, .{ new.dir, new.path, 0 });
     return check(code);
 }
 
 /// A directory has no links, so an empty one claims the name. A directory can only replace an empty
 /// directory, so nothing is lost even if another process uses the name in between.
 fn moveOntoPlaceholder(old: Place, new: Place) Error!void {
-    try check(retry(linux.mkdirat, .{ new.dir, new.path, 0o700 }));
-    errdefer _ = retry(linux.unlinkat, .{ new.dir, new.path, linux.AT.REMOVEDIR });
-    return check(retry(linux.renameat, .{ old.dir, old.path, new.dir, new.path })) catch |err| if (err == error.DirNotEmpty) error.PathAlreadyExists else err;
+    try check(step(linux.mkdirat, .{ new.dir, new.path, 0o700 }));
+    errdefer _ = step(linux.unlinkat, .{ new.dir, new.path, linux.AT.REMOVEDIR });
+    return check(step(linux.renameat, .{ old.dir, old.path, new.dir, new.path })) catch |err| if (err == error.DirNotEmpty) error.PathAlreadyExists else err;
 }
 
-/// For a step of a move that a cancel must not leave half done.
-fn retry(comptime call: anytype, arguments: anytype) linux.E {
-    while (true) {
-        const code = linux.errno(@call(.auto, call, arguments));
-        if (code != .INTR) return code;
-    }
+fn step(comptime call: anytype, arguments: anytype) linux.E {
+    return linux.errno(errors.persist(call, arguments));
 }
 
 fn check(code: linux.E) Error!void {

@@ -10,6 +10,7 @@ const Io = std.Io;
 const linux = std.os.linux;
 const descriptors = @import("loop").descriptors;
 const blocking = @import("blocking.zig");
+const errors = @import("errors.zig");
 const kernel = @import("kernel.zig");
 const Patience = @import("messages.zig").Patience;
 const signals = @import("signals.zig");
@@ -168,7 +169,7 @@ pub fn probeFlags() void {
 }
 
 inline fn transferAtOnce(fd: linux.fd_t, buffers: anytype, offset: i64) usize {
-    if (!heeds_flags.load(.monotonic)) return @bitCast(-@as(isize, @intFromEnum(linux.E.OPNOTSUPP)));
+    if (!heeds_flags.load(.monotonic)) return errors.failure(.OPNOTSUPP);
     const call = if (comptime isWrite(@TypeOf(buffers))) linux.pwritev2 else linux.preadv2;
     return call(fd, buffers.ptr, buffers.len, offset, linux.RWF.NOWAIT);
 }
