@@ -22,10 +22,8 @@ pub fn main(init: std.process.Init.Minimal) !void {
 
 fn endure(comptime Runtime: type, options: Runtime.Options, kind: Kind) !void {
     // As a container's default seccomp profile does.
-    if (kind == .no_io_uring) try refuseRings(.PERM);
-    if (kind == .no_preadv2) for ([_]linux.SYS{ .preadv2, .pwritev2 }) |call| {
-        _ = try filters.install(&filters.onCall(call, filters.failWith(.NOSYS)), 0);
-    };
+    if (kind == .no_io_uring) try filters.refuse(.io_uring_setup, .PERM);
+    if (kind == .no_preadv2) for ([_]linux.SYS{ .preadv2, .pwritev2 }) |call| try filters.refuse(call, .NOSYS);
     const rt = if (kind == .no_descriptors) try startWithFewestDescriptors(Runtime, options) else try Runtime.init(gpa, options);
     defer rt.deinit();
     const io = rt.io();
@@ -34,7 +32,7 @@ fn endure(comptime Runtime: type, options: Runtime.Options, kind: Kind) !void {
         .panic => try inTask(io, outerFunction, .{io}),
         .no_io_uring, .no_ring_later => {
             // As a low memlock limit does.
-            if (kind == .no_ring_later) try refuseRings(.NOMEM);
+            if (kind == .no_ring_later) try filters.refuse(.io_uring_setup, .NOMEM);
             try transferLargeBlock(io);
             std.debug.print("backend: {t}\n", .{rt.backend()});
         },
@@ -88,10 +86,6 @@ fn relay(io: Io) !void {
     defer writer.cancel(io) catch {};
     var received: [16]u8 = undefined;
     std.debug.print("relayed: {s}\n", .{received[0..try source.readStreaming(io, &.{&received})]});
-}
-
-fn refuseRings(code: linux.E) !void {
-    _ = try filters.install(&filters.onCall(.io_uring_setup, filters.failWith(code)), 0);
 }
 
 /// Beside another task, a runtime would give such a write to a ring.

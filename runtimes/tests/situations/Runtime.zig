@@ -2,6 +2,7 @@
 
 const std = @import("std");
 const Io = std.Io;
+const linux = std.os.linux;
 const coro = @import("coro");
 const evented = @import("evented");
 const SlowDisk = @import("SlowDisk");
@@ -128,7 +129,7 @@ pub fn fileOf(handle: std.posix.fd_t) Io.File {
 
 pub fn socketPair() ![2]Io.net.Stream {
     var handles: [2]std.posix.fd_t = undefined;
-    if (std.os.linux.socketpair(std.posix.AF.UNIX, std.posix.SOCK.STREAM, 0, &handles) != 0) return error.NoSockets;
+    if (linux.socketpair(std.posix.AF.UNIX, std.posix.SOCK.STREAM, 0, &handles) != 0) return error.NoSockets;
     return .{ streamOf(handles[0]), streamOf(handles[1]) };
 }
 
@@ -147,13 +148,24 @@ pub fn sendByte(io: Io, stream: Io.net.Stream, byte: u8) !void {
     try writer.interface.writeByte(byte);
 }
 
+/// Sends until the socket takes no more, and returns the length.
+pub fn fill(socket: linux.fd_t) usize {
+    const chunk: [16 * 1024]u8 = @splat('x');
+    var total: usize = 0;
+    while (true) {
+        const len = linux.sendto(socket, &chunk, chunk.len, linux.MSG.DONTWAIT, null, 0);
+        if (linux.errno(len) != .SUCCESS) return total;
+        total += len;
+    }
+}
+
 /// Until a cancel, or the end of the stream.
 pub fn echo(io: Io, stream: Io.net.Stream) void {
     while (true) sendByte(io, stream, receiveByte(io, stream) catch return) catch return;
 }
 
-pub fn usage() std.os.linux.rusage {
-    return std.posix.getrusage(std.os.linux.rusage.SELF);
+pub fn usage() linux.rusage {
+    return std.posix.getrusage(linux.rusage.SELF);
 }
 
 /// How often the process's threads go to sleep in a fifth of a second, during which `wait` runs.

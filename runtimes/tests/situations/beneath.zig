@@ -8,10 +8,11 @@ const Runtime = @import("Runtime.zig");
 
 const cwd: Io.Dir = .cwd();
 
-/// Makes `outside`, and `inner` with files and links in it. Returns `inner`.
-fn makeTree(io: Io, absolute: []const u8) !Io.Dir {
+/// Makes `outside`, and `inner` with files and links in it. Returns `inner`, and the absolute path of `outside`.
+fn makeTree(io: Io) !struct { Io.Dir, []const u8 } {
     if (linux.errno(linux.syscall4(.openat2, 0, 0, 0, 0)) != .INVAL) return error.SkipZigTest;
     try cwd.writeFile(io, .{ .sub_path = "outside", .data = "outside" });
+    const absolute = try cwd.realPathFileAlloc(io, "outside", Runtime.gpa);
     try cwd.createDirPath(io, "inner/deep");
     const inner = try cwd.openDir(io, "inner", .{});
     try inner.writeFile(io, .{ .sub_path = "inside", .data = "inside" });
@@ -19,12 +20,7 @@ fn makeTree(io: Io, absolute: []const u8) !Io.Dir {
         .{ "../outside", "relative-link" }, .{ absolute, "absolute-link" }, .{ "..", "parent-link" },
         .{ "../new", "dangling-link" },     .{ "../inside", "deep/link" },
     }) |link| try inner.symLink(io, link[0], link[1], .{});
-    return inner;
-}
-
-fn absolutePath(buffer: *[linux.PATH_MAX]u8) ![]const u8 {
-    const len = linux.getcwd(buffer, buffer.len) - 1;
-    return buffer[0 .. len + (try std.fmt.bufPrint(buffer[len..], "/outside", .{})).len];
+    return .{ inner, absolute };
 }
 
 const escapes = [_][]const u8{ "../outside", "deep/../../outside", "../inner/inside", "relative-link", "absolute-link", "parent-link/outside" };
@@ -34,9 +30,7 @@ pub fn anOpenStaysBeneath(kind: Runtime.Kind) !void {
     const rt: Runtime = try .init(kind);
     defer rt.deinit();
     const io = rt.io;
-    var buffer: [linux.PATH_MAX]u8 = undefined;
-    const absolute = try absolutePath(&buffer);
-    const inner = try makeTree(io, absolute);
+    const inner, const absolute = try makeTree(io);
     for (escapes ++ [_][]const u8{absolute}) |path| {
         errdefer std.debug.print("with the path {s}\n", .{path});
         (try inner.openFile(io, path, .{})).close(io);
@@ -54,9 +48,7 @@ pub fn aCreateStaysBeneath(kind: Runtime.Kind) !void {
     const rt: Runtime = try .init(kind);
     defer rt.deinit();
     const io = rt.io;
-    var buffer: [linux.PATH_MAX]u8 = undefined;
-    const absolute = try absolutePath(&buffer);
-    const inner = try makeTree(io, absolute);
+    const inner, const absolute = try makeTree(io);
     for (escapes ++ [_][]const u8{ absolute, "../new", "dangling-link", "parent-link/new" }) |path| {
         errdefer std.debug.print("with the path {s}\n", .{path});
         try testing.expectError(error.AccessDenied, inner.createFile(io, path, .{ .resolve_beneath = true }));

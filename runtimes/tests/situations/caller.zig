@@ -29,10 +29,6 @@ pub fn goesOnAfterManySocketWaits(kind: Runtime.Kind) !void {
 /// Meanwhile the only thread that is free is the caller's.
 pub fn goesOnWhileThreadsAreRefused(kind: Runtime.Kind) !void {
     const Parts = struct {
-        fn spin(stop: *Flag) void {
-            while (!stop.load(.monotonic)) {}
-        }
-
         fn allowThreads(limit: linux.rlimit) void {
             _ = linux.poll(undefined, 0, 30);
             _ = linux.setrlimit(.NPROC, &limit);
@@ -53,7 +49,7 @@ pub fn goesOnWhileThreadsAreRefused(kind: Runtime.Kind) !void {
     var spinners: Io.Group = .init;
     defer spinners.cancel(rt.io);
     defer stop.store(true, .monotonic);
-    try spinners.concurrent(rt.io, Parts.spin, .{&stop});
+    try spinners.concurrent(rt.io, spin, .{&stop});
     try Runtime.nap(rt.io, 5);
 }
 
@@ -69,16 +65,16 @@ fn goOnAfter(kind: Runtime.Kind, comptime waitOften: fn (Io) anyerror!void) !voi
     }
 }
 
+fn spin(stop: *Flag) void {
+    while (!stop.load(.monotonic)) {}
+}
+
 fn expectOwnThread() !void {
     try testing.expectEqual(linux.getpid(), linux.gettid());
 }
 
 fn waitBesideSpinners(io: Io, wake: Wake) !void {
     const Parts = struct {
-        fn spin(stop: *Flag) void {
-            while (!stop.load(.monotonic)) {}
-        }
-
         fn wakeSoon(own: Io, event: *Io.Event, socket: linux.fd_t) void {
             _ = linux.poll(undefined, 0, 10);
             event.set(own);
@@ -93,7 +89,7 @@ fn waitBesideSpinners(io: Io, wake: Wake) !void {
     var spinners: Io.Group = .init;
     defer spinners.cancel(io);
     defer stop.store(true, .monotonic);
-    for (0..2) |_| try spinners.concurrent(io, Parts.spin, .{&stop});
+    for (0..2) |_| try spinners.concurrent(io, spin, .{&stop});
     switch (wake) {
         .foreign_thread => try event.wait(io),
         .timer => try Runtime.nap(io, 10),

@@ -211,7 +211,7 @@ pub fn othersGoOnBesideASendFromAHungMap(kind: Runtime.Kind) !void {
     defer std.posix.munmap(map);
 
     const ends = try Runtime.socketPair();
-    while (linux.errno(linux.sendto(ends[0].socket.handle, &block, block.len, linux.MSG.DONTWAIT, null, 0)) == .SUCCESS) {}
+    _ = Runtime.fill(ends[0].socket.handle);
     var sender = try rt.io.concurrent(Sender.run, .{ rt.io, ends[0], map });
     try Runtime.settle(rt.io);
     var bystanders: Bystanders = undefined;

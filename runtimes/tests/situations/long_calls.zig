@@ -26,6 +26,23 @@ pub fn othersGoOnBesideTheCloseOfAWrittenFile(kind: Runtime.Kind) !void {
     try testing.expectEqual(1, held_count);
 }
 
+/// Like overlayfs, this file system refuses `RWF_NOWAIT`, so a try cannot tell that the read is cold.
+pub fn othersGoOnBesideAColdRead(kind: Runtime.Kind) !void {
+    const disk: SlowDisk = try .mount();
+    defer disk.unmount();
+    const rt: Runtime = try .init(kind);
+    defer rt.deinit();
+    var path_buffer: SlowDisk.PathBuffer = undefined;
+    const path = SlowDisk.path(&path_buffer, .read, .held, 0);
+    try Io.Dir.cwd().writeFile(rt.io, .{ .sub_path = path, .data = "cold" });
+    var buffer: [8]u8 = undefined;
+    var reader = try rt.io.concurrent(Io.Dir.readFile, .{ .cwd(), rt.io, path, &buffer });
+    try Runtime.awaitHeld(rt.io, disk, 1);
+    try Bystanders.exercise(rt.io);
+    disk.release();
+    try testing.expectEqualStrings("cold", try reader.await(rt.io));
+}
+
 /// No timer and no descriptor shows that the other task is about to be needed.
 pub fn aForeignThreadWakesATaskBesideASync(kind: Runtime.Kind) !void {
     const Parts = struct {
@@ -77,7 +94,7 @@ pub fn othersGoOnBesideALingeringClose(kind: Runtime.Kind) !void {
     const near = try server.socket.address.connect(io, .{ .mode = .stream });
     const far = try server.accept(io);
     defer far.close(io);
-    const sent_len = fill(near.socket.handle);
+    const sent_len = Runtime.fill(near.socket.handle);
     const linger_on_and_seconds = [2]c_int{ 1, 600 };
     try testing.expectEqual(0, linux.setsockopt(near.socket.handle, linux.SOL.SOCKET, linux.SO.LINGER, @ptrCast(&linger_on_and_seconds), 8));
 
@@ -89,15 +106,4 @@ pub fn othersGoOnBesideALingeringClose(kind: Runtime.Kind) !void {
     var buffer: [16 * 1024]u8 = undefined;
     var reader = far.reader(io, &buffer);
     try testing.expectEqual(sent_len, try reader.interface.discardRemaining());
-}
-
-/// Sends until the socket takes no more, and returns the length.
-fn fill(socket: linux.fd_t) usize {
-    const chunk: [16 * 1024]u8 = @splat('x');
-    var total: usize = 0;
-    while (true) {
-        const len = linux.sendto(socket, &chunk, chunk.len, linux.MSG.DONTWAIT, null, 0);
-        if (linux.errno(len) != .SUCCESS) return total;
-        total += len;
-    }
 }

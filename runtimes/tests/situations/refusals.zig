@@ -9,21 +9,9 @@ const Runtime = @import("Runtime.zig");
 
 const cwd: Io.Dir = .cwd();
 
-/// For the runtimes that start from now on. The latest filter for a call decides its error.
-fn refuse(call: linux.SYS, code: linux.E) !void {
-    _ = try filters.install(&filters.onCall(call, filters.failWith(code)), 0);
-}
-
 fn refuseNamelessFiles() !void {
     const flags: u32 = @bitCast(linux.O{ .ACCMODE = .RDWR, .TMPFILE = true, .DIRECTORY = true, .CLOEXEC = true });
-    _ = try filters.install(&.{
-        .{ .code = filters.load_word, .operand = @offsetOf(linux.SECCOMP.data, "nr") },
-        .{ .code = filters.jump_if_equal, .if_false = 3, .operand = @intCast(@intFromEnum(linux.SYS.openat)) },
-        .{ .code = filters.load_word, .operand = @offsetOf(linux.SECCOMP.data, "arg2") },
-        .{ .code = filters.jump_if_equal, .if_false = 1, .operand = flags },
-        .{ .code = filters.give, .operand = filters.failWith(.OPNOTSUPP) },
-        .{ .code = filters.give, .operand = linux.SECCOMP.RET.ALLOW },
-    }, 0);
+    try filters.refuseIf(.openat, "arg2", .equals, flags, .OPNOTSUPP);
 }
 
 fn write(io: Io, path: []const u8, data: []const u8) !void {
@@ -39,7 +27,7 @@ fn expectFile(io: Io, path: []const u8, expected: ?[]const u8) !void {
 
 pub fn aFileMovesWithoutNoReplace(kind: Runtime.Kind) !void {
     for ([_]linux.E{ .INVAL, .NOSYS, .OPNOTSUPP }) |code| {
-        refuse(.renameat2, code) catch return;
+        try filters.refuse(.renameat2, code);
         const rt: Runtime = try .init(kind);
         defer rt.deinit();
         try write(rt.io, "old", "moved");
@@ -54,7 +42,7 @@ pub fn aFileMovesWithoutNoReplace(kind: Runtime.Kind) !void {
 }
 
 pub fn aDirectoryMovesWithoutNoReplace(kind: Runtime.Kind) !void {
-    refuse(.renameat2, .INVAL) catch return;
+    try filters.refuse(.renameat2, .INVAL);
     const rt: Runtime = try .init(kind);
     defer rt.deinit();
     for ([_][]const u8{ "old", "empty" }) |path| try cwd.createDir(rt.io, path, .default_dir);
@@ -79,8 +67,8 @@ pub fn aDirectoryDoesNotMoveIntoItself(kind: Runtime.Kind) !void {
 }
 
 pub fn aFileStaysWithoutNoReplaceOrLinks(kind: Runtime.Kind) !void {
-    refuse(.renameat2, .INVAL) catch return;
-    try refuse(.linkat, .PERM);
+    try filters.refuse(.renameat2, .INVAL);
+    try filters.refuse(.linkat, .PERM);
     const rt: Runtime = try .init(kind);
     defer rt.deinit();
     try write(rt.io, "old", "kept");
@@ -90,7 +78,7 @@ pub fn aFileStaysWithoutNoReplaceOrLinks(kind: Runtime.Kind) !void {
 }
 
 pub fn anAtomicFileIsLinkedAsOnNfs(kind: Runtime.Kind) !void {
-    refuse(.renameat2, .INVAL) catch return;
+    try filters.refuse(.renameat2, .INVAL);
     try refuseNamelessFiles();
     const rt: Runtime = try .init(kind);
     defer rt.deinit();
@@ -106,7 +94,7 @@ pub fn anAtomicFileIsLinkedAsOnNfs(kind: Runtime.Kind) !void {
 }
 
 pub fn aRefusedSyncFailsOnlyForData(kind: Runtime.Kind) !void {
-    refuse(.fsync, .INVAL) catch return;
+    try filters.refuse(.fsync, .INVAL);
     const rt: Runtime = try .init(kind);
     defer rt.deinit();
     try (try Runtime.pipe())[1].sync(rt.io);
@@ -115,7 +103,7 @@ pub fn aRefusedSyncFailsOnlyForData(kind: Runtime.Kind) !void {
 }
 
 pub fn anUnknownOwnerIsDenied(kind: Runtime.Kind) !void {
-    refuse(.fchown, .INVAL) catch return;
+    try filters.refuse(.fchown, .INVAL);
     const rt: Runtime = try .init(kind);
     defer rt.deinit();
     try testing.expectError(error.PermissionDenied, (try cwd.createFile(rt.io, "file", .{})).setOwner(rt.io, 1234, null));
@@ -124,7 +112,7 @@ pub fn anUnknownOwnerIsDenied(kind: Runtime.Kind) !void {
 
 pub fn permissionsAreSetWithoutFchmodat2(kind: Runtime.Kind) !void {
     for ([_]linux.E{ .PERM, .NOSYS }) |code| {
-        refuse(.fchmodat2, code) catch return;
+        try filters.refuse(.fchmodat2, code);
         const rt: Runtime = try .init(kind);
         defer rt.deinit();
         const path = @tagName(code);

@@ -8,15 +8,7 @@ const filters = @import("filters.zig");
 const Runtime = @import("Runtime.zig");
 
 pub fn socketsWorkWhereRecvfromRefusesCmsgCloexec(kind: Runtime.Kind) !void {
-    const jump_if_any_bit = 0x45;
-    _ = filters.install(&.{
-        .{ .code = filters.load_word, .operand = @offsetOf(linux.SECCOMP.data, "nr") },
-        .{ .code = filters.jump_if_equal, .if_false = 3, .operand = @intFromEnum(linux.SYS.recvfrom) },
-        .{ .code = filters.load_word, .operand = @offsetOf(linux.SECCOMP.data, "arg3") },
-        .{ .code = jump_if_any_bit, .if_false = 1, .operand = linux.MSG.CMSG_CLOEXEC },
-        .{ .code = filters.give, .operand = filters.failWith(.INVAL) },
-        .{ .code = filters.give, .operand = linux.SECCOMP.RET.ALLOW },
-    }, 0) catch return error.SkipZigTest;
+    try filters.refuseIf(.recvfrom, "arg3", .has_bit_of, linux.MSG.CMSG_CLOEXEC, .INVAL);
     var buffer: [8]u8 = undefined;
     try testing.expectEqual(.INVAL, linux.errno(linux.recvfrom(-1, &buffer, buffer.len, linux.MSG.CMSG_CLOEXEC, null, null)));
 
