@@ -1,5 +1,24 @@
-"""Lets `python -m iobench` stand for the `iobench` command."""
+"""Starts the `iobench` command, also as `python -m iobench`."""
 
-from iobench.cli import main
+import os
+import signal
 
-main(prog_name="iobench")
+
+def main() -> None:
+    # Until a command runs, there is nothing to clear up, and an import is no place for exceptions.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _exit_interrupted)
+    from iobench import cli
+
+    cli.main(prog_name="iobench")
+
+
+def _exit_interrupted(*_: object) -> None:
+    try:
+        os.write(2, b"Error: Interrupted.\n")
+    finally:
+        os._exit(128 + signal.SIGINT)
+
+
+if __name__ == "__main__":
+    main()

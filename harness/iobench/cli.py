@@ -2,12 +2,16 @@
 
 import importlib
 import pkgutil
+import signal
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
 from iobench import commands
+from iobench.build.cache_use import using_cache
 from iobench.inputs.nearest import nearest
 from iobench.streams import guarded_streams
 from iobench_analysis.errors import InputError
@@ -20,6 +24,29 @@ class _BadInput(click.ClickException):
 class _Interrupted(click.ClickException):
     # Click's own status for Ctrl-C is 1, which here means a regression.
     exit_code = 130
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Ctrl-C ends this with KeyboardInterrupt, even if an import turns that into another error."""
+    is_interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal is_interrupted
+        is_interrupted = True
+        raise KeyboardInterrupt
+
+    before = signal.getsignal(signal.SIGINT)
+    if before != signal.SIG_IGN:
+        signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    except Exception as error:
+        if is_interrupted:
+            raise KeyboardInterrupt from error
+        raise
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def _command_modules() -> dict[str, str]:
@@ -50,7 +77,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with _interruptible(), using_cache():
+                return super().invoke(ctx)
         except InputError as error:
             raise _BadInput(str(error)) from error
         except KeyboardInterrupt as error:

@@ -7,9 +7,9 @@ from pathlib import Path
 from iobench_analysis.formats import csv
 from iobench_analysis.report import html, markdown, pages
 from iobench_analysis.report.content import Content
-from iobench_analysis.report.folder import check_folder, write_folder
 from iobench_analysis.report.gallery import Gallery
 from iobench_analysis.report.readme import Readme
+from iobench_analysis.results.folder import OutputFolder
 from iobench_analysis.results.publishing import withheld
 from iobench_analysis.results.reader import Results
 from iobench_analysis.results.writer import to_lines
@@ -21,7 +21,8 @@ def write_report(
     results: Results, folder: Path, *, markdown_only: bool = False, notebooks: Path | None = None
 ) -> list[str]:
     """Returns a complaint for each notebook that failed. The report is written regardless."""
-    check_folder(folder)
+    output = OutputFolder(folder, "report")
+    output.check()
     raw = to_lines(results.runs)
     executed: dict[str, bytes] = {}
     complaints: list[str] = []
@@ -33,20 +34,21 @@ def write_report(
     if not markdown_only:
         files |= {"data/results.jsonl": raw, "data/results.csv": csv.export(results).encode()}
     files |= _pages(Content(results), with_site=not markdown_only, notebooks=list(executed))
-    write_folder(folder, files)
+    output.write(files, remove_earlier=True)
     return complaints
 
 
 def publish(results: Results, folder: Path, readme: Path | None = None) -> None:
     """Writes what a repository keeps of a run: its results, and their report as Markdown."""
-    check_folder(folder)
+    output = OutputFolder(folder, "report")
+    output.check()
     summary = Readme(readme) if readme else None
     results = Results([withheld(each) for each in results.runs], results.warnings)
     content = Content(results)
     files = _pages(content, with_site=False)
     # Without a time in its header, publishing the same results again changes no byte.
     files[PUBLISHED_RESULTS] = gzip.compress(to_lines(results.runs), mtime=0)
-    write_folder(folder, files)
+    output.write(files, remove_earlier=True)
     if summary:
         summary.update(content, folder)
 

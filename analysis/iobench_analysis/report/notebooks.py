@@ -1,7 +1,6 @@
 """Runs notebooks, kept as jupytext text, without a browser or a server."""
 
 import os
-import tempfile
 from pathlib import Path
 
 import jupytext
@@ -13,6 +12,7 @@ from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernel
 
 from iobench_analysis.errors import InputError
 from iobench_analysis.formats.frames import RESULTS_VARIABLE
+from iobench_analysis.results.scratch import scratch_folder
 from iobench_analysis.results.text import one_line
 
 BUILT_IN = Path("built-in")
@@ -29,8 +29,8 @@ def run_notebooks(folder: Path, results: bytes) -> tuple[dict[str, bytes], list[
             f"{folder} holds no notebook. Give --notebooks a folder of jupytext files."
         )
     executed, complaints = {}, []
-    with tempfile.TemporaryDirectory(prefix="iobench-") as scratch:
-        copy = Path(scratch, "results.jsonl")
+    with scratch_folder() as scratch:
+        copy = scratch / "results.jsonl"
         copy.write_bytes(results)
         for path in notebooks:
             try:

@@ -149,7 +149,7 @@ def _build(
 
     catalog, settings = session.catalog, session.settings
     with _building(console, ", ".join([*(each.name for each in sources), *others])):
-        builds = build_all(sources, "worker", settings.mode, catalog.files, report)
+        builds = build_all(sources, "worker", settings.mode, [catalog.files] * len(sources), report)
         yardsticks = [yardstick(name, settings) for name in others]
     pairs = zip(sources, builds, strict=True)
     return [zig_runtime(catalog.supervisor, *pair, settings) for pair in pairs] + yardsticks

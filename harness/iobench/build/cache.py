@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from iobench.build.cache_use import hold
 from iobench.host.disk import nearest_existing
 from iobench.host.locations import cache_dir
 from iobench_analysis.errors import InputError
@@ -18,20 +19,27 @@ _ADVICE = "Set IOBENCH_CACHE_DIR to a writable folder with a few GiB free."
 _TRIAL_BYTES = 2**22
 
 
-def cached_folder(relative: str, fill: Callable[[Path], None]) -> Path:
-    """The cache's folder of that name. If it is new or damaged, `fill` first writes it."""
-    folder = cache_dir() / relative
-    # Siblings, so that relative paths written into `partial` still hold after the rename.
-    partial, sizes, lock = (Path(f"{folder}.{each}") for each in ("partial", "sizes", "lock"))
+def cache_entry(relative: str) -> Path:
+    """The place of a folder that no other run will remove. The caller makes and fills it."""
+    entry = cache_dir() / relative
     with _writing():
-        if os.statvfs(nearest_existing(folder)).f_flag & os.ST_NOEXEC:
+        if os.statvfs(nearest_existing(entry)).f_flag & os.ST_NOEXEC:
             raise InputError(
                 f"The cache {cache_dir()} is on a file system that is mounted noexec, so nothing "
                 "that is built there can run. Set IOBENCH_CACHE_DIR to a folder on another one."
             )
+        hold(entry)
+    return entry
+
+
+def cached_folder(relative: str, fill: Callable[[Path], None]) -> Path:
+    """The cache's folder of that name. If it is new or damaged, `fill` first writes it."""
+    folder = cache_entry(relative)
+    # Siblings, so that relative paths written into `partial` still hold after the rename.
+    partial, sizes, lock = (Path(f"{folder}.{each}") for each in ("partial", "sizes", "lock"))
+    with _writing():
         if _is_whole(folder, sizes):
             return folder
-        folder.parent.mkdir(parents=True, exist_ok=True)
         with lock.open("w") as held:
             fcntl.flock(held, fcntl.LOCK_EX)
             if _is_whole(folder, sizes):

@@ -15,11 +15,11 @@ from pathlib import Path
 from typing import Literal
 
 from iobench.build.diagnostics import compiler_message, first_error, publishable
-from iobench.build.project import project_dir
+from iobench.build.project import build_cache, project_dir
 from iobench.build.runtime import RuntimeSource
 from iobench.build.toolchain import SUPPORTED_VERSIONS, Toolchain
 from iobench.build.trouble import check_failed_build, check_limits, check_program
-from iobench.host.locations import cache_dir, zig_package_dir
+from iobench.host.locations import zig_package_dir
 from iobench_analysis.errors import InputError
 
 Program = Literal["worker", "conformance", "fuzz"]
@@ -61,14 +61,14 @@ def build(
     runtime: RuntimeSource, program: Program, mode: Mode, scenarios: Sequence[Path] = ()
 ) -> Built | BuildFailure:
     """Builds one program, with the user's own `scenarios` in it if it is a worker."""
-    return build_all([runtime], program, mode, scenarios)[0]
+    return build_all([runtime], program, mode, [scenarios])[0]
 
 
 def build_all(
     runtimes: Sequence[RuntimeSource],
     program: Program,
     mode: Mode,
-    scenarios: Sequence[Path] = (),
+    scenarios: Sequence[Sequence[Path]] = (),
     on_done: Callable[[RuntimeSource, Built | BuildFailure], None] | None = None,
     layouts: Sequence[int] = (),
     only: Collection[str] = (),
@@ -76,16 +76,16 @@ def build_all(
 ) -> list[Built | BuildFailure]:
     """Builds several at once. `on_done` is called on this thread, as each one ends.
 
-    A worker may lack the scenarios that are not named in `only`. A `profiled` one has symbols, and
-    counts what it does.
+    `scenarios` has the user's own files for each runtime. A worker may lack the scenarios that are
+    not named in `only`. A `profiled` one has symbols, and counts what it does.
     """
     flags = _flags(mode, only, profiled)
     for runtime in runtimes:
         runtime.toolchain.executable()
     with ThreadPoolExecutor(parallel_builds()) as pool, Compilers() as compilers:
         jobs = {
-            pool.submit(_build, compilers, each, program, mode, scenarios, layouts, flags): each
-            for each in runtimes
+            pool.submit(_build, compilers, each, program, mode, files, layouts, flags): each
+            for each, files in zip(runtimes, scenarios or [()] * len(runtimes), strict=True)
         }
         for job in as_completed(jobs):
             result = job.result()
@@ -142,7 +142,7 @@ def _build(
     command = [
         str(toolchain.executable()),
         "build",
-        *("--cache-dir", str(cache_dir() / "builds" / toolchain.version)),
+        *("--cache-dir", str(build_cache(project, toolchain))),
         *("--summary", "none"),
         *flags,
         f"-Dprogram={program}",

@@ -9,8 +9,9 @@ import os
 import zlib
 from pathlib import Path
 
-from iobench.build.cache import cached_folder
+from iobench.build.cache import cache_entry, cached_folder
 from iobench.build.runtime import OptionValue, Package, RuntimeSource
+from iobench.build.toolchain import Toolchain
 from iobench.build.zon import EnumLiteral, to_zon
 from iobench.host.locations import cache_dir, zig_package_dir
 
@@ -41,6 +42,11 @@ def project_dir(runtime: RuntimeSource, library: Package | None = None) -> Path:
 
     digest = hashlib.sha256(repr(files).encode()).hexdigest()[:16]
     return cached_folder(f"projects/{digest}", write)
+
+
+def build_cache(project: Path, toolchain: Toolchain) -> Path:
+    """Zig's cache can be removed only as a whole, so each project has its own."""
+    return cache_entry(f"builds/{toolchain.version}-{project.name}")
 
 
 def _project_manifest(dependencies: dict[str, Path]) -> dict[str, object]:

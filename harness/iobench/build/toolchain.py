@@ -10,7 +10,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from iobench.build.cache import cached_folder
+from iobench.build.cache import cache_entry, cached_folder
 from iobench.host.locations import cache_dir
 from iobench_analysis.errors import InputError
 
@@ -20,6 +20,7 @@ SUPPORTED_VERSIONS = (DEFAULT_VERSION, "0.17.1")
 
 _VERSION = re.compile(r"v?(\d+\.\d+(?:\.\d+)?(?:[-+][\w.+-]+)?)", re.ASCII | re.IGNORECASE)
 _OLDEST = (0, 16)
+_IN_WHEEL = "ziglang/zig"
 _SUPPORTED = "iobench needs Zig 0.16 or later"
 
 
@@ -37,14 +38,16 @@ class Toolchain:
         """The compiler, if it is on this machine already."""
         if self.given:
             return self.given
-        cached = cache_dir() / "zig" / self.version / "ziglang" / "zig"
+        cached = cache_dir() / "zig" / self.version / _IN_WHEEL
         return _dependency(self.version) or (cached if cached.is_file() else None)
 
     def executable(self) -> Path:
         """The compiler, installed into the cache on first use."""
-        if found := self.installed():
+        if found := self.given or _dependency(self.version):
             return found
-        return cached_folder(f"zig/{self.version}", self._install) / "ziglang" / "zig"
+        if not (cached := cache_entry(name := f"zig/{self.version}") / _IN_WHEEL).is_file():
+            cached_folder(name, self._install)
+        return cached
 
     def environment(self) -> dict[str, str]:
         """The environment in which to run it."""
@@ -163,4 +166,4 @@ def _dependency(version: str) -> Path | None:
         wheel = importlib.metadata.distribution("ziglang")
     except importlib.metadata.PackageNotFoundError:
         return None
-    return Path(str(wheel.locate_file("ziglang/zig"))) if wheel.version == version else None
+    return Path(str(wheel.locate_file(_IN_WHEEL))) if wheel.version == version else None

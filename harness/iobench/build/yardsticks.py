@@ -9,9 +9,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from iobench.build.cache import cache_entry
 from iobench.build.compiled import CompileError, cached_program, run_compiler
 from iobench.build.programs import Mode
-from iobench.host.locations import cache_dir, zig_package_dir
+from iobench.host.locations import zig_package_dir
 from iobench.host.privacy import redact
 from iobench.process.failure import Failure
 from iobench_analysis.results.records import RuntimeInfo
@@ -59,7 +60,7 @@ def _build_tokio(mode: Mode, toolchain: str) -> tuple[Path, RuntimeInfo]:
 
     def build(program: Path) -> None:
         # In a copy, because cargo writes its lock file beside the manifest.
-        copy, target = program.with_name("package"), cache_dir() / "builds/cargo"
+        copy, target = program.with_name("package"), cache_entry("builds/cargo")
         shutil.copytree(folder / "src", copy / "src", copy_function=shutil.copyfile)
         shutil.copyfile(folder / "Cargo.toml", copy / "Cargo.toml")
         try:

@@ -107,7 +107,6 @@ def command(
     selected = select_runtimes(runtimes or DEFAULT_RUNTIMES, settings.zig)
     outputs = Outputs(out or new_results_path("conform-"), append, junit, repro)
     runs = run_and_record(selected, settings, outputs)
-    terminal.print_results(runs)
     if settings.write_expect and runs[0].start:
         terminal.notice(f"{settings.write_expect} now expects these outcomes. Check its reasons.")
     elif any(run.unexpected for run in runs):

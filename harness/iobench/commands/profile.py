@@ -55,12 +55,11 @@ def command(out: Path | None, markdown: Path | None, memory: bool, **options: An
     # Here, so that `iobench --help` does not wait for SciPy.
     from iobench.commands._output import show
     from iobench.profile.run import ProfileOptions, run_profile
-    from iobench_analysis.results.output import check_writable, check_writable_folder
+    from iobench_analysis.results.output import check_writable
 
     if not options["runtimes"]:
         raise click.UsageError("Give --runtime once, or twice to compare two runtimes.")
     out = out or new_results_path("profile-").with_suffix("")
-    check_writable_folder(out, "--out")
     check_writable(markdown, "--markdown")
     chosen = ProfileOptions(subject="memory" if memory else "time", **options)
     show(run_profile(chosen, out, lambda line: click.echo(line, err=True)), markdown)

@@ -3,16 +3,27 @@
 What is red there is what gives exit status 1. An expected failure is `skipped`, as pytest has it.
 """
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from iobench.conform.suite import SuiteRun
-from iobench_analysis.results.output import write_whole
+from iobench_analysis.results.output import check_writable, write_whole
 from iobench_analysis.results.records import Case, Run
 from iobench_analysis.results.text import gist, printable
 
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+_OUR_START = re.compile(rb'<\?xml [^>]*>\s*<testsuites name="iobench ')
+
+
+def check_junit(path: Path) -> None:
+    """Only a file that iobench wrote may be replaced."""
+    check_writable(path, "--junit")
+    if path.is_file():
+        with path.open("rb") as file:
+            if not _OUR_START.match(file.read(200)):
+                check_writable(path, "--junit", if_exists="refuse")
 
 
 def write_junit(path: Path, runs: Sequence[SuiteRun], record: Run, subcommand: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from iobench.build.runtime import RuntimeSource
 from iobench.conform import repro, terminal
-from iobench.conform.junit import write_junit
+from iobench.conform.junit import check_junit, write_junit
 from iobench.conform.settings import Settings
 from iobench.conform.suite import SuiteRun, prepare_runs
 from iobench.host import machine
@@ -35,7 +35,16 @@ def run_and_record(
     check_files(runtimes, settings, outputs)
     with terminal.building([runtime.name for runtime in runtimes]):
         runs = prepare_runs(runtimes, settings)
-    record_runs(runs, settings, outputs)
+    try:
+        record_runs(runs, settings, outputs)
+    except KeyboardInterrupt:
+        terminal.print_results(runs)
+        raise
+    terminal.print_results(runs)
+    # Last, because a file of the user's may turn out to be in the way.
+    if outputs.repro:
+        count = counted(repro.write_programs(outputs.repro, runs, settings), "program")
+        terminal.notice(f"Wrote {count} to {outputs.repro}, one for each fault.")
     return runs
 
 
@@ -59,9 +68,6 @@ def record_runs(
             terminal.notice(f"Wrote {count} to {outputs.results}.")
     if outputs.junit:
         write_junit(outputs.junit, runs, writer.run, settings.subcommand)
-    if outputs.repro:
-        count = counted(repro.write_programs(outputs.repro, runs, settings), "program")
-        terminal.notice(f"Wrote {count} to {outputs.repro}, one for each fault.")
 
 
 def check_files(runtimes: Sequence[RuntimeSource], settings: Settings, outputs: Outputs) -> None:
@@ -75,9 +81,10 @@ def check_files(runtimes: Sequence[RuntimeSource], settings: Settings, outputs: 
         if path and (holder := taken.setdefault(os.path.realpath(path), flag)) != flag:
             raise InputError(f"{flag} and {holder} are both {path}. Give {flag} another file.")
     check_writable(settings.write_expect, "--write-expect")
-    check_writable(outputs.junit, "--junit")
+    if outputs.junit:
+        check_junit(outputs.junit)
     if outputs.repro:
-        repro.check_folder(outputs.repro)
+        repro.check_folder(outputs.repro, runtimes)
 
 
 def _notes(runs: Sequence[SuiteRun]) -> Iterator[str]:

@@ -14,11 +14,11 @@ from iobench.conform.runner import Fault
 from iobench.conform.settings import Settings
 from iobench.conform.suite import SuiteRun
 from iobench.host.locations import zig_package_dir
-from iobench_analysis.errors import InputError
-from iobench_analysis.results.output import check_writable_folder, write_whole
+from iobench_analysis.results.folder import OutputFolder
 from iobench_analysis.results.text import one_line, slug
 
 _MARK = "//! Written by `iobench conform --repro`."
+_PROJECT_FILES = ("build.zig", "build.zig.zon")
 _FEATURES = {"files", "real_handles", "real_time"}
 """Those that change how a case's scene is set."""
 _OWN_MODULES = ("evented", "coro", "direct")
@@ -30,24 +30,31 @@ _ROW = re.compile(
 _WAITING = re.compile(r'waiting\.cases\("([^"]*)".*?\.\{[^}]*\}\)')
 
 
-def check_folder(folder: Path) -> None:
-    """An earlier run's files may be replaced, but never a project's own."""
-    check_writable_folder(folder, "--repro")
-    for path in (*folder.glob("build.zig*"), *folder.glob("*/build.zig*")):
-        if _MARK.removeprefix("//!").encode() not in path.read_bytes():
-            raise InputError(f"{path} belongs to a Zig project. Give --repro a folder of its own.")
+def check_folder(folder: Path, runtimes: Sequence[RuntimeSource]) -> None:
+    places = [_place_of(each, len(runtimes)) for each in runtimes]
+    _output(folder).check(str(place / name) for place in places for name in _PROJECT_FILES)
 
 
 def write_programs(folder: Path, runs: Sequence[SuiteRun], settings: Settings) -> int:
-    """Returns how many it wrote. With several runtimes, each has a folder in `folder`."""
-    for run in runs:
-        own = folder / slug(run.runtime.name) if len(runs) > 1 else folder
+    """Returns how many it wrote."""
+    for run in (each for each in runs if each.faults):
+        place = _place_of(run.runtime, len(runs))
         files = {f"{_name(each)}.zig": _program(run, each, settings) for each in run.faults}
-        if files:
-            files |= _project(own, run.runtime, [*map(_name, run.faults)], "".join(files.values()))
-        for name, text in files.items():
-            write_whole(own / name, text.encode(errors="surrogateescape"), replace=True)
+        names = [*map(_name, run.faults)]
+        files |= _project(folder / place, run.runtime, names, "".join(files.values()))
+        _output(folder).write(
+            {str(place / n): text.encode(errors="surrogateescape") for n, text in files.items()}
+        )
     return sum(len(run.faults) for run in runs)
+
+
+def _output(folder: Path) -> OutputFolder:
+    return OutputFolder(folder, "reproduction", "--repro")
+
+
+def _place_of(runtime: RuntimeSource, runtimes: int) -> Path:
+    """With several runtimes, each has a folder of its own."""
+    return Path(slug(runtime.name) if runtimes > 1 else "")
 
 
 def _name(fault: Fault) -> str:

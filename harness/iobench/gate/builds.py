@@ -1,14 +1,14 @@
 """Builds each side's workers, in many layouts."""
 
 import random
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from iobench.bench.runtimes import zig_runtime
 from iobench.bench.session import Session
-from iobench.build.programs import BuildFailure, build_all
+from iobench.build.programs import BuildFailure, Built, build, build_all
 from iobench.build.runtime import RuntimeSource
 from iobench.gate.sides import SideSources
 from iobench.measure.setup import Runtime
@@ -26,6 +26,10 @@ class SideBuild:
     error: str | None = None
     has_one_thread: bool = False
     """However many it is asked for."""
+    scenario_files: Sequence[Path] = ()
+    """The user's own, with this side's imports."""
+    lacks: Mapping[str, str] = field(default_factory=dict)
+    """The user's scenarios that do not compile on this side, each with its first error."""
 
 
 class RuntimePair(NamedTuple):
@@ -53,26 +57,48 @@ def build_pairs(
 ) -> list[RuntimePair]:
     """A head that does not build is a result. A base that does not is an error."""
     catalog, mode = session.catalog, session.settings.mode
-    entries = [(each, source) for each in (base, head) for source in each.sources]
     # Zig links a debug build itself, and that linker takes no script.
     seeds = range(layouts) if layouts > 1 and mode != "debug" else ()
-    sources = [source for _, source in entries]
-    results = build_all(sources, "worker", mode, catalog.files, layouts=seeds, only=only)
+    own = {s.name: s.source for s in catalog.scenarios if s.source and not s.is_built_in}
+    sides = [(each, source) for each in (base, head) for source in each.sources]
+    files = [{name: side.scenario(file) for name, file in own.items()} for side, _ in sides]
+    lacks: list[dict[str, str]] = [{} for _ in sides]
+
+    def build_sides() -> list[Built | BuildFailure]:
+        sources, scenarios = [source for _, source in sides], [[*f.values()] for f in files]
+        return build_all(sources, "worker", mode, scenarios, layouts=seeds, only=only)
+
+    results = build_sides()
+    for index, source in enumerate(base.sources):
+        if isinstance(results[index], BuildFailure):
+            lacks[index] = _unbuildable(source, files[index])
+            files[index] = {n: f for n, f in files[index].items() if n not in lacks[index]}
     builds = []
-    for (owner, source), result in zip(entries, results, strict=True):
-        result = replace(result, commit=owner.side.commit or result.commit)
-        runtime = zig_runtime(catalog.supervisor, source, result, session.settings)
-        if not isinstance(result, BuildFailure):
-            on_two = zig_runtime(
-                catalog.supervisor, source, result, replace(session.settings, threads=2)
-            )
-            executables = result.layouts or [result.executable]
-            builds.append(SideBuild(source, runtime, executables, None, on_two.info.threads == 1))
-        elif owner is base:
+    for (owner, source), result, scenarios, lacking in zip(
+        sides, build_sides() if any(lacks) else results, files, lacks, strict=True
+    ):
+        if isinstance(result, BuildFailure) and owner is base:
             raise InputError(
                 f"The base, {base.side}, does not build, so there is nothing to compare with. "
                 f"Choose another --base. For {source.name}, Zig says:\n{printable(result.message)}"
             )
-        else:
-            builds.append(SideBuild(source, runtime, [], result.message))
+        result = replace(result, commit=owner.side.commit or result.commit)
+        built = _side_build(session, source, result)
+        builds.append(replace(built, scenario_files=[*scenarios.values()], lacks=lacking))
     return list(map(RuntimePair, builds, builds[len(base.sources) :]))
+
+
+def _unbuildable(source: RuntimeSource, scenarios: Mapping[str, Path]) -> dict[str, str]:
+    """The first error of each scenario that needs a file or a function that the side lacks."""
+    results = {name: build(source, "worker", "debug", [file]) for name, file in scenarios.items()}
+    return {name: each.summary for name, each in results.items() if isinstance(each, BuildFailure)}
+
+
+def _side_build(session: Session, source: RuntimeSource, result: Built | BuildFailure) -> SideBuild:
+    supervisor, settings = session.catalog.supervisor, session.settings
+    runtime = zig_runtime(supervisor, source, result, settings)
+    if isinstance(result, BuildFailure):
+        return SideBuild(source, runtime, [], result.message)
+    on_two = zig_runtime(supervisor, source, result, replace(settings, threads=2))
+    executables = result.layouts or [result.executable]
+    return SideBuild(source, runtime, executables, None, on_two.info.threads == 1)

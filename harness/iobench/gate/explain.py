@@ -67,7 +67,9 @@ def _with_builds(
         own = [each for each in regressions if each.pair.name == name]
         say(f"Building {name} with symbols, to explain the regression")
         sources = [side.source for side in own[0].pair]
-        builds = build_profiled(session, sources, [each.workload.scenario.name for each in own])
+        files = [side.scenario_files for side in own[0].pair]
+        names = [each.workload.scenario.name for each in own]
+        builds = build_profiled(session, sources, files, names)
         yield from ((each, builds) for each in own)
 
 

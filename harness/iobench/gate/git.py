@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import subprocess
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from iobench.build.zon import to_zon
 from iobench.host.locations import cache_dir
 from iobench.inputs.nearest import nearest
 from iobench_analysis.errors import InputError
+from iobench_analysis.results.scratch import scratch_folder
 from iobench_analysis.results.text import one_line
 
 # The export must be whole, must leave no file beside the real index, and must run no hook.
@@ -43,11 +43,13 @@ class Repository:
         return Repository(Path(Repository(folder)._git("rev-parse", "--show-toplevel")).resolve())
 
     def commit(self, ref: str) -> str | None:
-        try:
-            name = self._git("rev-parse", "--verify", "--end-of-options", ref)
-            return self._git("rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
-        except InputError:
+        """None if `ref` names none. Any other failure of git raises InputError."""
+        if ref.startswith("-"):  # Before git 2.30, nothing tells `rev-parse` that it is no option.
             return None
+        verify = ("rev-parse", "--verify", "--quiet")
+        if not (name := self._git(*verify, ref, may_miss=True)):
+            return None
+        return self._git(*verify, f"{name}^{{commit}}", may_miss=True) or None
 
     def why_unknown(self, ref: str) -> str:
         """What to do about a ref that names no commit."""
@@ -97,21 +99,27 @@ class Repository:
     def export(self, commit: str) -> Path:
         """The commit's files, in iobench's cache. Unlike `git archive`, it leaves none out."""
         tree = self._git("rev-parse", f"{commit}^{{tree}}")
-        place = hashlib.sha256(os.fsencode(self.root)).hexdigest()[:8]
+        parts = [*self._parts(commit)]
+        # The same tree is another export once a submodule has been initialised.
+        places = hashlib.sha256(repr([each.root for each, _ in parts]).encode()).hexdigest()[:8]
 
         def fill(folder: Path) -> None:
-            self._check_out(commit, folder)
-            for package_file in folder.rglob("build.zig.zon"):
-                if not package_file.is_symlink():
-                    _redirect_outward_paths(package_file, folder, self.root)
+            for repository, pinned in parts:
+                repository._check_out(pinned, folder / repository.root.relative_to(self.root))
+            for path in [*folder.rglob("*")]:
+                _redirect_paths(path, folder, self.root)
 
-        return cached_folder(f"trees/{tree}-{place}", fill)
+        return cached_folder(f"trees/{tree}-{places}", fill)
 
     def _check_out(self, commit: str, folder: Path) -> None:
-        with tempfile.TemporaryDirectory(dir=cache_dir()) as scratch:
+        with scratch_folder(cache_dir()) as scratch:
             index = f"{scratch}/index"
             self._git("read-tree", commit, index=index)
             self._git("checkout-index", "--all", f"--prefix={folder}/", index=index)
+
+    def _parts(self, commit: str) -> Iterator[tuple["Repository", str]]:
+        """This repository and each submodule that is initialised, with the commit to export."""
+        yield self, commit
         for path, pinned in self._submodules(commit):
             inner = Repository(self.root / path)
             if not (inner.root / ".git").exists():
@@ -122,7 +130,7 @@ class Repository:
                     f"{short(commit)} needs commit {short(pinned)} of the submodule {path}, "
                     f"which this clone lacks. Fetch it with `{fetch}`."
                 )
-            inner._check_out(pinned, folder / path)
+            yield from inner._parts(pinned)
 
     def _submodules(self, commit: str) -> Iterator[tuple[str, str]]:
         for entry in self._git("ls-tree", "-r", "-z", commit).split("\0"):
@@ -130,7 +138,8 @@ class Repository:
             if fields.startswith(_SUBMODULE_MODE):
                 yield path, fields.split()[2]
 
-    def _git(self, *arguments: str, index: str | None = None) -> str:
+    def _git(self, *arguments: str, index: str | None = None, may_miss: bool = False) -> str:
+        """With `may_miss`, status 1 is an empty answer."""
         env = {key: value for key, value in os.environ.items() if key not in _LOCATING}
         command = ["git", "--no-optional-locks", *_PLAIN_OPTIONS, "-C", str(self.root), *arguments]
         try:
@@ -142,23 +151,38 @@ class Repository:
             )
         except FileNotFoundError as error:
             raise InputError("git is not installed, or is not on PATH.") from error
-        if done.returncode != 0:
+        if done.returncode not in (0, may_miss):
             reason = one_line(done.stderr.decode(errors="replace"), 500)
             reason = reason or f"it ended with status {done.returncode}"
             raise InputError(f"`git {arguments[0]}` failed in {self.root}: {reason}")
         return os.fsdecode(done.stdout).removesuffix("\n")
 
 
-def _redirect_outward_paths(package_file: Path, copy: Path, root: Path) -> None:
-    """Points a dependency such as `../iobench` at where it is, seen from the copy."""
+def _redirect_paths(file: Path, copy: Path, root: Path) -> None:
+    """Redirects a link, or the dependencies of a package file, if it leads out of the copy.
 
-    def redirect(match: re.Match[bytes]) -> bytes:
-        inner = os.path.normpath(package_file.parent.relative_to(copy) / os.fsdecode(match[2]))
-        if Path(inner).parts[:1] != ("..",):
-            return match[0]
-        return match[1] + to_zon(os.path.relpath(root / inner, package_file.parent)).encode()
+    A path such as `../iobench` then leads where it does from the working tree. One that comes back
+    into the repository leads into the copy.
+    """
 
-    package_file.write_bytes(_DEPENDENCY_PATH.sub(redirect, package_file.read_bytes()))
+    def redirected(text: str) -> str:
+        inner = Path(os.path.normpath(file.parent.relative_to(copy) / text))
+        if not inner.is_absolute() and inner.parts[:1] != ("..",):
+            return text
+        place = Path(os.path.realpath(root / inner))
+        place = copy / place.relative_to(root) if place.is_relative_to(root) else place
+        return os.path.relpath(place, file.parent)
+
+    def dependency(match: re.Match[bytes]) -> bytes:
+        old = os.fsdecode(match[2])
+        return match[0] if (new := redirected(old)) == old else match[1] + to_zon(new).encode()
+
+    if file.is_symlink():
+        target = redirected(str(file.readlink()))
+        file.unlink()
+        file.symlink_to(target)
+    elif file.name == "build.zig.zon" and file.is_file():
+        file.write_bytes(_DEPENDENCY_PATH.sub(dependency, file.read_bytes()))
 
 
 def short(commit: str) -> str:

@@ -1,7 +1,7 @@
 """Turns `--base` and `--head` into runtimes: a commit's, the working tree's, or named ones.
 
-Only the runtime and its adapter come from a commit. The harness and the scenarios are always
-this iobench's own, so both sides do the same work.
+The harness and each scenario's own file are the same for both sides, so they do the same work.
+Everything else that lies in the repository comes from the side's commit.
 """
 
 import contextlib
@@ -14,6 +14,7 @@ from iobench.build.package_file import read_package_file
 from iobench.build.runtime import Package, RuntimeSource
 from iobench.build.selection import built_in_runtimes, select_runtimes
 from iobench.gate.git import Repository, short
+from iobench.gate.overlay import among_files_of
 from iobench.host.locations import zig_package_dir
 from iobench.host.privacy import redact
 from iobench_analysis.errors import InputError
@@ -33,7 +34,13 @@ class SideSources:
     sources: Sequence[RuntimeSource]
     tree: Path | None = None
     """Its copy of the repository. A runtime that was named has none."""
+    root: Path | None = None
+    """The working tree, of which `tree` is a version."""
     notes: Sequence[str] = ()
+
+    def scenario(self, file: Path) -> Path:
+        """The file to build for a scenario of the user's."""
+        return among_files_of(self.tree, self.root, file) if self.tree and self.root else file
 
 
 def resolve_sides(
@@ -117,7 +124,7 @@ def _in_tree(
                 f"{side} has no usable {redact(current.spec)}; the working tree's is used."
             )
         runtimes.append(_moved(own or current, root, tree, with_adapter=own is not None))
-    return SideSources(side, runtimes, tree, notes)
+    return SideSources(side, runtimes, tree, root, notes)
 
 
 def _default_values(root: Path) -> list[str]:
@@ -169,7 +176,8 @@ def _moved(runtime: RuntimeSource, root: Path, tree: Path, *, with_adapter: bool
 
     adapter = move(runtime.adapter)
     # An adapter without packages is all there is to compare, so it must be the commit's own.
-    if runtime.packages and not with_adapter and not adapter.is_file():
-        adapter = runtime.adapter
+    is_missing = runtime.packages and not with_adapter and not adapter.is_file()
+    if is_missing or not adapter.is_relative_to(tree):
+        adapter = among_files_of(tree, root, runtime.adapter)
     packages = tuple(replace(each, path=move(each.path)) for each in runtime.packages)
     return replace(runtime, adapter=adapter, packages=packages)

@@ -19,12 +19,12 @@ from iobench.build.programs import (
     check_control,
     parallel_builds,
 )
-from iobench.build.project import project_dir
+from iobench.build.project import build_cache, project_dir
 from iobench.build.runtime import RuntimeSource
 from iobench.build.selection import select_runtimes
 from iobench.build.toolchain import Toolchain
 from iobench.build.trouble import check_program
-from iobench.host.locations import cache_dir, zig_package_dir
+from iobench.host.locations import zig_package_dir
 from iobench.host.privacy import redact
 from iobench.library.source import Library, as_word
 from iobench.library.zig_lib import private_zig_lib
@@ -125,7 +125,7 @@ def _build(
         str(toolchain.executable()),
         "build",
         *("--build-file", str(project / "build.zig")),
-        *("--cache-dir", str(cache_dir() / "builds" / toolchain.version)),
+        *("--cache-dir", str(build_cache(project, toolchain))),
         *("--prefix", str(installed := project / f"zig-out-{toolchain.version}-{mode}")),
         *("--summary", "none"),
         *([] if mode == "debug" else [f"--release={mode}"]),

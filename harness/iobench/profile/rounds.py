@@ -3,7 +3,6 @@
 Each tool disturbs what the others would see, so each gets processes of its own.
 """
 
-import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -25,6 +24,7 @@ from iobench.profile.tools import ToolError
 from iobench_analysis.errors import InputError
 from iobench_analysis.profile.costs import Costs, Subject
 from iobench_analysis.profile.explanation import EVENTS, PEAKS, TIMES
+from iobench_analysis.results.scratch import scratch_folder
 from iobench_analysis.results.text import gist
 
 _WARM_UP_NS = 5 * 10**6
@@ -62,12 +62,14 @@ class _Run(NamedTuple):
 
 
 def build_profiled(
-    session: Session, sources: Sequence[RuntimeSource], scenarios: Sequence[str]
+    session: Session,
+    sources: Sequence[RuntimeSource],
+    files: Sequence[Sequence[Path]],
+    scenarios: Sequence[str],
 ) -> list[Profiled]:
+    """`files` has the user's own scenarios for each of the `sources`."""
     catalog, settings = session.catalog, session.settings
-    builds = build_all(
-        sources, "worker", settings.mode, catalog.files, only=scenarios, profiled=True
-    )
+    builds = build_all(sources, "worker", settings.mode, files, only=scenarios, profiled=True)
     for source, build in zip(sources, builds, strict=True):
         if isinstance(build, BuildFailure):
             raise InputError(f"{source.name} does not build:\n{build.message}")
@@ -83,7 +85,7 @@ def take_profiles(
     """Raises `Failure` if the workload does not run. A tool that fails costs only its own part."""
     profiles = Profiles([Costs(each.runtime.name) for each in builds])
     sides = list(zip(builds, profiles.sides, strict=True))
-    with session.sampler(workload) as sampler, tempfile.TemporaryDirectory() as folder:
+    with session.sampler(workload) as sampler, scratch_folder() as folder:
         setup = sampler.setup
         for build in builds:
             build.runtime.prepare(setup)
@@ -91,12 +93,12 @@ def take_profiles(
             for build, costs in sides:
                 _count(setup, build, costs)
         with _optional(profiles, "System calls", strace.ADVICE):
-            strace.check(Path(folder, "trace"))
+            strace.check(folder / "trace")
             for build, costs in sides:
-                _trace(setup, build, costs, Path(folder, "trace"))
+                _trace(setup, build, costs, folder / "trace")
         with _optional(profiles, "Functions", perf.ADVICE):
-            perf.check(Path(folder, "stacks"), subject)
-            _sample(setup, builds, profiles, subject, Path(folder, "stacks"))
+            perf.check(folder / "stacks", subject)
+            _sample(setup, builds, profiles, subject, folder / "stacks")
     return profiles
 
 

@@ -16,13 +16,13 @@ from iobench.measure.workload import Settings, Workload
 from iobench.process.budget import Budget
 from iobench.process.failure import Failure
 from iobench.process.supervisor import Supervisor
-from iobench.profile.files import save_stacks
-from iobench.profile.rounds import Profiled, build_profiled, take_profiles
+from iobench.profile.files import file_names, save_stacks
+from iobench.profile.rounds import build_profiled, take_profiles
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.profile_sheet import profile_sheet
 from iobench_analysis.gate.tables import Sheet
 from iobench_analysis.profile.costs import Costs, Subject
-from iobench_analysis.results.output import write_whole
+from iobench_analysis.results.folder import OutputFolder
 from iobench_analysis.results.text import listing, printable, slug
 
 
@@ -39,6 +39,8 @@ class ProfileOptions:
 
 
 def run_profile(options: ProfileOptions, folder: Path, say: Callable[[str], None]) -> Sheet:
+    output = OutputFolder(folder, "profile")
+    output.check()
     sources = select_runtimes(options.runtimes, options.zig)
     if not 1 <= len(sources) <= 2:
         raise InputError(
@@ -51,13 +53,19 @@ def run_profile(options: ProfileOptions, folder: Path, say: Callable[[str], None
             Catalog.load(supervisor, [options.scenario], sources[0].toolchain), settings
         )
         workload = _workload(session, options)
+        names = [slug(each.name) for each in sources]
+        workers = [f"{name}-worker" for name in names if options.keep_binary]
+        output.check([*file_names(workload.scenario.name, names), *workers])
         say(f"Building {listing([each.name for each in sources])} with symbols")
-        builds = build_profiled(session, sources, [workload.scenario.name])
+        files = [session.catalog.files] * len(sources)
+        builds = build_profiled(session, sources, files, [workload.scenario.name])
         for build in (each for each in builds if not each.runtime.takes_part_in(workload)):
             raise InputError(f"{build.source.name} cannot run {workload.scenario.name}.")
         # First, because a runtime that crashes is the one to take to a debugger.
-        for build in builds if options.keep_binary else ():
-            say(_keep(build, workload, folder / f"{slug(build.source.name)}-worker"))
+        for build, name in zip(builds, workers, strict=False):
+            output.write({name: build.program.read_bytes()})
+            (folder / name).chmod(0o755)
+            say(_how_to_debug(folder / name, workload))
         say(f"Profiling {workload}")
         try:
             profiles = take_profiles(session, workload, builds, options.subject)
@@ -93,10 +101,7 @@ def _workload(session: Session, options: ProfileOptions) -> Workload:
     return workload
 
 
-def _keep(build: Profiled, workload: Workload, path: Path) -> str:
-    """Copies the program, and says how to debug it."""
-    write_whole(path, build.program.read_bytes(), replace=True)
-    path.chmod(0o755)
+def _how_to_debug(path: Path, workload: Workload) -> str:
     needs = workload.needs
     if needs.file or needs.folder or needs.host or needs.client:
         return f"Kept {path}. It needs a file, a host or a client from iobench to run {workload}."

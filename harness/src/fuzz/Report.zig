@@ -64,18 +64,28 @@ pub fn progress(report: *Report, reach: Reach, elapsed_ms: u64, findings: usize)
 pub fn save(report: Report, found: Finding) !Finding {
     const folder = report.options.save orelse "fuzz-findings";
     const stem = try std.mem.replaceOwned(u8, report.arena, found.name["fuzz/".len..], "/", "-");
-    const path = try Io.Dir.path.join(report.arena, &.{ folder, try report.print("{s}-{d}.zig", .{ stem, found.evidence.seed }) });
+    const start = try Io.Dir.path.join(report.arena, &.{ folder, try report.print("{s}-{d}", .{ stem, found.evidence.seed }) });
     const source = try standalone.source(report.arena, found, try report.describe(found));
     var saved = found;
-    if (write(report.io, folder, path, source)) saved.file = path else |err| {
-        try report.emit(.{ .kind = "notice", .text = try report.print("Cannot write {s}: {s}.", .{ path, explain(err) }) });
+    if (report.writeNew(folder, start, source)) |path| saved.file = path else |err| {
+        const text = try report.print("Cannot write {s}.zig: {s}.", .{ start, explain(err) });
+        try report.emit(.{ .kind = "notice", .text = text });
     }
     return saved;
 }
 
-fn write(io: Io, folder: []const u8, path: []const u8, bytes: []const u8) !void {
-    Io.Dir.cwd().access(io, folder, .{}) catch try Io.Dir.cwd().createDirPath(io, folder);
-    try Io.Dir.cwd().writeFile(io, .{ .sub_path = path, .data = bytes });
+/// Returns the path. It has a number if an earlier program, which may have been edited, has its name.
+fn writeNew(report: Report, folder: []const u8, start: []const u8, bytes: []const u8) ![]const u8 {
+    const cwd = Io.Dir.cwd();
+    cwd.access(report.io, folder, .{}) catch try cwd.createDirPath(report.io, folder);
+    for (1..10_000) |number| {
+        const suffix = if (number == 1) "" else try report.print("-{d}", .{number});
+        const path = try report.print("{s}{s}.zig", .{ start, suffix });
+        cwd.writeFile(report.io, .{ .sub_path = path, .data = bytes, .flags = .{ .exclusive = true } }) catch |err|
+            if (err == error.PathAlreadyExists) continue else return err;
+        return path;
+    }
+    return error.PathAlreadyExists;
 }
 
 fn describe(report: Report, found: Finding) ![]const u8 {

@@ -38,7 +38,18 @@ def test_a_projects_build_script_is_never_replaced(iobench, tmp_path):
     (tmp_path / "build.zig").write_text("// Mine.\n")
     done = iobench("conform", "--runtime", "threaded", "--repro", ".")
     assert done.returncode == 2
-    assert "build.zig belongs to a Zig project" in done.stderr
+    assert "would overwrite build.zig in ., which iobench did not write" in done.stderr
+    assert "Building" not in done.stderr
+
+
+def test_only_its_own_unchanged_programs_are_replaced(conform, tmp_path):
+    arguments = ("--runtime", "threaded", "--case", "spawn/heeds-pending-cancel", "--repro", "r")
+    assert [conform(*arguments).returncode for _ in range(2)] == [0, 0]
+    (program := tmp_path / "r/spawn-heeds-pending-cancel.zig").write_text("// Edited.\n")
+    done = conform(*arguments)
+    assert (done.returncode, program.read_text()) == (2, "// Edited.\n")
+    assert "would overwrite spawn-heeds-pending-cancel.zig" in done.stderr
+    assert "as expected" in done.stdout
 
 
 @pytest.mark.full

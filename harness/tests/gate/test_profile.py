@@ -87,6 +87,15 @@ def test_without_the_tools_it_gives_the_counts_and_says_what_to_install(tmp_path
     assert "because perf is not installed. To get them, install perf" in done.stdout
 
 
+@pytest.mark.parametrize("name", ["pingpong.svg", "pingpong.coro.folded", "coro-worker"])
+def test_a_users_file_is_not_overwritten(tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    done = profile(tmp_path, "--runtime=coro", "--keep-binary")
+    assert (done.exit_code, (tmp_path / name).read_text()) == (2, "mine")
+    assert f"would overwrite {name}" in done.output
+    assert "Building" not in done.output
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -1,5 +1,6 @@
 """What `--base` and `--head` stand for. Nothing is built."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -115,3 +116,75 @@ def test_a_shallow_clone_is_told_a_fetch_that_works(new_repository, sides, tmp_p
     advice = str(raised.value).split("`")[1]
     subprocess.run(advice.split(), cwd=clone, check=True, capture_output=True)
     assert contents(sides(clone, then)[0])[1] == "old"
+
+
+def test_an_export_gets_a_submodule_that_was_initialised_later(new_repository):
+    inner, outer = new_repository("inner").commit({"a": "pinned"}), new_repository()
+    outer.git("submodule", "add", str(inner.root), "sub")
+    outer.commit({}).git("submodule", "deinit", "--force", "sub")
+    assert not (Repository(outer.root).export("HEAD") / "sub/a").exists()
+    outer.git("submodule", "update", "--init")
+    assert (Repository(outer.root).export("HEAD") / "sub/a").read_text() == "pinned"
+
+
+def test_no_path_in_an_export_leads_back_to_the_working_tree(new_repository, tmp_path):
+    repository = new_repository()
+    root = repository.root
+    (tmp_path / "far").write_text("outside")
+    links = {"absolute": root / "src/rt.zig", "around": "../repository/src/rt.zig", "out": "../far"}
+    for name, target in links.items():
+        (root / name).symlink_to(target)
+    repository.commit(PACKAGE | {"build.zig.zon": '.{ .path = "../repository/src" }'})
+    (root / "src/rt.zig").write_text("new")
+    tree = Repository(root).export("HEAD")
+    assert [(tree / name).read_text() for name in links] == ["old", "old", "outside"]
+    assert (tree / "build.zig.zon").read_text() == '.{ .path = "src" }'
+
+
+@pytest.mark.parametrize(
+    ("scenario", "imported"),
+    [
+        ("repository/own.zig", "src/rt.zig"),
+        ("repository/src/own.zig", "rt.zig"),
+        ("repository/bench/own.zig", "src/rt.zig"),
+        ("own.zig", "repository/src/rt.zig"),
+        ("outside/own.zig", "src/rt.zig"),
+    ],
+)
+def test_only_a_scenarios_own_file_is_shared(new_repository, sides, tmp_path, scenario, imported):
+    repository = new_repository().commit(PACKAGE | PLUG)
+    for folder, target in (("repository/bench", "../src"), ("outside", "../repository/src")):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "src").symlink_to(target)
+    (file := tmp_path / scenario).write_text("old scenario")
+    repository.commit({})
+    file.write_text("new scenario")
+    (repository.root / "src/rt.zig").write_text("new")
+    built = [side.scenario(file) for side in sides(repository.root, "main")]
+    assert [each.read_text() for each in built] == ["new scenario"] * 2
+    assert [(each.resolve().parent / imported).read_text() for each in built] == ["old", "new"]
+
+
+def test_a_borrowed_adapter_imports_the_commits_files(new_repository, sides):
+    plug = {"rt.toml": '[packages.rt]\npath = "."\n', "rt.zig": "adapter", "src/rt.zig": "new"}
+    repository = new_repository().commit(PACKAGE, "before").commit(plug)
+    (runtime,) = sides(repository.root, "before", ".", "rt.toml")[0].sources
+    assert (runtime.adapter.parent / "src/rt.zig").read_text() == "old"
+
+
+def test_git_is_asked_only_what_old_releases_know(new_repository, sides, tmp_path, monkeypatch):
+    """Before 2.30, `rev-parse` failed on --end-of-options. Another failure is git's to explain."""
+    repository = new_repository().commit(PACKAGE | PLUG)
+    (git := tmp_path / "bin/git").parent.mkdir()
+    git.write_text(f"""#!/bin/sh
+        case "$*" in
+            *--end-of-options*) exit 128 ;;
+            *damaged*) echo 'fatal: bad object' >&2; exit 128 ;;
+        esac
+        exec {shutil.which("git")} "$@"
+    """)
+    git.chmod(0o755)
+    monkeypatch.setenv("PATH", str(git.parent), prepend=":")
+    assert contents(sides(repository.root, "main")[0])[1] == "old"
+    with pytest.raises(InputError, match="fatal: bad object"):
+        sides(repository.root, "damaged")
