@@ -60,6 +60,9 @@ if [[ ! -s $markdown ]]; then
 elif [[ -n $shard ]] && ((status == 1 || status == 3)); then
     status=0 # The verdict is the merge's to give.
 elif [[ $undecided == pass ]] && ((status == 3)); then
+    # GitHub shows this line on the pull request. Elsewhere it is a warning in the log.
+    echo '::warning title=Undecided iobench gate::The gate ran out of time, and a slowdown is' \
+        'not ruled out. The summary names the workloads.'
     status=0
 fi
 [[ -z ${GATE_SUMMARY:-} ]] || cat -- "$markdown" >>"$GATE_SUMMARY"

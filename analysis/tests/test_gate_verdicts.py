@@ -162,7 +162,7 @@ def test_less_bandwidth_is_a_regression_with_a_negative_change():
 
 def test_time_that_is_not_gated_is_shown_but_its_memory_is_gated():
     shown = plan(workload(threshold=None))
-    assert statuses(gate(shown, slower=(50, 50))) == ("passed", "not gated", "unchanged")
+    assert statuses(gate(shown, slower=(20, 20))) == ("passed", "not gated", "unchanged")
     assert statuses(gate(shown, memory=(MIB, 9 * MIB))) == ("regressed", "not gated", "regressed")
     assert "no time was gated" in verdict_sheet(judge_run(gate(shown))).title
 
@@ -175,12 +175,22 @@ def test_what_is_not_timed_takes_one_round_unless_something_is_amiss():
     assert statuses(gate(brief, fails=lambda side, _: side == "head"))[0] == "regressed"
 
 
-def test_what_is_not_gated_but_far_slower_leads_the_text():
-    brief = plan(workload(threshold=None, timed=False))
-    sheet = verdict_sheet(judge_run(gate(brief, slower=(60, 60))))
-    assert sheet.title.startswith("Passed: no regression (1 far slower but not gated")
-    assert to_markdown(sheet).split("\n\n")[1].startswith("> **Warning:** spawn is 60% worse")
-    assert not judge_run(gate(brief, slower=(15, 15))).alerts
+@pytest.mark.parametrize("timed", [False, True])
+def test_what_is_not_gated_regresses_if_it_is_far_slower_twice(timed):
+    watched = workload(threshold=None, timed=timed)
+    results = gate(plan(watched), slower=(60, 60))
+    assert statuses(results) == ("regressed", "regressed", "unchanged")
+    assert "not gated, but over 25% worse" in to_markdown(verdict_sheet(judge_run(results)))
+    assert statuses(gate(plan(watched), slower=(60, 0))) == ("passed", "not gated", "unchanged")
+    assert statuses(gate(plan(watched), slower=(15, 15)))[0] == "passed"
+    accepted = [Acceptance(of="time", name="spawn", up_to=70, reason="Safer.")]
+    assert statuses(gate(plan(watched, accepted=accepted), (60, 60)))[:2] == ("passed", "accepted")
+
+    # The time budget cannot end the closer look, and a run that is cut short does not pass.
+    for rounds in range(6 if timed else 1, 12):
+        assert assess(plan(watched), watched, results.samples[: 2 * rounds]).want.ignores_budget
+    del results.samples[12:]
+    assert statuses(results)[0] == "undecided"
 
 
 def test_cpu_time_is_gated_where_waiting_hides_it():

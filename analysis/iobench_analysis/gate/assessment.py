@@ -25,7 +25,7 @@ FEW_ROUNDS = 6
 """For memory, and for time that is not gated: the fewest that give a 95% interval."""
 STALLS = "the time is lost in stalls, which most slices do not show"
 FAR_SLOWER = 25
-"""In percent. What is not gated gets a warning if its whole interval is above this."""
+"""In percent. What is not gated has regressed if two measurements are both wholly above this."""
 
 _SUSPECT, _SETTLED = 4, 1 / 8
 """The urgency of a workload that looks slower, and of one whose verdict is hardly in doubt."""
@@ -49,35 +49,49 @@ def assess(plan: Plan, workload: GatedWorkload, samples: Sequence[Sample]) -> As
     if len(first) < least:
         result.wants.append(Want("first", least - len(first), required=True))
         return result
-    for metric in workload.gated_figures:
+    for metric in dict.fromkeys([*workload.gated_figures, workload.headline]):
         wants: list[Want] = []
-        time = _time(plan, workload, metric, first, second, wants)
-        result.findings.append(_with_acceptance(time, plan.acceptance("time", workload.scenario)))
-        result.wants += [] if result.findings[-1].status == "accepted" else wants
-    if workload.headline not in workload.gated_figures:
-        _watch(workload, first, result)
+        if metric in workload.gated_figures:
+            time = _time(plan, workload, metric, first, second, wants)
+        else:
+            time = _watch(workload, first, second, wants)
+        time = _with_acceptance(time, plan.acceptance("time", workload.scenario))
+        result.findings += [time] if workload.timed or time.remark else []
+        result.wants += [] if time.status == "accepted" else wants
     memory = _memory(plan, workload, first, second, result.wants)
     result.findings.append(_with_acceptance(memory, plan.acceptance("memory", workload.scenario)))
     return result
 
 
-def _watch(workload: GatedWorkload, pairs: list[Pair], result: Assessment) -> None:
-    """Shows a time that is not gated, and takes a closer look if it seems far slower."""
-    logs = log_ratios(pairs, workload.headline)[:, 0]
-    change = estimate_change(logs, ERROR_RATE / 2)
-    if len(pairs) < FEW_ROUNDS and min(logs) > math.log1p(FAR_SLOWER / 100):
-        result.wants.append(Want("first", 1, required=False, urgency=_SUSPECT))
-    if change.low > FAR_SLOWER:
-        result.alerts.append(
-            f"{workload.label} is {change.value:,.0f}% worse ({change.low:,.0f}% to "
-            f"{change.high:,.0f}%), but is not gated. To judge it, give "
-            f"--scenario {workload.scenario}."
-        )
-    if workload.timed or change.low > FAR_SLOWER:
-        base = median(figure(pair.base, workload.headline) for pair in pairs)
-        result.findings.append(
-            Finding("not gated", workload.label, workload.headline, base, change)
-        )
+def _watch(
+    workload: GatedWorkload, first: list[Pair], second: list[Pair], wants: list[Want]
+) -> Finding:
+    """A time that is not gated. If it seems far slower, a few more rounds settle that."""
+    metric = workload.headline
+
+    def finding(status: Status, pairs: list[Pair], remark: str = "") -> Finding:
+        change = estimate_change(log_ratios(pairs, metric)[:, 0], ERROR_RATE / 2)
+        base = median(figure(pair.base, metric) for pair in pairs)
+        return Finding(status, workload.label, metric, base, change, remark)
+
+    def is_far_slower(pairs: list[Pair]) -> bool:
+        logs = log_ratios(pairs, metric)[:, 0]
+        if len(pairs) < FEW_ROUNDS:
+            return bool(min(logs) > math.log1p(FAR_SLOWER / 100))
+        return estimate_change(logs, ERROR_RATE / 2).low > FAR_SLOWER
+
+    if not is_far_slower(first):
+        return finding("not gated", first)
+    if len(first) < FEW_ROUNDS:
+        wants.append(Want("first", 1, required=False, urgency=math.inf))
+        return finding("not gated", first)
+    if len(second) < FEW_ROUNDS:
+        wants.append(Want("confirmation", FEW_ROUNDS - len(second), False, urgency=math.inf))
+        return finding("undecided", first, "not confirmed yet")
+    if is_far_slower(second):
+        return finding("regressed", second, f"not gated, but over {FAR_SLOWER}% worse")
+    remark = f"a first measurement was over {FAR_SLOWER}% worse, but that was not confirmed"
+    return finding("not gated", second, remark)
 
 
 def _time(

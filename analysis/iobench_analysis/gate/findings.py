@@ -1,5 +1,6 @@
 """What the gate has found out about one workload, or about the conformance cases."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -37,12 +38,14 @@ class Want:
     urgency: float = 1
     """Its claim on the time budget, beside that of a workload that is merely undecided."""
 
+    @property
+    def ignores_budget(self) -> bool:
+        return self.required or self.urgency == math.inf
+
 
 @dataclass
 class Assessment:
     findings: list[Finding] = field(default_factory=list)
-    alerts: list[str] = field(default_factory=list)
-    """What is not gated, and is clearly far slower."""
     warnings: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     """What should have been judged and could not be. With any, the gate cannot pass."""

@@ -36,15 +36,11 @@ class Sheet:
     rows: Sequence[Row]
     warnings: Sequence[str]
     legend: str
-    alerts: Sequence[str] = ()
-    """Warnings that come before all else."""
     explanations: Sequence[Explanation] = ()
 
 
 def print_sheet(console: Console, sheet: Sheet) -> None:
     """The title comes last, where the eye is when a command ends."""
-    for alert in sheet.alerts:
-        console.print(Text(f"Warning: {one_line(alert)}", "bold yellow"))
     console.print(Text(one_line(sheet.lead)), end="\n\n")
     rows = [Row(sheet.columns, "dim"), *sheet.rows] if sheet.rows else []
     for row, line in zip(rows, _aligned(sheet.columns, rows), strict=True):
@@ -75,9 +71,9 @@ def _aligned(headings: Sequence[str], rows: Sequence[Row]) -> list[str]:
 
 
 def to_markdown(sheet: Sheet) -> str:
-    warnings = [f"> **Warning:** {_remark(each)}" for each in (*sheet.alerts, *sheet.warnings)]
-    blocks = [f"### {markdown_text(sheet.title)}", *warnings[:_MAX_WARNINGS]]
-    blocks.insert(1 + len(sheet.alerts), markdown_text(sheet.lead))
+    warnings = [f"> **Warning:** {_remark(each)}" for each in sheet.warnings]
+    blocks = [f"### {markdown_text(sheet.title)}", markdown_text(sheet.lead)]
+    blocks += warnings[:_MAX_WARNINGS]
     if sheet.rows:
         blocks.append(_markdown_table(sheet.columns, sheet.rows[:MAX_MARKDOWN_ROWS]))
     blocks += _markdown_explanations(sheet.explanations)

@@ -26,7 +26,6 @@ class Verdict:
     shard: int | None
     """Set if this is one shard's part of a verdict."""
     findings: list[Finding] = field(default_factory=list)
-    alerts: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     cases: Counter[str] = field(default_factory=Counter)
@@ -47,7 +46,6 @@ class Verdict:
 
     def add(self, assessment: Assessment) -> None:
         self.findings += assessment.findings
-        self.alerts += assessment.alerts
         self.warnings += assessment.warnings
         self.gaps += assessment.gaps
 

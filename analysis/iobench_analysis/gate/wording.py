@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from iobench_analysis.compare.metrics import Metric, describe_metric
 from iobench_analysis.compare.units import format_bytes
+from iobench_analysis.gate.assessment import FAR_SLOWER
 from iobench_analysis.gate.cases import PASSED
 from iobench_analysis.gate.findings import Finding
 from iobench_analysis.gate.sequential import MARGIN_FACTOR, Change
@@ -47,7 +48,6 @@ def verdict_sheet(verdict: Verdict) -> Sheet:
         rows=[_row(finding, scenarios.get(finding.label, ScenarioInfo())) for finding in shown],
         warnings=verdict.gaps + verdict.warnings,
         legend=" ".join(_legend(verdict)),
-        alerts=verdict.alerts,
         explanations=verdict.explanations,
     )
 
@@ -102,8 +102,6 @@ def _title(verdict: Verdict) -> str:
             return f"Undecided: {labels('undecided')}"
     counts = {each: len(verdict.having(each)) for each in ("improved", "accepted", "not compared")}
     asides = [f"{count} {status}" for status, count in counts.items() if count]
-    if verdict.alerts:
-        asides.insert(0, f"{len(verdict.alerts)} far slower but not gated")
     asides += [
         f"{counted(n, 'case')} {fate}" for fate, n in verdict.cases.items() if fate != PASSED
     ]
@@ -145,7 +143,7 @@ def _legend(verdict: Verdict) -> Iterable[str]:
     untimed = dict.fromkeys(each.scenario for each in plan.workloads if not each.timed)
     if untimed:
         names = listing(list(untimed), 20)
-        yield f"Checked only for failures, memory and gross slowdowns: {names}."
+        yield f"Checked only for failures, memory and slowdowns above {FAR_SLOWER}%: {names}."
     if verdict.cases:
         fates = [f"{counted(count, 'case')} {fate}" for fate, count in verdict.cases.most_common()]
         yield f"Conformance: {listing(fates)}."

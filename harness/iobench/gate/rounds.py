@@ -79,8 +79,12 @@ class WorkloadRounds:
 
     def _runtime(self, side: SideName) -> Runtime:
         build = self._builds[side]
+        absence = build.runtime.absence
+        if error := build.lacks.get(self.gated.scenario):
+            absence = Failure("unsupported", f"the scenario does not compile: {error}")
         return replace(
             build.runtime,
+            absence=absence,
             name=f"{build.source.name} ({side})",
             family="both" if self._equal_counts else side,
             executable=build.layouts[self._rounds % len(build.layouts)] if build.layouts else None,
@@ -105,7 +109,7 @@ def take_rounds(
         open_wants = {
             each: want
             for each, want in wants.items()
-            if want and (want.required or each.cost_s(want.rounds) < left_s)
+            if want and (want.ignores_budget or each.cost_s(want.rounds) < left_s)
         }
         if not open_wants:
             return

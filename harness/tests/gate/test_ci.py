@@ -57,8 +57,12 @@ def test_exit_status(tmp_path, status, env, expected):
     command.write_text(STAND_IN)
     command.chmod(0o755)
     given = {"IOBENCH": str(command), "GATE_BASE": "main", "STATUS": str(status), "VERDICT": "y"}
-    done = subprocess.run([ROOT / "ci/gate.sh"], cwd=tmp_path, env=os.environ | given | env)
+    done = subprocess.run(
+        [ROOT / "ci/gate.sh"], cwd=tmp_path, env=os.environ | given | env, capture_output=True
+    )
     assert done.returncode == expected
+    is_annotated = re.fullmatch(rb"::warning title=Undecided[^:,\n]*::.+\n", done.stdout)
+    assert bool(is_annotated) == ((status, expected) == (3, 0))
 
 
 @pytest.fixture
