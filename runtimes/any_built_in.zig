@@ -5,7 +5,7 @@ const std = @import("std");
 const iobench = @import("iobench");
 
 const adapters = .{
-    .{ "threaded", @import("adapters/threaded.zig") },
+    .{ "threaded", testing_instance },
     .{ "evented", @import("adapters/evented.zig") },
     .{ "evented-epoll", @import("adapters/evented-epoll.zig") },
     .{ "coro", @import("adapters/coro.zig") },
@@ -18,3 +18,13 @@ pub fn run(job: iobench.Job) !void {
     inline for (adapters) |adapter| if (std.mem.eql(u8, name, adapter[0])) return adapter[1].run(job);
     return error.UnknownRuntime;
 }
+
+/// Threaded as `zig test` has it, so that a test can change its settings.
+const testing_instance = struct {
+    fn run(job: iobench.Job) !void {
+        std.testing.io_instance = .init(job.gpa, .{ .environ = job.environ });
+        defer std.testing.io_instance.deinit();
+        job.describe(.{ .backend = "threads" });
+        try job.run(std.testing.io_instance.io());
+    }
+};

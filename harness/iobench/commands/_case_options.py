@@ -25,7 +25,7 @@ repeat_option = click.option(
     metavar="N",
     default=1,
     show_default=True,
-    help="Run each case N times. A case whose outcomes differ is reported as flaky.",
+    help="Run each case N times. A case that both passes and fails is flaky.",
 )
 
 seed_option = click.option(

@@ -20,8 +20,8 @@ from iobench.commands._options import mode_option, new_results_path, runtime_opt
 from iobench.conform import terminal
 from iobench.conform.recording import Outputs
 from iobench.host.locations import cache_dir
-from iobench.library.matrix import print_matrix
-from iobench.library.run import DEFAULT_RUNTIMES, LibrarySettings, run_tests
+from iobench.library.run import DEFAULT_RUNTIMES, check_io_was_used, run_tests
+from iobench.library.settings import LibrarySettings
 from iobench.library.source import DEFAULT_STEP, find_library
 
 
@@ -102,8 +102,8 @@ def command(
     default runtimes are threaded, evented, coro, inline-async and chaos.
 
     Exit status 1 means that a runtime did not build or start, or that an outcome was not the
-    expected one. Exit status 2 means bad input, such as a library that does not compile, or a
-    problem with this machine.
+    expected one. Exit status 2 means bad input, such as a library that does not compile or whose
+    tests never use std.testing.io, or a problem with this machine.
     """
     settings = LibrarySettings(**options)
     library = find_library(settings.path, settings.step, settings.options)
@@ -111,8 +111,9 @@ def command(
     # The working directory is likely to be the library's, which must stay as it is.
     outputs = Outputs(out or new_results_path("test-", cache_dir() / "results"), append, junit)
     runs = run_tests(library, selected, settings, outputs)
-    print_matrix(runs, settings.verbose)
     if settings.write_expect and all(run.start for run in runs):
         terminal.notice(f"{settings.write_expect} now expects these outcomes. Check its reasons.")
     elif any(run.unexpected for run in runs):
         raise SystemExit(1)
+    elif not settings.cases:  # That is how a failure is run again, whatever the test uses.
+        check_io_was_used(library, runs)

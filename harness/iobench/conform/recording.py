@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,8 +49,13 @@ def run_and_record(
 
 
 def record_runs(
-    runs: Sequence[SuiteRun], settings: Settings, outputs: Outputs, notes: Sequence[str] = ()
+    runs: Sequence[SuiteRun],
+    settings: Settings,
+    outputs: Outputs,
+    notes: Sequence[str] = (),
+    review: Callable[[], None] | None = None,
 ) -> None:
+    """`review` may change the records, once all runs have ended."""
     infos = {run.runtime.name: run.info for run in runs}
     record = new_run(infos, settings.seed, Path(tempfile.gettempdir()), [*notes, *_notes(runs)])
     for note in record.notes:
@@ -61,8 +66,11 @@ def record_runs(
             for run in runs:
                 for case in terminal.with_progress(run):
                     writer.write(case)
-                if run.revises():
+                if run.faults:
                     writer.revise(case for each in runs for case in each.cases)
+            if review:
+                review()
+                writer.revise(case for each in runs for case in each.cases)
         finally:
             count = counted(sum(len(run.cases) for run in runs), "finished case")
             terminal.notice(f"Wrote {count} to {outputs.results}.")

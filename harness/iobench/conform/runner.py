@@ -1,7 +1,10 @@
 """Runs a built conformance runner, and reads the lines that it prints with `--json`."""
 
+import json
+import os
 import subprocess
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -66,6 +69,8 @@ class Finished(BaseModel):
     calls: list[str]
     unfinished: list[str]
     seed: int
+    counts: dict[CaseOutcome, int]
+    is_hook: bool
     marks: Marks
     stacks: list[list[Frame]]
     """Only for a library's tests: where it failed, or after a timeout where each thread was."""
@@ -91,6 +96,14 @@ class Outdated(BaseModel):
     case: str
 
 
+class Turn(BaseModel):
+    """One of the runner's jobs waits for the variables with which to try a library's test."""
+
+    kind: Literal["turn"]
+    job: int
+    case: str
+
+
 class Listed(BaseModel):
     kind: Literal["listed"]
 
@@ -101,18 +114,21 @@ class End(BaseModel):
     """What the runner prints without `--json`."""
 
 
-Event = Start | NoStart | Listed | Finished | Fault | Outdated | End
+Event = Start | NoStart | Listed | Turn | Finished | Fault | Outdated | End
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])
 
 
 def events(
-    executable: Path, arguments: Sequence[str], env: Mapping[str, str] | None = None
+    executable: Path,
+    arguments: Sequence[str],
+    env: Mapping[str, str] | None = None,
+    answer: Callable[[Turn], Mapping[str, str]] = lambda _: {},
 ) -> Generator[Event, None, None]:
     """Yields events as they come. Closing the generator ends the runner, and so its cases."""
     with subprocess.Popen(
         [executable, "--json", *arguments],
         env=env,
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,  # Not a temporary file: the error may be that TMPDIR is full.
         process_group=0,  # Ctrl-C is for this process, which then ends the runner.
@@ -126,10 +142,20 @@ def events(
                 yield (event := _parse(line))
                 if isinstance(event, NoStart):
                     return
+                if isinstance(event, Turn):
+                    _send(process, answer(event))
             process.wait()
         finally:
             process.kill()
     check_status(process.returncode, errors.decode(errors="replace"), "conformance runner")
+
+
+def _send(process: subprocess.Popen[bytes], variables: Mapping[str, str]) -> None:
+    assert process.stdin
+    # As lists of bytes, since they need not be UTF-8.
+    pairs = [[[*os.fsencode(text)] for text in pair] for pair in variables.items()]
+    with suppress(BrokenPipeError):  # The runner has ended, and its status says why.
+        os.write(process.stdin.fileno(), json.dumps(pairs).encode() + b"\n")
 
 
 def _parse(line: bytes) -> Event:

@@ -69,10 +69,6 @@ class SuiteRun:
                 elif isinstance(event, End):
                     self.text = event.text
 
-    def revises(self) -> bool:
-        """After `run`: whether it has added to records that were yielded earlier."""
-        return bool(self.faults)
-
     def _events(self, *flags: str) -> Generator[Event, None, None]:
         if isinstance(self._build, Built):
             yield from events(self._build.executable, [*self._arguments, *flags])

@@ -7,18 +7,25 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from iobench.library.run import SEEDED_RUNTIME, LibraryRun
+from iobench.library.differences import Pattern, Row, pattern_of, rows_of
+from iobench.library.library_run import SEEDED_RUNTIME, LibraryRun, has_failed
+from iobench.library.settings import LibrarySettings
+from iobench.library.stacks import without_our_frames
 from iobench_analysis.results.records import Case
 from iobench_analysis.results.text import counted, one_line, printable
 
-_Row = dict[LibraryRun, Case]
-
-_DIFFERENT = "Differ between runtimes"
+_FAILURES: dict[Pattern, str] = {
+    "differs": "Differ between runtimes",
+    "unconfirmed": "Differ in one run, not confirmed",
+    "flaky": "Flaky, and not clearly more so on one runtime",
+    "fails": "Fail on every runtime that ran them",
+}
+_OUTDATED = "Pass, but were expected to fail"
 _SLOWER = "Much slower on some runtime"
-_FAILING = "Fail in the same way on every runtime"
+_SKIPPED = "Skipped on some runtimes"
 _SAME = "The same on every runtime"
 _NO_IO = "Never used std.testing.io"
-_GROUPS = (_DIFFERENT, _SLOWER, _FAILING, _SAME, _NO_IO)
+_GROUPS = (*_FAILURES.values(), _OUTDATED, _SLOWER, _SKIPPED, _SAME, _NO_IO)
 
 # Without --verbose.
 _MOST_QUIET_ROWS = 12
@@ -27,14 +34,10 @@ _MOST_OUTPUT_LINES = 12
 _LONGEST_NAME = 90
 
 
-def print_matrix(runs: Sequence[LibraryRun], verbose: bool) -> None:
+def print_matrix(runs: Sequence[LibraryRun], settings: LibrarySettings) -> None:
     # So wide that no name is cut short. A narrow terminal wraps the lines itself.
     console = Console(highlight=False, width=10_000)
-    started = [run for run in runs if run.start]
-    rows: dict[str, _Row] = defaultdict(dict)
-    for run in started:
-        for case in run.cases:
-            rows[case.case][run] = case
+    started, rows, verbose = [run for run in runs if run.start], rows_of(runs), settings.verbose
     groups = {title: {n: r for n, r in rows.items() if _group(r) == title} for title in _GROUPS}
     if rows:
         console.print("", _table(started, groups, verbose), sep="\n")
@@ -43,29 +46,29 @@ def print_matrix(runs: Sequence[LibraryRun], verbose: bool) -> None:
     lines = [line for failure in shown for line in ("", *_explain(failure, verbose))]
     if more := len(failures) - len(shown):
         lines += ["", f"--verbose explains {counted(more, 'more failure')}."]
-    lines += ["", *_coverage(rows), *(line for run in runs for line in _tally(run))]
+    hooks = {name for run in runs for name in run.hooks}
+    lines += ["", *_coverage({name: row for name, row in rows.items() if name not in hooks})]
+    lines += [_tally(run, settings.repeat) for run in runs]
     text = Text(printable("\n".join(lines)))
     text.highlight_regex(r"(?m)(?<=; )[\d,]+ unexpected(?= \(.*\)$)", "bold red")
     console.print(text)
 
 
-def _group(row: _Row) -> str:
+def _group(row: Row) -> str:
     cases = row.values()
-    if len({case.outcome for case in cases}) > 1:
-        return _DIFFERENT
+    if title := _FAILURES.get(pattern_of(row)):
+        return title
+    if any(case.case in run.unexpected for run, case in row.items()):
+        return _OUTDATED
     if any("slower" in case.details for case in cases):
         return _SLOWER
-    if any(_has_failed(case) or case.case in run.unexpected for run, case in row.items()):
-        return _FAILING
+    if len({case.outcome for case in cases}) > 1:
+        return _SKIPPED
     is_used = any(case.details.get("used_io") or case.outcome == "skipped" for case in cases)
     return _SAME if is_used else _NO_IO
 
 
-def _has_failed(case: Case) -> bool:
-    return case.outcome not in ("pass", "skipped")
-
-
-def _table(runs: Sequence[LibraryRun], groups: dict[str, dict[str, _Row]], verbose: bool) -> Table:
+def _table(runs: Sequence[LibraryRun], groups: dict[str, dict[str, Row]], verbose: bool) -> Table:
     table = Table("", *(Column(Text(run.runtime.name)) for run in runs), box=None, pad_edge=False)
     programs = {name.split("/")[1] for group in groups.values() for name in group}
     for title, rows in groups.items():
@@ -86,28 +89,31 @@ def _table(runs: Sequence[LibraryRun], groups: dict[str, dict[str, _Row]], verbo
 def _cell(run: LibraryRun, case: Case | None) -> Text:
     if not case:
         return Text("–", "dim")
+    tries, outcome = run.tries[case.case], str(case.outcome)
+    if has_failed(case) and tries.total() > 1:
+        outcome += f" {tries.total() - tries['pass'] - tries['skipped']}/{tries.total()}"
     if case.case in run.unexpected:
-        return Text(f"! {case.outcome}", "bold red")
+        return Text(f"! {outcome}", "bold red")
     if slower := case.details.get("slower"):
         return Text(f"pass, {slower}×", "yellow")
-    return Text(case.outcome, {"pass": "green", "skipped": "dim"}.get(case.outcome, "yellow"))
+    return Text(outcome, {"pass": "green", "skipped": "dim"}.get(case.outcome, "yellow"))
 
 
-def _failures(rows: dict[str, _Row], verbose: bool) -> Iterator[_Row]:
+def _failures(rows: dict[str, Row], verbose: bool) -> Iterator[Row]:
     """For each test, the runtimes on which it failed with one message."""
     for row in rows.values():
-        alike: dict[tuple[str, str | None], _Row] = defaultdict(dict)
+        alike: dict[tuple[str, str | None], Row] = defaultdict(dict)
         for run, case in row.items():
-            if case.case in run.unexpected or (verbose and _has_failed(case)):
-                alike[case.outcome, case.message][run] = case
+            if case.case in run.unexpected or (verbose and has_failed(case)):
+                alike[case.outcome, run.telling[case.case].message][run] = case
         yield from alike.values()
 
 
-def _explain(failure: _Row, verbose: bool) -> Iterator[str]:
+def _explain(failure: Row, verbose: bool) -> Iterator[str]:
     run, case = next(iter(failure.items()))
     where = ", ".join(_with_seed(*each) for each in failure.items())
     yield f"{case.outcome} on {where}: {case.case.split('/', 2)[-1]}"
-    if not _has_failed(case):
+    if not has_failed(case):
         yield "    It passes now. Remove its line from the expectations, or use --write-expect."
         return
     yield f"    {case.message}"
@@ -115,9 +121,10 @@ def _explain(failure: _Row, verbose: bool) -> Iterator[str]:
         yield f"    expected {' or '.join(case.expected_outcomes)}: {case.reason}"
     if isinstance(stacks := case.details.get("stacks"), list):
         yield from (f"    {line}" for line in stacks)
-    output = [line for line in run.outputs[case.case].splitlines() if line.strip()]
+    telling = run.telling[case.case]
+    output = [line for line in without_our_frames(telling.output).splitlines() if line.strip()]
     yield from (f"    | {line}" for line in (output if verbose else output[:_MOST_OUTPUT_LINES]))
-    yield f"    rerun: {run.reruns[case.case]}"
+    yield f"    rerun: {telling.rerun}"
 
 
 def _with_seed(run: LibraryRun, case: Case) -> str:
@@ -125,7 +132,7 @@ def _with_seed(run: LibraryRun, case: Case) -> str:
     return run.runtime.name + (f" (seed {case.details['seed']})" if is_seeded else "")
 
 
-def _coverage(rows: dict[str, _Row]) -> Iterator[str]:
+def _coverage(rows: dict[str, Row]) -> Iterator[str]:
     def count(mark: str) -> int:
         return sum(any(case.details.get(mark) for case in row.values()) for row in rows.values())
 
@@ -138,14 +145,14 @@ def _coverage(rows: dict[str, _Row]) -> Iterator[str]:
         )
 
 
-def _tally(run: LibraryRun) -> Iterator[str]:
+def _tally(run: LibraryRun, repeat: int) -> str:
     if not run.start:
-        yield run.text.strip()
-        return
+        return run.text.strip()
     counts = Counter(case.outcome for case in run.cases)
     parts = [f"{counts.pop('pass', 0):,} pass", *(f"{n:,} {name}" for name, n in counts.items())]
-    if not_run := run.start.cases - len(run.cases):
+    if not_run := run.start.cases - len(run.tries.keys() - run.hooks):
         parts.append(f"{not_run:,} not run")
     verdict = f"{len(run.unexpected):,} unexpected" if run.unexpected else "as expected"
     seconds = sum(case.duration_ns or 0 for case in run.cases) / 1e9
-    yield f"{run.runtime.name}: {', '.join(parts)}; {verdict} ({seconds:.1f} s)"
+    effort = f"{repeat:,} repeats of {seconds:.1f} s" if repeat > 1 else f"{seconds:.1f} s"
+    return f"{run.runtime.name}: {', '.join(parts)}" + f"; {verdict} ({effort})" * bool(run.cases)

@@ -87,7 +87,7 @@ def build_tests(
 def _joint(runtime: RuntimeSource) -> RuntimeSource:
     """What to build for `runtime`. Most built-in runtimes can share one program."""
     adapter = zig_package_dir() / "runtimes/any_built_in.zig"
-    if f'"adapters/{runtime.built_in}.zig"' not in adapter.read_text("utf-8"):
+    if f'.{{ "{runtime.built_in}", ' not in adapter.read_text("utf-8"):
         return runtime
     return dataclasses.replace(_reference(runtime.toolchain), adapter=adapter)
 

@@ -1,6 +1,7 @@
 """Cuts a test's stacks down to what its author needs."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,6 +13,11 @@ from iobench_analysis.results.text import counted
 # So many stay at each end of the frames between the library's code and where it failed or waits.
 _INNER_FRAMES = 2
 _MOST_FOREIGN_FRAMES = 8
+# As std prints a frame: its place, and then perhaps the line of source with a caret under it.
+_PRINTED_FRAME = re.compile(
+    r"^(.+?):\d+:\d+: 0x[0-9a-f]+ in .*\n(?:.*\n *\^\n)?(?:\(additional stack frames .*\n)?",
+    re.MULTILINE,
+)
 
 
 def describe_stacks(event: Finished, sources: Path) -> list[str]:
@@ -19,7 +25,9 @@ def describe_stacks(event: Finished, sources: Path) -> list[str]:
     if event.outcome == "skipped":
         return []
     if not event.tasks and "still running" not in event.message:
-        return [*_lines("at", _shorten(event.stacks[0], sources))] if event.stacks else []
+        # iobench itself finds a leak or a logged error, so the place of that says nothing.
+        is_of_use = event.stacks and (event.outcome == "crash" or _own(event.stacks[0], sources))
+        return [*_lines("at", _shorten(event.stacks[0], sources))] if is_of_use else []
     # A thread that waits in the `Io` is among the tasks, and an idle worker says nothing.
     waiting = [_own(stack, sources) for stack in event.tasks]
     threads = [s for s in event.stacks if (own := _own(s, sources)) and not _is_among(own, waiting)]
@@ -31,6 +39,24 @@ def describe_stacks(event: Finished, sources: Path) -> list[str]:
         for frames, count in Counter(_shorten(stack, sources) for stack in stacks).items()
         for line in _lines(f"{counted(count, noun)} at", frames)
     ]
+
+
+def without_our_frames(output: str) -> str:
+    """Each stack that std has printed in `output` ends where iobench called the test."""
+    caller = str(zig_package_dir() / "harness/src/library/cases.zig")
+    kept, start, is_ours = [], 0, False
+    for frame in _PRINTED_FRAME.finditer(output):
+        is_ours = is_ours and frame.start() == start
+        is_ours = is_ours or os.path.normpath(frame[1]) == caller
+        kept += [output[start : frame.start()], "" if is_ours or _is_relay(frame[1]) else frame[0]]
+        start = frame.end()
+    return "".join([*kept, output[start:]])
+
+
+def _is_relay(file: str) -> bool:
+    """Whether its code only passes a call on to the runtime."""
+    relays = (zig_package_dir() / "harness/src", zig_package_dir() / "runtimes/forward")
+    return any(map(Path(os.path.normpath(file)).is_relative_to, relays))
 
 
 def _is_among(own: Sequence[Frame], waiting: Sequence[Sequence[Frame]]) -> bool:

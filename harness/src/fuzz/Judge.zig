@@ -28,7 +28,20 @@ pub fn examine(judge: *Judge, arena: Allocator, program: Program) Side.Error!Tri
     if (is_compared) try judge.reference.send(.nothing, program);
     const tested = try judge.tested.run(arena, program);
     const reference = if (is_compared) try judge.reference.receive(arena) else null;
-    return .{ .program = program, .tested = tested, .reference = reference, .symptom = try .of(arena, program, tested, reference) };
+    const is_stalled = tested.attempt.outcome == .timeout and !try judge.crawlsAlone(arena, program);
+    const symptom = if (is_stalled) null else try Symptom.of(arena, program, tested, reference);
+    return .{ .program = program, .tested = tested, .reference = reference, .symptom = symptom };
+}
+
+/// A stalled disk or a crowded CPU also uses up a run's time limit, although the watchdog sees no
+/// hang. The runtime is to blame only if that happens again while the reference is quick.
+fn crawlsAlone(judge: *Judge, arena: Allocator, program: Program) Side.Error!bool {
+    const started: Io.Timestamp = .now(judge.io, .awake);
+    try judge.tested.send(.nothing, program);
+    _ = try judge.reference.run(arena, program);
+    const reference_ms = started.untilNow(judge.io, .awake).toMilliseconds();
+    const again = try judge.tested.receive(arena);
+    return again.attempt.outcome == .timeout and reference_ms < Side.time_limit_ms / 5;
 }
 
 /// A change of state is blamed on the step after which it was seen, so this looks after each step.

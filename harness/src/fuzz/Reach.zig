@@ -12,12 +12,14 @@ kinds: std.EnumSet(Kind) = .{},
 entries: std.StringArrayHashMapUnmanaged(void) = .empty,
 /// Hashes of a vtable entry and one of its errors.
 failures: std.AutoArrayHashMapUnmanaged(u64, void) = .empty,
-/// Programs on which the reference crashed or hung, and differences that could not be confirmed.
+/// Programs on which the reference crashed or hung, and symptoms that could not be confirmed.
 undecided: u64 = 0,
 
 pub fn add(reach: *Reach, arena: std.mem.Allocator, trial: Trial) !void {
     reach.programs += 1;
-    if (trial.reference) |run| reach.undecided += @intFromBool(run.attempt.outcome != .pass and trial.symptom == null);
+    const has_no_reference = if (trial.reference) |run| run.attempt.outcome != .pass else false;
+    const is_stalled = trial.tested.attempt.outcome == .timeout;
+    reach.undecided += @intFromBool((has_no_reference or is_stalled) and trial.symptom == null);
     for (trial.program.steps, trial.tested.progress) |step, progress| {
         const made = progress.begun.raw -| progress.skipped.raw;
         reach.calls += made;

@@ -129,7 +129,10 @@ pub fn end(report: Report, reach: Reach, elapsed_ms: u64, findings: []const Find
     var text: Io.Writer.Allocating = .init(report.arena);
     const w = &text.writer;
     try w.print("Ran for {d} s: {f}.\n", .{ (elapsed_ms + 500) / 1000, reach });
-    if (reach.undecided > 0) try w.print("Undecided programs, where the reference failed or a difference did not come back: {d}.\n", .{reach.undecided});
+    if (reach.undecided > 0) try w.print(
+        "Undecided programs, where the reference failed, the host stalled or a difference did not come back: {d}.\n",
+        .{reach.undecided},
+    );
     var new: usize = 0;
     for (findings) |found| new += @intFromBool(found.known == null);
     try if (new == 0) w.writeAll("No new finding") else w.print("{d} new finding{s}", .{ new, if (new == 1) "" else "s" });

@@ -26,7 +26,7 @@ pub const Terms = struct {
 pub const Error = error{ KeeperGone, OutOfMemory };
 
 /// The watchdog ends a program that hangs. This is for one that it cannot, or that only crawls.
-const time_limit_ms = 20_000;
+pub const time_limit_ms = 20_000;
 
 pub fn start(io: Io, arena: std.mem.Allocator, environ: *const std.process.Environ.Map, terms: *const Terms) !Side {
     const argv = [_][]const u8{ terms.executable, serve.flag, @tagName(terms.runtime) };

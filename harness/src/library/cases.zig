@@ -16,18 +16,19 @@ const settings_variable = "IOBENCH_TESTS";
 
 const Settings = struct {
     library: Suite.Library,
-    /// The tests' working directory.
-    folder: []const u8,
     /// The package brings a test runner, which ours replaces.
     has_own_runner: bool,
+    /// The runtime is `std.testing.io_instance` itself.
+    is_on_io_instance: bool,
 };
+
+/// A widely copied test runner runs the tests of two names before and after all the others.
+const Role = enum { before_all, ordinary, after_all };
 
 var settings: Settings = undefined;
 var args: std.process.Args = undefined;
-var tests: std.ArrayList(TestFn) = .empty;
-/// A widely copied test runner runs the tests of these two names before and after all the others.
-var before_all: std.ArrayList(TestFn) = .empty;
-var after_all: std.ArrayList(TestFn) = .empty;
+/// In the order of the suite's cases, which is that of their roles.
+var functions: std.ArrayList(TestFn) = .empty;
 /// Only a count, so monotonic.
 var logged_errors: std.atomic.Value(usize) = .init(0);
 
@@ -37,11 +38,11 @@ pub fn load(all: []const TestFn, init: std.process.Init.Minimal) !void {
     const json = init.environ.getPosix(settings_variable) orelse std.process.fatal("only `iobench test` can run this program", .{});
     settings = try std.json.parseFromSliceLeaky(Settings, arena, json, .{});
     args = init.args;
-    for (all) |each| try listFor(each.name).append(arena, each);
+    for (std.enums.values(Role)) |role| for (all) |each| if (roleOf(each) == role) try functions.append(arena, each);
 
-    const entries = try arena.alloc(Suite.Entry, tests.items.len);
+    const entries = try arena.alloc(Suite.Entry, all.len);
     var uses: std.StringHashMapUnmanaged(usize) = .empty;
-    for (entries, tests.items) |*entry, each| {
+    for (entries, functions.items) |*entry, each| {
         const name = try std.fmt.allocPrint(arena, "{f}", .{std.unicode.fmtUtf8(each.name)});
         for (name) |*c| if (std.ascii.isControl(c.*)) {
             c.* = ' ';
@@ -58,20 +59,21 @@ pub fn load(all: []const TestFn, init: std.process.Init.Minimal) !void {
             .shutdown = if (settings.has_own_runner) .unchecked else .heap_only,
             .prepare = prepare,
             .run = run,
+            .is_hook = roleOf(each) != .ordinary,
         };
     }
     suite.cases = entries;
     suite.library = settings.library;
 }
 
-fn listFor(name: []const u8) *std.ArrayList(TestFn) {
-    if (settings.has_own_runner and std.mem.endsWith(u8, name, "tests:beforeAll")) return &before_all;
-    if (settings.has_own_runner and std.mem.endsWith(u8, name, "tests:afterAll")) return &after_all;
-    return &tests;
+fn roleOf(function: TestFn) Role {
+    if (settings.has_own_runner and std.mem.endsWith(u8, function.name, "tests:beforeAll")) return .before_all;
+    if (settings.has_own_runner and std.mem.endsWith(u8, function.name, "tests:afterAll")) return .after_all;
+    return .ordinary;
 }
 
 fn prepare(t: *Context) anyerror!void {
-    try std.process.setCurrentPath(t.plain, settings.folder);
+    try std.process.setCurrentPath(t.plain, t.environ.getPosix("PWD").?);
     // The testing allocator needs them, to say where leaked memory came from.
     t.runner.allow_stack_traces();
     testing.environ = t.environ;
@@ -81,28 +83,54 @@ fn prepare(t: *Context) anyerror!void {
 
 fn run(t: *Context) anyerror!void {
     testing_io.runtime = t.io;
-    resetAllocator();
-    for (before_all.items) |each| call(t, each, "before all tests: ");
-
-    resetAllocator();
-    testing_io.watch(t.runner.marks);
-    call(t, tests.items[t.case_index], "");
-    testing_io.watch(null);
-    // Before the leak check, which logs errors itself.
-    const errors = logged_errors.load(.monotonic);
-    if (errors > 0 and !settings.has_own_runner) t.fail("it logged {d} error{s}", .{ errors, if (errors == 1) "" else "s" });
-    if (hasLeaked()) t.fail("it leaked memory from std.testing.allocator", .{});
-
-    resetAllocator();
-    for (after_all.items) |each| call(t, each, "after all tests: ");
+    if (!settings.is_on_io_instance) testing_io.skipIfTuned(t);
+    runHooks(t, .before_all);
+    runTest(t);
+    runHooks(t, .after_all);
 }
 
-fn call(t: *Context, function: TestFn, comptime when: []const u8) void {
-    function.func() catch |err| {
-        if (err == error.SkipZigTest) t.skip("the test returned error.SkipZigTest", .{});
-        if (@errorReturnTrace()) |trace| t.runner.note_stack.?(trace.instruction_addresses[0..@min(trace.index, trace.instruction_addresses.len)]);
-        t.fail(when ++ "error.{t}", .{err});
+fn runHooks(t: *Context, role: Role) void {
+    const marks = t.runner.marks.?;
+    resetAllocator();
+    for (functions.items, 0..) |function, index| if (roleOf(function) == role) {
+        marks.hook = @intCast(index);
+        if (call(t, function)) |err| {
+            if (err == error.SkipZigTest) continue;
+            t.fail("error.{t}", .{err});
+        }
     };
+    marks.hook = null;
+}
+
+fn runTest(t: *Context) void {
+    resetAllocator();
+    testing_io.watch(t.runner.marks);
+    const returned = call(t, functions.items[t.case_index]);
+    testing_io.watch(null);
+
+    var buffer: [512]u8 = undefined;
+    var faults: std.Io.Writer = .fixed(&buffer);
+    if (returned) |err| if (err != error.SkipZigTest) faults.print(", and error.{t}", .{err}) catch {};
+    // Before the leak check, which logs errors itself.
+    const errors = if (settings.has_own_runner) 0 else logged_errors.load(.monotonic);
+    if (errors > 0) faults.print(", and it logged {d} error{s}", .{ errors, if (errors == 1) "" else "s" }) catch {};
+    if (hasLeaked()) faults.writeAll(", and it leaked memory from std.testing.allocator") catch {};
+    if (std.mem.cutPrefix(u8, faults.buffered(), ", and ")) |message| t.fail("{s}", .{message});
+    if (returned != null) t.skip("the test returned error.SkipZigTest", .{});
+}
+
+/// Returns the function's error, if it has one. A child that it has forked does not come back.
+fn call(t: *Context, function: TestFn) ?anyerror {
+    const process = std.posix.system.getpid();
+    const returned = function.func();
+    if (std.posix.system.getpid() != process) std.process.exit(if (returned) 0 else |_| 1);
+    returned catch |err| {
+        if (err != error.SkipZigTest) if (@errorReturnTrace()) |trace| {
+            t.runner.note_stack.?(trace.instruction_addresses[0..@min(trace.index, trace.instruction_addresses.len)]);
+        };
+        return err;
+    };
+    return null;
 }
 
 fn resetAllocator() void {

@@ -259,3 +259,12 @@ def test_an_ended_run_keeps_its_results_and_nothing_else(tmp_path, number, statu
     eventually(lambda: not processes_in(scratch), 30)
     assert [*scratch.iterdir()] == []
     assert [case.case for case in read_results(out).runs[0].cases] == [UNTOUCHED]
+
+
+def test_junit_replaces_only_a_file_of_its_own(conform, tmp_path):
+    arguments = ("--runtime", "threaded", "--case", "sleep/is-never-short", "--junit", "j.xml")
+    assert [conform(*arguments).returncode for _ in range(2)] == [0, 0]
+    (tmp_path / "j.xml").write_text(theirs := '<?xml version="1.0"?><testsuites name="pytest"/>')
+    done = conform(*arguments)
+    assert (done.returncode, (tmp_path / "j.xml").read_text()) == (2, theirs)
+    assert "j.xml exists already" in done.stderr

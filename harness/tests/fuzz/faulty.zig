@@ -11,12 +11,13 @@ pub fn run(job: iobench.Job) !void {
     defer threaded.deinit();
     inner = threaded.io();
     var table = inner.vtable.*;
-    const Fault = enum { none, no_shrinking, crash, hang, lost_cancel, no_start };
+    const Fault = enum { none, no_shrinking, crash, hang, stalled_host, lost_cancel, no_start };
     switch (std.meta.stringToEnum(Fault, job.environ.getPosix("FAULT") orelse "none").?) {
         .none => {},
         .no_shrinking => table.fileSetLength = onlyGrow,
         .crash => table.fileSetLength = crash,
         .hang => table.fileSetLength = hang,
+        .stalled_host => table.fileSetLength = stallOnce,
         .lost_cancel => table.groupCancel = onlyAwait,
         .no_start => return error.NoRing,
     }
@@ -34,6 +35,12 @@ fn crash(_: ?*anyopaque, _: Io.File, _: u64) Io.File.SetLengthError!void {
 
 fn hang(_: ?*anyopaque, _: Io.File, _: u64) Io.File.SetLengthError!void {
     while (true) _ = std.posix.poll(&.{}, -1) catch {};
+}
+
+/// No fault of the runtime's: one process of the whole search stands still, as on a frozen disk.
+fn stallOnce(_: ?*anyopaque, file: Io.File, length: u64) Io.File.SetLengthError!void {
+    if (std.os.linux.mkdir("../../stalled", 0o700) == 0) std.posix.raise(.STOP) catch {};
+    return file.setLength(inner, length);
 }
 
 fn onlyAwait(userdata: ?*anyopaque, group: *Io.Group, token: *anyopaque) void {

@@ -45,6 +45,22 @@ def test_threaded_against_itself_gives_no_finding(fuzz):
     assert int(made) > 0.8 * int(kinds)
 
 
+@pytest.mark.full
+def test_a_host_that_stalls_is_no_finding(fuzz):
+    done = fuzz("--seed", 1, "--programs", 100, fault="stalled_host")
+    assert (done.returncode, done.findings) == (0, {}), done.shown
+    assert "the host stalled" in done.stdout
+
+
+def test_a_saved_program_is_never_overwritten(fuzz, tmp_path):
+    fuzz(*UNTIL_FOUND, "--jobs", 1, "--save", "saved", fault="no_shrinking")
+    (first,) = (tmp_path / "saved").iterdir()
+    first.write_text("// Edited.")
+    done = fuzz(*UNTIL_FOUND, "--jobs", 1, "--save", "saved", fault="no_shrinking")
+    assert first.read_text() == "// Edited."
+    assert f"saved/{first.stem}-2.zig" in done.stdout
+
+
 def test_a_finding_is_shrunk_repeated_by_its_seed_and_can_be_listed(fuzz, tmp_path):
     done = fuzz(*UNTIL_FOUND, "--jobs", 1, fault="no_shrinking")
     assert done.returncode == 1, done.shown

@@ -1,6 +1,11 @@
 """`iobench profile`, and the reading of what strace and perf print."""
 
+import os
 import shutil
+import signal
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -108,3 +113,19 @@ def test_bad_input_is_refused(tmp_path, options, message):
     done = profile(tmp_path, *options.split())
     assert done.exit_code == 2
     assert message in done.output
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_killed_profile_leaves_no_folder(tmp_path, number):
+    (scratch := tmp_path / "scratch").mkdir()
+    options = "-m iobench profile --mode=debug --scenario=pingpong --runtime=coro"
+    env = {**os.environ, "TMPDIR": str(scratch)}
+    with subprocess.Popen([sys.executable, *options.split()], cwd=tmp_path, env=env) as process:
+        while not any(each.is_dir() for each in scratch.iterdir()):
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.send_signal(number)
+    deadline = time.monotonic() + 20
+    while [*scratch.iterdir()]:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)

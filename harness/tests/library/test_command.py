@@ -8,8 +8,6 @@ import pytest
 
 from iobench.build.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS, Toolchain
 from iobench.host.locations import zig_package_dir
-from iobench.library import workplace
-from iobench_analysis.results.reader import read_results
 
 HERE = Path(__file__).parent
 HASTY = zig_package_dir() / "examples/hasty"
@@ -20,23 +18,6 @@ OTHER_ZIGS = [*SUPPORTED_VERSIONS[1:], "0.17.0"]
 each_zig = pytest.mark.parametrize(
     "zig", [DEFAULT_VERSION, *(pytest.param(zig, marks=pytest.mark.full) for zig in OTHER_ZIGS)]
 )
-
-
-@pytest.fixture
-def run(iobench, tmp_path):
-    """The result also has `cases`, by runtime and by the test's own name."""
-    calls = []
-
-    def run(*arguments, on=()):
-        calls.append(out := tmp_path / f"run-{len(calls)}.jsonl")
-        done = iobench("test", *arguments, "--out", out, *(f"--runtime={each}" for each in on))
-        done.shown = done.stdout + done.stderr
-        if out.exists():
-            (results,) = read_results(out).runs
-            done.cases = {(c.runtime, c.case.split(".test.")[-1]): c for c in results.cases}
-        return done
-
-    return run
 
 
 def files(folder):
@@ -193,25 +174,10 @@ def test_an_untested_zig_is_blamed_only_if_it_builds_no_test(
         ([ENDINGS, "-Dx"], "is one file"),
         ([HASTY, "-D=1"], "names no option"),
         ([HASTY, "--runtime", "direct"], "not a std.Io"),
+        ([ENDINGS, "--filter", "has a Threaded"], "No test of endings used std.testing.io"),
         ([ENDINGS, "--filter", "no such test"], "has no tests that --filter and --case select"),
     ],
 )
 def test_bad_input_is_named(run, arguments, complaint):
     done = run(*arguments)
     assert (done.returncode, complaint in done.stderr) == (2, True), done.shown
-
-
-@pytest.mark.parametrize("most_files", [100, 1])
-def test_the_copy_leads_where_the_folder_does(tmp_path, monkeypatch, most_files):
-    monkeypatch.setattr(workplace, "MOST_FILES", most_files)
-    folder = tmp_path / "library"
-    (folder / ".zig-cache").mkdir(parents=True)
-    (folder / "file").write_text("inside")
-    (tmp_path / "shared").write_text("outside")
-    (folder / "near").symlink_to("file")
-    (folder / "far").symlink_to("../shared")
-    with workplace.private_copy(folder, tmp_path / "none") as place:
-        found = {path.name: path.read_text() for path in place.copy.iterdir()}
-        assert found == {"file": "inside", "near": "inside", "far": "outside"}
-        assert (place.copy / "file").is_symlink() == (most_files == 1)
-    assert not place.copy.exists()

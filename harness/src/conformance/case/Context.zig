@@ -57,6 +57,8 @@ pub const Marks = struct {
     used_io: bool = false,
     /// It started a `Threaded` of its own, which is not the runtime under test.
     own_threaded: bool = false,
+    /// The place in the suite of the hook that is running, if one is.
+    hook: ?u32 = null,
 };
 
 pub const Ending = enum { pass, fail, unsupported, skipped };

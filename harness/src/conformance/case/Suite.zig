@@ -38,6 +38,8 @@ pub const Entry = struct {
     /// Null in a build that `absence` gives a reason for.
     run: ?*const fn (*Context) anyerror!void,
     absence: ?[]const u8 = null,
+    /// A library's code that runs around every test: before it, if it is listed before the tests.
+    is_hook: bool = false,
 };
 
 /// `areas` is a tuple of files, each with a `cases` table, a `programs` table or both.

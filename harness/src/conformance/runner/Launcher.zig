@@ -23,6 +23,8 @@ complaint: *Complaint,
 /// How often each of `host.signs` has come back on a host that had no shortage. Only a count, so monotonic.
 runtimes_own: [host.signs.len]std.atomic.Value(u32) = @splat(.init(0)),
 
+pub const Variables = []const [2][]const u8;
+
 /// After so many times, a sign is taken for the runtime's doing, and only the quick check follows.
 const convincing = 3;
 
@@ -32,27 +34,29 @@ pub fn checkHost(launcher: *Launcher, check: host.Check) Complaint.Error!void {
     return launcher.blameHost(trouble);
 }
 
-pub fn attempt(launcher: *Launcher, request: Attempt.Request) Complaint.Error!Attempt {
+/// `variables` are names and values to add to the attempt's environment.
+pub fn attempt(launcher: *Launcher, request: Attempt.Request, variables: Variables) Complaint.Error!Attempt {
     {
         launcher.machine.lockSharedUncancelable(launcher.io);
         defer launcher.machine.unlockShared(launcher.io);
-        const shared = try launcher.checkedAttempt(request);
+        const shared = try launcher.checkedAttempt(request, variables);
         if (shared == .done) return shared.done;
     }
     launcher.machine.lockUncancelable(launcher.io);
     defer launcher.machine.unlock(launcher.io);
-    return switch (try launcher.checkedAttempt(request)) {
+    return switch (try launcher.checkedAttempt(request, variables)) {
         .done => |done| done,
         .trouble => |cause| launcher.blameHost(try launcher.hostTrouble(.quick) orelse cause),
     };
 }
 
-fn checkedAttempt(launcher: *Launcher, request: Attempt.Request) !Kept {
-    var kept = try launcher.keep(request);
+fn checkedAttempt(launcher: *Launcher, request: Attempt.Request, variables: Variables) !Kept {
+    var kept = try launcher.keep(request, variables);
     if (kept == .trouble or kept.done.outcome == .pass) return kept;
-    if (launcher.newSign(kept.done) != null) {
+    // A library's test may provoke such an error, and `zig test` gives it no second try.
+    if (!request.is_library_test and launcher.newSign(kept.done) != null) {
         const first = kept.done.message;
-        kept = try launcher.keep(request);
+        kept = try launcher.keep(request, variables);
         if (kept == .trouble) return kept;
         if (kept.done.outcome == .pass) {
             kept.done.message = try std.fmt.allocPrint(launcher.arena, "passed at the second try, after what looked like a shortage: {s}", .{first});
@@ -78,21 +82,26 @@ fn blameHost(launcher: *Launcher, cause: []const u8) Complaint.Error {
 
 const Kept = union(enum) { done: Attempt, trouble: []const u8 };
 
-fn keep(launcher: *Launcher, request: Attempt.Request) !Kept {
-    const child = launcher.start(keeper.flag, try std.json.Stringify.valueAlloc(launcher.arena, request, .{})) catch |err|
+fn keep(launcher: *Launcher, request: Attempt.Request, variables: Variables) !Kept {
+    const json = try std.json.Stringify.valueAlloc(launcher.arena, request, .{});
+    const child = launcher.start(keeper.flag, json, variables) catch |err|
         return .{ .trouble = try launcher.cannotStart(err) };
     if (child.term != .exited) return .{ .done = .{ .outcome = .crash, .message = "the process that watched the case was killed, as by SIGKILL" } };
     return .{ .done = std.json.parseFromSliceLeaky(Attempt, launcher.arena, child.stdout, .{}) catch return .{ .trouble = child.stderr } };
 }
 
 fn hostTrouble(launcher: *Launcher, check: host.Check) !?[]const u8 {
-    const child = launcher.start(host.flag, @tagName(check)) catch |err| return try launcher.cannotStart(err);
+    const child = launcher.start(host.flag, @tagName(check), &.{}) catch |err| return try launcher.cannotStart(err);
     if (child.term == .exited and child.term.exited == 0) return null;
     return if (child.stderr.len > 0) child.stderr else host.no_memory;
 }
 
-fn start(launcher: *Launcher, flag: []const u8, argument: []const u8) !std.process.RunResult {
-    return std.process.run(launcher.arena, launcher.io, .{ .argv = &.{ launcher.executable, flag, argument }, .environ_map = launcher.environ });
+fn start(launcher: *Launcher, flag: []const u8, argument: []const u8, variables: Variables) !std.process.RunResult {
+    var environ = try launcher.environ.clone(std.heap.smp_allocator);
+    defer environ.deinit();
+    for (variables) |variable| try environ.put(variable[0], variable[1]);
+    const argv = [_][]const u8{ launcher.executable, flag, argument };
+    return std.process.run(launcher.arena, launcher.io, .{ .argv = &argv, .environ_map = &environ });
 }
 
 fn cannotStart(launcher: *Launcher, err: anyerror) ![]const u8 {

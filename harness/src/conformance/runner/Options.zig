@@ -18,6 +18,7 @@ repeat: u16 = 1,
 jobs: ?u8 = null,
 seed: u64 = 0,
 time_limit: u16 = 10,
+same_seed: bool = false,
 fail_fast: bool = false,
 coverage: bool = false,
 verbose: bool = false,
@@ -35,8 +36,9 @@ pub const usage =
     \\  --write-expect FILE  Create or update such a file from this run.
     \\  --leaves-out NAME    A feature or vtable entry that the Io does not offer. May be repeated.
     \\  --threads N          How many threads run tasks (default: 2).
-    \\  --repeat N           Run each case N times. A case whose outcomes differ is flaky.
+    \\  --repeat N           Run each case N times. A case that both passes and fails is flaky.
     \\  --seed N             The seed for races and test data. Each repeat uses the next number.
+    \\  --same-seed          Use the seed itself for every repeat.
     \\  --jobs N             How many cases run at once (default: 3 for each core, at most 24).
     \\  --time-limit SECONDS The time that one case may take (default: 10).
     \\  --fail-fast          Stop at the first unexpected outcome.

@@ -5,6 +5,7 @@ const Io = std.Io;
 const Attempt = @import("Attempt.zig");
 const Complaint = @import("Complaint.zig");
 const Expectations = @import("Expectations.zig");
+const Hooks = @import("Hooks.zig");
 const Launcher = @import("Launcher.zig");
 const Options = @import("Options.zig");
 const Report = @import("Report.zig");
@@ -17,6 +18,8 @@ options: *const Options,
 report: Report,
 complaint: *Complaint,
 launcher: *Launcher,
+/// Guarded by `mutex`.
+hooks: Hooks,
 /// The features and entries that the `Io` does not offer.
 left_out: std.ArrayList([]const u8),
 /// What ordinary cases are checked for after shutdown.
@@ -35,7 +38,7 @@ const quick_ns = 500 * std.time.ns_per_ms;
 /// Starts and stops the runtime with no work, to learn whether the adapter works at all and what
 /// can be asked of its shutdown. Then runs every case in `results`.
 pub fn run(pool: *Pool, results: []Result) !void {
-    const empty_run = try pool.attempt(.nothing, pool.options.seed, .all);
+    const empty_run = try pool.launcher.attempt(pool.request(.nothing, pool.options.seed, .all), &.{});
     if (!empty_run.hasStarted()) {
         try pool.report.noStart(empty_run);
         return pool.complaint.raise("the runtime did not start: {s}\n{s}", .{ empty_run.message, empty_run.output });
@@ -46,12 +49,14 @@ pub fn run(pool: *Pool, results: []Result) !void {
 
     const jobs = pool.options.jobs orelse @min(24, 3 * (std.Thread.getCpuCount() catch 1));
     var workers: Io.Group = .init;
-    for (1..@min(jobs, results.len * pool.options.repeat)) |_| workers.concurrent(pool.io, work, .{ pool, results }) catch break;
-    pool.work(results);
+    for (1..@max(1, @min(jobs, results.len * pool.options.repeat))) |job|
+        workers.concurrent(pool.io, work, .{ pool, results, job }) catch break;
+    pool.work(results, 0);
     try workers.await(pool.io);
     if (pool.failure) |err| return err;
     // After --fail-fast, some cases have had only part of their repeats.
     for (results) |result| if (result.attempts > 0 and result.attempts < pool.options.repeat) try pool.report.finished(result);
+    for (pool.hooks.results) |result| if (result.attempts > 0) try pool.report.finished(result);
 }
 
 /// Adapts the cases to what the runtime does with no work, and returns notes on that.
@@ -64,7 +69,8 @@ fn calibrate(pool: *Pool, empty_run: Attempt) ![]const []const u8 {
     if (pool.left_out.items.len > 0)
         try notes.append(pool.arena, try std.fmt.allocPrint(pool.arena, "This Io leaves out {s}.", .{try std.mem.join(pool.arena, ", ", pool.left_out.items)}));
     for (pool.left_out.items) |name| if (std.mem.eql(u8, name, "real_handles")) return notes.items;
-    const missing = (try pool.attempt(.handles, pool.options.seed, null)).not_offered orelse "";
+    const probe = try pool.launcher.attempt(pool.request(.handles, pool.options.seed, null), &.{});
+    const missing = probe.not_offered orelse "";
     if (std.mem.eql(u8, missing, "real_handles")) {
         try pool.left_out.append(pool.arena, missing);
         try notes.append(pool.arena, "This Io's handles are not the kernel's descriptors, so the cases that need those are not offered.");
@@ -72,37 +78,50 @@ fn calibrate(pool: *Pool, empty_run: Attempt) ![]const []const u8 {
     return notes.items;
 }
 
-fn work(pool: *Pool, results: []Result) void {
-    while (pool.take(results.len * pool.options.repeat)) |number| {
-        pool.runCase(&results[number / pool.options.repeat], pool.options.seed +% number % pool.options.repeat) catch |err| {
+fn work(pool: *Pool, results: []Result, job: usize) void {
+    const repeat = pool.options.repeat;
+    // The repeats of a library's test could meet at a port or a path, so one job does them in turn.
+    const share = if (pool.report.is_for_library) repeat else 1;
+    while (pool.take(results.len * repeat, share)) |first| for (first..first + share) |number| {
+        if (number > first and pool.isOver()) return;
+        const seed = pool.options.seed +% if (pool.options.same_seed) 0 else number % repeat;
+        pool.runCase(&results[number / repeat], seed, job) catch |err| {
             pool.mutex.lockUncancelable(pool.io);
             defer pool.mutex.unlock(pool.io);
             pool.failure = err;
         };
-    }
+    };
 }
 
-fn take(pool: *Pool, total: usize) ?usize {
+/// Returns the number of the first of `count` attempts.
+fn take(pool: *Pool, total: usize, count: usize) ?usize {
     pool.mutex.lockUncancelable(pool.io);
     defer pool.mutex.unlock(pool.io);
     if (pool.stopping or pool.failure != null or pool.started == total) return null;
-    defer pool.started += 1;
+    defer pool.started += count;
     return pool.started;
 }
 
-fn runCase(pool: *Pool, result: *Result, first_seed: u64) !void {
+fn isOver(pool: *Pool) bool {
+    pool.mutex.lockUncancelable(pool.io);
+    defer pool.mutex.unlock(pool.io);
+    return pool.stopping or pool.failure != null;
+}
+
+fn runCase(pool: *Pool, result: *Result, first_seed: u64, job: usize) !void {
     var seed = first_seed;
     while (true) : (seed +%= 1) {
-        const attempted = try pool.attemptCase(result, seed);
+        const whole = try pool.attemptCase(result, seed, job);
         pool.mutex.lockUncancelable(pool.io);
         defer pool.mutex.unlock(pool.io);
+        const attempted = try pool.hooks.takeShare(pool.arena, result.*, whole, seed);
         result.add(attempted, seed);
         if (pool.options.repeat == 1) {
             result.met_expectation = result.attempts > 1 and pool.options.write_expect == null and
                 Expectations.permits(result.expectation, .initOne(attempted.outcome));
             if (pool.wantsAnother(result.*)) continue;
         }
-        if (pool.options.fail_fast and !result.isExpected()) pool.stopping = true;
+        if (pool.options.fail_fast and !(result.isExpected() and pool.hooks.areExpected())) pool.stopping = true;
         if (result.attempts >= pool.options.repeat) try pool.report.finished(result.*);
         return;
     }
@@ -120,24 +139,33 @@ fn wantsAnother(pool: *Pool, result: Result) bool {
     return !result.isExpected() and (entry.case != null or entry.racy);
 }
 
-fn attemptCase(pool: *Pool, result: *const Result, seed: u64) !Attempt {
+fn attemptCase(pool: *Pool, result: *const Result, seed: u64, job: usize) !Attempt {
     if (result.case.absence) |reason| return .{ .outcome = .skipped, .message = reason };
-    return pool.attempt(.{ .case = result.index }, seed, switch (result.case.shutdown) {
+    var asked = pool.request(.{ .case = result.index }, seed, switch (result.case.shutdown) {
         .like_empty_run => pool.check,
         .clean => .all,
         .heap_only => if (pool.check) |check| .{ .heap_bytes = check.heap_bytes } else null,
-        .unchecked => if (pool.check == null) null else .{},
+        // A package's own test runner need never shut the runtime down.
+        .unchecked => if (pool.check == null or pool.report.is_for_library) null else .{},
     });
+    const variables = if (!pool.report.is_for_library) &.{} else variables: {
+        pool.mutex.lockUncancelable(pool.io);
+        defer pool.mutex.unlock(pool.io);
+        asked.is_library_test = true;
+        asked.hanging_hooks = try pool.hooks.hanging(pool.arena);
+        break :variables try pool.report.turn(job, result.case.name);
+    };
+    return pool.launcher.attempt(asked, variables);
 }
 
-fn attempt(pool: *Pool, job: Attempt.Work, seed: u64, check: ?Attempt.Resources) !Attempt {
-    return pool.launcher.attempt(.{
-        .work = job,
+fn request(pool: *Pool, what: Attempt.Work, seed: u64, check: ?Attempt.Resources) Attempt.Request {
+    return .{
+        .work = what,
         .seed = seed,
         .threads = pool.options.threads,
         .time_limit_ms = @as(u64, pool.options.time_limit) * std.time.ms_per_s,
         .check = check,
         .left_out = pool.left_out.items,
         .verbose = pool.options.verbose,
-    });
+    };
 }

@@ -27,6 +27,10 @@ fn json(report: Report, value: anytype) !void {
     try report.out.writeByte('\n');
 }
 
+fn print(report: Report, comptime format: []const u8, arguments: anytype) ![]const u8 {
+    return std.fmt.allocPrint(report.arena, format, arguments);
+}
+
 pub fn ownCommand(arena: std.mem.Allocator, program: []const u8, options: Options) ![]const u8 {
     return std.fmt.allocPrint(arena, "{f} --threads {d}", .{ ShellWord{ .text = program }, options.threads });
 }
@@ -80,13 +84,28 @@ pub fn noStart(report: Report, empty_run: Attempt) !void {
     try report.out.flush();
 }
 
+/// Waits until `iobench test` has prepared the job's files. Returns the names and values of the
+/// variables that lead to them.
+pub fn turn(report: Report, job: usize, case: []const u8) ![]const [2][]const u8 {
+    try report.json(.{ .kind = "turn", .job = job, .case = case });
+    try report.out.flush();
+    var buffer: [4096]u8 = undefined;
+    var in = std.Io.File.stdin().readerStreaming(report.io, &buffer);
+    var line: Writer.Allocating = .init(report.arena);
+    _ = try in.interface.streamDelimiter(&line.writer, '\n');
+    return std.json.parseFromSliceLeaky([]const [2][]const u8, report.arena, line.written(), .{});
+}
+
 pub fn finished(report: Report, result: Result) !void {
     if (!report.options.json) return;
     var expected: std.ArrayList(Attempt.Outcome) = .empty;
     var permitted = result.expected();
-    if (result.outcome() == .flaky and result.isExpected()) permitted.insert(.flaky);
+    if (result.seen().count() > 1 and result.isExpected()) permitted.insert(result.outcome());
     var outcomes = permitted.iterator();
     while (outcomes.next()) |outcome| try expected.append(report.arena, outcome);
+    var counts: std.json.ArrayHashMap(u32) = .{};
+    var seen = result.seen().iterator();
+    while (seen.next()) |outcome| try counts.map.put(report.arena, @tagName(outcome), result.counts.get(outcome));
     try report.json(.{
         .kind = "case",
         .case = result.case.name,
@@ -100,14 +119,16 @@ pub fn finished(report: Report, result: Result) !void {
         .expected = expected.items,
         .as_expected = result.isExpected(),
         .reason = if (result.expectation) |entry| entry.reason else null,
-        .message = try std.fmt.allocPrint(report.arena, "{f}", .{result}),
+        .message = if (report.is_for_library) result.telling.message else try report.print("{f}", .{result}),
         .output = if (result.outcome() == .pass) "" else result.telling.output,
         .seed = result.telling_seed,
-        .rerun = if (result.failed()) try std.fmt.allocPrint(report.arena, "{f}", .{result.rerun(report.command)}) else null,
+        .rerun = if (result.failed()) try report.print("{f}", .{result.rerun(report.command)}) else null,
         .duration_ns = result.telling.duration_ns,
         .reached = if (report.options.coverage) result.telling.trace.reached else &.{},
         .calls = if (result.failed()) result.telling.trace.latest else &.{},
         .unfinished = if (result.failed()) result.telling.trace.unfinished else &.{},
+        .counts = counts,
+        .is_hook = result.case.is_hook,
         .marks = result.telling.marks,
         .stacks = try report.sourceLines(result.telling.stacks),
         .tasks = try report.sourceLines(result.telling.tasks),

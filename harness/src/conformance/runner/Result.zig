@@ -11,11 +11,13 @@ index: usize,
 case: *const conformance.Suite.Entry,
 rule: conformance.Rule,
 expectation: ?Expectations.Entry,
-counts: std.EnumArray(Attempt.Outcome, u16) = .initFill(0),
-attempts: u16 = 0,
-/// The attempt that says most: an unexpected one, else one that did not pass.
+counts: std.EnumArray(Attempt.Outcome, u32) = .initFill(0),
+attempts: u32 = 0,
+/// The attempt that says most: an unexpected one, else one that failed, else one that passed.
 telling: Attempt = .{ .outcome = .skipped },
 telling_seed: u64 = 0,
+/// For a hook: the test around which it first failed.
+shown_by: ?[]const u8 = null,
 /// After an unexpected outcome, a further attempt had the expected one.
 met_expectation: bool = false,
 /// This case stands for a line about several cases, none of which fails any more.
@@ -35,8 +37,12 @@ pub fn add(result: *Result, attempt: Attempt, seed: u64) void {
 }
 
 fn interest(result: Result, attempt: Attempt) u2 {
-    if (!Expectations.permits(result.expectation, .initOne(attempt.outcome))) return 2;
-    return @intFromBool(attempt.outcome != .pass);
+    if (!Expectations.permits(result.expectation, .initOne(attempt.outcome))) return 3;
+    return switch (attempt.outcome) {
+        .skipped => 0,
+        .pass => 1,
+        else => 2,
+    };
 }
 
 pub fn seen(result: Result) Expectations.Outcomes {
@@ -46,7 +52,9 @@ pub fn seen(result: Result) Expectations.Outcomes {
 }
 
 pub fn outcome(result: Result) Attempt.Outcome {
-    return if (result.seen().count() > 1) .flaky else result.telling.outcome;
+    var others = result.seen();
+    others.remove(.skipped);
+    return if (others.contains(.pass) and others.count() > 1) .flaky else result.telling.outcome;
 }
 
 pub fn expected(result: Result) Expectations.Outcomes {
@@ -85,7 +93,7 @@ pub fn byName(_: void, a: Result, b: Result) bool {
 
 /// Formats as the command that runs this case alone, which begins with `start`.
 pub fn rerun(result: Result, start: []const u8) Rerun {
-    return .{ .start = start, .case = result.case.name, .seed = result.telling_seed };
+    return .{ .start = start, .case = result.shown_by orelse result.case.name, .seed = result.telling_seed };
 }
 
 const Rerun = struct {
@@ -102,7 +110,7 @@ const Rerun = struct {
 
 /// The message, after a tally if the attempts differed.
 pub fn format(result: Result, w: *std.Io.Writer) std.Io.Writer.Error!void {
-    if (result.outcome() == .flaky) {
+    if (result.seen().count() > 1) {
         var outcomes = result.seen().iterator();
         var separator: []const u8 = "";
         while (outcomes.next()) |each| : (separator = ", ") try w.print("{s}{d} {t}", .{ separator, result.counts.get(each), each });

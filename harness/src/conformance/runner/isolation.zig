@@ -41,7 +41,7 @@ fn noteSignal(signal: SIG) callconv(.c) void {
     _ = system.write(wake[1], "!", 1);
 }
 
-fn setHandler(signal: SIG, handler: ?std.posix.Sigaction.handler_fn) void {
+pub fn setHandler(signal: SIG, handler: ?std.posix.Sigaction.handler_fn) void {
     std.posix.sigaction(signal, &.{ .handler = .{ .handler = handler }, .mask = std.posix.sigemptyset(), .flags = std.posix.SA.RESTART }, null);
 }
 
@@ -63,8 +63,9 @@ pub fn unshare(shared: anytype) void {
     std.posix.munmap(@alignCast(std.mem.asBytes(shared)));
 }
 
-/// Returns null in the child, which starts in the same state however the runner was started.
-pub fn fork(folder: Io.Dir, output: Io.File) error{SystemResources}!?Pid {
+/// Returns null in the child, which starts in the same state however the runner was started. Only
+/// `as_zig_test` keeps the user's umask, and allows as many open files as the system does.
+pub fn fork(folder: Io.Dir, output: Io.File, as_zig_test: bool) error{SystemResources}!?Pid {
     const pid: Pid = @intCast(posix.succeeded(system.fork()) orelse return error.SystemResources);
     // In both processes, so that the group exists whichever of them goes on first.
     _ = system.setpgid(pid, 0);
@@ -75,8 +76,13 @@ pub fn fork(folder: Io.Dir, output: Io.File) error{SystemResources}!?Pid {
     _ = system.dup2(output.handle, 1);
     _ = system.dup2(output.handle, 2);
     closeOtherDescriptors();
+    const core = std.posix.getrlimit(.CORE) catch unreachable;
+    std.posix.setrlimit(.CORE, .{ .cur = 0, .max = core.max }) catch {};
+    if (as_zig_test) {
+        std.process.raiseFileDescriptorLimit();
+        return null;
+    }
     posix.umask(0o022);
-    std.posix.setrlimit(.CORE, .{ .cur = 0, .max = 0 }) catch {};
     const files = std.posix.getrlimit(.NOFILE) catch unreachable;
     std.posix.setrlimit(.NOFILE, .{ .cur = @min(files.max, posix.most_descriptors), .max = files.max }) catch {};
     return null;

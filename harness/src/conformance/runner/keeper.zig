@@ -14,6 +14,7 @@ pub const flag = "--as-keeper";
 
 const refused_trace = "(out of memory), stopping trace early";
 const output_kept = 16 * 1024;
+const hanging_hook_ms = 1000;
 const output_limit = 64 * 1024 * 1024;
 
 /// Prints an `Attempt` on stdout.
@@ -58,8 +59,8 @@ pub fn attempt(process: subject.Process, request: Attempt.Request, comptime run:
     record.* = .{};
 
     const started: Io.Timestamp = .now(io, .awake);
-    const pid = try isolation.fork(folder, output) orelse run(process, request, record);
-    const watched = watch(io, pid, output, request.time_limit_ms);
+    const pid = try isolation.fork(folder, output, request.is_library_test) orelse run(process, request, record);
+    const watched = watch(io, pid, output, record, request);
     const duration = started.untilNow(io, .awake);
     var result = judged: {
         defer isolation.killDescendants(io, pid);
@@ -86,7 +87,8 @@ fn collect(arena: std.mem.Allocator, all: []const stacks.Captured, count: usize)
 
 /// A thread that answers stays in the handler, with the signal blocked, so the next signal goes to
 /// another thread. This ends when none has answered for half a second.
-fn askForStacks(io: Io, pid: isolation.Pid, record: *const subject.Record) void {
+fn askForStacks(io: Io, pid: isolation.Pid, record: *subject.Record) void {
+    record.is_late.store(true, .monotonic);
     for (0..record.stacks.len) |asked| {
         std.posix.kill(pid, subject.stack_signal) catch return;
         for (0..250) |_| {
@@ -98,17 +100,23 @@ fn askForStacks(io: Io, pid: isolation.Pid, record: *const subject.Record) void 
 
 const Watched = union(enum) { ended: isolation.Ending, late, flooding };
 
-fn watch(io: Io, pid: isolation.Pid, output: Io.File, time_limit_ms: u64) !Watched {
+fn watch(io: Io, pid: isolation.Pid, output: Io.File, record: *const subject.Record, request: Attempt.Request) !Watched {
     // Counted in ticks, so that time for which the whole machine stood still is not held against the case.
     const tick_ms = 100;
     var waited_ms: u64 = 0;
-    while (waited_ms < time_limit_ms) {
+    var hook: ?u32 = null;
+    while (true) {
+        // Each hook has its own time, and so has the test. A torn read only restarts the clock.
+        const running = @as(*const volatile ?u32, &record.marks.hook).*;
+        if (running != hook) waited_ms = 0;
+        hook = running;
+        const is_hanging = hook != null and std.mem.findScalar(u32, request.hanging_hooks, hook.?) != null;
+        if (waited_ms >= if (is_hanging) hanging_hook_ms else request.time_limit_ms) return .late;
         const before: Io.Timestamp = .now(io, .awake);
         if (try isolation.wait(pid, tick_ms)) |ending| return .{ .ended = ending };
         if (try output.length(io) > output_limit) return .flooding;
         waited_ms += @intCast(@min(tick_ms, before.untilNow(io, .awake).toMilliseconds()));
     }
-    return .late;
 }
 
 fn judge(arena: std.mem.Allocator, record: *const subject.Record, watched: Watched, request: Attempt.Request) !Attempt {

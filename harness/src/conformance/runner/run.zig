@@ -95,7 +95,8 @@ fn runCases(process: subject.Process, report: Report, results: []Result, complai
     defer threaded.deinit();
     var environ = try process.environ.createMap(process.arena);
     // These would change what cases see, depending on who started the runner.
-    for ([_][]const u8{ "ZIG_PROGRESS", "NO_COLOR", "CLICOLOR_FORCE" }) |name| _ = environ.swapRemove(name);
+    for ([_][]const u8{ "ZIG_PROGRESS", "CLICOLOR_FORCE" }) |name| _ = environ.swapRemove(name);
+    if (suite.library == null) _ = environ.swapRemove("NO_COLOR");
     var launcher: Launcher = .{
         .io = threaded.io(),
         .arena = process.arena,
@@ -104,7 +105,10 @@ fn runCases(process: subject.Process, report: Report, results: []Result, complai
         .environ = &environ,
     };
     try launcher.checkHost(if (suite.library == null) .features else .quick);
+    var tests = results;
+    while (tests.len > 0 and tests[tests.len - 1].case.is_hook) tests.len -= 1;
     var pool: Pool = .{
+        .hooks = .{ .results = results[tests.len..] },
         .io = threaded.io(),
         .arena = process.arena,
         .options = report.options,
@@ -114,7 +118,7 @@ fn runCases(process: subject.Process, report: Report, results: []Result, complai
         .left_out = try report.options.leaves_out.clone(process.arena),
     };
     (try std.Thread.spawn(.{}, exitWithReader, .{})).detach();
-    try pool.run(results);
+    try pool.run(tests);
 }
 
 /// A runner must not outlive a killed `iobench conform`. The keepers then clear up.
@@ -122,6 +126,7 @@ fn exitWithReader() void {
     if (isolation.readerHasGone(-1)) std.process.exit(2);
 }
 
+/// A library's hooks come last.
 fn select(options: Options, expectations: Expectations, complaint: *Complaint) ![]Result {
     const patterns = options.case.items;
     // In a library, a pattern may be meant for another of its test programs.
@@ -131,15 +136,19 @@ fn select(options: Options, expectations: Expectations, complaint: *Complaint) !
         } else return noSuchCase(pattern, complaint);
     };
     var results: std.ArrayList(Result) = .empty;
+    var hooks: std.ArrayList(Result) = .empty;
     var seen: std.StringHashMapUnmanaged(void) = .empty;
     for (suite.cases, 0..) |*case, index| {
         if (try seen.fetchPut(complaint.arena, case.name, {}) != null) return complaint.raise("the suite has two cases called '{s}'.", .{case.name});
         const wanted = for (patterns) |pattern| {
             if (selects(pattern, case)) break true;
         } else patterns.len == 0;
-        if (wanted and passesFilters(options.filter.items, case.name)) try results.append(complaint.arena, .{ .index = index, .case = case, .rule = rules.of(case), .expectation = expectations.find(index, .this) });
+        if (!case.is_hook and !(wanted and passesFilters(options.filter.items, case.name))) continue;
+        const expectation = expectations.find(index, .this);
+        const result: Result = .{ .index = index, .case = case, .rule = rules.of(case), .expectation = expectation };
+        try (if (case.is_hook) &hooks else &results).append(complaint.arena, result);
     }
-    if (suite.library != null) return results.items;
+    if (suite.library != null) return std.mem.concat(complaint.arena, Result, &.{ results.items, hooks.items });
     // Known hangs go first, so that the other cases run while they use up their time.
     std.mem.sort(Result, results.items, {}, struct {
         fn hangsSooner(_: void, a: Result, b: Result) bool {

@@ -11,6 +11,7 @@ const Program = iobench.conformance.Program;
 const Attempt = @import("Attempt.zig");
 const Text = @import("text.zig").Text;
 const Trace = @import("Trace.zig");
+const isolation = @import("isolation.zig");
 const partial = @import("partial.zig");
 const stacks = @import("stacks.zig");
 const waiting_tasks = @import("waiting_tasks.zig");
@@ -46,6 +47,8 @@ pub const Record = struct {
     trace: Trace = .{},
     not_offered: Text(64) = .{},
     races: bool = false,
+    /// The keeper sets this before it sends `stack_signal`, which orders the two.
+    is_late: std.atomic.Value(bool) = .init(false),
     /// The place of a failure. After a timeout, one for each thread that has answered `stack_signal`.
     stacks: [64]stacks.Captured = @splat(.{}),
     stacks_begun: std.atomic.Value(usize) = .init(0),
@@ -76,6 +79,11 @@ pub const Record = struct {
 pub const stack_signal: std.posix.SIG = .QUIT;
 
 fn noteStack(_: std.posix.SIG, _: *const std.posix.siginfo_t, signal_context: ?*anyopaque) callconv(.c) void {
+    if (!record.is_late.load(.monotonic)) {
+        // The signal is not the keeper's, so it does what it would do without this handler.
+        isolation.setHandler(stack_signal, std.posix.SIG.DFL);
+        return std.posix.raise(stack_signal) catch {};
+    }
     reads_debug_info = false;
     // The keeper asks one thread at a time.
     if (record.stacks_begun.load(.monotonic) == 0) record.task_count = waiting_tasks.capture(&record.tasks);
@@ -87,6 +95,8 @@ fn noteStack(_: std.posix.SIG, _: *const std.posix.siginfo_t, signal_context: ?*
 // A process runs one case, and its panic handler must find these.
 var unshared_record: Record = .{};
 var record: *Record = &unshared_record;
+/// The process of a library's test. A child that the test forks has no say in the outcome.
+var test_process: ?std.posix.pid_t = null;
 var trace_failures = false;
 var reads_debug_info = true;
 var debug_info_arena: std.heap.ArenaAllocator = .init(std.heap.page_allocator);
@@ -112,11 +122,16 @@ pub fn handleSegfault(address: ?usize, name: []const u8, cpu: ?std.debug.CpuCont
 
 /// Returns only if a stack trace is wanted. Printing one takes a hundred times as long as most cases.
 fn noteCrash(message: []const u8, cpu: ?std.debug.CpuContextPtr) void {
+    if (isTestsChild()) return;
     const is_first = record.conclude(.crash, message);
     if (record == &unshared_record) return;
     // A thread that comes second gives the first one time to note its stack.
     if (is_first) record.addStack(null, cpu) else _ = std.posix.poll(&.{}, 200) catch {};
     if (!trace_failures) std.process.abort();
+}
+
+fn isTestsChild() bool {
+    return test_process != null and test_process != std.posix.system.getpid();
 }
 
 /// Without memory, a trace that a runtime prints for an unexpected error is as brief, so that
@@ -162,6 +177,7 @@ pub fn runBody(process: Process, request: Attempt.Request, shared: ?*Record, bod
         const flags = std.posix.SA.SIGINFO | std.posix.SA.ONSTACK;
         std.posix.sigaction(stack_signal, &.{ .handler = .{ .sigaction = noteStack }, .mask = std.posix.sigemptyset(), .flags = flags }, null);
     }
+    if (request.is_library_test) test_process = std.posix.system.getpid();
     iobench.conformance.offer.on_missing = notOffered;
     partial.leaveOut(request.left_out);
     trace_failures = request.verbose;
@@ -289,6 +305,7 @@ fn context(process: Process, threads: u16) !Context {
 }
 
 fn notOffered(name: []const u8) noreturn {
+    if (isTestsChild()) std.process.exit(Program.failure_status);
     var buffer: [128]u8 = undefined;
     if (!record.conclude(.skipped, std.fmt.bufPrint(&buffer, "this Io does not offer {s}", .{name}) catch name)) awaitEnd();
     record.not_offered.set(name);
@@ -307,6 +324,7 @@ fn expectExit(status: u8) void {
 }
 
 fn conclude(ending: Context.Ending, message: []const u8) noreturn {
+    if (isTestsChild()) std.process.exit(Program.failure_status);
     const outcome: Attempt.Outcome = switch (ending) {
         inline else => |tag| @field(Attempt.Outcome, @tagName(tag)),
     };

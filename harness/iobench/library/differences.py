@@ -1,0 +1,126 @@
+"""Compares the runtimes on each test, and tries again before it singles one out."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from iobench.conform import terminal
+from iobench.library.library_run import SEEDED_RUNTIME, LibraryRun, Tries, has_failed
+from iobench_analysis.results.records import Case
+from iobench_analysis.results.text import one_line
+
+Row = dict[LibraryRun, Case]
+Pattern = Literal["differs", "unconfirmed", "flaky", "fails", "passes"]
+
+# A test gets at most so many tries on each runtime, and fewer if they take longer than this.
+_TRIES = 8
+_RETRIES_NS = 10 * 10**9
+_LEAST_RETRIES = 2
+# A runtime is singled out for a flaky test only if its share of the failures is this unlikely.
+_CHANCE = 0.001
+# A hang counts as repeated once it has lasted both of these: seconds, and times the longest pass.
+_HANG_S = 3
+_HANG_FACTOR = 10
+
+# A test is much slower on a runtime if its time there exceeds its least time by both of these.
+_SLOWER_FACTOR = 3
+_SLOWER_NS = 200_000_000
+
+
+def rows_of(runs: Sequence[LibraryRun]) -> dict[str, Row]:
+    rows: dict[str, Row] = defaultdict(dict)
+    for run in runs:
+        for case in run.cases if run.start else ():
+            rows[case.case][run] = case
+    return rows
+
+
+def pattern_of(row: Row) -> Pattern:
+    """Runtimes that skipped the test, or have not run it, take no part."""
+    counts = [_counts(run.tries[case.case]) for run, case in row.items()]
+    if not any(failures for _, failures in counts):
+        return "passes"
+    if not any(passes for passes, _ in counts):
+        return "fails"
+    if any(passes and failures for passes, failures in counts):
+        return "differs" if least_chance(counts) <= _CHANCE else "flaky"
+    failed_once = (c for c, count in zip(row.values(), counts, strict=True) if count == (0, 1))
+    return "unconfirmed" if any("pass" in c.expected_outcomes for c in failed_once) else "differs"
+
+
+def least_chance(counts: Sequence[tuple[int, int]]) -> float:
+    """Fisher's exact test of each runtime against the rest, from their passes and failures."""
+    passes, failures = map(sum, zip(*counts, strict=True))
+
+    def chance(tries: int, shares: Iterable[int]) -> float:
+        ways = sum(math.comb(failures, n) * math.comb(passes, tries - n) for n in shares)
+        return ways / math.comb(passes + failures, tries)
+
+    return min(
+        chance(passed + failed, shares)
+        for passed, failed in counts
+        for shares in (range(failed + 1), range(failed, passed + failed + 1))
+    )
+
+
+def compare(runs: Sequence[LibraryRun], *, may_retry: bool) -> None:
+    """Completes the records, once every runtime has run its tests."""
+    for name, row in rows_of(runs).items():
+        if any(name in run.hooks for run in row):
+            if not any(name in run.unexpected or has_failed(c) for run, c in row.items()):
+                for run, case in row.items():
+                    run.cases.remove(case)
+            continue
+        _mark_slower(row)
+        if may_retry and _is_in_doubt(name, row):
+            _retry(name, row)
+
+
+def _counts(tries: Tries) -> tuple[int, int]:
+    return tries["pass"], tries.total() - tries["pass"] - tries["skipped"]
+
+
+def _is_in_doubt(name: str, row: Row) -> bool:
+    tries = [total for run in row if (total := sum(_counts(run.tries[name])))]
+    is_news = any(has_failed(case) and name in run.unexpected for run, case in row.items())
+    if not is_news or len(tries) < 2:
+        return False
+    pattern = pattern_of(row)
+    return pattern != "fails" and (pattern != "differs" or min(tries) < _TRIES)
+
+
+def _retry(name: str, row: Row) -> None:
+    """Runs the test alone on each runtime, with the seed that made it fail."""
+    terminal.notice(f"Trying {one_line(name.split('/', 2)[-1])} again")
+    seed = next(case.details["seed"] for case in row.values() if has_failed(case))
+    assert isinstance(seed, int)
+    hung = {run for run in row if run.tries[name]["timeout"]}
+    longest_ns = max([1, *(c.duration_ns or 0 for run, c in row.items() if run not in hung)])
+    count = max(_LEAST_RETRIES, min(_TRIES - 1, _RETRIES_NS // longest_ns))
+    hang_s = max(_HANG_S, math.ceil(_HANG_FACTOR * longest_ns / 1e9)) if hung else None
+    again = {
+        run: run.retry(name, seed, count, hang_s)
+        for run, case in row.items()
+        if case.outcome != "skipped" and not case.reason
+    }
+    # If it no longer passes where it did, it needs the files that an earlier test left.
+    passed = [each for run, each in again.items() if each and run.tries[name]["pass"]]
+    if not passed or any("pass" in each.counts for each in passed):
+        for run, event in again.items():
+            if event:
+                run.add_tries(row[run], event)
+
+
+def _mark_slower(row: Row) -> None:
+    times = [
+        (case, case.duration_ns)
+        for run, case in row.items()
+        # That one is slow on purpose.
+        if run.runtime.built_in != SEEDED_RUNTIME
+        and (case.outcome == "pass" and case.details["used_io"] and case.duration_ns)
+    ]
+    least = min((time for _, time in times), default=0)
+    for case, time in times:
+        if time >= max(least * _SLOWER_FACTOR, least + _SLOWER_NS):
+            case.details["slower"] = round(time / least, 1)

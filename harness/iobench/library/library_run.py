@@ -1,0 +1,172 @@
+"""A library's tests on one runtime, as cases of the conformance runner."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+
+from iobench.build.programs import BuildFailure
+from iobench.build.runtime import RuntimeSource
+from iobench.conform import terminal
+from iobench.conform.runner import Event, Fault, Finished, NoStart, Start, Turn, events
+from iobench.conform.suite import SuiteRun
+from iobench.host.privacy import redact
+from iobench.library.programs import BuiltTests, Program
+from iobench.library.settings import LibrarySettings
+from iobench.library.source import Library, as_word
+from iobench.library.stacks import describe_stacks, without_our_frames
+from iobench.library.workplace import Workplaces
+from iobench_analysis.results.records import Case, CaseOutcome
+from iobench_analysis.results.text import gist, one_line
+
+SEEDED_RUNTIME = "chaos"
+
+Tries = Counter[CaseOutcome]
+
+
+def has_failed(case: Case | Finished) -> bool:
+    return case.outcome not in ("pass", "skipped")
+
+
+class LibraryRun(SuiteRun):
+    """The chosen tests of all the library's test programs."""
+
+    _settings: LibrarySettings
+
+    def __init__(
+        self,
+        library: Library,
+        runtime: RuntimeSource,
+        build: BuiltTests | BuildFailure,
+        settings: LibrarySettings,
+        workplaces: Workplaces | None,
+    ) -> None:
+        """Without `workplaces`, the tests run in the library's own folder."""
+        self.library = library
+        self.built = build if isinstance(build, BuiltTests) else None
+        self.tries: dict[str, Tries] = {}
+        self.telling: dict[str, Finished] = {}
+        """The try of each test that says most. It may name private paths."""
+        self.hooks: set[str] = set()
+        """The names of the cases that run before or after each test, and are no tests."""
+        self._workplaces = workplaces
+        self._counts: dict[str, int] = {}
+        super().__init__(runtime, build, settings)
+        if self.start:
+            self.start.cases = sum(self._counts.values())
+
+    def run(self) -> Iterator[Case]:
+        for case in super().run():
+            if has_failed(case) and case.case in self.unexpected and case.case in self.tries:
+                name, cause = one_line(case.case.split("/", 2)[-1]), gist(case.message or "")
+                terminal.notice(f"! {case.outcome} on {self.runtime.name}: {name}: {cause}", "red")
+            yield case
+
+    def retry(self, name: str, seed: int, count: int, hang_s: int | None) -> Finished | None:
+        """Runs one test alone, `count` times with one seed.
+
+        A test that may hang stops at its first failure. Where it has hung, it gets only `hang_s`.
+        """
+        assert self.built
+        program = next(p for p in self.built.programs if name.startswith(f"test/{p.name}/"))
+        alone = replace(self._settings, cases=[name], filters=(), fail_fast=bool(hang_s))
+        arguments = replace(alone, seed=seed, repeat=count).runner_arguments(self.runtime)
+        if hang_s and self.tries[name]["timeout"]:
+            arguments.append(f"--time-limit={min(hang_s, alone.time_limit_s)}")
+        with closing(self._run(program, [*arguments, "--same-seed"])) as stream:
+            found = [each for each in stream if isinstance(each, Finished) and each.case == name]
+        return next(iter(found), None)
+
+    def add_tries(self, record: Case, event: Finished) -> None:
+        tries = self.tries[event.case]
+        tries.update(event.counts)
+        if has_failed(event) and not has_failed(record):
+            self.unexpected.add(event.case)
+            self.telling[event.case] = event
+        if tries["pass"] and has_failed(self.telling[event.case]):
+            record.outcome = "flaky"
+        self._describe(record)
+
+    def _events(self, *flags: str) -> Generator[Event, None, None]:
+        for program in self.built.programs if self.built else ():
+            if self._counts.get(program.name) == 0:
+                continue
+            with closing(self._run(program, [*self._arguments, *flags])) as stream:
+                for event in stream:
+                    if isinstance(event, Start):
+                        self._counts[program.name] = event.cases
+                    yield event
+                    if isinstance(event, NoStart):
+                        return
+            if self._settings.fail_fast and self.unexpected:
+                return
+
+    def _run(self, program: Program, arguments: Sequence[str]) -> Generator[Event, None, None]:
+        variables = {"PWD": str(program.folder)}
+        variables |= {name: text for name, text in program.variables.items() if text is not None}
+
+        def prepare(turn: Turn) -> dict[str, str]:
+            if not self._workplaces:
+                return variables
+            assert self.built
+            place = self._workplaces.prepare(self.built.installed, program.folder, turn)
+            return {name: place.translated(text) for name, text in variables.items()}
+
+        if self._workplaces:
+            self._workplaces.start_over()
+        return events(program.executable, arguments, self._environment(program), prepare)
+
+    def _environment(self, program: Program) -> dict[str, str]:
+        """harness/src/library/cases.zig and runtimes/any_built_in.zig read our variables."""
+        library = {
+            "prefix": f"test/{program.name}/",
+            "runtime": as_word(self.runtime.name),
+            "is_complete": not program.is_filtered,
+        }
+        settings = {
+            "library": library,
+            "has_own_runner": program.has_own_runner,
+            "is_on_io_instance": self.runtime.built_in == "threaded",
+        }
+        ours = {"IOBENCH_TESTS": json.dumps(settings), "IOBENCH_RUNTIME": self.runtime.built_in}
+        changed = {**os.environ, **program.variables, **ours}
+        return {name: value for name, value in changed.items() if value is not None}
+
+    def _finished(self, event: Finished) -> Case:
+        record = super()._finished(event)
+        # A test is no rule of std.Io.
+        record.cites = record.rule = record.description = record.version = None
+        record.customary = False
+        self.tries[event.case], self.telling[event.case] = Counter(event.counts), event
+        self.hooks |= {event.case} if event.is_hook else set()
+        self._describe(record)
+        return record
+
+    def _describe(self, record: Case) -> None:
+        tries, event = +self.tries[record.case], self.telling[record.case]
+        tally = ", ".join(f"{n} {outcome}" for outcome, n in tries.items()) * (len(tries) > 1)
+        record.message = redact(": ".join(filter(None, [tally, event.message]))) or None
+        record.rerun = event.rerun and redact(event.rerun)
+        record.details |= {**event.marks.model_dump(), "seed": event.seed}
+        if tries.total() > 1:
+            record.details["tries"] = {str(outcome): count for outcome, count in tries.items()}
+        if event.output:
+            labels = {self.library.sources: f"<{self.library.name}>"}
+            record.details["output"] = redact(without_our_frames(event.output), labels)
+        if stacks := describe_stacks(event, self.library.sources):
+            record.details["stacks"] = [*map(redact, stacks)]
+
+    def _add_fault(self, fault: Fault) -> None:
+        """Tests have no rules, so most of them fail for a cause of their own."""
+        if fault.text.startswith("Broken rule: "):
+            fault = fault.model_copy(update={"text": f"{fault.cases[0]} does not pass."})
+        super()._add_fault(fault)
+
+    def _add(self, case: str, outcome: CaseOutcome, as_expected: bool, message: str) -> Case:
+        # The runtime's own failure to build or start must stay out of conformance scores too.
+        name = case if case.startswith("test/") else f"test/{case}"
+        record = super()._add(name, outcome, as_expected, message)
+        record.details["library"] = self.library.name
+        return record

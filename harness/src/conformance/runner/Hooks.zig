@@ -1,0 +1,39 @@
+//! The results of a library's `tests:beforeAll` and `tests:afterAll`. They run in the process of
+//! every test, and what goes wrong in one of them is its own result, not the test's.
+
+const std = @import("std");
+const Attempt = @import("Attempt.zig");
+const Result = @import("Result.zig");
+const Hooks = @This();
+
+results: []Result,
+
+/// Adds to the hooks' results what `whole` says of them, and returns what it says of the test.
+pub fn takeShare(hooks: Hooks, arena: std.mem.Allocator, tested: Result, whole: Attempt, seed: u64) !Attempt {
+    // The suite lists hooks and tests in the order in which they run.
+    const reached = whole.marks.hook orelse if (whole.outcome == .pass) std.math.maxInt(usize) else tested.index;
+    for (hooks.results) |*hook| {
+        if (hook.index < reached) hook.add(.{ .outcome = .pass }, seed);
+        if (hook.index != reached) continue;
+        hook.add(whole, seed);
+        hook.shown_by = hook.shown_by orelse tested.case.name;
+        if (hook.index > tested.index) return .{ .outcome = .pass, .marks = whole.marks };
+        const message = try std.fmt.allocPrint(arena, "not run, because {s} did not pass", .{hook.case.name});
+        return .{ .outcome = .skipped, .message = message };
+    }
+    return whole;
+}
+
+/// Those that have hung and never passed.
+pub fn hanging(hooks: Hooks, arena: std.mem.Allocator) ![]const u32 {
+    var found: std.ArrayList(u32) = .empty;
+    for (hooks.results) |hook| {
+        if (hook.counts.get(.timeout) > 0 and hook.counts.get(.pass) == 0) try found.append(arena, @intCast(hook.index));
+    }
+    return found.items;
+}
+
+pub fn areExpected(hooks: Hooks) bool {
+    for (hooks.results) |hook| if (!hook.isExpected()) return false;
+    return true;
+}
