@@ -64,23 +64,23 @@ pub fn progress(report: *Report, reach: Reach, elapsed_ms: u64, findings: usize)
 pub fn save(report: Report, found: Finding) !Finding {
     const folder = report.options.save orelse "fuzz-findings";
     const stem = try std.mem.replaceOwned(u8, report.arena, found.name["fuzz/".len..], "/", "-");
-    const start = try Io.Dir.path.join(report.arena, &.{ folder, try report.print("{s}-{d}", .{ stem, found.evidence.seed }) });
+    const prefix = try Io.Dir.path.join(report.arena, &.{ folder, try report.print("{s}-{d}", .{ stem, found.evidence.seed }) });
     const source = try standalone.source(report.arena, found, try report.describe(found));
     var saved = found;
-    if (report.writeNew(folder, start, source)) |path| saved.file = path else |err| {
-        const text = try report.print("Cannot write {s}.zig: {s}.", .{ start, explain(err) });
+    if (report.writeNew(folder, prefix, source)) |path| saved.file = path else |err| {
+        const text = try report.print("Cannot write {s}.zig: {s}.", .{ prefix, explain(err) });
         try report.emit(.{ .kind = "notice", .text = text });
     }
     return saved;
 }
 
 /// Returns the path. It has a number if an earlier program, which may have been edited, has its name.
-fn writeNew(report: Report, folder: []const u8, start: []const u8, bytes: []const u8) ![]const u8 {
+fn writeNew(report: Report, folder: []const u8, prefix: []const u8, bytes: []const u8) ![]const u8 {
     const cwd = Io.Dir.cwd();
     cwd.access(report.io, folder, .{}) catch try cwd.createDirPath(report.io, folder);
     for (1..10_000) |number| {
         const suffix = if (number == 1) "" else try report.print("-{d}", .{number});
-        const path = try report.print("{s}{s}.zig", .{ start, suffix });
+        const path = try report.print("{s}{s}.zig", .{ prefix, suffix });
         cwd.writeFile(report.io, .{ .sub_path = path, .data = bytes, .flags = .{ .exclusive = true } }) catch |err|
             if (err == error.PathAlreadyExists) continue else return err;
         return path;
