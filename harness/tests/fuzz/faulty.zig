@@ -5,6 +5,7 @@ const iobench = @import("iobench");
 const Io = std.Io;
 
 var inner: Io = undefined;
+var stall_mark: [:0]const u8 = undefined;
 
 pub fn run(job: iobench.Job) !void {
     var threaded: Io.Threaded = .init(job.gpa, .{ .environ = job.environ });
@@ -17,7 +18,10 @@ pub fn run(job: iobench.Job) !void {
         .no_shrinking => table.fileSetLength = onlyGrow,
         .crash => table.fileSetLength = crash,
         .hang => table.fileSetLength = hang,
-        .stalled_host => table.fileSetLength = stallOnce,
+        .stalled_host => {
+            stall_mark = job.environ.getPosix("STALL_MARK").?;
+            table.fileSetLength = stallOnce;
+        },
         .lost_cancel => table.groupCancel = onlyAwait,
         .no_start => return error.NoRing,
     }
@@ -39,7 +43,7 @@ fn hang(_: ?*anyopaque, _: Io.File, _: u64) Io.File.SetLengthError!void {
 
 /// No fault of the runtime's: one process of the whole search stands still, as on a frozen disk.
 fn stallOnce(_: ?*anyopaque, file: Io.File, length: u64) Io.File.SetLengthError!void {
-    if (std.os.linux.mkdir("../../stalled", 0o700) == 0) std.posix.raise(.STOP) catch {};
+    if (std.os.linux.mkdir(stall_mark, 0o700) == 0) std.posix.raise(.STOP) catch {};
     return file.setLength(inner, length);
 }
 

@@ -25,7 +25,7 @@ def fuzz(iobench, tmp_path):
 
     def run(*arguments, fault="none", runtime=FAULTY):
         calls.append(out := tmp_path / f"run-{len(calls)}.jsonl")
-        env = {"FAULT": fault, "TMPDIR": str(scratch)}
+        env = {"FAULT": fault, "TMPDIR": str(scratch), "STALL_MARK": str(tmp_path / "stalled")}
         done = iobench("fuzz", "--runtime", runtime, "--out", out, *arguments, env=env)
         done.shown = done.stdout + done.stderr
         if out.exists():
