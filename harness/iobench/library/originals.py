@@ -72,8 +72,12 @@ def list_originals(
     top = Path(os.path.commonpath([root.parent for root in roots]))
     for folder in {each for root in roots for each in root.parents if top in each.parents}:
         entries.setdefault(str(folder), Entry(stat.S_IFDIR | 0o755))
-    start = len(str(top).rstrip("/")) + 1
-    inside = {path[start:]: _redirected(path, entries[path], roots) for path in sorted(entries)}
+    start, inside = len(str(top).rstrip("/")) + 1, dict[str, Entry]()
+    for path in sorted(entries):
+        # A root may lie behind a link that is a root too, and nothing is written through a link.
+        parent = path[start:].rpartition("/")[0]
+        if not parent or (parent in inside and stat.S_ISDIR(inside[parent].mode)):
+            inside[path[start:]] = _redirected(path, entries[path], roots)
     return Originals(top, roots, inside)
 
 

@@ -13,12 +13,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from iobench.conform import terminal
 from iobench.conform.runner import Turn
 from iobench.host.locations import cache_dir
 from iobench.library.originals import Entry, Originals, list_originals
 from iobench.library.settings import LibrarySettings
 from iobench_analysis.compare.units import format_bytes
 from iobench_analysis.errors import InputError
+
+_QUICK_BYTES = 2**28
 
 
 class Workplace:
@@ -32,11 +35,8 @@ class Workplace:
         self._wanted: Mapping[str, Entry] = {}
 
     def reset(self, originals: Originals) -> None:
-        if not self._wanted and originals.size > shutil.disk_usage(self._copy).free // 2:
-            raise InputError(
-                f"A copy of {originals.roots[0]} takes {format_bytes(originals.size)}, which is "
-                "over half of what is free in TMPDIR. Set TMPDIR to a folder with more room."
-            )
+        if not self._wanted:
+            _check_room(originals, self._copy)
         self._originals, self._wanted = originals, originals.entries
         self.roll_back()
 
@@ -79,6 +79,17 @@ class Workplace:
         for name, entry in reversed([*self._wanted.items()]):
             if stat.S_ISDIR(entry.mode) and (found.get(name) != entry or _is_locked(entry)):
                 (self._copy / name).chmod(stat.S_IMODE(entry.mode))
+
+
+def _check_room(originals: Originals, copy: Path) -> None:
+    what = f"{format_bytes(originals.size)} from {originals.roots[0]}"
+    if originals.size > shutil.disk_usage(copy).free // 2:
+        raise InputError(
+            f"The tests need a copy of {what}, which is over half of what is free in TMPDIR. "
+            "Set TMPDIR to a folder with more room."
+        )
+    if originals.size > _QUICK_BYTES:
+        terminal.notice(f"Copying {what}")
 
 
 def _scan(copy: Path, folder: str = "") -> Iterator[tuple[str, Entry]]:

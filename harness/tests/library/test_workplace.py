@@ -98,6 +98,19 @@ def test_every_link_reads_the_same_and_writes_to_the_copy(library, copy_of, tmp_
     assert not (copy / ".zig-cache").exists()
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_link_through_another_link_outside(library, tmp_path, order):
+    (library.parent / "real").mkdir()
+    (library.parent / "real/file").write_text("outside")
+    (library.parent / "alias").symlink_to("real")
+    (library / "data/file").symlink_to("../../alias/file")
+    (library / "tests/folder").symlink_to("../../alias")
+    place = Workplace(tmp_path / "scratch")
+    place.reset(list_originals([library / "data", library / "tests"][::order], {}, []))
+    for name in ("data/file", "tests/folder/file"):
+        assert Path(place.translated(str(library / name))).read_text() == "outside"
+
+
 @pytest.mark.parametrize("how", ["worktree add ../part", "submodule add ../library part"])
 def test_git_in_the_copy_does_not_reach_the_repository(library, copy_of, how):
     git(library, "init")
