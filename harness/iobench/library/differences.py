@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 from iobench.conform import terminal
@@ -44,24 +44,18 @@ def pattern_of(row: Row) -> Pattern:
     if not any(passes for passes, _ in counts):
         return "fails"
     if any(passes and failures for passes, failures in counts):
-        return "differs" if least_chance(counts) <= _CHANCE else "flaky"
+        return "differs" if is_uneven(counts) else "flaky"
     failed_once = (c for c, count in zip(row.values(), counts, strict=True) if count == (0, 1))
     return "unconfirmed" if any("pass" in c.expected_outcomes for c in failed_once) else "differs"
 
 
-def least_chance(counts: Sequence[tuple[int, int]]) -> float:
-    """Fisher's exact test of each runtime against the rest, from their passes and failures."""
+def is_uneven(counts: Sequence[tuple[int, int]]) -> bool:
+    """Whether a runtime's passes and failures stand out from those of the rest."""
+    from scipy.stats import fisher_exact  # Slow to import, and seldom needed.
+
     passes, failures = map(sum, zip(*counts, strict=True))
-
-    def chance(tries: int, shares: Iterable[int]) -> float:
-        ways = sum(math.comb(failures, n) * math.comb(passes, tries - n) for n in shares)
-        return ways / math.comb(passes + failures, tries)
-
-    return min(
-        chance(passed + failed, shares)
-        for passed, failed in counts
-        for shares in (range(failed + 1), range(failed, passed + failed + 1))
-    )
+    tables = ([own, (passes - own[0], failures - own[1])] for own in counts)
+    return any(fisher_exact(table).pvalue <= _CHANCE for table in tables)
 
 
 def compare(runs: Sequence[LibraryRun], *, may_retry: bool) -> None:

@@ -38,7 +38,9 @@ def print_matrix(runs: Sequence[LibraryRun], settings: LibrarySettings) -> None:
     # So wide that no name is cut short. A narrow terminal wraps the lines itself.
     console = Console(highlight=False, width=10_000)
     started, rows, verbose = [run for run in runs if run.start], rows_of(runs), settings.verbose
-    groups = {title: {n: r for n, r in rows.items() if _group(r) == title} for title in _GROUPS}
+    groups: dict[str, dict[str, Row]] = {title: {} for title in _GROUPS}
+    for name, row in rows.items():
+        groups[_group(row)][name] = row
     if rows:
         console.print("", _table(started, groups, verbose), sep="\n")
     failures = [each for group in groups.values() for each in _failures(group, verbose)]

@@ -9,10 +9,9 @@ import time
 from pathlib import Path
 
 import pytest
-from scipy.stats import fisher_exact
 
 from iobench.build.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS
-from iobench.library.differences import least_chance
+from iobench.library.differences import is_uneven
 
 HERE = Path(__file__).parent
 HISTORIES = HERE / "histories.zig"
@@ -100,14 +99,15 @@ def test_failing_in_two_ways_is_not_flaky(histories):
     assert (case.outcome, case.message) == ("fail", "2 fail, 1 crash: error.OneWay")
 
 
-def test_the_chance_is_fishers():
+def test_a_test_that_is_flaky_everywhere_seldom_singles_out_a_runtime():
     rng = random.Random(1)
-    for _ in range(100):
-        counts = [(rng.randrange(9), rng.randrange(9)) for _ in range(rng.randrange(2, 6))]
-        totals = [*map(sum, zip(*counts, strict=True))]
-        tables = ([own, [totals[0] - own[0], totals[1] - own[1]]] for own in counts)
-        expected = min(fisher_exact(t, side).pvalue for t in tables for side in ("less", "greater"))
-        assert least_chance(counts) == pytest.approx(expected)
+
+    def singled_out(rates):
+        failures = [sum(rng.random() < rate for _ in range(8)) for rate in rates]
+        return is_uneven([(8 - each, each) for each in failures])
+
+    assert sum(singled_out([rng.uniform(0.05, 0.95)] * 5) for _ in range(200)) <= 2
+    assert sum(singled_out([0, 0, 0, 0, 0.8]) for _ in range(50)) >= 47
 
 
 @pytest.mark.parametrize(
