@@ -172,7 +172,9 @@ def test_a_borrowed_adapter_imports_the_commits_files(new_repository, sides):
     assert (runtime.adapter.parent / "src/rt.zig").read_text() == "old"
 
 
-def test_git_gets_no_new_option_and_explains_its_failures(new_repository, sides, tmp_path, monkeypatch):
+def test_git_gets_no_new_option_and_explains_its_failures(
+    new_repository, sides, tmp_path, monkeypatch
+):
     """`rev-parse` knows --end-of-options only since git 2.30."""
     repository = new_repository().commit(PACKAGE | PLUG)
     (git := tmp_path / "bin/git").parent.mkdir()
