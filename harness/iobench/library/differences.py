@@ -51,11 +51,12 @@ def pattern_of(row: Row) -> Pattern:
 
 def is_uneven(counts: Sequence[tuple[int, int]]) -> bool:
     """Whether a runtime's passes and failures stand out from those of the rest."""
-    from scipy.stats import fisher_exact  # Slow to import, and seldom needed.
+    # Slow to import, and seldom needed.
+    import numpy as np
+    from scipy.stats import fisher_exact
 
-    passes, failures = map(sum, zip(*counts, strict=True))
-    tables = ([own, (passes - own[0], failures - own[1])] for own in counts)
-    return any(fisher_exact(table).pvalue <= _CHANCE for table in tables)
+    total = np.sum(counts, axis=0)
+    return any(fisher_exact(np.array([own, total - own])).pvalue <= _CHANCE for own in counts)
 
 
 def compare(runs: Sequence[LibraryRun], *, may_retry: bool) -> None:
