@@ -27,7 +27,7 @@ class OutputFolder:
     def check(self, names: Iterable[str] = ()) -> None:
         """Raises InputError now, before long work starts, if these files cannot be written."""
         if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"{self.path} is a file. Give {self.flag} a folder.")
+            raise InputError(f"{self.path} is a file. Give {self.flag} another folder.")
         check_writable_folder(self.path, self.flag)
         with writing(self.path):
             self._refuse_foreign(names, self._read_manifest())

@@ -87,5 +87,6 @@ def _writing() -> Iterator[None]:
     except OSError as error:
         if error.errno in (errno.EAGAIN, errno.EMFILE, errno.ENFILE, errno.ENOMEM):
             raise  # A limit of this process, which another cache would not help with.
-        problem = f"Cannot write to the cache in {cache_dir()}: {error.strerror}."
+        cause = "It is read-only" if error.errno == errno.EROFS else error.strerror
+        problem = f"Cannot write to the cache in {cache_dir()}: {cause}."
         raise InputError(f"{problem} {_ADVICE}") from error
