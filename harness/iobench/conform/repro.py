@@ -71,13 +71,9 @@ def _program(run: SuiteRun, fault: Fault, settings: Settings) -> str:
         "forward": package / "runtimes/forward/forward.zig",
     }
     area_path = cases / f"{fault.file.replace('.', '/')}.zig"
-    # A first bundle of the case alone shows which helper programs it names.
     bundle = Bundle(modules, lambda text: _without_other_cases(text, case.case))
-    own_code = bundle.join(f"{bundle.reference(area_path)}.cases")
-    bundle = Bundle(
-        modules, lambda text: _only_programs_in(_without_other_cases(text, case.case), own_code)
-    )
     area = bundle.reference(area_path)
+    own_code = bundle.join(f"{area}.cases")
     adapter = bundle.reference(run.runtime.adapter, whole=True)
     options: dict[str, object] = {
         "cases": f"{area}.cases",
@@ -120,11 +116,6 @@ pub fn main(init: @import("std").process.Init.Minimal) !u8 {{
     for own, roots in (("std_options", "std_options"), ("debug_io", "std_options_debug_io")):
         root += f"pub const {roots} = {adapter}.{own};\n" * (f"pub const {own}" in source)
     return bundle.join(root).replace('@import("options")', f"({to_zon(run.runtime.options)})")
-
-
-def _only_programs_in(declaration: str, code: str) -> str:
-    rows = re.compile(r'^ +\.\{ \.name = ("[^"]*"), \.main.*\n', re.MULTILINE)
-    return rows.sub(lambda row: row[0] if row[1] in code else "", declaration)
 
 
 def _without_other_cases(declaration: str, case: str) -> str:

@@ -20,7 +20,11 @@ pub fn runCase(init: std.process.Init.Minimal, comptime options: anytype) !u8 {
     var races = false;
     const args = try init.args.toSlice(arena.allocator());
     const is_child = args.len >= 3 and std.mem.eql(u8, args[1], conformance.Program.flag);
-    if (!is_child) try enterNewFolder(io);
+    if (!is_child) {
+        conformance.Program.exitIfDescendant();
+        conformance.Program.markDescendants();
+        try enterNewFolder(io);
+    }
     var t: Context = .{
         .io = io,
         .plain = io,
@@ -34,10 +38,12 @@ pub fn runCase(init: std.process.Init.Minimal, comptime options: anytype) !u8 {
         .executable = std.process.executablePathAlloc(io, arena.allocator()) catch "",
         .runner = .{ .conclude = conclude, .expect_exit = ignoreStatus, .allow_stack_traces = nothing, .races = &races },
     };
-    if (is_child) for (options.programs) |program| {
-        if (!std.mem.eql(u8, program.name, args[2])) continue;
+    if (is_child) {
+        const program = for (options.programs) |each| {
+            if (std.mem.eql(u8, each.name, args[2])) break each;
+        } else t.fail("there is no program called '{s}'", .{args[2]});
         return if (program.on_runtime) onRuntime(&t, program.main, .{args[3..]}) else program.main(&t, args[3..]);
-    };
+    }
     if (case.Preparation) |Preparation| try Preparation.values(&t);
     (try std.Thread.spawn(.{}, limitTime, .{ io, options.time_limit_s })).detach();
     const has_meter = @hasField(@TypeOf(options), "Meter");

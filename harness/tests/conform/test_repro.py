@@ -1,5 +1,6 @@
 """`--repro` writes programs that build with Zig alone, and fail as their cases do."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -32,6 +33,28 @@ def test_each_fault_gets_a_program_that_fails_in_the_same_way(conform, tmp_path)
         ran = zig(DEFAULT_VERSION, "run", program, cwd=tmp_path)
         assert ran.returncode != 0
         assert case.message in ran.stderr
+
+
+def test_a_cases_child_finds_its_program_and_never_runs_a_case(conform, tmp_path):
+    """This case starts one helper program, which becomes another."""
+    name, habit = "process/replace-expands-the-name-if-told", {"UNRULY": "drops_arguments"}
+    refusal = "did not get the arguments that name its program"
+    unruly = Path(__file__).with_name("unruly.zig")
+    done = conform("--runtime", unruly, "--case", name, "--repro", ".", env=habit)
+    assert done.cases["unruly", name].outcome == "fail"
+    assert refusal in done.stdout
+
+    source = f"{name.replace('/', '-')}.zig"
+    built = zig(DEFAULT_VERSION, "build-exe", source, "--name", "program", cwd=tmp_path)
+    assert built.returncode == 0, built.stderr
+    sound, faulty = (
+        subprocess.run(
+            ["./program"], cwd=tmp_path, env=env, capture_output=True, text=True, timeout=60
+        )
+        for env in (os.environ, os.environ | habit)
+    )
+    assert (sound.returncode, faulty.returncode) == (0, 1), sound.stderr
+    assert refusal in faulty.stderr
 
 
 def test_a_projects_build_script_is_never_replaced(iobench, tmp_path):
@@ -98,4 +121,5 @@ def test_a_mutants_program_fails_only_with_the_fault(conform, tmp_path, mutant, 
     )
     assert faultless.returncode == 0, faultless.stderr
     assert faulty.returncode != 0
-    assert case.message[:20] in faulty.stderr
+    # A message may hold times and addresses, which differ from run to run.
+    assert re.sub(r"\d+", "0", case.message)[:20] in re.sub(r"\d+", "0", faulty.stderr)

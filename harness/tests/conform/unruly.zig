@@ -1,11 +1,23 @@
 //! `Threaded`, misbehaving in the way that the variable UNRULY names, so that one build serves
-//! every test of the command. It does so in `randomSecure`, which `random/secure-*` call.
+//! every test of the command. It does so in `randomSecure`, which `random/secure-*` call, or in
+//! `processSpawn`.
 
 const std = @import("std");
 const Io = std.Io;
 const iobench = @import("iobench");
 
-const Habit = enum { none, refuses_to_start, panics, segfaults, hangs, fails_every_other_time, fills_the_disk, claims_a_full_disk, is_killed };
+const Habit = enum {
+    none,
+    refuses_to_start,
+    panics,
+    segfaults,
+    hangs,
+    fails_every_other_time,
+    fills_the_disk,
+    claims_a_full_disk,
+    is_killed,
+    drops_arguments,
+};
 
 var habit: Habit = .none;
 var real: Io = undefined;
@@ -18,13 +30,23 @@ pub fn run(job: iobench.Job) !void {
     real = threaded.io();
     var vtable = real.vtable.*;
     vtable.randomSecure = randomSecure;
+    if (habit == .drops_arguments) vtable.processSpawn = spawnBare;
     job.describe(.{ .backend = "unruly", .threads = job.threads });
     try job.run(.{ .userdata = real.userdata, .vtable = &vtable });
 }
 
+/// The child gets no environment either, so it never has this habit itself.
+fn spawnBare(_: ?*anyopaque, options: std.process.SpawnOptions) std.process.SpawnError!std.process.Child {
+    var bare = options;
+    const nothing: std.process.Environ.Map = .init(std.heap.page_allocator);
+    bare.argv = options.argv[0..1];
+    bare.environ_map = &nothing;
+    return std.process.spawn(real, bare);
+}
+
 fn randomSecure(_: ?*anyopaque, buffer: []u8) Io.RandomSecureError!void {
     switch (habit) {
-        .none, .refuses_to_start => {},
+        .none, .refuses_to_start, .drops_arguments => {},
         .panics => {
             std.debug.print("last words \x1b[31m\x00\xff\n", .{});
             @panic("<b>&\"]]> [red]");

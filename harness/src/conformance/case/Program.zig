@@ -1,6 +1,7 @@
 //! A small program for cases to start as a child process. It is the runner's own executable
 //! started again, so the suite needs nothing installed. See `Context.command`.
 
+const std = @import("std");
 const Context = @import("Context.zig");
 
 /// Unique in the suite.
@@ -14,3 +15,21 @@ on_runtime: bool = false,
 pub const failure_status = 101;
 /// The first argument that makes the runner a program.
 pub const flag = "--as-program";
+
+/// A faulty runtime may lose a child's arguments and environment, but not its limits. So a limit
+/// that is too large to have any effect marks the processes that descend from a case.
+const descendant_rss_bytes = (1 << 62) + 0x10be;
+
+pub fn markDescendants() void {
+    const limit = std.posix.getrlimit(.RSS) catch return;
+    std.posix.setrlimit(.RSS, .{ .cur = descendant_rss_bytes, .max = limit.max }) catch {};
+}
+
+/// Call this before running a case. A case's child that ran cases would start children without end.
+pub fn exitIfDescendant() void {
+    const limit = std.posix.getrlimit(.RSS) catch return;
+    if (limit.cur != descendant_rss_bytes) return;
+    const message = "this child of a case did not get the arguments that name its program\n";
+    _ = std.posix.system.write(2, message, message.len);
+    std.process.exit(failure_status);
+}

@@ -2,6 +2,7 @@
 
 const std = @import("std");
 const Io = std.Io;
+const Program = @import("iobench").conformance.Program;
 const Suite = @import("iobench").conformance.Suite;
 const suite = &@import("cases").suite;
 const Complaint = @import("Complaint.zig");
@@ -33,6 +34,7 @@ fn ruleOf(case: usize) []const u8 {
 }
 
 pub fn main(process: subject.Process, args: []const [:0]const u8) !u8 {
+    Program.exitIfDescendant();
     var complaint: Complaint = .{ .arena = process.arena };
     var buffer: [4096]u8 = undefined;
     var stdout = Io.File.stdout().writerStreaming(process.plain, &buffer);

@@ -177,7 +177,7 @@ pub fn runBody(process: Process, request: Attempt.Request, shared: ?*Record, bod
         const flags = std.posix.SA.SIGINFO | std.posix.SA.ONSTACK;
         std.posix.sigaction(stack_signal, &.{ .handler = .{ .sigaction = noteStack }, .mask = std.posix.sigemptyset(), .flags = flags }, null);
     }
-    if (request.is_library_test) test_process = std.posix.system.getpid();
+    if (request.is_library_test) test_process = std.posix.system.getpid() else Program.markDescendants();
     iobench.conformance.offer.on_missing = notOffered;
     partial.leaveOut(request.left_out);
     trace_failures = request.verbose;
