@@ -1,192 +1,184 @@
 """Reads a runtime's `.toml` manifest. docs/adding-a-runtime.md#manifests describes the format."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Annotated, Any, NoReturn, Self
+
+from pydantic import BeforeValidator, PlainValidator, field_validator
 
 from iobench.build.runtime import OptionValue, Package, RuntimeSource
 from iobench.build.toolchain import DEFAULT_VERSION, Toolchain, choose_toolchain
 from iobench.inputs.nearest import nearest
-from iobench.inputs.tomlfile import read_toml
+from iobench.inputs.tomlfile import Table, WrongKeyError, checked, read_toml
 from iobench_analysis.errors import InputError
 
 MAX_VARIANTS = 64
-
-VARIANT_KEYS = ("adapter", "zig", "expectations", "leaves_out", "options", "packages")
-TOP_KEYS = ("name", *VARIANT_KEYS, "variants")
-PACKAGE_KEYS = ("path", "modules", "options")
-
-
-def read_manifest(
-    path: Path, variant: str | None = None, toolchain: Toolchain | None = None
-) -> list[RuntimeSource]:
-    """One runtime for each variant, or for the one named. `toolchain` overrides the file's."""
-    top = _Table(path, "", read_toml(path, "manifest")).with_keys(TOP_KEYS)
-    name = top.text("name") or path.stem
-    variants = top.table("variants")
-    if len(variants.entries) > MAX_VARIANTS:
-        top.refuse("variants", f"has more than the limit of {MAX_VARIANTS}")
-    if variant is None and not variants.entries:
-        return [_runtime(name, str(path), [top], toolchain)]
-    chosen = variants.entries if variant is None else [_find_variant(variants, variant)]
-    layers = {key: [top, variants.table(key).with_keys(VARIANT_KEYS)] for key in chosen}
-    return [_runtime(f"{name}-{key}", f"{path}:{key}", layers[key], toolchain) for key in chosen]
-
-
-@dataclass(frozen=True)
-class _Table:
-    """A TOML table that knows where it stands, for error messages."""
-
-    file: Path
-    prefix: str
-    entries: dict[str, Any]
-
-    def refuse(self, key: str, problem: str) -> NoReturn:
-        raise InputError(f"In the manifest {self.file}, {self.prefix + key!r} {problem}.")
-
-    def with_keys(self, known: Iterable[str]) -> "_Table":
-        """The same table with its keys in lower case, all of which must be known."""
-        entries = {}
-        for key, value in self.entries.items():
-            folded = key.strip().lower()
-            if folded not in known:
-                hint = f"The nearest is {nearest(key, known)!r}; all are: {', '.join(known)}"
-                if folded in TOP_KEYS:
-                    hint = "It belongs at the top of the file, above the first [table]"
-                self.refuse(key, f"is not a known key. {hint}")
-            if folded in entries:
-                self.refuse(key, "is given twice")
-            entries[folded] = value
-        return _Table(self.file, self.prefix, entries)
-
-    def table(self, key: str) -> "_Table":
-        value = self.entries.get(key, {})
-        if not isinstance(value, dict):
-            self.refuse(key, f"must be a table, as in [{self.prefix}{key}]")
-        return _Table(self.file, f"{self.prefix}{key}.", value)
-
-    def text(self, key: str) -> str | None:
-        value = self.entries.get(key)
-        if value is not None and not (_is_text(value) and value.strip()):
-            self.refuse(key, "must be text in quotes, and not empty")
-        return value.strip() if value else None
-
-    def names(self, key: str) -> tuple[str, ...]:
-        value = self.entries.get(key, [])
-        names = value if isinstance(value, list) else [value]
-        if not all(map(_is_text, names)):
-            self.refuse(key, 'must be a list of names, such as ["network"]')
-        return tuple(name.strip() for name in names)
-
-    def path(self, key: str, must_hold: str = "") -> Path | None:
-        """A file, or a folder that holds the file `must_hold`, relative to the manifest."""
-        text = self.text(key)
-        if text is None:
-            return None
-        path = Path(os.path.realpath(self.file.parent / os.path.expanduser(text)))
-        if not os.path.exists(path):
-            self.refuse(key, f"names {path}, which does not exist. Paths start at the manifest")
-        if not (path / must_hold).is_file():
-            kind = f"a folder with a {must_hold}" if must_hold else "a file"
-            self.refuse(key, f"names {path}, which is not {kind}")
-        return path
-
-    def options(self) -> dict[str, OptionValue]:
-        table = self.table("options")
-        for key, value in table.entries.items():
-            if not (key and _is_text(key)):
-                table.refuse(key, "is not a name that an option can have")
-            items = value if isinstance(value, list) else [value]
-            if not (isinstance(value, int | float) or all(map(_is_text, items))):
-                table.refuse(key, "must be text, a number, true, false or a list of texts")
-        return table.entries
 
 
 def _is_text(value: object) -> bool:
     return isinstance(value, str) and "\0" not in value
 
 
-def _find_variant(variants: _Table, wanted: str) -> str:
-    if wanted in variants.entries:
-        return wanted
-    if not variants.entries:
-        raise InputError(f"The manifest {variants.file} has no variants, so none named {wanted!r}.")
-    found = nearest(wanted, variants.entries)
+def _text(value: Any) -> str:
+    if not (_is_text(value) and value.strip()):
+        raise ValueError("must be text in quotes, and not empty")
+    return str(value.strip())
+
+
+def _names(value: Any) -> list[str]:
+    names = value if isinstance(value, list) else [value]
+    if not all(map(_is_text, names)):
+        raise ValueError('must be a list of names, such as ["a", "b"]')
+    return names
+
+
+def _modules(value: Any) -> dict[str, str]:
+    modules = value if isinstance(value, dict) else {name: name for name in _names(value)}
+    if not all(map(_is_text, [*modules, *modules.values()])):
+        raise ValueError('must be a list of names, or a table such as { alias = "name" }')
+    if "iobench" in modules:
+        raise ValueError('cannot hold "iobench", which every adapter has already')
+    return modules
+
+
+def _options(table: Any) -> dict[str, OptionValue]:
+    if not isinstance(table, dict):
+        raise ValueError("must be a table")
+    for key, value in table.items():
+        if not (key and _is_text(key)):
+            raise WrongKeyError(key, "is not a name that an option can have")
+        items = value if isinstance(value, list) else [value]
+        if not (isinstance(value, int | float) or all(map(_is_text, items))):
+            raise WrongKeyError(key, "must be text, a number, true, false or a list of texts")
+    return table
+
+
+def _package_table(value: Any) -> Any:
+    if not isinstance(value, dict):
+        raise ValueError('must be a table, as in [packages.NAME] with path = "."')
+    return value
+
+
+_Text = Annotated[str, PlainValidator(_text)]
+_Options = Annotated[dict[str, OptionValue], PlainValidator(_options)]
+
+
+class _Table(Table):
+    options: _Options = {}
+
+    def over(self, top: Self) -> Self:
+        """A variant's values win over those at the top. Options are joined key by key."""
+        own = {key: getattr(self, key) for key in self.model_fields_set}
+        return top.model_copy(update=own | {"options": top.options | self.options})
+
+    @classmethod
+    def hint(cls, unknown: str) -> str:
+        if unknown in Manifest.model_fields:
+            return "It belongs at the top of the file, above the first [table]"
+        return super().hint(unknown)
+
+
+class PackageTable(_Table):
+    path: _Text = ""
+    modules: Annotated[dict[str, str], PlainValidator(_modules)] = {}
+
+    @field_validator("options")
+    @classmethod
+    def _leaves_the_mode(cls, options: dict[str, OptionValue]) -> dict[str, OptionValue]:
+        for key in options.keys() & {"optimize", "target"}:
+            raise WrongKeyError(key, "is iobench's to choose, the same for every runtime")
+        return options
+
+
+class _Variant(_Table):
+    adapter: _Text = ""
+    zig: _Text = DEFAULT_VERSION
+    expectations: _Text = ""
+    leaves_out: Annotated[list[str], PlainValidator(_names)] = []
+    packages: dict[str, Annotated[PackageTable, BeforeValidator(_package_table)]] = {}
+
+    def over(self, top: Self) -> Self:
+        own = {key: each.over(top.packages.get(key, each)) for key, each in self.packages.items()}
+        return super().over(top).model_copy(update={"packages": top.packages | own})
+
+
+class Manifest(_Variant):
+    name: _Text = ""
+    variants: dict[str, Any] = {}
+    """Only those that are used are checked."""
+
+
+def read_manifest(
+    path: Path, variant: str | None = None, toolchain: Toolchain | None = None
+) -> list[RuntimeSource]:
+    """One runtime for each variant, or for the one named. `toolchain` overrides the file's."""
+    top = checked(Manifest, read_toml(path, "manifest"), f"manifest {path}")
+    name = top.name or path.stem
+    if len(top.variants) > MAX_VARIANTS:
+        _refuse(path, "variants", f"has more than the limit of {MAX_VARIANTS}")
+    if variant is None and not top.variants:
+        return [_runtime(name, str(path), path, top, toolchain)]
+    runtimes = []
+    for key in top.variants if variant is None else [_find_variant(path, top, variant)]:
+        own = checked(_Variant, top.variants[key], f"manifest {path}", f"variants.{key}")
+        runtimes.append(_runtime(f"{name}-{key}", f"{path}:{key}", path, own.over(top), toolchain))
+    return runtimes
+
+
+def _find_variant(file: Path, top: Manifest, wanted: str) -> str:
+    if not top.variants:
+        raise InputError(f"The manifest {file} has no variants, so none named {wanted!r}.")
+    found = wanted if wanted in top.variants else nearest(wanted, top.variants)
     if found.casefold() != wanted.casefold():
         raise InputError(
-            f"The manifest {variants.file} has no variant {wanted!r}. The nearest is {found!r}."
+            f"The manifest {file} has no variant {wanted!r}. The nearest is {found!r}."
         )
     return found
 
 
-def _last_with(key: str, layers: list[_Table]) -> _Table:
-    """A variant's value wins over the one at the top."""
-    return next((layer for layer in reversed(layers) if key in layer.entries), layers[0])
-
-
 def _runtime(
-    name: str, spec: str, layers: list[_Table], toolchain: Toolchain | None
+    name: str, spec: str, file: Path, table: _Variant, toolchain: Toolchain | None
 ) -> RuntimeSource:
+    adapter = _path(file, "adapter", table.adapter) or file.with_suffix(".zig").resolve()
+    if not adapter.is_file():
+        _refuse(file, "adapter", f"is missing, and there is no {adapter.name} beside it")
+    if adapter.suffix != ".zig":
+        _refuse(file, "adapter", f"names {adapter}, which is not a .zig file")
+    try:
+        toolchain = toolchain or choose_toolchain(table.zig, file.parent)
+    except InputError as error:
+        raise InputError(f"In the manifest {file}: {error}") from None
     return RuntimeSource(
         name=name,
         spec=spec,
-        adapter=_adapter(_last_with("adapter", layers)),
-        toolchain=toolchain or _toolchain(_last_with("zig", layers)),
-        packages=_packages([layer.table("packages") for layer in layers]),
-        options={key: value for layer in layers for key, value in layer.options().items()},
-        expectations=_last_with("expectations", layers).path("expectations"),
-        leaves_out=_last_with("leaves_out", layers).names("leaves_out"),
+        adapter=adapter,
+        toolchain=toolchain,
+        packages=tuple(_package(file, *each) for each in table.packages.items()),
+        options=table.options,
+        expectations=_path(file, "expectations", table.expectations),
+        leaves_out=tuple(map(str.strip, table.leaves_out)),
     )
 
 
-def _adapter(table: _Table) -> Path:
-    adapter = table.path("adapter") or table.file.with_suffix(".zig").resolve()
-    if not adapter.is_file():
-        table.refuse("adapter", f"is missing, and there is no {adapter.name} beside it")
-    if adapter.suffix != ".zig":
-        table.refuse("adapter", f"names {adapter}, which is not a .zig file")
-    return adapter
+def _package(file: Path, name: str, table: PackageTable) -> Package:
+    key = f"packages.{name}.path"
+    if not (path := _path(file, key, table.path, must_hold="build.zig")):
+        _refuse(file, key, "is missing. Give the folder of the package's build.zig")
+    return Package(name, path, table.modules, table.options)
 
 
-def _toolchain(table: _Table) -> Toolchain:
-    try:
-        return choose_toolchain(table.text("zig") or DEFAULT_VERSION, table.file.parent)
-    except InputError as error:
-        if str(table.file) in str(error):
-            raise
-        raise InputError(f"In the manifest {table.file}: {error}") from None
+def _path(file: Path, key: str, text: str, must_hold: str = "") -> Path | None:
+    """A file, or a folder that holds the file `must_hold`, relative to the manifest."""
+    if not text:
+        return None
+    path = Path(os.path.realpath(file.parent / os.path.expanduser(text)))
+    if not os.path.exists(path):
+        _refuse(file, key, f"names {path}, which does not exist. Paths start at the manifest")
+    if not (path / must_hold).is_file():
+        kind = f"a folder with a {must_hold}" if must_hold else "a file"
+        _refuse(file, key, f"names {path}, which is not {kind}")
+    return path
 
 
-def _packages(layers: list[_Table]) -> tuple[Package, ...]:
-    tables: dict[str, list[_Table]] = {}
-    for layer in layers:
-        for name in layer.entries:
-            if not isinstance(layer.entries[name], dict):
-                layer.refuse(name, 'must be a table, as in [packages.NAME] with path = "."')
-            tables.setdefault(name, []).append(layer.table(name).with_keys(PACKAGE_KEYS))
-    return tuple(_package(name, found) for name, found in tables.items())
-
-
-def _package(name: str, layers: list[_Table]) -> Package:
-    path = _last_with("path", layers).path("path", must_hold="build.zig")
-    if path is None:
-        layers[0].refuse("path", "is missing. Give the folder of the package's build.zig")
-    options = {key: value for layer in layers for key, value in layer.options().items()}
-    for key in options.keys() & {"optimize", "target"}:
-        layers[-1].refuse(f"options.{key}", "is iobench's to choose, the same for every runtime")
-    return Package(name, path, _modules(_last_with("modules", layers)), options)
-
-
-def _modules(table: _Table) -> dict[str, str]:
-    given = table.entries.get("modules", {})
-    if isinstance(given, str):
-        given = [given]
-    if isinstance(given, list) and all(map(_is_text, given)):
-        given = {name: name for name in given}
-    if not isinstance(given, dict) or not all(map(_is_text, [*given, *given.values()])):
-        table.refuse("modules", 'must be a list of names, or a table such as { alias = "name" }')
-    if "iobench" in given:
-        table.refuse("modules", 'cannot hold "iobench", which every adapter has already')
-    return given
+def _refuse(file: Path, key: str, problem: str) -> NoReturn:
+    raise InputError(f"In the manifest {file}, {key!r} {problem}.")

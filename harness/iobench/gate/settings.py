@@ -2,24 +2,14 @@
 
 import contextlib
 import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    StrictBool,
-    ValidationError,
-    model_validator,
-)
+from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, model_validator
 
 from iobench.gate.git import Repository
-from iobench.inputs.nearest import nearest
-from iobench.inputs.quantities import Unit, parse_quantity
-from iobench.inputs.tomlfile import read_toml
+from iobench.inputs.quantities import parse_quantity
+from iobench.inputs.tomlfile import Table, checked, read_toml
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.plan import Acceptance
 
@@ -59,8 +49,8 @@ def parse_budget(value: object) -> float:
     return seconds
 
 
-def _quantity(unit: Unit) -> Callable[[object], int]:
-    return lambda value: parse_quantity(str(value), unit)
+def _parse_size(value: object) -> int:
+    return parse_quantity(str(value), "bytes")
 
 
 def _as_texts(value: object) -> list[str]:
@@ -75,25 +65,9 @@ _Threads = Annotated[list[Annotated[int, Field(ge=1, le=MAX_THREADS)]], BeforeVa
 _Texts = Annotated[list[str], BeforeValidator(_as_texts)]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(str_strip_whitespace=True, frozen=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _fold_keys(cls, table: Any) -> Any:
-        if not isinstance(table, dict):
-            raise ValueError("is not a table")
-        known = [name.replace("_", "-") for name in cls.model_fields]
-        folded = {}
-        for key, value in table.items():
-            name = key.strip().lower().replace("-", "_")
-            if name not in cls.model_fields:
-                hint = f"The nearest is {nearest(key, known)!r}; all are: {', '.join(known)}"
-                raise ValueError(f"has no key {key!r}. {hint}")
-            if name in folded:
-                raise ValueError(f"has the key {key!r} twice")
-            folded[name] = value
-        return folded
+class _Table(Table):
+    model_config = ConfigDict(str_strip_whitespace=True)
+    separator = "-"
 
 
 class ScenarioSettings(_Table):
@@ -135,7 +109,7 @@ class GateSettings(_Table):
     budget: Annotated[float, BeforeValidator(parse_budget)] = DEFAULT_BUDGET_S
     threads: _Threads = []
     memory_threshold: _Percent = 10
-    memory_floor: Annotated[int, BeforeValidator(_quantity("bytes")), Field(ge=0)] = 2**20
+    memory_floor: Annotated[int, BeforeValidator(_parse_size), Field(ge=0)] = 2**20
     conformance: StrictBool = True
     scenario_files: _Texts = []
     scenarios: dict[str, ScenarioSettings] = {}
@@ -164,10 +138,7 @@ def find_settings() -> Path | None:
 def read_settings(path: Path | None) -> GateSettings:
     if path is None:
         return GateSettings()
-    try:
-        settings = GateSettings.model_validate(read_toml(path, "settings file"))
-    except ValidationError as error:
-        raise InputError(f"In the settings file {path}, {_explain(error)}.") from None
+    settings = checked(GateSettings, read_toml(path, "settings file"), f"settings file {path}")
     if wrong := [each for each in settings.scenario_files if not each.endswith(".zig")]:
         raise InputError(f"In the settings file {path}, {wrong[0]!r} is not a .zig file.")
     paths = {"runtimes": settings.runtimes, "scenario_files": settings.scenario_files}
@@ -191,18 +162,3 @@ def acceptances_in_force(
 def _from_folder(folder: Path, value: str) -> str:
     is_file = ".zig" in value or ".toml" in value.lower()
     return os.path.relpath(folder / os.path.expanduser(value)) if is_file else value
-
-
-def _explain(error: ValidationError) -> str:
-    first = error.errors()[0]
-    steps = (f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in first["loc"])
-    key = "".join(steps).lstrip(".").replace("_", "-")
-    subject = repr(key) if key else "the top"
-    if first["type"] == "missing":
-        return f"{subject} is missing"
-    if not isinstance(first["input"], dict):
-        subject += f" = {repr(first['input'])[:60]}"
-    if first["type"] == "list_type":
-        return f"{subject} must be written as [[{key}]]"
-    problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    return f"{subject} {problem.removeprefix('String ')}"

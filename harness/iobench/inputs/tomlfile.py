@@ -1,10 +1,13 @@
-"""Reads a TOML file that a person wrote."""
+"""Reads a TOML file that a person wrote, and checks it against a model."""
 
 import re
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, TypeVar
 
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from iobench.inputs.nearest import nearest
 from iobench.inputs.textfile import read_text
 from iobench_analysis.errors import InputError
 
@@ -17,6 +20,66 @@ _SLIP = re.compile(
       | = [ \t\u00a0]* (?:True|TRUE|False|FALSE) \b""",
     re.VERBOSE | re.DOTALL,
 )
+
+
+class WrongKeyError(ValueError):
+    """For a validator of a table. Its arguments are one of the table's keys, and what is wrong."""
+
+
+class Table(BaseModel):
+    """Its keys may have any letter case, and `-` or `_` between their words."""
+
+    model_config = ConfigDict(frozen=True)
+    separator: ClassVar[str] = "_"
+    """The one that messages use."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fold_keys(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            raise ValueError("is not a table")
+        folded = {}
+        for key, value in table.items():
+            name = key.strip().lower().replace("-", "_")
+            if name not in cls.model_fields:
+                raise WrongKeyError(key, f"is not a known key. {cls.hint(name)}")
+            if name in folded:
+                raise WrongKeyError(key, "is given twice")
+            folded[name] = value
+        return folded
+
+    @classmethod
+    def hint(cls, unknown: str) -> str:
+        known = [name.replace("_", cls.separator) for name in cls.model_fields]
+        return f"The nearest is {nearest(unknown, known)!r}; all are: {', '.join(known)}"
+
+
+T = TypeVar("T", bound=Table)
+
+
+def checked(model: type[T], table: object, file: str, prefix: str = "") -> T:
+    """`file` names the file in error messages, and `prefix` is the table's own dotted key."""
+    try:
+        return model.model_validate(table)
+    except ValidationError as error:
+        raise InputError(f"In the {file}, {_explain(error, prefix, model.separator)}.") from None
+
+
+def _explain(error: ValidationError, prefix: str, separator: str) -> str:
+    first = error.errors()[0]
+    steps = (f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in first["loc"])
+    key = f"{prefix}{''.join(steps)}".lstrip(".").replace("_", separator)
+    if isinstance(cause := first.get("ctx", {}).get("error"), WrongKeyError):
+        return f"{f'{key}.{cause.args[0]}'.lstrip('.')!r} {cause.args[1]}"
+    if first["type"] == "missing":
+        return f"{key!r} is missing"
+    if first["type"] == "list_type":
+        return f"{key!r} must be written as [[{key}]]"
+    if first["type"] == "dict_type":
+        return f"{key!r} must be a table, as in [{key}]"
+    value = "" if isinstance(first["input"], dict) else f" = {repr(first['input'])[:60]}"
+    problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return f"{key!r}{value} {problem.removeprefix('String ')}"
 
 
 def read_toml(path: Path, what: str) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from iobench.build.manifest import PACKAGE_KEYS, TOP_KEYS
+from iobench.build.manifest import Manifest, PackageTable
 from iobench.build.runtime import Package
 from iobench.build.selection import select_runtimes
 from iobench_analysis.errors import InputError
@@ -123,7 +123,7 @@ def test_text_that_looks_like_a_slip_is_kept(read):
         ('[packages.core]\npath = "core"\nmodules = ["iobench"]', "every adapter has already"),
         ('[packages.core]\npath = "core"\noptions.optimize = "x"', "iobench's to choose"),
         ("[options]\nwhen = 2020-01-01", "'options.when' must be text, a number"),
-        ("zig = 0.16", "'zig' must be text in quotes"),
+        ("zig = 0.16", "'zig' = 0.16 must be text in quotes"),
         ('zig = "0.13.0"', "mine.toml: Zig 0.13.0 is not supported"),
         ('name = ""', "not empty"),
         ('name = "a\\u001b[2J"', "printable"),
@@ -142,7 +142,7 @@ def test_a_fault_is_named(read, content, complaint):
         read(content)
 
 
-KEYS = st.sampled_from([*TOP_KEYS, *PACKAGE_KEYS, "core", ""])
+KEYS = st.sampled_from([*Manifest.model_fields, *PackageTable.model_fields, "core", ""])
 LEAVES = st.sampled_from(["core", "mine.zig", "0.17.1", "", "\0", "~nobody", 1, 0.5, True])
 VALUES = st.recursive(LEAVES, lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner))
 

@@ -44,7 +44,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("treshold = 3", "no key 'treshold'. The nearest is 'threshold'"),
+        ("treshold = 3", "'treshold' is not a known key. The nearest is 'threshold'"),
         ("threshold = 0.03", "'threshold' = 0.03 is not between 0.1 and 10,000 percent (3 means"),
         ("threshold = true", "is not a percentage"),
         ("threshold = nan", "is not between"),

@@ -12,7 +12,7 @@ import click
 import pytest
 from markdown_it import MarkdownIt
 
-from iobench.build.manifest import PACKAGE_KEYS, TOP_KEYS
+from iobench.build.manifest import Manifest, PackageTable
 from iobench.build.toolchain import DEFAULT_VERSION, Toolchain
 from iobench.cli import main
 from iobench.host.locations import cache_dir, zig_package_dir
@@ -75,7 +75,8 @@ def test_every_make_target_and_manifest_key_is_documented():
     development = (ROOT / "docs/development.md").read_text()
     manifests = section(ROOT / "docs/adding-a-runtime.md", "Manifests")
     assert [each for each in TARGETS if f"| `make {each}` |" not in development] == []
-    assert [key for key in TOP_KEYS + PACKAGE_KEYS if f"| `{key}" not in manifests] == []
+    keys = Manifest.model_fields | PackageTable.model_fields
+    assert [key for key in keys if f"| `{key}" not in manifests] == []
 
 
 @each_page
