@@ -24,15 +24,13 @@ pub const ConformanceOptions = conformance.Options;
 /// });
 /// ```
 pub fn addConformance(b: *std.Build, options: ConformanceOptions) *std.Build.Step.Run {
-    const package = b.dependencyFromBuildZig(@This(), .{ .target = options.target, .optimize = options.optimize });
-    return conformance.addStep(b, package.builder, .conformance, "Run iobench's std.Io conformance cases", options);
+    return conformance.addStep(b, @This(), .conformance, "Run iobench's std.Io conformance cases", options);
 }
 
 /// Adds the step `zig build fuzz`, which runs generated programs on the adapter's runtime and fails
 /// on a finding that the expectations do not list. Arguments after `--` go to the fuzzer.
 pub fn addFuzz(b: *std.Build, options: ConformanceOptions) *std.Build.Step.Run {
-    const package = b.dependencyFromBuildZig(@This(), .{ .target = options.target, .optimize = options.optimize });
-    return conformance.addStep(b, package.builder, .fuzz, "Look for faults with iobench's generated programs", options);
+    return conformance.addStep(b, @This(), .fuzz, "Look for faults with iobench's generated programs", options);
 }
 
 pub fn build(b: *std.Build) void {
@@ -40,7 +38,7 @@ pub fn build(b: *std.Build) void {
     const optimize = b.standardOptimizeOption(.{});
 
     const modules = runtimes.addModules(b, target, optimize);
-    programs.addHarnessModule(b, modules.forward, target, optimize);
+    programs.addHarnessModule(b, modules.forward);
 
     const test_step = b.step("test", "Run the Zig tests");
     runtimes.addTests(b, modules, test_step);

@@ -5,34 +5,23 @@
 //! the conformance runner, which runs each program in a new process and a new folder.
 
 const std = @import("std");
-const adapter = @import("adapter");
 const host = @import("conformance/runner/host.zig");
 const subject = @import("conformance/runner/subject.zig");
 const run = @import("fuzz/run.zig");
 const serve = @import("fuzz/serve.zig");
 
 comptime {
-    if (@hasDecl(adapter, "file_engine")) @compileError("a direct-I/O engine is no std.Io: only `iobench bench` runs it");
     if (@import("builtin").os.tag != .linux) @compileError("the fuzzer supports Linux only");
 }
 
-pub const std_options: std.Options = if (@hasDecl(adapter, "std_options")) adapter.std_options else .{};
-pub const std_options_debug_io: std.Io =
-    if (@hasDecl(adapter, "debug_io")) adapter.debug_io else std.Io.Threaded.global_single_threaded.io();
-pub const panic = std.debug.FullPanic(subject.panic);
-pub const debug = struct {
-    pub const handleSegfault = subject.handleSegfault;
-    pub const getDebugInfoAllocator = subject.getDebugInfoAllocator;
-};
+pub const std_options = subject.std_options;
+pub const std_options_debug_io = subject.std_options_debug_io;
+pub const panic = subject.panic;
+pub const debug = subject.debug;
 
 pub fn main(init: std.process.Init.Minimal) !u8 {
-    var arena_state: std.heap.ArenaAllocator = .init(std.heap.page_allocator);
-    const arena = arena_state.allocator();
-    const args = try init.args.toSlice(arena);
-
-    var plain: std.Io.Threaded = undefined;
-    const process: subject.Process = .init(arena, &plain, init.environ);
-
+    const process: subject.Process = .init(init.environ);
+    const args = try init.args.toSlice(process.arena);
     if (args.len == 3 and std.mem.eql(u8, args[1], serve.flag))
         return serve.main(process, std.meta.stringToEnum(serve.Runtime, args[2]) orelse return 2);
     if (args.len == 3 and std.mem.eql(u8, args[1], host.flag))

@@ -4,6 +4,9 @@ const std = @import("std");
 const iobench = @import("iobench");
 const strict = @import("strict");
 
+/// iobench shows the seed of a failure, and does not compare this runtime's times.
+pub const is_seeded = true;
+
 pub fn run(job: iobench.Job) !void {
     var threaded: std.Io.Threaded = .init(job.gpa, .{ .environ = job.environ, .disable_memory_mapping = true });
     defer threaded.deinit();

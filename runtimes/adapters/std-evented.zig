@@ -3,6 +3,9 @@
 const std = @import("std");
 const iobench = @import("iobench");
 
+/// It is run to show how Zig's own event loop stands, so a failed build is no fault of the run.
+pub const may_not_build = true;
+
 pub fn run(job: iobench.Job) !void {
     var evented: std.Io.Evented = undefined;
     // Its limit does not count the calling thread.

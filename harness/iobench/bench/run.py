@@ -9,7 +9,7 @@ from rich.status import Status
 from rich.text import Text
 
 from iobench.bench.progress import RunProgress
-from iobench.bench.runtimes import ENGINE, YARDSTICKS, yardstick, zig_runtime
+from iobench.bench.runtimes import YARDSTICKS, yardstick, zig_runtime
 from iobench.bench.session import Session
 from iobench.build.programs import BuildFailure, Built, build_all
 from iobench.build.runtime import RuntimeSource
@@ -31,11 +31,8 @@ from iobench_analysis.results.records import Sample
 from iobench_analysis.results.text import counted, gist, printable
 from iobench_analysis.results.writer import ResultsWriter
 
-_FILE_RUNTIMES = (ENGINE, fio.NAME)
+_FILE_RUNTIMES = ("direct", fio.NAME)
 DEFAULT_RUNTIMES = ("threaded", "evented", "coro", "std-evented", *_FILE_RUNTIMES)
-
-# It is in the defaults to show how Zig's own event loop stands, so that is no fault of the run.
-_MAY_NOT_BUILD = "std-evented"
 
 
 @dataclass(frozen=True)
@@ -84,7 +81,7 @@ def run_bench(request: Request, settings: Settings, budget: Budget) -> tuple[Run
         with ResultsWriter(request.out, run, request.if_exists) as writer:
             samples = _measure(console, session, workloads, runtimes, writer)
 
-    excused = {source.name for source in sources if source.built_in == _MAY_NOT_BUILD}
+    excused = {source.name for source in sources if source.declares("may_not_build")}
     return RunResults(writer.run, samples), all(
         sample.outcome in ("ok", "limit", "unsupported")
         or (sample.outcome == "build_failed" and sample.runtime in excused)
@@ -143,7 +140,7 @@ def _build(
 ) -> list[Runtime]:
     def report(source: RuntimeSource, result: Built | BuildFailure) -> None:
         if isinstance(result, BuildFailure):
-            known = source.built_in == _MAY_NOT_BUILD
+            known = source.declares("may_not_build")
             message = gist(result.message) if known else f"\n{printable(result.message)}"
             console.print(Text(f"{source.name} does not build: {message}", "yellow"))
 

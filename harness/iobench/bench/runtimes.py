@@ -19,7 +19,6 @@ from iobench.process.supervisor import Supervisor
 from iobench.process.worker import Worker
 from iobench_analysis.results.records import RuntimeInfo
 
-ENGINE = "direct"
 YARDSTICKS = fio.DESCRIPTIONS | {name: each.description for name, each in yardsticks.ALL.items()}
 """The runtimes that are not built with Zig, and their descriptions."""
 
@@ -30,13 +29,13 @@ _PROBE_TIMEOUT_S = 10
 class IoRuntime(Runtime):
     """A `std.Io` behind an adapter."""
 
-    built_in: str | None = None
+    source: RuntimeSource
     own_scenarios: frozenset[str] = frozenset()
     """The scenarios on a runtime's own API that it can run."""
 
     def takes_part_in(self, workload: Workload) -> bool:
-        scenario = workload.scenario
-        has_api = scenario.own_api in (None, self.built_in) or scenario.name in self.own_scenarios
+        name, api = workload.scenario.name, workload.scenario.own_api
+        has_api = not api or name in self.own_scenarios or self.source.declares(api)
         return has_api and not workload.engine_only
 
 
@@ -82,8 +81,8 @@ def zig_runtime(
                 worker.result()
                 info.backend, info.threads = worker.description.backend, worker.description.threads
     on_engine = frozenset(each.name for each in listed if each.on_engine)
-    if on_engine or source.built_in == ENGINE:
-        info.yardstick, info.own = True, source.built_in == ENGINE
+    if on_engine or source.declares("file_engine"):
+        info.yardstick, info.own = True, bool(source.built_in)
         return Engine(**common, scenarios=on_engine)
     own = frozenset(each.name for each in listed if each.own_api and each.offered)
-    return IoRuntime(**common, built_in=source.built_in, own_scenarios=own)
+    return IoRuntime(**common, source=source, own_scenarios=own)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from iobench.build.runtime import RuntimeSource
@@ -64,9 +64,9 @@ def without_commands_and_stacks(stderr: str) -> str:
     return _COMMAND.sub("", _STACK_FRAME.sub("", stderr))
 
 
-def publishable(message: str, runtime: RuntimeSource, scenarios: Sequence[Path]) -> str:
+def publishable(message: str, runtime: RuntimeSource, private: Mapping[Path, str]) -> str:
     """The message without private paths and names, cut to a size that suits a results file."""
-    folders = {path.resolve().parent: "<scenario>" for path in scenarios}
+    folders = dict(private)
     if not runtime.built_in:
         folders[runtime.adapter.parent] = "<adapter>"
     folders |= {package.path: f"<{package.name}>" for package in runtime.packages}

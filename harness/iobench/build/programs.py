@@ -1,4 +1,4 @@
-"""Builds a runtime's benchmark worker or conformance runner.
+"""Builds the harness's Zig programs, all through `zig build` in a generated project.
 
 Zig's own cache decides what to rebuild, from the content of every file that a program imports,
 and its locks make builds safe beside each other. A `BuildFailure` is always the fault of the code:
@@ -6,27 +6,23 @@ the host's trouble raises `InputError`.
 """
 
 import os
-import subprocess
-import threading
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from iobench.build.compilers import Compilers, parallel_builds
 from iobench.build.diagnostics import compiler_message, first_error, publishable
 from iobench.build.project import build_cache, project_dir
 from iobench.build.runtime import RuntimeSource
+from iobench.build.selection import reference_runtime
 from iobench.build.toolchain import SUPPORTED_VERSIONS, Toolchain
-from iobench.build.trouble import check_failed_build, check_limits, check_program
-from iobench.host.locations import zig_package_dir
+from iobench.build.trouble import check_program
 from iobench_analysis.errors import InputError
 
-Program = Literal["worker", "conformance", "fuzz"]
+Program = Literal["worker", "conformance", "fuzz", "client"]
 Mode = Literal["debug", "safe", "fast"]
-
-# An optimised build keeps one core busy and takes about half a GiB.
-_MAX_PARALLEL_BUILDS = 4
 
 
 @dataclass(frozen=True)
@@ -79,40 +75,40 @@ def build_all(
     `scenarios` has the user's own files for each runtime. A worker may lack the scenarios that are
     not named in `only`. A `profiled` one has symbols, and counts what it does.
     """
-    flags = _flags(mode, only, profiled)
+    # Debug information triples the time of an optimised build, and costs a debug build nothing.
+    flags = [f"-Dprogram={program}", *["-Dstrip"] * (mode != "debug" and not profiled)]
+    flags += ["-Dprofiled"] * profiled + [f"-Donly={name}" for name in sorted(set(only))]
+    flags += [f"-Dlayout={seed}" for seed in layouts]
+
+    def build_one(runtime: RuntimeSource, files: Sequence[Path]) -> Built | BuildFailure:
+        project = project_dir(runtime)
+        own = [f"-Dscenario={path.resolve()}" for path in files]
+        private = {path.resolve().parent: "<scenario>" for path in files}
+        printed = zig_build(compilers, runtime, project, mode, [*flags, *own], project, private)
+        if isinstance(printed, BuildFailure):
+            return printed
+        paths = [project / path for path in printed]
+        for path in paths:
+            check_program(path)
+        ordered = paths if layouts else ()
+        return Built(runtime.toolchain.version, mode, runtime.commit(), paths[-1], ordered)
+
     for runtime in runtimes:
         runtime.toolchain.executable()
     with ThreadPoolExecutor(parallel_builds()) as pool, Compilers() as compilers:
-        jobs = {
-            pool.submit(_build, compilers, each, program, mode, files, layouts, flags): each
-            for each, files in zip(runtimes, scenarios or [()] * len(runtimes), strict=True)
-        }
+        files_of = zip(runtimes, scenarios or [()] * len(runtimes), strict=True)
+        jobs = {pool.submit(build_one, each, files): each for each, files in files_of}
         for job in as_completed(jobs):
-            result = job.result()
-            if isinstance(result, BuildFailure):
-                _check_harness(jobs[job].toolchain, program)
+            result, toolchain = job.result(), jobs[job].toolchain
+            if isinstance(result, BuildFailure) and not toolchain.is_tested:
+                check_control(toolchain, build_one(reference_runtime(toolchain), ()))
             if on_done:
                 on_done(jobs[job], result)
     return [job.result() for job in jobs]
 
 
-def parallel_builds() -> int:
-    return min(len(os.sched_getaffinity(0)), _MAX_PARALLEL_BUILDS)
-
-
-def _check_harness(toolchain: Toolchain, program: Program) -> None:
-    """After a failed build with an untested Zig, raises if iobench's own code is to blame."""
-    if toolchain.is_tested:
-        return
-    adapter = zig_package_dir() / "runtimes/adapters/threaded.zig"
-    control = RuntimeSource("threaded", adapter, toolchain, built_in="threaded")
-    with Compilers() as compilers:
-        result = _build(compilers, control, program, "debug", (), (), _flags("debug", (), False))
-    check_control(toolchain, result)
-
-
 def check_control(toolchain: Toolchain, result: Built | BuildFailure) -> None:
-    """`result` is that of a build with none of the user's code in it."""
+    """`result` is that of a build with an untested Zig, and with none of the user's code in it."""
     if isinstance(result, BuildFailure):
         raise InputError(
             f"iobench itself does not compile with Zig {toolchain.version}, so this says nothing "
@@ -121,87 +117,32 @@ def check_control(toolchain: Toolchain, result: Built | BuildFailure) -> None:
         )
 
 
-def _flags(mode: Mode, only: Collection[str], profiled: bool) -> list[str]:
-    # Debug information triples the time of an optimised build, and costs a debug build nothing.
-    flags = ["-Dstrip=false" if mode == "debug" or profiled else "-Dstrip=true"]
-    flags += [f"--release={mode}"] * (mode != "debug") + ["-Dprofiled=true"] * profiled
-    return flags + [f"-Donly={name}" for name in sorted(set(only))]
-
-
-def _build(
-    compilers: "Compilers",
+def zig_build(
+    compilers: Compilers,
     runtime: RuntimeSource,
-    program: Program,
+    project: Path,
     mode: Mode,
-    scenarios: Sequence[Path],
-    layouts: Sequence[int],
     flags: Sequence[str],
-) -> Built | BuildFailure:
+    cwd: Path,
+    private: Mapping[Path, str],
+) -> list[str] | BuildFailure:
+    """Returns the words that harness/src/build/project.zig printed.
+
+    `private` gives a label for each further folder that a public message must not name.
+    """
     toolchain = runtime.toolchain
-    project = project_dir(runtime)
     command = [
-        str(toolchain.executable()),
-        "build",
+        *(str(toolchain.executable()), "build"),
+        *("--build-file", str(project / "build.zig")),
         *("--cache-dir", str(build_cache(project, toolchain))),
         *("--summary", "none"),
-        *flags,
-        f"-Dprogram={program}",
+        *([] if mode == "debug" else [f"--release={mode}"]),
         f"-Dadapter={runtime.adapter}",
-        *(f"-Dscenario={path.resolve()}" for path in scenarios),
-        *(f"-Dlayout={seed}" for seed in layouts),
+        *flags,
     ]
-    done = compilers.run(command, project, toolchain.environment())
-    attempt = (toolchain.version, mode, runtime.commit())
+    done = compilers.run(command, cwd, toolchain.environment())
     if done.returncode == 0:
-        paths = [project / os.fsdecode(path) for path in done.stdout.split(b"\0")]
-        built = Built(*attempt, paths[-1], paths[len(paths) - len(layouts) :])
-        for path in (built.executable, *built.layouts):
-            check_program(path)
-        return built
-    message = compiler_message(done.stderr.decode(errors="replace"), done.returncode, project)
-    return BuildFailure(*attempt, message, publishable(message, runtime, scenarios))
-
-
-class Compilers:
-    """Runs compilers in a process group that ends with this block, or with this process.
-
-    `zig build` leaves its children running when it is killed. So the group's leader is a shell
-    that waits for the end of a pipe from here, and then kills the group.
-    """
-
-    def __enter__(self) -> "Compilers":
-        check_limits()
-        self._lock = threading.Lock()
-        self._open = True
-        self._leader = subprocess.Popen(
-            ["/bin/sh", "-c", "read _; kill -s KILL -- -$$"], stdin=subprocess.PIPE, process_group=0
-        )
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._open = False
-            self._leader.communicate()
-
-    def run(
-        self, command: list[str], cwd: Path, env: dict[str, str]
-    ) -> subprocess.CompletedProcess[bytes]:
-        with self._lock:
-            if not self._open:
-                raise InterruptedError
-            try:
-                process = subprocess.Popen(
-                    command,
-                    cwd=cwd,
-                    env=env,
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.PIPE,
-                    process_group=self._leader.pid,
-                )
-            except OSError as error:
-                raise InputError(f"Cannot start {command[0]}: {error.strerror}.") from error
-        stdout, stderr = process.communicate()
-        if process.returncode != 0:
-            check_failed_build(process.returncode, stderr.decode(errors="replace"))
-        return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
+        return os.fsdecode(done.stdout).split("\0")[1:]
+    message = compiler_message(done.stderr.decode(errors="replace"), done.returncode, cwd)
+    public = publishable(message, runtime, private)
+    return BuildFailure(toolchain.version, mode, runtime.commit(), message, public)

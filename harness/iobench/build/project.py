@@ -7,6 +7,7 @@ share one, and Zig compiles its build script once.
 import hashlib
 import os
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 
 from iobench.build.cache import cache_entry, cached_folder
@@ -25,16 +26,10 @@ def project_dir(runtime: RuntimeSource, library: Package | None = None) -> Path:
 
     It is named by its content, so it never changes once written.
     """
-    packages = {f"package{index}": package for index, package in enumerate(runtime.packages)}
-    folders = {key: package.path for key, package in packages.items()}
-    folders |= {"library": library.path} if library else {}
-    files = {
-        "build.zig": (zig_package_dir() / "harness/src/build/project.zig").read_text("utf-8"),
-        "build.zig.zon": to_zon(_project_manifest({"iobench": zig_package_dir(), **folders})),
-        "packages.zon": to_zon([_describe(key, package) for key, package in packages.items()]),
-        "library.zon": to_zon([_describe("library", library)] if library else []),
-        "options.zon": to_zon(runtime.options),
-    }
+    others = {"iobench": zig_package_dir()} | ({"library": library.path} if library else {})
+    any_project = (cache_dir() / "projects").resolve() / "any"
+    files = project_files("project.zig", any_project, runtime, others)
+    files["library.zon"] = to_zon([_describe("library", library)] if library else [])
 
     def write(folder: Path) -> None:
         for name, text in files.items():
@@ -49,17 +44,27 @@ def build_cache(project: Path, toolchain: Toolchain) -> Path:
     return cache_entry(f"builds/{toolchain.version}-{project.name}")
 
 
-def _project_manifest(dependencies: dict[str, Path]) -> dict[str, object]:
-    any_project = (cache_dir() / "projects").resolve() / "any"
-    return {
+def project_files(
+    script: str, folder: Path, runtime: RuntimeSource, others: Mapping[str, Path]
+) -> dict[str, str]:
+    """The files for `folder`. `script` becomes build.zig, and `others` are more dependencies."""
+    packages = {f"package{index}": package for index, package in enumerate(runtime.packages)}
+    paths = {**others, **{key: package.path for key, package in packages.items()}}
+    manifest = {
         "name": EnumLiteral(_NAME),
         "version": "0.0.0",
         "fingerprint": _FINGERPRINT,
         "paths": [""],
         # Zig refuses absolute paths here.
-        "dependencies": {
-            key: {"path": os.path.relpath(path, any_project)} for key, path in dependencies.items()
-        },
+        "dependencies": {key: {"path": os.path.relpath(paths[key], folder)} for key in paths},
+    }
+    scripts = zig_package_dir() / "harness/src/build"
+    return {
+        "build.zig": (scripts / script).read_text("utf-8"),
+        "packages.zig": (scripts / "packages.zig").read_text("utf-8"),
+        "build.zig.zon": to_zon(manifest),
+        "packages.zon": to_zon([_describe(key, package) for key, package in packages.items()]),
+        "options.zon": to_zon(runtime.options),
     }
 
 

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import json
+import re
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -41,6 +42,11 @@ class RuntimeSource:
     """The value of `--runtime` that selects this runtime alone."""
     built_in: str | None = None
     """The name of the built-in runtime that this is, without a Zig version."""
+
+    def declares(self, name: str) -> bool:
+        """Whether the adapter has this public constant. It need not compile."""
+        declaration = rf"^pub const {re.escape(name)}\b"
+        return bool(re.search(declaration.encode(), self.adapter.read_bytes(), re.MULTILINE))
 
     def commit(self) -> str | None:
         """The commit of the first package, or else of the adapter; `-dirty` ends a changed one."""

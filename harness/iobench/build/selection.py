@@ -14,6 +14,8 @@ from iobench.inputs.nearest import nearest
 from iobench_analysis.errors import InputError
 
 MAX_NAME_LENGTH = 80
+REFERENCE = "threaded"
+"""The runtime that always builds, since it needs only std."""
 
 _MANIFEST = re.compile(r"(?P<path>.*\.toml)(?::(?P<variant>[^/]+))?", re.IGNORECASE | re.DOTALL)
 
@@ -43,6 +45,10 @@ def select_runtimes(
             named_by[runtime.name.casefold()] = value
             runtimes.append(runtime)
     return runtimes
+
+
+def reference_runtime(toolchain: Toolchain | None = None) -> RuntimeSource:
+    return _built_in(REFERENCE, toolchain or Toolchain(DEFAULT_VERSION), ())
 
 
 def _select(

@@ -1,16 +1,17 @@
 """`go` and `tokio`: workers in other languages, for the scenarios that have been ported to them."""
 
+import hashlib
 import os
 import re
 import shutil
 import subprocess
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from iobench.build.cache import cache_entry
-from iobench.build.compiled import CompileError, cached_program, run_compiler
+from iobench.build.cache import cache_entry, cached_folder
+from iobench.build.compilers import Compilers
 from iobench.build.programs import Mode
 from iobench.host.locations import zig_package_dir
 from iobench.host.privacy import redact
@@ -49,7 +50,7 @@ def _build_go(mode: Mode, toolchain: str) -> tuple[Path, RuntimeInfo]:
     def build(program: Path) -> None:
         run_compiler(["go", "build", "-buildvcs=false", "-o", program, "."], folder, env)
 
-    program = cached_program("iobench-go", folder.glob("*.*"), toolchain, build)
+    program = _cached_program("iobench-go", folder.glob("*.*"), toolchain, build)
     return program, RuntimeInfo(version=toolchain, mode="fast")
 
 
@@ -63,16 +64,14 @@ def _build_tokio(mode: Mode, toolchain: str) -> tuple[Path, RuntimeInfo]:
         copy, target = program.with_name("package"), cache_entry("builds/cargo")
         shutil.copytree(folder / "src", copy / "src", copy_function=shutil.copyfile)
         shutil.copyfile(folder / "Cargo.toml", copy / "Cargo.toml")
-        try:
-            run_compiler(["cargo", "fetch", "--quiet"], copy, env)
-        except CompileError as error:
-            raise Failure("unsupported", _quoted("its crates cannot be fetched", error)) from error
+        if said := _complaint(["cargo", "fetch", "--quiet"], copy, env):
+            raise Failure("unsupported", f"its crates cannot be fetched:\n{said}")
         command = ["cargo", "build", "--quiet", "--offline", f"--profile={profile}"]
         run_compiler([*command, "--target-dir", target], copy, env)
         shutil.copy(target / output / program.name, program)
 
     sources = [folder / "Cargo.toml", *(folder / "src").iterdir()]
-    program = cached_program("iobench-tokio", sources, f"{toolchain} {profile}", build)
+    program = _cached_program("iobench-tokio", sources, f"{toolchain} {profile}", build)
     manifest = tomllib.loads((folder / "Cargo.toml").read_text("utf-8"))
     version = manifest["dependencies"]["tokio"]["version"].removeprefix("=")
     built = "debug" if mode == "debug" else "fast"
@@ -121,13 +120,31 @@ ALL = {
 
 def build(name: str, mode: Mode) -> tuple[Path, RuntimeInfo]:
     """Raises `Failure` if it cannot be built."""
-    try:
-        return ALL[name].build(mode, ALL[name].toolchain_version())
-    except CompileError as error:
-        raise Failure("build_failed", _quoted("it does not build", error)) from error
+    return ALL[name].build(mode, ALL[name].toolchain_version())
 
 
-def _quoted(problem: str, error: CompileError) -> str:
+def _cached_program(
+    name: str, sources: Iterable[Path], recipe: str, build: Callable[[Path], None]
+) -> Path:
+    """`build` writes the program to the path that it is given. `recipe` is all else that counts."""
+    digest = hashlib.sha256(recipe.encode())
+    for source in sorted(sources):
+        digest.update(repr((source.name, source.read_bytes())).encode())
+    folder = f"programs/{name}-{digest.hexdigest()[:16]}"
+    return cached_folder(folder, lambda partial: build(partial / name)) / name
+
+
+def run_compiler(command: Sequence[str | Path], cwd: Path, env: Mapping[str, str]) -> None:
+    if said := _complaint(command, cwd, env):
+        raise Failure("build_failed", f"it does not build:\n{said}")
+
+
+def _complaint(command: Sequence[str | Path], cwd: Path, env: Mapping[str, str]) -> str | None:
+    """Runs the command. If it fails, this returns what it said, fit for a results file."""
+    with Compilers() as compilers:
+        done = compilers.run(command, cwd, env)
+    if done.returncode == 0:
+        return None
     # An error of cargo's may name a private registry.
-    said = re.sub(r"\w+://\S+", "<url>", redact(str(error)))
-    return f"{problem}:\n{said[:_QUOTED_CHARACTERS]}"
+    said = re.sub(r"\w+://\S+", "<url>", redact(done.stderr.decode(errors="replace").strip()))
+    return said[:_QUOTED_CHARACTERS] or f"{command[0]} ended with status {done.returncode}"

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from iobench.build.runtime import RuntimeSource
-from iobench.conform import repro, terminal
+from iobench.conform import terminal
 from iobench.conform.junit import check_junit, write_junit
+from iobench.conform.repro import repro_files
 from iobench.conform.settings import Settings
+from iobench.conform.standalone import folders
 from iobench.conform.suite import SuiteRun, prepare_runs
 from iobench.host import machine
 from iobench.host.run_record import new_run
@@ -43,7 +45,10 @@ def run_and_record(
     terminal.print_results(runs)
     # Last, because a file of the user's may turn out to be in the way.
     if outputs.repro:
-        count = counted(repro.write_programs(outputs.repro, runs, settings), "program")
+        for run, folder in zip(runs, folders(outputs.repro, "--repro", runtimes), strict=True):
+            if run.faults:
+                folder.write(repro_files(run, settings))
+        count = counted(sum(len(run.faults) for run in runs), "program")
         terminal.notice(f"Wrote {count} to {outputs.repro}, one for each fault.")
     return runs
 
@@ -91,8 +96,8 @@ def check_files(runtimes: Sequence[RuntimeSource], settings: Settings, outputs: 
     check_writable(settings.write_expect, "--write-expect")
     if outputs.junit:
         check_junit(outputs.junit)
-    if outputs.repro:
-        repro.check_folder(outputs.repro, runtimes)
+    for folder in folders(outputs.repro, "--repro", runtimes) if outputs.repro else ():
+        folder.check()
 
 
 def _notes(runs: Sequence[SuiteRun]) -> Iterator[str]:

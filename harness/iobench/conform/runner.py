@@ -1,20 +1,16 @@
-"""Runs a built conformance runner, and reads the lines that it prints with `--json`."""
+"""The events of a conformance runner."""
 
 import json
 import os
-import subprocess
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter
 
-from iobench_analysis.errors import InputError
+from iobench.conform.events import Process, read_events, started
 from iobench_analysis.results.records import CaseOutcome
-from iobench_analysis.results.text import one_line, printable
-
-_BAD_INPUT = 2
 
 
 class Start(BaseModel):
@@ -125,51 +121,18 @@ def events(
     answer: Callable[[Turn], Mapping[str, str]] = lambda _: {},
 ) -> Generator[Event, None, None]:
     """Yields events as they come. Closing the generator ends the runner, and so its cases."""
-    with subprocess.Popen(
-        [executable, "--json", *arguments],
-        env=env,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,  # Not a temporary file: the error may be that TMPDIR is full.
-        process_group=0,  # Ctrl-C is for this process, which then ends the runner.
-    ) as process:
-        errors = b""
-        try:
-            for line in process.stdout or ():
-                if errors or not line.startswith(b"{"):
-                    errors += line
-                    continue
-                yield (event := _parse(line))
-                if isinstance(event, NoStart):
-                    return
-                if isinstance(event, Turn):
-                    _send(process, answer(event))
-            process.wait()
-        finally:
-            process.kill()
-    check_status(process.returncode, errors.decode(errors="replace"), "conformance runner")
+    with started(executable, arguments, env) as process:
+        for event in read_events(process, _EVENT, "conformance runner"):
+            yield event
+            if isinstance(event, NoStart):
+                return
+            if isinstance(event, Turn):
+                _send(process, answer(event))
 
 
-def _send(process: subprocess.Popen[bytes], variables: Mapping[str, str]) -> None:
+def _send(process: Process, variables: Mapping[str, str]) -> None:
     assert process.stdin
     # As lists of bytes, since they need not be UTF-8.
     pairs = [[[*os.fsencode(text)] for text in pair] for pair in variables.items()]
     with suppress(BrokenPipeError):  # The runner has ended, and its status says why.
         os.write(process.stdin.fileno(), json.dumps(pairs).encode() + b"\n")
-
-
-def _parse(line: bytes) -> Event:
-    try:
-        return _EVENT.validate_json(line)
-    except ValidationError as error:
-        shown = one_line(line.decode(errors="replace"), 200)
-        raise InputError(f"The conformance runner printed an unknown line: {shown}") from error
-
-
-def check_status(status: int, errors: str, program: str) -> None:
-    text = printable(errors).strip()
-    if status == _BAD_INPUT:
-        raise InputError(text.removeprefix("error: "))
-    if status not in (0, 1) or text:
-        how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-        raise InputError(f"The {program} {how}. {text}".rstrip())

@@ -10,7 +10,7 @@ from contextlib import closing
 from iobench.build.programs import BuildFailure, Built, build_all
 from iobench.build.provenance import runtime_info
 from iobench.build.runtime import RuntimeSource
-from iobench.build.selection import select_runtimes
+from iobench.build.selection import REFERENCE, select_runtimes
 from iobench.conform.runner import End, Event, Fault, Finished, NoStart, Outdated, Start, events
 from iobench.conform.settings import Settings
 from iobench.host.privacy import redact
@@ -18,11 +18,7 @@ from iobench_analysis.errors import InputError
 from iobench_analysis.results.records import Case, CaseOutcome, RuntimeInfo
 from iobench_analysis.results.text import gist, printable
 
-_REFERENCE = "threaded"
-_NO_IO = "direct"
-# It is in the defaults to show how Zig's own event loop stands, so that is no fault of the run.
-_KNOWN_NOT_TO_BUILD = "std-evented"
-DEFAULT_RUNTIMES = (_REFERENCE, "evented", "evented-epoll", "coro", _KNOWN_NOT_TO_BUILD)
+DEFAULT_RUNTIMES = ("threaded", "evented", "evented-epoll", "coro", "std-evented")
 
 
 class SuiteRun:
@@ -97,11 +93,11 @@ class SuiteRun:
                 record.fault = redact(fault.text)
 
     def _unbuilt(self, failure: BuildFailure) -> Case:
-        is_known = self.runtime.built_in == _KNOWN_NOT_TO_BUILD
+        is_known = self.runtime.declares("may_not_build")
         record = self._add("runtime/builds", "build_failed", is_known, "")
         record.message, record.fault = failure.public_message, "The runtime does not build."
         if is_known:
-            record.expected, record.reason = "build_failed", "std.Io.Evented does not compile."
+            record.expected, record.reason = "build_failed", "It is known not to compile."
         is_brief = is_known and not self._settings.verbose
         cause = f", as expected: {gist(failure.message)}" if is_brief else f":\n{failure.message}"
         self.text = f"{self.runtime.name} does not build{cause}"
@@ -132,8 +128,8 @@ class SuiteRun:
 
 
 def check_have_io(runtimes: Sequence[RuntimeSource]) -> None:
-    if any(runtime.built_in == _NO_IO for runtime in runtimes):
-        raise InputError(f"{_NO_IO} is not a std.Io, so there is nothing to check. Leave it out.")
+    if name := next((each.name for each in runtimes if each.declares("file_engine")), None):
+        raise InputError(f"{name} is not a std.Io, so there is nothing to check. Leave it out.")
 
 
 def prepare_runs(runtimes: Sequence[RuntimeSource], settings: Settings) -> list[SuiteRun]:
@@ -145,7 +141,7 @@ def prepare_runs(runtimes: Sequence[RuntimeSource], settings: Settings) -> list[
 
 def list_cases(settings: Settings) -> str:
     """The suite is the same for every runtime, so this asks the one that always builds."""
-    (runtime,) = select_runtimes([_REFERENCE], settings.zig)
+    (runtime,) = select_runtimes([REFERENCE], settings.zig)
     (build,) = build_all([runtime], "conformance", Settings.mode)
     if isinstance(build, BuildFailure):
         raise InputError(f"The conformance runner does not build:\n{printable(build.message)}")

@@ -1,7 +1,6 @@
-"""Runs a built fuzzer, and reads the lines that it prints with `--json`."""
+"""The events of a fuzzer."""
 
 import signal
-import subprocess
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,10 +8,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from iobench.conform.runner import check_status
+from iobench.conform.events import Process, read_events, started
 from iobench_analysis.results.records import CaseOutcome
-
-_INTERRUPTED = 130
 
 
 class _Event(BaseModel):
@@ -70,31 +67,12 @@ _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="k
 
 def events(executable: Path, arguments: Sequence[str]) -> Generator[Event, None, None]:
     """Yields events as they come. After Ctrl-C it yields the rest, and then raises that."""
-    with subprocess.Popen(
-        [executable, "--json", *arguments],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        process_group=0,
-    ) as process:
-        errors = b""
-        try:
-            with _passing_on_signals(process) as signals:
-                for line in process.stdout or ():
-                    if errors or not line.startswith(b"{"):
-                        errors += line
-                    else:
-                        yield _EVENT.validate_json(line)
-                process.wait()
-        finally:
-            process.kill()
-    if signals or process.returncode == _INTERRUPTED:
-        raise KeyboardInterrupt
-    check_status(process.returncode, errors.decode(errors="replace"), "fuzzer")
+    with started(executable, arguments) as process, _passing_on_signals(process):
+        yield from read_events(process, _EVENT, "fuzzer")
 
 
 @contextmanager
-def _passing_on_signals(process: subprocess.Popen[bytes]) -> Iterator[list[int]]:
+def _passing_on_signals(process: Process) -> Iterator[None]:
     """The fuzzer reports what it has after the first one, and a second one ends it at once."""
     received: list[int] = []
 
@@ -104,7 +82,9 @@ def _passing_on_signals(process: subprocess.Popen[bytes]) -> Iterator[list[int]]
 
     before = {number: signal.signal(number, pass_on) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        yield received
+        yield
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+        if received:  # However the fuzzer then ended.
+            raise KeyboardInterrupt

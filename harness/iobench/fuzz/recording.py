@@ -48,7 +48,21 @@ def search_and_record(
         finally:
             writer.revise(case for search in searches for case in search.cases)
             notice(f"Wrote the results to {out}.")
+            for search in searches:
+                _add_build(search)
     return any(search.has_new_finding for search in searches)
+
+
+def _add_build(search: Search) -> None:
+    """The findings are safe by now, so a file that is in the way does not fail the run."""
+    if not any("file" in case.details for case in search.cases):
+        return
+    folder, name = search.saved.output.path, search.runtime.name
+    try:
+        search.saved.write({})
+        notice(f"In {folder}, `zig build NAME` runs the program NAME.zig on {name}.")
+    except InputError as error:
+        notice(f"The programs in {folder} have no build for {name}. {error}", "yellow")
 
 
 def _follow(search: Search, writer: ResultsWriter) -> None:

@@ -11,6 +11,8 @@ from pydantic import JsonValue
 from iobench.build.programs import BuildFailure, Built, Mode, build_all
 from iobench.build.provenance import runtime_info
 from iobench.build.runtime import RuntimeSource
+from iobench.conform.standalone import Standalone, folders
+from iobench.conform.suite import check_have_io
 from iobench.fuzz.fuzzer import Also, End, Event, Finding, Start, events
 from iobench.host.privacy import redact
 from iobench_analysis.errors import InputError
@@ -39,13 +41,14 @@ class Search:
     """The search on one runtime. Making one checks the input, the host and the adapter."""
 
     def __init__(
-        self, runtime: RuntimeSource, built: Built, reference: Built | None, settings: Settings
+        self, saved: Standalone, built: Built, reference: Built | None, settings: Settings
     ) -> None:
-        self.runtime = runtime
+        self.runtime = runtime = saved.runtime
+        self.saved = saved
         self.cases: list[Case] = []
         self._built = built
         self._mode = settings.mode
-        self._arguments = _arguments(runtime, reference, settings)
+        self._arguments = _arguments(saved, reference, settings)
         tried = [*events(built.executable, [*self._arguments, "--dry-run"])]
         start = next(event for event in tried if isinstance(event, Start))
         self.notes = [f"{runtime.name}: {note}" for note in start.notes]
@@ -103,9 +106,8 @@ class Search:
 def prepare_searches(runtimes: Sequence[RuntimeSource], settings: Settings) -> list[Search]:
     against = settings.against
     sources = [*runtimes, against] if against else [*runtimes]
+    check_have_io(sources)
     for source in sources:
-        if source.built_in == "direct":
-            raise InputError("direct is not a std.Io, so there is nothing to fuzz. Leave it out.")
         if against and source.toolchain.version != against.toolchain.version:
             raise InputError(
                 f"{source.name} is built with Zig {source.toolchain.version} and {against.name} "
@@ -117,11 +119,12 @@ def prepare_searches(runtimes: Sequence[RuntimeSource], settings: Settings) -> l
             raise InputError(f"{source.name} does not build:\n{printable(result.message)}")
         builds.append(result)
     reference = builds.pop() if against else None
-    return [Search(*pair, reference, settings) for pair in zip(runtimes, builds, strict=True)]
+    saved = folders(settings.save, "--save", runtimes)
+    return [Search(*pair, reference, settings) for pair in zip(saved, builds, strict=True)]
 
 
-def _arguments(runtime: RuntimeSource, reference: Built | None, settings: Settings) -> list[str]:
-    against = settings.against
+def _arguments(saved: Standalone, reference: Built | None, settings: Settings) -> list[str]:
+    runtime, against = saved.runtime, settings.against
     command = ["iobench", "fuzz", "--runtime", runtime.spec]
     command += ["--against", against.spec] if against else []
     command += ["--zig", settings.zig] if settings.zig else []
@@ -135,7 +138,7 @@ def _arguments(runtime: RuntimeSource, reference: Built | None, settings: Settin
         "budget": settings.budget_s and f"{round(settings.budget_s * 1000)}ms",
         "programs": settings.programs,
         "expect": settings.expect or runtime.expectations,
-        "save": settings.save,
+        "save": saved.output.path,
         "jobs": settings.jobs,
     }
     return [

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from iobench.conform import terminal
-from iobench.library.library_run import SEEDED_RUNTIME, LibraryRun, Tries, has_failed
+from iobench.library.library_run import LibraryRun, Tries, has_failed
 from iobench_analysis.results.records import Case
 from iobench_analysis.results.text import one_line
 
@@ -111,8 +111,8 @@ def _mark_slower(row: Row) -> None:
     times = [
         (case, case.duration_ns)
         for run, case in row.items()
-        # That one is slow on purpose.
-        if run.runtime.built_in != SEEDED_RUNTIME
+        # Such a runtime is slow on purpose.
+        if not run.is_seeded
         and (case.outcome == "pass" and case.details["used_io"] and case.duration_ns)
     ]
     least = min((time for _, time in times), default=0)

@@ -21,8 +21,6 @@ from iobench.library.workplace import Workplaces
 from iobench_analysis.results.records import Case, CaseOutcome
 from iobench_analysis.results.text import gist, one_line
 
-SEEDED_RUNTIME = "chaos"
-
 Tries = Counter[CaseOutcome]
 
 
@@ -46,6 +44,7 @@ class LibraryRun(SuiteRun):
         """Without `workplaces`, the tests run in the library's own folder."""
         self.library = library
         self.built = build if isinstance(build, BuiltTests) else None
+        self.is_seeded = runtime.declares("is_seeded")
         self.tries: dict[str, Tries] = {}
         self.telling: dict[str, Finished] = {}
         """The try of each test that says most. It may name private paths."""
@@ -125,11 +124,7 @@ class LibraryRun(SuiteRun):
             "runtime": as_word(self.runtime.name),
             "is_complete": not program.is_filtered,
         }
-        settings = {
-            "library": library,
-            "has_own_runner": program.has_own_runner,
-            "is_on_io_instance": self.runtime.built_in == "threaded",
-        }
+        settings = {"library": library, "has_own_runner": program.has_own_runner}
         ours = {"IOBENCH_TESTS": json.dumps(settings), "IOBENCH_RUNTIME": self.runtime.built_in}
         changed = {**os.environ, **program.variables, **ours}
         return {name: value for name, value in changed.items() if value is not None}

@@ -8,7 +8,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from iobench.library.differences import Pattern, Row, pattern_of, rows_of
-from iobench.library.library_run import SEEDED_RUNTIME, LibraryRun, has_failed
+from iobench.library.library_run import LibraryRun, has_failed
 from iobench.library.settings import LibrarySettings
 from iobench.library.stacks import without_our_frames
 from iobench_analysis.results.records import Case
@@ -130,8 +130,7 @@ def _explain(failure: Row, verbose: bool) -> Iterator[str]:
 
 
 def _with_seed(run: LibraryRun, case: Case) -> str:
-    is_seeded = run.runtime.built_in == SEEDED_RUNTIME
-    return run.runtime.name + (f" (seed {case.details['seed']})" if is_seeded else "")
+    return run.runtime.name + (f" (seed {case.details['seed']})" if run.is_seeded else "")
 
 
 def _coverage(rows: dict[str, Row]) -> Iterator[str]:

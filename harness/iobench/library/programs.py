@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import os
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,28 +9,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from iobench.build.diagnostics import compiler_message, publishable
-from iobench.build.programs import (
-    BuildFailure,
-    Built,
-    Compilers,
-    Mode,
-    check_control,
-    parallel_builds,
-)
-from iobench.build.project import build_cache, project_dir
+from iobench.build.compilers import Compilers, parallel_builds
+from iobench.build.programs import BuildFailure, Built, Mode, check_control, zig_build
+from iobench.build.project import project_dir
 from iobench.build.runtime import RuntimeSource
-from iobench.build.selection import select_runtimes
-from iobench.build.toolchain import Toolchain
+from iobench.build.selection import reference_runtime
 from iobench.build.trouble import check_program
 from iobench.host.locations import zig_package_dir
-from iobench.host.privacy import redact
 from iobench.library.source import Library, as_word
 from iobench.library.zig_lib import private_zig_lib
 from iobench_analysis.errors import InputError
 from iobench_analysis.results.text import printable
-
-_REFERENCE = "threaded"
 
 
 @dataclass
@@ -69,7 +57,7 @@ def build_tests(
 
         def build_alone(runtime: RuntimeSource) -> BuiltTests | BuildFailure:
             if isinstance(result := build(runtime), BuildFailure):
-                reference = _reference(runtime.toolchain)
+                reference = reference_runtime(runtime.toolchain)
                 if isinstance(failure := build(reference), BuildFailure):
                     _check_test_runner(compilers, reference)
                     raise _library_error(library, failure)
@@ -89,12 +77,7 @@ def _joint(runtime: RuntimeSource) -> RuntimeSource:
     adapter = zig_package_dir() / "runtimes/any_built_in.zig"
     if f'.{{ "{runtime.built_in}", ' not in adapter.read_text("utf-8"):
         return runtime
-    return dataclasses.replace(_reference(runtime.toolchain), adapter=adapter)
-
-
-def _reference(toolchain: Toolchain) -> RuntimeSource:
-    (reference,) = select_runtimes([_REFERENCE])
-    return dataclasses.replace(reference, toolchain=toolchain)
+    return dataclasses.replace(reference_runtime(runtime.toolchain), adapter=adapter)
 
 
 def _check_test_runner(compilers: Compilers, reference: RuntimeSource) -> None:
@@ -121,32 +104,23 @@ def _build(
     toolchain = runtime.toolchain
     project = project_dir(runtime, library.package)
     _offer_fetched_packages(library, project)
-    command = [
-        str(toolchain.executable()),
-        "build",
-        *("--build-file", str(project / "build.zig")),
-        *("--cache-dir", str(build_cache(project, toolchain))),
-        *("--prefix", str(installed := project / f"zig-out-{toolchain.version}-{mode}")),
-        *("--summary", "none"),
-        *([] if mode == "debug" else [f"--release={mode}"]),
-        "-Dstrip=false",
+    installed = project / f"zig-out-{toolchain.version}-{mode}"
+    flags = [
+        *("--prefix", str(installed)),
         "-Dprogram=conformance",
-        f"-Dadapter={runtime.adapter}",
         f"-Dzig-lib={private_zig_lib(toolchain)}",
         f"-Dtest-file={library.file}" if library.file else f"-Dtest-step={library.step}",
     ]
-    done = compilers.run(command, library.folder, toolchain.environment())
-    attempt = (toolchain.version, mode, runtime.commit())
-    if done.returncode != 0:
-        stderr = done.stderr.decode(errors="replace")
-        message = compiler_message(stderr, done.returncode, library.folder)
-        public = redact(message, {library.sources: f"<{library.name}>"})
-        return BuildFailure(*attempt, message, publishable(public, runtime, ()))
-    facts = [os.fsdecode(fact).partition("=")[::2] for fact in done.stdout.split(b"\0")[1:]]
+    private = {library.sources: f"<{library.name}>"}
+    printed = zig_build(compilers, runtime, project, mode, flags, library.folder, private)
+    if isinstance(printed, BuildFailure):
+        return printed
+    facts = [fact.partition("=")[::2] for fact in printed]
     programs = _programs(library, project, facts)
     uncovered = sorted({value for key, value in facts if key == "uncovered"})
     if not programs:
         raise InputError(_why_no_programs(library, facts, uncovered))
+    attempt = (toolchain.version, mode, runtime.commit())
     return BuiltTests(*attempt, programs[0].executable, (), programs, uncovered, installed)
 
 

@@ -8,7 +8,7 @@ from iobench.conform import terminal
 from iobench.conform.recording import Outputs, check_files, record_runs
 from iobench.conform.suite import check_have_io
 from iobench.library.differences import compare
-from iobench.library.library_run import SEEDED_RUNTIME, LibraryRun
+from iobench.library.library_run import LibraryRun
 from iobench.library.matrix import print_matrix
 from iobench.library.programs import build_tests
 from iobench.library.settings import LibrarySettings
@@ -17,7 +17,7 @@ from iobench.library.workplace import Workplaces
 from iobench_analysis.errors import InputError
 from iobench_analysis.results.scratch import scratch_folder
 
-DEFAULT_RUNTIMES = ("threaded", "evented", "coro", "inline-async", SEEDED_RUNTIME)
+DEFAULT_RUNTIMES = ("threaded", "evented", "coro", "inline-async", "chaos")
 
 
 def run_tests(

@@ -1,13 +1,13 @@
 """Learns from a worker which scenarios there are, and what each workload needs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from iobench.build.programs import BuildFailure, build
-from iobench.build.selection import select_runtimes
+from iobench.build.selection import reference_runtime
 from iobench.build.toolchain import Toolchain
 from iobench.host.locations import zig_package_dir
 from iobench.inputs.nearest import nearest
@@ -35,9 +35,7 @@ class Catalog:
     ) -> "Catalog":
         """Asks a debug build of `threaded`, so that bad input is found before any slow build."""
         files = list(dict.fromkeys(filter(None, map(_file_named, values))))
-        (runtime,) = select_runtimes(["threaded"])
-        runtime = replace(runtime, toolchain=toolchain or runtime.toolchain)
-        built = build(runtime, "worker", "debug", files)
+        built = build(reference_runtime(toolchain), "worker", "debug", files)
         if isinstance(built, BuildFailure):
             raise InputError(f"The scenarios do not compile:\n{built.message}")
         try:

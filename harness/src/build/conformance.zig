@@ -3,6 +3,7 @@
 
 const std = @import("std");
 const Build = std.Build;
+const Run = Build.Step.Run;
 const programs = @import("programs.zig");
 const zig_version = @import("zig_version.zig");
 
@@ -18,8 +19,10 @@ pub const Options = struct {
     step_name: ?[]const u8 = null,
 };
 
-pub fn addStep(b: *Build, package: *Build, program: programs.Program, description: []const u8, options: Options) *Build.Step.Run {
-    const run = b.addRunArtifact(programs.addExecutable(b, package, .{
+/// `Script` is iobench's `build.zig`.
+pub fn addStep(b: *Build, Script: type, program: programs.Program, summary: []const u8, options: Options) *Run {
+    const package = b.dependencyFromBuildZig(Script, .{ .target = options.target, .optimize = options.optimize });
+    const run = b.addRunArtifact(programs.addExecutable(b, package.builder, .{
         .program = program,
         .adapter = options.adapter,
         .imports = options.imports,
@@ -33,6 +36,6 @@ pub fn addStep(b: *Build, package: *Build, program: programs.Program, descriptio
         run.addFileArg(file);
     }
     zig_version.passArguments(b, run);
-    b.step(options.step_name orelse @tagName(program), description).dependOn(&run.step);
+    b.step(options.step_name orelse @tagName(program), summary).dependOn(&run.step);
     return run;
 }

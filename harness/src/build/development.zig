@@ -2,19 +2,21 @@
 
 const std = @import("std");
 const Build = std.Build;
+const OptimizeMode = std.builtin.OptimizeMode;
 const programs = @import("programs.zig");
 const zig_version = @import("zig_version.zig");
 
 /// The built-in adapters that must compile. Whether `std-evented` does is up to Zig.
 const checked_adapters = [_][]const u8{ "threaded", "evented", "evented-epoll", "coro", "direct", "chaos" };
 
-pub fn addSteps(b: *Build, target: Build.ResolvedTarget, optimize: std.builtin.OptimizeMode, test_step: *Build.Step) void {
-    const is_posix_only = b.option(bool, "posix-only", "Build the runner as for a system other than Linux") orelse false;
-    const built_in: BuiltIn = .{ .b = b, .target = target, .optimize = optimize, .is_posix_only = is_posix_only };
+pub fn addSteps(b: *Build, target: Build.ResolvedTarget, optimize: OptimizeMode, test_step: *Build.Step) void {
+    const posix_only = b.option(bool, "posix-only", "Build the runner as for a system other than Linux") orelse false;
+    const built_in: BuiltIn = .{ .b = b, .target = target, .optimize = optimize, .is_posix_only = posix_only };
     addHarnessTests(built_in, test_step);
     addCheck(built_in, test_step);
 
-    const runtime = b.option([]const u8, "runtime", "The built-in runtime of `worker`, `runner` and `fuzz`") orelse "threaded";
+    const runtime = b.option([]const u8, "runtime", "The built-in runtime of `worker`, `runner` and `fuzz`") orelse
+        "threaded";
     b.step("worker", "Install the benchmark worker of one built-in runtime")
         .dependOn(&b.addInstallArtifact(built_in.executable(.worker, runtime), .{}).step);
     b.step("runner", "Install the conformance runner of one built-in runtime")
@@ -49,10 +51,7 @@ fn addCheck(built_in: BuiltIn, test_step: *Build.Step) void {
     check.dependOn(&built_in.executable(.conformance, "threaded").step);
     if (built_in.target.result.os.tag != .linux) return; // Only the runner is portable.
     for (checked_adapters) |name| check.dependOn(&built_in.executable(.worker, name).step);
-    check.dependOn(&b.addExecutable(.{
-        .name = "iobench-client",
-        .root_module = b.createModule(.{ .root_source_file = b.path("harness/src/client.zig"), .target = built_in.target }),
-    }).step);
+    check.dependOn(&built_in.executable(.client, "threaded").step);
     for (test_step.dependencies.items) |step| {
         const run = step.cast(Build.Step.Run) orelse continue;
         const tests = run.producer orelse continue;
@@ -64,7 +63,7 @@ fn addCheck(built_in: BuiltIn, test_step: *Build.Step) void {
 const BuiltIn = struct {
     b: *Build,
     target: Build.ResolvedTarget,
-    optimize: std.builtin.OptimizeMode,
+    optimize: OptimizeMode,
     is_posix_only: bool,
 
     fn executable(built_in: BuiltIn, program: programs.Program, name: []const u8) *Build.Step.Compile {

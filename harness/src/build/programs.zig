@@ -11,7 +11,7 @@ const zig_version = @import("zig_version.zig");
 pub const Library = @import("Library.zig");
 pub const layouts = @import("layouts.zig");
 
-pub const Program = enum { worker, conformance, fuzz };
+pub const Program = enum { worker, conformance, fuzz, client };
 
 pub const Options = struct {
     program: Program,
@@ -31,11 +31,11 @@ pub const Options = struct {
     is_posix_only: bool = false,
 };
 
-pub fn addHarnessModule(package: *Build, forward: *Module, target: Build.ResolvedTarget, optimize: std.builtin.OptimizeMode) void {
+pub fn addHarnessModule(package: *Build, forward: *Module) void {
     const harness = package.addModule("iobench", .{
         .root_source_file = package.path("harness/src/iobench.zig"),
-        .target = target,
-        .optimize = optimize,
+        .target = forward.resolved_target,
+        .optimize = forward.optimize,
     });
     harness.addImport("forward", forward);
     // The two import each other: scenarios are written against `iobench`, which offers them.
@@ -59,11 +59,12 @@ pub fn addExecutable(b: *Build, package: *Build, options: Options) *Build.Step.C
     });
 }
 
-pub fn createRoot(b: *Build, package: *Build, options: Options) *Module {
+fn createRoot(b: *Build, package: *Build, options: Options) *Module {
     const root = createClient(b, package, package.path(switch (options.program) {
         .worker => "harness/src/worker/main.zig",
         .conformance => "harness/src/conformance/main.zig",
         .fuzz => "harness/src/fuzz.zig",
+        .client => "harness/src/client.zig",
     }));
     root.resolved_target = options.target;
     root.optimize = options.optimize;
@@ -83,9 +84,11 @@ pub fn createRoot(b: *Build, package: *Build, options: Options) *Module {
             root.addOptions("build_options", build_options);
         },
         .fuzz => {},
+        .client => root.single_threaded = true,
         .conformance => {
             root.addImport("cases", createClient(b, package, package.path("scenarios/conformance/cases.zig")));
-            root.addAnonymousImport("threaded_expectations", .{ .root_source_file = package.path("runtimes/expectations/threaded.txt") });
+            const known = package.path("runtimes/expectations/threaded.txt");
+            root.addAnonymousImport("threaded_expectations", .{ .root_source_file = known });
             const build_options = b.addOptions();
             zig_version.addLibDir(b, build_options, "zig_lib_dir");
             build_options.addOption(bool, "is_posix_only", options.is_posix_only);
@@ -118,6 +121,7 @@ fn createScenarioList(b: *Build, package: *Build, files: []const Build.LazyPath)
         list.addImport(name, createClient(b, package, file));
         entries = b.fmt("{s}@import(\"{s}\"),", .{ entries, name });
     }
-    list.root_source_file = b.addWriteFiles().add("user_scenarios.zig", b.fmt("pub const all = .{{{s}}};\n", .{entries}));
+    const source = b.fmt("pub const all = .{{{s}}};\n", .{entries});
+    list.root_source_file = b.addWriteFiles().add("user_scenarios.zig", source);
     return list;
 }

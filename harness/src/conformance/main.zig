@@ -6,38 +6,22 @@
 //! a *program* as its child. Only the last two ever touch the runtime under test.
 
 const std = @import("std");
-const adapter = @import("adapter");
-const conformance = @import("iobench").conformance;
 const Options = @import("runner/Options.zig");
 const host = @import("runner/host.zig");
 const keeper = @import("runner/keeper.zig");
 const run = @import("runner/run.zig");
 const subject = @import("runner/subject.zig");
 
-comptime {
-    if (@hasDecl(adapter, "file_engine")) @compileError("a direct-I/O engine is no std.Io: only `iobench bench` runs it");
-}
-
 pub const is_posix_only = @import("build_options").is_posix_only;
-pub const std_options: std.Options = if (@hasDecl(adapter, "std_options")) adapter.std_options else .{};
-pub const std_options_debug_io: std.Io =
-    if (@hasDecl(adapter, "debug_io")) adapter.debug_io else std.Io.Threaded.global_single_threaded.io();
-pub const panic = std.debug.FullPanic(subject.panic);
-pub const debug = struct {
-    pub const handleSegfault = subject.handleSegfault;
-    pub const getDebugInfoAllocator = subject.getDebugInfoAllocator;
-};
+pub const std_options = subject.std_options;
+pub const std_options_debug_io = subject.std_options_debug_io;
+pub const panic = subject.panic;
+pub const debug = subject.debug;
 
 pub fn main(init: std.process.Init.Minimal) !u8 {
-    var arena_state: std.heap.ArenaAllocator = .init(std.heap.page_allocator);
-    const arena = arena_state.allocator();
-    const args = try init.args.toSlice(arena);
-
-    var plain: std.Io.Threaded = undefined;
-    const process: subject.Process = .init(arena, &plain, init.environ);
-
-    if (args.len >= 3 and std.mem.eql(u8, args[1], conformance.Program.flag))
-        return subject.runProgram(process, args[2], args[3..]);
+    const process: subject.Process = .init(init.environ);
+    const args = try init.args.toSlice(process.arena);
+    if (subject.isProgram(args)) return subject.runProgram(process, args[2], args[3..]);
     if (args.len == 3 and std.mem.eql(u8, args[1], keeper.flag))
         return keeper.main(process, args[2]);
     if (args.len == 3 and std.mem.eql(u8, args[1], host.flag))

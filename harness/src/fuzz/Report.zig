@@ -8,7 +8,7 @@ const explain = @import("../conformance/runner/host.zig").explain;
 const Finding = @import("Finding.zig");
 const Options = @import("Options.zig");
 const Reach = @import("Reach.zig");
-const standalone = @import("standalone.zig");
+const saving = @import("saving.zig");
 const Report = @This();
 
 io: Io,
@@ -42,10 +42,12 @@ fn print(report: Report, comptime format: []const u8, arguments: anytype) ![]con
     return std.fmt.allocPrint(report.arena, format, arguments);
 }
 
-pub fn start(report: Report, seed: u64, empty_run: Attempt, notes: []const []const u8) !void {
-    var text = try report.print("Fuzzing {s} against {s} on Zig {s}, with seed {d}.", .{ report.runtime(), report.reference(), builtin.zig_version_string, seed });
+/// `run` is the attempt with no work.
+pub fn start(report: Report, seed: u64, run: Attempt, notes: []const []const u8) !void {
+    const opening = "Fuzzing {s} against {s} on Zig " ++ builtin.zig_version_string ++ ", with seed {d}.";
+    var text = try report.print(opening, .{ report.runtime(), report.reference(), seed });
     for (notes) |note| text = try report.print("{s}\nNote: {s}", .{ text, note });
-    try report.emit(.{ .kind = "start", .text = text, .backend = empty_run.backend, .threads = empty_run.threads, .notes = notes });
+    try report.emit(.{ .kind = "start", .text = text, .backend = run.backend, .threads = run.threads, .notes = notes });
 }
 
 pub fn progress(report: *Report, reach: Reach, elapsed_ms: u64, findings: usize) !void {
@@ -63,37 +65,23 @@ pub fn progress(report: *Report, reach: Reach, elapsed_ms: u64, findings: usize)
 /// Writes the standalone program. A finding is reported even if that fails.
 pub fn save(report: Report, found: Finding) !Finding {
     const folder = report.options.save orelse "fuzz-findings";
-    const stem = try std.mem.replaceOwned(u8, report.arena, found.name["fuzz/".len..], "/", "-");
-    const prefix = try Io.Dir.path.join(report.arena, &.{ folder, try report.print("{s}-{d}", .{ stem, found.evidence.seed }) });
-    const source = try standalone.source(report.arena, found, try report.describe(found));
     var saved = found;
-    if (report.writeNew(folder, prefix, source)) |path| saved.file = path else |err| {
-        const text = try report.print("Cannot write {s}.zig: {s}.", .{ prefix, explain(err) });
+    saved.file = saving.save(report.io, report.arena, folder, found, try report.describe(found)) catch |err| {
+        const text = try report.print("Cannot save {s} in {s}: {s}.", .{ found.name, folder, explain(err) });
         try report.emit(.{ .kind = "notice", .text = text });
-    }
+        return found;
+    };
     return saved;
-}
-
-/// Returns the path. It has a number if an earlier program, which may have been edited, has its name.
-fn writeNew(report: Report, folder: []const u8, prefix: []const u8, bytes: []const u8) ![]const u8 {
-    const cwd = Io.Dir.cwd();
-    cwd.access(report.io, folder, .{}) catch try cwd.createDirPath(report.io, folder);
-    for (1..10_000) |number| {
-        const suffix = if (number == 1) "" else try report.print("-{d}", .{number});
-        const path = try report.print("{s}{s}.zig", .{ prefix, suffix });
-        cwd.writeFile(report.io, .{ .sub_path = path, .data = bytes, .flags = .{ .exclusive = true } }) catch |err|
-            if (err == error.PathAlreadyExists) continue else return err;
-        return path;
-    }
-    return error.PathAlreadyExists;
 }
 
 fn describe(report: Report, found: Finding) ![]const u8 {
     var text: Io.Writer.Allocating = .init(report.arena);
     const w = &text.writer;
     try w.print("{s}\n", .{found.name});
-    for (try found.listing(report.arena)) |line| try w.print("    {s}{s}\n", .{ line[0..@min(line.len, 400)], if (line.len > 400) "..." else "" });
-    try w.print("  {s}: {s}\n  {s}: {s}\n", .{ report.runtime(), try found.runtimeDid(report.arena), report.reference(), found.referenceDid() });
+    for (try found.listing(report.arena)) |line|
+        try w.print("    {s}{s}\n", .{ line[0..@min(line.len, 400)], if (line.len > 400) "..." else "" });
+    try w.print("  {s}: {s}\n", .{ report.runtime(), try found.runtimeDid(report.arena) });
+    try w.print("  {s}: {s}\n", .{ report.reference(), found.referenceDid() });
     try w.print("  It shows {f}.", .{found.evidence.rate});
     return text.written();
 }
@@ -121,7 +109,8 @@ pub fn finding(report: Report, found: Finding) !void {
 }
 
 pub fn also(report: Report, first: Finding, later: Finding) !void {
-    const text = try report.print("{s} probably has the same cause as {s}: {s}", .{ later.name, first.name, later.file orelse "not saved" });
+    const file = later.file orelse "not saved";
+    const text = try report.print("{s} probably has the same cause as {s}: {s}", .{ later.name, first.name, file });
     try report.emit(.{ .kind = "also", .text = text, .first = first.name, .name = later.name });
 }
 
@@ -135,12 +124,14 @@ pub fn end(report: Report, reach: Reach, elapsed_ms: u64, findings: []const Find
     );
     var new: usize = 0;
     for (findings) |found| new += @intFromBool(found.known == null);
-    try if (new == 0) w.writeAll("No new finding") else w.print("{d} new finding{s}", .{ new, if (new == 1) "" else "s" });
+    try if (new == 0) w.writeAll("No new finding") else w.print("{d} new finding", .{new});
+    if (new > 1) try w.writeByte('s');
     try if (findings.len > new) w.print(", and {d} known.", .{findings.len - new}) else w.writeByte('.');
     if (new > 0) try w.writeAll(" To list a finding as known, add its lines to the expectations:");
     for (findings) |found| if (found.known == null) {
         try w.print("\n  {s}  {t}  # REASON", .{ found.name, found.evidence.symptom.outcome });
         for (found.also.items) |name| try w.print("\n  {s}  flaky  # As {s}.", .{ name, found.name });
     };
-    try report.emit(.{ .kind = "end", .text = text.written(), .summary = try report.print("{f}", .{reach}), .elapsed_ms = elapsed_ms });
+    const summary = try report.print("{f}", .{reach});
+    try report.emit(.{ .kind = "end", .text = text.written(), .summary = summary, .elapsed_ms = elapsed_ms });
 }

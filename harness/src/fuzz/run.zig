@@ -2,10 +2,12 @@
 
 const std = @import("std");
 const Io = std.Io;
+const Allocator = std.mem.Allocator;
 const Attempt = @import("../conformance/runner/Attempt.zig");
 const Complaint = @import("../conformance/runner/Complaint.zig");
 const Expectations = @import("../conformance/runner/Expectations.zig");
 const Launcher = @import("../conformance/runner/Launcher.zig");
+const exit_status = @import("../conformance/runner/exit_status.zig");
 const host = @import("../conformance/runner/host.zig");
 const partial = @import("../conformance/runner/partial.zig");
 const subject = @import("../conformance/runner/subject.zig");
@@ -24,22 +26,7 @@ fn noRule(_: usize) []const u8 {
 }
 
 pub fn main(process: subject.Process, args: []const [:0]const u8) !u8 {
-    var complaint: Complaint = .{ .arena = process.arena };
-    var buffer: [4096]u8 = undefined;
-    var stdout = Io.File.stdout().writerStreaming(process.plain, &buffer);
-    return run(process, args, &stdout.interface, &complaint) catch |err| {
-        const text = if (err == error.BadInput)
-            complaint.text
-        else if (stdout.err) |cause|
-            try std.fmt.allocPrint(process.arena, "cannot write to standard output: {s}.", .{host.explain(cause)})
-        else if (err == error.KeeperGone)
-            "a process that runs the programs has ended. Check that TMPDIR has room, and the limits on processes and memory."
-        else
-            try std.fmt.allocPrint(process.arena, "this machine cannot run the fuzzer: {s}.", .{host.explain(err)});
-        const line = try std.fmt.allocPrint(process.arena, "error: {s}\n", .{std.mem.trimEnd(u8, text, "\n")});
-        Io.File.stderr().writeStreamingAll(process.plain, line) catch {}; // The status still tells.
-        return 2;
-    };
+    return exit_status.of(run, "the fuzzer", process, args);
 }
 
 fn run(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, complaint: *Complaint) !u8 {
@@ -47,13 +34,13 @@ fn run(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, co
     var options: Options = try .parse(args[1..], complaint);
     if (options.help) {
         try out.writeAll(Options.usage);
-        try out.flush();
         return 0;
     }
     const budget_ms = try options.budgetMs(complaint);
     try options.leaves_out.appendSlice(arena, partial.declared);
     try partial.check(options.leaves_out.items, complaint);
-    const expectations: Expectations = if (options.expect) |path| try .load(process.plain, path, .must_exist, catalog, complaint) else .{ .catalog = catalog };
+    var expectations: Expectations = .{ .catalog = catalog };
+    if (options.expect) |path| expectations = try .load(process.plain, path, .must_exist, catalog, complaint);
 
     var threaded: Io.Threaded = .init(std.heap.smp_allocator, .{ .environ = process.environ });
     defer threaded.deinit();
@@ -61,24 +48,32 @@ fn run(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, co
     var environ = try process.environ.createMap(arena);
     for ([_][]const u8{ "ZIG_PROGRESS", "NO_COLOR", "CLICOLOR_FORCE" }) |name| _ = environ.swapRemove(name);
     const executable = try std.process.executablePathAlloc(io, arena);
-    var launcher: Launcher = .{ .io = io, .arena = arena, .complaint = complaint, .executable = executable, .environ = &environ };
+    var launcher: Launcher =
+        .{ .io = io, .arena = arena, .complaint = complaint, .executable = executable, .environ = &environ };
     try launcher.checkHost(.features);
 
     var tested: Side.Terms = .{ .executable = executable, .runtime = .adapter, .left_out = options.leaves_out.items };
-    var reference: Side.Terms = .{ .executable = options.against orelse executable, .runtime = if (options.against == null) .threaded else .adapter };
-    if (options.against) |path| try checkReference(io, arena, path, complaint);
+    var reference: Side.Terms = .{ .executable = executable, .runtime = .threaded };
+    if (options.against) |path| reference = try checkedReference(io, arena, path, complaint);
     const cores: u64 = @min(16, std.Thread.getCpuCount() catch 1);
-    var judges: std.ArrayList(Judge) = try .initCapacity(arena, @min(options.jobs orelse cores, options.programs orelse 255));
+    const jobs = @min(options.jobs orelse cores, options.programs orelse 255);
+    var judges: std.ArrayList(Judge) = try .initCapacity(arena, jobs);
     defer for (judges.items) |*judge| for ([_]*Side{ &judge.tested, &judge.reference }) |side| side.stop(io);
-    for (0..@min(options.jobs orelse cores, options.programs orelse 255)) |_|
-        judges.appendAssumeCapacity(.{ .io = io, .tested = try .start(io, arena, &environ, &tested), .reference = try .start(io, arena, &environ, &reference) });
+    for (0..jobs) |_| judges.appendAssumeCapacity(.{
+        .io = io,
+        .tested = try .start(io, arena, &environ, &tested),
+        .reference = try .start(io, arena, &environ, &reference),
+    });
 
     var notes: std.ArrayList([]const u8) = .empty;
     const empty_run = try calibrate(arena, &judges.items[0].tested, &tested, "runtime", complaint);
     _ = try calibrate(arena, &judges.items[0].reference, &reference, "reference", complaint);
-    if (empty_run.outcome != .pass) try notes.append(arena, try std.fmt.allocPrint(arena, "Even with no work: {s}. The programs do not check this.", .{empty_run.message}));
+    const unchecked = "Even with no work: {s}. The programs do not check this.";
+    if (empty_run.outcome != .pass)
+        try notes.append(arena, try std.fmt.allocPrint(arena, unchecked, .{empty_run.message}));
     const on_kernel = try isOnKernel(arena, &judges.items[0].tested);
-    if (!on_kernel) try notes.append(arena, "This Io's handles or clocks are not the kernel's, so it gets only concurrent programs without files or sockets.");
+    if (!on_kernel) try notes.append(arena, "This Io's handles or clocks are not the kernel's, " ++
+        "so it gets only concurrent programs without files or sockets.");
 
     var report: Report = .{
         .io = io,
@@ -111,23 +106,27 @@ fn run(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, co
 }
 
 /// The two processes exchange values without naming their fields, so they must be of one version.
-fn checkReference(io: Io, arena: std.mem.Allocator, path: []const u8, complaint: *Complaint) !void {
+fn checkedReference(io: Io, arena: Allocator, path: []const u8, complaint: *Complaint) !Side.Terms {
     const said = std.process.run(arena, io, .{ .argv = &.{ path, "--help" } }) catch |err|
         return complaint.raise("--against {s}: cannot run it: {s}.", .{ path, host.explain(err) });
-    if (!std.mem.eql(u8, said.stdout, Options.usage)) return complaint.raise("--against {s}: this is not a fuzzer of the same versions of iobench and Zig.", .{path});
+    if (!std.mem.eql(u8, said.stdout, Options.usage))
+        return complaint.raise("--against {s}: it is not a fuzzer of the same versions of iobench and Zig.", .{path});
+    return .{ .executable = path, .runtime = .adapter };
 }
 
 /// Starts and stops the runtime with no work, to learn what can be asked of its shutdown.
-fn calibrate(arena: std.mem.Allocator, side: *Side, terms: *Side.Terms, role: []const u8, complaint: *Complaint) !Attempt {
+fn calibrate(arena: Allocator, side: *Side, terms: *Side.Terms, role: []const u8, complaint: *Complaint) !Attempt {
     try side.send(.nothing, null);
     const empty_run = (try side.receive(arena)).attempt;
-    if (!empty_run.hasStarted()) return complaint.raise("the {s} did not start: {s}\n{s}", .{ role, empty_run.message, empty_run.output });
+    if (!empty_run.hasStarted())
+        return complaint.raise("the {s} did not start: {s}\n{s}", .{ role, empty_run.message, empty_run.output });
     terms.check = empty_run.fairCheck();
     return empty_run;
 }
 
-fn isOnKernel(arena: std.mem.Allocator, side: *Side) !bool {
-    for ([_][]const u8{ "real_handles", "real_time" }) |name| if (Finding.contains(side.terms.left_out, name)) return false;
+fn isOnKernel(arena: Allocator, side: *Side) !bool {
+    for ([_][]const u8{ "real_handles", "real_time" }) |name|
+        if (Finding.contains(side.terms.left_out, name)) return false;
     try side.send(.handles, null);
     return !std.mem.eql(u8, (try side.receive(arena)).attempt.not_offered orelse "", "real_handles");
 }

@@ -2,6 +2,7 @@
 
 const std = @import("std");
 const testing = std.testing;
+const Level = std.log.Level;
 const TestFn = std.builtin.TestFn;
 const conformance = @import("iobench").conformance;
 const Context = conformance.Context;
@@ -18,8 +19,6 @@ const Settings = struct {
     library: Suite.Library,
     /// The package brings a test runner, which ours replaces.
     has_own_runner: bool,
-    /// The runtime is `std.testing.io_instance` itself.
-    is_on_io_instance: bool,
 };
 
 /// A widely copied test runner runs the tests of two names before and after all the others.
@@ -35,7 +34,8 @@ var logged_errors: std.atomic.Value(usize) = .init(0);
 pub fn load(all: []const TestFn, init: std.process.Init.Minimal) !void {
     var arena_state: std.heap.ArenaAllocator = .init(std.heap.page_allocator);
     const arena = arena_state.allocator();
-    const json = init.environ.getPosix(settings_variable) orelse std.process.fatal("only `iobench test` can run this program", .{});
+    const json = init.environ.getPosix(settings_variable) orelse
+        std.process.fatal("only `iobench test` can run this program", .{});
     settings = try std.json.parseFromSliceLeaky(Settings, arena, json, .{});
     args = init.args;
     for (std.enums.values(Role)) |role| for (all) |each| if (roleOf(each) == role) try functions.append(arena, each);
@@ -83,7 +83,7 @@ fn prepare(t: *Context) anyerror!void {
 
 fn run(t: *Context) anyerror!void {
     testing_io.runtime = t.io;
-    if (!settings.is_on_io_instance) testing_io.skipIfTuned(t);
+    if (t.io.userdata != @as(*anyopaque, &testing.io_instance)) testing_io.skipIfTuned(t);
     runHooks(t, .before_all);
     runTest(t);
     runHooks(t, .after_all);
@@ -136,7 +136,8 @@ fn call(t: *Context, function: TestFn) ?anyerror {
 fn resetAllocator() void {
     const Instance = @TypeOf(testing.allocator_instance);
     const takes_backing = @typeInfo(@TypeOf(Instance.init)) == .@"fn";
-    testing.allocator_instance = if (takes_backing) .init(std.heap.page_allocator, .{ .check_write_after_free = true }) else .init;
+    testing.allocator_instance =
+        if (takes_backing) .init(std.heap.page_allocator, .{ .check_write_after_free = true }) else .init;
 }
 
 fn hasLeaked() bool {
@@ -144,7 +145,7 @@ fn hasLeaked() bool {
     return if (@typeInfo(@TypeOf(leaks)) == .int) leaks > 0 else leaks == .leak;
 }
 
-pub fn log(comptime level: std.log.Level, comptime scope: @EnumLiteral(), comptime format: []const u8, arguments: anytype) void {
+pub fn log(comptime level: Level, comptime scope: @EnumLiteral(), comptime format: []const u8, values: anytype) void {
     if (level == .err) _ = logged_errors.fetchAdd(1, .monotonic);
-    if (@intFromEnum(level) <= @intFromEnum(testing.log_level)) std.log.defaultLog(level, scope, format, arguments);
+    if (@intFromEnum(level) <= @intFromEnum(testing.log_level)) std.log.defaultLog(level, scope, format, values);
 }

@@ -10,8 +10,8 @@ from click.testing import CliRunner
 
 from iobench.build import programs
 from iobench.build.cache import cached_folder
-from iobench.build.compiled import run_compiler
 from iobench.build.selection import select_runtimes
+from iobench.build.yardsticks import run_compiler
 from iobench.cli import main
 from iobench_analysis.errors import InputError
 

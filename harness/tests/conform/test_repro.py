@@ -15,10 +15,33 @@ MUTANTS = Path(__file__).parents[1] / "mutants"
 WITNESSES = [line.split() for line in (MUTANTS / "witnesses.txt").read_text().splitlines()]
 CERTAIN = [row for row in WITNESSES if len(row) == 2 and not row[0].startswith("#")]
 
+ADAPTER = """\
+// Neither @import("gone.zig") nor @import("../outside.zig") is needed.
+const std = @import("std");
+
+fn sleep(_: ?*anyopaque, _: std.Io.Timeout) std.Io.Cancelable!void {
+    @panic(@import("parts/table.zig").note);
+}
+
+pub fn run(job: @import("iobench").Job) !void {
+    var threaded: std.Io.Threaded = .init(job.gpa, .{});
+    defer threaded.deinit();
+    var table = threaded.io().vtable.*;
+    if (@import("options").broken) table.sleep = sleep;
+    try job.run(.{ .userdata = threaded.io().userdata, .vtable = &table });
+}
+"""
+
 
 def zig(version, *arguments, cwd):
     command = [Toolchain(version).executable(), *map(str, arguments)]
     return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=900)
+
+
+def installed(case, folder):
+    built = zig(DEFAULT_VERSION, "build", cwd=folder)
+    assert built.returncode == 0, built.stderr
+    return folder / "zig-out/bin" / case.replace("/", "-")
 
 
 def test_each_fault_gets_a_program_that_fails_in_the_same_way(conform, tmp_path):
@@ -26,13 +49,23 @@ def test_each_fault_gets_a_program_that_fails_in_the_same_way(conform, tmp_path)
     done = conform("--runtime", "threaded", *cases, "--repro", "repro")
     programs = sorted((tmp_path / "repro").glob("*-*.zig"))
     assert len(programs) == len({case.fault for case in done.cases.values()}) == 2
+    # It needs nothing outside its folder, so it can be sent to someone else.
+    assert ".path =" not in (tmp_path / "repro/build.zig.zon").read_text().replace(
+        '@"path"', "path"
+    )
+    sent = (tmp_path / "repro").rename(tmp_path / "sent elsewhere")
+    area = "net/tcp_connect.zig"
+    assert (sent / "cases" / area).read_text() == (
+        ROOT / "scenarios/conformance" / area
+    ).read_text()
+    stderr = ""
     for program in programs:
-        text = program.read_text()
-        assert set(re.findall(r'@import\("(.*?)"', text)) <= {"std", "builtin", "root"}
         case = done.cases["threaded", program.stem.replace("-", "/", 1)]
-        ran = zig(DEFAULT_VERSION, "run", program, cwd=tmp_path)
+        ran = zig(DEFAULT_VERSION, "build", program.stem, cwd=sent)
         assert ran.returncode != 0
-        assert case.message in ran.stderr
+        assert f"{case.outcome}: {case.message}" in ran.stderr
+        stderr += ran.stderr
+    assert re.search(rf"cases/{area}:\d+", stderr), "the crash has no stack trace"
 
 
 def test_a_cases_child_finds_its_program_and_never_runs_a_case(conform, tmp_path):
@@ -44,17 +77,33 @@ def test_a_cases_child_finds_its_program_and_never_runs_a_case(conform, tmp_path
     assert done.cases["unruly", name].outcome == "fail"
     assert refusal in done.stdout
 
-    source = f"{name.replace('/', '-')}.zig"
-    built = zig(DEFAULT_VERSION, "build-exe", source, "--name", "program", cwd=tmp_path)
-    assert built.returncode == 0, built.stderr
+    program = installed(name, tmp_path)
     sound, faulty = (
-        subprocess.run(
-            ["./program"], cwd=tmp_path, env=env, capture_output=True, text=True, timeout=60
-        )
+        subprocess.run([program], cwd=tmp_path, env=env, capture_output=True, text=True, timeout=60)
         for env in (os.environ, os.environ | habit)
     )
     assert (sound.returncode, faulty.returncode) == (0, 1), sound.stderr
     assert refusal in faulty.stderr
+
+
+def test_an_adapters_own_files_and_options_come_along(conform, tmp_path):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts/table.zig").write_text('pub const note = @embedFile("../note.txt");\n')
+    (tmp_path / "note.txt").write_text("planted")
+    (tmp_path / "private.txt").write_text("Nothing imports this.")
+    (tmp_path / "mine.toml").write_text("options.broken = true")
+    (tmp_path / "mine.zig").write_text(ADAPTER)
+    name = "sleep/of-no-time-returns"
+    done = conform("--runtime", "mine.toml", "--case", name, "--repro", "repro")
+    assert done.cases["mine", name].message == "panic: planted"
+    copied = [path.name for path in (tmp_path / "repro/adapter").rglob("*.*")]
+    assert sorted(copied) == ["mine.zig", "note.txt", "table.zig"]
+    program = installed(name, tmp_path / "repro")
+    env = os.environ | {"TMPDIR": str(tmp_path)}
+    for arguments, folders_left in (([], 0), (["--in-process"], 1)):
+        ran = subprocess.run([program, *arguments], env=env, capture_output=True, timeout=60)
+        assert (ran.returncode != 0, b"panic: planted" in ran.stderr) == (True, True)
+        assert len([*tmp_path.glob("iobench-case-*")]) == folders_left
 
 
 def test_a_projects_build_script_is_never_replaced(iobench, tmp_path):
@@ -78,7 +127,7 @@ def test_only_its_own_unchanged_programs_are_replaced(conform, tmp_path):
 @pytest.mark.full
 @pytest.mark.parametrize("version", SUPPORTED_VERSIONS)
 @pytest.mark.parametrize(
-    "runtime", ["evented", f"{ROOT}/examples/ticked/iobench/ticked.toml:coarse"]
+    "runtime", ["evented", "chaos", f"{ROOT}/examples/ticked/iobench/ticked.toml:coarse"]
 )
 def test_the_build_script_gives_a_program_its_runtime(conform, tmp_path, runtime, version):
     # On Zig 0.16 every runtime fails the first, and Threaded always fails the second.
@@ -105,15 +154,7 @@ def test_a_mutants_program_fails_only_with_the_fault(conform, tmp_path, mutant, 
     ]
     if case.outcome == "skipped":
         pytest.skip(case.message)
-    built = zig(
-        DEFAULT_VERSION,
-        "build-exe",
-        f"{witness.replace('/', '-')}.zig",
-        "--name",
-        "faulty",
-        cwd=tmp_path,
-    )
-    assert built.returncode == 0, built.stderr
+    installed(witness, tmp_path).rename(tmp_path / "faulty")
     (tmp_path / "faultless").hardlink_to(tmp_path / "faulty")
     faulty, faultless = (
         subprocess.run([tmp_path / name], cwd=tmp_path, capture_output=True, text=True, timeout=60)

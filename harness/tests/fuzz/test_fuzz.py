@@ -54,11 +54,19 @@ def test_a_host_that_stalls_is_no_finding(fuzz):
 
 def test_a_saved_program_is_never_overwritten(fuzz, tmp_path):
     fuzz(*UNTIL_FOUND, "--jobs", 1, "--save", "saved", fault="no_shrinking")
-    (first,) = (tmp_path / "saved").iterdir()
+    (first,) = (tmp_path / "saved").glob("*-*.zig")
     first.write_text("// Edited.")
     done = fuzz(*UNTIL_FOUND, "--jobs", 1, "--save", "saved", fault="no_shrinking")
     assert first.read_text() == "// Edited."
     assert f"saved/{first.stem}-2.zig" in done.stdout
+
+
+def test_a_projects_build_script_is_never_replaced(fuzz, tmp_path):
+    (tmp_path / "build.zig").write_text("// Mine.")
+    done = fuzz(*UNTIL_FOUND, "--save", ".", fault="no_shrinking")
+    assert (done.returncode, (tmp_path / "build.zig").read_text()) == (1, "// Mine.")
+    assert "have no build for faulty" in done.stderr
+    assert len([*tmp_path.glob("set-length-*.zig")]) == 1
 
 
 def test_a_finding_is_shrunk_repeated_by_its_seed_and_can_be_listed(fuzz, tmp_path):
@@ -89,9 +97,18 @@ def test_a_finding_is_shrunk_repeated_by_its_seed_and_can_be_listed(fuzz, tmp_pa
 )
 def test_the_standalone_program_shows_the_fault(fuzz, tmp_path, version):
     done = fuzz(*UNTIL_FOUND, "--save", "saved", "--zig", version, fault="no_shrinking")
-    source = next((tmp_path / "saved").iterdir())
+    (source,) = (tmp_path / "saved").glob("*-*.zig")
     assert source.name in done.stdout
-    # As a user would: the runtime goes in where the comment says.
+    zig = Toolchain(version).executable()
+    for fault, status in (("none", 0), ("no_shrinking", 1)):
+        env = Toolchain(version).environment() | {"FAULT": fault}
+        ran = subprocess.run(
+            [zig, "build", source.stem], cwd=source.parent, env=env, capture_output=True
+        )
+        assert ran.returncode == status, ran.stderr
+    assert b"fail: the two differ" in ran.stderr
+
+    # Without the build, it needs only std. The runtime goes in where the comment says.
     planted = """
         const faulty = struct {
             fn setLength(_: ?*anyopaque, _: std.Io.File, _: u64) std.Io.File.SetLengthError!void {}
@@ -100,7 +117,7 @@ def test_the_standalone_program_shows_the_fault(fuzz, tmp_path, version):
         if (init.args.vector.len > 1) table.fileSetLength = faulty.setLength;
         try alone.run(.{ .userdata = threaded.io().userdata, .vtable = &table }, program);"""
     source.write_text(source.read_text().replace("try alone.run(threaded.io(), program);", planted))
-    subprocess.run([Toolchain(version).executable(), "build-exe", source], cwd=tmp_path, check=True)
+    subprocess.run([zig, "build-exe", source], cwd=tmp_path, check=True)
     program = tmp_path / source.stem
     commands = [program], [program, "faulty"]
     runs = [subprocess.run(each, cwd=tmp_path, capture_output=True) for each in commands]
@@ -142,7 +159,8 @@ def test_ctrl_c_keeps_what_was_found(tmp_path):
     assert process.returncode == 1
     (results,) = read_results(tmp_path / "out.jsonl").runs
     assert [case.outcome for case in results.cases] == ["fail", "pass"]
-    assert len([*(tmp_path / "out-findings").iterdir()]) >= 1
+    assert len([*(tmp_path / "out-findings").glob("*-*.zig")]) >= 1
+    assert (tmp_path / "out-findings/build.zig").exists()
     assert [*scratch.iterdir()] == []
 
 

@@ -100,7 +100,8 @@ fn checkName(comptime name: []const u8) void {
 }
 
 fn checkCitation(comptime name: []const u8, comptime cites: []const u8) void {
-    if (missingPart(cites)) |part| @compileError(name ++ " cites std." ++ cites ++ ", but there is no '" ++ part ++ "'");
+    if (missingPart(cites)) |part|
+        @compileError(name ++ " cites std." ++ cites ++ ", but there is no '" ++ part ++ "'");
 }
 
 /// Follows the dotted path from `std` through declarations and fields. A generic type, such as

@@ -22,12 +22,6 @@ pub fn enter(t: *Context) void {
     t.dir = if (offer.has(.files)) Io.Dir.cwd().openDir(t.io, ".", .{ .iterate = true }) catch .cwd() else .cwd();
 }
 
-pub fn enterWithout(t: *Context, features: []const offer.Feature) void {
-    offer.left_out = .initMany(features);
-    if (!offer.has(.files)) offer.left_out.insert(.real_handles);
-    enter(t);
-}
-
 pub fn leave(t: *Context) void {
     if (t.plain.vtable != &mixed) return;
     if (!offer.has(.real_handles)) {
@@ -39,7 +33,8 @@ pub fn leave(t: *Context) void {
 
 const mixed = forward.vtable(struct {
     pub fn call(comptime name: []const u8, _: ?*anyopaque, arguments: anytype) forward.Result(name) {
-        const is_time = comptime std.mem.eql(u8, name, "now") or std.mem.eql(u8, name, "sleep") or std.mem.eql(u8, name, "clockResolution");
-        return forward.to(if (offer.has(if (is_time) .real_time else .real_handles)) host_io else tested_io, name, arguments);
+        const is_time = comptime std.meta.stringToEnum(enum { now, sleep, clockResolution }, name) != null;
+        const is_hosts = offer.has(if (is_time) .real_time else .real_handles);
+        return forward.to(if (is_hosts) host_io else tested_io, name, arguments);
     }
 });

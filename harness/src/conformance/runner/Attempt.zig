@@ -1,7 +1,7 @@
 //! One run of one case: what the runner asks of a keeper, and what it gets back. Both travel as JSON.
 
 const std = @import("std");
-const Marks = @import("iobench").conformance.Context.Marks;
+const conformance = @import("iobench").conformance;
 const Trace = @import("Trace.zig");
 const Stack = @import("stacks.zig").Stack;
 const Attempt = @This();
@@ -22,7 +22,7 @@ trace: Trace.Evidence = .{},
 stacks: []const Stack = &.{},
 /// After a timeout, where each task that was inside a call to the `Io` had made that call.
 tasks: []const Stack = &.{},
-marks: Marks = .{},
+marks: conformance.Context.Marks = .{},
 /// What the case needed and the `Io` leaves out. The outcome is then `skipped`.
 not_offered: ?[]const u8 = null,
 /// Whether the case makes tasks race, so that a fault may show only now and then.
@@ -39,7 +39,8 @@ pub fn mentions(attempt: Attempt, word: []const u8) bool {
 pub fn blamedError(attempt: Attempt) ?[]const u8 {
     const last_word = attempt.message[if (std.mem.findLastAny(u8, attempt.message, " .")) |at| at + 1 else 0..];
     for (attempt.trace.errors) |each| if (std.mem.eql(u8, each.name, last_word)) return each.name;
-    return if (std.mem.endsWith(u8, attempt.message[0 .. attempt.message.len - last_word.len], "error.")) last_word else null;
+    const before = attempt.message[0 .. attempt.message.len - last_word.len];
+    return if (std.mem.endsWith(u8, before, "error.")) last_word else null;
 }
 
 /// Of an attempt with no work: whether the adapter handed over an `Io`.
@@ -53,6 +54,16 @@ pub fn fairCheck(empty_run: Attempt) ?Resources {
     var check: Resources = .all;
     inline for (comptime std.meta.fieldNames(Resources)) |name| @field(check, name) = !@field(empty_run.left, name);
     return check;
+}
+
+/// What to check after a case that asks for `shutdown`. `fair` comes from `fairCheck`.
+pub fn checkAfter(shutdown: conformance.Case.Shutdown, fair: ?Resources) ?Resources {
+    return switch (shutdown) {
+        .like_empty_run => fair,
+        .clean => .all,
+        .heap_only => if (fair) |check| .{ .heap_bytes = check.heap_bytes } else null,
+        .unchecked => if (fair == null) null else .{},
+    };
 }
 
 pub const Outcome = enum { pass, fail, unsupported, skipped, crash, timeout, flaky };

@@ -48,14 +48,15 @@ pub fn run(pool: *Pool, results: []Result) !void {
     if (pool.options.dry_run) return;
 
     const jobs = pool.options.jobs orelse @min(24, 3 * (std.Thread.getCpuCount() catch 1));
-    var workers: Io.Group = .init;
+    var others: Io.Group = .init;
     for (1..@max(1, @min(jobs, results.len * pool.options.repeat))) |job|
-        workers.concurrent(pool.io, work, .{ pool, results, job }) catch break;
+        others.concurrent(pool.io, work, .{ pool, results, job }) catch break;
     pool.work(results, 0);
-    try workers.await(pool.io);
+    try others.await(pool.io);
     if (pool.failure) |err| return err;
     // After --fail-fast, some cases have had only part of their repeats.
-    for (results) |result| if (result.attempts > 0 and result.attempts < pool.options.repeat) try pool.report.finished(result);
+    for (results) |result|
+        if (result.attempts > 0 and result.attempts < pool.options.repeat) try pool.report.finished(result);
     for (pool.hooks.results) |result| if (result.attempts > 0) try pool.report.finished(result);
 }
 
@@ -64,16 +65,19 @@ fn calibrate(pool: *Pool, empty_run: Attempt) ![]const []const u8 {
     var notes: std.ArrayList([]const u8) = .empty;
     if (empty_run.outcome != .pass) {
         pool.check = empty_run.fairCheck();
-        try notes.append(pool.arena, try std.fmt.allocPrint(pool.arena, "Even with no work: {s}. Only the cases about shutting down check this.", .{empty_run.message}));
+        const note = "Even with no work: {s}. Only the cases about shutting down check this.";
+        try notes.append(pool.arena, try std.fmt.allocPrint(pool.arena, note, .{empty_run.message}));
     }
-    if (pool.left_out.items.len > 0)
-        try notes.append(pool.arena, try std.fmt.allocPrint(pool.arena, "This Io leaves out {s}.", .{try std.mem.join(pool.arena, ", ", pool.left_out.items)}));
+    const left_out = try std.mem.join(pool.arena, ", ", pool.left_out.items);
+    if (left_out.len > 0)
+        try notes.append(pool.arena, try std.fmt.allocPrint(pool.arena, "This Io leaves out {s}.", .{left_out}));
     for (pool.left_out.items) |name| if (std.mem.eql(u8, name, "real_handles")) return notes.items;
     const probe = try pool.launcher.attempt(pool.request(.handles, pool.options.seed, null), &.{});
     const missing = probe.not_offered orelse "";
     if (std.mem.eql(u8, missing, "real_handles")) {
         try pool.left_out.append(pool.arena, missing);
-        try notes.append(pool.arena, "This Io's handles are not the kernel's descriptors, so the cases that need those are not offered.");
+        const note = "This Io's handles are not the kernel's descriptors, so cases that need those are not offered.";
+        try notes.append(pool.arena, note);
     }
     return notes.items;
 }
@@ -141,17 +145,13 @@ fn wantsAnother(pool: *Pool, result: Result) bool {
 
 fn attemptCase(pool: *Pool, result: *const Result, seed: u64, job: usize) !Attempt {
     if (result.case.absence) |reason| return .{ .outcome = .skipped, .message = reason };
-    var asked = pool.request(.{ .case = result.index }, seed, switch (result.case.shutdown) {
-        .like_empty_run => pool.check,
-        .clean => .all,
-        .heap_only => if (pool.check) |check| .{ .heap_bytes = check.heap_bytes } else null,
-        // A package's own test runner need never shut the runtime down.
-        .unchecked => if (pool.check == null or pool.report.is_for_library) null else .{},
-    });
+    var asked = pool.request(.{ .case = result.index }, seed, Attempt.checkAfter(result.case.shutdown, pool.check));
     const variables = if (!pool.report.is_for_library) &.{} else variables: {
         pool.mutex.lockUncancelable(pool.io);
         defer pool.mutex.unlock(pool.io);
         asked.is_library_test = true;
+        // A package's own test runner need never shut the runtime down.
+        if (result.case.shutdown == .unchecked) asked.check = null;
         asked.hanging_hooks = try pool.hooks.hanging(pool.arena);
         break :variables try pool.report.turn(job, result.case.name);
     };

@@ -13,6 +13,8 @@ const stacks = @import("stacks.zig");
 const coverage = @import("coverage.zig");
 const Report = @This();
 
+const Texts = []const []const u8;
+
 out: *Writer,
 io: std.Io,
 arena: std.mem.Allocator,
@@ -40,15 +42,23 @@ pub fn listing(report: Report, results: []Result) !void {
     std.mem.sort(Result, results, {}, Result.byName);
     for (results) |result| {
         const case = result.case;
-        if (report.options.json)
-            try report.json(.{ .kind = "listed", .case = case.name, .version = case.version, .cites = result.cites(), .basis = case.basis, .rule = result.rule.name });
-        if (!report.options.verbose) try text.writer.print("{s: <64} {t: <9} std.{s}\n", .{ case.name, case.basis, result.cites() });
+        if (report.options.json) try report.json(.{
+            .kind = "listed",
+            .case = case.name,
+            .version = case.version,
+            .cites = result.cites(),
+            .basis = case.basis,
+            .rule = result.rule.name,
+        });
+        if (!report.options.verbose)
+            try text.writer.print("{s: <64} {t: <9} std.{s}\n", .{ case.name, case.basis, result.cites() });
     }
     if (report.options.verbose) {
         std.mem.sort(Result, results, {}, Result.byRule);
         for (results, 0..) |result, index| {
+            const rule = result.rule;
             if (index == 0 or Result.byRule({}, results[index - 1], result))
-                try text.writer.print("rule:{s} ({t}): {s}\n", .{ result.rule.name, result.rule.basis, result.rule.statement });
+                try text.writer.print("rule:{s} ({t}): {s}\n", .{ rule.name, rule.basis, rule.statement });
             try text.writer.print("    {s}\n", .{result.case.name});
         }
     }
@@ -56,7 +66,7 @@ pub fn listing(report: Report, results: []Result) !void {
 }
 
 /// `empty_run` is the attempt with no work.
-pub fn start(report: Report, cases: usize, empty_run: Attempt, notes: []const []const u8, left_out: []const []const u8) !void {
+pub fn start(report: Report, cases: usize, empty_run: Attempt, notes: Texts, left_out: Texts) !void {
     if (report.options.json) {
         try report.json(.{
             .kind = "start",
@@ -78,9 +88,9 @@ pub fn start(report: Report, cases: usize, empty_run: Attempt, notes: []const []
 }
 
 /// For a program that reads the JSON; people get the runner's error message.
-pub fn noStart(report: Report, empty_run: Attempt) !void {
+pub fn noStart(report: Report, run: Attempt) !void {
     if (!report.options.json) return;
-    try report.json(.{ .kind = "no_start", .outcome = empty_run.outcome, .message = empty_run.message, .output = empty_run.output });
+    try report.json(.{ .kind = "no_start", .outcome = run.outcome, .message = run.message, .output = run.output });
     try report.out.flush();
 }
 
@@ -138,7 +148,8 @@ pub fn finished(report: Report, result: Result) !void {
 
 fn sourceLines(report: Report, all: []const stacks.Stack) ![]const []const stacks.Frame {
     const found = try report.arena.alloc([]const stacks.Frame, if (report.is_for_library) all.len else 0);
-    for (found, all[0..found.len]) |*frames, stack| frames.* = try stacks.frames(report.arena, report.io, stack, stack.len);
+    for (found, all[0..found.len]) |*frames, stack|
+        frames.* = try stacks.frames(report.arena, report.io, stack, stack.len);
     return found;
 }
 
@@ -162,9 +173,11 @@ pub fn end(report: Report, results: []Result, took: std.Io.Duration) !void {
         for ([_][]const faults.Fault{ new, known }) |list| for (list) |fault| {
             const cases = try report.arena.alloc([]const u8, fault.cases.len);
             for (cases, fault.cases) |*name, result| name.* = result.case.name;
-            try report.json(.{ .kind = "fault", .text = fault.text, .cases = cases, .seed = fault.cases[0].telling_seed, .file = fault.cases[0].case.file });
+            const seed, const file = .{ fault.cases[0].telling_seed, fault.cases[0].case.file };
+            try report.json(.{ .kind = "fault", .text = fault.text, .cases = cases, .seed = seed, .file = file });
         };
-        for (results) |result| if (result.shows_outdated_line) try report.json(.{ .kind = "outdated", .case = result.case.name });
+        for (results) |result|
+            if (result.shows_outdated_line) try report.json(.{ .kind = "outdated", .case = result.case.name });
     }
     try report.endWith(text.written());
 }
@@ -178,10 +191,12 @@ fn group(report: Report, results: []Result) ![2][]const faults.Fault {
             const frames = try stacks.frames(report.arena, report.io, result.telling.stacks[0], 1);
             if (frames.len > 0) result.crash_place = try std.fmt.allocPrint(report.arena, "{f}", .{frames[0]});
         }
-        try lists.getPtr(if (!result.failed()) .passed else if (result.isExpected()) .known else .new).append(report.arena, result);
+        const list = lists.getPtr(if (!result.failed()) .passed else if (result.isExpected()) .known else .new);
+        try list.append(report.arena, result);
     }
     const passed = lists.get(.passed).items;
-    return .{ try faults.group(report.arena, lists.get(.new).items, passed), try faults.group(report.arena, lists.get(.known).items, passed) };
+    const new = try faults.group(report.arena, lists.get(.new).items, passed);
+    return .{ new, try faults.group(report.arena, lists.get(.known).items, passed) };
 }
 
 fn endWith(report: Report, text: []const u8) !void {

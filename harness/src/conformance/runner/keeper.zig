@@ -3,11 +3,13 @@
 
 const std = @import("std");
 const Io = std.Io;
+const allocPrint = std.fmt.allocPrint;
 const Attempt = @import("Attempt.zig");
 const isolation = @import("isolation.zig");
 const stacks = @import("stacks.zig");
 const makePrintable = @import("text.zig").makePrintable;
 const subject = @import("subject.zig");
+const Record = subject.Record;
 
 /// The first argument that makes the executable a keeper. The second is an `Attempt.Request`.
 pub const flag = "--as-keeper";
@@ -22,11 +24,13 @@ pub fn main(process: subject.Process, request_json: []const u8) !u8 {
     const request = try std.json.parseFromSliceLeaky(Attempt.Request, process.arena, request_json, .{});
     if (!try isolation.becomeKeeper()) return 1;
     const result = attempt(process, request, subject.runCase) catch |err| {
-        const text = try std.fmt.allocPrint(process.arena, "cannot start a case in {s}: {t}.", .{ temporaryRoot(process), err });
+        const text =
+            try allocPrint(process.arena, "cannot start a case in {s}: {t}.", .{ temporaryRoot(process), err });
         try Io.File.stderr().writeStreamingAll(process.plain, text);
         return 2;
     };
-    try Io.File.stdout().writeStreamingAll(process.plain, try std.json.Stringify.valueAlloc(process.arena, result, .{}));
+    const json = try std.json.Stringify.valueAlloc(process.arena, result, .{});
+    try Io.File.stdout().writeStreamingAll(process.plain, json);
     return 0;
 }
 
@@ -39,9 +43,18 @@ pub fn temporaryRoot(process: subject.Process) []const u8 {
 pub fn makeFolder(process: subject.Process) ![]const u8 {
     var id: u64 = undefined;
     process.plain.random(std.mem.asBytes(&id));
-    const path = try std.fmt.allocPrint(process.arena, "{s}/iobench-case-{x:0>16}", .{ temporaryRoot(process), id });
+    const path = try allocPrint(process.arena, "{s}/iobench-case-{x:0>16}", .{ temporaryRoot(process), id });
     try Io.Dir.cwd().createDir(process.plain, path, .default_dir);
     return path;
+}
+
+/// Calls `run` in this process, for a debugger or strace, and in a new folder.
+pub fn inProcess(process: subject.Process, request: Attempt.Request, comptime run: @TypeOf(subject.runCase)) !u8 {
+    const folder = try makeFolder(process);
+    try std.process.setCurrentPath(process.plain, folder);
+    const note = try allocPrint(process.arena, "The case's files stay in {s}\n", .{folder});
+    try Io.File.stderr().writeStreamingAll(process.plain, note);
+    run(process, request, null);
 }
 
 /// Calls `run` in a new process and a new folder.
@@ -54,7 +67,7 @@ pub fn attempt(process: subject.Process, request: Attempt.Request, comptime run:
     const output = try folder.createFile(io, "output", .{ .read = true });
     defer output.close(io);
     try folder.deleteFile(io, "output");
-    const record = try isolation.share(subject.Record);
+    const record = try isolation.share(Record);
     defer isolation.unshare(record);
     record.* = .{};
 
@@ -74,8 +87,9 @@ pub fn attempt(process: subject.Process, request: Attempt.Request, comptime run:
     result.duration_ns = @intCast(duration.nanoseconds);
     const bytes = try process.arena.alloc(u8, output_kept);
     result.output = try makePrintable(process.arena, bytes[0..try output.readPositionalAll(io, bytes, 0)]);
-    // What std says when `subject.getDebugInfoAllocator` refuses it.
-    if (!request.verbose) result.output = try std.mem.replaceOwned(u8, process.arena, result.output, refused_trace, "(--verbose gives the trace)");
+    // What std says when `subject.debug` refuses it.
+    const hint = if (request.verbose) refused_trace else "(--verbose gives the trace)";
+    result.output = try std.mem.replaceOwned(u8, process.arena, result.output, refused_trace, hint);
     return result;
 }
 
@@ -87,7 +101,7 @@ fn collect(arena: std.mem.Allocator, all: []const stacks.Captured, count: usize)
 
 /// A thread that answers stays in the handler, with the signal blocked, so the next signal goes to
 /// another thread. This ends when none has answered for half a second.
-fn askForStacks(io: Io, pid: isolation.Pid, record: *subject.Record) void {
+fn askForStacks(io: Io, pid: isolation.Pid, record: *Record) void {
     record.is_late.store(true, .monotonic);
     for (0..record.stacks.len) |asked| {
         std.posix.kill(pid, subject.stack_signal) catch return;
@@ -100,7 +114,7 @@ fn askForStacks(io: Io, pid: isolation.Pid, record: *subject.Record) void {
 
 const Watched = union(enum) { ended: isolation.Ending, late, flooding };
 
-fn watch(io: Io, pid: isolation.Pid, output: Io.File, record: *const subject.Record, request: Attempt.Request) !Watched {
+fn watch(io: Io, pid: isolation.Pid, output: Io.File, record: *const Record, request: Attempt.Request) !Watched {
     // Counted in ticks, so that time for which the whole machine stood still is not held against the case.
     const tick_ms = 100;
     var waited_ms: u64 = 0;
@@ -119,7 +133,7 @@ fn watch(io: Io, pid: isolation.Pid, output: Io.File, record: *const subject.Rec
     }
 }
 
-fn judge(arena: std.mem.Allocator, record: *const subject.Record, watched: Watched, request: Attempt.Request) !Attempt {
+fn judge(arena: std.mem.Allocator, record: *const Record, watched: Watched, request: Attempt.Request) !Attempt {
     var result: Attempt = .{
         .outcome = record.outcome orelse .crash,
         .message = try record.message.printable(arena),
@@ -139,16 +153,17 @@ fn judge(arena: std.mem.Allocator, record: *const subject.Record, watched: Watch
         .starting => " before the adapter called job.run(io)",
         .stopping, .stopped => " while the runtime was shutting down",
     };
+    const limit: Io.Duration = .fromMilliseconds(@intCast(request.time_limit_ms));
     if (watched == .late) result.outcome = .timeout;
     result.message = try switch (watched) {
-        .late => std.fmt.allocPrint(arena, "still running after {f}{s}", .{ Io.Duration.fromMilliseconds(@intCast(request.time_limit_ms)), when }),
-        .flooding => std.fmt.allocPrint(arena, "stopped after printing more than {Bi}", .{output_limit}),
+        .late => allocPrint(arena, "still running after {f}{s}", .{ limit, when }),
+        .flooding => allocPrint(arena, "stopped after printing more than {Bi}", .{output_limit}),
         .ended => |ending| switch (ending) {
-            .signaled => |signal| std.fmt.allocPrint(arena, "killed by SIG{s}{s}", .{ isolation.signalName(signal), when }),
+            .signaled => |signal| allocPrint(arena, "killed by SIG{s}{s}", .{ isolation.signalName(signal), when }),
             .exited => |status| if (status == record.passing_status) {
                 result.outcome = .pass;
                 return result;
-            } else std.fmt.allocPrint(arena, "the process exited with status {d}{s}", .{ status, when }),
+            } else allocPrint(arena, "the process exited with status {d}{s}", .{ status, when }),
         },
     };
     return result;

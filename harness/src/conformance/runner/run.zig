@@ -8,11 +8,13 @@ const suite = &@import("cases").suite;
 const Complaint = @import("Complaint.zig");
 const Expectations = @import("Expectations.zig");
 const Launcher = @import("Launcher.zig");
+const Observation = Expectations.Observation;
 const Options = @import("Options.zig");
 const Pool = @import("Pool.zig");
 const Report = @import("Report.zig");
 const Result = @import("Result.zig");
 const coverage = @import("coverage.zig");
+const exit_status = @import("exit_status.zig");
 const host = @import("host.zig");
 const isolation = @import("isolation.zig");
 const keeper = @import("keeper.zig");
@@ -35,26 +37,7 @@ fn ruleOf(case: usize) []const u8 {
 
 pub fn main(process: subject.Process, args: []const [:0]const u8) !u8 {
     Program.exitIfDescendant();
-    var complaint: Complaint = .{ .arena = process.arena };
-    var buffer: [4096]u8 = undefined;
-    var stdout = Io.File.stdout().writerStreaming(process.plain, &buffer);
-    return runAndFlush(process, args, &stdout.interface, &complaint) catch |err| {
-        const text = if (err == error.BadInput)
-            complaint.text
-        else if (stdout.err) |cause|
-            try std.fmt.allocPrint(process.arena, "cannot write to standard output: {s}.", .{host.explain(cause)})
-        else
-            try std.fmt.allocPrint(process.arena, "this machine cannot run the conformance cases: {s}.", .{host.explain(err)});
-        const line = try std.fmt.allocPrint(process.arena, "error: {s}\n", .{std.mem.trimEnd(u8, text, "\n")});
-        Io.File.stderr().writeStreamingAll(process.plain, line) catch {}; // The status still tells.
-        return 2;
-    };
-}
-
-fn runAndFlush(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, complaint: *Complaint) !u8 {
-    const status = try run(process, args, out, complaint);
-    try out.flush();
-    return status;
+    return exit_status.of(run, "the conformance cases", process, args);
 }
 
 fn run(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, complaint: *Complaint) !u8 {
@@ -65,11 +48,24 @@ fn run(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, co
         try out.writeAll(Options.usage);
         return 0;
     }
-    if (options.in_process) |name| return runInProcess(process, options, name, complaint);
+    if (options.in_process) |name| {
+        try process.restartByAbsolutePath(args);
+        return runInProcess(process, options, name, complaint);
+    }
     const catalog = try makeCatalog(process.arena);
-    const report: Report = .{ .is_for_library = suite.library != null, .out = out, .io = process.plain, .arena = process.arena, .options = &options, .command = options.command orelse try Report.ownCommand(process.arena, args[0], options) };
-    const to_update = if (options.write_expect) |path| try Expectations.load(process.plain, path, .may_be_missing, catalog, complaint) else null;
-    const expectations: Expectations = if (options.expect) |path| try Expectations.load(process.plain, path, .must_exist, catalog, complaint) else to_update orelse .{ .catalog = catalog };
+    const report: Report = .{
+        .is_for_library = suite.library != null,
+        .out = out,
+        .io = process.plain,
+        .arena = process.arena,
+        .options = &options,
+        .command = options.command orelse try Report.ownCommand(process.arena, args[0], options),
+    };
+    const io = process.plain;
+    const to_update: ?Expectations =
+        if (options.write_expect) |path| try .load(io, path, .may_be_missing, catalog, complaint) else null;
+    var expectations: Expectations = to_update orelse .{ .catalog = catalog };
+    if (options.expect) |path| expectations = try .load(io, path, .must_exist, catalog, complaint);
     const results = try select(options, expectations, complaint);
     if (options.list) {
         try report.listing(results);
@@ -141,7 +137,8 @@ fn select(options: Options, expectations: Expectations, complaint: *Complaint) !
     var hooks: std.ArrayList(Result) = .empty;
     var seen: std.StringHashMapUnmanaged(void) = .empty;
     for (suite.cases, 0..) |*case, index| {
-        if (try seen.fetchPut(complaint.arena, case.name, {}) != null) return complaint.raise("the suite has two cases called '{s}'.", .{case.name});
+        if (try seen.fetchPut(complaint.arena, case.name, {}) != null)
+            return complaint.raise("the suite has two cases called '{s}'.", .{case.name});
         const wanted = for (patterns) |pattern| {
             if (selects(pattern, case)) break true;
         } else patterns.len == 0;
@@ -175,8 +172,8 @@ fn selects(pattern: []const u8, case: *const Suite.Entry) bool {
 fn noSuchCase(pattern: []const u8, complaint: *Complaint) Complaint.Error {
     const catalog = try makeCatalog(complaint.arena);
     if (std.mem.cutPrefix(u8, pattern, "rule:")) |rule| {
-        const suggestion: names.Suggestion = .{ .typed = rule, .candidates = catalog.rules };
-        return complaint.raise("there is no rule '{s}'.{f} Use --list --verbose to see all rules.", .{ rule, suggestion });
+        const hint: names.Suggestion = .{ .typed = rule, .candidates = catalog.rules };
+        return complaint.raise("there is no rule '{s}'.{f} Use --list --verbose to see all rules.", .{ rule, hint });
     }
     const candidates = try complaint.arena.dupe([]const u8, catalog.cases);
     if (std.mem.findScalar(u8, pattern, '/') == null) for (candidates) |*name| {
@@ -186,15 +183,15 @@ fn noSuchCase(pattern: []const u8, complaint: *Complaint) Complaint.Error {
     return complaint.raise("no case matches '{s}'.{f} Use --list to see all cases.", .{ pattern, suggestion });
 }
 
-fn observe(arena: std.mem.Allocator, results: []const Result) ![]const Expectations.Observation {
-    const observations = try arena.alloc(Expectations.Observation, results.len);
+fn observe(arena: std.mem.Allocator, results: []const Result) ![]const Observation {
+    const observations = try arena.alloc(Observation, results.len);
     for (observations, results) |*observation, result| {
         observation.* = .{ .case = result.index, .seen = result.seen(), .message = result.telling.message };
     }
     return observations;
 }
 
-fn markOutdatedLines(expectations: Expectations, results: []Result, observations: []const Expectations.Observation) void {
+fn markOutdatedLines(expectations: Expectations, results: []Result, observations: []const Observation) void {
     for (expectations.lines) |line| {
         const entry = line.entry orelse continue;
         if (!expectations.isOutdated(entry, .this, observations)) continue;
@@ -212,7 +209,8 @@ fn compareWithThreaded(results: []Result, catalog: Expectations.Catalog, complai
     } else return;
     const threaded: Expectations = try .parse("threaded.txt", @embedFile("threaded_expectations"), catalog, complaint);
     for (results) |*result| if (result.failed()) {
-        result.threaded_fails = Expectations.permits(threaded.find(result.index, .this), .initOne(result.telling.outcome));
+        result.threaded_fails =
+            Expectations.permits(threaded.find(result.index, .this), .initOne(result.telling.outcome));
     };
 }
 
@@ -221,16 +219,18 @@ fn update(
     path: []const u8,
     old: Expectations,
     results: []const Result,
-    observations: []const Expectations.Observation,
+    observations: []const Observation,
     complaint: *Complaint,
 ) !void {
     var racy_rules: std.StringArrayHashMapUnmanaged(void) = .empty;
     if (suite.library == null) for (results) |result| {
-        if (result.failed() and result.seen().contains(.pass) and !result.isExpected()) try racy_rules.put(process.arena, result.rule.name, {});
+        if (result.failed() and result.seen().contains(.pass) and !result.isExpected())
+            try racy_rules.put(process.arena, result.rule.name, {});
     };
     var text: Io.Writer.Allocating = .init(process.arena);
     try old.write(&text.writer, .this, observations, racy_rules.keys());
-    replaceFile(process, path, text.written()) catch |err| return complaint.raise("{s}: cannot write it: {s}. It is unchanged.", .{ path, host.explain(err) });
+    replaceFile(process, path, text.written()) catch |err|
+        return complaint.raise("{s}: cannot write it: {s}. It is unchanged.", .{ path, host.explain(err) });
 }
 
 fn replaceFile(process: subject.Process, path: []const u8, bytes: []const u8) !void {
@@ -247,10 +247,7 @@ fn replaceFile(process: subject.Process, path: []const u8, bytes: []const u8) !v
 fn runInProcess(process: subject.Process, options: Options, name: []const u8, complaint: *Complaint) !u8 {
     const index = suite.indexOf(name) orelse return noSuchCase(name, complaint);
     if (suite.cases[index].absence) |reason| return complaint.raise("cannot run '{s}': {s}.", .{ name, reason });
-    const folder = try keeper.makeFolder(process);
-    try std.process.setCurrentPath(process.plain, folder);
-    try Io.File.stderr().writeStreamingAll(process.plain, try std.fmt.allocPrint(process.arena, "The case's files stay in {s}\n", .{folder}));
-    const request: @import("Attempt.zig").Request = .{
+    return keeper.inProcess(process, .{
         .work = .{ .case = index },
         .left_out = options.leaves_out.items,
         .seed = options.seed,
@@ -258,6 +255,5 @@ fn runInProcess(process: subject.Process, options: Options, name: []const u8, co
         .time_limit_ms = 0,
         .check = if (suite.cases[index].shutdown == .unchecked) .{} else .all,
         .verbose = true,
-    };
-    subject.runCase(process, request, null);
+    }, subject.runCase);
 }

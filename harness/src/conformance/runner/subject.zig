@@ -22,15 +22,41 @@ pub const Process = struct {
     plain: Io,
     environ: std.process.Environ,
 
-    pub fn init(arena: std.mem.Allocator, plain: *Io.Threaded, environ: std.process.Environ) Process {
-        // Built by hand because `init` would install signal handlers, which are the runtime's business.
-        plain.* = .init_single_threaded;
-        plain.allocator = std.heap.page_allocator;
-        plain.environ = .{ .process_environ = environ };
-        plain.environ_initialized = false;
-        return .{ .arena = arena, .plain = plain.io(), .environ = environ };
+    var arena_state: std.heap.ArenaAllocator = .init(std.heap.page_allocator);
+    // Set up by hand because `init` would install signal handlers, which are the runtime's business.
+    var threaded: Io.Threaded = .init_single_threaded;
+
+    /// Call it once.
+    pub fn init(environ: std.process.Environ) Process {
+        threaded.allocator = std.heap.page_allocator;
+        threaded.environ = .{ .process_environ = environ };
+        threaded.environ_initialized = false;
+        return .{ .arena = arena_state.allocator(), .plain = threaded.io(), .environ = environ };
+    }
+
+    /// For a stack trace, std opens the path that started the program, and a case runs in another folder.
+    pub fn restartByAbsolutePath(process: Process, args: []const [:0]const u8) !void {
+        if (Io.Dir.path.isAbsolute(args[0])) return;
+        const argv = try process.arena.alloc([]const u8, args.len);
+        for (argv, args) |*word, given| word.* = given;
+        argv[0] = try std.process.executablePathAlloc(process.plain, process.arena);
+        return std.process.replace(process.plain, .{ .argv = argv });
     }
 };
+
+// Each program's root declares these again, because std looks for them there.
+pub const std_options: std.Options = if (@hasDecl(adapter, "std_options")) adapter.std_options else .{};
+pub const std_options_debug_io: Io =
+    if (@hasDecl(adapter, "debug_io")) adapter.debug_io else Io.Threaded.global_single_threaded.io();
+pub const panic = std.debug.FullPanic(notePanic);
+pub const debug = struct {
+    pub const handleSegfault = noteSegfault;
+    pub const getDebugInfoAllocator = debugInfoAllocator;
+};
+
+comptime {
+    if (@hasDecl(adapter, "file_engine")) @compileError("a direct-I/O engine is no std.Io: use `iobench bench`");
+}
 
 /// The case's account of itself. The keeper shares this memory and reads it once the process is
 /// gone, so it survives a crash and needs no descriptor, which a case might close or count.
@@ -104,7 +130,7 @@ var heap: Context.Heap = .{};
 var prng: std.Random.DefaultPrng = .init(0);
 var runtime_seed: u64 = 0;
 
-pub fn panic(message: []const u8, first_address: ?usize) noreturn {
+fn notePanic(message: []const u8, first_address: ?usize) noreturn {
     var buffer: [512]u8 = undefined;
     var text: Io.Writer = .fixed(&buffer);
     text.print("panic: {s}", .{message}) catch {};
@@ -112,7 +138,7 @@ pub fn panic(message: []const u8, first_address: ?usize) noreturn {
     std.debug.defaultPanic(message, first_address orelse @returnAddress());
 }
 
-pub fn handleSegfault(address: ?usize, name: []const u8, cpu: ?std.debug.CpuContextPtr) noreturn {
+fn noteSegfault(address: ?usize, name: []const u8, cpu: ?std.debug.CpuContextPtr) noreturn {
     var buffer: [128]u8 = undefined;
     var text: Io.Writer = .fixed(&buffer);
     text.print("{s} at address 0x{x}", .{ name, address orelse 0 }) catch {};
@@ -136,7 +162,7 @@ fn isTestsChild() bool {
 
 /// Without memory, a trace that a runtime prints for an unexpected error is as brief, so that
 /// printing it cannot turn a failure into a timeout.
-pub fn getDebugInfoAllocator() std.mem.Allocator {
+fn debugInfoAllocator() std.mem.Allocator {
     return if (reads_debug_info) debug_info_arena.allocator() else .failing;
 }
 
@@ -164,18 +190,21 @@ fn startAdapter(job: iobench.Job) anyerror!void {
 
 /// Runs the case in the working directory. Without `shared`, the outcome goes to stderr.
 pub fn runCase(process: Process, request: Attempt.Request, shared: ?*Record) noreturn {
-    runBody(process, request, shared, switch (request.work) {
-        .nothing => .{},
-        .handles => .{ .run = partial.probeHandles },
-        .case => |index| .{ .name = suite.cases[index].name, .prepare = suite.cases[index].prepare, .run = suite.cases[index].run },
-    });
+    const case = switch (request.work) {
+        .nothing => runBody(process, request, shared, .{}),
+        .handles => runBody(process, request, shared, .{ .run = partial.probeHandles }),
+        .case => |index| suite.cases[index],
+    };
+    runBody(process, request, shared, .{ .name = case.name, .prepare = case.prepare, .run = case.run });
 }
 
 pub fn runBody(process: Process, request: Attempt.Request, shared: ?*Record, body: Body) noreturn {
     if (shared) |r| {
         record = r;
         const flags = std.posix.SA.SIGINFO | std.posix.SA.ONSTACK;
-        std.posix.sigaction(stack_signal, &.{ .handler = .{ .sigaction = noteStack }, .mask = std.posix.sigemptyset(), .flags = flags }, null);
+        const action: std.posix.Sigaction =
+            .{ .handler = .{ .sigaction = noteStack }, .mask = std.posix.sigemptyset(), .flags = flags };
+        std.posix.sigaction(stack_signal, &action, null);
     }
     if (request.is_library_test) test_process = std.posix.system.getpid() else Program.markDescendants();
     iobench.conformance.offer.on_missing = notOffered;
@@ -189,7 +218,7 @@ pub fn runBody(process: Process, request: Attempt.Request, shared: ?*Record, bod
     if (body.prepare) |prepare| prepare(&t) catch |err| t.fail("preparing the case gave error.{t}", .{err});
     const before: Context.Usage = .measure(&heap);
     var work: CaseWork = .{ .t = &t, .body = body.run, .request = request };
-    onRuntime(&t, body.start, &work, CaseWork.run);
+    onRuntime(&t, body.start, &work);
     checkShutdown(&t, before, request.check.?);
     conclude(.pass, "");
 }
@@ -219,7 +248,8 @@ const CaseWork = struct {
     }
 };
 
-fn onRuntime(t: *Context, start: @FieldType(Body, "start"), work: *anyopaque, run: *const fn (*anyopaque, Io) anyerror!void) void {
+/// `work` points to a `CaseWork` or a `ProgramWork`.
+fn onRuntime(t: *Context, start: @FieldType(Body, "start"), work: anytype) void {
     record.phase = .starting;
     // For a runtime that takes the environment from libc, and not from its adapter.
     if (builtin.link_libc) std.c.environ = @ptrCast(@constCast(t.environ.block.slice.ptr));
@@ -228,7 +258,7 @@ fn onRuntime(t: *Context, start: @FieldType(Body, "start"), work: *anyopaque, ru
         .environ = t.environ,
         .threads = t.threads,
         .seed = runtime_seed,
-        .work = .{ .context = work, .run = run, .describe = describe },
+        .work = .{ .context = work, .run = @TypeOf(work.*).run, .describe = describe },
     };
     start(job) catch |err| t.fail("the adapter returned error.{t}", .{err});
     if (record.phase == .starting) t.fail("the adapter returned without calling job.run(io)", .{});
@@ -257,6 +287,11 @@ fn checkShutdown(t: *Context, before: Context.Usage, check: Attempt.Resources) v
     };
 }
 
+/// Whether the command line is one that `Context.command` made.
+pub fn isProgram(args: []const [:0]const u8) bool {
+    return args.len >= 3 and std.mem.eql(u8, args[1], Program.flag);
+}
+
 pub fn runProgram(process: Process, name: []const u8, args: []const [:0]const u8) !u8 {
     var t = try context(process, 2);
     const program = for (suite.programs) |p| {
@@ -264,7 +299,7 @@ pub fn runProgram(process: Process, name: []const u8, args: []const [:0]const u8
     } else t.fail("the suite has no program called '{s}'", .{name});
     var work: ProgramWork = .{ .t = &t, .program = program, .args = args };
     if (program.on_runtime) {
-        onRuntime(&t, startAdapter, &work, ProgramWork.run);
+        onRuntime(&t, startAdapter, &work);
     } else {
         try ProgramWork.run(&work, process.plain);
     }
@@ -300,14 +335,22 @@ fn context(process: Process, threads: u16) !Context {
         .environ = process.environ,
         .heap = &heap,
         .executable = std.process.executablePathAlloc(io, process.arena) catch "",
-        .runner = .{ .conclude = conclude, .expect_exit = expectExit, .allow_stack_traces = allowStackTraces, .races = &record.races, .marks = &record.marks, .note_stack = noteAddresses },
+        .runner = .{
+            .conclude = conclude,
+            .expect_exit = expectExit,
+            .allow_stack_traces = allowStackTraces,
+            .races = &record.races,
+            .marks = &record.marks,
+            .note_stack = noteAddresses,
+        },
     };
 }
 
 fn notOffered(name: []const u8) noreturn {
     if (isTestsChild()) std.process.exit(Program.failure_status);
     var buffer: [128]u8 = undefined;
-    if (!record.conclude(.skipped, std.fmt.bufPrint(&buffer, "this Io does not offer {s}", .{name}) catch name)) awaitEnd();
+    const message = std.fmt.bufPrint(&buffer, "this Io does not offer {s}", .{name}) catch name;
+    if (!record.conclude(.skipped, message)) awaitEnd();
     record.not_offered.set(name);
     if (record == &unshared_record) std.debug.print("not offered: {s}\n", .{name});
     std.process.exit(0);

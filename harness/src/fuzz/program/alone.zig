@@ -4,7 +4,8 @@ const std = @import("std");
 const linux = std.os.linux;
 const kernel = @import("kernel.zig");
 const program = @import("program.zig");
-const watchdog = @import("watchdog.zig");
+pub const Program = program.Program;
+pub const watchdog = @import("watchdog.zig");
 
 var transcript_buffer: [512 * 1024]u8 = undefined;
 var transcript: std.Io.Writer = .fixed(&transcript_buffer);
@@ -15,7 +16,12 @@ var allowance: std.atomic.Value(usize) = .init(std.math.maxInt(usize));
 var live_bytes: std.atomic.Value(usize) = .init(0);
 
 /// For the runtime. It refuses when the program says so.
-pub const allocator: std.mem.Allocator = .{ .ptr = undefined, .vtable = &.{ .alloc = alloc, .resize = std.mem.Allocator.noResize, .remap = std.mem.Allocator.noRemap, .free = free } };
+pub const allocator: std.mem.Allocator = .{ .ptr = undefined, .vtable = &.{
+    .alloc = alloc,
+    .resize = std.mem.Allocator.noResize,
+    .remap = std.mem.Allocator.noRemap,
+    .free = free,
+} };
 
 fn alloc(_: *anyopaque, len: usize, alignment: std.mem.Alignment, address: usize) ?[*]u8 {
     var left = allowance.load(.monotonic);
@@ -47,12 +53,18 @@ pub fn run(io: std.Io, whole: program.Program) !void {
     try program.run(io, whole, .{ .transcript = &transcript, .progress = progress[0..whole.steps.len] });
 }
 
+/// Fails unless the program did what the reference did, if that is known.
+pub fn compare(expected: ?[]const u8) void {
+    const text = expected orelse return;
+    if (std.mem.eql(u8, text, transcript.buffered())) return;
+    std.debug.print("The reference did:\n{s}\nThis runtime did:\n{s}", .{ text, transcript.buffered() });
+    transcript.end = 0;
+    watchdog.report("the two differ");
+}
+
 /// Call it after the runtime has shut down.
 pub fn finish(expected: ?[]const u8) noreturn {
-    if (expected) |text| if (!std.mem.eql(u8, text, transcript.buffered())) {
-        std.debug.print("The reference did:\n{s}\nThis runtime did:\n", .{text});
-        fail("the two differ");
-    };
+    compare(expected);
     if (descriptors() > descriptors_before) fail("leak: descriptors are left after the runtime shut down");
     if (live_bytes.load(.monotonic) > 0) fail("leak: memory is left after the runtime shut down");
     std.debug.print("{s}The fault did not show.\n", .{transcript.buffered()});
@@ -65,8 +77,9 @@ fn fail(message: []const u8) noreturn {
 }
 
 fn descriptors() usize {
-    var names: kernel.Names = .{ .fd = kernel.open(linux.AT.FDCWD, "/proc/self/fd", .{ .DIRECTORY = true }) orelse return 0 };
-    defer kernel.close(names.fd);
+    const folder = kernel.open(linux.AT.FDCWD, "/proc/self/fd", .{ .DIRECTORY = true }) orelse return 0;
+    defer kernel.close(folder);
+    var names: kernel.Names = .{ .fd = folder };
     var count: usize = 0;
     while (names.next() != null) count += 1;
     return count;
