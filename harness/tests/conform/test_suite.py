@@ -1,6 +1,5 @@
 """The whole suite, on the built-in runtimes and on one that takes every liberty."""
 
-import fnmatch
 import itertools
 import re
 
@@ -72,14 +71,18 @@ def test_no_case_refuses_what_the_contract_permits(conform, runtime, zig):
     } == {}
 
 
-def test_the_docs_name_real_cases_and_every_fault_of_threaded(iobench):
+def test_the_known_faults_name_real_cases_and_explain_every_failure_of_threaded(iobench):
+    """The manual sends its readers to the published report and to Threaded's expectations."""
     names = {line.split()[0] for line in iobench("conform", "--list").stdout.splitlines()}
-    page = (ROOT / "docs/conformance.md").read_text().split("\n## Known faults\n")[1]
-    cited = set(re.findall(r"`([a-z0-9-]+/[a-z0-9*-]+)`", page))
-    assert {glob for glob in cited if not fnmatch.filter(names, glob)} == set()
-    documented = {name for glob in cited for name in fnmatch.filter(names, glob)}
-    expected = set(re.findall(r"^[^#\s]+", THREADED_FAULTS.read_text(), re.MULTILINE))
-    assert expected - documented == set()
+    for runtime in ("threaded", "zio"):
+        page = (ROOT / f"results/published/details/runtime-{runtime}.md").read_text()
+        cited = set(re.findall(r"^- Case: `(\S+)`", page, re.MULTILINE))
+        assert cited
+        assert cited - names == set()
+    lines = THREADED_FAULTS.read_text()
+    expected = set(re.findall(r"^[^#\s]+", lines, re.MULTILINE))
+    explained = set(re.findall(r"^([^#\s]+) .*# \S", lines, re.MULTILINE))
+    assert expected - (explained & names) == set()
 
 
 def test_a_partial_io_with_virtual_handles_is_clean_in_what_it_offers(conform):
