@@ -71,6 +71,13 @@ def test_the_reference_is_what_help_says():
             assert all(flag in sections[name] for flag in option.opts)
 
 
+def test_the_manual_stays_short_enough_to_read():
+    """The generated commands.md does not count."""
+    pages = {ROOT / "README.md", *ROOT.glob("docs/*.md")} - {ROOT / "docs/commands.md"}
+    words = {page.name: len(page.read_text().split()) for page in pages}
+    assert sum(words.values()) <= 26_000, words
+
+
 def test_every_make_target_and_manifest_key_is_documented():
     development = (ROOT / "docs/development.md").read_text()
     manifests = section(ROOT / "docs/adding-a-runtime.md", "Manifests")
