@@ -133,6 +133,24 @@ def test_the_layout_is_that_of_the_tree():
         assert set(re.findall(r"  (\w+)/", lines)) == folders - GENERATED - {"tests"}, tree
 
 
+def sources_with(pattern):
+    package = ROOT / "harness/iobench"
+    found = (path for path in package.rglob("*.py") if re.search(pattern, path.read_text()))
+    return {path.relative_to(package) for path in found}
+
+
+def test_linux_is_used_only_where_the_architecture_says():
+    claim = re.search(
+        r"particular to\sLinux is in (.*)", (ROOT / "docs/architecture.md").read_text()
+    )
+    users = sources_with(r"/proc\b|/sys/|ctypes|os\.sched_|os\.O_DIRECT\b|\bstrace\b.*-")
+    assert {path.parts[0] for path in users} == set(re.findall(r"`(\w+)/`", claim[1]))
+
+
+def test_no_code_asks_which_built_in_runtime_it_has():
+    assert sources_with(r"\.built_in (==|!=|in) |in \(.*\.built_in\b") == set()
+
+
 def test_quoted_files_are_quoted_exactly():
     quote = re.compile(r"^<!-- (\S+) -->\n```\w*\n(.*?)^```", re.MULTILINE | re.DOTALL)
     quotes = [found for page in PAGES for found in quote.findall(page.read_text())]
