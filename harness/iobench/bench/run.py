@@ -80,7 +80,7 @@ def run_bench(request: Request, settings: Settings, budget: Budget) -> tuple[Run
                 client_executable(settings.mode)
 
         run = session.run_record(workloads, runtimes, notes)
-        run.profile = settings.profile.name
+        run.profile = settings.preset.name
         with ResultsWriter(request.out, run, request.if_exists) as writer:
             samples = _measure(console, session, workloads, runtimes, writer)
 

@@ -8,7 +8,7 @@ import click
 from iobench.build.programs import Mode
 from iobench.commands._options import mode_option, new_results_path, runtime_option, zig_option
 from iobench.inputs.quantities import QuantityError, Unit, parse_quantity, spell_quantity
-from iobench.measure.profiles import PROFILES
+from iobench.measure.presets import PRESETS
 from iobench.measure.workload import Settings
 from iobench.process.budget import Budget
 from iobench_analysis.results.output import IfExists
@@ -61,19 +61,20 @@ class _Quantity(click.ParamType[int]):
     type=_Quantity("count", 1, 1024),
     multiple=True,
     help="How many threads run tasks, and how many cores each runtime gets. Repeat it to sweep."
-    "  [default: 1, unless the profile sweeps them]",
+    "  [default: 1, unless the preset sweeps them]",
 )
 @click.option(
     "--profile",
-    type=click.Choice(list(PROFILES), case_sensitive=False),
+    "preset",
+    type=click.Choice(list(PRESETS), case_sensitive=False),
     default="quick",
     show_default=True,
-    help="Which workloads to run, and for how many rounds.",
+    help="The preset: which workloads to run, and for how many rounds.",
 )
 @click.option(
     "--rounds",
     type=_Quantity("count", 1, 100_000),
-    help="The number of rounds, in place of the profile's.",
+    help="The number of rounds, in place of the preset's.",
 )
 @zig_option
 @mode_option("fast")
@@ -109,7 +110,7 @@ def command(
     params: tuple[str, ...],
     fio_job: Path | None,
     threads: tuple[int, ...],
-    profile: str,
+    preset: str,
     rounds: int | None,
     zig: str | None,
     mode: Mode,
@@ -139,7 +140,7 @@ def command(
     out = out or new_results_path("bench-")
     if_exists: IfExists = "append" if append else "refuse"
     settings = Settings(
-        PROFILES[profile],
+        PRESETS[preset],
         max(threads, default=1),
         secrets.randbits(32) if seed is None else seed,
         folder or (Path() if out.exists() and not out.is_file() else out.parent),

@@ -11,7 +11,7 @@ from rich.text import Text
 from iobench.bench.runtimes import YARDSTICKS
 from iobench.build.selection import built_in_runtimes
 from iobench.measure.catalog import Catalog
-from iobench.measure.profiles import PROFILES
+from iobench.measure.presets import PRESETS
 from iobench.measure.scenario import Param, Scenario
 from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
@@ -24,7 +24,7 @@ from iobench_analysis.results.text import one_line
     "scenarios",
     multiple=True,
     metavar="S",
-    help="Show only this scenario, by name or as a .zig file, with each profile's sweep.",
+    help="Show only this scenario, by name or as a .zig file, with each preset's sweep.",
 )
 def command(scenarios: tuple[str, ...]) -> None:
     """List the runtimes, and the scenarios with their parameters."""
@@ -56,8 +56,8 @@ def _settings(scenario: Scenario, *, with_sweeps: bool) -> Iterator[tuple[str, s
         default = param.spell(param.parse(param.default, scenario.name))
         yield f"{param.name}={default}", f"{param.description} ({_range(param)})"
     if with_sweeps and scenario.params:
-        for profile in PROFILES:
-            yield f"--profile {profile}", "; ".join(scenario.sweep(profile)) or "the defaults"
+        for preset in PRESETS:
+            yield f"--profile {preset}", "; ".join(scenario.sweep(preset)) or "the defaults"
 
 
 def _range(param: Param) -> str:

@@ -31,7 +31,7 @@ from iobench.gate.workloads import choose_workloads, is_timed_by_default, label_
 from iobench.host.locations import cache_dir
 from iobench.inputs.nearest import nearest
 from iobench.measure.catalog import Catalog
-from iobench.measure.profiles import PROFILES
+from iobench.measure.presets import PRESETS
 from iobench.measure.scenario import THREADS
 from iobench.measure.workload import Settings, Workload
 from iobench.process.budget import Budget
@@ -95,7 +95,7 @@ class Gate:
         path = options.settings_file or find_settings()
         self.settings_file = file = read_settings(path)
         threads = sorted({*(options.threads or file.threads)}) or DEFAULT_THREADS
-        settings = Settings(PROFILES["quick"], threads[0], 0, Path(), mode=options.mode)
+        settings = Settings(PRESETS["quick"], threads[0], 0, Path(), mode=options.mode)
         values = options.runtimes or file.runtimes
         base, head = resolve_sides(
             options.base, options.head, values, options.zig, values_given=bool(options.runtimes)

@@ -96,7 +96,7 @@ def label_of(workload: Workload, workloads: Sequence[Workload]) -> str:
 
 
 def _small(session: Session, scenario: Scenario, more: str) -> Scenario:
-    sweeps = {session.settings.profile.name: [f"{scenario.gate.sweep} {more}"]}
+    sweeps = {session.settings.preset.name: [f"{scenario.gate.sweep} {more}"]}
     # At this size it repeats no experiment, so it runs on fewer cores, with less noise.
     return scenario.model_copy(update={"sweeps": sweeps, "published": False})
 

@@ -29,10 +29,10 @@ def plan(
     settings: Settings,
     fixtures: Sequence[type[Fixture]] = (),
 ) -> list[Workload]:
-    """One that does not fit is an error if the user chose it, and a result if a profile did."""
+    """One that does not fit is an error if the user chose it, and a result if a preset did."""
     workloads: list[Workload] = []
     for scenario in scenarios:
-        for params in sweep_params(scenario, settings.profile.name, held):
+        for params in sweep_params(scenario, settings.preset.name, held):
             needs = catalog.needs(scenario, params)
             for fixture in fixtures:
                 if fixture.is_needed(scenario, needs):
@@ -49,7 +49,7 @@ def _workload(
     scenario: Scenario, params: Params, needs: Needs, held: Held, settings: Settings, budget: Budget
 ) -> Workload:
     sample_s = (needs.time_ns + _LONG_SLICES * needs.slice_ns) / 1e9 + _OVERHEAD_S[scenario.kind]
-    rounds = settings.profile.rounds(steady=scenario.kind == "steady", sample_s=sample_s)
+    rounds = settings.preset.rounds(steady=scenario.kind == "steady", sample_s=sample_s)
     timeout_s = _TIMEOUT_BASE_S + _TIMEOUT_FACTOR * (needs.time_ns + needs.slice_ns) / 1e9
     timeout_s += needs.disk_bytes / _SLOWEST_DISK_BYTES_PER_S
     threads, cores = int(params.get(THREADS, settings.threads)), len(machine.allowed_cores())

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from iobench.inputs.nearest import nearest
 from iobench.inputs.quantities import QuantityError, parse_quantity, spell_quantity
-from iobench.measure.profiles import PROFILES
+from iobench.measure.presets import PRESETS
 from iobench_analysis.errors import InputError
 
 Value = int | str
@@ -102,10 +102,10 @@ class Scenario(BaseModel):
     def param(self, name: str) -> Param | None:
         return next((param for param in self.params if param.name == name), None)
 
-    def sweep(self, profile: str) -> list[str]:
-        """The profile's own grids, or else those of the next shorter profile that has any."""
-        names = list(PROFILES)
-        shorter = reversed(names[: names.index(profile) + 1])
+    def sweep(self, preset: str) -> list[str]:
+        """The preset's own grids, or else those of the next shorter preset that has any."""
+        names = list(PRESETS)
+        shorter = reversed(names[: names.index(preset) + 1])
         return next((self.sweeps[name] for name in shorter if self.sweeps.get(name)), [""])
 
     def spell(self, params: Params) -> str:

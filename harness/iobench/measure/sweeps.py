@@ -1,11 +1,11 @@
-"""Turns a profile's sweep and the user's `--param` values into the workloads to measure."""
+"""Turns a preset's sweep and the user's `--param` values into the workloads to measure."""
 
 import itertools
 import os
 from collections.abc import Iterable, Mapping, Sequence
 
 from iobench.inputs.nearest import nearest
-from iobench.measure.profiles import PROFILES
+from iobench.measure.presets import PRESETS
 from iobench.measure.scenario import THREADS, Params, Scenario
 from iobench_analysis.errors import InputError
 
@@ -30,11 +30,11 @@ def read_held(assignments: Iterable[str], scenarios: Sequence[Scenario]) -> Held
     return held
 
 
-def sweep_params(scenario: Scenario, profile: str, held: Held) -> list[Params]:
-    """The profile's workloads in order, with the held keys replaced, and none twice."""
+def sweep_params(scenario: Scenario, preset: str, held: Held) -> list[Params]:
+    """The preset's workloads in order, with the held keys replaced, and none twice."""
     workloads: list[Params] = []
-    grids = [_read_grid(grid, scenario) for grid in scenario.sweep(profile)]
-    if PROFILES[profile].sweeps_threads and scenario.runs_on_threads and THREADS not in held:
+    grids = [_read_grid(grid, scenario) for grid in scenario.sweep(preset)]
+    if PRESETS[preset].sweeps_threads and scenario.runs_on_threads and THREADS not in held:
         grids = [{THREADS: _ONE_AND_SEVERAL, **grid} for grid in grids]
     sweeps_threads = len(set(held.get(THREADS, ()))) > 1 or any(THREADS in each for each in grids)
     for grid in grids:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from iobench.build.programs import Mode
-from iobench.measure.profiles import Profile
+from iobench.measure.presets import Preset
 from iobench.measure.scenario import Needs, Params, Scenario
 from iobench.process.failure import Failure
 from iobench_analysis.results.records import Sample
@@ -12,7 +12,7 @@ from iobench_analysis.results.records import Sample
 
 @dataclass(frozen=True)
 class Settings:
-    profile: Profile
+    preset: Preset
     threads: int
     seed: int
     folder: Path

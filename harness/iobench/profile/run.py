@@ -9,7 +9,7 @@ from iobench.bench.session import Session
 from iobench.build.programs import Mode
 from iobench.build.selection import select_runtimes
 from iobench.measure.catalog import Catalog
-from iobench.measure.profiles import PROFILES
+from iobench.measure.presets import PRESETS
 from iobench.measure.scenario import assignments
 from iobench.measure.sweeps import read_held
 from iobench.measure.workload import Settings, Workload
@@ -47,7 +47,7 @@ def run_profile(options: ProfileOptions, folder: Path, say: Callable[[str], None
             f"A profile is of one runtime or of two, not of {listing([s.name for s in sources])}. "
             "For one variant of a manifest, write FILE.toml:VARIANT."
         )
-    settings = Settings(PROFILES["quick"], options.threads, 0, Path(), mode=options.mode)
+    settings = Settings(PRESETS["quick"], options.threads, 0, Path(), mode=options.mode)
     with Supervisor(Budget.of_host()) as supervisor:
         session = Session(
             Catalog.load(supervisor, [options.scenario], sources[0].toolchain), settings
@@ -94,7 +94,7 @@ def _workload(session: Session, options: ProfileOptions) -> Workload:
     if repeated := [key for key, values in held.items() if len(values) > 1]:
         raise InputError(f"A profile is of one workload. Give {repeated[0]} one value.")
     # The gate's sizes, since a cold scenario runs many times here.
-    sweeps = {session.settings.profile.name: [scenario.gate.sweep]}
+    sweeps = {session.settings.preset.name: [scenario.gate.sweep]}
     workload = session.plan([scenario.model_copy(update={"sweeps": sweeps})], held)[0]
     if workload.shortage:
         raise InputError(f"{workload} {workload.shortage}. Choose smaller values with --param.")

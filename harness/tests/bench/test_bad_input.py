@@ -54,7 +54,7 @@ def test_is_refused_by_name(bench, options, message):
     assert not ran.out.exists()
 
 
-def test_a_profiles_point_that_does_not_fit_is_announced_and_recorded(bench):
+def test_a_presets_point_that_does_not_fit_is_announced_and_recorded(bench):
     ran = bench(f"{FILE} --max-memory 16M")
     assert ran.output.index("needs 32.0 MiB of memory") < ran.output.index("Building")
     assert (ran.status, ran.outcomes("threaded")) == (0, ["limit"])

@@ -91,10 +91,10 @@ def test_fios_samples_name_the_features_that_it_asked_the_kernel_for(bench, wrap
         assert ("fio has fixedfiles" in (theirs.message or "")) == unequal
 
 
-@pytest.mark.parametrize("profile", ["quick", "standard", "full"])
-def test_no_profile_gives_fio_a_feature_that_the_engine_lacks(bench, profile):
+@pytest.mark.parametrize("preset", ["quick", "standard", "full"])
+def test_no_preset_gives_fio_a_feature_that_the_engine_lacks(bench, preset):
     shape = f"{SMALL} --param cache=warm --param pattern=sequential"
-    ran = bench(f"{BOTH} {READ} {WRITE} {shape} --profile {profile} --rounds 1")
+    ran = bench(f"{BOTH} {READ} {WRITE} {shape} --profile {preset} --rounds 1")
     assert ran.samples
     assert list(map(features, ran.of("fio"))) == list(map(features, ran.of("direct")))
 
@@ -154,7 +154,7 @@ def test_random_blocks_of_an_odd_size_without_any_feature(bench, cache):
     assert not any(map(features, ran.samples))
 
 
-def test_only_direct_and_fio_run_the_profiles_feature_variants(bench):
+def test_only_direct_and_fio_run_the_presets_feature_variants(bench):
     options = f"--runtime direct --runtime threaded {READ} {SMALL} --profile standard --rounds 1"
     ran = bench(f"{options} --param cache=warm --param pattern=sequential")
     assert [each.params["sqpoll"] for each in ran.of("threaded")] == ["auto"]

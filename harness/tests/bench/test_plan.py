@@ -1,4 +1,4 @@
-"""Which workloads a profile runs, for how many rounds, and within which budget."""
+"""Which workloads a preset runs, for how many rounds, and within which budget."""
 
 import resource
 
@@ -7,7 +7,7 @@ import pytest
 from iobench.host import limits
 from iobench.measure.catalog import Catalog
 from iobench.measure.plan import plan
-from iobench.measure.profiles import PROFILES
+from iobench.measure.presets import PRESETS
 from iobench.measure.sweeps import read_held, sweep_params
 from iobench.measure.workload import Settings
 from iobench.process.budget import Budget
@@ -20,23 +20,23 @@ def catalog():
         yield Catalog.load(supervisor, [])
 
 
-def spelled(catalog, name, profile, *assignments):
+def spelled(catalog, name, preset, *assignments):
     (scenario,) = catalog.select([name])
     held, one = read_held(assignments, [scenario]), {"threads": ["1"]}
-    workloads = sweep_params(scenario, profile, held | one)
+    workloads = sweep_params(scenario, preset, held | one)
     return [scenario.spell(params).removesuffix(" threads=1") for params in workloads]
 
 
-@pytest.mark.parametrize("profile", PROFILES)
-def test_every_profile_has_the_published_sizes(catalog, profile):
+@pytest.mark.parametrize("preset", PRESETS)
+def test_every_preset_has_the_published_sizes(catalog, preset):
     assert {"sleep tasks=10k duration=10s", "sleep tasks=50k duration=10s"} <= set(
-        spelled(catalog, "sleep", profile)
+        spelled(catalog, "sleep", preset)
     )
     assert {f"portscan ports=1k delay=5ms mode={mode}" for mode in ("loop", "concurrent")} <= set(
-        spelled(catalog, "portscan", profile)
+        spelled(catalog, "portscan", preset)
     )
-    assert "coroutines count=1M" in spelled(catalog, "coroutines", profile)
-    first_read = spelled(catalog, "file-read", profile)[0]
+    assert "coroutines count=1M" in spelled(catalog, "coroutines", preset)
+    first_read = spelled(catalog, "file-read", preset)[0]
     assert "block=512K depth=64 pattern=sequential cache=direct iopoll=auto" in first_read
 
 
@@ -77,10 +77,10 @@ def test_a_repeated_key_is_swept_and_equal_values_count_once(catalog):
 
 
 @pytest.mark.parametrize(
-    ("profile", "least_rounds", "most_s"), [("quick", 1, 270), ("standard", 3, 1020)]
+    ("preset", "least_rounds", "most_s"), [("quick", 1, 270), ("standard", 3, 1020)]
 )
-def test_a_profile_fits_its_time(catalog, tmp_path, profile, least_rounds, most_s):
-    workloads = plan(catalog, catalog.scenarios, {}, Settings(PROFILES[profile], 1, 0, tmp_path))
+def test_a_preset_fits_its_time(catalog, tmp_path, preset, least_rounds, most_s):
+    workloads = plan(catalog, catalog.scenarios, {}, Settings(PRESETS[preset], 1, 0, tmp_path))
     assert min(workload.rounds for workload in workloads) >= least_rounds
     runtimes = [
         1 if workload.scenario.own_api else 3 + workload.scenario.fio for workload in workloads

@@ -173,7 +173,7 @@ def test_a_streams_bandwidth_counts_every_slice(ran):
     assert metrics["bytes"] == metrics["ops"] * 64 * 1024
 
 
-def test_the_quick_profile_stalls_one_thread_and_two(ran):
+def test_the_quick_preset_stalls_one_thread_and_two(ran):
     counts = {1, min(2, len(os.sched_getaffinity(0)))}
     found = {
         (each.params["cause"], each.params["threads"]) for each in ran[0].of("evented", "stall")

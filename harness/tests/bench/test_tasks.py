@@ -74,12 +74,12 @@ class TestThreadSweep:
         assert all(sample.details["threads_honoured"] for sample in ran.samples)
         assert "threads=3" in ran.output
 
-    def test_a_profile_sweeps_as_far_as_there_are_cores(self, bench):
+    def test_a_preset_sweeps_as_far_as_there_are_cores(self, bench):
         ran = bench("--runtime evented --scenario compute --param steps=100 --rounds 1")
         counts = sorted({min(count, len(os.sched_getaffinity(0))) for count in (1, 2, 4)})
         assert [sample.params["threads"] for sample in ran.samples] == counts
         assert [sample.details["threads"] for sample in ran.samples] == counts
 
-    def test_one_given_count_holds_a_profiles_sweep(self, ran):
+    def test_one_given_count_holds_a_presets_sweep(self, ran):
         assert [sample.params["threads"] for sample in ran.of("evented", "compute")] == [2]
         assert "threads" not in ran.of("evented", "fan-in")[0].params

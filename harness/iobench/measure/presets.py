@@ -1,4 +1,4 @@
-"""How much sampling each profile does. Which workloads it runs is for each scenario to say."""
+"""How much sampling each preset does. Which workloads it runs is for each scenario to say."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ class Effort:
 
 
 @dataclass(frozen=True)
-class Profile:
+class Preset:
     name: str
     steady: Effort
     cold: Effort
@@ -27,12 +27,12 @@ class Profile:
         return max(effort.min_rounds, min(effort.max_rounds, fitting))
 
 
-PROFILES = {
-    profile.name: profile
-    for profile in (
-        Profile("quick", steady=Effort(1.0, 3, 6), cold=Effort(2.3, 1, 6), sweeps_threads=False),
-        Profile("standard", steady=Effort(1.3, 6, 9), cold=Effort(3.0, 3, 9)),
-        Profile("full", steady=Effort(4, 9, 31), cold=Effort(20, 9, 31)),
+PRESETS = {
+    preset.name: preset
+    for preset in (
+        Preset("quick", steady=Effort(1.0, 3, 6), cold=Effort(2.3, 1, 6), sweeps_threads=False),
+        Preset("standard", steady=Effort(1.3, 6, 9), cold=Effort(3.0, 3, 9)),
+        Preset("full", steady=Effort(4, 9, 31), cold=Effort(20, 9, 31)),
     )
 }
 """From the shortest to the longest."""
