@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from iobench.commands import _options as shared
 from iobench.commands._gate_options import measuring_options
 
 
@@ -17,12 +18,8 @@ from iobench.commands._gate_options import measuring_options
     help="A later commit that has the regression.",
 )
 @measuring_options
-@click.option(
-    "--case",
-    "cases",
-    multiple=True,
-    metavar="GLOB",
-    help="Find the commit that broke one of these conformance cases. May be repeated.",
+@shared.case_option(
+    help="Find the commit that broke one of these conformance cases. May be repeated."
 )
 def command(good: str, bad: str, **options: Any) -> None:
     """Find the commit that made a scenario slower or larger, or broke a case.

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
+from iobench.commands import _options as shared
 from iobench.commands._gate_options import measuring_options
-from iobench.commands._options import markdown_option
 
 
 @click.command()
@@ -18,23 +18,20 @@ from iobench.commands._options import markdown_option
     help="The code to compare with itself.  [default: the working tree]",
 )
 @measuring_options
-@click.option(
+@shared.count_option(
     "--runs",
-    type=click.IntRange(1, 1000),
-    metavar="N",
+    most=1000,
     default=20,
-    show_default=True,
     help="How many times to run the gate, including the runs that are already in --out.",
 )
-@click.option(
+@shared.file_option(
     "--out",
     type=click.Path(dir_okay=False, path_type=Path),
     default="results/calibration.jsonl",
     show_default=True,
-    metavar="FILE",
     help="The results file. If it exists, the command continues from the runs in it.",
 )
-@markdown_option
+@shared.markdown_option
 def command(side: str, runs: int, out: Path, markdown: Path | None, **options: Any) -> None:
     """Measure how reliable the gate is on this machine, and suggest a threshold.
 

@@ -4,16 +4,16 @@ from pathlib import Path
 
 import click
 
-from iobench.commands._options import markdown_option
+from iobench.commands import _options as shared
 from iobench.host.privacy import redact
 from iobench_analysis.results.reader import read_results
 from iobench_analysis.results.text import print_warnings
 
 
 @click.command()
-@click.argument("a", type=click.Path(path_type=Path))
-@click.argument("b", type=click.Path(path_type=Path))
-@markdown_option
+@click.argument("a", type=shared.PATH)
+@click.argument("b", type=shared.PATH)
+@shared.markdown_option
 def command(a: Path, b: Path, markdown: Path | None) -> None:
     """Put two results files side by side.
 

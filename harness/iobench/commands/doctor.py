@@ -8,18 +8,18 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from iobench.commands._options import zig_option
+from iobench.commands import _options as shared
 from iobench.doctor.check import Check, Fine, Problem
 from iobench.doctor.examine import examine
 
 
 @click.command("doctor")
-@zig_option
+@shared.zig_option
 @click.option(
     "--dir",
     "folder",
     default=".",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=shared.EXISTING_FOLDER,
     help="Check the disk that contains this folder.  [default: the current folder]",
 )
 def command(zig: str | None, folder: Path) -> None:

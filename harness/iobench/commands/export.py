@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from iobench.commands._options import files_argument
+from iobench.commands import _options as shared
 from iobench_analysis.report.export import FORMATS, export
 from iobench_analysis.results.output import check_writable, write_whole
 from iobench_analysis.results.reader import read_results
@@ -12,7 +12,7 @@ from iobench_analysis.results.text import print_warnings
 
 
 @click.command()
-@files_argument
+@shared.files_argument
 @click.option(
     "--format",
     "format_name",
@@ -20,12 +20,7 @@ from iobench_analysis.results.text import print_warnings
     type=click.Choice(FORMATS),
     help="One of the formats above.",
 )
-@click.option(
-    "--out",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Write to this new file instead of standard output.",
-)
+@shared.file_option("--out", help="Write to this new file instead of standard output.")
 def command(files: tuple[Path, ...], format_name: str, out: Path | None) -> None:
     """Write results in another tool's format.
 

@@ -1,12 +1,21 @@
 """`iobench gate`."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 import click
 
-from iobench.commands._gate_options import Parsed, measuring_options, parse_shard
-from iobench.commands._options import markdown_option, new_results_path
+from iobench.commands import _options as shared
+from iobench.commands._gate_options import measuring_options
+from iobench_analysis.gate.plan import MAX_SHARDS
+
+
+def _parse_shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"\s*([0-9]{1,4})\s*/\s*([0-9]{1,4})\s*", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]) <= MAX_SHARDS:
+        raise ValueError(f"is not K/N with 1 ≤ K ≤ N ≤ {MAX_SHARDS}, such as 2/4")
+    return int(match[1]), int(match[2])
 
 
 @click.command()
@@ -30,9 +39,7 @@ from iobench.commands._options import markdown_option, new_results_path
     help="Whether to compare the conformance cases too."
     "  [default: yes, unless --scenario is given]",
 )
-@click.option(
-    "--case", "cases", multiple=True, metavar="GLOB", help="Run only these cases. May be repeated."
-)
+@shared.case_option(help="Run only these cases. May be repeated.")
 @click.option(
     "--explain/--no-explain",
     default=True,
@@ -40,23 +47,14 @@ from iobench.commands._options import markdown_option, new_results_path
 )
 @click.option(
     "--shard",
-    type=Parsed("K/N", parse_shard),
+    type=shared.Parsed("K/N", _parse_shard),
     default="1/1",
     help="Run part K of N of the scenarios. `iobench merge` gives the verdict for all parts.",
 )
-@click.option(
-    "--seed",
-    type=click.IntRange(0, 2**53),
-    help="The seed for the order of turns and layouts.  [default: random]",
-)
-@click.option(
-    "--out",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="The results file, which must be new.  [default: gates/TIME.jsonl in iobench's cache]",
-)
-@markdown_option
-def command(out: Path | None, markdown: Path | None, seed: int | None, **options: Any) -> None:
+@shared.random_seed_option(help="The seed for the order of turns and layouts.  [default: random]")
+@shared.results_option("gates/TIME.jsonl in iobench's cache")
+@shared.markdown_option
+def command(out: Path | None, markdown: Path | None, seed: int, **options: Any) -> None:
     """Check whether head is slower than base, uses more memory, or is less correct.
 
     Both sides are built with the scenarios of this iobench, and measured alternately on this
@@ -75,7 +73,7 @@ def command(out: Path | None, markdown: Path | None, seed: int | None, **options
     from iobench_analysis.gate.wording import verdict_sheet
     from iobench_analysis.results.output import check_writable
 
-    out = out or new_results_path("", cache_dir() / "gates")
+    out = out or shared.new_results_path("", cache_dir() / "gates")
     check_writable(out, "--out", if_exists="refuse")
     check_writable(markdown, "--markdown", out)
     verdict = run_gate(GateOptions(**options), out, seed, Console(stderr=True, soft_wrap=True))

@@ -4,21 +4,15 @@ from pathlib import Path
 
 import click
 
-from iobench.commands._options import files_argument
+from iobench.commands import _options as shared
 from iobench_analysis.results.output import check_writable
 from iobench_analysis.results.text import counted, listing, print_warnings
 from iobench_analysis.results.writer import write_results
 
 
 @click.command("import")
-@files_argument
-@click.option(
-    "--out",
-    required=True,
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="The results file to create.",
-)
+@shared.files_argument
+@shared.file_option("--out", required=True, help="The results file to create.")
 @click.option(
     "--runtime",
     metavar="NAME",

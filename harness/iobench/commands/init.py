@@ -7,12 +7,11 @@ from pathlib import Path
 import click
 
 from iobench.build.starter import create_if_missing, starter_files
+from iobench.commands import _options as shared
 
 
 @click.command("init")
-@click.argument(
-    "folder", default=".", type=click.Path(exists=True, file_okay=False, path_type=Path)
-)
+@click.argument("folder", default=".", type=shared.EXISTING_FOLDER)
 def command(folder: Path) -> None:
     """Write a starting adapter and manifest for a Zig package.
 

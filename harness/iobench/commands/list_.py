@@ -10,6 +10,7 @@ from rich.text import Text
 
 from iobench.bench.runtimes import YARDSTICKS
 from iobench.build.selection import built_in_runtimes
+from iobench.commands import _options as shared
 from iobench.measure.catalog import Catalog
 from iobench.measure.presets import PRESETS
 from iobench.measure.scenario import Param, Scenario
@@ -19,12 +20,8 @@ from iobench_analysis.results.text import one_line
 
 
 @click.command()
-@click.option(
-    "--scenario",
-    "scenarios",
-    multiple=True,
-    metavar="S",
-    help="Show only this scenario, by name or as a .zig file, with each preset's sweep.",
+@shared.scenario_option(
+    help="Show only this scenario, by name or as a .zig file, with each preset's sweep."
 )
 def command(scenarios: tuple[str, ...]) -> None:
     """List the runtimes, and the scenarios with their parameters."""

@@ -4,21 +4,15 @@ from pathlib import Path
 
 import click
 
-from iobench.commands._options import files_argument, markdown_option
+from iobench.commands import _options as shared
 from iobench_analysis.results.output import check_writable
 from iobench_analysis.results.text import counted, print_warnings
 
 
 @click.command()
-@files_argument
-@click.option(
-    "--out",
-    required=True,
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="The results file to create.",
-)
-@markdown_option
+@shared.files_argument
+@shared.file_option("--out", required=True, help="The results file to create.")
+@shared.markdown_option
 def command(files: tuple[Path, ...], out: Path, markdown: Path | None) -> None:
     """Join results files into one. If they are the shards of a gate, print its verdict.
 

@@ -5,29 +5,16 @@ from typing import Any
 
 import click
 
-from iobench.commands._options import (
-    markdown_option,
-    mode_option,
-    new_results_path,
-    runtime_option,
-    zig_option,
-)
+from iobench.commands import _options as shared
 
 
 @click.command()
-@runtime_option
+@shared.runtime_option
 @click.option(
     "--scenario", required=True, metavar="S", help="A scenario's name, or a .zig file of your own."
 )
-@click.option("--param", "params", multiple=True, metavar="KEY=VALUE", help="Set a parameter.")
-@click.option(
-    "--threads",
-    type=click.IntRange(1, 1024),
-    metavar="N",
-    default=1,
-    show_default=True,
-    help="How many threads run tasks, including the main thread.",
-)
+@shared.param_option(help="Set a parameter.")
+@shared.threads_option(1)
 @click.option(
     "--memory",
     is_flag=True,
@@ -36,15 +23,14 @@ from iobench.commands._options import (
 @click.option(
     "--keep-binary", is_flag=True, help="Also save each worker, with its symbols, for a debugger."
 )
-@zig_option
-@mode_option("fast")
-@click.option(
+@shared.zig_option
+@shared.mode_option("fast")
+@shared.folder_option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
     help="The folder for the flame graph and the stacks.  [default: results/profile-TIME]",
 )
-@markdown_option
+@shared.markdown_option
 def command(out: Path | None, markdown: Path | None, memory: bool, **options: Any) -> None:
     """Show where a runtime's time goes on one workload, or why two runtimes differ.
 
@@ -59,7 +45,7 @@ def command(out: Path | None, markdown: Path | None, memory: bool, **options: An
 
     if not options["runtimes"]:
         raise click.UsageError("Give --runtime once, or twice to compare two runtimes.")
-    out = out or new_results_path("profile-").with_suffix("")
+    out = out or shared.new_results_path("profile-").with_suffix("")
     check_writable(markdown, "--markdown")
     chosen = ProfileOptions(subject="memory" if memory else "time", **options)
     show(run_profile(chosen, out, lambda line: click.echo(line, err=True)), markdown)

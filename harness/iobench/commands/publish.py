@@ -4,24 +4,20 @@ from pathlib import Path
 
 import click
 
-from iobench.commands._options import files_argument
+from iobench.commands import _options as shared
 from iobench_analysis.results.reader import read_results
 from iobench_analysis.results.text import print_warnings
 
 
 @click.command()
-@files_argument
-@click.option(
+@shared.files_argument
+@shared.folder_option(
     "--out",
     required=True,
-    type=click.Path(path_type=Path),
-    metavar="DIR",
     help="Where they go. Replaces an earlier publication, and leaves other files alone.",
 )
-@click.option(
+@shared.file_option(
     "--readme",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
     help="Also put the scorecard and the findings between this Markdown file's scorecard markers.",
 )
 def command(files: tuple[Path, ...], out: Path, readme: Path | None) -> None:

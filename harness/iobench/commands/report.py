@@ -5,26 +5,22 @@ from pathlib import Path
 
 import click
 
-from iobench.commands._options import files_argument
+from iobench.commands import _options as shared
 from iobench_analysis.errors import InputError
 from iobench_analysis.results.reader import read_results
 from iobench_analysis.results.text import print_warnings
 
 
 @click.command()
-@files_argument
-@click.option(
+@shared.files_argument
+@shared.folder_option(
     "--out",
     required=True,
-    type=click.Path(path_type=Path),
-    metavar="DIR",
     help="Where index.html and report.md go. Files that iobench did not write are left alone.",
 )
 @click.option("--markdown-only", is_flag=True, help="Write only the Markdown and its images.")
-@click.option(
+@shared.folder_option(
     "--notebooks",
-    type=click.Path(path_type=Path),
-    metavar="DIR",
     help="Also run the jupytext notebooks in DIR on these results; `built-in` for ours.",
 )
 def command(

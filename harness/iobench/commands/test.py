@@ -6,17 +6,8 @@ from typing import Any
 import click
 
 from iobench.build.selection import select_runtimes
-from iobench.commands._case_options import (
-    FILE,
-    append_option,
-    fail_fast_option,
-    junit_option,
-    repeat_option,
-    seed_option,
-    threads_option,
-    time_limit_option,
-)
-from iobench.commands._options import mode_option, new_results_path, runtime_option, zig_option
+from iobench.commands import _options as shared
+from iobench.commands._case_options import case_options
 from iobench.conform import terminal
 from iobench.conform.recording import Outputs
 from iobench.host.locations import cache_dir
@@ -26,8 +17,8 @@ from iobench.library.source import DEFAULT_STEP, find_library
 
 
 @click.command()
-@click.argument("path", type=FILE)
-@runtime_option
+@click.argument("path", type=shared.PATH)
+@shared.runtime_option
 @click.option(
     "--step",
     metavar="NAME",
@@ -50,43 +41,19 @@ from iobench.library.source import DEFAULT_STEP, find_library
     metavar="TEXT",
     help="Run only the tests whose names contain this, as `zig test` does. May be repeated.",
 )
-@click.option(
-    "--case",
-    "cases",
-    multiple=True,
-    metavar="GLOB",
-    help="A test's full name, as in the results file, or a pattern. May be repeated.",
+@shared.case_option(
+    help="A test's full name, as in the results file, or a pattern. May be repeated."
 )
-@mode_option(LibrarySettings.mode)
-@zig_option
-@threads_option
-@repeat_option
-@seed_option
-@click.option("--expect", type=FILE, metavar="FILE", help="The file that lists known failures.")
-@click.option(
-    "--write-expect",
-    type=FILE,
-    metavar="FILE",
-    help="Create or update a file of known failures from this run.",
+@case_options(LibrarySettings)
+@shared.file_option("--expect", help="The file that lists known failures.")
+@shared.file_option(
+    "--write-expect", help="Create or update a file of known failures from this run."
 )
-@click.option(
-    "--out",
-    type=FILE,
-    metavar="FILE",
-    help="The results file, which must be new.  [default: a file in iobench's cache]",
+@shared.results_option("a file in iobench's cache")
+@shared.append_option
+@shared.count_option(
+    "--jobs", most=255, default=LibrarySettings.jobs, help="How many tests run at once."
 )
-@append_option
-@junit_option
-@click.option(
-    "--jobs",
-    type=click.IntRange(1, 255),
-    metavar="N",
-    default=LibrarySettings.jobs,
-    show_default=True,
-    help="How many tests run at once.",
-)
-@time_limit_option(LibrarySettings.time_limit_s)
-@fail_fast_option
 @click.option(
     "--in-place",
     is_flag=True,
@@ -109,7 +76,9 @@ def command(
     library = find_library(settings.path, settings.step, settings.options)
     selected = select_runtimes(runtimes or DEFAULT_RUNTIMES, settings.zig or library.zig)
     # The working directory is likely to be the library's, which must stay as it is.
-    outputs = Outputs(out or new_results_path("test-", cache_dir() / "results"), append, junit)
+    outputs = Outputs(
+        out or shared.new_results_path("test-", cache_dir() / "results"), append, junit
+    )
     runs = run_tests(library, selected, settings, outputs)
     if settings.write_expect and all(run.start for run in runs):
         terminal.notice(f"{settings.write_expect} now expects these outcomes. Check its reasons.")
