@@ -29,7 +29,6 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from rich.console import Console
 
 from iobench.gate.run import Gate, GateOptions
 from iobench.host.locations import zig_package_dir
@@ -118,7 +117,7 @@ def gate_for(supervisor: Supervisor, branch: str, options: argparse.Namespace) -
     scenario = options.scenario or branch.rpartition("-")[0]
     if scenario in SLOWED:
         chosen = replace(chosen, scenarios=[scenario], params=SLOWED[scenario], threads=[1])
-    return Gate(supervisor, replace(chosen, budget_s=options.budget), Console(quiet=True))
+    return Gate(supervisor, replace(chosen, budget_s=options.budget), quiet=True)
 
 
 def pooled(runs: list[RunResults]) -> Change:

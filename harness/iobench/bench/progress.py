@@ -2,13 +2,12 @@
 
 import time
 from collections.abc import Sequence
-from typing import Self
 
-from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.table import Column
 
 from iobench.measure.workload import Workload
+from iobench.notices import console, notice
 from iobench_analysis.results.records import Sample
 
 _REDRAW_S = 0.25
@@ -22,11 +21,8 @@ class RunProgress:
     could run during a slice.
     """
 
-    def __init__(
-        self, console: Console, workloads: Sequence[Workload], runtimes: Sequence[Sequence[str]]
-    ) -> None:
+    def __init__(self, workloads: Sequence[Workload], runtimes: Sequence[Sequence[str]]) -> None:
         """`runtimes` has, for each workload, the names of those that will run it."""
-        self._console = console
         self._workloads = workloads
         self._rounds_left = [
             dict.fromkeys(names, workload.rounds)
@@ -35,7 +31,7 @@ class RunProgress:
         self._total_s = self._planned_s()
         self._index = 0
         self._sample_started = self._drawn = time.monotonic()
-        self._bar = Progress(
+        self.bar = Progress(
             TextColumn(
                 "{task.description}", markup=False, table_column=Column(ratio=3, no_wrap=True)
             ),
@@ -48,24 +44,15 @@ class RunProgress:
             expand=True,
             disable=not console.is_interactive,
         )
-        self._task = self._bar.add_task("", total=self._total_s, left="")
-
-    def __enter__(self) -> Self:
-        if self._console.is_interactive:
-            self._bar.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._console.is_interactive:
-            self._bar.stop()
+        self._task = self.bar.add_task("", total=self._total_s, left="")
 
     def begin_workload(self, index: int) -> None:
         self._index = index
         self._sample_started = time.monotonic()
         self._drawn = 0
-        if not self._console.is_interactive:
+        if not console.is_interactive:
             line = f"[{index + 1}/{len(self._workloads)}] {self._workloads[index]}"
-            self._console.print(f"{line} ({_left(self._planned_s())})", markup=False)
+            notice(f"{line} ({_left(self._planned_s())})")
         self.tick()
 
     def count(self, sample: Sample) -> None:
@@ -77,13 +64,13 @@ class RunProgress:
 
     def tick(self) -> None:
         now = time.monotonic()
-        if not self._console.is_interactive or now - self._drawn < _REDRAW_S:
+        if not console.is_interactive or now - self._drawn < _REDRAW_S:
             return
         self._drawn = now
         workload = self._workloads[self._index]
         left_s = max(0, self._planned_s() - min(now - self._sample_started, workload.sample_s))
         done_s = self._total_s - left_s
-        self._bar.update(
+        self.bar.update(
             self._task,
             description=str(workload),
             completed=done_s,

@@ -4,10 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rich.console import Console
-from rich.status import Status
-from rich.text import Text
-
 from iobench.bench.progress import RunProgress
 from iobench.bench.runtimes import ENGINE, YARDSTICKS, yardstick, zig_runtime
 from iobench.bench.session import Session
@@ -22,13 +18,14 @@ from iobench.measure.scenario import THREADS
 from iobench.measure.setup import Runtime
 from iobench.measure.sweeps import read_held
 from iobench.measure.workload import Settings, Workload
+from iobench.notices import building, console, notice
 from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
 from iobench_analysis.results.output import IfExists, check_writable, check_writable_folder
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import Sample
-from iobench_analysis.results.text import counted, gist, printable
+from iobench_analysis.results.text import counted, gist
 from iobench_analysis.results.writer import ResultsWriter
 
 _FILE_RUNTIMES = (ENGINE, fio.NAME)
@@ -54,7 +51,6 @@ class Request:
 
 def run_bench(request: Request, settings: Settings, budget: Budget) -> tuple[RunResults, bool]:
     """The results, and whether every outcome can be expected of a sound runtime."""
-    console = Console(stderr=True, highlight=False, soft_wrap=True)
     values = request.runtimes or (_FILE_RUNTIMES if request.fio_job else DEFAULT_RUNTIMES)
     others = [name for name in YARDSTICKS if name in (each.strip().lower() for each in values)]
     zig_values = [each for each in values if each.strip().lower() not in YARDSTICKS]
@@ -70,19 +66,19 @@ def run_bench(request: Request, settings: Settings, budget: Budget) -> tuple[Run
             check_writable_folder(settings.folder, "--dir")
         if not request.runtimes and not any(workload.scenario.fio for workload in workloads):
             others, sources = [], [each for each in sources if each.name not in _FILE_RUNTIMES]
-        notes = _announce(console, [*session.notes(workloads), *notes])
+        notes = _announce([*session.notes(workloads), *notes])
 
-        runtimes = _build(console, session, sources, others)
-        notes += _announce(console, _runtime_notes(runtimes, settings.threads))
+        runtimes = _build(session, sources, others)
+        notes += _announce(_runtime_notes(runtimes, settings.threads))
         workloads = [w for w in workloads if _is_run(w, runtimes, named=bool(request.scenarios))]
         if any(workload.needs.client for workload in workloads):
-            with _building(console, "the outside client"):
+            with building(["the outside client"]):
                 client_executable(settings.mode)
 
         run = session.run_record(workloads, runtimes, notes)
         run.profile = settings.preset.name
         with ResultsWriter(request.out, run, request.if_exists) as writer:
-            samples = _measure(console, session, workloads, runtimes, writer)
+            samples = _measure(session, workloads, runtimes, writer)
 
     excused = {source.name for source in sources if source.built_in == _MAY_NOT_BUILD}
     return RunResults(writer.run, samples), all(
@@ -131,24 +127,24 @@ def _is_run(workload: Workload, runtimes: Sequence[Runtime], *, named: bool) -> 
     return named or bool(suited)
 
 
-def _announce(console: Console, notes: Iterable[str]) -> list[str]:
+def _announce(notes: Iterable[str]) -> list[str]:
     listed = list(notes)
     for note in listed:
-        console.print(Text(f"Note: {printable(note)}", "yellow"))
+        notice(f"Note: {note}", "yellow")
     return listed
 
 
 def _build(
-    console: Console, session: Session, sources: Sequence[RuntimeSource], others: Sequence[str]
+    session: Session, sources: Sequence[RuntimeSource], others: Sequence[str]
 ) -> list[Runtime]:
     def report(source: RuntimeSource, result: Built | BuildFailure) -> None:
         if isinstance(result, BuildFailure):
             known = source.built_in == _MAY_NOT_BUILD
-            message = gist(result.message) if known else f"\n{printable(result.message)}"
-            console.print(Text(f"{source.name} does not build: {message}", "yellow"))
+            message = gist(result.message) if known else f"\n{result.message}"
+            notice(f"{source.name} does not build: {message}", "yellow")
 
     catalog, settings = session.catalog, session.settings
-    with _building(console, ", ".join([*(each.name for each in sources), *others])):
+    with building([*(each.name for each in sources), *others]):
         builds = build_all(sources, "worker", settings.mode, [catalog.files] * len(sources), report)
         yardsticks = [yardstick(name, settings) for name in others]
     pairs = zip(sources, builds, strict=True)
@@ -168,15 +164,7 @@ def _runtime_notes(runtimes: Sequence[Runtime], threads: int) -> Iterator[str]:
             yield f"{name} runs on {counted(got, 'thread')}, not {threads}."
 
 
-def _building(console: Console, what: str) -> Status:
-    label = Text(f"Building {what}")
-    if not console.is_interactive:
-        console.print(label)
-    return console.status(label)
-
-
 def _measure(
-    console: Console,
     session: Session,
     workloads: Sequence[Workload],
     runtimes: Sequence[Runtime],
@@ -187,9 +175,10 @@ def _measure(
         [r.name for r in runtimes if r.takes_part_in(w) and not r.absence and not w.shortage]
         for w in workloads
     ]
+    progress = RunProgress(workloads, names)
+    session.catalog.supervisor.tick = progress.tick
     try:
-        with RunProgress(console, workloads, names) as progress:
-            session.catalog.supervisor.tick = progress.tick
+        with progress.bar:
             for index, workload in enumerate(workloads):
                 progress.begin_workload(index)
                 for sample in session.sample(workload, runtimes):
@@ -197,6 +186,6 @@ def _measure(
                     samples.append(sample)
                     progress.count(sample)
     except KeyboardInterrupt:
-        console.print(Text(f"\n{counted(len(samples), 'finished sample')} in {writer.path}"))
+        notice(f"\n{counted(len(samples), 'finished sample')} in {writer.path}")
         raise
     return samples

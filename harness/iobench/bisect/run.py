@@ -2,12 +2,10 @@
 
 import importlib.metadata
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
-
-from rich.console import Console
 
 from iobench.bisect.cases import CaseProbe, broken_cases
 from iobench.bisect.journal import Journal
@@ -19,6 +17,7 @@ from iobench.gate.git import Commit, Repository, short
 from iobench.gate.run import Gate, GateOptions
 from iobench.gate.settings import find_settings, read_settings
 from iobench.gate.sides import resolve_sides
+from iobench.notices import notice
 from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
@@ -30,35 +29,29 @@ from iobench_analysis.results.text import counted, gist, listing
 Outcome = Literal["found", "no difference", "undecided"]
 EXIT_STATUS: dict[Outcome, int] = {"found": 0, "no difference": 1, "undecided": 3}
 
-_Say = Callable[[str], None]
 
-
-def run_bisect(options: GateOptions, say: _Say) -> tuple[Outcome, list[str]]:
+def run_bisect(options: GateOptions) -> tuple[Outcome, list[str]]:
     """Base is the good commit, and head the bad one. Returns the conclusion as lines."""
     commits = _commits(options.base, options.head)
     options = replace(options, base=commits[0].id, head=commits[-1].id, accepting=False)
     journal = Journal(_conditions(options))
     if len(journal):
-        say(f"Resuming after {counted(len(journal), 'measurement')}")
+        notice(f"Resuming after {counted(len(journal), 'measurement')}")
     try:
         with Supervisor(Budget.of_host()) as supervisor:
-            result = _bisect(supervisor, options, commits, journal, say)
+            result = _bisect(supervisor, options, commits, journal)
     except KeyboardInterrupt:
-        say("The same command resumes this search.")
+        notice("The same command resumes this search.")
         raise
     journal.discard()
     return result
 
 
 def _bisect(
-    supervisor: Supervisor,
-    options: GateOptions,
-    commits: Sequence[Commit],
-    journal: Journal,
-    say: _Say,
+    supervisor: Supervisor, options: GateOptions, commits: Sequence[Commit], journal: Journal
 ) -> tuple[Outcome, list[str]]:
     good, bad = short(options.base), short(options.head)
-    say(f"Comparing {bad} with {good}, which is {counted(len(commits) - 1, 'commit')} older")
+    notice(f"Comparing {bad} with {good}, which is {counted(len(commits) - 1, 'commit')} older")
     try:
         found, undecided = journal.answer("ends", lambda: _compare_ends(supervisor, options))
     except Unmeasurable as error:
@@ -72,10 +65,10 @@ def _bisect(
         return "no difference", [f"Nothing to find: the gate passes {bad} against {good}."]
 
     symptom, *others = (Symptom(*each) for each in found)
-    say(f"Looking for the cause of {name_symptom(symptom)}")
+    notice(f"Looking for the cause of {name_symptom(symptom)}")
     probe: Probe = WorkloadProbe(supervisor, options, symptom)
     probe = CaseProbe(options, symptom) if symptom.case else probe
-    witness = _Witness(probe, symptom, commits, journal, say)
+    witness = _Witness(probe, symptom, commits, journal)
     search = Search(witness, Step(0, len(commits) - 1, symptom.rise))
     steps = search.steps()
     lines = list(conclusion(symptom, steps, commits, search.skipped))
@@ -90,7 +83,7 @@ def _compare_ends(supervisor: Supervisor, options: GateOptions) -> tuple[list[Sy
     """The regressions, the one to bisect first, and the labels of what stayed undecided."""
     if options.cases:
         return broken_cases(options, options.cases), []
-    gate = Gate(supervisor, replace(options, conformance=False), Console(quiet=True))
+    gate = Gate(supervisor, replace(options, conformance=False), quiet=True)
     for error in filter(None, (pair.head.error for pair in gate.pairs)):
         raise Unmeasurable(f"does not build ({gist(error)})")
     verdict = judge_run(gate.measure(gate.run_record()))
@@ -120,7 +113,6 @@ class _Witness:
     symptom: Symptom
     commits: Sequence[Commit]
     journal: Journal
-    say: _Say
 
     def level(self, commit: int, between: tuple[float, float], attempt: int) -> float | None:
         low, high = between
@@ -137,9 +129,9 @@ class _Witness:
         answer = self.journal.answer(f"level {commit} {attempt}", measure)
         name = name_commit(self.commits[commit])
         if isinstance(answer, str):
-            self.say(f"  {name}: skipped, because it {answer}")
+            notice(f"  {name}: skipped, because it {answer}")
             return None
-        self.say(f"  {name}: {size_of(self.symptom, answer)}")
+        notice(f"  {name}: {size_of(self.symptom, answer)}")
         return answer
 
     def confirm(self, before: int, after: int) -> float | None:
@@ -154,7 +146,7 @@ class _Witness:
         rise = self.journal.answer(f"confirm {before} {after}", measure)
         found = f"confirmed, {size_of(self.symptom, rise)}" if rise else "not confirmed"
         against = "its parent" if after == before + 1 else short(base)
-        self.say(f"  {short(head)} against {against}: {found}")
+        notice(f"  {short(head)} against {against}: {found}")
         return rise
 
 

@@ -4,8 +4,6 @@ import math
 import time
 from dataclasses import dataclass, replace
 
-from rich.console import Console
-
 from iobench.bisect.symptom import Symptom, Unmeasurable
 from iobench.gate.run import Focus, Gate, GateOptions
 from iobench.process.supervisor import Supervisor
@@ -71,7 +69,7 @@ class WorkloadProbe:
         if symptom.rise > _LARGE_RISE or symptom.metric == MEMORY:
             options = replace(options, layouts=options.layouts or _FEW_LAYOUTS)
         focus = Focus(symptom.scenario or "", symptom.label)
-        gate = Gate(self.supervisor, replace(options, focus=focus), Console(quiet=True))
+        gate = Gate(self.supervisor, replace(options, focus=focus), quiet=True)
         for error in filter(None, (pair.head.error for pair in gate.pairs)):
             raise Unmeasurable(f"does not build ({gist(error)})")
         return gate

@@ -38,8 +38,6 @@ def command(good: str, bad: str, **options: Any) -> None:
 
     if options["cases"] and options["scenarios"]:
         raise click.UsageError("Give either --scenario or --case. One search follows one of them.")
-    outcome, lines = run_bisect(
-        GateOptions(good, bad, **options), lambda line: click.echo(printable(line), err=True)
-    )
+    outcome, lines = run_bisect(GateOptions(good, bad, **options))
     click.echo(printable("\n".join(["", *lines])))
     raise SystemExit(EXIT_STATUS[outcome])

@@ -40,8 +40,6 @@ def command(side: str, runs: int, out: Path, markdown: Path | None, **options: A
     where it stopped.
     """
     # Here, so that `iobench --help` does not wait for SciPy.
-    from rich.console import Console
-
     from iobench.commands._output import show
     from iobench.gate.calibration import calibrate
     from iobench.gate.run import GateOptions
@@ -49,5 +47,4 @@ def command(side: str, runs: int, out: Path, markdown: Path | None, **options: A
 
     check_writable(out, "--out", if_exists="append")
     check_writable(markdown, "--markdown", out)
-    console = Console(stderr=True, highlight=False, soft_wrap=True)
-    show(calibrate(GateOptions(side, side, **options), runs, out, console), markdown)
+    show(calibrate(GateOptions(side, side, **options), runs, out), markdown)

@@ -64,8 +64,6 @@ def command(out: Path | None, markdown: Path | None, seed: int, **options: Any) 
     with this machine; 3 still undecided when the time budget ran out.
     """
     # Here, so that `iobench --help` does not wait for SciPy.
-    from rich.console import Console
-
     from iobench.commands._output import show
     from iobench.gate.run import GateOptions, run_gate
     from iobench.host.locations import cache_dir
@@ -76,7 +74,7 @@ def command(out: Path | None, markdown: Path | None, seed: int, **options: Any) 
     out = out or shared.new_results_path("", cache_dir() / "gates")
     check_writable(out, "--out", if_exists="refuse")
     check_writable(markdown, "--markdown", out)
-    verdict = run_gate(GateOptions(**options), out, seed, Console(stderr=True, soft_wrap=True))
+    verdict = run_gate(GateOptions(**options), out, seed)
     click.echo(f"The results are in {out}\n", err=True)
     show(verdict_sheet(verdict), markdown)
     raise SystemExit(EXIT_STATUS[verdict.outcome])

@@ -8,6 +8,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from iobench import notices
 from iobench.bench.runtimes import YARDSTICKS
 from iobench.build.selection import built_in_runtimes
 from iobench.commands import _options as shared
@@ -25,7 +26,7 @@ from iobench_analysis.results.text import one_line
 )
 def command(scenarios: tuple[str, ...]) -> None:
     """List the runtimes, and the scenarios with their parameters."""
-    with Console(stderr=True).status("Reading the scenarios"), Supervisor(Budget.of_host()) as host:
+    with notices.console.status("Reading the scenarios"), Supervisor(Budget.of_host()) as host:
         chosen = Catalog.load(host, scenarios).select(scenarios)
     console = Console(highlight=False)
     if not scenarios:

@@ -48,4 +48,4 @@ def command(out: Path | None, markdown: Path | None, memory: bool, **options: An
     out = out or shared.new_results_path("profile-").with_suffix("")
     check_writable(markdown, "--markdown")
     chosen = ProfileOptions(subject="memory" if memory else "time", **options)
-    show(run_profile(chosen, out, lambda line: click.echo(line, err=True)), markdown)
+    show(run_profile(chosen, out), markdown)

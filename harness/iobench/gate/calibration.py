@@ -4,10 +4,8 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from rich.console import Console
-from rich.text import Text
-
 from iobench.gate.run import Gate, GateOptions
+from iobench.notices import notice
 from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
@@ -22,20 +20,20 @@ from iobench_analysis.results.text import counted
 from iobench_analysis.results.writer import ResultsWriter
 
 
-def calibrate(options: GateOptions, count: int, out: Path, console: Console) -> Sheet:
+def calibrate(options: GateOptions, count: int, out: Path) -> Sheet:
     options = replace(options, conformance=False)
     with Supervisor(Budget.of_host()) as supervisor:
-        console.print("Building")
-        gate = Gate(supervisor, options, Console(quiet=True), apart=True)
-        trials = _run_trials(gate, count, out, console)
+        notice("Building")
+        gate = Gate(supervisor, options, quiet=True, apart=True)
+        trials = _run_trials(gate, count, out)
     return calibration_sheet(gate.plan, trials, gate.budget_s)
 
 
-def _run_trials(gate: Gate, count: int, out: Path, console: Console) -> list[RunResults]:
+def _run_trials(gate: Gate, count: int, out: Path) -> list[RunResults]:
     """At least `count` gate runs, those that `out` holds already among them."""
     trials = _finished(out, gate.run_record(0))
     if trials:
-        console.print(Text(f"Resuming after {counted(len(trials), 'run')} in {out}"))
+        notice(f"Resuming after {counted(len(trials), 'run')} in {out}")
     try:
         while len(trials) < count:
             trial = gate.measure(gate.run_record())
@@ -47,9 +45,9 @@ def _run_trials(gate: Gate, count: int, out: Path, console: Console) -> list[Run
                 for sample in trial.samples:
                     writer.write(sample)
             trials.append(trial)
-            console.print(f"Run {len(trials)} of {count}: {verdict.outcome}")
+            notice(f"Run {len(trials)} of {count}: {verdict.outcome}")
     except KeyboardInterrupt:
-        console.print(Text(f"\n{counted(len(trials), 'run')} in {out}. The same command resumes."))
+        notice(f"\n{counted(len(trials), 'run')} in {out}. The same command resumes.")
         raise
     return trials
 

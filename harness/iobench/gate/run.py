@@ -7,9 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from rich.console import Console
-from rich.text import Text
-
 from iobench.bench.session import Session
 from iobench.build.programs import Mode
 from iobench.gate.builds import RuntimePair, build_pairs
@@ -34,6 +31,7 @@ from iobench.measure.catalog import Catalog
 from iobench.measure.presets import PRESETS
 from iobench.measure.scenario import THREADS
 from iobench.measure.workload import Settings, Workload
+from iobench.notices import notice
 from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
@@ -43,7 +41,7 @@ from iobench_analysis.gate.plan import GatedWorkload, Plan
 from iobench_analysis.gate.verdict import Verdict, judge_run
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import Case, Run, Sample
-from iobench_analysis.results.text import one_line, printable
+from iobench_analysis.results.text import one_line
 from iobench_analysis.results.writer import ResultsWriter
 
 
@@ -85,13 +83,18 @@ class Gate:
     """Both sides, built and ready to be measured any number of times."""
 
     def __init__(
-        self, supervisor: Supervisor, options: GateOptions, console: Console, *, apart: bool = False
+        self,
+        supervisor: Supervisor,
+        options: GateOptions,
+        *,
+        quiet: bool = False,
+        apart: bool = False,
     ) -> None:
         """Finds bad input before it starts the slow builds.
 
         With `apart`, the sides share no layout, as two different builds would not.
         """
-        self._options, self._console, self._apart = options, console, apart
+        self._options, self._quiet, self._apart = options, quiet, apart
         path = options.settings_file or find_settings()
         self.settings_file = file = read_settings(path)
         threads = sorted({*(options.threads or file.threads)}) or DEFAULT_THREADS
@@ -115,8 +118,9 @@ class Gate:
         # For equal code, each side gets half of them.
         layouts = _layouts(options, file, names) * (2 if apart else 1)
         self.pairs = build_pairs(self._session, base, head, layouts, names)
-        for error in filter(None, (pair.head.error for pair in self.pairs)):
-            console.print(Text(printable(error), "yellow"))
+        self.head_errors = [pair.head.error for pair in self.pairs if pair.head.error]
+        for error in () if quiet else self.head_errors:
+            notice(error, "yellow")
         entries = self._workloads(workloads, file)
         self._entries = [e for e in entries if not focus or e[0].label == focus.label]
         self._notes = [*base.notes, *head.notes]
@@ -226,13 +230,14 @@ class Gate:
             yield gated, workload, pair
 
     def _say(self, line: str) -> None:
-        self._console.print(Text(one_line(line), "dim"))
+        if not self._quiet:
+            notice(one_line(line), "dim")
 
 
-def run_gate(options: GateOptions, out: Path, seed: int | None, console: Console) -> Verdict:
+def run_gate(options: GateOptions, out: Path, seed: int) -> Verdict:
     """Builds, measures and judges, and writes the results to `out` as they come."""
     with Supervisor(Budget.of_host()) as supervisor:
-        gate = Gate(supervisor, options, console)
+        gate = Gate(supervisor, options)
         run = gate.run_record(seed)
         with ResultsWriter(out, run) as writer:
             results = gate.measure(run, writer.write)

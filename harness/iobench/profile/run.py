@@ -1,7 +1,7 @@
 """`iobench profile`: one workload on one runtime, or on two side by side."""
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from iobench.measure.presets import PRESETS
 from iobench.measure.scenario import assignments
 from iobench.measure.sweeps import read_held
 from iobench.measure.workload import Settings, Workload
+from iobench.notices import notice
 from iobench.process.budget import Budget
 from iobench.process.failure import Failure
 from iobench.process.supervisor import Supervisor
@@ -38,7 +39,7 @@ class ProfileOptions:
     keep_binary: bool = False
 
 
-def run_profile(options: ProfileOptions, folder: Path, say: Callable[[str], None]) -> Sheet:
+def run_profile(options: ProfileOptions, folder: Path) -> Sheet:
     output = OutputFolder(folder, "profile")
     output.check()
     sources = select_runtimes(options.runtimes, options.zig)
@@ -56,7 +57,7 @@ def run_profile(options: ProfileOptions, folder: Path, say: Callable[[str], None
         names = [slug(each.name) for each in sources]
         workers = [f"{name}-worker" for name in names if options.keep_binary]
         output.check([*file_names(workload.scenario.name, names), *workers])
-        say(f"Building {listing([each.name for each in sources])} with symbols")
+        notice(f"Building {listing([each.name for each in sources])} with symbols")
         files = [session.catalog.files] * len(sources)
         builds = build_profiled(session, sources, files, [workload.scenario.name])
         for build in (each for each in builds if not each.runtime.takes_part_in(workload)):
@@ -65,8 +66,8 @@ def run_profile(options: ProfileOptions, folder: Path, say: Callable[[str], None
         for build, name in zip(builds, workers, strict=False):
             output.write({name: build.program.read_bytes()})
             (folder / name).chmod(0o755)
-            say(_how_to_debug(folder / name, workload))
-        say(f"Profiling {workload}")
+            notice(_how_to_debug(folder / name, workload))
+        notice(f"Profiling {workload}")
         try:
             profiles = take_profiles(session, workload, builds, options.subject)
         except Failure as failure:

@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from rich.console import Console
 
 from iobench.gate.run import Gate, GateOptions
 from iobench.host.locations import is_checkout, zig_package_dir
@@ -69,7 +68,7 @@ def test_an_explanation_that_fails_changes_no_verdict(planted, run_in, monkeypat
 def test_the_default_plan_has_both_thread_counts_and_every_group(tmp_path):
     def thresholds(side, **options):
         with contextlib.chdir(tmp_path), Supervisor(Budget.of_host()) as supervisor:
-            gate = Gate(supervisor, GateOptions(side, side, mode="debug", **options), Console())
+            gate = Gate(supervisor, GateOptions(side, side, mode="debug", **options))
         return {each.label: each.gated_figures for each in gate.plan.workloads}
 
     found = thresholds("threaded")
