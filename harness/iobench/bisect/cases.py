@@ -1,13 +1,11 @@
 """Runs conformance cases on two commits, with the gate's rule. It builds no worker."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 from iobench.bisect.symptom import Symptom, Unmeasurable
 from iobench.gate.cases import WHOLE_RUNTIME, run_cases
 from iobench.gate.run import GateOptions
-from iobench.gate.settings import find_settings, read_settings
-from iobench.gate.sides import resolve_sides
+from iobench.gate.settings import read_settings
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.cases import assess_cases, case_label
 from iobench_analysis.results.records import Case
@@ -16,8 +14,7 @@ from iobench_analysis.results.text import gist
 
 def broken_cases(options: GateOptions, patterns: Sequence[str]) -> list[Symptom]:
     """Those that pass on base and fail on head. Raises `Unmeasurable` if head runs none."""
-    values = options.runtimes or read_settings(options.settings_file or find_settings()).runtimes
-    base, head = resolve_sides(options.base, options.head, values, options.zig, values_given=False)
+    base, head = options.sides(read_settings(options.settings_path()))
     records: list[Case] = []
     for sources in zip(base.sources, head.sources, strict=True):
         records += run_cases(*sources, patterns)
@@ -29,17 +26,3 @@ def broken_cases(options: GateOptions, patterns: Sequence[str]) -> list[Symptom]
         raise InputError(assessment.gaps[0])
     names = {case_label(each): each.case for each in records}
     return [Symptom(f.label, None, 1, case=names[f.label]) for f in assessment.findings]
-
-
-@dataclass(frozen=True)
-class CaseProbe:
-    options: GateOptions
-    symptom: Symptom
-
-    def estimate(self, base: str, head: str, cut: float, precision: float) -> float:
-        return self.confirm(base, head) or 0
-
-    def confirm(self, base: str, head: str) -> float | None:
-        assert self.symptom.case
-        found = broken_cases(replace(self.options, base=base, head=head), [self.symptom.case])
-        return 1 if self.symptom in found else None

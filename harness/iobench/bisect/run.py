@@ -7,16 +7,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from iobench.bisect.cases import CaseProbe, broken_cases
+from iobench.bisect.cases import broken_cases
 from iobench.bisect.journal import Journal
+from iobench.bisect.probe import Probe, build_gate, rise_of
 from iobench.bisect.search import Search, Step
-from iobench.bisect.symptom import Probe, Symptom, Unmeasurable
+from iobench.bisect.symptom import Symptom, Unmeasurable
 from iobench.bisect.wording import conclusion, name_commit, name_symptom, size_of
-from iobench.bisect.workloads import WorkloadProbe, rise_of
 from iobench.gate.git import Commit, Repository, short
-from iobench.gate.run import Gate, GateOptions
-from iobench.gate.settings import find_settings, read_settings
-from iobench.gate.sides import resolve_sides
+from iobench.gate.run import GateOptions
+from iobench.gate.settings import read_settings
 from iobench.notices import notice
 from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
@@ -24,7 +23,7 @@ from iobench_analysis.errors import InputError
 from iobench_analysis.gate.assessment import STALLS
 from iobench_analysis.gate.pairs import MEMORY
 from iobench_analysis.gate.verdict import judge_run
-from iobench_analysis.results.text import counted, gist, listing
+from iobench_analysis.results.text import counted, listing
 
 Outcome = Literal["found", "no difference", "undecided"]
 EXIT_STATUS: dict[Outcome, int] = {"found": 0, "no difference": 1, "undecided": 3}
@@ -66,9 +65,7 @@ def _bisect(
 
     symptom, *others = (Symptom(*each) for each in found)
     notice(f"Looking for the cause of {name_symptom(symptom)}")
-    probe: Probe = WorkloadProbe(supervisor, options, symptom)
-    probe = CaseProbe(options, symptom) if symptom.case else probe
-    witness = _Witness(probe, symptom, commits, journal)
+    witness = _Witness(Probe(supervisor, options, symptom), commits, journal)
     search = Search(witness, Step(0, len(commits) - 1, symptom.rise))
     steps = search.steps()
     lines = list(conclusion(symptom, steps, commits, search.skipped))
@@ -83,9 +80,7 @@ def _compare_ends(supervisor: Supervisor, options: GateOptions) -> tuple[list[Sy
     """The regressions, the one to bisect first, and the labels of what stayed undecided."""
     if options.cases:
         return broken_cases(options, options.cases), []
-    gate = Gate(supervisor, replace(options, conformance=False), quiet=True)
-    for error in filter(None, (pair.head.error for pair in gate.pairs)):
-        raise Unmeasurable(f"does not build ({gist(error)})")
+    gate = build_gate(supervisor, options)
     verdict = judge_run(gate.measure(gate.run_record()))
     if verdict.outcome == "incomplete":
         raise InputError(verdict.gaps[0])
@@ -110,7 +105,6 @@ class _Witness:
     """Answers the search from the journal, or else from the probe, and says what it learns."""
 
     probe: Probe
-    symptom: Symptom
     commits: Sequence[Commit]
     journal: Journal
 
@@ -131,7 +125,7 @@ class _Witness:
         if isinstance(answer, str):
             notice(f"  {name}: skipped, because it {answer}")
             return None
-        notice(f"  {name}: {size_of(self.symptom, answer)}")
+        notice(f"  {name}: {size_of(self.probe.symptom, answer)}")
         return answer
 
     def confirm(self, before: int, after: int) -> float | None:
@@ -144,7 +138,7 @@ class _Witness:
                 return None
 
         rise = self.journal.answer(f"confirm {before} {after}", measure)
-        found = f"confirmed, {size_of(self.symptom, rise)}" if rise else "not confirmed"
+        found = f"confirmed, {size_of(self.probe.symptom, rise)}" if rise else "not confirmed"
         against = "its parent" if after == before + 1 else short(base)
         notice(f"  {short(head)} against {against}: {found}")
         return rise
@@ -169,10 +163,8 @@ def _commits(good: str, bad: str) -> list[Commit]:
 
 def _conditions(options: GateOptions) -> object:
     """All that the answers depend on, with what may come from the working tree."""
-    file = read_settings(options.settings_file or find_settings())
-    values = options.runtimes or file.runtimes
-    sides = resolve_sides(options.base, options.head, values, options.zig, values_given=False)
-    sources = [source for side in sides for source in side.sources]
+    file = read_settings(options.settings_path())
+    sources = [source for side in options.sides(file) for source in side.sources]
     paths = [source.adapter for source in sources]
     paths += map(Path, (*options.scenarios, *file.scenario_files))
     texts = [path.read_bytes() for path in paths if path.is_file()]

@@ -1,6 +1,6 @@
-"""What is being bisected, and what can measure it."""
+"""What is being bisected, and why a commit may not show it."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 
 class Symptom(NamedTuple):
@@ -19,13 +19,3 @@ class Symptom(NamedTuple):
 
 class Unmeasurable(Exception):
     """A commit has to be skipped. The text completes a sentence that begins with the commit."""
-
-
-class Probe(Protocol):
-    """Measures one symptom on two commits. Both methods raise `Unmeasurable`."""
-
-    def estimate(self, base: str, head: str, cut: float, precision: float) -> float:
-        """The rise, measured until it is clearly on one side of `cut`, or within `precision`."""
-
-    def confirm(self, base: str, head: str) -> float | None:
-        """The rise, if the gate calls it a regression."""

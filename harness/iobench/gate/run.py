@@ -23,7 +23,7 @@ from iobench.gate.settings import (
     find_settings,
     read_settings,
 )
-from iobench.gate.sides import resolve_sides
+from iobench.gate.sides import SideSources, resolve_sides
 from iobench.gate.workloads import choose_workloads, is_timed_by_default, label_of, thresholds_of
 from iobench.host.locations import cache_dir
 from iobench.inputs.nearest import nearest
@@ -78,6 +78,13 @@ class GateOptions:
     accepting: bool = True
     """Whether the settings file can accept a regression."""
 
+    def settings_path(self) -> Path | None:
+        return self.settings_file or find_settings()
+
+    def sides(self, file: GateSettings) -> tuple[SideSources, SideSources]:
+        values, is_given = self.runtimes or file.runtimes, bool(self.runtimes)
+        return resolve_sides(self.base, self.head, values, self.zig, values_given=is_given)
+
 
 class Gate:
     """Both sides, built and ready to be measured any number of times."""
@@ -95,14 +102,11 @@ class Gate:
         With `apart`, the sides share no layout, as two different builds would not.
         """
         self._options, self._quiet, self._apart = options, quiet, apart
-        path = options.settings_file or find_settings()
+        path = options.settings_path()
         self.settings_file = file = read_settings(path)
         threads = sorted({*(options.threads or file.threads)}) or DEFAULT_THREADS
         settings = Settings(PRESETS["quick"], threads[0], 0, Path(), mode=options.mode)
-        values = options.runtimes or file.runtimes
-        base, head = resolve_sides(
-            options.base, options.head, values, options.zig, values_given=bool(options.runtimes)
-        )
+        base, head = options.sides(file)
         sources = [*options.scenarios, *file.scenario_files]
         catalog = Catalog.load(supervisor, sources, head.sources[0].toolchain)
         _check_names(path, file, catalog)

@@ -40,7 +40,7 @@ def test_it_names_the_commit_that_broke_a_scenario_and_resumes(history, monkeypa
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(bisect_run.WorkloadProbe, "estimate", interrupt)
+        patch.setattr(bisect_run.Probe, "estimate", interrupt)
         assert bisect(history, f"{options} --threshold 1000").exit_code == 130
     monkeypatch.delattr(bisect_run, "_compare_ends")
     done = bisect(history, f"{options} --threshold 1000")

@@ -1,9 +1,10 @@
-"""Measures one workload's time, memory or failure on two commits, with the gate."""
+"""Measures one symptom on two commits, with the gate."""
 
 import math
 import time
 from dataclasses import dataclass, replace
 
+from iobench.bisect.cases import broken_cases
 from iobench.bisect.symptom import Symptom, Unmeasurable
 from iobench.gate.run import Focus, Gate, GateOptions
 from iobench.process.supervisor import Supervisor
@@ -26,13 +27,24 @@ def rise_of(finding: Finding) -> float:
     return math.log1p(finding.change.value / 100) if finding.change else 1
 
 
+def build_gate(supervisor: Supervisor, options: GateOptions) -> Gate:
+    """For the workloads alone. Raises `Unmeasurable` if head does not build."""
+    gate = Gate(supervisor, replace(options, conformance=False), quiet=True)
+    if gate.head_errors:
+        raise Unmeasurable(f"does not build ({gist(gate.head_errors[0])})")
+    return gate
+
+
 @dataclass(frozen=True)
-class WorkloadProbe:
+class Probe:
+    """Both methods raise `Unmeasurable`."""
+
     supervisor: Supervisor
     options: GateOptions
     symptom: Symptom
 
     def estimate(self, base: str, head: str, cut: float, precision: float) -> float:
+        """The rise, measured until it is clearly on one side of `cut`, or within `precision`."""
         metric = self.symptom.metric
         if metric is None:
             return self.confirm(base, head) or 0
@@ -56,6 +68,10 @@ class WorkloadProbe:
         return value
 
     def confirm(self, base: str, head: str) -> float | None:
+        """The rise, if the gate calls it a regression."""
+        if case := self.symptom.case:
+            broken = broken_cases(replace(self.options, base=base, head=head), [case])
+            return 1 if self.symptom in broken else None
         gate = self._gate(base, head)
         verdict = judge_run(gate.measure(gate.run_record()))
         for finding in verdict.having("not compared"):
@@ -65,11 +81,8 @@ class WorkloadProbe:
 
     def _gate(self, base: str, head: str) -> Gate:
         symptom = self.symptom
-        options = replace(self.options, base=base, head=head, conformance=False, cases=())
+        options = replace(self.options, base=base, head=head, cases=())
         if symptom.rise > _LARGE_RISE or symptom.metric == MEMORY:
             options = replace(options, layouts=options.layouts or _FEW_LAYOUTS)
         focus = Focus(symptom.scenario or "", symptom.label)
-        gate = Gate(self.supervisor, replace(options, focus=focus), quiet=True)
-        for error in filter(None, (pair.head.error for pair in gate.pairs)):
-            raise Unmeasurable(f"does not build ({gist(error)})")
-        return gate
+        return build_gate(self.supervisor, replace(options, focus=focus))
