@@ -16,7 +16,6 @@ from iobench.build.programs import BuildFailure, Mode, build
 from iobench.build.selection import select_runtimes
 from iobench.fixtures.client import client_arguments, client_executable
 from iobench.measure.scenario import ClientNeed
-from iobench.process.budget import Budget
 from iobench.process.histogram import percentiles
 from iobench.process.supervisor import Supervisor
 from iobench.process.worker import Launch, Worker
@@ -83,7 +82,7 @@ def main(runtime: str, mode: Mode, rounds: int, spin: bool) -> None:
     arguments = ["run", "http", "client=outside", f"bytes={NEED.bytes}"]
     launch = Launch(prepare=on_server_core)
     with (
-        Supervisor(Budget.of_host()) as supervisor,
+        Supervisor() as supervisor,
         Worker(supervisor, built.executable, arguments, TIMEOUT_S, launch) as server,
     ):
         take_turns(server, supervisor, mode, rounds, spin)

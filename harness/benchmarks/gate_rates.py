@@ -32,7 +32,6 @@ import numpy as np
 
 from iobench.gate.run import Gate, GateOptions
 from iobench.host.locations import zig_package_dir
-from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
 from iobench_analysis.gate.pairs import log_ratios, pairs_of
 from iobench_analysis.gate.plan import plan_of
@@ -230,7 +229,7 @@ def main() -> None:
         git("clone", "--quiet", str(zig_package_dir()), str(folder / "clone"))
     os.chdir(folder / "clone")
     make_branch("base", BASE, start="HEAD")
-    with Supervisor(Budget.of_host()) as supervisor:
+    with Supervisor() as supervisor:
         if options.step == "prepare":
             prepare(supervisor, options)
         else:

@@ -17,9 +17,7 @@ from iobench.bench.session import Session
 from iobench.gate.sides import resolve_sides
 from iobench.host.locations import zig_package_dir
 from iobench.measure.catalog import Catalog
-from iobench.measure.presets import PRESETS
 from iobench.measure.workload import Settings
-from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
 from iobench.profile.rounds import build_profiled, take_profiles
 from iobench_analysis.profile.explanation import explain
@@ -102,8 +100,8 @@ def main() -> None:
         git("clone", "--quiet", str(zig_package_dir()), str(options.folder))
     os.chdir(options.folder)
     make_branch("base", [], start="HEAD")
-    with Supervisor(Budget.of_host()) as supervisor:
-        session = Session(Catalog.load(supervisor, []), Settings(PRESETS["quick"], 1, 0, Path()))
+    with Supervisor() as supervisor:
+        session = Session(Catalog.load(supervisor, []), Settings())
         named = [is_named(session, name) for name in options.plants or PLANTS]
     print(f"{sum(named)} of {len(named)} were named")
 

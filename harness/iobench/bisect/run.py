@@ -17,7 +17,6 @@ from iobench.gate.git import Commit, Repository, short
 from iobench.gate.run import GateOptions
 from iobench.gate.settings import read_settings
 from iobench.notices import notice
-from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.assessment import STALLS
@@ -37,7 +36,7 @@ def run_bisect(options: GateOptions) -> tuple[Outcome, list[str]]:
     if len(journal):
         notice(f"Resuming after {counted(len(journal), 'measurement')}")
     try:
-        with Supervisor(Budget.of_host()) as supervisor:
+        with Supervisor() as supervisor:
             result = _bisect(supervisor, options, commits, journal)
     except KeyboardInterrupt:
         notice("The same command resumes this search.")

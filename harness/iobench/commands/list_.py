@@ -15,7 +15,6 @@ from iobench.commands import _options as shared
 from iobench.measure.catalog import Catalog
 from iobench.measure.presets import PRESETS
 from iobench.measure.scenario import Param, Scenario
-from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
 from iobench_analysis.results.text import one_line
 
@@ -26,7 +25,7 @@ from iobench_analysis.results.text import one_line
 )
 def command(scenarios: tuple[str, ...]) -> None:
     """List the runtimes, and the scenarios with their parameters."""
-    with notices.console.status("Reading the scenarios"), Supervisor(Budget.of_host()) as host:
+    with notices.console.status("Reading the scenarios"), Supervisor() as host:
         chosen = Catalog.load(host, scenarios).select(scenarios)
     console = Console(highlight=False)
     if not scenarios:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from iobench.gate.run import Gate, GateOptions
 from iobench.notices import notice
-from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.calibration import calibration_sheet
@@ -22,7 +21,7 @@ from iobench_analysis.results.writer import ResultsWriter
 
 def calibrate(options: GateOptions, count: int, out: Path) -> Sheet:
     options = replace(options, conformance=False)
-    with Supervisor(Budget.of_host()) as supervisor:
+    with Supervisor() as supervisor:
         notice("Building")
         gate = Gate(supervisor, options, quiet=True, apart=True)
         trials = _run_trials(gate, count, out)

@@ -28,11 +28,9 @@ from iobench.gate.workloads import choose_workloads, is_timed_by_default, label_
 from iobench.host.locations import cache_dir
 from iobench.inputs.nearest import nearest
 from iobench.measure.catalog import Catalog
-from iobench.measure.presets import PRESETS
 from iobench.measure.scenario import THREADS
 from iobench.measure.workload import Settings, Workload
 from iobench.notices import notice
-from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.explanations import Explanation, with_explanations
@@ -105,7 +103,7 @@ class Gate:
         path = options.settings_path()
         self.settings_file = file = read_settings(path)
         threads = sorted({*(options.threads or file.threads)}) or DEFAULT_THREADS
-        settings = Settings(PRESETS["quick"], threads[0], 0, Path(), mode=options.mode)
+        settings = Settings(threads=threads[0], mode=options.mode)
         base, head = options.sides(file)
         sources = [*options.scenarios, *file.scenario_files]
         catalog = Catalog.load(supervisor, sources, head.sources[0].toolchain)
@@ -240,7 +238,7 @@ class Gate:
 
 def run_gate(options: GateOptions, out: Path, seed: int) -> Verdict:
     """Builds, measures and judges, and writes the results to `out` as they come."""
-    with Supervisor(Budget.of_host()) as supervisor:
+    with Supervisor() as supervisor:
         gate = Gate(supervisor, options)
         run = gate.run_record(seed)
         with ResultsWriter(out, run) as writer:

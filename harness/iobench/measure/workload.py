@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from iobench.build.programs import Mode
-from iobench.measure.presets import Preset
+from iobench.measure.presets import PRESETS, Preset
 from iobench.measure.scenario import Needs, Params, Scenario
 from iobench.process.failure import Failure
 from iobench_analysis.results.records import Sample
@@ -12,10 +12,10 @@ from iobench_analysis.results.records import Sample
 
 @dataclass(frozen=True)
 class Settings:
-    preset: Preset
-    threads: int
-    seed: int
-    folder: Path
+    preset: Preset = PRESETS["quick"]
+    threads: int = 1
+    seed: int = 0
+    folder: Path = Path()
     """Where the file scenarios work."""
     rounds: int | None = None
     timeout_s: float | None = None

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import Self
 
 from iobench.host import limits
 from iobench.host.kernel_files import read_fields
@@ -30,21 +29,18 @@ _THREAD_SLACK = 64
 _HOST_RESERVE = 0.15
 
 
-class Supervisor:
+class Supervisor(contextlib.AbstractContextManager["Supervisor"]):
     """`tick` is called now and then during a long wait, so that no other thread need run."""
 
-    def __init__(self, budget: Budget, tick: Callable[[], None] = lambda: None) -> None:
-        self.budget = budget
-        self.tick = tick
+    def __init__(self, budget: Budget | None = None) -> None:
+        self.budget = budget or Budget.of_host()
+        self.tick: Callable[[], None] = lambda: None
         self.poll_s = _POLL_S
         self._children: list[Child] = []
         self._id_reserve = limits.process_ids().free * _HOST_RESERVE
         self._memory_reserve = limits.physical_memory().free * _HOST_RESERVE
-        self._kernel_limits = KernelLimits(budget.threads + _THREAD_SLACK)
+        self._kernel_limits = KernelLimits(self.budget.threads + _THREAD_SLACK)
         self.worker_options = self._kernel_limits.worker_options
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         try:
@@ -126,7 +122,7 @@ class Supervisor:
             greediest.stop(self.budget.stopped_at_memory(memory_bytes))
 
 
-class Child:
+class Child(contextlib.AbstractContextManager["Child"]):
     """A process in a group of its own. Its waits raise `Failure`."""
 
     def __init__(self, supervisor: Supervisor, process: subprocess.Popen[bytes]) -> None:
@@ -142,9 +138,6 @@ class Child:
         self._output = b""
         self._oom_kills = limits.oom_kills()
         os.set_blocking(self._pipe.fileno(), False)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

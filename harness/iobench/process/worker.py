@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, JsonValue, NonNegativeInt, PositiveInt, ValidationError
 
@@ -73,7 +73,7 @@ class _Failed(BaseModel):
     message: str
 
 
-class Worker:
+class Worker(contextlib.AbstractContextManager["Worker"]):
     """One worker process. Each method raises `Failure` if the worker does not do its part."""
 
     def __init__(
@@ -107,9 +107,6 @@ class Worker:
         finally:
             os.close(their_commands)
             os.close(their_replies)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -9,12 +9,10 @@ from iobench.bench.session import Session
 from iobench.build.programs import Mode
 from iobench.build.selection import select_runtimes
 from iobench.measure.catalog import Catalog
-from iobench.measure.presets import PRESETS
 from iobench.measure.scenario import assignments
 from iobench.measure.sweeps import read_held
 from iobench.measure.workload import Settings, Workload
 from iobench.notices import notice
-from iobench.process.budget import Budget
 from iobench.process.failure import Failure
 from iobench.process.supervisor import Supervisor
 from iobench.profile.files import file_names, save_stacks
@@ -48,17 +46,16 @@ def run_profile(options: ProfileOptions, folder: Path) -> Sheet:
             f"A profile is of one runtime or of two, not of {listing([s.name for s in sources])}. "
             "For one variant of a manifest, write FILE.toml:VARIANT."
         )
-    settings = Settings(PRESETS["quick"], options.threads, 0, Path(), mode=options.mode)
-    with Supervisor(Budget.of_host()) as supervisor:
-        session = Session(
-            Catalog.load(supervisor, [options.scenario], sources[0].toolchain), settings
-        )
+    settings = Settings(threads=options.threads, mode=options.mode)
+    with Supervisor() as supervisor:
+        catalog = Catalog.load(supervisor, [options.scenario], sources[0].toolchain)
+        session = Session(catalog, settings)
         workload = _workload(session, options)
         names = [slug(each.name) for each in sources]
         workers = [f"{name}-worker" for name in names if options.keep_binary]
         output.check([*file_names(workload.scenario.name, names), *workers])
         notice(f"Building {listing([each.name for each in sources])} with symbols")
-        files = [session.catalog.files] * len(sources)
+        files = [catalog.files] * len(sources)
         builds = build_profiled(session, sources, files, [workload.scenario.name])
         for build in (each for each in builds if not each.runtime.takes_part_in(workload)):
             raise InputError(f"{build.source.name} cannot run {workload.scenario.name}.")

@@ -16,7 +16,7 @@ from iobench.process.supervisor import Supervisor
 
 @pytest.fixture(scope="module")
 def catalog():
-    with Supervisor(Budget.of_host()) as supervisor:
+    with Supervisor() as supervisor:
         yield Catalog.load(supervisor, [])
 
 

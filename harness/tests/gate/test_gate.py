@@ -10,7 +10,6 @@ import pytest
 
 from iobench.gate.run import Gate, GateOptions
 from iobench.host.locations import is_checkout, zig_package_dir
-from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
 from iobench_analysis.results.reader import read_results
 
@@ -67,7 +66,7 @@ def test_an_explanation_that_fails_changes_no_verdict(planted, run_in, monkeypat
 
 def test_the_default_plan_has_both_thread_counts_and_every_group(tmp_path):
     def thresholds(side, **options):
-        with contextlib.chdir(tmp_path), Supervisor(Budget.of_host()) as supervisor:
+        with contextlib.chdir(tmp_path), Supervisor() as supervisor:
             gate = Gate(supervisor, GateOptions(side, side, mode="debug", **options))
         return {each.label: each.gated_figures for each in gate.plan.workloads}
 
