@@ -55,10 +55,8 @@ class Setup:
         return LoadWatch(self.cores.workers, self._allowed)
 
     def fixture(self, kind: type[_Fixture]) -> _Fixture:
-        for each in self._fixtures:
-            if isinstance(each, kind):
-                return each
-        raise Failure("unsupported", f"the scenario does not ask for {kind.NAME}")
+        """The workload must need it."""
+        return next(each for each in self._fixtures if isinstance(each, kind))
 
     @contextmanager
     def turn(self, runtime: "Runtime | None") -> Iterator[None]:
@@ -144,8 +142,6 @@ class Runtime(ABC):
 
 class Fixture(ABC):
     """Something that a workload needs around it. Each kind overrides the steps that it needs."""
-
-    NAME: ClassVar[str]
 
     def __init__(self, setup: Setup, stack: ExitStack) -> None:
         """What it puts on `stack` lasts as long as the workload is measured."""
