@@ -9,6 +9,7 @@ from iobench.doctor.check import Check, Fine, Problem
 from iobench.host import machine
 from iobench.host.cgroups import enclosing_groups
 from iobench.host.kernel_files import read_number, read_setting
+from iobench.host.load import ticks_between
 
 _WATCH_S = 0.5
 _BUSY_CORES = 0.25
@@ -25,22 +26,20 @@ def examine() -> Iterator[Check]:
 
 def activity(before: str, after: str, cores: int) -> Iterator[Check]:
     """What else ran between two readings of /proc/stat."""
-    readings = (map(int, text.split()[1:9]) for text in (before, after))
-    ticks = [later - earlier for earlier, later in zip(*readings, strict=False)]
+    ticks = ticks_between(before, after, ["cpu"])
     if not (total := sum(ticks)):
         return
-    idle, waiting, stolen = ticks[3], ticks[4], ticks[7]
-    busy_cores = (total - idle - waiting - stolen) / total * cores
+    busy_cores = (total - ticks.idle - ticks.iowait - ticks.steal) / total * cores
     found = f"other programs keep {busy_cores:.1f} of {cores} cores busy"
     if busy_cores < _BUSY_CORES:
         yield Fine("noise", found)
     else:
         effect = "times are longer and intervals are wider, especially on several threads"
         yield Problem("noise", found, effect, "close those programs, or wait until they finish")
-    if stolen / total > _STOLEN_SHARE:
+    if ticks.steal / total > _STOLEN_SHARE:
         yield Problem(
             "noise",
-            f"the hypervisor takes {stolen / total:.0%} of the CPU time",
+            f"the hypervisor takes {ticks.steal / total:.0%} of the CPU time",
             "samples are delayed at random, which affects latency and timer lateness most",
             "use a machine with dedicated cores",
         )

@@ -86,13 +86,8 @@ def label_of(workload: Workload, workloads: Sequence[Workload]) -> str:
     """The scenario's name, with the parameters that tell this workload from the others."""
     scenario, params = workload.scenario, workload.params
     siblings = [each.params for each in workloads if each.scenario.name == scenario.name]
-    words = [
-        f"{param.name}={param.spell(params[param.name])}"
-        for param in scenario.params
-        if len({each.get(param.name) for each in siblings}) > 1
-    ]
-    words += [f"{THREADS}={workload.threads}"] * (THREADS in params)
-    return " ".join([scenario.name, *words])
+    varied = {key for key in params if any(each.get(key) != params[key] for each in siblings)}
+    return scenario.spell({key: params[key] for key in params if key in {*varied, THREADS}})
 
 
 def _small(session: Session, scenario: Scenario, more: str) -> Scenario:

@@ -1,6 +1,7 @@
 """What kind of storage lies under a folder."""
 
 import os
+import shutil
 from pathlib import Path
 
 from iobench.host.kernel_files import read_setting
@@ -23,8 +24,7 @@ def describe(folder: Path) -> Disk:
 
 
 def free_bytes(folder: Path) -> int:
-    status = os.statvfs(nearest_existing(folder))
-    return status.f_bavail * status.f_frsize
+    return shutil.disk_usage(nearest_existing(folder)).free
 
 
 def nearest_existing(folder: Path) -> Path:

@@ -13,7 +13,7 @@ from pydantic import JsonValue
 from iobench.host import machine
 from iobench.host.load import LoadWatch
 from iobench.measure.catalog import Catalog
-from iobench.measure.scenario import Needs, Params, Scenario, assignments
+from iobench.measure.scenario import Needs, Params, Scenario
 from iobench.measure.workload import Settings, Workload
 from iobench.process.cores import Cores
 from iobench.process.failure import Failure
@@ -70,17 +70,13 @@ class Setup:
     def worker(self, runtime: "Runtime", *more: str) -> Iterator[Worker]:
         """A fresh worker process, with all that the fixtures give it."""
         assert runtime.executable
-        workload = self.workload
-        arguments = ["run", workload.scenario.name, *assignments(workload.params), *more]
-        arguments.append(f"--threads={workload.threads}")
+        arguments, timeout_s = self.workload.worker_arguments(*more), self.workload.timeout_s
         with ExitStack() as stack:
             launch = Launch(tool=runtime.tool, cores=self.cores.workers)
             for fixture in self._fixtures:
                 launch = fixture.equip(launch, stack)
             yield stack.enter_context(
-                launch.worker(
-                    self.supervisor, runtime.executable, arguments, workload.timeout_s, launch
-                )
+                launch.worker(self.supervisor, runtime.executable, arguments, timeout_s, launch)
             )
 
     def sample(

@@ -1,9 +1,9 @@
 """Turns a preset's sweep and the user's `--param` values into the workloads to measure."""
 
 import itertools
-import os
 from collections.abc import Iterable, Mapping, Sequence
 
+from iobench.host import machine
 from iobench.inputs.nearest import nearest
 from iobench.measure.presets import PRESETS
 from iobench.measure.scenario import THREADS, Params, Scenario
@@ -66,7 +66,7 @@ def _thread_counts(grid: Held, held: Held, scenario: Scenario) -> list[int]:
     texts = grid.get(THREADS, ["1"])
     if not all(text.isdecimal() and int(text) > 0 for text in texts):
         raise InputError(f"A sweep of {scenario.name} has threads={','.join(texts)}, not counts.")
-    cores = len(os.sched_getaffinity(0))
+    cores = len(machine.allowed_cores())
     return [min(int(text), cores) for text in texts]
 
 

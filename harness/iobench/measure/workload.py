@@ -5,7 +5,7 @@ from pathlib import Path
 
 from iobench.build.programs import Mode
 from iobench.measure.presets import PRESETS, Preset
-from iobench.measure.scenario import Needs, Params, Scenario
+from iobench.measure.scenario import Needs, Params, Scenario, assignments
 from iobench.process.failure import Failure
 from iobench_analysis.results.records import Sample
 
@@ -43,6 +43,10 @@ class Workload:
 
     def __str__(self) -> str:
         return self.scenario.spell(self.params)
+
+    def worker_arguments(self, *more: str) -> list[str]:
+        values = [*assignments(self.params), *more]
+        return ["run", self.scenario.name, *values, f"--threads={self.threads}"]
 
     def failed_sample(self, runtime: str, round_: int, failure: Failure) -> Sample:
         return Sample(

@@ -9,7 +9,6 @@ from iobench.bench.session import Session
 from iobench.build.programs import Mode
 from iobench.build.selection import select_runtimes
 from iobench.measure.catalog import Catalog
-from iobench.measure.scenario import assignments
 from iobench.measure.sweeps import read_held
 from iobench.measure.workload import Settings, Workload
 from iobench.notices import notice
@@ -103,7 +102,6 @@ def _how_to_debug(path: Path, workload: Workload) -> str:
     needs = workload.needs
     if needs.file or needs.folder or needs.host or needs.client:
         return f"Kept {path}. It needs a file, a host or a client from iobench to run {workload}."
-    arguments = ["run", workload.scenario.name, *assignments(workload.params)]
-    command = shlex.join(["gdb", "--args", str(path), *arguments, f"--threads={workload.threads}"])
+    command = shlex.join(["gdb", "--args", str(path), *workload.worker_arguments()])
     slices = " (then type a line such as `slice 1000`)" * (workload.scenario.kind == "steady")
     return f"Kept {path}. To debug it{slices}, run: {command}"
