@@ -13,7 +13,7 @@ from iobench.fixtures.parity import ParityFixture
 from iobench.host import machine
 from iobench.host.run_record import new_run
 from iobench.measure.catalog import Catalog
-from iobench.measure.cold import ColdSampler
+from iobench.measure.cold import cold_round
 from iobench.measure.plan import plan
 from iobench.measure.scenario import Scenario
 from iobench.measure.setup import Runtime, Setup
@@ -32,15 +32,15 @@ class Sampler:
 
     def __init__(self, setup: Setup, pace: Pace) -> None:
         self.setup = setup
-        self.rng = setup.rng
         is_steady = setup.workload.scenario.kind == "steady"
-        self._method = SteadySampler(setup, pace) if is_steady else ColdSampler(setup)
+        self._steady = SteadySampler(setup, pace) if is_steady else None
 
     def next_round(self, runtimes: Sequence[Runtime]) -> Iterator[Sample]:
         """One sample for each runtime, which may be the record of a failure."""
         setup = self.setup
         yield from (setup.failed_sample(each, each.absence) for each in runtimes if each.absence)
-        yield from self._method.run_round([each for each in runtimes if not each.absence])
+        present = [each for each in runtimes if not each.absence]
+        yield from self._steady.run_round(present) if self._steady else cold_round(setup, present)
         setup.round += 1
 
 

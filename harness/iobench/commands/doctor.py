@@ -1,6 +1,5 @@
 """`iobench doctor`: what this machine can measure, and how well."""
 
-import sys
 from pathlib import Path
 
 import click
@@ -9,8 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from iobench.commands import _options as shared
+from iobench.doctor import kernel, noise, storage, tools
 from iobench.doctor.check import Check, Fine, Problem
-from iobench.doctor.examine import examine
 
 
 @click.command("doctor")
@@ -30,10 +29,12 @@ def command(zig: str | None, folder: Path) -> None:
 
     Exit status: 0 if iobench can run, even with warnings; 2 if it cannot.
     """
-    checks = examine(zig, folder.resolve())
+    # First, so that the other checks do not count as load.
+    noises = list(noise.examine())
+    checks = [*tools.examine(zig), *kernel.examine(), storage.examine(folder.resolve()), *noises]
     Console().print(_table(checks))
     if any(isinstance(check, Problem) and check.fatal for check in checks):
-        sys.exit(2)
+        raise SystemExit(2)
 
 
 def _table(checks: list[Check]) -> Table:

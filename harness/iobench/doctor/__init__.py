@@ -1,1 +1,1 @@
-"""What `iobench doctor` checks. `examine` joins the other modules, each of a few topics."""
+"""What `iobench doctor` checks. Each module but `check` examines a few topics."""

@@ -19,7 +19,10 @@ WHOLE_RUNTIME = "runtime/"
 
 def run_cases(base: RuntimeSource, head: RuntimeSource, patterns: Sequence[str]) -> Iterator[Case]:
     def run(side: SideName, stage: Stage, names: Sequence[str], repeat: int) -> list[Case]:
-        found = _run(base if side == "base" else head, names, repeat)
+        # What counts is how base did, and not what a side's own expectations say.
+        source = replace(base if side == "base" else head, expectations=None)
+        (suite,) = prepare_runs([source], Settings(cases=names, repeat=repeat))
+        found = [*suite.run()]
         for case in found:
             case.side = side
             case.details |= {"stage": stage, "pair": pair_name(base, head)}
@@ -53,10 +56,3 @@ def _as_whole(again: Sequence[Case], base: RuntimeSource) -> Iterator[Case]:
             yield case
             done = {"side": "base", "outcome": "pass", "message": None}
             yield case.model_copy(update=done | {"runtime": base.name})
-
-
-def _run(source: RuntimeSource, names: Sequence[str], repeat: int) -> list[Case]:
-    # What counts is how base did, and not what a side's own expectations say.
-    source = replace(source, expectations=None)
-    (run,) = prepare_runs([source], Settings(cases=names, repeat=repeat))
-    return [*run.run()]

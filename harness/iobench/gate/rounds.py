@@ -46,7 +46,7 @@ class WorkloadRounds:
             ) from failure
         self.gated = gated
         self.samples: list[Sample] = []
-        shuffled = self._sampler.rng.sample
+        shuffled = self._sampler.setup.rng.sample
         self._builds = {
             side: replace(build, layouts=shuffled(build.layouts, len(build.layouts)))
             for side, build in zip(SIDES, pair, strict=True)
