@@ -27,6 +27,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
+from typing import cast
 
 import numpy as np
 
@@ -111,6 +112,13 @@ def make_branch(name: str, edits: list[tuple[str, str]], start: str = "base") ->
     git("branch", name)
 
 
+def enter_clone(folder: Path, base_edits: list[tuple[str, str]]) -> None:
+    if not folder.exists():
+        git("clone", "--quiet", str(zig_package_dir()), str(folder))
+    os.chdir(folder)
+    make_branch("base", base_edits, start="HEAD")
+
+
 def gate_for(supervisor: Supervisor, branch: str, options: argparse.Namespace) -> Gate:
     chosen = GateOptions("base", branch, conformance=False, threshold=options.threshold)
     scenario = options.scenario or branch.rpartition("-")[0]
@@ -122,10 +130,9 @@ def gate_for(supervisor: Supervisor, branch: str, options: argparse.Namespace) -
 def pooled(runs: list[RunResults]) -> Change:
     """The change in the first workload, from the rounds of all these runs."""
     logs = [
-        log_ratios(
-            pairs_of(filter(plan_of(run.run).workloads[0].owns, run.samples), stage), "ns_per_op"
-        )
+        log_ratios(pairs_of(filter(plan.workloads[0].owns, run.samples), stage), "ns_per_op")
         for run in runs
+        if (plan := plan_of(run.run))
         for stage in ("first", "confirmation")
     ]
     return estimate_change(np.concatenate(logs)[:MAX_POOLED, 0], 0.025)
@@ -193,7 +200,7 @@ def report(folder: Path) -> None:
         change = pooled(runs)
         single = [pooled([each]).value for each in runs if len(each.samples) > 1]
         seconds = [
-            math.fsum(s.details["round_ns"] for s in each.samples if s.side == "base") / 1e9
+            sum(cast(int, s.details["round_ns"]) for s in each.samples if s.side == "base") / 1e9
             for each in runs
         ]
         cells = (
@@ -225,10 +232,7 @@ def main() -> None:
     folder = options.folder.resolve()
     if options.step == "report":
         return report(folder)
-    if not (folder / "clone").exists():
-        git("clone", "--quiet", str(zig_package_dir()), str(folder / "clone"))
-    os.chdir(folder / "clone")
-    make_branch("base", BASE, start="HEAD")
+    enter_clone(folder / "clone", BASE)
     with Supervisor() as supervisor:
         if options.step == "prepare":
             prepare(supervisor, options)

@@ -7,15 +7,13 @@ lines of its explanation, on `pingpong` in a release build, matches the plant's 
 """
 
 import argparse
-import os
 import re
 from pathlib import Path
 
-from gate_rates import BEFORE_A_FUNCTION, READY, git, make_branch
+from gate_rates import BEFORE_A_FUNCTION, READY, enter_clone, make_branch
 
 from iobench.bench.session import Session
 from iobench.gate.sides import resolve_sides
-from iobench.host.locations import zig_package_dir
 from iobench.measure.catalog import Catalog
 from iobench.measure.workload import Settings
 from iobench.process.supervisor import Supervisor
@@ -80,10 +78,11 @@ def is_named(session: Session, name: str) -> bool:
     edits = [(BEFORE_A_FUNCTION, DECLARATIONS + BEFORE_A_FUNCTION), (READY, READY + plant)]
     make_branch(name, edits)
     sides = resolve_sides("base", name, (), None, values_given=False)
-    builds = build_profiled(session, [side.sources[0] for side in sides], ["pingpong"])
+    builds = build_profiled(session, [side.sources[0] for side in sides], [], ["pingpong"])
     workload = session.plan(session.catalog.select(["pingpong"]), {})[0]
     profiles = take_profiles(session, workload, builds)
-    lines = explain(*profiles.sides, workload.scenario.operation)
+    base, head = profiles.sides
+    lines = explain(base, head, workload.scenario.operation)
     named = any(re.search(pattern, line) for line in lines[:3])
     print(f"{name}: {'named' if named else 'MISSED'}", *lines, *profiles.notes, sep="\n  ")
     return named
@@ -96,10 +95,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, metavar="DIR")
     parser.add_argument("plants", nargs="*", metavar="PLANT", help=", ".join(PLANTS))
     options = parser.parse_args()
-    if not options.folder.exists():
-        git("clone", "--quiet", str(zig_package_dir()), str(options.folder))
-    os.chdir(options.folder)
-    make_branch("base", [], start="HEAD")
+    enter_clone(options.folder, [])
     with Supervisor() as supervisor:
         session = Session(Catalog.load(supervisor, []), Settings())
         named = [is_named(session, name) for name in options.plants or PLANTS]

@@ -22,7 +22,7 @@ class SideBuild:
 
     source: RuntimeSource
     runtime: Runtime
-    layouts: Sequence[Path]
+    layouts: list[Path]
     error: str | None = None
     has_one_thread: bool = False
     """However many it is asked for."""
@@ -100,5 +100,5 @@ def _side_build(session: Session, source: RuntimeSource, result: Built | BuildFa
     if isinstance(result, BuildFailure):
         return SideBuild(source, runtime, [], result.message)
     on_two = zig_runtime(supervisor, source, result, replace(settings, threads=2))
-    executables = result.layouts or [result.executable]
+    executables = [*result.layouts] or [result.executable]
     return SideBuild(source, runtime, executables, None, on_two.info.threads == 1)
