@@ -16,6 +16,7 @@ from iobench.process.failure import Failure
 from iobench.process.supervisor import Supervisor
 from iobench.process.worker import Worker
 from iobench_analysis.errors import InputError
+from iobench_analysis.results.jsonfile import explain
 
 _TIMEOUT_S = 30
 
@@ -88,11 +89,8 @@ def list_scenarios(supervisor: Supervisor, executable: Path) -> list[Scenario]:
             try:
                 scenarios.append(Scenario.model_validate(event))
             except ValidationError as error:
-                first = error.errors()[0]
-                raise InputError(
-                    f"The scenario {event.get('name')!r} has a bad "
-                    f"{'.'.join(map(str, first['loc']))}: {first['msg']}."
-                ) from error
+                name = event.get("name")
+                raise InputError(f"In the scenario {name!r}, {explain(error)}.") from error
     return scenarios
 
 

@@ -17,6 +17,7 @@ from iobench.process.exhaustion import name_limit
 from iobench.process.failure import Failure
 from iobench.process.histogram import Histogram
 from iobench.process.supervisor import Supervisor
+from iobench_analysis.results.jsonfile import explain
 from iobench_analysis.results.records import Sample
 
 _MAX_LINE_BYTES = 128 * 1024
@@ -235,6 +236,4 @@ def validated(kind: type[_Reply], event: Event) -> _Reply:
     try:
         return kind.model_validate(event)
     except ValidationError as error:
-        first = error.errors()[0]
-        problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-        raise Failure("wrong", f"sent an impossible {event['event']} ({problem})") from error
+        raise Failure("wrong", f"sent an impossible {event['event']} ({explain(error)})") from error
