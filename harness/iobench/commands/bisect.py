@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from iobench.commands import _options as shared
 from iobench.commands._gate_options import measuring_options
 
 
@@ -17,12 +18,8 @@ from iobench.commands._gate_options import measuring_options
     help="A later commit that has the regression.",
 )
 @measuring_options
-@click.option(
-    "--case",
-    "cases",
-    multiple=True,
-    metavar="GLOB",
-    help="Find the commit that broke one of these conformance cases. May be repeated.",
+@shared.case_option(
+    help="Find the commit that broke one of these conformance cases. May be repeated."
 )
 def command(good: str, bad: str, **options: Any) -> None:
     """Find the commit that made a scenario slower or larger, or broke a case.
@@ -41,8 +38,6 @@ def command(good: str, bad: str, **options: Any) -> None:
 
     if options["cases"] and options["scenarios"]:
         raise click.UsageError("Give either --scenario or --case. One search follows one of them.")
-    outcome, lines = run_bisect(
-        GateOptions(good, bad, **options), lambda line: click.echo(printable(line), err=True)
-    )
+    outcome, lines = run_bisect(GateOptions(good, bad, **options))
     click.echo(printable("\n".join(["", *lines])))
     raise SystemExit(EXIT_STATUS[outcome])

@@ -1,6 +1,5 @@
 """`iobench doctor`: what this machine can measure, and how well."""
 
-import sys
 from pathlib import Path
 
 import click
@@ -8,18 +7,18 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from iobench.commands._options import zig_option
+from iobench.commands import _options as shared
+from iobench.doctor import kernel, noise, storage, tools
 from iobench.doctor.check import Check, Fine, Problem
-from iobench.doctor.examine import examine
 
 
 @click.command("doctor")
-@zig_option
+@shared.zig_option
 @click.option(
     "--dir",
     "folder",
     default=".",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=shared.EXISTING_FOLDER,
     help="Check the disk that contains this folder.  [default: the current folder]",
 )
 def command(zig: str | None, folder: Path) -> None:
@@ -30,10 +29,12 @@ def command(zig: str | None, folder: Path) -> None:
 
     Exit status: 0 if iobench can run, even with warnings; 2 if it cannot.
     """
-    checks = examine(zig, folder.resolve())
+    # First, so that the other checks do not count as load.
+    noises = list(noise.examine())
+    checks = [*tools.examine(zig), *kernel.examine(), storage.examine(folder.resolve()), *noises]
     Console().print(_table(checks))
     if any(isinstance(check, Problem) and check.fatal for check in checks):
-        sys.exit(2)
+        raise SystemExit(2)
 
 
 def _table(checks: list[Check]) -> Table:

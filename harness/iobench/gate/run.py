@@ -7,9 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from rich.console import Console
-from rich.text import Text
-
 from iobench.bench.session import Session
 from iobench.build.programs import Mode
 from iobench.gate.builds import RuntimePair, build_pairs
@@ -26,15 +23,14 @@ from iobench.gate.settings import (
     find_settings,
     read_settings,
 )
-from iobench.gate.sides import resolve_sides
+from iobench.gate.sides import SideSources, resolve_sides
 from iobench.gate.workloads import choose_workloads, is_timed_by_default, label_of, thresholds_of
 from iobench.host.locations import cache_dir
 from iobench.inputs.nearest import nearest
 from iobench.measure.catalog import Catalog
-from iobench.measure.profiles import PROFILES
 from iobench.measure.scenario import THREADS
 from iobench.measure.workload import Settings, Workload
-from iobench.process.budget import Budget
+from iobench.notices import notice
 from iobench.process.supervisor import Supervisor
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.explanations import Explanation, with_explanations
@@ -43,7 +39,7 @@ from iobench_analysis.gate.plan import GatedWorkload, Plan
 from iobench_analysis.gate.verdict import Verdict, judge_run
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import Case, Run, Sample
-from iobench_analysis.results.text import one_line, printable
+from iobench_analysis.results.text import one_line
 from iobench_analysis.results.writer import ResultsWriter
 
 
@@ -80,26 +76,35 @@ class GateOptions:
     accepting: bool = True
     """Whether the settings file can accept a regression."""
 
+    def settings_path(self) -> Path | None:
+        return self.settings_file or find_settings()
+
+    def sides(self, file: GateSettings) -> tuple[SideSources, SideSources]:
+        values, is_given = self.runtimes or file.runtimes, bool(self.runtimes)
+        return resolve_sides(self.base, self.head, values, self.zig, values_given=is_given)
+
 
 class Gate:
     """Both sides, built and ready to be measured any number of times."""
 
     def __init__(
-        self, supervisor: Supervisor, options: GateOptions, console: Console, *, apart: bool = False
+        self,
+        supervisor: Supervisor,
+        options: GateOptions,
+        *,
+        quiet: bool = False,
+        apart: bool = False,
     ) -> None:
         """Finds bad input before it starts the slow builds.
 
         With `apart`, the sides share no layout, as two different builds would not.
         """
-        self._options, self._console, self._apart = options, console, apart
-        path = options.settings_file or find_settings()
+        self._options, self._quiet, self._apart = options, quiet, apart
+        path = options.settings_path()
         self.settings_file = file = read_settings(path)
         threads = sorted({*(options.threads or file.threads)}) or DEFAULT_THREADS
-        settings = Settings(PROFILES["quick"], threads[0], 0, Path(), mode=options.mode)
-        values = options.runtimes or file.runtimes
-        base, head = resolve_sides(
-            options.base, options.head, values, options.zig, values_given=bool(options.runtimes)
-        )
+        settings = Settings(threads=threads[0], mode=options.mode)
+        base, head = options.sides(file)
         sources = [*options.scenarios, *file.scenario_files]
         catalog = Catalog.load(supervisor, sources, head.sources[0].toolchain)
         _check_names(path, file, catalog)
@@ -115,8 +120,9 @@ class Gate:
         # For equal code, each side gets half of them.
         layouts = _layouts(options, file, names) * (2 if apart else 1)
         self.pairs = build_pairs(self._session, base, head, layouts, names)
-        for error in filter(None, (pair.head.error for pair in self.pairs)):
-            console.print(Text(printable(error), "yellow"))
+        self.head_errors = [pair.head.error for pair in self.pairs if pair.head.error]
+        for error in () if quiet else self.head_errors:
+            notice(error, "yellow")
         entries = self._workloads(workloads, file)
         self._entries = [e for e in entries if not focus or e[0].label == focus.label]
         self._notes = [*base.notes, *head.notes]
@@ -226,13 +232,14 @@ class Gate:
             yield gated, workload, pair
 
     def _say(self, line: str) -> None:
-        self._console.print(Text(one_line(line), "dim"))
+        if not self._quiet:
+            notice(one_line(line), "dim")
 
 
-def run_gate(options: GateOptions, out: Path, seed: int | None, console: Console) -> Verdict:
+def run_gate(options: GateOptions, out: Path, seed: int) -> Verdict:
     """Builds, measures and judges, and writes the results to `out` as they come."""
-    with Supervisor(Budget.of_host()) as supervisor:
-        gate = Gate(supervisor, options, console)
+    with Supervisor() as supervisor:
+        gate = Gate(supervisor, options)
         run = gate.run_record(seed)
         with ResultsWriter(out, run) as writer:
             results = gate.measure(run, writer.write)

@@ -13,7 +13,7 @@ from pydantic import JsonValue
 from iobench.host import machine
 from iobench.host.load import LoadWatch
 from iobench.measure.catalog import Catalog
-from iobench.measure.scenario import Needs, Params, Scenario, assignments
+from iobench.measure.scenario import Needs, Params, Scenario
 from iobench.measure.workload import Settings, Workload
 from iobench.process.cores import Cores
 from iobench.process.failure import Failure
@@ -55,10 +55,8 @@ class Setup:
         return LoadWatch(self.cores.workers, self._allowed)
 
     def fixture(self, kind: type[_Fixture]) -> _Fixture:
-        for each in self._fixtures:
-            if isinstance(each, kind):
-                return each
-        raise Failure("unsupported", f"the scenario does not ask for {kind.NAME}")
+        """The workload must need it."""
+        return next(each for each in self._fixtures if isinstance(each, kind))
 
     @contextmanager
     def turn(self, runtime: "Runtime | None") -> Iterator[None]:
@@ -72,17 +70,13 @@ class Setup:
     def worker(self, runtime: "Runtime", *more: str) -> Iterator[Worker]:
         """A fresh worker process, with all that the fixtures give it."""
         assert runtime.executable
-        workload = self.workload
-        arguments = ["run", workload.scenario.name, *assignments(workload.params), *more]
-        arguments.append(f"--threads={workload.threads}")
+        arguments, timeout_s = self.workload.worker_arguments(*more), self.workload.timeout_s
         with ExitStack() as stack:
             launch = Launch(tool=runtime.tool, cores=self.cores.workers)
             for fixture in self._fixtures:
                 launch = fixture.equip(launch, stack)
             yield stack.enter_context(
-                launch.worker(
-                    self.supervisor, runtime.executable, arguments, workload.timeout_s, launch
-                )
+                launch.worker(self.supervisor, runtime.executable, arguments, timeout_s, launch)
             )
 
     def sample(
@@ -144,8 +138,6 @@ class Runtime(ABC):
 
 class Fixture(ABC):
     """Something that a workload needs around it. Each kind overrides the steps that it needs."""
-
-    NAME: ClassVar[str]
 
     def __init__(self, setup: Setup, stack: ExitStack) -> None:
         """What it puts on `stack` lasts as long as the workload is measured."""

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, JsonValue, NonNegativeInt, PositiveInt, ValidationError
 
@@ -17,6 +17,7 @@ from iobench.process.exhaustion import name_limit
 from iobench.process.failure import Failure
 from iobench.process.histogram import Histogram
 from iobench.process.supervisor import Supervisor
+from iobench_analysis.results.jsonfile import explain
 from iobench_analysis.results.records import Sample
 
 _MAX_LINE_BYTES = 128 * 1024
@@ -73,7 +74,7 @@ class _Failed(BaseModel):
     message: str
 
 
-class Worker:
+class Worker(contextlib.AbstractContextManager["Worker"]):
     """One worker process. Each method raises `Failure` if the worker does not do its part."""
 
     def __init__(
@@ -107,9 +108,6 @@ class Worker:
         finally:
             os.close(their_commands)
             os.close(their_replies)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -238,6 +236,4 @@ def validated(kind: type[_Reply], event: Event) -> _Reply:
     try:
         return kind.model_validate(event)
     except ValidationError as error:
-        first = error.errors()[0]
-        problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-        raise Failure("wrong", f"sent an impossible {event['event']} ({problem})") from error
+        raise Failure("wrong", f"sent an impossible {event['event']} ({explain(error)})") from error

@@ -1,7 +1,7 @@
 """`iobench profile`: one workload on one runtime, or on two side by side."""
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,11 +9,9 @@ from iobench.bench.session import Session
 from iobench.build.programs import Mode
 from iobench.build.selection import select_runtimes
 from iobench.measure.catalog import Catalog
-from iobench.measure.profiles import PROFILES
-from iobench.measure.scenario import assignments
 from iobench.measure.sweeps import read_held
 from iobench.measure.workload import Settings, Workload
-from iobench.process.budget import Budget
+from iobench.notices import notice
 from iobench.process.failure import Failure
 from iobench.process.supervisor import Supervisor
 from iobench.profile.files import file_names, save_stacks
@@ -38,7 +36,7 @@ class ProfileOptions:
     keep_binary: bool = False
 
 
-def run_profile(options: ProfileOptions, folder: Path, say: Callable[[str], None]) -> Sheet:
+def run_profile(options: ProfileOptions, folder: Path) -> Sheet:
     output = OutputFolder(folder, "profile")
     output.check()
     sources = select_runtimes(options.runtimes, options.zig)
@@ -47,17 +45,16 @@ def run_profile(options: ProfileOptions, folder: Path, say: Callable[[str], None
             f"A profile is of one runtime or of two, not of {listing([s.name for s in sources])}. "
             "For one variant of a manifest, write FILE.toml:VARIANT."
         )
-    settings = Settings(PROFILES["quick"], options.threads, 0, Path(), mode=options.mode)
-    with Supervisor(Budget.of_host()) as supervisor:
-        session = Session(
-            Catalog.load(supervisor, [options.scenario], sources[0].toolchain), settings
-        )
+    settings = Settings(threads=options.threads, mode=options.mode)
+    with Supervisor() as supervisor:
+        catalog = Catalog.load(supervisor, [options.scenario], sources[0].toolchain)
+        session = Session(catalog, settings)
         workload = _workload(session, options)
         names = [slug(each.name) for each in sources]
         workers = [f"{name}-worker" for name in names if options.keep_binary]
         output.check([*file_names(workload.scenario.name, names), *workers])
-        say(f"Building {listing([each.name for each in sources])} with symbols")
-        files = [session.catalog.files] * len(sources)
+        notice(f"Building {listing([each.name for each in sources])} with symbols")
+        files = [catalog.files] * len(sources)
         builds = build_profiled(session, sources, files, [workload.scenario.name])
         for build in (each for each in builds if not each.runtime.takes_part_in(workload)):
             raise InputError(f"{build.source.name} cannot run {workload.scenario.name}.")
@@ -65,8 +62,8 @@ def run_profile(options: ProfileOptions, folder: Path, say: Callable[[str], None
         for build, name in zip(builds, workers, strict=False):
             output.write({name: build.program.read_bytes()})
             (folder / name).chmod(0o755)
-            say(_how_to_debug(folder / name, workload))
-        say(f"Profiling {workload}")
+            notice(_how_to_debug(folder / name, workload))
+        notice(f"Profiling {workload}")
         try:
             profiles = take_profiles(session, workload, builds, options.subject)
         except Failure as failure:
@@ -94,7 +91,7 @@ def _workload(session: Session, options: ProfileOptions) -> Workload:
     if repeated := [key for key, values in held.items() if len(values) > 1]:
         raise InputError(f"A profile is of one workload. Give {repeated[0]} one value.")
     # The gate's sizes, since a cold scenario runs many times here.
-    sweeps = {session.settings.profile.name: [scenario.gate.sweep]}
+    sweeps = {session.settings.preset.name: [scenario.gate.sweep]}
     workload = session.plan([scenario.model_copy(update={"sweeps": sweeps})], held)[0]
     if workload.shortage:
         raise InputError(f"{workload} {workload.shortage}. Choose smaller values with --param.")
@@ -105,7 +102,6 @@ def _how_to_debug(path: Path, workload: Workload) -> str:
     needs = workload.needs
     if needs.file or needs.folder or needs.host or needs.client:
         return f"Kept {path}. It needs a file, a host or a client from iobench to run {workload}."
-    arguments = ["run", workload.scenario.name, *assignments(workload.params)]
-    command = shlex.join(["gdb", "--args", str(path), *arguments, f"--threads={workload.threads}"])
+    command = shlex.join(["gdb", "--args", str(path), *workload.worker_arguments()])
     slices = " (then type a line such as `slice 1000`)" * (workload.scenario.kind == "steady")
     return f"Kept {path}. To debug it{slices}, run: {command}"
