@@ -8,10 +8,10 @@ import click
 from iobench.build.selection import select_runtimes
 from iobench.commands import _options as shared
 from iobench.commands._case_options import case_options
-from iobench.conform import terminal
 from iobench.conform.recording import Outputs, run_and_record
 from iobench.conform.settings import Settings
 from iobench.conform.suite import DEFAULT_RUNTIMES, list_cases
+from iobench.notices import notice
 
 
 @click.command()
@@ -72,6 +72,6 @@ def command(
     outputs = Outputs(out or shared.new_results_path("conform-"), append, junit, repro)
     runs = run_and_record(selected, settings, outputs)
     if settings.write_expect and runs[0].start:
-        terminal.notice(f"{settings.write_expect} now expects these outcomes. Check its reasons.")
+        notice(f"{settings.write_expect} now expects these outcomes. Check its reasons.")
     elif any(run.unexpected for run in runs):
         raise SystemExit(1)

@@ -8,12 +8,12 @@ import click
 from iobench.build.selection import select_runtimes
 from iobench.commands import _options as shared
 from iobench.commands._case_options import case_options
-from iobench.conform import terminal
 from iobench.conform.recording import Outputs
 from iobench.host.locations import cache_dir
 from iobench.library.run import DEFAULT_RUNTIMES, check_io_was_used, run_tests
 from iobench.library.settings import LibrarySettings
 from iobench.library.source import DEFAULT_STEP, find_library
+from iobench.notices import notice
 
 
 @click.command()
@@ -81,7 +81,7 @@ def command(
     )
     runs = run_tests(library, selected, settings, outputs)
     if settings.write_expect and all(run.start for run in runs):
-        terminal.notice(f"{settings.write_expect} now expects these outcomes. Check its reasons.")
+        notice(f"{settings.write_expect} now expects these outcomes. Check its reasons.")
     elif any(run.unexpected for run in runs):
         raise SystemExit(1)
     elif not settings.cases:  # That is how a failure is run again, whatever the test uses.

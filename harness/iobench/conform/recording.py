@@ -15,6 +15,7 @@ from iobench.conform.standalone import folders
 from iobench.conform.suite import SuiteRun, prepare_runs
 from iobench.host import machine
 from iobench.host.run_record import new_run
+from iobench.notices import building, notice
 from iobench_analysis.errors import InputError
 from iobench_analysis.results.output import check_writable
 from iobench_analysis.results.text import counted
@@ -35,7 +36,7 @@ def run_and_record(
     if settings.write_expect and len(runtimes) > 1:
         raise InputError("--write-expect writes one runtime's file. Name one with --runtime.")
     check_files(runtimes, settings, outputs)
-    with terminal.building([runtime.name for runtime in runtimes]):
+    with building([runtime.name for runtime in runtimes]):
         runs = prepare_runs(runtimes, settings)
     try:
         record_runs(runs, settings, outputs)
@@ -49,7 +50,7 @@ def run_and_record(
             if run.faults:
                 folder.write(repro_files(run, settings))
         count = counted(sum(len(run.faults) for run in runs), "program")
-        terminal.notice(f"Wrote {count} to {outputs.repro}, one for each fault.")
+        notice(f"Wrote {count} to {outputs.repro}, one for each fault.")
     return runs
 
 
@@ -64,7 +65,7 @@ def record_runs(
     infos = {run.runtime.name: run.info for run in runs}
     record = new_run(infos, settings.seed, Path(tempfile.gettempdir()), [*notes, *_notes(runs)])
     for note in record.notes:
-        terminal.notice(f"Note: {note}", "yellow")
+        notice(f"Note: {note}", "yellow")
 
     with ResultsWriter(outputs.results, record, "append" if outputs.append else "refuse") as writer:
         try:
@@ -78,7 +79,7 @@ def record_runs(
                 writer.revise(case for each in runs for case in each.cases)
         finally:
             count = counted(sum(len(run.cases) for run in runs), "finished case")
-            terminal.notice(f"Wrote {count} to {outputs.results}.")
+            notice(f"Wrote {count} to {outputs.results}.")
     if outputs.junit:
         write_junit(outputs.junit, runs, writer.run, settings.subcommand)
 

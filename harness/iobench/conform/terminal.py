@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.table import Column, Table
 from rich.text import Text
 
+from iobench import notices
 from iobench.conform.suite import SuiteRun
 from iobench_analysis.results.records import Case
 from iobench_analysis.results.text import counted, printable
@@ -17,34 +18,21 @@ from iobench_analysis.results.text import counted, printable
 _MOST_CASE_ROWS = 40
 _LEGEND = "Cases passed / judged. Skipped cases are not judged. ! marks an unexpected outcome."
 
-_notices = Console(stderr=True, highlight=False, soft_wrap=True)
-
-
-def notice(text: str, style: str = "") -> None:
-    _notices.print(Text(printable(text), style))
-
-
-def building(names: Sequence[str]) -> AbstractContextManager[object]:
-    label = f"Building {', '.join(names)}"
-    if not _notices.is_interactive:
-        notice(label)
-    return _notices.status(Text(label))
-
 
 def with_progress(run: SuiteRun) -> Iterator[Case]:
     total = run.start.cases if run.start else 0
-    if total and not _notices.is_interactive:
-        notice(f"Running {counted(total, 'case')} on {run.runtime.name}")
+    if total and not notices.console.is_interactive:
+        notices.notice(f"Running {counted(total, 'case')} on {run.runtime.name}")
     progress = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         MofNCompleteColumn(),
         TextColumn("{task.fields[unexpected]} unexpected"),
-        console=_notices,
+        console=notices.console,
         transient=True,
     )
     task = progress.add_task(run.runtime.name, total=total, unexpected=0)
-    with progress if _notices.is_interactive else nullcontext():
+    with progress if notices.console.is_interactive else nullcontext():
         for case in run.run():
             yield case
             progress.update(task, advance=1, unexpected=len(run.unexpected))

@@ -12,10 +12,10 @@ from rich.live import Live
 from rich.text import Text
 
 from iobench.build.runtime import RuntimeSource
-from iobench.conform.terminal import building, notice
 from iobench.fuzz.fuzzer import Progress
 from iobench.fuzz.search import Search, Settings, prepare_searches
 from iobench.host.run_record import new_run
+from iobench.notices import building, notice
 from iobench_analysis.errors import InputError
 from iobench_analysis.results.output import IfExists, check_writable, check_writable_folder
 from iobench_analysis.results.text import printable

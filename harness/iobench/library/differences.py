@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal
 
-from iobench.conform import terminal
 from iobench.library.library_run import LibraryRun, Tries, has_failed
+from iobench.notices import notice
 from iobench_analysis.results.records import Case
 from iobench_analysis.results.text import one_line
 
@@ -87,7 +87,7 @@ def _is_in_doubt(name: str, row: Row) -> bool:
 
 def _retry(name: str, row: Row) -> None:
     """Runs the test alone on each runtime, with the seed that made it fail."""
-    terminal.notice(f"Trying {one_line(name.split('/', 2)[-1])} again")
+    notice(f"Trying {one_line(name.split('/', 2)[-1])} again")
     seed = next(case.details["seed"] for case in row.values() if has_failed(case))
     assert isinstance(seed, int)
     hung = {run for run in row if run.tries[name]["timeout"]}

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from iobench.build.programs import BuildFailure
 from iobench.build.runtime import RuntimeSource
-from iobench.conform import terminal
 from iobench.conform.runner import Event, Fault, Finished, NoStart, Start, Turn, events
 from iobench.conform.suite import SuiteRun
 from iobench.host.privacy import redact
@@ -18,6 +17,7 @@ from iobench.library.settings import LibrarySettings
 from iobench.library.source import Library, as_word
 from iobench.library.stacks import describe_stacks, without_our_frames
 from iobench.library.workplace import Workplaces
+from iobench.notices import notice
 from iobench_analysis.results.records import Case, CaseOutcome
 from iobench_analysis.results.text import gist, one_line
 
@@ -60,7 +60,7 @@ class LibraryRun(SuiteRun):
         for case in super().run():
             if has_failed(case) and case.case in self.unexpected and case.case in self.tries:
                 name, cause = one_line(case.case.split("/", 2)[-1]), gist(case.message or "")
-                terminal.notice(f"! {case.outcome} on {self.runtime.name}: {name}: {cause}", "red")
+                notice(f"! {case.outcome} on {self.runtime.name}: {name}: {cause}", "red")
             yield case
 
     def retry(self, name: str, seed: int, count: int, hang_s: int | None) -> Finished | None:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from iobench.build.runtime import RuntimeSource
-from iobench.conform import terminal
 from iobench.conform.recording import Outputs, check_files, record_runs
 from iobench.conform.suite import check_have_io
 from iobench.library.differences import compare
@@ -14,6 +13,7 @@ from iobench.library.programs import build_tests
 from iobench.library.settings import LibrarySettings
 from iobench.library.source import Library
 from iobench.library.workplace import Workplaces
+from iobench.notices import building
 from iobench_analysis.errors import InputError
 from iobench_analysis.results.scratch import scratch_folder
 
@@ -31,7 +31,7 @@ def run_tests(
     check_files(runtimes, settings, outputs)
     with scratch_folder() as scratch:
         workplaces = None if settings.in_place else Workplaces(library.folder, scratch, settings)
-        with terminal.building([runtime.name for runtime in runtimes]):
+        with building([runtime.name for runtime in runtimes]):
             builds = build_tests(library, runtimes, settings.mode)
             runs = [
                 LibraryRun(library, runtime, build, settings, workplaces)

@@ -13,11 +13,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from iobench.conform import terminal
 from iobench.conform.runner import Turn
 from iobench.host.locations import cache_dir
 from iobench.library.originals import Entry, Originals, list_originals
 from iobench.library.settings import LibrarySettings
+from iobench.notices import notice
 from iobench_analysis.compare.units import format_bytes
 from iobench_analysis.errors import InputError
 
@@ -89,7 +89,7 @@ def _check_room(originals: Originals, copy: Path) -> None:
             "Set TMPDIR to a folder with more room."
         )
     if originals.size > _QUICK_BYTES:
-        terminal.notice(f"Copying {what}")
+        notice(f"Copying {what}")
 
 
 def _scan(copy: Path, folder: str = "") -> Iterator[tuple[str, Entry]]:
