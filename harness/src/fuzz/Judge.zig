@@ -67,7 +67,8 @@ pub fn investigate(judge: *Judge, arena: Allocator, first: Trial, seed: u64) Sid
         rate = try search.count(start, 3, 30);
     }
     if (rate.shown > 0) {
-        search.tries = if (rate.shown == rate.runs) 1 + @as(usize, @intFromBool(start.conditions.is_concurrent)) else @min(40, 2 * rate.runs / rate.shown + 1);
+        const fewest_tries: usize = if (start.conditions.is_concurrent) 2 else 1;
+        search.tries = if (rate.shown == rate.runs) fewest_tries else @min(40, 2 * rate.runs / rate.shown + 1);
         var least = try shrink(arena, start, &search);
         least.conditions.rounds = 1;
         if (start.conditions.rounds > 1) _ = try search.count(least, 1, 2);
@@ -85,7 +86,8 @@ pub fn investigate(judge: *Judge, arena: Allocator, first: Trial, seed: u64) Sid
     }
     const best = search.best;
     if (best.symptom.?.reference_did.len > 0) for (0..@min(40, 4 * rate.runs / @max(1, rate.shown))) |_| {
-        if (!std.mem.eql(u8, (try judge.reference.run(arena, best.program)).transcript, best.reference.?.transcript)) return null;
+        const again = try judge.reference.run(arena, best.program);
+        if (!std.mem.eql(u8, again.transcript, best.reference.?.transcript)) return null;
     };
     return try .init(arena, .{
         .seed = seed,
@@ -106,7 +108,8 @@ fn entriesOfLastStep(judge: *Judge, arena: Allocator, trial: Trial) ![]const []c
     const earlier = (try judge.tested.run(arena, shorter)).attempt.trace.reached;
     var entries: std.ArrayList([]const u8) = .empty;
     for (trial.tested.attempt.trace.reached) |entry| {
-        if (!Finding.contains(earlier, entry) and !std.mem.endsWith(u8, entry, "Close") and !std.mem.eql(u8, entry, "operate")) try entries.append(arena, entry);
+        if (std.mem.endsWith(u8, entry, "Close") or std.mem.eql(u8, entry, "operate")) continue;
+        if (!Finding.contains(earlier, entry)) try entries.append(arena, entry);
     }
     return entries.items;
 }
@@ -122,7 +125,8 @@ const Search = struct {
     patience_ms: ?u16 = null,
 
     pub fn isOutOfTime(search: *Search) bool {
-        return interruption.isRequested() or search.started.untilNow(search.judge.io, .awake).toSeconds() >= shrinking_s;
+        const spent = search.started.untilNow(search.judge.io, .awake);
+        return interruption.isRequested() or spent.toSeconds() >= shrinking_s;
     }
 
     pub fn shows(search: *Search, candidate: Program) Side.Error!bool {
@@ -133,12 +137,14 @@ const Search = struct {
     fn count(search: *Search, program: Program, enough: usize, most: usize) Side.Error!Finding.Rate {
         const wanted = search.best.symptom.?;
         var timed = program;
-        if (wanted.outcome == .timeout) timed.conditions.patience_ms = search.patience_ms orelse program.conditions.patience_ms;
+        if (wanted.outcome == .timeout)
+            timed.conditions.patience_ms = search.patience_ms orelse program.conditions.patience_ms;
         var rate: Finding.Rate = .{};
         while (rate.shown < enough and rate.runs < most and !search.isOutOfTime()) : (rate.runs += 1) {
             var trial = try search.judge.examine(search.arena, timed);
             const symptom = trial.symptom orelse continue;
-            if (!std.mem.eql(u8, symptom.what, wanted.what) or symptom.kind(program) != wanted.kind(search.best.program)) continue;
+            if (!std.mem.eql(u8, symptom.what, wanted.what)) continue;
+            if (symptom.kind(program) != wanted.kind(search.best.program)) continue;
             trial.program = program;
             search.best = trial;
             rate.shown += 1;

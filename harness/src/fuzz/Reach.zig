@@ -1,6 +1,7 @@
 //! What the programs have done so far.
 
 const std = @import("std");
+const hash = std.hash.Wyhash.hash;
 const Trial = @import("Judge.zig").Trial;
 const Kind = @import("program/program.zig").Kind;
 const Reach = @This();
@@ -26,16 +27,16 @@ pub fn add(reach: *Reach, arena: std.mem.Allocator, trial: Trial) !void {
         if (made > 0) reach.kinds.insert(step.call);
     }
     const trace = trial.tested.attempt.trace;
-    for (trace.reached) |name| if (!reach.entries.contains(name)) try reach.entries.put(arena, try arena.dupe(u8, name), {});
-    for (trace.errors) |each| try reach.failures.put(arena, std.hash.Wyhash.hash(std.hash.Wyhash.hash(0, each.entry), each.name), {});
+    for (trace.reached) |name| if (!reach.entries.contains(name))
+        try reach.entries.put(arena, try arena.dupe(u8, name), {});
+    for (trace.errors) |each| try reach.failures.put(arena, hash(hash(0, each.entry), each.name), {});
 }
 
 pub fn format(reach: Reach, w: *std.Io.Writer) std.Io.Writer.Error!void {
     var reached: usize = 0;
     for (reach.entries.keys()) |name| reached += @intFromBool(std.mem.findScalar(u8, name, '(') == null);
-    try w.print("{d} programs, {d} calls; reached {d} of {d} kinds of call, {d} of {d} vtable entries and {d} of their errors", .{
-        reach.programs,
-        reach.calls,
+    try w.print("{d} programs, {d} calls; ", .{ reach.programs, reach.calls });
+    try w.print("reached {d} of {d} kinds of call, {d} of {d} vtable entries and {d} of their errors", .{
         reach.kinds.count(),
         std.enums.values(Kind).len,
         reached,

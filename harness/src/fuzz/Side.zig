@@ -30,7 +30,8 @@ pub const time_limit_ms = 20_000;
 
 pub fn start(io: Io, arena: std.mem.Allocator, environ: *const std.process.Environ.Map, terms: *const Terms) !Side {
     const argv = [_][]const u8{ terms.executable, serve.flag, @tagName(terms.runtime) };
-    const child = try std.process.spawn(io, .{ .argv = &argv, .environ_map = environ, .stdin = .pipe, .stdout = .pipe });
+    const child =
+        try std.process.spawn(io, .{ .argv = &argv, .environ_map = environ, .stdin = .pipe, .stdout = .pipe });
     return .{
         .child = child,
         .requests = child.stdin.?.writerStreaming(io, try arena.alloc(u8, 16 * 1024)),
@@ -56,12 +57,14 @@ pub fn send(side: *Side, work: Attempt.Work, program: ?Program) Error!void {
         .check = if (work == .handles) null else side.terms.check,
         .left_out = side.terms.left_out,
     };
-    wire.write(serve.Request, &side.requests.interface, .{ .attempt = attempt, .program = program }) catch return error.KeeperGone;
+    const request: serve.Request = .{ .attempt = attempt, .program = program };
+    wire.write(serve.Request, &side.requests.interface, request) catch return error.KeeperGone;
     side.requests.interface.flush() catch return error.KeeperGone;
 }
 
 pub fn receive(side: *Side, arena: std.mem.Allocator) Error!serve.Run {
-    return wire.read(serve.Run, &side.answers.interface, arena) catch |err| if (err == error.OutOfMemory) error.OutOfMemory else error.KeeperGone;
+    return wire.read(serve.Run, &side.answers.interface, arena) catch |err|
+        if (err == error.OutOfMemory) error.OutOfMemory else error.KeeperGone;
 }
 
 pub fn run(side: *Side, arena: std.mem.Allocator, program: Program) Error!serve.Run {

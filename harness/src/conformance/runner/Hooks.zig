@@ -28,7 +28,8 @@ pub fn takeShare(hooks: Hooks, arena: std.mem.Allocator, tested: Result, whole: 
 pub fn hanging(hooks: Hooks, arena: std.mem.Allocator) ![]const u32 {
     var found: std.ArrayList(u32) = .empty;
     for (hooks.results) |hook| {
-        if (hook.counts.get(.timeout) > 0 and hook.counts.get(.pass) == 0) try found.append(arena, @intCast(hook.index));
+        const hangs = hook.counts.get(.timeout) > 0 and hook.counts.get(.pass) == 0;
+        if (hangs) try found.append(arena, @intCast(hook.index));
     }
     return found.items;
 }

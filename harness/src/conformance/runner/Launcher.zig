@@ -59,7 +59,8 @@ fn checkedAttempt(launcher: *Launcher, request: Attempt.Request, variables: Vari
         kept = try launcher.keep(request, variables);
         if (kept == .trouble) return kept;
         if (kept.done.outcome == .pass) {
-            kept.done.message = try std.fmt.allocPrint(launcher.arena, "passed at the second try, after what looked like a shortage: {s}", .{first});
+            const format = "passed at the second try, after what looked like a shortage: {s}";
+            kept.done.message = try std.fmt.allocPrint(launcher.arena, format, .{first});
             return kept;
         }
     }
@@ -86,8 +87,10 @@ fn keep(launcher: *Launcher, request: Attempt.Request, variables: Variables) !Ke
     const json = try std.json.Stringify.valueAlloc(launcher.arena, request, .{});
     const child = launcher.start(keeper.flag, json, variables) catch |err|
         return .{ .trouble = try launcher.cannotStart(err) };
-    if (child.term != .exited) return .{ .done = .{ .outcome = .crash, .message = "the process that watched the case was killed, as by SIGKILL" } };
-    return .{ .done = std.json.parseFromSliceLeaky(Attempt, launcher.arena, child.stdout, .{}) catch return .{ .trouble = child.stderr } };
+    const killed = "the process that watched the case was killed, as by SIGKILL";
+    if (child.term != .exited) return .{ .done = .{ .outcome = .crash, .message = killed } };
+    const parsed = std.json.parseFromSliceLeaky(Attempt, launcher.arena, child.stdout, .{});
+    return if (parsed) |done| .{ .done = done } else |_| .{ .trouble = child.stderr };
 }
 
 fn hostTrouble(launcher: *Launcher, check: host.Check) !?[]const u8 {
@@ -105,5 +108,6 @@ fn start(launcher: *Launcher, flag: []const u8, argument: []const u8, variables:
 }
 
 fn cannotStart(launcher: *Launcher, err: anyerror) ![]const u8 {
-    return std.fmt.allocPrint(launcher.arena, "cannot start a process: {t}. Check the limits on processes (ulimit -u), open files (ulimit -n) and memory.", .{err});
+    const advice = "Check the limits on processes (ulimit -u), open files (ulimit -n) and memory.";
+    return std.fmt.allocPrint(launcher.arena, "cannot start a process: {t}. " ++ advice, .{err});
 }

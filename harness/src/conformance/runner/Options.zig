@@ -64,14 +64,16 @@ test parse {
     var arena: std.heap.ArenaAllocator = .init(std.testing.allocator);
     defer arena.deinit();
     var complaint: Complaint = .{ .arena = arena.allocator() };
-    const options = try parse(&.{ "--case", "a", "--case=b=c", "--time-limit=3", "--fail-fast", "--seed", "0" }, &complaint);
+    const args = [_][:0]const u8{ "--case", "a", "--case=b=c", "--time-limit=3", "--fail-fast", "--seed", "0" };
+    const options = try parse(&args, &complaint);
     try std.testing.expectEqualStrings("b=c", options.case.items[1]);
     try std.testing.expect(options.time_limit == 3 and options.fail_fast and options.threads == 2);
 
     try std.testing.expectError(error.BadInput, parse(&.{ "--repeat", "0" }, &complaint));
     try std.testing.expectEqualStrings("--repeat takes a whole number from 1 to 65535, not '0'.", complaint.text);
     try std.testing.expectError(error.BadInput, parse(&.{"--expct"}, &complaint));
-    try std.testing.expectEqualStrings("unknown option '--expct'. Did you mean '--expect'? See --help.", complaint.text);
+    const suggestion = "unknown option '--expct'. Did you mean '--expect'? See --help.";
+    try std.testing.expectEqualStrings(suggestion, complaint.text);
 }
 
 test "the usage names every option" {

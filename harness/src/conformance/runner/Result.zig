@@ -66,7 +66,8 @@ pub fn mayHang(result: Result) bool {
 }
 
 pub fn isExpected(result: Result) bool {
-    return !result.shows_outdated_line and (result.met_expectation or Expectations.permits(result.expectation, result.seen()));
+    if (result.shows_outdated_line) return false;
+    return result.met_expectation or Expectations.permits(result.expectation, result.seen());
 }
 
 /// The declaration under `std` that binds the case.
@@ -113,7 +114,8 @@ pub fn format(result: Result, w: *std.Io.Writer) std.Io.Writer.Error!void {
     if (result.seen().count() > 1) {
         var outcomes = result.seen().iterator();
         var separator: []const u8 = "";
-        while (outcomes.next()) |each| : (separator = ", ") try w.print("{s}{d} {t}", .{ separator, result.counts.get(each), each });
+        while (outcomes.next()) |each| : (separator = ", ")
+            try w.print("{s}{d} {t}", .{ separator, result.counts.get(each), each });
         if (result.telling.message.len > 0) try w.writeAll(": ");
     }
     try w.writeAll(result.telling.message);

@@ -6,6 +6,7 @@ const Io = std.Io;
 const SIG = std.posix.SIG;
 const posix = @import("iobench").conformance.posix;
 const system = posix.system;
+const linux = posix.linux;
 
 pub const Pid = posix.Pid;
 
@@ -32,7 +33,7 @@ pub fn becomeKeeper() !bool {
     std.posix.sigprocmask(SIG.SETMASK, &std.posix.sigemptyset(), null);
     // A session of its own: Ctrl-C and a kill of the runner's group must not reach it.
     _ = system.setsid();
-    if (posix.is_linux) _ = posix.linux.prctl(@intFromEnum(posix.linux.PR.SET_CHILD_SUBREAPER), 1, 0, 0, 0);
+    if (posix.is_linux) _ = linux.prctl(@intFromEnum(linux.PR.SET_CHILD_SUBREAPER), 1, 0, 0, 0);
     return !readerHasGone(0);
 }
 
@@ -42,7 +43,8 @@ fn noteSignal(signal: SIG) callconv(.c) void {
 }
 
 pub fn setHandler(signal: SIG, handler: ?std.posix.Sigaction.handler_fn) void {
-    std.posix.sigaction(signal, &.{ .handler = .{ .handler = handler }, .mask = std.posix.sigemptyset(), .flags = std.posix.SA.RESTART }, null);
+    const mask, const flags = .{ std.posix.sigemptyset(), std.posix.SA.RESTART };
+    std.posix.sigaction(signal, &.{ .handler = .{ .handler = handler }, .mask = mask, .flags = flags }, null);
 }
 
 /// Whether nobody reads this process's stdout any more. A `wait_ms` of -1 waits for that, unless
@@ -55,8 +57,8 @@ pub fn readerHasGone(wait_ms: i32) bool {
 
 /// A `T` that a forked child shares with its parent.
 pub fn share(comptime T: type) !*T {
-    const memory = try std.posix.mmap(null, @sizeOf(T), .{ .READ = true, .WRITE = true }, .{ .TYPE = .SHARED, .ANONYMOUS = true }, -1, 0);
-    return @ptrCast(memory);
+    const flags: std.posix.MAP = .{ .TYPE = .SHARED, .ANONYMOUS = true };
+    return @ptrCast(try std.posix.mmap(null, @sizeOf(T), .{ .READ = true, .WRITE = true }, flags, -1, 0));
 }
 
 pub fn unshare(shared: anytype) void {
@@ -70,7 +72,7 @@ pub fn fork(folder: Io.Dir, output: Io.File, as_zig_test: bool) error{SystemReso
     // In both processes, so that the group exists whichever of them goes on first.
     _ = system.setpgid(pid, 0);
     if (pid != 0) return pid;
-    if (posix.is_linux) _ = posix.linux.prctl(@intFromEnum(posix.linux.PR.SET_PDEATHSIG), @intFromEnum(SIG.KILL), 0, 0, 0);
+    if (posix.is_linux) _ = linux.prctl(@intFromEnum(linux.PR.SET_PDEATHSIG), @intFromEnum(SIG.KILL), 0, 0, 0);
     for (watched_signals ++ [_]SIG{ .QUIT, .XFSZ, .USR1, .USR2, .ALRM }) |signal| setHandler(signal, SIG.DFL);
     _ = system.fchdir(folder.handle);
     _ = system.dup2(output.handle, 1);
@@ -89,7 +91,7 @@ pub fn fork(folder: Io.Dir, output: Io.File, as_zig_test: bool) error{SystemReso
 }
 
 fn closeOtherDescriptors() void {
-    if (posix.is_linux and posix.linux.syscall3(.close_range, 3, std.math.maxInt(u32), 0) == 0) return;
+    if (posix.is_linux and linux.syscall3(.close_range, 3, std.math.maxInt(u32), 0) == 0) return;
     for (3..posix.most_descriptors) |handle| _ = system.close(@intCast(handle));
 }
 
@@ -115,7 +117,8 @@ pub fn killDescendants(io: Io, group: Pid) void {
     _ = system.kill(-group, .KILL);
     var buffer: [4096]u8 = undefined;
     while (true) {
-        const children = if (posix.is_linux) Io.Dir.cwd().readFile(io, "/proc/thread-self/children", &buffer) catch "" else "";
+        const list = "/proc/thread-self/children";
+        const children = if (posix.is_linux) Io.Dir.cwd().readFile(io, list, &buffer) catch "" else "";
         // Each number ends with a space; one without was cut short by the buffer.
         const whole = children[0 .. std.mem.findScalarLast(u8, children, ' ') orelse 0];
         var ids = std.mem.tokenizeScalar(u8, whole, ' ');

@@ -14,7 +14,9 @@ pub const failure_leaves_queue_open = struct {
         var found: Results = .init(&buffer);
         try name.lookup(real.io, &found, options);
         defer results.close(real.io);
-        while (found.getOneUncancelable(real.io)) |result| results.putOneUncancelable(real.io, result) catch {} else |_| {}
+        while (found.getOneUncancelable(real.io)) |result|
+            results.putOneUncancelable(real.io, result) catch {}
+        else |_| {}
     }
 };
 
@@ -44,7 +46,8 @@ pub const long_names_are_unknown = struct {
 /// A name server's failure is reported as a name that does not exist.
 pub const server_failure_is_unknown_name = struct {
     pub fn netLookup(name: HostName, results: *Results, options: HostName.LookupOptions) !void {
-        return name.lookup(real.io, results, options) catch |err| if (err == error.NameServerFailure) error.UnknownHostName else err;
+        return name.lookup(real.io, results, options) catch |err|
+            if (err == error.NameServerFailure) error.UnknownHostName else err;
     }
 };
 
