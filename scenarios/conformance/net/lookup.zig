@@ -17,6 +17,7 @@ const sockets = @import("../fixtures/sockets.zig");
 
 const lookup = "Io.net.HostName.lookup";
 const errors = "Io.net.HostName.LookupError";
+const resolv_conf = "Io.net.HostName.ResolvConf";
 const connect = "Io.net.HostName.connect";
 
 pub const cases = sandboxed(&.{
@@ -26,26 +27,36 @@ pub const cases = sandboxed(&.{
     customary("lookup/under-localhost-is-loopback", lookup, localhost).with(.{"app.localhost"}),
     customary("lookup/hosts-file-gives-every-address", lookup, hostsFile).prepared(hosts(several)),
     customary("lookup/hosts-file-as-people-write-it", lookup, untidyHostsFile).prepared(untidyHosts),
-    customary("lookup/hosts-file-ignores-case", lookup, hostsFileCase).prepared(hosts("10.1.0.1 Box\n")),
-    customary("lookup/hosts-file-comes-before-dns", lookup, hostsBeforeDns).prepared(hosts("10.1.0.1 both.test\n")),
-    customary("lookup/hosts-file-comes-before-loopback", lookup, hostsBeforeLoopback).prepared(hosts("127.0.0.1 localhost\n10.1.0.1 app.localhost\n")),
+    customary("lookup/hosts-file-ignores-case", lookup, gives)
+        .with(.{ "bOX", null, &.{"10.1.0.1"} }).prepared(hosts("10.1.0.1 Box\n")),
+    customary("lookup/hosts-file-comes-before-dns", lookup, gives)
+        .with(.{ "both.test", .ip4, &.{"10.1.0.1"} }).prepared(hosts("10.1.0.1 both.test\n")),
+    customary("lookup/hosts-file-comes-before-loopback", lookup, hostsBeforeLoopback)
+        .prepared(hosts("127.0.0.1 localhost\n10.1.0.1 app.localhost\n")),
     contract("lookup/dns-gives-both-families", lookup, dnsFamilies),
     contract("lookup/dns-gives-the-canonical-name", "Io.net.HostName.LookupResult.canonical_name", canonicalName),
     contract("lookup/dns-unknown-name", errors, unknownName),
     contract("lookup/dns-malformed-record", errors, malformedRecord),
-    customary("lookup/dns-uses-the-search-list", "Io.net.HostName.ResolvConf", searchList).prepared(resolver("search test invalid")),
-    contract("lookup/dns-search-gives-one-canonical-name", lookup, searchList).prepared(resolver("search invalid test")),
+    customary("lookup/dns-uses-the-search-list", resolv_conf, searchList).prepared(resolver("search test invalid")),
+    contract("lookup/dns-search-gives-one-canonical-name", lookup, searchList)
+        .prepared(resolver("search invalid test")),
     customary("lookup/dns-ignores-a-wrong-id", lookup, answers).with(.{"forged.test"}).prepared(persistent),
-    customary("lookup/dns-asks-again", "Io.net.HostName.ResolvConf.attempts", answers).with(.{"lossy.test"}).prepared(persistent),
-    contract("lookup/dns-silence-is-a-failure", errors, silence).prepared(impatient),
+    customary("lookup/dns-asks-again", "Io.net.HostName.ResolvConf.attempts", answers)
+        .with(.{"lossy.test"}).prepared(persistent),
+    contract("lookup/dns-silence-is-a-failure", errors, serverFails).with(.{"silent.test"}).prepared(impatient),
     contract("lookup/dns-server-failure-is-named", errors, serverFails).with(.{"failing.test"}).prepared(impatient),
     customary("lookup/dns-refusal-is-a-failure", errors, serverFails).with(.{"refused.test"}).prepared(impatient),
-    customary("lookup/dns-asks-again-after-a-server-failure", lookup, answers).with(.{"shaky.test"}).prepared(persistent),
-    customary("lookup/dns-search-goes-on-after-a-server-failure", lookup, searchList).prepared(resolver("search broken test\noptions timeout:2 attempts:1")),
-    customary("lookup/dns-keeps-one-family-after-a-server-failure", lookup, oneFamilyFails).prepared(resolver("options timeout:2 attempts:1")),
-    customary("lookup/dns-passes-over-a-failing-server", "Io.net.HostName.ResolvConf", failingServerFirst).prepared(two_servers),
-    customary("lookup/dns-passes-over-an-absent-server", "Io.net.HostName.ResolvConf", answers).with(.{"both.test"}).prepared(two_servers),
-    customary("lookup/dns-asks-an-ip6-server", "Io.net.HostName.ResolvConf", ip6Server).prepared(configured("resolv.conf", "nameserver 127.0.0.2\nnameserver ::1\n")),
+    customary("lookup/dns-asks-again-after-a-server-failure", lookup, answers)
+        .with(.{"shaky.test"}).prepared(persistent),
+    customary("lookup/dns-search-goes-on-after-a-server-failure", lookup, searchList)
+        .prepared(resolver("search broken test\noptions timeout:2 attempts:1")),
+    customary("lookup/dns-keeps-one-family-after-a-server-failure", lookup, gives)
+        .with(.{ "half.test", null, both[0..1] }).prepared(resolver("options timeout:2 attempts:1")),
+    customary("lookup/dns-passes-over-a-failing-server", resolv_conf, failingServerFirst).prepared(two_servers),
+    customary("lookup/dns-passes-over-an-absent-server", resolv_conf, answers)
+        .with(.{"both.test"}).prepared(two_servers),
+    customary("lookup/dns-asks-an-ip6-server", resolv_conf, ip6Server)
+        .prepared(configured("resolv.conf", "nameserver 127.0.0.2\nnameserver ::1\n")),
     customary("lookup/dns-follows-a-chain-of-aliases", lookup, longAnswer).with(.{"chain.test"}),
     customary("lookup/dns-fetches-a-truncated-answer", lookup, longAnswer).with(.{"long.test"}),
     contract("lookup/waits-for-a-slow-consumer", lookup, slowConsumer).prepared(hosts(several)),
@@ -62,7 +73,8 @@ pub const cases = sandboxed(&.{
 
 fn sandboxed(comptime list: []const Case) [list.len]Case {
     var prepared: [list.len]Case = undefined;
-    for (&prepared, list) |*new, case| new.* = if (case.Preparation == null) case.prepared(sandbox.ownResolver) else case;
+    for (&prepared, list) |*new, case|
+        new.* = if (case.Preparation == null) case.prepared(sandbox.ownResolver) else case;
     return Case.allOnlyOnLinux(prepared);
 }
 
@@ -73,7 +85,8 @@ const one_listens = "127.0.0.2 box\n198.51.100.1 box\n127.0.0.3 box\n127.0.0.4 b
 const persistent = resolver("options timeout:3 attempts:10");
 const patient = resolver("options timeout:30 attempts:1");
 const impatient = resolver("options timeout:1 attempts:1");
-const two_servers = configured("resolv.conf", "nameserver 127.0.0.2\nnameserver 127.0.0.1\noptions timeout:2 attempts:2\n");
+const two_servers =
+    configured("resolv.conf", "nameserver 127.0.0.2\nnameserver 127.0.0.1\noptions timeout:2 attempts:2\n");
 
 fn hosts(comptime text: []const u8) fn (*Context) anyerror!void {
     return configured("hosts", text);
@@ -128,7 +141,9 @@ fn find(t: *Context, name: []const u8, family: ?sockets.Family) anyerror!Found {
     var slots: [32]net.HostName.LookupResult = undefined;
     var results: Results = .init(&slots);
     var name_buffer: [net.HostName.max_len]u8 = undefined;
-    const result = net.HostName.lookup(try .init(name), t.io, &results, .{ .port = port, .family = family, .canonical_name_buffer = &name_buffer });
+    const options: net.HostName.LookupOptions =
+        .{ .port = port, .family = family, .canonical_name_buffer = &name_buffer };
+    const result = net.HostName.lookup(try .init(name), t.io, &results, options);
     const found = try drain(t, &results);
     try result;
     t.expect(found.canonical_name.len > 0, "the lookup of {s} gave no canonical name", .{name});
@@ -145,6 +160,13 @@ fn expectAddresses(t: *Context, name: []const u8, family: ?sockets.Family, expec
         } else t.fail("{s} should give {f}, but gave {any}", .{ name, wanted, found });
     }
     t.expectEqual(scene.print(t, "addresses of {s}", .{name}), expected.len, found.len);
+}
+
+/// The same, with the name server running.
+fn gives(t: *Context, name: []const u8, family: ?sockets.Family, expected: []const []const u8) !void {
+    const server: *NameServer = try .start(t);
+    defer server.stop();
+    try expectAddresses(t, name, family, expected);
 }
 
 const not_found = [_]anyerror{ error.UnknownHostName, error.NoAddressReturned };
@@ -182,18 +204,6 @@ fn untidyHostsFile(t: *Context) !void {
     try expectAddresses(t, "box", null, &.{"10.1.0.1"});
 }
 
-fn hostsFileCase(t: *Context) !void {
-    const server: *NameServer = try .start(t);
-    defer server.stop();
-    try expectAddresses(t, "bOX", null, &.{"10.1.0.1"});
-}
-
-fn hostsBeforeDns(t: *Context) !void {
-    const server: *NameServer = try .start(t);
-    defer server.stop();
-    try expectAddresses(t, "both.test", .ip4, &.{"10.1.0.1"});
-}
-
 fn hostsBeforeLoopback(t: *Context) !void {
     const server: *NameServer = try .start(t);
     defer server.stop();
@@ -215,7 +225,8 @@ fn dnsFamilies(t: *Context) !void {
 fn canonicalName(t: *Context) !void {
     const server: *NameServer = try .start(t);
     defer server.stop();
-    for ([_][]const u8{ "both.test", "alias.test" }) |name| t.expectBytes("the canonical name", "both.test", (try find(t, name, null)).canonical_name);
+    for ([_][]const u8{ "both.test", "alias.test" }) |name|
+        t.expectBytes("the canonical name", "both.test", (try find(t, name, null)).canonical_name);
 }
 
 fn unknownName(t: *Context) !void {
@@ -228,25 +239,16 @@ fn unknownName(t: *Context) !void {
 fn malformedRecord(t: *Context) !void {
     const server: *NameServer = try .start(t);
     defer server.stop();
-    t.expectAnyError(&(not_found ++ .{ error.InvalidDnsARecord, error.NameServerFailure }), find(t, "short.test", .ip4));
+    const permitted = not_found ++ .{ error.InvalidDnsARecord, error.NameServerFailure };
+    t.expectAnyError(&permitted, find(t, "short.test", .ip4));
 }
 
 fn searchList(t: *Context) !void {
-    const server: *NameServer = try .start(t);
-    defer server.stop();
-    try expectAddresses(t, "both", null, &both);
+    try gives(t, "both", null, &both);
 }
 
 fn answers(t: *Context, name: []const u8) !void {
-    const server: *NameServer = try .start(t);
-    defer server.stop();
-    try expectAddresses(t, name, .ip4, both[0..1]);
-}
-
-fn silence(t: *Context) !void {
-    const server: *NameServer = try .start(t);
-    defer server.stop();
-    t.expectError(error.NameServerFailure, find(t, "silent.test", .ip4));
+    try gives(t, name, .ip4, both[0..1]);
 }
 
 /// A caller may try again after this error, but not after one that says that there is no such name.
@@ -254,12 +256,6 @@ fn serverFails(t: *Context, name: []const u8) !void {
     const server: *NameServer = try .start(t);
     defer server.stop();
     t.expectError(error.NameServerFailure, find(t, name, .ip4));
-}
-
-fn oneFamilyFails(t: *Context) !void {
-    const server: *NameServer = try .start(t);
-    defer server.stop();
-    try expectAddresses(t, "half.test", null, both[0..1]);
 }
 
 fn failingServerFirst(t: *Context) !void {
@@ -307,7 +303,8 @@ fn sixteenSlots(t: *Context) !void {
     var slots: [16]net.HostName.LookupResult = undefined;
     var results: Results = .init(&slots);
     var looking = try t.io.concurrent(lookUpInto, .{ t, "many.test", &results });
-    t.eventually("the lookup of 20 addresses returned, or filled its queue and blocked", isClosedOrBlocked, .{ t, &results });
+    const what = "the lookup of 20 addresses returned, or filled its queue and blocked";
+    t.eventually(what, isClosedOrBlocked, .{ t, &results });
     t.expect(results.type_erased.closed, "the lookup blocked on a queue of 16", .{});
     try looking.await(t.io);
 }
@@ -324,8 +321,9 @@ fn manyAtOnce(t: *Context) !void {
     defer server.stop();
     var tasks: [12]Io.Future(anyerror!void) = undefined;
     for (&tasks, 0..) |*task, i| {
+        const name = if (i % 2 == 0) "both.test" else "only4.test";
         const expected: []const []const u8 = if (i % 2 == 0) &both else both[0..1];
-        task.* = try t.io.concurrent(expectAddresses, .{ t, if (i % 2 == 0) "both.test" else "only4.test", null, expected });
+        task.* = try t.io.concurrent(expectAddresses, .{ t, name, null, expected });
     }
     for (&tasks) |*task| try task.await(t.io);
 }
@@ -399,12 +397,12 @@ fn withLongNames(t: *Context) !void {
 fn longNames(t: *Context) !void {
     const labels = longLabels(t);
     for (name_lens) |len| {
-        var slots: [16]Io.net.HostName.LookupResult = undefined;
-        var results: Io.Queue(Io.net.HostName.LookupResult) = .init(&slots);
-        Io.net.HostName.lookup(try .init(labels[0..len]), t.io, &results, .{ .port = 80 }) catch |err|
+        var slots: [16]net.HostName.LookupResult = undefined;
+        var results: Results = .init(&slots);
+        net.HostName.lookup(try .init(labels[0..len]), t.io, &results, .{ .port = 80 }) catch |err|
             t.fail("a name of {d} bytes in the hosts file: {t}", .{ len, err });
         while (true) switch (try results.getOne(t.io)) {
-            .address => |address| break t.expectEqual("the address", try Io.net.IpAddress.parse("10.1.0.1", 80), address),
+            .address => |address| break t.expectEqual("the address", try net.IpAddress.parse("10.1.0.1", 80), address),
             .canonical_name => {},
         };
     }
