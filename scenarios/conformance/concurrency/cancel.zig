@@ -187,7 +187,10 @@ fn aboutToBlock(t: *Context) !void {
     var rounds = t.rounds(600);
     while (rounds.next()) |round| {
         var never: Io.Event = .unset;
-        var future = try if (round % 2 == 0) t.io.concurrent(tasks.sleepLong, .{t.io}) else t.io.concurrent(Io.Event.wait, .{ &never, t.io });
+        var future = try if (round % 2 == 0)
+            t.io.concurrent(tasks.sleepLong, .{t.io})
+        else
+            t.io.concurrent(Io.Event.wait, .{ &never, t.io });
         t.jitter();
         t.expectError(error.Canceled, future.cancel(t.io));
     }
@@ -262,12 +265,7 @@ fn outlastsOtherCalls(t: *Context) !void {
 fn cancelingChild(t: *Context) !void {
     var canceled: Counter = .{};
     var child = try t.io.concurrent(tasks.countCancel, .{ t.io, &canceled });
-    try t.expectCanceledBefore(struct {
-        fn task(io: Io, future: *Io.Future(void)) !void {
-            future.cancel(io);
-            try io.checkCancel();
-        }
-    }.task, .{ t.io, &child });
+    try t.expectCancelKept(Io.Future(void).cancel, .{ &child, t.io });
     t.expectEqual("children that were canceled and had finished", 1, canceled.get());
 }
 
@@ -286,11 +284,6 @@ fn downAChain(t: *Context) !void {
     try t.expectCanceledDuring(awaitChain, .{ t.io, 8 });
 }
 
-fn awaitThenCheck(io: Io, child: *Io.Future(void)) Io.Cancelable!void {
-    child.await(io);
-    try io.checkCancel();
-}
-
 fn childIgnores(t: *Context) !void {
     var child = try t.startBlocked(struct {
         fn task(context: *Context) void {
@@ -298,12 +291,12 @@ fn childIgnores(t: *Context) !void {
             for (0..3) |_| context.settle();
         }
     }.task, .{t});
-    try t.expectCanceledBefore(awaitThenCheck, .{ t.io, &child });
+    try t.expectCancelKept(Io.Future(void).await, .{ &child, t.io });
 }
 
 fn childHasEnded(t: *Context) !void {
     var child = try t.startBlocked(tasks.nothing, .{});
-    try t.expectCanceledBefore(awaitThenCheck, .{ t.io, &child });
+    try t.expectCancelKept(Io.Future(void).await, .{ &child, t.io });
 }
 
 fn rearms(t: *Context) !void {
@@ -438,7 +431,8 @@ fn protectedCancel(t: *Context) !void {
     t.expectError(error.Canceled, try t.whileProtected(Sleeper.cancel, .{ &child, t.io }));
 }
 
-const Failing = enum { open, create, open_dir, stat, delete, rename, read_link, read, write, connect, listen, connect_unix };
+const Failing =
+    enum { open, create, open_dir, stat, delete, rename, read_link, read, write, connect, listen, connect_unix };
 
 fn failingCalls(t: *Context) !void {
     const port = try sockets.refusingPort(t, .ip4);
@@ -481,16 +475,15 @@ fn makeFailingCall(t: *Context, call: Failing, taken: net.IpAddress) anyerror!vo
 /// These run in `defer`s while a cancelation unwinds, and have no way to report a request.
 fn releasingCalls(t: *Context) !void {
     try scene.put(t, "file", scene.digits);
-    var map = try (try t.dir.openFile(t.io, "file", .{ .mode = .read_write })).createMemoryMap(t.io, .{ .len = 10 });
+    var map = try (try scene.openFile(t, .read_write)).createMemoryMap(t.io, .{ .len = 10 });
     var server = try sockets.listen(t, .ip4);
-    try t.expectCanceledBefore(releaseThenCheck, .{ t, &map, &server, try sockets.udp(t, .ip4) });
+    try t.expectCancelKept(releaseAll, .{ t, &map, &server, try sockets.udp(t, .ip4) });
 }
 
-fn releaseThenCheck(t: *Context, map: *Io.File.MemoryMap, server: *net.Server, socket: net.Socket) !void {
+fn releaseAll(t: *Context, map: *Io.File.MemoryMap, server: *net.Server, socket: net.Socket) void {
     const file = map.file;
     map.destroy(t.io);
     file.close(t.io);
     server.deinit(t.io);
     socket.close(t.io);
-    try t.io.checkCancel();
 }

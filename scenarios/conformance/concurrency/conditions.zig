@@ -12,8 +12,8 @@ const waiting = @import("../fixtures/waiting.zig");
 const Counter = tasks.Counter;
 
 pub const cases = [_]Case{
-    contract("condition/signal-frees-one-waiter-at-a-time", "Io.Condition.signal", signalOneByOne),
-    contract("condition/broadcast-frees-every-waiter", "Io.Condition.broadcast", broadcast),
+    contract("condition/signal-frees-one-waiter-at-a-time", "Io.Condition.signal", serve).with(.{ 5, 1 }),
+    contract("condition/broadcast-frees-every-waiter", "Io.Condition.broadcast", serve).with(.{ 40, 40 }),
     contract("condition/signal-passes-over-a-canceled-waiter", "Io.Condition.signal", passesOverCanceled),
     contract("condition/cancel-that-meets-a-signal-arrives", "Io.Condition.wait", cancelMeetsSignal),
     contract("condition/cancel-racing-a-signal-arrives", "Io.Condition.wait", cancelRacesSignal).sinceZig(17),
@@ -65,14 +65,6 @@ fn serve(t: *Context, waiters: usize, at_a_time: usize) !void {
     try group.await(t.io);
 }
 
-fn signalOneByOne(t: *Context) !void {
-    try serve(t, 5, 1);
-}
-
-fn broadcast(t: *Context) !void {
-    try serve(t, 40, 40);
-}
-
 fn passesOverCanceled(t: *Context) !void {
     var desk: Desk = .{};
     var first = try t.startBlocked(Desk.take, .{ &desk, t.io });
@@ -89,9 +81,9 @@ fn cancelMeetsSignal(t: *Context) !void {
         var desk: Desk = .{};
         var inner: Io = undefined;
 
-        fn signalThenWait(userdata: ?*anyopaque, ptr: *const u32, expected: u32, timeout: Io.Timeout) Io.Cancelable!void {
+        fn signalThenWait(userdata: ?*anyopaque, ptr: *const u32, value: u32, timeout: Io.Timeout) Io.Cancelable!void {
             desk.give(inner, 1);
-            return inner.vtable.futexWait(userdata, ptr, expected, timeout);
+            return inner.vtable.futexWait(userdata, ptr, value, timeout);
         }
 
         fn task() Io.Cancelable!void {
@@ -179,7 +171,8 @@ fn reset(t: *Context) !void {
 fn waitTimed(t: *Context, event: *Io.Event, kind: Context.TimeoutKind) Io.Event.WaitTimeoutError!void {
     var wakes: tasks.Wakes = .init(t);
     while (true) : (wakes.noteSpurious()) {
-        return event.waitTimeout(t.io, t.timeout(kind, tasks.hour)) catch |err| if (err == error.Timeout) continue else err;
+        return event.waitTimeout(t.io, t.timeout(kind, tasks.hour)) catch |err|
+            if (err == error.Timeout) continue else err;
     }
 }
 
@@ -198,12 +191,7 @@ fn timedWaitCanceled(t: *Context) !void {
 fn uncancelableEvent(t: *Context) !void {
     var event: Io.Event = .unset;
     var setter = try t.io.concurrent(tasks.setAfterSettling, .{ t, &event });
-    try t.expectCanceledBefore(struct {
-        fn task(io: Io, shared: *Io.Event) !void {
-            shared.waitUncancelable(io);
-            try io.checkCancel();
-        }
-    }.task, .{ t.io, &event });
+    try t.expectCancelKept(Io.Event.waitUncancelable, .{ &event, t.io });
     setter.await(t.io);
 }
 

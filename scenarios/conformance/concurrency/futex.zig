@@ -15,7 +15,7 @@ const Counter = tasks.Counter;
 pub const cases = [_]Case{
     contract("futex/changed-value-returns-at-once", "Io.futexWait", changedValue),
     contract("futex/wake-without-waiters-is-harmless", "Io.futexWake", wakeWithoutWaiters),
-    contract("futex/wake-all", "Io.futexWake", wakeAll),
+    contract("futex/wake-all", "Io.futexWake", wakeCrowd).with(.{ 300, std.math.maxInt(u32) }),
     contract("futex/wake-counts-of-every-size", "Io.futexWake", everyCount),
     contract("futex/wakes-one-by-one", "Io.futexWake", oneByOne),
     customary("futex/wake-keeps-to-its-limit", "Io.futexWake", keepsToLimit),
@@ -23,7 +23,8 @@ pub const cases = [_]Case{
     contract("futex/wake-is-not-spent-on-a-timed-out-waiter", "Io.futexWake", notSpent).with(.{.timed_out}),
     contract("futex/wake-is-not-spent-on-a-canceled-waiter", "Io.futexWake", notSpent).with(.{.canceled}),
     contract("futex/wake-racing-a-wait-is-not-lost", "Io.futexWait", pingPong).with(.{.cancelable}),
-    contract("futex/wake-racing-an-uncancelable-wait-is-not-lost", "Io.futexWaitUncancelable", pingPong).with(.{.uncancelable}),
+    contract("futex/wake-racing-an-uncancelable-wait-is-not-lost", "Io.futexWaitUncancelable", pingPong)
+        .with(.{.uncancelable}),
     contract("futex/wake-racing-a-timeout-is-not-lost", "Io.futexWaitTimeout", pingPong).with(.{.timed}),
     contract("futex/wake-racing-a-cancel-is-not-lost", "Io.futexWake", wakeRacesCancel),
     contract("futex/wake-works-with-a-cancel-pending", "Io.futexWake", wakeWithCancelPending),
@@ -82,10 +83,6 @@ fn wakeCrowd(t: *Context, waiters: usize, count: u32) !void {
     raise(t.io, &word, count);
     done.await(t, "every waiter was woken", waiters);
     try group.await(t.io);
-}
-
-fn wakeAll(t: *Context) !void {
-    try wakeCrowd(t, 300, std.math.maxInt(u32));
 }
 
 fn everyCount(t: *Context) !void {
@@ -239,7 +236,8 @@ fn uncancelable(t: *Context) !void {
     try t.expectCanceledDuring(struct {
         fn task(context: *Context, shared: *Word) !void {
             var wakes: tasks.Wakes = .init(context);
-            while (shared.load(.seq_cst) == 0) : (wakes.noteSpurious()) context.io.futexWaitUncancelable(u32, &shared.raw, 0);
+            while (shared.load(.seq_cst) == 0) : (wakes.noteSpurious())
+                context.io.futexWaitUncancelable(u32, &shared.raw, 0);
             try tasks.sleepLong(context.io);
         }
     }.task, .{ t, &word });
@@ -277,20 +275,20 @@ fn waitAndWake(pipe: Pipe, round: u32) anyerror!void {
 
 fn everyValue(t: *Context) !void {
     for ([_]u32{ 1 << 8, 1 << 16, 1 << 31, std.math.maxInt(u32) }) |value| {
-        var wakes: tasks.Counter = .{};
+        var wakes: Counter = .{};
         var waiter = try t.startBlocked(countWakes, .{ t, &value, &wakes });
         t.expectError(error.Canceled, waiter.cancel(t.io));
     }
 }
 
 /// Spurious wakes are permitted, but a wait that never waits makes its caller spin.
-fn countWakes(t: *Context, word: *const u32, wakes: *tasks.Counter) Io.Cancelable!void {
+fn countWakes(t: *Context, word: *const u32, wakes: *Counter) Io.Cancelable!void {
     while (!wakes.reached(2000)) : (wakes.add()) try t.io.futexWait(u32, word, word.*);
     t.fail("a wait on the unchanged value {d} keeps returning at once", .{word.*});
 }
 
 const Futex = struct {
-    word: std.atomic.Value(u32) = .init(0),
+    word: Word = .init(0),
     timed: bool,
 
     pub fn init(_: *Context, timed: bool) !Futex {
@@ -301,8 +299,7 @@ const Futex = struct {
         while (f.word.load(.seq_cst) == 0) try t.io.futexWaitTimeout(u32, &f.word.raw, 0, timeout);
     }
     pub fn release(f: *Futex, t: *Context) !void {
-        f.word.store(1, .seq_cst);
-        t.io.futexWake(u32, &f.word.raw, 1);
+        raise(t.io, &f.word, 1);
     }
     pub fn finish(_: *Futex, _: *Context) !void {}
 };

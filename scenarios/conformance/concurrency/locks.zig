@@ -12,7 +12,8 @@ const Counter = tasks.Counter;
 
 pub const cases = [_]Case{
     contract("mutex/excludes", "Io.Mutex.lock", mutexExcludes).with(.{Io.Mutex.lock}),
-    contract("mutex/uncancelable-lock-excludes", "Io.Mutex.lockUncancelable", mutexExcludes).with(.{Io.Mutex.lockUncancelable}),
+    contract("mutex/uncancelable-lock-excludes", "Io.Mutex.lockUncancelable", mutexExcludes)
+        .with(.{Io.Mutex.lockUncancelable}),
     contract("mutex/uncancelable-lock-keeps-the-request", "Io.Mutex.lockUncancelable", uncancelableLock),
     contract("mutex/cancel-racing-unlock-strands-nobody", "Io.Mutex.lock", strandsNobody),
     contract("rwlock/readers-share", "Io.RwLock.lockShared", readersShare),
@@ -26,7 +27,8 @@ pub const cases = [_]Case{
     contract("semaphore/canceled-wait-takes-no-permit", "Io.Semaphore.wait", takesNoPermit),
     contract("semaphore/uncancelable-wait-keeps-the-request", "Io.Semaphore.waitUncancelable", uncancelableWait),
     contract("semaphore/post-before-the-timeout", "Io.Semaphore.waitTimeout", postInTime).whereDeclared(),
-    contract("semaphore/timeout-racing-a-post-loses-no-permit", "Io.Semaphore.waitTimeout", timeoutRacesPost).whereDeclared(),
+    contract("semaphore/timeout-racing-a-post-loses-no-permit", "Io.Semaphore.waitTimeout", timeoutRacesPost)
+        .whereDeclared(),
 } ++
     waiting.cases("mutex/lock", "Io.Mutex.lock", contract, Mutex, .{}) ++
     waiting.cases("rwlock/lock-shared", "Io.RwLock.lockShared", contract, ReadLock, .{});
@@ -198,7 +200,8 @@ fn writerRacesReader(t: *Context) !void {
         t.jitter();
         writer.cancel(t.io) catch {};
         reader.await(t.io);
-        t.expect(lock.semaphore.permits == 0, "a canceled writer left a permit, which lets the next writer in beside readers", .{});
+        if (lock.semaphore.permits != 0)
+            t.fail("a canceled writer left a permit, which lets the next writer in beside readers", .{});
         t.expect(lock.tryLock(t.io), "the lock is not free", .{});
     }
 }
@@ -256,12 +259,7 @@ fn postLater(t: *Context, semaphore: *Io.Semaphore) void {
 fn uncancelableWait(t: *Context) !void {
     var semaphore: Io.Semaphore = .{};
     var poster = try t.io.concurrent(postLater, .{ t, &semaphore });
-    try t.expectCanceledBefore(struct {
-        fn task(io: Io, shared: *Io.Semaphore) !void {
-            shared.waitUncancelable(io);
-            try io.checkCancel();
-        }
-    }.task, .{ t.io, &semaphore });
+    try t.expectCancelKept(Io.Semaphore.waitUncancelable, .{ &semaphore, t.io });
     poster.await(t.io);
 }
 
@@ -276,7 +274,8 @@ fn timeoutRacesPost(t: *Context) !void {
     var rounds = t.rounds(300);
     while (rounds.next()) |_| {
         var semaphore: Io.Semaphore = .{};
-        var waiter = try t.io.concurrent(Io.Semaphore.waitTimeout, .{ &semaphore, t.io, t.timeout(.awake_duration, .fromMicroseconds(30)) });
+        const timeout = t.timeout(.awake_duration, .fromMicroseconds(30));
+        var waiter = try t.io.concurrent(Io.Semaphore.waitTimeout, .{ &semaphore, t.io, timeout });
         t.jitter();
         semaphore.post(t.io);
         const taken: usize = if (waiter.await(t.io)) |_| 1 else |_| 0;

@@ -113,8 +113,12 @@ fn shutdownHeedsCancel(t: *Context) !void {
     t.expectBytes("what arrived", "open", try channel.reader.readToEnd(t));
 }
 
+fn endOf(socket: net.Socket) Channel.End {
+    return .{ .stream = .{ .socket = socket } };
+}
+
 fn unconnected(t: *Context) !void {
-    const end: Channel.End = .{ .stream = .{ .socket = try sockets.loopback(t, .ip4).bind(t.io, .{ .mode = .stream }) } };
+    const end = endOf(try sockets.loopback(t, .ip4).bind(t.io, .{ .mode = .stream }));
     defer end.close(t);
     t.expectError(error.SocketUnconnected, end.expectNext(t, "x"));
     t.expectError(error.SocketUnconnected, end.writeAll(t, "x"));
@@ -147,13 +151,8 @@ fn resetWhenWritten(t: *Context) !void {
 fn closeWithCancelPending(t: *Context) !void {
     const channel: Channel = try .open(t, .tcp);
     defer channel.reader.close(t);
-    try t.expectCanceledBefore(closeThenCheck, .{ t, channel.writer });
+    try t.expectCancelKept(Channel.End.close, .{ channel.writer, t });
     t.eventually("the peer saw the close", kernel.isReadable, .{channel.reader.handle()});
-}
-
-fn closeThenCheck(t: *Context, end: Channel.End) !void {
-    end.close(t);
-    try t.io.checkCancel();
 }
 
 fn closeMany(t: *Context) !void {
@@ -161,18 +160,20 @@ fn closeMany(t: *Context) !void {
     for (&opened) |*socket| socket.* = try sockets.udp(t, .ip4);
     zig_version.closeSockets(t.io, 0, .{});
     zig_version.closeSockets(t.io, opened.len, opened);
-    for (opened, 0..) |socket, i| t.expect(!kernel.isOpen(socket.handle), "socket {d} of {d} is still open", .{ i, opened.len });
+    for (opened, 0..) |socket, i|
+        t.expect(!kernel.isOpen(socket.handle), "socket {d} of {d} is still open", .{ i, opened.len });
 }
 
 /// Linux has no pairs of IP sockets, so a runtime may either decline or make them up.
 fn pair(t: *Context, must_name_error: bool) !void {
     for ([_]sockets.Family{ .ip4, .ip6 }) |family| for ([_]net.Socket.Mode{ .stream, .dgram }) |mode| {
         const made = net.Socket.createPair(t.io, .{ .family = family, .mode = mode }) catch |err| switch (err) {
-            error.OperationUnsupported, error.AddressFamilyUnsupported, error.ProtocolUnsupportedByAddressFamily => continue,
+            error.OperationUnsupported => continue,
+            error.AddressFamilyUnsupported, error.ProtocolUnsupportedByAddressFamily => continue,
             error.Unexpected => if (must_name_error) return err else continue,
             else => return err,
         };
-        const channel: Channel = .{ .reader = .{ .stream = .{ .socket = made[0] } }, .writer = .{ .stream = .{ .socket = made[1] } } };
+        const channel: Channel = .{ .reader = endOf(made[0]), .writer = endOf(made[1]) };
         defer channel.close(t);
         for (made) |socket| kernel.expectCloseOnExec(t, "a socket of a pair", socket.handle);
         try channel.writer.writeAll(t, "there");
@@ -188,7 +189,8 @@ fn pairHeedsCancel(t: *Context) !void {
 
 /// A runtime that has no pairs may say so first, and leave the request for the next call.
 fn pairOrDecline(io: Io) !void {
-    _ = net.Socket.createPair(io, .{}) catch |err| return if (err == error.OperationUnsupported) io.checkCancel() else err;
+    _ = net.Socket.createPair(io, .{}) catch |err|
+        return if (err == error.OperationUnsupported) io.checkCancel() else err;
 }
 
 fn streamOutlivesCopy(t: *Context, kind: Channel.Kind) !void {

@@ -1,7 +1,6 @@
 //! One check of one behaviour, as an area's `cases` table declares it. Exists at compile time
 //! only, so the body of a case for another Zig version or system is never analysed.
 
-const std = @import("std");
 const Case = @This();
 
 /// `area/what-must-hold`. Expectation files and results refer to it, so it never changes.

@@ -82,6 +82,7 @@ pub const startBlocked = cancelation.startBlocked;
 pub const withCancelPending = cancelation.withCancelPending;
 pub const expectCanceledBefore = cancelation.expectCanceledBefore;
 pub const expectCanceledDuring = cancelation.expectCanceledDuring;
+pub const expectCancelKept = cancelation.expectCancelKept;
 pub const whileProtected = cancelation.whileProtected;
 pub const raceCancel = cancelation.raceCancel;
 

@@ -19,7 +19,7 @@ fn Result(function: anytype) type {
 }
 
 /// Starts a task that is expected to block, and gives it time to.
-pub fn startBlocked(t: *Context, function: anytype, args: Args(function)) Io.ConcurrentError!Io.Future(Result(function)) {
+pub fn startBlocked(t: *Context, function: anytype, args: Args(function)) !Io.Future(Result(function)) {
     const future = try start(t, function, args);
     t.settle();
     return future;
@@ -46,6 +46,16 @@ pub fn expectCanceledBefore(t: *Context, function: anytype, args: Args(function)
 pub fn expectCanceledDuring(t: *Context, function: anytype, args: Args(function)) Io.ConcurrentError!void {
     var future = try startBlocked(t, Canceled(function).task, .{ t, args });
     future.cancel(t.io);
+}
+
+/// For a call that cannot fail: it leaves a pending request for the next cancelation point.
+pub fn expectCancelKept(t: *Context, function: anytype, args: Args(function)) Io.ConcurrentError!void {
+    try expectCanceledBefore(t, struct {
+        fn task(io: Io, arguments: Args(function)) Io.Cancelable!void {
+            @call(.auto, function, arguments);
+            try io.checkCancel();
+        }
+    }.task, .{ t.io, args });
 }
 
 /// Returns the result of a call made with a request pending and protection on. The request must
