@@ -4,6 +4,7 @@
 const std = @import("std");
 const Io = std.Io;
 const conformance = @import("iobench").conformance;
+const Case = conformance.Case;
 const Context = conformance.Context;
 const posix = conformance.posix;
 const linux = posix.linux;
@@ -27,36 +28,45 @@ pub const cases = scene.around(&(.{
     contract("terminal/nothing-else-is-one", "Io.File.isTty", nothingElse),
     customary("terminal/carries-lines-both-ways", "Io.File.readStreaming", carriesLines).onlyOnLinux(),
     contract("terminal/controls-only-if-allowed", "Io.Dir.OpenFileOptions.allow_ctty", controlling).onlyOnLinux(),
-    customary("terminal/hang-up-wakes-the-reader", "Io.File.readStreaming", hangUpWakesReader).with(.{Io.Timeout.none}).onlyOnLinux(),
-    customary("terminal/hang-up-wakes-a-timed-reader", "Io.operateTimeout", hangUpWakesReader).with(.{an_hour}).onlyOnLinux(),
+    customary("terminal/hang-up-wakes-the-reader", "Io.File.readStreaming", hangUpWakesReader)
+        .with(.{Io.Timeout.none}).onlyOnLinux(),
+    customary("terminal/hang-up-wakes-a-timed-reader", "Io.operateTimeout", hangUpWakesReader)
+        .with(.{an_hour}).onlyOnLinux(),
     customary("terminal/hang-up-wakes-the-writer", "Io.File.writeStreaming", hangUpWakesWriter).onlyOnLinux(),
     customary("terminal/hang-up-fails-later-calls", "Io.Operation.FileWriteStreaming.Error", afterHangUp).onlyOnLinux(),
-    customary("terminal/hang-up-of-the-program-wakes-the-emulator", "Io.File.readStreaming", programLeaves).onlyOnLinux(),
+    customary("terminal/hang-up-of-the-program-wakes-the-emulator", "Io.File.readStreaming", programLeaves)
+        .onlyOnLinux(),
     customary("device/null-is-empty-and-takes-all", "Io.File.readStreaming", nullDevice),
     customary("device/zero-never-ends", "Io.File.readStreaming", zeroDevice),
     contract("device/full-has-no-space", "Io.Operation.FileWriteStreaming.Error", fullDevice).onlyOnLinux(),
     customary("device/proc-file-is-read-despite-its-size", "Io.Dir.readFile", procFile).onlyOnLinux(),
     customary("device/socket-can-be-a-file", "Io.Operation.FileReadStreaming.Error", socketAsFile).onlyOnLinux(),
-} ++ waiting.cases("fifo/open", "Io.Dir.openFile", customary, OpenFifo, .{}) ++
-    waiting.crowd("fifo/open", "Io.Dir.openFile", customary, OpenFifo, .{}) ++
-    conformance.Case.allOnlyOnLinux(waiting.cases("terminal/read", "Io.File.readStreaming", contract, ReadTerminal, .{})))) ++
-    waiting.cases("fifo/create", "Io.Dir.createFile", customary, CreateOverFifo, .{});
+} ++ waiting.cases("fifo/open", "Io.Dir.openFile", customary, OpenFifo, .{.open}) ++
+    waiting.crowd("fifo/open", "Io.Dir.openFile", customary, OpenFifo, .{.open}) ++
+    Case.allOnlyOnLinux(waiting.cases("terminal/read", "Io.File.readStreaming", contract, ReadTerminal, .{})))) ++
+    waiting.cases("fifo/create", "Io.Dir.createFile", customary, OpenFifo, .{.create});
 
 pub const programs = [_]conformance.Program{.{ .name = "open-terminal", .main = openTerminal, .on_runtime = true }};
 
-/// For writing, which waits for a reader.
+/// For writing, which waits for a reader. A program that is given a FIFO for its output creates it.
 const OpenFifo = struct {
     name: [:0]const u8,
+    way: Way,
     reader: Io.File = undefined,
 
-    pub fn init(t: *Context) !OpenFifo {
+    const Way = enum { open, create };
+
+    pub fn init(t: *Context, way: Way) !OpenFifo {
         const name = scene.print(t, "fifo-{x}", .{t.random.int(u64)});
         kernel.makeFifo(t, name);
-        return .{ .name = name };
+        return .{ .name = name, .way = way };
     }
 
     pub fn call(wait: *OpenFifo, t: *Context) !void {
-        (try t.dir.openFile(t.io, wait.name, .{ .mode = .write_only })).close(t.io);
+        switch (wait.way) {
+            .open => (try t.dir.openFile(t.io, wait.name, .{ .mode = .write_only })).close(t.io),
+            .create => (try t.dir.createFile(t.io, wait.name, .{})).close(t.io),
+        }
     }
 
     pub fn release(wait: *OpenFifo, t: *Context) !void {
@@ -64,7 +74,8 @@ const OpenFifo = struct {
     }
 
     pub fn finish(wait: *OpenFifo, t: *Context) !void {
-        t.eventually("the last writer closed the FIFO", kernel.isReadable, .{wait.reader.handle});
+        if (wait.way == .open)
+            t.eventually("the last writer closed the FIFO", kernel.isReadable, .{wait.reader.handle});
         wait.reader.close(t.plain);
     }
 };
@@ -75,7 +86,8 @@ const ReadTerminal = struct {
 
     pub fn init(t: *Context) !ReadTerminal {
         const made = try kernel.terminal(t);
-        return .{ .master = made.master, .terminal = .{ .file = try t.dir.openFile(t.io, made.path, .{ .mode = .read_write }) } };
+        const file = try t.dir.openFile(t.io, made.path, .{ .mode = .read_write });
+        return .{ .master = made.master, .terminal = .{ .file = file } };
     }
 
     pub fn call(wait: *ReadTerminal, t: *Context) !void {
@@ -171,7 +183,8 @@ fn recognised(t: *Context) !void {
 }
 
 fn nothingElse(t: *Context) !void {
-    const files = kernel.pipe(t, .{ .nonblocking = false }) ++ .{ try scene.openFile(t, .read_write), try t.dir.openFile(t.io, "/dev/null", .{}) };
+    const files = kernel.pipe(t, .{ .nonblocking = false }) ++
+        .{ try scene.openFile(t, .read_write), try t.dir.openFile(t.io, "/dev/null", .{}) };
     defer Io.File.closeMany(t.io, &files);
     for (files) |file| {
         t.expectEqual("isTty", false, try file.isTty(t.io));
@@ -297,7 +310,8 @@ fn procFile(t: *Context) !void {
 /// As standard input is under inetd. The peer leaves with data unread, which is a reset.
 fn socketAsFile(t: *Context) !void {
     var handles: [2]std.posix.fd_t = undefined;
-    _ = kernel.granted(t, "a socket pair", linux.socketpair(linux.AF.UNIX, linux.SOCK.STREAM | linux.SOCK.CLOEXEC, 0, &handles));
+    const result = linux.socketpair(linux.AF.UNIX, linux.SOCK.STREAM | linux.SOCK.CLOEXEC, 0, &handles);
+    _ = kernel.granted(t, "a socket pair", result);
     const near: Channel.End = .{ .file = kernel.blockingFile(handles[0]) };
     const far: Channel.End = .{ .file = kernel.blockingFile(handles[1]) };
     defer near.close(t);
@@ -308,24 +322,3 @@ fn socketAsFile(t: *Context) !void {
     t.expectError(error.ConnectionResetByPeer, near.readToEnd(t));
     t.expectError(error.BrokenPipe, near.writeAll(t, "x"));
 }
-
-/// As a program does that is given a FIFO for its output. It waits for a reader.
-const CreateOverFifo = struct {
-    name: [:0]const u8,
-    reader: Io.File = undefined,
-
-    pub fn init(t: *Context) !CreateOverFifo {
-        const name = scene.print(t, "fifo-{x}", .{t.random.int(u64)});
-        kernel.makeFifo(t, name);
-        return .{ .name = name };
-    }
-    pub fn call(wait: *CreateOverFifo, t: *Context) !void {
-        (try t.dir.createFile(t.io, wait.name, .{})).close(t.io);
-    }
-    pub fn release(wait: *CreateOverFifo, t: *Context) !void {
-        wait.reader = kernel.open(t, wait.name, .{ .NONBLOCK = true });
-    }
-    pub fn finish(wait: *CreateOverFifo, t: *Context) !void {
-        wait.reader.close(t.plain);
-    }
-};

@@ -7,30 +7,34 @@ const Case = conformance.Case;
 const Context = conformance.Context;
 const contract = conformance.contract;
 const customary = conformance.customary;
-const Datagrams = @import("../fixtures/Datagrams.zig");
 const kernel = @import("../fixtures/kernel.zig");
 const sandbox = @import("../fixtures/sandbox.zig");
 const sockets = @import("../fixtures/sockets.zig");
+const udp_receive = @import("udp_receive.zig");
 const udp_send = @import("udp_send.zig");
 const net = Io.net;
 
 pub const cases = [_]Case{
     contract("tcp6/listen-takes-its-options", "Io.net.IpAddress.ListenOptions", listenOptions).onlyOnLinux(),
-    customary("tcp6/listen-on-every-address-serves-ip4", "Io.net.IpAddress.listen", servesBoth).prepared(sandbox.ownNetwork).onlyOnLinux(),
+    customary("tcp6/listen-on-every-address-serves-ip4", "Io.net.IpAddress.listen", servesBoth)
+        .prepared(sandbox.ownNetwork).onlyOnLinux(),
     contract("tcp6/listen-and-connect-heed-pending-cancel", "Io.net.IpAddress.connect", heedsCancel),
     customary("udp6/socket-is-close-on-exec", "Io.net.IpAddress.bind", closeOnExec),
     contract("udp6/bind-to-a-taken-port", "Io.net.IpAddress.BindError", takenPort),
     contract("udp6/send-many-to-several-addresses", "Io.net.Socket.sendMany", udp_send.severalAddresses).with(.{.ip6}),
-    contract("udp6/receive-many-names-each-sender", "Io.net.IncomingMessage.from", severalSenders),
+    contract("udp6/receive-many-names-each-sender", "Io.net.IncomingMessage.from", udp_receive.namesEachSender)
+        .with(.{ .ip6, .none }),
 };
 
 fn listenOptions(t: *Context) !void {
     for ([_]bool{ true, false }, [_]u31{ 1, 7 }) |reuse, backlog| {
         var server = try sockets.loopback(t, .ip6).listen(t.io, .{ .reuse_address = reuse, .kernel_backlog = backlog });
         defer server.deinit(t.io);
-        const handle = server.socket.handle;
-        t.expectEqual("SO_REUSEADDR", reuse, kernel.socketOption(t, i32, handle, std.posix.SOL.SOCKET, std.posix.SO.REUSEADDR) != 0);
-        t.expectEqual("SO_REUSEPORT", reuse, kernel.socketOption(t, i32, handle, std.posix.SOL.SOCKET, std.posix.SO.REUSEPORT) != 0);
+        inline for (.{ "REUSEADDR", "REUSEPORT" }) |name| {
+            const option = @field(std.posix.SO, name);
+            const value = kernel.socketOption(t, i32, server.socket.handle, std.posix.SOL.SOCKET, option);
+            t.expectEqual("SO_" ++ name, reuse, value != 0);
+        }
         t.expectEqual("the listener's backlog", backlog, sockets.acceptQueue(t, server).limit);
     }
 }
@@ -46,12 +50,8 @@ fn servesBoth(t: *Context) !void {
         const accepted = try server.accept(t.io);
         defer accepted.close(t.io);
         const peer = accepted.socket.address;
-        sockets.expectAddress(
-            t,
-            "the peer",
-            sockets.localAddress(t, client.socket),
-            if (peer == .ip6) .fromIp6(peer.ip6) else peer,
-        );
+        const expected = sockets.localAddress(t, client.socket);
+        sockets.expectAddress(t, "the peer", expected, if (peer == .ip6) .fromIp6(peer.ip6) else peer);
     }
 }
 
@@ -74,21 +74,4 @@ fn takenPort(t: *Context) !void {
     const socket = try sockets.udp(t, .ip6);
     defer socket.close(t.io);
     t.expectError(error.AddressInUse, socket.address.bind(t.io, .{ .mode = .dgram }));
-}
-
-fn severalSenders(t: *Context) !void {
-    const pair: Datagrams = try .open(t, .ip6);
-    defer pair.close();
-    const senders = [_]net.Socket{ pair.sender, pair.receiver, pair.sender };
-    for (senders, 0..) |sender, i| try sender.send(t.io, &pair.receiver.address, &.{@intCast(i)});
-    var seen: usize = 0;
-    while (seen < senders.len) {
-        var messages: [senders.len]net.IncomingMessage = @splat(.init);
-        var buffer: [64]u8 = undefined;
-        const failure, const count = pair.receiver.receiveManyTimeout(t.io, &messages, &buffer, .{}, .none);
-        if (failure) |err| return err;
-        for (messages[0..count]) |message|
-            sockets.expectAddress(t, "the sender", senders[message.data[0]].address, message.from);
-        seen += count;
-    }
 }

@@ -21,7 +21,7 @@ const many = "Io.net.Socket.receiveManyTimeout";
 pub const cases = [_]Case{
     contract("udp/receive-points-into-the-buffer", "Io.net.IncomingMessage.data", pointsIntoBuffer),
     contract("udp/receive-reports-truncation", "Io.net.IncomingMessage.Flags.trunc", truncation),
-    contract("udp/receive-names-each-sender", "Io.net.IncomingMessage.from", namesEachSender),
+    contract("udp/receive-names-each-sender", "Io.net.IncomingMessage.from", namesEachSender).with(.{ .ip4, an_hour }),
     contract("udp/peek-leaves-the-datagram", "Io.net.ReceiveFlags.peek", peek),
     contract("udp/trunc-flag-stays-within-the-buffer", "Io.net.ReceiveFlags.trunc", truncFlag),
     contract("udp/receive-heeds-pending-cancel", receive, heedsCancel).with(.{Io.Timeout.none}),
@@ -31,18 +31,13 @@ pub const cases = [_]Case{
     contract("udp/timed-receive-many-takes-each-once", many, receivesMany).with(.{an_hour}),
     contract("udp/receive-many-does-not-wait-to-fill", many, doesNotWaitToFill),
     customary("udp/receive-many-spares-what-does-not-fit", many, sparesWhatDoesNotFit),
-    contract("udp/receive-times-out-awake-duration", timed, timesOut).with(.{.awake_duration}),
-    contract("udp/receive-times-out-awake-deadline", timed, timesOut).with(.{.awake_deadline}),
-    contract("udp/receive-times-out-boot-duration", timed, timesOut).with(.{.boot_duration}),
-    contract("udp/receive-times-out-boot-deadline", timed, timesOut).with(.{.boot_deadline}),
-    contract("udp/receive-times-out-real-duration", timed, timesOut).with(.{.real_duration}),
-    contract("udp/receive-times-out-real-deadline", timed, timesOut).with(.{.real_deadline}),
     contract("udp/expired-timeout-does-not-wait", timed, expiredTimeout),
     customary("udp/expired-timeout-takes-what-is-ready", timed, expiredButReady),
     contract("udp/timeout-racing-arrival-loses-nothing", timed, racingTimeout),
     customary("udp/timeouts-leak-nothing", timed, timeoutsLeakNothing),
     customary("udp/works-on-descriptors-past-1024", "Io.net.Socket.receiveTimeout", highDatagrams),
-} ++ waiting.cases("udp/receive", receive, contract, Receive, .{Io.Timeout.none}) ++
+} ++ tasks.forEachTimeoutKind(contract("udp/receive-times-out", timed, timesOut)) ++
+    waiting.cases("udp/receive", receive, contract, Receive, .{Io.Timeout.none}) ++
     waiting.cases("udp/timed-receive", timed, contract, Receive, .{an_hour}) ++
     waiting.crowd("udp/timed-receive", timed, contract, Receive, .{an_hour});
 
@@ -73,13 +68,17 @@ const Receive = struct {
 fn expectWithin(pair: Datagrams, expected: []const u8, timeout: Io.Timeout) anyerror!void {
     const t = pair.t;
     var buffer: [64]u8 = undefined;
-    const message = if (timeout == .none) try pair.receiver.receive(t.io, &buffer) else try pair.receiver.receiveTimeout(t.io, &buffer, timeout);
+    const message = if (timeout == .none)
+        try pair.receiver.receive(t.io, &buffer)
+    else
+        try pair.receiver.receiveTimeout(t.io, &buffer, timeout);
     t.expectBytes("the datagram", expected, message.data);
     sockets.expectAddress(t, "the sender", pair.sender.address, message.from);
 }
 
 fn expectInside(t: *Context, buffer: []const u8, data: []const u8) void {
-    const inside = @intFromPtr(data.ptr) >= @intFromPtr(buffer.ptr) and @intFromPtr(data.ptr) + data.len <= @intFromPtr(buffer.ptr) + buffer.len;
+    const inside = @intFromPtr(data.ptr) >= @intFromPtr(buffer.ptr) and
+        @intFromPtr(data.ptr) + data.len <= @intFromPtr(buffer.ptr) + buffer.len;
     t.expect(inside, "the message's {d} bytes are not inside the buffer of {d}", .{ data.len, buffer.len });
 }
 
@@ -107,18 +106,19 @@ fn truncation(t: *Context) !void {
     try pair.expectNoMore();
 }
 
-fn namesEachSender(t: *Context) !void {
-    const pair: Datagrams = try .open(t, .ip4);
+pub fn namesEachSender(t: *Context, family: sockets.Family, timeout: Io.Timeout) !void {
+    const pair: Datagrams = try .open(t, family);
     defer pair.close();
     const senders = [_]net.Socket{ pair.sender, pair.receiver, pair.sender };
     for (senders, 0..) |sender, i| try sender.send(t.io, &pair.receiver.address, &.{@intCast(i)});
-    var messages: [senders.len]net.IncomingMessage = @splat(.init);
-    var buffer: [64]u8 = undefined;
     var seen: usize = 0;
     while (seen < senders.len) {
-        const err, const count = pair.receiver.receiveManyTimeout(t.io, &messages, &buffer, .{}, an_hour);
+        var messages: [senders.len]net.IncomingMessage = @splat(.init);
+        var buffer: [64]u8 = undefined;
+        const err, const count = pair.receiver.receiveManyTimeout(t.io, &messages, &buffer, .{}, timeout);
         if (err) |e| return e;
-        for (messages[0..count]) |message| sockets.expectAddress(t, "the sender", senders[message.data[0]].address, message.from);
+        for (messages[0..count]) |message|
+            sockets.expectAddress(t, "the sender", senders[message.data[0]].address, message.from);
         seen += count;
     }
 }
@@ -131,7 +131,8 @@ fn peek(t: *Context) !void {
     try pair.send("first");
     try pair.send("second");
     t.expectBytes("a peek that waited", "first", (try peeking.await(t.io)).data);
-    t.expectBytes("a peek", "first", (try Datagrams.receiveWith(t, pair.receiver, &buffer, &.{}, .{ .peek = true })).data);
+    const again = try Datagrams.receiveWith(t, pair.receiver, &buffer, &.{}, .{ .peek = true });
+    t.expectBytes("a peek", "first", again.data);
     try pair.expectNext("first");
     try pair.expectNext("second");
 }
@@ -182,7 +183,8 @@ fn receivesMany(t: *Context, timeout: Io.Timeout) !void {
         const err, const count = pair.receiver.receiveManyTimeout(t.io, messages[0..room], &buffer, .{}, timeout);
         if (err) |e| return e;
         t.expect(count >= 1 and count <= @min(room, payloads.len - seen), "received {d} messages", .{count});
-        for (messages[0..count], payloads[seen..][0..count]) |message, payload| t.expectBytes("a datagram", payload, message.data);
+        for (messages[0..count], payloads[seen..][0..count]) |message, payload|
+            t.expectBytes("a datagram", payload, message.data);
         seen += count;
     }
     try pair.expectNoMore();
@@ -250,7 +252,8 @@ fn racingTimeout(t: *Context) !void {
     var rounds = t.rounds(100);
     while (rounds.next()) |_| {
         const timeout_us = t.random.intRangeAtMost(i64, 0, 1200);
-        var receiving = try t.io.concurrent(expectWithin, .{ pair, "raced", t.timeout(.awake_duration, .fromMicroseconds(timeout_us)) });
+        const timeout = t.timeout(.awake_duration, .fromMicroseconds(timeout_us));
+        var receiving = try t.io.concurrent(expectWithin, .{ pair, "raced", timeout });
         try t.io.sleep(.fromMicroseconds(@max(0, timeout_us - t.random.intRangeAtMost(i64, 0, 100))), .awake);
         try pair.send("raced");
         const result = receiving.await(t.io);
