@@ -21,12 +21,15 @@ file: ?Io.File = null,
 folder: ?Io.Dir = null,
 thorough: bool = false,
 address: ?Io.net.Ip4Address = null,
-open_port_storage: [8]u16 = undefined,
-open_port_count: usize = 0,
-assignment_storage: [32][]const u8 = undefined,
-assignment_count: usize = 0,
+open_ports: std.ArrayList(u16) = .initBuffer(&open_port_storage),
+/// The scenario's parameters, each `KEY=VALUE`.
+assignments: std.ArrayList([]const u8) = .initBuffer(&assignment_storage),
 /// The argument read last, to blame when `parse` fails.
 last: []const u8 = "",
+
+// A process has one command line.
+var open_port_storage: [8]u16 = undefined;
+var assignment_storage: [32][]const u8 = undefined;
 
 pub fn parse(request: *Request, args: std.process.Args) !void {
     var words = args.iterate();
@@ -42,9 +45,7 @@ pub fn parse(request: *Request, args: std.process.Args) !void {
         } else if (request.scenario.len == 0) {
             request.scenario = word;
         } else {
-            if (request.assignment_count == request.assignment_storage.len) return error.TooMany;
-            request.assignment_storage[request.assignment_count] = word;
-            request.assignment_count += 1;
+            try request.assignments.appendBounded(word);
         }
     }
     if (request.verb == null) return error.Missing;
@@ -68,23 +69,13 @@ fn setOption(request: *Request, name: []const u8, value: []const u8) !void {
                 return error.Missing;
             request.address = try .parse(address, try std.fmt.parseInt(u16, port, 10));
         },
-        .open => {
-            if (request.open_port_count == request.open_port_storage.len) return error.TooMany;
-            const port = try std.fmt.parseInt(u16, value, 10);
-            request.open_port_storage[request.open_port_count] = port;
-            request.open_port_count += 1;
-        },
+        .open => try request.open_ports.appendBounded(try std.fmt.parseInt(u16, value, 10)),
     }
-}
-
-/// The scenario's parameters, each `KEY=VALUE`.
-pub fn assignments(request: *const Request) []const []const u8 {
-    return request.assignment_storage[0..request.assignment_count];
 }
 
 pub fn host(request: *const Request) ?Trial.Host {
     return .{
         .address = request.address orelse return null,
-        .open_ports = request.open_port_storage[0..request.open_port_count],
+        .open_ports = request.open_ports.items,
     };
 }

@@ -58,7 +58,7 @@ fn serve(
     environ: std.process.Environ,
 ) void {
     var values: S.Params = .{};
-    for (request.assignments()) |assignment| {
+    for (request.assignments.items) |assignment| {
         params.assign(S.Params, &values, assignment) catch
             channel.fail(.crash, "bad parameter '{s}'", .{assignment});
     }
