@@ -111,10 +111,10 @@ pub fn namesEachSender(t: *Context, family: sockets.Family, timeout: Io.Timeout)
     defer pair.close();
     const senders = [_]net.Socket{ pair.sender, pair.receiver, pair.sender };
     for (senders, 0..) |sender, i| try sender.send(t.io, &pair.receiver.address, &.{@intCast(i)});
+    var messages: [senders.len]net.IncomingMessage = @splat(.init);
+    var buffer: [64]u8 = undefined;
     var seen: usize = 0;
     while (seen < senders.len) {
-        var messages: [senders.len]net.IncomingMessage = @splat(.init);
-        var buffer: [64]u8 = undefined;
         const err, const count = pair.receiver.receiveManyTimeout(t.io, &messages, &buffer, .{}, timeout);
         if (err) |e| return e;
         for (messages[0..count]) |message|
