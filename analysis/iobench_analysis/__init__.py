@@ -5,7 +5,7 @@
     samples = iobench_analysis.load("results.jsonl")
     samples.groupby(["scenario", "runtime"])["ns_per_op"].median()
 
-The public interface is what this module exports, with `plots`, `records` and `errors`.
+The public interface is what this module exports, with `plots` and `errors`.
 """
 
 from iobench_analysis.formats.frames import load, load_cases, load_medians, summarize

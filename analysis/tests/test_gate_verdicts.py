@@ -3,17 +3,19 @@
 import math
 import random
 import re
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
 from markdown_it import MarkdownIt
 
 from iobench.cli import main
+from iobench_analysis.document import model as doc
+from iobench_analysis.document.sheet import to_markdown
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.assessment import assess
 from iobench_analysis.gate.pairs import Pair, log_ratios
 from iobench_analysis.gate.plan import Acceptance, GatedWorkload, Plan, Side
-from iobench_analysis.gate.tables import to_markdown
 from iobench_analysis.gate.verdict import judge_run, judge_shards
 from iobench_analysis.gate.wording import verdict_sheet
 from iobench_analysis.results.reader import RunResults
@@ -63,6 +65,15 @@ def gate(
                     samples.append(sample)
         results.samples += samples
     return results
+
+
+def said(verdict):
+    """The plain text of each part of the verdict's sheet."""
+    blocks = verdict_sheet(verdict)
+    lead, legend = (b.text for b in blocks if isinstance(b, doc.Paragraph) and b.text)
+    rows = [row for block in blocks if isinstance(block, doc.Table) for row in block.rows]
+    cells = [tuple(cell.text for cell in row.cells) for row in rows]
+    return SimpleNamespace(title=doc.plain(blocks[0].text), lead=lead, legend=legend, rows=cells)
 
 
 def statuses(results):
@@ -126,7 +137,7 @@ def test_only_heads_own_failure_is_a_regression_and_the_hosts_is_no_pass(
     ]
     verdict = judge_run(results)
     assert verdict.outcome == outcome
-    assert words in verdict_sheet(verdict).title
+    assert words in said(verdict).title
 
 
 def test_a_headline_that_is_never_reported_is_not_unchanged():
@@ -147,8 +158,8 @@ def test_the_change_is_the_one_between_the_figures_beside_it(headline, threshold
     for seed in range(1, 13):
         only = workload(headline=headline, threshold=threshold, shard=seed)
         results = gate(plan(only, shard=seed, shards=12), slower=(seed - 6,) * 2, noise=0.2)
-        (row,) = verdict_sheet(judge_run(results)).rows
-        change, interval, base, head = row.cells[3:7]
+        (row,) = said(judge_run(results)).rows
+        change, interval, base, head = row[3:7]
         low, high = map(number, interval.split(" to "))
         assert low <= number(change) <= high
         assert (number(head) - number(base)) * number(change) >= 0, row
@@ -157,14 +168,14 @@ def test_the_change_is_the_one_between_the_figures_beside_it(headline, threshold
 
 def test_less_bandwidth_is_a_regression_with_a_negative_change():
     verdict = judge_run(gate(plan(workload(headline="bytes_per_s")), slower=(100, 100), noise=0))
-    assert verdict_sheet(verdict).rows[0].cells[1:4] == ("bandwidth", "regressed", "−50.0%")
+    assert said(verdict).rows[0][1:4] == ("bandwidth", "regressed", "−50.0%")
 
 
 def test_time_that_is_not_gated_is_shown_but_its_memory_is_gated():
     shown = plan(workload(threshold=None))
     assert statuses(gate(shown, slower=(20, 20))) == ("passed", "not gated", "unchanged")
     assert statuses(gate(shown, memory=(MIB, 9 * MIB))) == ("regressed", "not gated", "regressed")
-    assert "no time was gated" in verdict_sheet(judge_run(gate(shown))).title
+    assert "no time was gated" in said(judge_run(gate(shown))).title
 
 
 def test_what_is_not_timed_takes_one_round_unless_something_is_amiss():
@@ -221,7 +232,7 @@ def test_the_verdict_says_what_it_covered():
     results = gate(plan(workload("spawn", threads=1), workload("echo", threads=2)))
     groups = {"spawn": "tasks", "echo": "servers"}
     results.run.scenarios = {name: ScenarioInfo(group=group) for name, group in groups.items()}
-    assert verdict_sheet(judge_run(results)).lead.endswith(
+    assert said(judge_run(results)).lead.endswith(
         "2 workloads (tasks and servers) at 1 and 2 threads. It did not cover files and processes."
     )
 
@@ -270,7 +281,7 @@ def with_cases(*cases):
                 outcome, _, message = text.partition(": ")
                 fields = {"side": side, "message": message, "details": {"stage": stage}}
                 results.cases.append(Case(runtime="r", case=name, outcome=outcome, **fields))
-    return verdict_sheet(judge_run(results))
+    return said(judge_run(results))
 
 
 def test_cases_that_were_not_compared_are_counted_apart():

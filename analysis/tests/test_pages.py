@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from iobench.inputs.quantities import parse_quantity
-from iobench_analysis.report import markdown
+from iobench_analysis.document import markdown
 from iobench_analysis.report.content import MOST_COMPARED, Content, Images
 from iobench_analysis.report.pages import all_pages
 from iobench_analysis.report.repeat import workload_command

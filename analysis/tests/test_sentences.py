@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from iobench_analysis.compare.names import distinguishing
 from iobench_analysis.compare.units import format_ratio
-from iobench_analysis.report import document as doc
+from iobench_analysis.document import model as doc
 from iobench_analysis.report.content import Content, Images
 from iobench_analysis.report.findings import findings
 from iobench_analysis.report.pages import all_pages

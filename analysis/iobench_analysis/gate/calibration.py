@@ -12,10 +12,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv
 
+from iobench_analysis.document.model import Row, Span, numeric, text_row
+from iobench_analysis.document.sheet import Sheet, sheet
 from iobench_analysis.gate.pairs import log_ratios, pairs_of
 from iobench_analysis.gate.plan import GatedWorkload, Plan
 from iobench_analysis.gate.sequential import LOOKS, Logs, Reading, Rule
-from iobench_analysis.gate.tables import Row, Sheet
 from iobench_analysis.gate.verdict import judge_run
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.text import counted
@@ -28,7 +29,7 @@ CAUGHT = 0.9
 _REPLAYS = 200
 _SLOWDOWN_STEPS = (1.25, 1.5, 1.75, 2, 2.5, 3, 4, 6)
 """In thresholds."""
-_COLUMNS = ("Threshold", "False alarms", "Undecided", "Detected 9 times in 10")
+_COLUMNS = numeric("Threshold", "False alarms", "Undecided", "Detected 9 times in 10")
 
 
 @dataclass(frozen=True)
@@ -99,22 +100,22 @@ def calibration_sheet(plan: Plan, trials: Sequence[RunResults], budget_s: float)
     forecasts = [forecast(pools, each, budget) for each in THRESHOLDS if pools]
     best = next((each for each in forecasts if each.is_usable and each.smallest_caught), None)
     title = "No threshold is reliable on this machine. Try a larger --budget, or fewer scenarios"
-    if best:
+    if not pools:
+        title = "No scenario's time was gated, so there is no threshold to find"
+    elif best:
         title = (
             f"Suggested: --threshold {best.threshold:g}, "
             f"which detects a slowdown of {best.smallest_caught:g}%"
         )
-    return Sheet(
-        title=title if pools else "No scenario's time was gated, so there is no threshold to find",
-        title_style="bold green" if best else "bold yellow",
+    return sheet(
+        title=Span(title, "good" if best else "notice"),
         lead=(
             f"In {counted(len(trials), 'gate run')} on equal code: "
             f"{counted(alarms, 'false alarm')}, and {outcomes['undecided']} undecided. With 95% "
             f"confidence, the false-alarm rate is below {rate_at_most(alarms, len(trials)):.1%}."
         ),
-        columns=_COLUMNS,
+        headings=_COLUMNS,
         rows=[_row(each, each is best) for each in forecasts],
-        warnings=[],
         legend=(
             f"For the table, the gate's rule was applied {_REPLAYS} times to rounds drawn from "
             f"those runs, with artificial slowdowns and a budget of {budget_s:g} s."
@@ -145,4 +146,4 @@ def _turn_s(plan: Plan, trials: Sequence[RunResults]) -> float:
 def _row(each: Forecast, suggested: bool) -> Row:
     caught = f"{each.smallest_caught:g}%" if each.smallest_caught else "none"
     cells = f"{each.threshold:g}%", f"{each.false_alarms:.1%}", f"{each.undecided:.1%}", caught
-    return Row(cells, "green" if suggested else "" if each.is_usable else "dim")
+    return text_row(cells, "good" if suggested else "" if each.is_usable else "faint")

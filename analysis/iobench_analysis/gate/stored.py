@@ -11,9 +11,10 @@ from iobench_analysis.compare.summary import ParamsKey, measurements_of, params_
 from iobench_analysis.compare.terms import lost_time
 from iobench_analysis.compare.units import RANGE, format_params
 from iobench_analysis.compare.workload import speed_ratio
+from iobench_analysis.document.model import Row, Span, numeric, text_row
+from iobench_analysis.document.sheet import Sheet, sheet
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.sequential import Change
-from iobench_analysis.gate.tables import Row, Sheet
 from iobench_analysis.gate.wording import DIRECTION, change_cells
 from iobench_analysis.results.machines import Machine
 from iobench_analysis.results.reader import RunResults
@@ -25,7 +26,7 @@ NOT_INTERLEAVED = (
     "tens of percent, and the intervals do not include that. `iobench gate` gives a verdict."
 )
 
-_COLUMNS = ("Workload", "Figure", "Reading", "Change", "Interval", "A", "B")
+_COLUMNS = ("Workload", "Figure", "Reading", *numeric("Change", "Interval", "A", "B"))
 _Measurements = dict[tuple[str, str, ParamsKey], Measurement]
 """By runtime, scenario and parameters."""
 
@@ -50,11 +51,10 @@ def compare_runs(a: Sequence[RunResults], b: Sequence[RunResults], names: Sequen
     for side, own, other in (("A", before, after), ("B", after, before)):
         if alone := [_label(m) for key, m in own.items() if key not in other]:
             warnings.append(f"Only {side} has {listing(alone)}.")
-    return Sheet(
-        title="Two stored runs: not a verdict",
-        title_style="bold yellow",
+    return sheet(
+        title=Span("Two stored runs: not a verdict", "notice"),
         lead=lead,
-        columns=_COLUMNS,
+        headings=_COLUMNS,
         rows=[_row(*pair) for pair in shared],
         warnings=warnings,
         legend=f"{DIRECTION} An interval includes zero if those of A and B overlap.",
@@ -127,4 +127,5 @@ def _row(a: Measurement, b: Measurement) -> Row:
         if unequal or ratio.is_tie or not interval:
             reading = "cannot tell"
     cells = _label(b), metric.label, reading, change, interval, *figures
-    return Row(cells, "yellow" if remarks or reading == "looks worse" else "", "; ".join(remarks))
+    style = "notice" if remarks or reading == "looks worse" else ""
+    return text_row(cells, style, "; ".join(remarks))

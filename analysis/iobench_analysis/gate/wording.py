@@ -5,11 +5,12 @@ from collections.abc import Iterable
 
 from iobench_analysis.compare.metrics import Metric, describe_metric
 from iobench_analysis.compare.units import format_bytes
+from iobench_analysis.document.model import Row, Span, numeric, text_row
+from iobench_analysis.document.sheet import Sheet, sheet
 from iobench_analysis.gate.assessment import FAR_SLOWER
 from iobench_analysis.gate.cases import PASSED
 from iobench_analysis.gate.findings import Finding
 from iobench_analysis.gate.sequential import MARGIN_FACTOR, Change
-from iobench_analysis.gate.tables import Row, Sheet
 from iobench_analysis.gate.verdict import Verdict
 from iobench_analysis.results.records import ScenarioInfo
 from iobench_analysis.results.text import counted, listing
@@ -17,21 +18,21 @@ from iobench_analysis.results.text import counted, listing
 DIRECTION = "A change above zero is worse for a time or a size, and better for a rate."
 
 _COLUMNS = (
-    *("Workload", "Figure", "Verdict", "Change", "Interval"),
-    *("Base", "Head", "Rounds", "Threshold"),
+    *("Workload", "Figure", "Verdict"),
+    *numeric("Change", "Interval", "Base", "Head", "Rounds", "Threshold"),
 )
 _GROUPS = ("tasks", "servers", "files", "processes")
 _STYLES = {
-    "regressed": "bold red",
-    "undecided": "yellow",
-    "not compared": "yellow",
-    "accepted": "cyan",
-    "improved": "green",
+    "regressed": "strong bad",
+    "undecided": "notice",
+    "not compared": "notice",
+    "accepted": "aside",
+    "improved": "good",
     "unchanged": "",
-    "not gated": "dim",
+    "not gated": "faint",
 }
 """In the order of the table."""
-_TITLE_STYLES = {"passed": "bold green", "regressed": "bold red"}
+_TITLE_STYLES = {"passed": "good", "regressed": "bad"}
 
 
 def verdict_sheet(verdict: Verdict) -> Sheet:
@@ -40,15 +41,14 @@ def verdict_sheet(verdict: Verdict) -> Sheet:
     shown.sort(key=lambda finding: list(_STYLES).index(finding.status))
     scenarios = {w.label: verdict.scenarios.get(w.scenario, ScenarioInfo()) for w in plan.workloads}
     shard = f" Shard {verdict.shard} of {plan.shards}." if verdict.shard else ""
-    return Sheet(
-        title=_title(verdict),
-        title_style=_TITLE_STYLES.get(verdict.outcome, "bold yellow"),
+    return sheet(
+        title=Span(_title(verdict), _TITLE_STYLES.get(verdict.outcome, "notice")),
         lead=f"Head is {plan.head}, and base is {plan.base}.{shard} {_coverage(verdict)}".rstrip(),
-        columns=_COLUMNS,
+        headings=_COLUMNS,
         rows=[_row(finding, scenarios.get(finding.label, ScenarioInfo())) for finding in shown],
         warnings=verdict.gaps + verdict.warnings,
         legend=" ".join(_legend(verdict)),
-        explanations=verdict.explanations,
+        explanations=[(each.title, each.lines) for each in verdict.explanations],
     )
 
 
@@ -123,7 +123,7 @@ def _row(finding: Finding, scenario: ScenarioInfo) -> Row:
         numbers = [*change_cells(change, metric), *map(metric.format, figures), str(change.rounds)]
     threshold = f"{finding.threshold:g}%" if finding.threshold else ""
     cells = finding.label, what, finding.status, *numbers, threshold
-    return Row(cells, _STYLES[finding.status], finding.remark)
+    return text_row(cells, _STYLES[finding.status], finding.remark)
 
 
 def _legend(verdict: Verdict) -> Iterable[str]:

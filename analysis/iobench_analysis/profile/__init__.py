@@ -1,5 +1,5 @@
 """Says where a runtime's time goes, and how two differ. docs/profile.md shows the output.
 
 `costs` and `stacks` hold what was collected. `functions` finds what grew in the stacks,
-`explanation` puts all of it into words, and `flame` draws it.
+`explanation` puts all of it into words, `sheet` into a table, and `flame` draws it.
 """

@@ -4,8 +4,9 @@ import gzip
 from collections.abc import Sequence
 from pathlib import Path
 
+from iobench_analysis.document import html, markdown
 from iobench_analysis.formats import csv
-from iobench_analysis.report import html, markdown, pages
+from iobench_analysis.report import pages
 from iobench_analysis.report.content import Content
 from iobench_analysis.report.gallery import Gallery
 from iobench_analysis.report.readme import Readme

@@ -10,7 +10,7 @@ from iobench_analysis.compare.experiments import EXPERIMENTS, Experiment
 from iobench_analysis.compare.history import Timeline, timelines
 from iobench_analysis.compare.overall import Use, rankings, uses
 from iobench_analysis.compare.summary import Section, Summary, runtime_order
-from iobench_analysis.report.document import Address, Image
+from iobench_analysis.document.model import Address, Image
 from iobench_analysis.results.machines import Machine
 from iobench_analysis.results.reader import Results
 from iobench_analysis.results.text import counted, listing, slug

@@ -10,7 +10,8 @@ def export(results: Results, format_name: str) -> str:
     if format_name != "markdown":
         return exporters.export(results, format_name)
     # Here, so that the other formats do not wait for the templates and SciPy.
-    from iobench_analysis.report import markdown, pages
+    from iobench_analysis.document import markdown
+    from iobench_analysis.report import pages
     from iobench_analysis.report.content import Content, Images
 
     found = pages.all_pages(Content(results), Images())

@@ -9,9 +9,9 @@ from iobench_analysis.compare.overall import Use
 from iobench_analysis.compare.ranking import Ranking
 from iobench_analysis.compare.remarks import remarks
 from iobench_analysis.compare.units import format_ratio
+from iobench_analysis.document.model import Address
 from iobench_analysis.report import links, sentences
 from iobench_analysis.report.content import Content
-from iobench_analysis.report.document import Address
 from iobench_analysis.report.entries import median
 from iobench_analysis.report.sentences import capitalized, did, names
 from iobench_analysis.results.text import counted, listing

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from iobench_analysis.compare.metrics import DERIVED, Metric
 from iobench_analysis.compare.summary import Section
+from iobench_analysis.document.model import Image
 from iobench_analysis.plots.canvas import Plot
 from iobench_analysis.plots.overview import published_plot, ratio_plot
 from iobench_analysis.plots.scenarios import cost_plot, metric_plots, spread_plot
 from iobench_analysis.plots.timeline import timeline_plot
 from iobench_analysis.report.content import Content, Images
-from iobench_analysis.report.document import Image
 from iobench_analysis.results.text import slug
 
 MOST_PLOTS = 150

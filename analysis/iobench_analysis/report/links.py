@@ -4,10 +4,10 @@ from iobench_analysis.compare.conformance import Column
 from iobench_analysis.compare.faults import Fault
 from iobench_analysis.compare.overall import Use
 from iobench_analysis.compare.ranking import Ranking
-from iobench_analysis.report.document import Address, Span
+from iobench_analysis.document.model import HOME, Address, Span
 from iobench_analysis.results.text import slug
 
-OVERVIEW = Address("index")
+OVERVIEW = HOME
 PAIRS = Address("compare")
 CONFORMANCE = Address("conformance")
 EXPERIMENTS = Address("published")

@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 from urllib.parse import quote
 
+from iobench_analysis.document import markdown
+from iobench_analysis.document.model import Paragraph
 from iobench_analysis.errors import InputError
-from iobench_analysis.report import markdown
 from iobench_analysis.report.content import Content
-from iobench_analysis.report.document import Paragraph
 from iobench_analysis.report.pages.overview import answer
 from iobench_analysis.results.output import put_in_place
 

@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from rich.console import Console, RenderableType
-from rich.padding import Padding
-from rich.table import Column, Table
-from rich.text import Text
+from rich.console import Console
 
 from iobench_analysis.compare.experiments import scan_gains
 from iobench_analysis.compare.measurement import Measurement, outcome_words
@@ -15,11 +12,21 @@ from iobench_analysis.compare.remarks import remarks
 from iobench_analysis.compare.summary import Section, Summary
 from iobench_analysis.compare.units import RANGE, format_ratio, name_intervals
 from iobench_analysis.compare.workload import Workload
+from iobench_analysis.document.model import (
+    Block,
+    Group,
+    Heading,
+    Paragraph,
+    Table,
+    numeric,
+    text_row,
+)
+from iobench_analysis.document.terminal import print_blocks
 from iobench_analysis.report.entries import entry, factor, median
 from iobench_analysis.report.findings import failure_places, unequal_terms
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import Run, Sample
-from iobench_analysis.results.text import gist, listing, one_line
+from iobench_analysis.results.text import gist, listing
 
 _FEW_WORKLOADS = 6
 _FEW_OF_ONE_SCENARIO = 12
@@ -43,61 +50,62 @@ def print_summary(
     timed = [use for use in every_use if use.name != "memory" and use.counted]
     parts = [*_details(summary)] if verbose or is_few else []
     if count > 1 and len({name for use in timed for name in use.results}) > 1:
-        parts += ["", *_groups(timed)]
+        parts += _groups(timed)
     elif not parts:
-        rows = [(_figures(s), "") for s in summary.sections if not s.info.own_api]
-        parts += ["", *_table(["workload", "median"], rows, indent=0)]
+        rows = [text_row(_figures(s)) for s in summary.sections if not s.info.own_api]
+        parts += [Paragraph(""), Table(["workload", "median"], rows)]
     parts += _memory(every_use)
     if not is_few:
         parts += _left_out(summary, every_use)
     for name, message in summary.unbuilt.items():
-        parts.append(_line(f"{name} did not build: {gist(message, 120)}", "yellow"))
+        parts.append(Paragraph(f"{name} did not build: {gist(message, 120)}", "notice"))
     if not (verbose or is_few):
-        parts.append(_line(_MORE, "dim"))
-    for part in parts:
-        console.print(part)
+        parts.append(Paragraph(_MORE, "faint"))
+    print_blocks(console, parts)
 
 
-def _details(summary: Summary) -> Iterator[RenderableType]:
+def _details(summary: Summary) -> Iterator[Block]:
     for section in summary.sections:
-        if all(name in summary.unbuilt for name in section.runtimes):
-            continue
-        own_api = section.info.own_api and f"{section.info.own_api}'s own API, not std.Io"
-        about = "; ".join(filter(None, [section.headline.label, section.fixed, own_api]))
-        yield Text.assemble("\n", (one_line(section.title), "bold"), "  ", one_line(about))
-        for workload in section.workloads:
-            if label := section.label(workload):
-                yield _line(label, "cyan", indent=1)
-            measurements = [
-                m for m in workload.measurements.values() if m.runtime not in summary.unbuilt
-            ]
-            yield from _workload(section, workload, measurements)
-        for gain in scan_gains(section):
-            yield _line(f"On {gain.runtime}, {gain.sentence}.", indent=1)
-        for remark in remarks(section.measurements):
-            yield _line(f"Note: {remark}", "dim", indent=1)
+        if any(name not in summary.unbuilt for name in section.runtimes):
+            own_api = section.info.own_api and f"{section.info.own_api}'s own API, not std.Io"
+            about = "; ".join(filter(None, [section.headline.label, section.fixed, own_api]))
+            yield Heading(section.title, note=about)
+            yield Group([*_section(summary, section)], indent=1)
     workloads = [each for section in summary.sections for each in section.workloads]
     if any(each.ratios for each in workloads):
-        yield Text(f"\n{_RATIOS}", "dim")
+        yield from (Paragraph(""), Paragraph(_RATIOS, "faint"))
     if any(each.ranks for each in workloads):
-        yield Text(_RANKS, "dim")
+        yield Paragraph(_RANKS, "faint")
     if any(e.is_range for each in workloads for e in map(each.estimate, each.measurements) if e):
-        yield Text(_RANGES, "dim")
+        yield Paragraph(_RANGES, "faint")
+
+
+def _section(summary: Summary, section: Section) -> Iterator[Block]:
+    for workload in section.workloads:
+        if label := section.label(workload):
+            yield Paragraph(label, "aside")
+        built = [m for m in workload.measurements.values() if m.runtime not in summary.unbuilt]
+        yield Group([*_workload(section, workload, built)], indent=2)
+    for gain in scan_gains(section):
+        yield Paragraph(f"On {gain.runtime}, {gain.sentence}.")
+    for remark in remarks(section.measurements):
+        yield Paragraph(f"Note: {remark}", "faint")
 
 
 def _workload(
     section: Section, workload: Workload, measurements: list[Measurement]
-) -> Iterator[RenderableType]:
+) -> Iterator[Block]:
     interval = name_intervals(map(workload.estimate, workload.measured))
     said = RANGE if interval == RANGE.strip() else ""
     rows = []
     for name in workload.measured:
         row = entry(workload, name)
-        texts = [name, row.median, row.interval, row.speed, row.speed_interval, row.rank]
+        texts = [row.median, row.interval, row.speed, row.speed_interval, row.rank]
         is_doubtful = workload.measurements[name].failures or workload.unequal
-        style = "yellow" if is_doubtful else "green" * (name in workload.leaders)
-        rows.append(([name, *(text.removeprefix(said) for text in texts[1:])], style))
-    yield from _table(["", "median>", interval, f"{workload.metric.merit}>", interval, ""], rows)
+        style = "notice" if is_doubtful else "good" * (name in workload.leaders)
+        rows.append(text_row([name, *(text.removeprefix(said) for text in texts)], style))
+    figure, merit = numeric("median", workload.metric.merit)
+    yield Table(["", figure, interval, merit, interval, ""], rows)
     metrics = [section.metric(name) for name in section.info.shown if name != workload.metric.name]
     rows = []
     for measurement in measurements:
@@ -105,19 +113,19 @@ def _workload(
             m.format(e.value) if (e := measurement.estimate(m.name)) else "" for m in metrics
         ]
         if any(figures):
-            rows.append(([measurement.runtime, *figures], "dim"))
-    yield from _table(["", *(f"{metric.label}>" for metric in metrics)], rows)
+            rows.append(text_row([measurement.runtime, *figures], "faint"))
+    yield Table(["", *numeric(*(metric.label for metric in metrics))], rows)
     for caution in workload.cautions:
-        yield _line(f"{caution}.", "yellow", indent=3)
+        yield Paragraph(f"{caution}.", "notice")
     for measurement in measurements:
         for failure in measurement.failures:
             parts = [measurement.runtime, measurement.describe(failure), gist(failure.message, 300)]
-            yield _line(": ".join(filter(None, parts)), "yellow", indent=3)
+            yield Paragraph(": ".join(filter(None, parts)), "notice")
         if not measurement.failures and measurement.runtime not in workload.measured:
-            yield _line(f"{measurement.runtime}: no figure", "yellow", indent=3)
+            yield Paragraph(f"{measurement.runtime}: no figure", "notice")
 
 
-def _memory(every_use: Sequence[Use]) -> Iterator[RenderableType]:
+def _memory(every_use: Sequence[Use]) -> Iterator[Block]:
     """Each scenario on which a `std.Io` runtime needs far more memory; the worst first."""
     for result in (e for use in every_use if use.name == "memory" for e in use.results.values()):
         worst: dict[str, float] = {}
@@ -127,26 +135,28 @@ def _memory(every_use: Sequence[Use]) -> Iterator[RenderableType]:
         places = [f"{format_ratio(times)} on {title}" for title, times in worst.items()]
         large = sum(times >= _ALWAYS_NAMED_MEMORY_FACTOR for times in worst.values())
         if where := listing(places, max(large + 1, _MOST_PLACES)):
-            yield _line(f"{result.runtime} needs far more memory than the best: {where}.", "yellow")
+            yield Paragraph(
+                f"{result.runtime} needs far more memory than the best: {where}.", "notice"
+            )
 
 
-def _left_out(summary: Summary, every_use: Sequence[Use]) -> Iterator[RenderableType]:
+def _left_out(summary: Summary, every_use: Sequence[Use]) -> Iterator[Block]:
     """All that counts in no mean."""
     ranked = [each for use in every_use for each in use.rankings if each.is_headline]
     if unequal := unequal_terms(ranked):
-        yield _line(unequal.text, "yellow")
+        yield Paragraph(unequal.text, "notice")
     for (name, outcome), found in failure_places(ranked).items():
         titles = list(dict.fromkeys(each.section.title for each in found))
         where = found[0].place if len(found) == 1 else listing(titles, _MOST_PLACES)
         failures = found[0].workload.measurements[name].failures
         cause = next(gist(each.message) for each in failures if each.outcome == outcome)
         parts = [name, f"{outcome_words(outcome)} on {where}", cause]
-        yield _line(": ".join(filter(None, parts)), "yellow")
+        yield Paragraph(": ".join(filter(None, parts)), "notice")
     if own := [": ".join(_figures(s)) for s in summary.sections if s.info.own_api]:
-        yield _line(f"Not through std.Io, so not ranked: {'; '.join(own)}.")
+        yield Paragraph(f"Not through std.Io, so not ranked: {'; '.join(own)}.")
 
 
-def _groups(timed: Sequence[Use]) -> Iterator[RenderableType]:
+def _groups(timed: Sequence[Use]) -> Iterator[Block]:
     rows = []
     for use in timed:
         for place, each in enumerate(use.results.values()):
@@ -155,10 +165,12 @@ def _groups(timed: Sequence[Use]) -> Iterator[RenderableType]:
             figures = ["–", count, "–", "no figure"]
             if each.losses:
                 figures = [format_ratio(each.mean), count, *_worst(each.worst)]
-            style = "dim" if each.is_yardstick else "yellow" * (len(each.losses) < len(use.counted))
-            rows.append((["" if place else use.name, name, *figures], style))
-    yield Text(_CAPTION, "bold")
-    yield from _table(["", "", "mean>", "done>", "worst>", "on"], rows, indent=0, crop=True)
+            style = (
+                "faint" if each.is_yardstick else "notice" * (len(each.losses) < len(use.counted))
+            )
+            rows.append(text_row(["" if place else use.name, name, *figures], style))
+    yield Heading(_CAPTION)
+    yield Table(["", "", *numeric("mean", "done", "worst"), "on"], rows, "cropped")
     results = [each for use in timed for each in use.results.values()]
     legend = [
         "The mean is geometric, over the workloads done.",
@@ -166,7 +178,7 @@ def _groups(timed: Sequence[Use]) -> Iterator[RenderableType]:
         any(e.losses and not e.worst.is_certain for e in results)
         and "~ marks a difference that is too noisy to tell.",
     ]
-    yield _line(" ".join(part for part in legend if part), "dim")
+    yield Paragraph(" ".join(part for part in legend if part), "faint")
 
 
 def _worst(loss: Loss) -> list[str]:
@@ -179,32 +191,3 @@ def _figures(section: Section) -> list[str]:
     if last is None:
         return [section.title, "no figure"]
     return [section.place(last), ", ".join(f"{n} {median(last, n)}" for n in last.measured)]
-
-
-def _table(
-    headings: list[str], rows: list[tuple[list[str], str]], *, indent: int = 3, crop: bool = False
-) -> Iterator[RenderableType]:
-    """Leaves out empty columns. A heading that ends in `>` is aligned to the right.
-
-    With `crop`, text that is too long is cut off, so that each row keeps to one line.
-    """
-    used = [place for place in range(len(headings)) if any(texts[place] for texts, _ in rows)]
-    columns = (
-        Column(
-            Text(one_line(headings[place].removesuffix(">"))),
-            justify="right" if headings[place].endswith(">") else "left",
-            overflow="ellipsis" if crop else "fold",
-        )
-        for place in used
-    )
-    table = Table(*columns, box=None, header_style="dim", pad_edge=False)
-    for texts, style in rows:
-        shown = (Text(one_line(texts[place]), no_wrap=crop) for place in used)
-        table.add_row(*shown, style=style)
-    if rows:
-        yield Padding(table, (0, 0, 0, indent), expand=False)
-
-
-def _line(text: str, style: str = "", *, indent: int = 0) -> RenderableType:
-    line = Text(one_line(text), style)
-    return Padding(line, (0, 0, 0, indent), expand=False) if indent else line

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from iobench_analysis.gate.tables import Sheet, print_sheet, to_markdown
+from iobench_analysis.document.sheet import Sheet, print_sheet, to_markdown
 from iobench_analysis.results.output import append_whole
 
 

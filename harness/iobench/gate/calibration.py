@@ -10,10 +10,10 @@ from rich.text import Text
 from iobench.gate.run import Gate, GateOptions
 from iobench.process.budget import Budget
 from iobench.process.supervisor import Supervisor
+from iobench_analysis.document.sheet import Sheet
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.calibration import calibration_sheet
 from iobench_analysis.gate.plan import plan_of
-from iobench_analysis.gate.tables import Sheet
 from iobench_analysis.gate.verdict import judge_run
 from iobench_analysis.results.machines import Machine
 from iobench_analysis.results.reader import RunResults, read_results

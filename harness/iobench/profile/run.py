@@ -18,10 +18,10 @@ from iobench.process.failure import Failure
 from iobench.process.supervisor import Supervisor
 from iobench.profile.files import file_names, save_stacks
 from iobench.profile.rounds import build_profiled, take_profiles
+from iobench_analysis.document.sheet import Sheet
 from iobench_analysis.errors import InputError
-from iobench_analysis.gate.profile_sheet import profile_sheet
-from iobench_analysis.gate.tables import Sheet
 from iobench_analysis.profile.costs import Costs, Subject
+from iobench_analysis.profile.sheet import profile_sheet
 from iobench_analysis.results.folder import OutputFolder
 from iobench_analysis.results.text import listing, printable, slug
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from iobench_analysis.document.model import Address, Page
 from iobench_analysis.report import links
 from iobench_analysis.report.content import Content, Images
-from iobench_analysis.report.document import Address, Page
 from iobench_analysis.report.pages import (
     conformance,
     experiments,

@@ -4,9 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from iobench_analysis.compare.conformance import CaseRow, Column, Matrix, Score
 from iobench_analysis.compare.units import format_ratio
-from iobench_analysis.report import links
-from iobench_analysis.report.content import Content
-from iobench_analysis.report.document import (
+from iobench_analysis.document.model import (
     Block,
     Bullets,
     Cell,
@@ -22,6 +20,8 @@ from iobench_analysis.report.document import (
     Table,
     joined,
 )
+from iobench_analysis.report import links
+from iobench_analysis.report.content import Content
 from iobench_analysis.report.pages import marks
 from iobench_analysis.report.pages.faults import TITLES, score_sentence
 from iobench_analysis.results.records import Case

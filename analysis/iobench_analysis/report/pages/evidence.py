@@ -8,9 +8,7 @@ from iobench_analysis.compare.ranking import Ranking
 from iobench_analysis.compare.remarks import remarks
 from iobench_analysis.compare.terms import LOSSES
 from iobench_analysis.compare.units import format_params, name_intervals
-from iobench_analysis.report import links, sentences
-from iobench_analysis.report.content import MOST_COMPARED
-from iobench_analysis.report.document import (
+from iobench_analysis.document.model import (
     Block,
     Cell,
     Code,
@@ -25,6 +23,8 @@ from iobench_analysis.report.document import (
     Table,
     joined,
 )
+from iobench_analysis.report import links, sentences
+from iobench_analysis.report.content import MOST_COMPARED
 from iobench_analysis.report.entries import entry, factor, median, ratio_interval
 from iobench_analysis.report.pages import marks
 from iobench_analysis.report.repeat import placeholder_note, workload_command

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 from iobench_analysis.compare.experiments import Experiment
 from iobench_analysis.compare.ranking import Ranking
-from iobench_analysis.report import links
-from iobench_analysis.report.content import Content, Images
-from iobench_analysis.report.document import (
+from iobench_analysis.document.model import (
     Block,
     Facts,
     Group,
@@ -17,6 +15,8 @@ from iobench_analysis.report.document import (
     Span,
     joined,
 )
+from iobench_analysis.report import links
+from iobench_analysis.report.content import Content, Images
 
 _TITLE = "Published experiments"
 _LEAD = (

@@ -6,9 +6,7 @@ from pydantic import JsonValue
 
 from iobench_analysis.compare.conformance import Column, Kind, Matrix, area_of
 from iobench_analysis.compare.faults import Fault
-from iobench_analysis.report import links
-from iobench_analysis.report.content import Content
-from iobench_analysis.report.document import (
+from iobench_analysis.document.model import (
     Block,
     Bullets,
     Code,
@@ -21,6 +19,8 @@ from iobench_analysis.report.document import (
     Span,
     joined,
 )
+from iobench_analysis.report import links
+from iobench_analysis.report.content import Content
 from iobench_analysis.report.pages import marks
 from iobench_analysis.report.repeat import case_command, placeholder_note
 from iobench_analysis.results.records import Case

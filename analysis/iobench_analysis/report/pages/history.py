@@ -4,9 +4,7 @@ from collections.abc import Sequence
 
 from iobench_analysis.compare.history import Timeline
 from iobench_analysis.compare.summary import Section
-from iobench_analysis.report import links
-from iobench_analysis.report.content import Content, Images
-from iobench_analysis.report.document import (
+from iobench_analysis.document.model import (
     Block,
     Cell,
     Heading,
@@ -17,6 +15,8 @@ from iobench_analysis.report.document import (
     Span,
     Table,
 )
+from iobench_analysis.report import links
+from iobench_analysis.report.content import Content, Images
 from iobench_analysis.results.text import counted
 
 _FEWEST_RUNS = 4

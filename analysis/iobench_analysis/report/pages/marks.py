@@ -1,7 +1,7 @@
 """How the pages show a failure. Each outcome has a mark and a style of its own."""
 
 from iobench_analysis.compare.measurement import Measurement, outcome_words
-from iobench_analysis.report.document import Address, Code, Span
+from iobench_analysis.document.model import Address, Code, Span
 
 MARKS = {
     "pass": "✓",

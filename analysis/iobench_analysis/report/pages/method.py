@@ -8,9 +8,7 @@ from iobench_analysis.compare.overall import LEAST_SHARE_TO_LEAD
 from iobench_analysis.compare.summary import Section, Summary
 from iobench_analysis.compare.terms import LEAST_EXCESS_PERCENT
 from iobench_analysis.compare.units import format_bytes
-from iobench_analysis.report import links
-from iobench_analysis.report.content import Content
-from iobench_analysis.report.document import (
+from iobench_analysis.document.model import (
     Address,
     Block,
     Bullets,
@@ -26,6 +24,8 @@ from iobench_analysis.report.document import (
     Table,
     joined,
 )
+from iobench_analysis.report import links
+from iobench_analysis.report.content import Content
 from iobench_analysis.report.pages import runtime
 from iobench_analysis.report.pages.evidence import flattened
 from iobench_analysis.results.machines import Machine, describe_disk

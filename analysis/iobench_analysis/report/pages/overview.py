@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from iobench_analysis.report import links
-from iobench_analysis.report.caveats import caveats, own_runtimes
-from iobench_analysis.report.content import Content, Images
-from iobench_analysis.report.document import (
+from iobench_analysis.document.model import (
     Address,
     Block,
     Bullets,
@@ -19,6 +16,9 @@ from iobench_analysis.report.document import (
     Span,
     joined,
 )
+from iobench_analysis.report import links
+from iobench_analysis.report.caveats import caveats, own_runtimes
+from iobench_analysis.report.content import Content, Images
 from iobench_analysis.report.findings import Finding, failure_places, findings, unequal_terms
 from iobench_analysis.report.pages import marks, use
 from iobench_analysis.report.pages.scorecard import explained, machine_heading, scorecard

@@ -7,9 +7,7 @@ from iobench_analysis.compare.pairs import Difference, Pair, compare_two, wins
 from iobench_analysis.compare.ranking import Ranking
 from iobench_analysis.compare.units import format_ratio
 from iobench_analysis.compare.workload import NOT_RANKED, SAME, UNCLEAR
-from iobench_analysis.report import links
-from iobench_analysis.report.content import MOST_COMPARED, Content
-from iobench_analysis.report.document import (
+from iobench_analysis.document.model import (
     Address,
     Block,
     Bullets,
@@ -23,6 +21,8 @@ from iobench_analysis.report.document import (
     Table,
     joined,
 )
+from iobench_analysis.report import links
+from iobench_analysis.report.content import MOST_COMPARED, Content
 from iobench_analysis.report.entries import BORDERLINE, median, ratio_interval
 from iobench_analysis.report.pages import marks
 from iobench_analysis.report.pages.scorecard import machine_heading

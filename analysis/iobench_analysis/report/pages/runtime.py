@@ -5,9 +5,7 @@ from collections.abc import Iterator, Sequence
 from iobench_analysis.compare.history import short_commit
 from iobench_analysis.compare.overall import Use
 from iobench_analysis.compare.ranking import Loss
-from iobench_analysis.report import links
-from iobench_analysis.report.content import Content
-from iobench_analysis.report.document import (
+from iobench_analysis.document.model import (
     Block,
     Cell,
     Facts,
@@ -21,6 +19,8 @@ from iobench_analysis.report.document import (
     Table,
     joined,
 )
+from iobench_analysis.report import links
+from iobench_analysis.report.content import Content
 from iobench_analysis.report.entries import factor, median, ratio_interval
 from iobench_analysis.report.pages import faults, marks, pairs
 from iobench_analysis.report.pages.scorecard import explained, machine_heading, scorecard

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 from iobench_analysis.compare.experiments import scan_gains
 from iobench_analysis.compare.summary import Section
-from iobench_analysis.report import links
-from iobench_analysis.report.content import Content, Images
-from iobench_analysis.report.document import (
+from iobench_analysis.document.model import (
     Block,
     Bullets,
     Code,
@@ -21,6 +19,8 @@ from iobench_analysis.report.document import (
     Span,
     joined,
 )
+from iobench_analysis.report import links
+from iobench_analysis.report.content import Content, Images
 from iobench_analysis.report.pages import marks, method
 from iobench_analysis.report.pages.evidence import evidence
 

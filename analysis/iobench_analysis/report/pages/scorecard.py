@@ -5,9 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from iobench_analysis.compare.faults import has_failed
 from iobench_analysis.compare.overall import Use
 from iobench_analysis.compare.units import format_ratio
-from iobench_analysis.report import links
-from iobench_analysis.report.content import Content
-from iobench_analysis.report.document import (
+from iobench_analysis.document.model import (
     Block,
     Cell,
     Heading,
@@ -18,6 +16,8 @@ from iobench_analysis.report.document import (
     Table,
     joined,
 )
+from iobench_analysis.report import links
+from iobench_analysis.report.content import Content
 from iobench_analysis.report.entries import factor
 from iobench_analysis.report.pages import marks
 from iobench_analysis.results.text import counted

@@ -4,9 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from iobench_analysis.compare.overall import Use
 from iobench_analysis.compare.ranking import Ranking
-from iobench_analysis.report import links
-from iobench_analysis.report.content import MOST_COMPARED, Content
-from iobench_analysis.report.document import (
+from iobench_analysis.document.model import (
     Address,
     Block,
     Cell,
@@ -19,6 +17,8 @@ from iobench_analysis.report.document import (
     Span,
     Table,
 )
+from iobench_analysis.report import links
+from iobench_analysis.report.content import MOST_COMPARED, Content
 from iobench_analysis.report.entries import factor, median
 from iobench_analysis.report.pages import marks
 from iobench_analysis.report.pages.scorecard import by_threads, explained, machine_heading

@@ -1,9 +1,6 @@
-"""What a page is made of. `pages` builds these, and `html` and `markdown` write them out.
+"""The blocks that a document is made of."""
 
-All text is plain. Only the two writers know any markup, and they escape everything.
-"""
-
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -16,10 +13,13 @@ class Address(NamedTuple):
     """If not, the Markdown report lacks the page, and shows a link to it as plain text."""
 
 
+HOME = Address("index")
+
+
 class Span(NamedTuple):
     text: str
     style: str = ""
-    """`code`, `strong`, `faint`, or any class of the style sheet."""
+    """`code`, `strong`, `faint`, any class of the style sheet, or any colour of `terminal`."""
     link: Address | str | None = None
     """A string is a URL, or a file of the site."""
 
@@ -38,6 +38,8 @@ class Row(NamedTuple):
     cells: Sequence[Cell]
     """The first names the row."""
     style: str = ""
+    remark: str = ""
+    """Of a `sheet` table: under the row in the terminal, and in a last column in Markdown."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +63,11 @@ class Bullets:
 
 
 @dataclass(frozen=True, slots=True)
+class Warnings:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
 class Facts:
     items: Sequence[tuple[Inline, Inline]]
 
@@ -68,6 +75,7 @@ class Facts:
 @dataclass(frozen=True, slots=True)
 class Table:
     headings: Sequence[Inline]
+    """One of style `number` aligns its column to the right."""
     rows: Sequence[Row]
     style: str = "cards"
     """On a phone, a row of `cards` repeats the headings in its cells. A `stacked` table, which has
@@ -107,6 +115,8 @@ class Group:
     anchor: str = ""
     style: str = ""
     in_markdown: bool = True
+    indent: int = 0
+    """In the terminal."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +129,19 @@ class Folded:
     is_open: bool = False
 
 
-Block = Heading | Paragraph | Bullets | Facts | Table | Code | Plots | Filter | Group | Folded
+Block = (
+    Heading
+    | Paragraph
+    | Bullets
+    | Warnings
+    | Facts
+    | Table
+    | Code
+    | Plots
+    | Filter
+    | Group
+    | Folded
+)
 
 
 @dataclass(frozen=True)
@@ -129,6 +151,19 @@ class Page:
     blocks: Sequence[Block]
     siblings: Mapping[str, Address] | None = None
     """The other pages of its kind, by label."""
+
+
+def text_row(texts: Iterable[Inline], style: str = "", remark: str = "") -> Row:
+    """A row whose cells have no notes and no style."""
+    return Row([Cell(text) for text in texts], style, remark)
+
+
+def numeric(*headings: str) -> list[Inline]:
+    return [Span(heading, "number") for heading in headings]
+
+
+def is_numeric(heading: Inline) -> bool:
+    return isinstance(heading, Span) and heading.style == "number"
 
 
 def plain(text: Inline) -> str:

@@ -9,7 +9,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers.zig import ZigLexer
 
-from iobench_analysis.report.document import Address, Inline, Page, Span, Table, plain
+from iobench_analysis.document.model import Address, Inline, Page, Span, Table, plain
 from iobench_analysis.results.text import printable
 
 _LONGEST_HIGHLIGHTED = 50_000

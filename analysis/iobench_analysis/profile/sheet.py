@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from iobench_analysis.compare.units import format_ns
-from iobench_analysis.gate.explanations import Explanation
-from iobench_analysis.gate.tables import Row, Sheet
+from iobench_analysis.document.model import Span, numeric, text_row
+from iobench_analysis.document.sheet import Sheet, sheet
 from iobench_analysis.profile.costs import Costs, Subject
 from iobench_analysis.profile.explanation import (
     EVENTS,
@@ -31,36 +31,33 @@ def profile_sheet(
 ) -> Sheet:
     spent = "the CPU time" if subject == "time" else "the page faults"
     explanations = [
-        Explanation(title=f"Shares of {spent} on {each.name}", lines=hottest_functions(each))
+        (f"Shares of {spent} on {each.name}", hottest_functions(each))
         for each in sides
         if each.stacks
     ]
     if len(sides) > 1:
         title = f"From {sides[0].name} to {sides[1].name}"
-        explanations.append(
-            Explanation(title=title, lines=explain(sides[0], sides[1], operation, subject))
-        )
-    return Sheet(
-        title=f"The flame graph is {graph}" if graph else "There is no flame graph",
-        title_style="bold",
+        explanations.append((title, explain(sides[0], sides[1], operation, subject)))
+    return sheet(
+        title=Span(f"The flame graph is {graph}" if graph else "There is no flame graph"),
         lead=f"{workload} on {listing([each.name for each in sides])}, per {operation}.",
-        columns=("Figure", *(each.name for each in sides)),
-        rows=list(_rows(sides)),
+        headings=("Figure", *numeric(*(each.name for each in sides))),
+        rows=map(text_row, _rows(sides)),
         warnings=notes,
         legend="These times are rough. To compare speeds, use `iobench bench` or `iobench gate`.",
         explanations=explanations,
     )
 
 
-def _rows(sides: Sequence[Costs]) -> Iterator[Row]:
+def _rows(sides: Sequence[Costs]) -> Iterator[list[str]]:
     for name, label in {"wall_ns": "wall time", **TIMES}.items():
-        yield Row([label, *(format_ns(each.counts.per_op(name)) for each in sides)])
+        yield [label, *(format_ns(each.counts.per_op(name)) for each in sides)]
     for name, label in EVENTS.items():
-        yield Row([label, *(format_rate(each.counts.per_op(name)) for each in sides)])
+        yield [label, *(format_rate(each.counts.per_op(name)) for each in sides)]
     tallies = [each.system_calls for each in sides]
     if all(each.ops for each in tallies):
-        yield Row(["system calls", *(format_rate(t.totals.total() / t.ops) for t in tallies)])
+        yield ["system calls", *(format_rate(t.totals.total() / t.ops) for t in tallies)]
         for name in commonest_calls(sides, _MAX_CALLS):
-            yield Row([f"· {name}", *(format_rate(each.per_op(name)) for each in tallies)])
+            yield [f"· {name}", *(format_rate(each.per_op(name)) for each in tallies)]
     for name, (label, show) in PEAKS.items():
-        yield Row([f"peak {label} of a process", *(show(each.peaks[name]) for each in sides)])
+        yield [f"peak {label} of a process", *(show(each.peaks[name]) for each in sides)]

@@ -1,4 +1,4 @@
-"""Writes a page as GitHub's Markdown."""
+"""Writes a document as GitHub's Markdown."""
 
 import html
 import posixpath
@@ -6,9 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from iobench_analysis.report import document as doc
-from iobench_analysis.report.document import Address, Block, Cell, Inline, Span
-from iobench_analysis.report.links import OVERVIEW
+from iobench_analysis.document import model as doc
+from iobench_analysis.document.model import HOME, Address, Block, Cell, Inline, Span
 from iobench_analysis.results.text import markdown_block, markdown_line, markdown_words, one_line
 
 _FIT_FOR_CODE = re.compile(r"[^`|]+")
@@ -16,7 +15,7 @@ _words = lru_cache(4096)(markdown_words)
 
 
 def file_name(address: Address) -> str:
-    return "report.md" if address.page == OVERVIEW.page else f"details/{address.page}.md"
+    return "report.md" if address.page == HOME.page else f"details/{address.page}.md"
 
 
 def render(blocks: Iterable[Block], folder: str | None) -> str:
@@ -25,9 +24,9 @@ def render(blocks: Iterable[Block], folder: str | None) -> str:
 
 
 def render_page(page: doc.Page) -> str:
-    if page.address.page == OVERVIEW.page:
+    if page.address.page == HOME.page:
         return render(page.blocks, "")
-    return render([doc.Paragraph(Span("Overview", link=OVERVIEW)), *page.blocks], "..")
+    return render([doc.Paragraph(Span("Overview", link=HOME)), *page.blocks], "..")
 
 
 class _Writer:
@@ -48,6 +47,8 @@ class _Writer:
                 yield self._line(text)
             case doc.Bullets(items):
                 yield "\n".join(f"- {self._line(item)}" for item in items)
+            case doc.Warnings(items):
+                yield from (f"> **Warning:** {_words(one_line(each, 300))}" for each in items)
             case doc.Facts(facts):
                 yield "\n".join(f"- {self._line([name, ': ', fact])}" for name, fact in facts)
             case doc.Table():
@@ -73,14 +74,18 @@ class _Writer:
         return posixpath.join(self._folder or "", path).replace("../details/", "")
 
     def _table(self, table: doc.Table) -> str:
-        lines = [[self._inline(heading) for heading in table.headings]]
-        lines.append(["---"] * len(table.headings))
-        lines += [[self._cell(cell) for cell in row.cells] for row in table.rows]
+        has_remarks = any(row.remark for row in table.rows)
+        headings = [*table.headings, *["Remark"] * has_remarks]
+        lines = [[self._inline(heading) for heading in headings]]
+        lines.append(["--:" if doc.is_numeric(heading) else "---" for heading in headings])
+        for row in table.rows:
+            cells = [self._cell(cell, "strong" in row.style) for cell in row.cells]
+            lines.append([*cells, *[_words(row.remark)] * has_remarks])
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
-    def _cell(self, cell: Cell) -> str:
+    def _cell(self, cell: Cell, is_strong: bool) -> str:
         text = self._inline(cell.text)
-        if cell.style == "leads":
+        if text and (is_strong or cell.style == "leads"):
             text = f"**{text}**"
         return "<br>".join(filter(None, [text, *map(self._inline, cell.notes)]))
 
