@@ -212,7 +212,11 @@ def test_a_published_experiment_that_sweeps_threads_keeps_them_apart(records, sa
     assert [each.threads for panel in PORTSCAN.panels for each in panel.ours(summary)[1]] == [2, 2]
 
 
-def test_a_summary_keeps_the_names_of_the_first_release(records, saved):
+def test_a_workload_names_its_leader(records, saved):
     records.run().timed("a", "s", records.near(100)).timed("b", "s", records.near(200))
-    (each,) = iobench_analysis.summarize(saved()).sections[0].comparisons
-    assert (each.standing("a"), each.leaders, list(each.cells)) == ("fastest", ["a"], ["a", "b"])
+    (each,) = iobench_analysis.summarize(saved()).sections[0].workloads
+    assert (each.standing("a"), each.leaders, list(each.measurements)) == (
+        "fastest",
+        ["a"],
+        ["a", "b"],
+    )

@@ -179,7 +179,7 @@ def test_each_record_is_readable_as_soon_as_it_is_written(tmp_path):
     with ResultsWriter(tmp_path / "new" / "r.jsonl", Run(seed=1)) as writer:
         writer.write(sample)
         (found,) = read_results(writer.path).runs
-    assert (found.run, found.samples) == (writer.run, [sample])
+    assert (found.stored.run, found.samples) == (writer.run, [sample])
 
 
 def test_the_writer_overwrites_only_when_asked(tmp_path, clean):

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, get_args
 
-from iobench_analysis.compare.faults import Fault, faults, has_failed
+from iobench_analysis.compare.faults import Fault, faults
 from iobench_analysis.compare.measurement import runtime_label
 from iobench_analysis.compare.summary import Summary, runtime_order
 from iobench_analysis.results.machines import Machine
-from iobench_analysis.results.records import Case, Run, RuntimeInfo
+from iobench_analysis.results.records import Case, Run
 
 Kind = Literal["conformance", "fuzz", "test"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -43,10 +43,10 @@ class Score:
 
     @staticmethod
     def of_rules(cases: Iterable[Case]) -> "Score":
-        """A rule is kept if all its judged cases pass. Older results have no rules, only cases."""
+        """A rule is kept if all its judged cases pass. A case without a rule is its own."""
         judged = [case for case in cases if case.outcome != "skipped"]
         rules = {case.rule or case.case for case in judged}
-        broken = {case.rule or case.case for case in judged if has_failed(case)}
+        broken = {case.rule or case.case for case in judged if case.has_failed}
         unit = "rule" if any(case.rule for case in judged) else "case"
         return Score(len(rules - broken), len(rules), unit)
 
@@ -100,7 +100,7 @@ class Column:
     @cached_property
     def names_faults(self) -> bool:
         """Whether the run itself grouped the failures. Only then can faults be counted."""
-        return all(case.fault for case in self.cases.values() if has_failed(case))
+        return not any(case.fault_is_guess for case in self.cases.values())
 
     @property
     def skips(self) -> Counter[str]:
@@ -132,7 +132,7 @@ class CaseRow:
 
     @property
     def passes_everywhere(self) -> bool:
-        return not any(map(has_failed, self.results.values()))
+        return not any(case.has_failed for case in self.results.values())
 
     @property
     def mixes_versions(self) -> bool:
@@ -204,7 +204,7 @@ def _columns(summary: Summary, kind: Kind) -> list[Column]:
     for each in summary.runs:
         machine = summary.machines[Machine.of(each.run.host)]
         for case in (case for case in each.cases if kind_of(case) == kind):
-            info = each.run.runtimes.get(case.runtime) or RuntimeInfo()
+            info = each.run.runtime(case.runtime)
             # A search that does not find a fault again does not say that it is gone.
             commit = info.commit and info.commit[:7] if kind == "fuzz" else None
             zig = info.zig and f"Zig {info.zig}"

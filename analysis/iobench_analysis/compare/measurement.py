@@ -6,23 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from iobench_analysis.compare.metrics import metric_value
-from iobench_analysis.results.records import Case, Run, Sample
+from iobench_analysis.results.records import Case, Run, Sample, outcome_words
 from iobench_analysis.stats.intervals import Estimate, estimate_median
 
 Rounds = list[tuple[int, float]]
 """Round numbers, each with a value."""
-
-OUTCOME_WORDS = {
-    "wrong": "wrong answer",
-    "limit": "hit a limit",
-    "crash": "crashed",
-    "timeout": "timed out",
-    "build_failed": "did not build",
-}
-
-
-def outcome_words(outcome: str) -> str:
-    return OUTCOME_WORDS.get(outcome, outcome)
 
 
 def runtime_label(record: Sample | Case) -> str:

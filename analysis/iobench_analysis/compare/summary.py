@@ -13,7 +13,6 @@ from functools import cached_property
 from iobench_analysis.compare.measurement import Measurement, cores_of, runtime_label
 from iobench_analysis.compare.metrics import Metric, describe_metric
 from iobench_analysis.compare.names import distinguishing
-from iobench_analysis.compare.released import scenario_info
 from iobench_analysis.compare.units import format_params
 from iobench_analysis.compare.workload import Workload
 from iobench_analysis.results.machines import Machine, describe_disk
@@ -78,10 +77,6 @@ class Section:
     @cached_property
     def measurements(self) -> list[Measurement]:
         return [m for workload in self.workloads for m in workload.measurements.values()]
-
-    # The names of the first release, which notebooks may use.
-    cells = property(lambda self: self.measurements)
-    comparisons = property(lambda self: self.workloads)
 
     @cached_property
     def runtimes(self) -> list[str]:
@@ -283,7 +278,7 @@ def measurements_of(
 def _open_section(
     sections: dict[tuple[object, ...], Section], run: Run, scenario: str, confined: bool
 ) -> Section:
-    info = scenario_info(run, scenario)
+    info = run.scenario(scenario)
     machine = Machine.of(run.host)
     disk = describe_disk(run.host.disk) if info.group == "files" else ""
     # A user's own scenario has a `spec`, and may have the name of a built-in one.

@@ -6,10 +6,6 @@ from statistics import fmean
 from scipy.special import bdtrc
 
 from iobench_analysis.compare.measurement import Measurement, side_by_side
-from iobench_analysis.compare.released import scenario_info
-from iobench_analysis.compare.units import format_ns
-from iobench_analysis.results.machines import Machine
-from iobench_analysis.results.text import counted
 from iobench_analysis.stats.gaps import paired_gap, unpaired_gap
 from iobench_analysis.stats.ranks import tail_among
 
@@ -17,13 +13,10 @@ LEAST_EXCESS_PERCENT = 5
 """Of the cores' time. A runtime that lost less than this beyond another was treated alike."""
 LOSSES = {"steal_percent": "CPU steal", "other_load_percent": "other programs"}
 
-_EXTRA_CORES = 0.25
-_LONG_SAMPLE_NS = 2e9
-
 
 def unequal_terms(measurements: Sequence[Measurement]) -> dict[str, str]:
     """By runtime, what set it apart, as the rest of a sentence. The best comes first."""
-    return dict([*_extra_cores(measurements), *lost_time(measurements)])
+    return dict([*_with_extra_cores(measurements), *lost_time(measurements)])
 
 
 def lost_time(measurements: Sequence[Measurement]) -> list[tuple[str, str]]:
@@ -69,33 +62,9 @@ class _Loss:
         return all(a - b >= LEAST_EXCESS_PERCENT for a, b in pairs) or gap.interval(tail)[0] > 0
 
 
-def _extra_cores(measurements: Sequence[Measurement]) -> Iterator[tuple[str, str]]:
-    """What CPU times show, in results that record neither the cores nor the steal."""
-    threads = max((value for m in measurements for _, value in m.details("threads")), default=0)
-    if not threads or any(m.cores for m in measurements):
-        return
-    extra = {m: busy for m in measurements if (busy := _busy_cores(m)) > threads + _EXTRA_CORES}
-    for measurement, busy in extra.items() if len(extra) < len(measurements) else ():
-        used = f"kept {busy:.1f} cores busy in a run with {counted(int(threads), 'thread')}"
-        wall = measurement.estimate("wall_ns")
-        first = measurement.samples[0]
-        # The file scenarios offer all cores to everyone, on purpose.
-        is_limited = scenario_info(measurement.run, first.scenario).group != "files"
-        if (
-            measurement is measurements[0]
-            and is_limited
-            and first.details.get("threads_honoured") is False
-        ):
-            yield measurement.runtime, used
-        # A host that rations CPU time stalls such a guest, but only after some seconds.
-        elif wall and wall.value > _LONG_SAMPLE_NS and Machine.of(measurement.run.host).is_virtual:
-            yield (
-                measurement.runtime,
-                f"kept {busy:.1f} cores busy for {format_ns(wall.value)}, "
-                "so the virtual machine's host may have slowed it down",
-            )
-
-
-def _busy_cores(measurement: Measurement) -> float:
-    cpu, wall = measurement.estimate("cpu_ns"), measurement.estimate("wall_ns")
-    return cpu.value / wall.value if cpu and wall and wall.value else 0
+def _with_extra_cores(measurements: Sequence[Measurement]) -> Iterator[tuple[str, str]]:
+    """Extra cores set a runtime apart only if another did without."""
+    found = {m: extra for m in measurements if (extra := m.samples[0].extra_cores)}
+    for measurement, extra in found.items() if len(found) < len(measurements) else ():
+        if effect := (measurement is measurements[0] and extra.advantage) or extra.handicap:
+            yield measurement.runtime, effect

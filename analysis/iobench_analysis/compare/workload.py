@@ -71,9 +71,6 @@ class Workload:
     metric: Metric
     measurements: dict[str, Measurement]
 
-    # The name of the first release, which notebooks may use.
-    cells = property(lambda self: self.measurements)
-
     def estimate(self, runtime: str) -> Estimate | None:
         measurement = self.measurements.get(runtime)
         return measurement.estimate(self.metric.name) if measurement else None
@@ -192,7 +189,7 @@ class Workload:
         ]
 
     def standing(self, runtime: str) -> str:
-        """The released values of the frame's column `standing`. `rank` says it more exactly."""
+        """For the frame's column `standing`. `rank` says it more exactly."""
         if runtime not in self.leaders:
             return ""
         return "tie" if self.tie else "leanest" if self.metric.is_size else "fastest"

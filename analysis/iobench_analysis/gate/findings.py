@@ -4,10 +4,9 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from iobench_analysis.compare.measurement import outcome_words
 from iobench_analysis.gate.plan import Stage
 from iobench_analysis.gate.sequential import Change, Reading
-from iobench_analysis.results.records import Case, Sample
+from iobench_analysis.results.records import Case, Sample, outcome_words
 from iobench_analysis.results.text import gist
 
 Status = Reading | Literal["accepted", "not gated", "not compared"]

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from iobench_analysis.compare.measurement import Measurement
 from iobench_analysis.compare.metrics import describe_metric
-from iobench_analysis.compare.released import scenario_info
 from iobench_analysis.compare.summary import ParamsKey, measurements_of, params_key
 from iobench_analysis.compare.terms import lost_time
 from iobench_analysis.compare.units import RANGE, format_params
@@ -18,7 +17,7 @@ from iobench_analysis.gate.sequential import Change
 from iobench_analysis.gate.wording import DIRECTION, change_cells
 from iobench_analysis.results.machines import Machine
 from iobench_analysis.results.reader import RunResults
-from iobench_analysis.results.records import RuntimeInfo, ScenarioInfo
+from iobench_analysis.results.records import ScenarioInfo
 from iobench_analysis.results.text import counted, listing
 
 NOT_INTERLEAVED = (
@@ -70,7 +69,7 @@ def _measurements(runs: Sequence[RunResults]) -> _Measurements:
 
 
 def _scenario(measurement: Measurement) -> ScenarioInfo:
-    return scenario_info(measurement.run, measurement.samples[0].scenario)
+    return measurement.run.scenario(measurement.samples[0].scenario)
 
 
 def _label(measurement: Measurement) -> str:
@@ -84,7 +83,7 @@ def _differences(a: Measurement, b: Measurement) -> Iterator[str]:
     if hosts[0] != hosts[1]:
         yield f"They come from different hosts. A: {hosts[0]}. B: {hosts[1]}."
     yield from _obstacles(a, b)
-    builds = [m.run.runtimes.get(m.samples[0].runtime, RuntimeInfo()) for m in (a, b)]
+    builds = [m.run.runtime(m.samples[0].runtime) for m in (a, b)]
     for field in ("mode", "zig", "backend", "threads"):
         first, second = (getattr(build, field) for build in builds)
         if first != second:

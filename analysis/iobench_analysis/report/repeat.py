@@ -7,7 +7,7 @@ from itertools import pairwise
 from iobench_analysis.compare.conformance import kind_of
 from iobench_analysis.compare.ranking import Ranking
 from iobench_analysis.compare.summary import CORES
-from iobench_analysis.results.records import Case, ParamInfo, ParamValue, Run, RuntimeInfo
+from iobench_analysis.results.records import Case, ParamInfo, ParamValue, Run
 
 _SUFFIXES = {
     "ns": (("s", 10**9), ("ms", 10**6), ("us", 10**3), ("ns", 1)),
@@ -64,7 +64,7 @@ def placeholder_note(run: Run, runtime: str) -> str:
 
 
 def _spec(run: Run, runtime: str) -> str:
-    info = run.runtimes.get(runtime) or RuntimeInfo()
+    info = run.runtime(runtime)
     return info.spec or (f"<{runtime}>" if info.built_elsewhere else runtime)
 
 

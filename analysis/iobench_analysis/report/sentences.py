@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from iobench_analysis.compare.measurement import outcome_words
 from iobench_analysis.compare.ranking import Ranking
 from iobench_analysis.compare.workload import SAME, UNCLEAR
 from iobench_analysis.report.entries import median
+from iobench_analysis.results.records import outcome_words
 from iobench_analysis.results.text import counted, listing
 
 _MOST_NAMED = 6

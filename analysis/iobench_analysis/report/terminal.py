@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.console import Console
 
 from iobench_analysis.compare.experiments import scan_gains
-from iobench_analysis.compare.measurement import Measurement, outcome_words
+from iobench_analysis.compare.measurement import Measurement
 from iobench_analysis.compare.overall import Use, rankings, uses
 from iobench_analysis.compare.ranking import Loss
 from iobench_analysis.compare.remarks import remarks
@@ -25,7 +25,7 @@ from iobench_analysis.document.terminal import print_blocks
 from iobench_analysis.report.entries import entry, factor, median
 from iobench_analysis.report.findings import failure_places, unequal_terms
 from iobench_analysis.results.reader import RunResults
-from iobench_analysis.results.records import Run, Sample
+from iobench_analysis.results.records import Run, Sample, outcome_words
 from iobench_analysis.results.text import gist, listing
 
 _FEW_WORKLOADS = 6

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from pydantic import JsonValue
 
+from iobench_analysis.results.migration import migrated
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import Case, Run, Sample
 from iobench_analysis.results.redact import without_source_folders
@@ -32,14 +33,17 @@ _Record = TypeVar("_Record", Sample, Case)
 
 def withheld(results: RunResults) -> RunResults:
     """The same figures and outcomes, without what says how or where outside code was built."""
-    run = results.run
+    stored = results.stored or results
+    run = stored.run
     outside = {name for name, info in run.runtimes.items() if info.built_elsewhere}
-    return RunResults(
+    kept = RunResults(
         _run(run, outside),
-        [_record(sample, sample.runtime in outside) for sample in results.samples],
-        [_record(case, case.runtime in outside) for case in results.cases],
-        results.unknown,
+        [_record(sample, sample.runtime in outside) for sample in stored.samples],
+        [_record(case, case.runtime in outside) for case in stored.cases],
+        stored.unknown,
     )
+    # Afresh, since what was inferred from a message could quote what is now withheld.
+    return migrated(kept)
 
 
 def _run(run: Run, outside: set[str]) -> Run:

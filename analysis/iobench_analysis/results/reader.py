@@ -12,7 +12,9 @@ from pydantic import ValidationError
 
 from iobench_analysis.errors import InputError
 from iobench_analysis.results.jsonfile import MIB, Limits, explain, has_invalid_text, read_within
+from iobench_analysis.results.migration import migrated
 from iobench_analysis.results.records import FORMAT, Case, Record, Run, Sample
+from iobench_analysis.results.records import RunResults as RunResults
 from iobench_analysis.results.textfile import decode
 
 LIMITS = Limits(
@@ -38,20 +40,6 @@ _DECODER = json.JSONDecoder()
 
 
 @dataclass
-class RunResults:
-    """A `run` record and the records that followed it."""
-
-    run: Run
-    samples: list[Sample] = field(default_factory=list)
-    cases: list[Case] = field(default_factory=list)
-    unknown: list[dict[str, Any]] = field(default_factory=list)
-    """Records of kinds that this version does not know."""
-
-    def __len__(self) -> int:
-        return 1 + len(self.samples) + len(self.cases) + len(self.unknown)
-
-
-@dataclass
 class Results:
     runs: list[RunResults] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -65,7 +53,7 @@ def read_results(*paths: str | os.PathLike[str]) -> Results:
         if not runs:
             results.warnings.append(f"{path} holds no results.")
         results.runs += runs
-    results.runs = _without_copies(results.runs, results.warnings)
+    results.runs = [*map(migrated, _without_copies(results.runs, results.warnings))]
     return results
 
 

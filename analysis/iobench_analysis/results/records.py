@@ -6,8 +6,9 @@ version does not know are kept.
 """
 
 import secrets
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AwareDatetime,
@@ -18,6 +19,7 @@ from pydantic import (
     JsonValue,
     field_validator,
 )
+from pydantic.json_schema import SkipJsonSchema
 
 FORMAT = 1
 
@@ -30,6 +32,18 @@ _Integer = Annotated[int, Field(strict=True, gt=-(2**64), lt=2**64)]
 _Real = Annotated[float, Field(strict=True, allow_inf_nan=False, gt=-1e30, lt=1e30)]
 Number = _Integer | _Real
 ParamValue = Annotated[bool, Field(strict=True)] | Number | str
+
+_OUTCOME_WORDS = {
+    "wrong": "wrong answer",
+    "limit": "hit a limit",
+    "crash": "crashed",
+    "timeout": "timed out",
+    "build_failed": "did not build",
+}
+
+
+def outcome_words(outcome: str) -> str:
+    return _OUTCOME_WORDS.get(outcome, outcome)
 
 
 def _whole(value: object) -> object:
@@ -152,12 +166,26 @@ class Run(_Open):
     notes: list[str] = []
     """Sentences on what limits this run."""
 
+    def scenario(self, name: str) -> ScenarioInfo:
+        return self.scenarios.get(name) or ScenarioInfo()
+
+    def runtime(self, name: str) -> RuntimeInfo:
+        return self.runtimes.get(name) or RuntimeInfo()
+
     def stamped(self) -> "Run":
         """This run with an `id` and a `time`, where it has none yet."""
         now = datetime.now(UTC).replace(microsecond=0)
         return self.model_copy(
             update={"id": self.id or secrets.token_hex(8), "time": self.time or now}
         )
+
+
+class ExtraCores(_Open):
+    """What came of a runtime's use of more cores than it had threads, as the rest of a sentence."""
+
+    advantage: str = ""
+    """Matters only if the runtime has the best figure."""
+    handicap: str = ""
 
 
 class Sample(_Open):
@@ -179,6 +207,8 @@ class Sample(_Open):
     """The cause of a failure, or a remark that belongs beside the figure."""
     details: dict[str, JsonValue] = {}
     """What was really used: features, the kind of disk, the backend."""
+    extra_cores: SkipJsonSchema[ExtraCores | None] = None
+    """Set by `migration`, and not stored."""
 
     @field_validator("metrics")
     @classmethod
@@ -212,6 +242,8 @@ class Case(_Open):
     """The name of the rule that the case tests. Scores count rules."""
     fault: str | None = None
     """The likely cause of a failure. All cases of one run with that cause have the same text."""
+    fault_is_guess: SkipJsonSchema[bool] = False
+    """Set by `migration`, and not stored."""
     not_offered: str | None = None
     """On a skipped case: what it needs and the runtime leaves out on purpose."""
     customary: bool = False
@@ -225,8 +257,28 @@ class Case(_Open):
     details: dict[str, JsonValue] = {}
 
     @property
+    def has_failed(self) -> bool:
+        return self.outcome not in ("pass", "skipped")
+
+    @property
     def expected_outcomes(self) -> list[CaseOutcome]:
         return self.expected if isinstance(self.expected, list) else [self.expected]
 
 
 Record = Run | Sample | Case
+
+
+@dataclass
+class RunResults:
+    """A `run` record and the records that followed it."""
+
+    run: Run
+    samples: list[Sample] = field(default_factory=list)
+    cases: list[Case] = field(default_factory=list)
+    unknown: list[dict[str, Any]] = field(default_factory=list)
+    """Records of kinds that this version does not know."""
+    stored: "RunResults | None" = field(default=None, compare=False, repr=False)
+    """The records as their file had them, before `migration`. Only these are written again."""
+
+    def __len__(self) -> int:
+        return 1 + len(self.samples) + len(self.cases) + len(self.unknown)

@@ -29,7 +29,7 @@ _MAY_HOLD_PATHS |= {"source_path", "spec"}
 
 
 def to_lines(runs: Iterable[RunResults]) -> bytes:
-    """Runs that were read, as a clean file with every field that they had."""
+    """Runs that were read, as a clean file with every field that they had, and no other."""
     return b"".join(_lines(runs))
 
 
@@ -45,7 +45,7 @@ def write_results(path: Path, runs: Iterable[RunResults]) -> None:
 
 
 def _lines(runs: Iterable[RunResults]) -> Iterator[bytes]:
-    for each in runs:
+    for each in (each.stored or each for each in runs):
         records: list[Record] = [each.run, *each.samples, *each.cases]
         for record in records:
             fields = record.model_dump(mode="json", exclude_unset=True)

@@ -1,7 +1,8 @@
 """How the pages show a failure. Each outcome has a mark and a style of its own."""
 
-from iobench_analysis.compare.measurement import Measurement, outcome_words
+from iobench_analysis.compare.measurement import Measurement
 from iobench_analysis.document.model import Address, Code, Span
+from iobench_analysis.results.records import outcome_words
 
 MARKS = {
     "pass": "✓",

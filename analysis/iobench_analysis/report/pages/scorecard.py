@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from iobench_analysis.compare.faults import has_failed
 from iobench_analysis.compare.overall import Use
 from iobench_analysis.compare.units import format_ratio
 from iobench_analysis.document.model import (
@@ -129,5 +128,5 @@ def _other_checks(content: Content, name: str) -> Iterator[Inline]:
         count = max(len(column.faults) for column in columns)
         yield Span(counted(count, "fuzz finding"), link=links.runtime(name, "fuzz"))
     if columns := content.matrices["test"].of(name):
-        count = max(sum(map(has_failed, column.cases.values())) for column in columns)
+        count = max(len(column.fault_of) for column in columns)
         yield Span(counted(count, "failed test"), link=links.runtime(name, "test"))
