@@ -59,8 +59,9 @@ def _strength(before: NDArray[np.float64], after: NDArray[np.float64], places: i
     """Above 1 for a change that is both large enough and certain enough."""
     if abs(np.median(after) - np.median(before)) < math.log1p(SMALLEST_CHANGE):
         return 0
-    freedom = len(before) + len(after) - 2
-    variance = (before.var() * len(before) + after.var() * len(after)) / freedom
-    error = math.sqrt(variance * (1 / len(before) + 1 / len(after)))
-    needed = float(stdtrit(freedom, 1 - _FALSE_ALARMS / (2 * places))) * error
-    return abs(float(after.mean() - before.mean())) / max(needed, 1e-12)
+    from scipy.stats import ttest_ind_from_stats  # Slow to import, and most reports have no change.
+
+    # A level without noise has no t, so it is given a trace of noise.
+    old, new = ((each.mean(), max(each.std(ddof=1), 1e-12), len(each)) for each in (before, after))
+    t = ttest_ind_from_stats(*old, *new).statistic
+    return float(abs(t) / stdtrit(len(before) + len(after) - 2, 1 - _FALSE_ALARMS / (2 * places)))
