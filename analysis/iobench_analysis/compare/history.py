@@ -23,10 +23,8 @@ class Shift:
 
     @property
     def commit(self) -> str:
-        info = self.measurement.run.runtimes.get(self.measurement.samples[0].runtime)
-        return (
-            short_commit(info.commit) if info and info.commit else run_label(self.measurement.run)
-        )
+        commit = self.measurement.run.runtime(self.measurement.samples[0].runtime).commit
+        return short_commit(commit) if commit else run_label(self.measurement.run)
 
     @property
     def size(self) -> str:
@@ -52,11 +50,7 @@ class Timeline:
 
     @cached_property
     def changes(self) -> list[Shift]:
-        return [
-            change
-            for measurements in self.measurements.values()
-            for change in self._changes(measurements)
-        ]
+        return [change for past in self.measurements.values() for change in self._changes(past)]
 
     def _changes(self, measurements: list[Measurement]) -> list[Shift]:
         metric = self.section.headline

@@ -66,10 +66,6 @@ class Metric:
         return "smaller" if self.is_size else "faster"
 
     @property
-    def worse(self) -> str:
-        return "larger" if self.is_size else "slower"
-
-    @property
     def merit(self) -> str:
         """What a ratio above 1 means, as the heading of a column."""
         return "times smaller" if self.is_size else "speed"

@@ -26,8 +26,8 @@ class Overall:
     losses: list[Loss]
     """On the workloads that count and that it finished."""
     failures: list[Ranking]
-    unranked: list[Loss]
-    """As measured, on the workloads whose terms were unequal. They are in no mean."""
+    has_unranked: bool
+    """Whether it finished a workload whose terms were unequal. Those are in no mean."""
 
     @property
     def mean(self) -> float:
@@ -41,10 +41,6 @@ class Overall:
     @property
     def worst(self) -> Loss:
         return max(self.losses, key=lambda loss: loss.factor)
-
-    @property
-    def worst_unranked(self) -> Loss | None:
-        return max(self.unranked, key=lambda loss: loss.factor, default=None)
 
 
 @dataclass(eq=False)
@@ -101,14 +97,14 @@ class Use:
                 name not in self.contestants,
                 [each.losses[name] for each in self.counted if name in each.losses],
                 [each for each in shared if name in each.failed],
-                [each.losses[name] for each in unequal if name in each.losses],
+                any(name in each.losses for each in unequal),
             )
             for name in self.runtimes
         )
         return {
             each.runtime: each
             for each in found
-            if each.losses or each.failures or each.unranked or not each.is_yardstick
+            if each.losses or each.failures or each.has_unranked or not each.is_yardstick
         }
 
     @cached_property

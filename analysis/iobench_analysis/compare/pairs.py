@@ -16,11 +16,10 @@ class Difference:
     use: Use
     ranking: Ranking
     better: str
-    worse: str
     ratio: Estimate
     """How many times better `better` is, so at least 1."""
     rank: Rank
-    """Of `worse`, in a test of these two alone."""
+    """Of the other, in a test of these two alone."""
     is_paired: bool
 
     def lead_of(self, runtime: str) -> float:
@@ -86,7 +85,5 @@ def _difference(use: Use, ranking: Ranking, first: str, second: str) -> Differen
     if ratio is None:
         return None
     if ratio.speed.value < 1:
-        better, worse, ratio = worse, better, ratio.inverse
-    return Difference(
-        use, ranking, better, worse, ratio.speed, rank_of_two(ratio.gap), ratio.paired
-    )
+        better, ratio = worse, ratio.inverse
+    return Difference(use, ranking, better, ratio.speed, rank_of_two(ratio.gap), ratio.paired)

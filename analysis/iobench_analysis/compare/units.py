@@ -46,7 +46,7 @@ def format_value(value: float, scale: Scale, *, trim: bool = False) -> str:
     size, unit = unit_for(value, scale)
     number = format_number(value / size, 6 if trim else _digits(value / size, unit))
     if trim or (scale is COUNT and value == int(value)):
-        number = _trimmed(number)
+        number = trimmed(number)
     return f"{number} {unit}".rstrip()
 
 
@@ -115,5 +115,5 @@ def _ratio_number(value: float) -> str:
     return f"{value:.2f}" if 0.1 <= value < 1 else format_number(value, 2 if value < 1 else 3)
 
 
-def _trimmed(number: str) -> str:
+def trimmed(number: str) -> str:
     return number.rstrip("0").rstrip(".") if "." in number and "e" not in number else number

@@ -113,15 +113,6 @@ class Workload:
         return {name: ratio for name, ratio in found.items() if ratio}
 
     @cached_property
-    def speeds(self) -> dict[str, Estimate]:
-        """Of the runtimes that failed in no round, fastest first."""
-        speeds = {name: ratio.speed for name, ratio in self.ratios.items()}
-        if self.reference:
-            speeds[self.reference] = Estimate(1, (1, 1), 0)
-        order = sorted(speeds, key=lambda name: -speeds[name].value)
-        return {name: speeds[name] for name in order if not self.measurements[name].failures}
-
-    @cached_property
     def finishers(self) -> list[str]:
         """Those that failed in no round, the best median first."""
         medians = {
@@ -157,8 +148,7 @@ class Workload:
     def ranks(self) -> dict[str, Rank]:
         """Empty unless at least two finished, with two rounds or more each."""
         rounds = [len(self.measurements[name].values(self.metric.name)) for name in self.finishers]
-        is_enough = len(rounds) > 1 and min(rounds) > 1 and len(self.speeds) == len(rounds)
-        return self.ranks_among(self.finishers) if is_enough else {}
+        return self.ranks_among(self.finishers) if len(rounds) > 1 and min(rounds) > 1 else {}
 
     @cached_property
     def leaders(self) -> list[str]:

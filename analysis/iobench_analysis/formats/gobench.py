@@ -29,8 +29,7 @@ def _run(each: RunResults) -> Iterator[str]:
     for key, value in settings.items():
         yield f"{key}: {one_line(value or '')}".rstrip()
     for sample in each.samples:
-        info = each.run.scenarios.get(sample.scenario)
-        name = benchmark_name(sample, info.version if info else None)
+        name = benchmark_name(sample, each.run.scenario(sample.scenario).version)
         # Without the suffix, a name that ends in `-2` would lose that to GOMAXPROCS.
         name = f"Benchmark{name[0].upper()}{name[1:]}-{host.cores or 1}"
         if sample.outcome != "ok":

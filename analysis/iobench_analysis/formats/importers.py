@@ -19,7 +19,7 @@ from iobench_analysis.formats.documents import Document, find_documents
 from iobench_analysis.results import reader
 from iobench_analysis.results.jsonfile import MIB, Limits, explain, read_within
 from iobench_analysis.results.reader import Results, RunResults
-from iobench_analysis.results.records import Run, RuntimeInfo, Sample
+from iobench_analysis.results.records import Run, Sample
 from iobench_analysis.results.text import listing
 from iobench_analysis.results.textfile import decode
 
@@ -141,7 +141,7 @@ def _rename(source: str, converted: RunResults, runtime: str) -> None:
         raise InputError(f"--runtime gives one name, but {source} compares {listing(names)}.")
     for sample in converted.samples:
         sample.runtime = runtime
-    converted.run.runtimes = {runtime: converted.run.runtimes.get(names[0], RuntimeInfo())}
+    converted.run.runtimes = {runtime: converted.run.runtime(names[0])}
 
 
 def _join(run: RunResults, more: RunResults) -> None:

@@ -24,9 +24,8 @@ def sample_rows(runs: Iterable[RunResults]) -> Iterator[Row]:
     """Parameters are `param_KEY` and details `detail_KEY`; metrics keep their names."""
     for each, shared in _with_shared_columns(runs):
         for sample in each.samples:
-            info = each.run.scenarios.get(sample.scenario)
             row = shared | {name: getattr(sample, name, None) for name in _SAMPLE_FIELDS}
-            row["version"] = info.version if info else None
+            row["version"] = each.run.scenario(sample.scenario).version
             row |= {f"param_{key}": value for key, value in sample.params.items()}
             _add(row, "metric", sample.metrics)
             if sample.outcome == "ok":

@@ -9,8 +9,8 @@ from matplotlib.transforms import blended_transform_factory
 from iobench_analysis.compare.measurement import Measurement
 from iobench_analysis.compare.metrics import Metric
 from iobench_analysis.compare.summary import Section, Summary
-from iobench_analysis.compare.units import Scale
-from iobench_analysis.compare.workload import Workload
+from iobench_analysis.compare.units import Scale, format_ratio
+from iobench_analysis.compare.workload import Ratio, Workload
 from iobench_analysis.plots import canvas
 from iobench_analysis.plots.canvas import ALERT, CHARACTER, FAINT, INK, MARGIN, PAPER, WIDTH, Plot
 from iobench_analysis.plots.palette import QUOTED, Style, style_of
@@ -46,17 +46,24 @@ class Group:
     rows: Sequence[Row]
 
 
+def runtime_row(
+    summary: Summary, measurement: Measurement, estimate: Estimate | None, figure: str, absent: str
+) -> Row:
+    """`absent` says why there is no figure, where no failure does."""
+    trouble = explain(measurement) or ("" if figure else absent)
+    name = measurement.runtime
+    return Row(name, style_of(name, summary.runtimes), estimate, figure, trouble)
+
+
 def measured_row(summary: Summary, measurement: Measurement, metric: Metric) -> Row:
     estimate = measurement.estimate(metric.name)
     figure = metric.format(estimate.value) if estimate else ""
-    trouble = explain(measurement) or ("" if estimate else _NOT_RECORDED)
-    return Row(
-        measurement.runtime,
-        style_of(measurement.runtime, summary.runtimes),
-        estimate,
-        figure,
-        trouble,
-    )
+    return runtime_row(summary, measurement, estimate, figure, _NOT_RECORDED)
+
+
+def ratio_row(summary: Summary, measurement: Measurement, ratio: Ratio | None) -> Row:
+    speed, figure = (ratio.speed, format_ratio(ratio.speed.value)) if ratio else (None, "")
+    return runtime_row(summary, measurement, speed, figure, "no figure to compare with")
 
 
 def cautions(section: Section, workloads: Iterable[Workload]) -> list[str]:
@@ -103,7 +110,8 @@ def bar_chart(
         plot, axes = canvas.new_plot(
             title, subtitle, lines * _ROW_HEIGHT, left=left, right=right, notes=footer
         )
-        _set_range(axes, rows, scale, origin, is_log)
+        dots = [dot for row in rows for dot in row.dots]
+        set_range(axes, [row.estimate for row in rows if row.estimate], scale, origin, is_log, dots)
         axes.set_ylim(lines - 0.4, -0.6)
         axes.set_yticks([])
         for y, item in positions:
@@ -139,10 +147,16 @@ def _positions(groups: Sequence[Group]) -> Iterator[tuple[float, str | Row]]:
             y += 1
 
 
-def _set_range(axes: Axes, rows: Sequence[Row], scale: Scale, origin: float, is_log: bool) -> None:
+def set_range(
+    axes: Axes,
+    estimates: Sequence[Estimate],
+    scale: Scale,
+    origin: float,
+    is_log: bool,
+    dots: Sequence[float] = (),
+) -> None:
     """Makes room for the figures, and for the intervals unless they would dwarf them."""
-    estimates = [row.estimate for row in rows if row.estimate]
-    values = [each.value for each in estimates] + [dot for row in rows for dot in row.dots]
+    values = [*(each.value for each in estimates), *dots]
     if not values:
         axes.set_xticks([])
         return

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from iobench_analysis.compare.experiments import FILE_FEATURES
 from iobench_analysis.compare.measurement import Measurement
 from iobench_analysis.compare.summary import CORES, Section, Summary, params_key
-from iobench_analysis.compare.units import TIMES, format_params, format_ratio
-from iobench_analysis.compare.workload import Ratio, Workload, speed_ratio
-from iobench_analysis.plots.bars import Group, Row, bar_chart, cautions, explain
+from iobench_analysis.compare.units import TIMES, format_params
+from iobench_analysis.compare.workload import Workload, speed_ratio
+from iobench_analysis.plots.bars import Group, Row, bar_chart, cautions, ratio_row
 from iobench_analysis.plots.canvas import Plot, message_plot
 from iobench_analysis.plots.palette import style_of
 from iobench_analysis.results.text import counted
@@ -22,12 +22,8 @@ def parity(summary: Summary) -> Plot:
     for section in _sections(summary):
         for each in section.workloads:
             if each.reference == "fio" and "direct" in each.measurements:
-                measurements = (
-                    each.measurements[name]
-                    for name in ("direct", "fio-again")
-                    if name in each.measurements
-                )
-                rows = [_row(summary, m, each.ratios.get(m.runtime)) for m in measurements]
+                shown = filter(None, map(each.measurements.get, ("direct", "fio-again")))
+                rows = [ratio_row(summary, m, each.ratios.get(m.runtime)) for m in shown]
                 about = counted(each.rounds, "round") + ", not ranked" * bool(each.unequal)
                 heading = f"{_heading(section, each)} ({about})"
                 groups.append(Group(heading, rows))
@@ -86,22 +82,8 @@ def _worth_row(
     if refusal := measurement.samples[0].details.get(f"{feature}_refused"):
         style = style_of(measurement.runtime, summary.runtimes)
         return Row(measurement.runtime, style, trouble=f"not available: {refusal}")
-    return _row(summary, measurement, speed_ratio(measurement, other, section.headline, pair=False))
-
-
-def _row(summary: Summary, measurement: Measurement, ratio: Ratio | None) -> Row:
-    style = style_of(measurement.runtime, summary.runtimes)
-    if ratio is None:
-        return Row(
-            measurement.runtime, style, trouble=explain(measurement) or "no figure to compare with"
-        )
-    return Row(
-        measurement.runtime,
-        style,
-        ratio.speed,
-        format_ratio(ratio.speed.value),
-        explain(measurement),
-    )
+    ratio = speed_ratio(measurement, other, section.headline, pair=False)
+    return ratio_row(summary, measurement, ratio)
 
 
 def _heading(section: Section, workload: Workload) -> str:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from iobench_analysis.compare.summary import Summary
 from iobench_analysis.compare.units import TIMES
 from iobench_analysis.plots import canvas
-from iobench_analysis.plots.bars import write_text
+from iobench_analysis.plots.bars import set_range, write_text
 from iobench_analysis.plots.canvas import ALERT, CHARACTER, FAINT, GRID, MARGIN, Plot
 from iobench_analysis.plots.legend import Legend
 from iobench_analysis.plots.palette import Style, style_of
@@ -50,7 +50,7 @@ def dot_chart(
         plot, axes = canvas.new_plot(
             title, subtitle, height, left=left, above=legend.height, notes=notes
         )
-        _set_range(axes, speeds)
+        set_range(axes, speeds, TIMES, origin=1, is_log=True)
         axes.set_ylim(height, 0)
         axes.set_yticks([])
         top = 0.0
@@ -63,16 +63,6 @@ def dot_chart(
 
 def _height(band: Band) -> float:
     return max(_LEAST_BAND_HEIGHT, _LANE_HEIGHT * (min(len(band.speeds), _MOST_RUNTIMES) + 1.5))
-
-
-def _set_range(axes: Axes, speeds: Sequence[Estimate]) -> None:
-    values = [1, *(speed.value for speed in speeds)]
-    ends = values + [end for speed in speeds for end in speed.interval or ()]
-    low, high = max(min(ends), min(values) / 2) / 1.25, min(max(ends), max(values) * 2) * 1.25
-    axes.set_xscale("log")
-    canvas.set_ticks(axes.xaxis, canvas.log_ticks(low, high, TIMES), TIMES)
-    axes.set_xlim(low, high)
-    axes.axvline(1, color=FAINT, linewidth=0.8, zorder=0.9)
 
 
 def _draw(axes: Axes, band: Band, top: float, styles: Mapping[str, Style]) -> None:

@@ -8,9 +8,9 @@ from iobench_analysis.compare.experiments import Experiment, Panel, Quoted
 from iobench_analysis.compare.metrics import Metric, describe_metric
 from iobench_analysis.compare.remarks import remarks
 from iobench_analysis.compare.summary import Section, Summary
-from iobench_analysis.compare.units import COUNT, format_ratio
+from iobench_analysis.compare.units import COUNT
 from iobench_analysis.compare.workload import Workload, speed_ratio
-from iobench_analysis.plots.bars import Group, Row, bar_chart, cautions, measured_row
+from iobench_analysis.plots.bars import Group, Row, bar_chart, cautions, measured_row, ratio_row
 from iobench_analysis.plots.canvas import Plot
 from iobench_analysis.plots.dots import Band, dot_chart
 from iobench_analysis.plots.palette import QUOTED
@@ -72,7 +72,8 @@ def _measured(
 ) -> Group:
     rows = [measured_row(summary, m, metric) for m in summary.shown(workload)]
     if panel.against == workload.reference is not None:
-        rows = _ratio_rows(summary, section, workload) or rows
+        others = (m for m in summary.shown(workload) if m.runtime != workload.reference)
+        rows = [ratio_row(summary, m, workload.ratios.get(m.runtime)) for m in others] or rows
     elif panel.against:
         rows = [Row(panel.against, QUOTED, trouble="no figure to compare with")]
     is_same = panel.is_same_workload(workload)
@@ -117,17 +118,6 @@ def _left_out(summary: Summary, section: Section) -> Iterator[str]:
     for each in section.workloads:
         if failed := [f"{m.runtime} {m.trouble}" for m in summary.shown(each) if m.failures]:
             yield f"{section.place(each)}: {listing(failed)}."
-
-
-def _ratio_rows(summary: Summary, section: Section, workload: Workload) -> list[Row]:
-    rows = []
-    for name, measurement in workload.measurements.items():
-        if name != workload.reference and name not in summary.unbuilt:
-            ratio = workload.ratios.get(name)
-            row = measured_row(summary, measurement, section.headline)
-            figure = format_ratio(ratio.speed.value) if ratio else ""
-            rows.append(replace(row, estimate=ratio.speed if ratio else None, figure=figure))
-    return rows
 
 
 def _quoted_row(quoted: Quoted, metric: Metric, suffix: str) -> Row:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from iobench_analysis.compare.measurement import Measurement
@@ -11,10 +11,9 @@ from iobench_analysis.compare.summary import ParamsKey, Section, Summary, params
 from iobench_analysis.compare.units import format_param, format_params, param_scale
 from iobench_analysis.compare.workload import Workload
 from iobench_analysis.plots import canvas
-from iobench_analysis.plots.bars import Group, Row, bar_chart, cautions, explain, measured_row
+from iobench_analysis.plots.bars import Group, Row, bar_chart, cautions, measured_row, runtime_row
 from iobench_analysis.plots.canvas import Plot
 from iobench_analysis.plots.lines import line_chart
-from iobench_analysis.plots.palette import style_of
 from iobench_analysis.results.text import counted, one_line
 
 _SHORTEST_SWEEP = 3
@@ -100,23 +99,16 @@ def _subtitle(section: Section, fixed: str, metric: Metric) -> str:
 
 
 def _spread_row(summary: Summary, measurement: Measurement, section: Section) -> Row:
-    style = style_of(measurement.runtime, summary.runtimes)
     estimate = measurement.estimate(section.headline.name)
     if estimate is None or abs(estimate.value) < 1e-30:
-        return Row(measurement.runtime, style, trouble=explain(measurement) or "no figure")
+        return runtime_row(summary, measurement, None, "", "no figure")
     dots = [
         100 * (value / estimate.value - 1) for _, value in measurement.values(section.headline.name)
     ]
     if len(dots) > _MOST_DOTS:
         dots = [min(dots), *dots[:: math.ceil(len(dots) / _MOST_DOTS)], max(dots)]
-    return Row(
-        measurement.runtime,
-        style,
-        None,
-        counted(estimate.rounds, "round"),
-        explain(measurement),
-        dots,
-    )
+    row = runtime_row(summary, measurement, None, counted(estimate.rounds, "round"), "")
+    return replace(row, dots=dots)
 
 
 def _sweeps(section: Section) -> list[Sweep]:

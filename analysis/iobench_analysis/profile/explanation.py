@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from iobench_analysis.compare.units import format_bytes, format_ns, format_number
+from iobench_analysis.compare.units import format_bytes, format_ns, format_number, trimmed
 from iobench_analysis.profile.costs import Costs, Subject, Tally
 from iobench_analysis.profile.functions import Growth, growths
 from iobench_analysis.results.text import listing, one_line
@@ -75,8 +75,7 @@ def commonest_calls(sides: Sequence[Costs], limit: int) -> list[str]:
 def format_rate(value: float) -> str:
     if 0 < value < 0.001:
         return "under 0.001"
-    text = format_number(value, 3 if value >= 1 else 2)
-    return text.rstrip("0").rstrip(".") if "." in text else text
+    return trimmed(format_number(value, 3 if value >= 1 else 2))
 
 
 def _differs(before: Tally, after: Tally, name: str) -> bool:

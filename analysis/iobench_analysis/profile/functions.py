@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from iobench_analysis.profile.stacks import Frame, Stacks
@@ -20,14 +19,6 @@ class Site(NamedTuple):
     """The library function or the kernel, if that is what was running."""
 
 
-@dataclass
-class _Function:
-    sites: Counter[Site] = field(default_factory=Counter)
-
-    def at_text(self, text: str) -> int:
-        return sum(count for site, count in self.sites.items() if site.frame.text == text)
-
-
 class Growth(NamedTuple):
     site: Site
     """The one that grew most."""
@@ -38,25 +29,25 @@ class Growth(NamedTuple):
 def growths(before: Stacks, after: Stacks, before_unit: float, after_unit: float) -> list[Growth]:
     """The functions that clearly grew, the most first. Samples are divided by their side's unit."""
     old, found = _functions(before), []
-    for key, function in _functions(after).items():
-        was, now = old[key].sites.total(), function.sites.total()
+    for key, sites in _functions(after).items():
+        was, now = old[key].total(), sites.total()
         growth = now / after_unit - was / before_unit
         chance = math.sqrt(now / after_unit**2 + was / before_unit**2)
         if growth > max(_DEVIATIONS * chance, _LEAST_SHARE * after.total() / after_unit):
-            by_text = {
-                text: function.at_text(text) / after_unit - old[key].at_text(text) / before_unit
-                for text in {site.frame.text for site in function.sites}
-            }
-            ranked = ((by_text[site.frame.text], n, site) for site, n in function.sites.items())
+            by_text = defaultdict[str, float](float)
+            for counts, unit in ((sites, after_unit), (old[key], -before_unit)):
+                for site, count in counts.items():
+                    by_text[site.frame.text] += count / unit
+            ranked = ((by_text[site.frame.text], n, site) for site, n in sites.items())
             found.append(Growth(max(ranked)[2], was / before_unit, now / after_unit))
     return sorted(found, key=lambda each: (each.before - each.after, each.site))
 
 
-def _functions(stacks: Stacks) -> defaultdict[tuple[str, str], _Function]:
-    functions = defaultdict[tuple[str, str], _Function](_Function)
+def _functions(stacks: Stacks) -> defaultdict[tuple[str, str], Counter[Site]]:
+    functions = defaultdict[tuple[str, str], Counter[Site]](Counter)
     for stack, count in stacks.items():
         site = _site(stack)
-        functions[site.frame.function, site.frame.file].sites[site] += count
+        functions[site.frame.function, site.frame.file][site] += count
     return functions
 
 

@@ -13,16 +13,8 @@ _MOST_REMARKS = 4
 
 
 def caveats(summary: Summary) -> list[str]:
-    found = [
-        *_machines(summary),
-        *_disks(summary),
-        *_cores(summary),
-        *_rounds(summary),
-        *_joins(summary),
-        *_builds(summary),
-        *_remarks(summary),
-    ]
-    return list(dict.fromkeys(found))
+    topics = (_machines, _disks, _cores, _rounds, _joins, _builds, _remarks)
+    return list(dict.fromkeys(sentence for topic in topics for sentence in topic(summary)))
 
 
 def own_runtimes(summary: Summary) -> str | None:

@@ -10,7 +10,7 @@ from iobench_analysis.document.model import Paragraph
 from iobench_analysis.errors import InputError
 from iobench_analysis.report.content import Content
 from iobench_analysis.report.pages.overview import answer
-from iobench_analysis.results.output import put_in_place
+from iobench_analysis.results.output import put_in_place, writing
 
 START, END = "<!-- scorecard -->", "<!-- /scorecard -->"
 
@@ -41,9 +41,6 @@ class Readme:
         text = markdown.render([*answer(content), Paragraph(content.byline)], folder)
         new = f"\n{text}\n".encode().replace(b"\n", self._place["newline"])
         start, end = self._place.span("old")
-        try:
-            put_in_place(
-                self._path.resolve(), self._data[:start] + new + self._data[end:], replace=True
-            )
-        except OSError as error:
-            raise InputError(f"Cannot write {self._path}: {error.strerror}.") from error
+        with writing(self._path):
+            data = self._data[:start] + new + self._data[end:]
+            put_in_place(self._path.resolve(), data, replace=True)

@@ -1,7 +1,7 @@
 """The command that repeats one figure, or one case."""
 
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from itertools import pairwise
 
 from iobench_analysis.compare.conformance import kind_of
@@ -80,10 +80,5 @@ def _typed(value: ParamValue, info: ParamInfo | None) -> str:
     return str(int(value))
 
 
-def _options(run: Run, wanted: Collection[str]) -> Iterator[tuple[str, str]]:
-    try:
-        words = shlex.split(run.command or "")
-    except ValueError:
-        return
-    words = [part for w in words for part in (w.split("=", 1) if w.startswith("--") else [w])]
-    yield from ((option, value) for option, value in pairwise(words) if option in wanted)
+def _options(run: Run, wanted: Collection[str]) -> list[tuple[str, str]]:
+    return [(option, value) for option, value in pairwise(run.command_words()) if option in wanted]

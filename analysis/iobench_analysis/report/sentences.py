@@ -15,7 +15,8 @@ _DID = {"wrong": "gave a wrong answer", "unsupported": "could not run"}
 
 def standings(ranking: Ranking) -> list[str]:
     """Who leads, and who failed. Both are said, so that a tie cannot hide a failure."""
-    return [each for each in (leader(ranking), failures(ranking)) if each]
+    failures = "; ".join(failure_clauses(ranking))
+    return [each for each in (leader(ranking), failures and f"{failures}.") if each]
 
 
 def leader(ranking: Ranking, where: str = "") -> str:
@@ -37,11 +38,6 @@ def leader(ranking: Ranking, where: str = "") -> str:
     opening = "".join(f"{part}, " for part in scope if part)
     # A runtime's name keeps its case.
     return f"{capitalized(opening + claim) if opening or workload.tie == UNCLEAR else claim}."
-
-
-def failures(ranking: Ranking) -> str:
-    clauses = failure_clauses(ranking)
-    return f"{'; '.join(clauses)}." if clauses else ""
 
 
 def failure_clauses(ranking: Ranking) -> list[str]:

@@ -52,19 +52,14 @@ def _run(run: Run, outside: set[str]) -> Run:
         info.spec: name for name, info in run.runtimes.items() if name in outside and info.spec
     }
     if run.command:
-        run.command = _command(run.command, names)
+        run.command = _command(run.command_words(), names) or None
     for name in outside:
         run.runtimes[name].spec = None
     return run
 
 
-def _command(command: str, names: Mapping[str, str]) -> str | None:
-    """Each path becomes a label in angle brackets. None if the command cannot be taken apart."""
-    try:
-        words = shlex.split(command)
-    except ValueError:
-        return None
-    words = [part for w in words for part in (w.split("=", 1) if w.startswith("--") else [w])]
+def _command(words: list[str], names: Mapping[str, str]) -> str:
+    """Each path becomes a label in angle brackets."""
     shown = []
     for option, word in zip(["", *words], words, strict=False):
         is_file = option in _FILE_OPTIONS and re.search(r"/|\.(?:zig|toml|txt)\b", word, re.I)

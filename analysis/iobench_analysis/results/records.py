@@ -6,6 +6,7 @@ version does not know are kept.
 """
 
 import secrets
+import shlex
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
@@ -171,6 +172,14 @@ class Run(_Open):
 
     def runtime(self, name: str) -> RuntimeInfo:
         return self.runtimes.get(name) or RuntimeInfo()
+
+    def command_words(self) -> list[str]:
+        """With `--option=value` as two. Empty if the command cannot be taken apart."""
+        try:
+            words = shlex.split(self.command or "")
+        except ValueError:
+            return []
+        return [part for w in words for part in (w.split("=", 1) if w.startswith("--") else [w])]
 
     def stamped(self) -> "Run":
         """This run with an `id` and a `time`, where it has none yet."""

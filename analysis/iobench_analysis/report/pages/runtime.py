@@ -69,8 +69,7 @@ def _about(content: Content, name: str) -> Iterator[Block]:
         yield Paragraph(text, "lead")
     builds: dict[tuple[str, str], dict[str, None]] = {}
     for each in reversed(content.summary.runs):
-        info = each.run.runtimes.get(name)
-        if info and (facts := build(info)):
+        if facts := build(each.run.runtime(name)):
             days = builds.setdefault(("Measured as" if each.samples else "Tested as", facts), {})
             days |= {f"{each.run.time:%Y-%m-%d}": None} if each.run.time else {}
     items: list[tuple[Inline, Inline]] = [

@@ -89,7 +89,7 @@ def _result(use: Use, name: str) -> Cell:
     if result is None:
         return _ABSENT
     notes: list[Inline] = []
-    text = Span("not ranked" if result.unranked else "no figure", "faint", links.use(use))
+    text = Span("not ranked" if result.has_unranked else "no figure", "faint", links.use(use))
     is_compared = any(len(each.runtimes) > 1 for each in use.counted)
     if result.losses and not is_compared:
         text = Span(counted(len(result.losses), "workload"), "faint", links.use(use))
