@@ -4,22 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from iobench_analysis.compare.conformance import CaseRow, Column, Matrix, Score
 from iobench_analysis.compare.units import format_ratio
-from iobench_analysis.document.model import (
-    Block,
-    Bullets,
-    Cell,
-    Filter,
-    Folded,
-    Group,
-    Heading,
-    Inline,
-    Page,
-    Paragraph,
-    Row,
-    Span,
-    Table,
-    joined,
-)
+from iobench_analysis.document import model as doc
+from iobench_analysis.document.model import Cell, Inline, Row, Span, joined
 from iobench_analysis.report import links
 from iobench_analysis.report.content import Content
 from iobench_analysis.report.pages import marks
@@ -41,17 +27,17 @@ _SCORES = (
 _MOST_ACROSS_A_PHONE = 6
 
 
-def page(content: Content) -> Page:
+def page(content: Content) -> doc.Page:
     matrix = content.matrix
-    blocks: list[Block] = [Heading("Conformance", 1)]
+    blocks: list[doc.Block] = [doc.Heading("Conformance", 1)]
     if matrix:
-        blocks += [Paragraph(_KINDS, "lead"), _scores(matrix), Paragraph(_SCORES, "faint")]
+        blocks += [doc.Paragraph(_KINDS, "lead"), _scores(matrix), doc.Paragraph(_SCORES, "faint")]
     for kind in ("fuzz", "test"):
         if other := content.matrices[kind]:
-            blocks.append(Group([*_beside_the_cases(other)], kind))
+            blocks.append(doc.Group([*_beside_the_cases(other)], kind))
     if matrix.rows:
-        blocks += [*_areas(matrix), Group([*_cases(matrix)], "cases", in_markdown=False)]
-    return Page(links.CONFORMANCE, "Conformance", blocks)
+        blocks += [*_areas(matrix), doc.Group([*_cases(matrix)], "cases", in_markdown=False)]
+    return doc.Page(links.CONFORMANCE, "Conformance", blocks)
 
 
 def _name(column: Column, anchor: str) -> Span:
@@ -62,7 +48,7 @@ def _score(score: Score) -> Cell:
     return Cell(str(score), [f"{score.unit}s" * bool(score.judged)])
 
 
-def _scores(matrix: Matrix) -> Table:
+def _scores(matrix: Matrix) -> doc.Table:
     rows = []
     for column in matrix.columns:
         count = counted(len(column.faults), "fault" if column.names_faults else "group")
@@ -77,19 +63,19 @@ def _scores(matrix: Matrix) -> Table:
     for name in matrix.unbuilt:
         unbuilt = Cell(marks.outcome("build_failed", links.runtime(name)))
         rows.append(Row([Cell(links.named_runtime(name)), unbuilt, *[Cell("", (), "absent")] * 4]))
-    return Table(
+    return doc.Table(
         ["Runtime", "Contract", "Customary", "Passed", "Failures", "Skipped"], rows, "stacked"
     )
 
 
-def _beside_the_cases(matrix: Matrix) -> Iterator[Block]:
-    yield Heading(TITLES[matrix.kind], note="in no score")
+def _beside_the_cases(matrix: Matrix) -> Iterator[doc.Block]:
+    yield doc.Heading(TITLES[matrix.kind], note="in no score")
     items: list[Inline] = [
         [_name(column, matrix.kind), f": {score_sentence(column, matrix.kind)}"]
         for column in matrix.columns
     ]
     items += [[links.named_runtime(name), " did not build."] for name in matrix.unbuilt]
-    yield Bullets(items)
+    yield doc.Bullets(items)
     groups: dict[str, list[CaseRow]] = {}
     for row in matrix.rows.values():
         if matrix.kind == "test" or not row.passes_everywhere:
@@ -101,10 +87,10 @@ def _beside_the_cases(matrix: Matrix) -> Iterator[Block]:
         yield _folded(matrix, name, rows, f"{matrix.kind}-{slug(name)}")
 
 
-def _areas(matrix: Matrix) -> Iterator[Block]:
-    yield Heading("By area", note="cases passed")
+def _areas(matrix: Matrix) -> Iterator[doc.Block]:
+    yield doc.Heading("By area", note="cases passed")
     if matrix.sound_areas:
-        yield Paragraph(f"No runtime fails a case of {', '.join(matrix.sound_areas)}.")
+        yield doc.Paragraph(f"No runtime fails a case of {', '.join(matrix.sound_areas)}.")
     rows = []
     for area in (each for each in matrix.areas if each not in matrix.sound_areas):
         scores = (matrix.area_score(column, area) for column in matrix.columns)
@@ -113,32 +99,32 @@ def _areas(matrix: Matrix) -> Iterator[Block]:
         rows.append(Row([Cell(Span(area, link=address)), *cells]))
     if rows:
         style = "stacked" if len(matrix.columns) <= _MOST_ACROSS_A_PHONE else "cards"
-        yield Table(["Area", *(column.label for column in matrix.columns)], rows, style)
+        yield doc.Table(["Area", *(column.label for column in matrix.columns)], rows, style)
 
 
-def _cases(matrix: Matrix) -> Iterator[Block]:
-    yield Heading("Cases")
+def _cases(matrix: Matrix) -> Iterator[doc.Block]:
+    yield doc.Heading("Cases")
     yield _key(matrix)
     differing = sum(row.differs for row in matrix.rows.values())
-    yield Filter(f"Only the {counted(differing, 'case')} where runtimes differ")
+    yield doc.Filter(f"Only the {counted(differing, 'case')} where runtimes differ")
     for area, rows in matrix.areas.items():
         yield _folded(matrix, area, rows, f"area-{slug(area)}")
 
 
-def _key(matrix: Matrix) -> Paragraph:
+def _key(matrix: Matrix) -> doc.Paragraph:
     seen = {case.outcome for column in matrix.columns for case in column.cases.values()}
     outcomes = joined([marks.outcome(name) for name in marks.MARKS if name in seen], " ")
-    return Paragraph([outcomes, " A failure leads to its fault."], "faint")
+    return doc.Paragraph([outcomes, " A failure leads to its fault."], "faint")
 
 
-def _folded(matrix: Matrix, name: str, rows: Sequence[CaseRow], anchor: str) -> Folded:
+def _folded(matrix: Matrix, name: str, rows: Sequence[CaseRow], anchor: str) -> doc.Folded:
     failing = sum(not row.passes_everywhere for row in rows)
     about = f"{len(rows):,}, of which {failing:,} fail somewhere" if failing else f"{len(rows):,}"
     headings = [name, *(column.label for column in matrix.columns)]
-    table = Table(headings, [_row(matrix, row) for row in rows], "matrix", anchor)
+    table = doc.Table(headings, [_row(matrix, row) for row in rows], "matrix", anchor)
     style = "" if any(row.differs for row in rows) else "same"
     label: Inline = [Span(name, "strong"), " ", Span(f"({about})", "faint")]
-    return Folded(label, [table], style, is_open=len(matrix.rows) <= _FEW_CASES)
+    return doc.Folded(label, [table], style, is_open=len(matrix.rows) <= _FEW_CASES)
 
 
 def _row(matrix: Matrix, row: CaseRow) -> Row:

@@ -8,21 +8,8 @@ from iobench_analysis.compare.ranking import Ranking
 from iobench_analysis.compare.remarks import remarks
 from iobench_analysis.compare.terms import LOSSES
 from iobench_analysis.compare.units import format_params, name_intervals
-from iobench_analysis.document.model import (
-    Block,
-    Cell,
-    Code,
-    Facts,
-    Folded,
-    Group,
-    Heading,
-    Inline,
-    Paragraph,
-    Row,
-    Span,
-    Table,
-    joined,
-)
+from iobench_analysis.document import model as doc
+from iobench_analysis.document.model import Cell, Inline, Row, Span, joined
 from iobench_analysis.report import links, sentences
 from iobench_analysis.report.content import MOST_COMPARED
 from iobench_analysis.report.entries import entry, factor, median, ratio_interval
@@ -35,28 +22,30 @@ _MOST_METRICS = 24
 _BY_ROUND = {*LOSSES, "host_ticks"}
 
 
-def evidence(ranking: Ranking) -> Group:
+def evidence(ranking: Ranking) -> doc.Group:
     section, workload = ranking.section, ranking.workload
     measurements = [workload.measurements[name] for name in ranking.runtimes]
     name = section.name(workload)
     params = format_params(workload.params, section.info)
     title = Span(ranking.place, link=links.workload(ranking))
-    blocks: list[Block] = [Heading(title, note="" if params == name else params)]
+    blocks: list[doc.Block] = [doc.Heading(title, note="" if params == name else params)]
     if said := sentences.standings(ranking):
-        blocks.append(Paragraph(" ".join(said), "standings"))
+        blocks.append(doc.Paragraph(" ".join(said), "standings"))
     blocks.append(_table(ranking))
-    blocks += [Paragraph(str(remark), "notice") for remark in remarks(measurements)]
+    blocks += [doc.Paragraph(str(remark), "notice") for remark in remarks(measurements)]
     blocks += _failures(measurements)
     blocks += _rounds(ranking, measurements)
     blocks += _settings(measurements)
     blocks += _other_figures(ranking)
     if command := workload_command(ranking):
         notes = [placeholder_note(m.run, m.runtime) for m in measurements]
-        blocks.append(Folded("Repeat it", [Code(command), *map(Paragraph, filter(None, notes))]))
-    return Group(blocks, ranking.anchor, "evidence")
+        blocks.append(
+            doc.Folded("Repeat it", [doc.Code(command), *map(doc.Paragraph, filter(None, notes))])
+        )
+    return doc.Group(blocks, ranking.anchor, "evidence")
 
 
-def _table(ranking: Ranking) -> Table:
+def _table(ranking: Ranking) -> doc.Table:
     """A column that would be empty is left out."""
     workload, memory = ranking.workload, ranking.by_memory
     intervals = name_intervals(map(workload.estimate, ranking.runtimes))
@@ -91,7 +80,7 @@ def _table(ranking: Ranking) -> Table:
         Row([Cell(links.named_runtime(name)), *cells], "leads" * (name in workload.leaders))
         for name, *cells in zip(ranking.runtimes, *columns.values(), strict=True)
     ]
-    return Table(["Runtime", *headings], rows, "stacked")
+    return doc.Table(["Runtime", *headings], rows, "stacked")
 
 
 def _loss(ranking: Ranking, name: str) -> Cell:
@@ -102,26 +91,26 @@ def _loss(ranking: Ranking, name: str) -> Cell:
     return Cell(factor(loss), [joined(notes)])
 
 
-def _failures(measurements: Iterable[Measurement]) -> Iterator[Block]:
+def _failures(measurements: Iterable[Measurement]) -> Iterator[doc.Block]:
     for measurement in measurements:
         for failure in measurement.failures:
             what = marks.outcome(failure.outcome, words=measurement.describe(failure))
             label: Inline = [f"{measurement.runtime} ", what]
             is_short = len(failure.message) < 500
-            yield Folded(label, [marks.message(failure.message)], is_open=is_short)
+            yield doc.Folded(label, [marks.message(failure.message)], is_open=is_short)
 
 
-def _rounds(ranking: Ranking, measurements: list[Measurement]) -> Iterator[Block]:
-    blocks: list[Block] = []
+def _rounds(ranking: Ranking, measurements: list[Measurement]) -> Iterator[doc.Block]:
+    blocks: list[doc.Block] = []
     for metric in (each.workload.metric for each in (ranking, ranking.by_memory) if each):
         facts = [(m.runtime, text) for m in measurements if (text := _values(m, metric))]
         if facts:
-            blocks += [Paragraph(f"{sentences.capitalized(metric.label)}:"), Facts(facts)]
+            blocks += [doc.Paragraph(f"{sentences.capitalized(metric.label)}:"), doc.Facts(facts)]
     lost = [(m.runtime, text) for m in measurements if (text := _time_lost(m))]
     if lost:
-        blocks += [Paragraph("The most that the host took in a round:"), Facts(lost)]
+        blocks += [doc.Paragraph("The most that the host took in a round:"), doc.Facts(lost)]
     if blocks:
-        yield Folded("Each round", blocks)
+        yield doc.Folded("Each round", blocks)
 
 
 def _values(measurement: Measurement, metric: Metric) -> str:
@@ -141,7 +130,7 @@ def _time_lost(measurement: Measurement) -> str:
     return ", ".join(f"{share:.0f}% for {cause}" for cause, share in most.items() if share >= 0.5)
 
 
-def _settings(measurements: Iterable[Measurement]) -> Iterator[Block]:
+def _settings(measurements: Iterable[Measurement]) -> Iterator[doc.Block]:
     """What each runtime really used: for each detail, the values that it took."""
     facts = []
     for measurement in measurements:
@@ -154,19 +143,19 @@ def _settings(measurements: Iterable[Measurement]) -> Iterator[Block]:
             text = " · ".join(f"{key}={listing([*values], 4)}" for key, values in seen.items())
             facts.append((measurement.runtime, text))
     if facts:
-        yield Folded("Settings in effect", [Facts(facts)])
+        yield doc.Folded("Settings in effect", [doc.Facts(facts)])
 
 
-def _other_figures(ranking: Ranking) -> Iterator[Block]:
+def _other_figures(ranking: Ranking) -> Iterator[doc.Block]:
     names = [name for name in ranking.runtimes if ranking.workload.estimate(name)][:MOST_COMPARED]
     rows = []
     for metric in ranking.section.other_metrics[:_MOST_METRICS]:
         found = [ranking.workload.measurements[name].median(metric.name) for name in names]
         if any(value is not None for value in found):
-            cells = (Cell("–" if value is None else metric.format(value)) for value in found)
-            rows.append(Row([Cell(metric.label), *cells]))
+            cells = ("–" if value is None else metric.format(value) for value in found)
+            rows.append(doc.text_row([metric.label, *cells]))
     if rows:
-        yield Folded("Other figures", [Table(["Median", *names], rows)])
+        yield doc.Folded("Other figures", [doc.Table(["Median", *names], rows)])
 
 
 def flattened(fields: Mapping[str, object]) -> Iterator[tuple[str, str]]:

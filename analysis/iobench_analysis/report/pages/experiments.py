@@ -4,17 +4,8 @@ from collections.abc import Iterator
 
 from iobench_analysis.compare.experiments import Experiment
 from iobench_analysis.compare.ranking import Ranking
-from iobench_analysis.document.model import (
-    Block,
-    Facts,
-    Group,
-    Heading,
-    Page,
-    Paragraph,
-    Plots,
-    Span,
-    joined,
-)
+from iobench_analysis.document import model as doc
+from iobench_analysis.document.model import Span, joined
 from iobench_analysis.report import links
 from iobench_analysis.report.content import Content, Images
 
@@ -25,18 +16,20 @@ _LEAD = (
 )
 
 
-def page(content: Content, images: Images) -> Page:
-    blocks: list[Block] = [Heading(_TITLE, 1), Paragraph(_LEAD, "lead")]
+def page(content: Content, images: Images) -> doc.Page:
+    blocks: list[doc.Block] = [doc.Heading(_TITLE, 1), doc.Paragraph(_LEAD, "lead")]
     for each in content.experiments:
         ours = [links.named_workload(ranking) for ranking in dict.fromkeys(_ours(content, each))]
-        parts: list[Block] = [
-            Heading(each.title),
-            Paragraph(f"{each.workload} {each.differences}"),
-            Facts([("Source", Span(each.source, link=each.url)), ("Ours", joined(ours, " · "))]),
-            Plots(images.published.get(each.key, [])),
+        parts: list[doc.Block] = [
+            doc.Heading(each.title),
+            doc.Paragraph(f"{each.workload} {each.differences}"),
+            doc.Facts(
+                [("Source", Span(each.source, link=each.url)), ("Ours", joined(ours, " · "))]
+            ),
+            doc.Plots(images.published.get(each.key, [])),
         ]
-        blocks.append(Group(parts, each.key))
-    return Page(links.EXPERIMENTS, _TITLE, blocks)
+        blocks.append(doc.Group(parts, each.key))
+    return doc.Page(links.EXPERIMENTS, _TITLE, blocks)
 
 
 def _ours(content: Content, experiment: Experiment) -> Iterator[Ranking]:

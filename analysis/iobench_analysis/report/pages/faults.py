@@ -6,19 +6,8 @@ from pydantic import JsonValue
 
 from iobench_analysis.compare.conformance import Column, Kind, Matrix, area_of
 from iobench_analysis.compare.faults import Fault
-from iobench_analysis.document.model import (
-    Block,
-    Bullets,
-    Code,
-    Facts,
-    Folded,
-    Group,
-    Heading,
-    Inline,
-    Paragraph,
-    Span,
-    joined,
-)
+from iobench_analysis.document import model as doc
+from iobench_analysis.document.model import Inline, Span, joined
 from iobench_analysis.report import links
 from iobench_analysis.report.content import Content
 from iobench_analysis.report.pages import marks
@@ -46,11 +35,11 @@ _FEW_FAULTS = 3
 _MOST_SKIPS = 20
 
 
-def of(content: Content, runtime: str) -> Iterator[Block]:
+def of(content: Content, runtime: str) -> Iterator[doc.Block]:
     for kind, matrix in content.matrices.items():
         if columns := matrix.of(runtime):
             blocks = [block for column in columns for block in _column(matrix, column)]
-            yield Group(blocks, kind)
+            yield doc.Group(blocks, kind)
 
 
 def score_sentence(column: Column, kind: Kind) -> str:
@@ -67,33 +56,33 @@ def score_sentence(column: Column, kind: Kind) -> str:
     return f"{failed:,} of {counted(judged, unit)} failed, in {groups}{how}.{apart}"
 
 
-def _column(matrix: Matrix, column: Column) -> Iterator[Block]:
-    yield Heading(TITLES[matrix.kind], note=column.qualifier)
+def _column(matrix: Matrix, column: Column) -> Iterator[doc.Block]:
+    yield doc.Heading(TITLES[matrix.kind], note=column.qualifier)
     note = placeholder_note(column.run, column.runtime) if column.faults else ""
-    yield Paragraph(joined([score_sentence(column, matrix.kind), note], " "))
+    yield doc.Paragraph(joined([score_sentence(column, matrix.kind), note], " "))
     if len(column.faults) > _FEW_FAULTS:
         yield _index(column)
     for number, fault in enumerate(column.faults, 1):
         blocks = [*_fault(matrix, column, fault, number)]
-        yield Group(blocks, links.fault(column, fault).anchor, "fault")
+        yield doc.Group(blocks, links.fault(column, fault).anchor, "fault")
     if skips := column.skips:
         causes = [f"{n:,}: {gist(cause, 300)}" for cause, n in skips.most_common(_MOST_SKIPS)]
-        yield Folded(f"{skips.total():,} skipped", [Bullets(causes)])
+        yield doc.Folded(f"{skips.total():,} skipped", [doc.Bullets(causes)])
 
 
-def _index(column: Column) -> Facts:
+def _index(column: Column) -> doc.Facts:
     """The faults by the area of their first case."""
     areas: dict[str, list[Inline]] = {}
     for number, fault in enumerate(column.faults, 1):
         link = Span(f"{number}. {fault.title}", "entry", links.fault(column, fault))
         areas.setdefault(area_of(fault.cases[0]), []).append(link)
-    return Facts([(area, joined(entries, " ")) for area, entries in areas.items()])
+    return doc.Facts([(area, joined(entries, " ")) for area, entries in areas.items()])
 
 
-def _fault(matrix: Matrix, column: Column, fault: Fault, number: int) -> Iterator[Block]:
+def _fault(matrix: Matrix, column: Column, fault: Fault, number: int) -> Iterator[doc.Block]:
     case, address = fault.cases[0], links.fault(column, fault)
     note = joined([*map(marks.outcome, fault.outcomes), "customary" * fault.is_customary], " ")
-    yield Heading([Span(f"{number}.", link=address), f" {fault.title}"], 3, note=note)
+    yield doc.Heading([Span(f"{number}.", link=address), f" {fault.title}"], 3, note=note)
     others = [
         Span(other.label, link=links.fault(other, other.fault_of[case.case]))
         for other in matrix.also_failing(column, fault)
@@ -108,15 +97,17 @@ def _fault(matrix: Matrix, column: Column, fault: Fault, number: int) -> Iterato
         "Known": case.reason if case.reason and case.reason not in fault.title else "",
         "Also fails on": joined(others),
     }
-    yield Facts([(label, fact) for label, fact in facts.items() if fact])
+    yield doc.Facts([(label, fact) for label, fact in facts.items() if fact])
     if is_long:
         yield marks.message(message)
-    yield Code(case_command(column.run, case))
+    yield doc.Code(case_command(column.run, case))
     for key, label in _LISTINGS.items():
         if text := _words(case.details.get(key), "\n"):
-            yield Folded(label, [marks.message(text)], is_open=key == "program")
+            yield doc.Folded(label, [marks.message(text)], is_open=key == "program")
     if len(fault.cases) > 1:
-        yield Folded(f"All {len(fault.cases):,} cases", [Bullets([*map(_case, fault.cases)])])
+        yield doc.Folded(
+            f"All {len(fault.cases):,} cases", [doc.Bullets([*map(_case, fault.cases)])]
+        )
 
 
 def _expected(matrix: Matrix, case: Case) -> str:

@@ -4,17 +4,8 @@ from collections.abc import Sequence
 
 from iobench_analysis.compare.history import Timeline
 from iobench_analysis.compare.summary import Section
-from iobench_analysis.document.model import (
-    Block,
-    Cell,
-    Heading,
-    Page,
-    Paragraph,
-    Plots,
-    Row,
-    Span,
-    Table,
-)
+from iobench_analysis.document import model as doc
+from iobench_analysis.document.model import Cell, Row, Span
 from iobench_analysis.report import links
 from iobench_analysis.report.content import Content, Images
 from iobench_analysis.results.text import counted
@@ -30,17 +21,21 @@ _CAUTION = (
 )
 
 
-def page(content: Content, images: Images) -> Page:
-    blocks: list[Block] = [Heading("History", 1), Paragraph(_LEAD, "lead"), Paragraph(_CAUTION)]
+def page(content: Content, images: Images) -> doc.Page:
+    blocks: list[doc.Block] = [
+        doc.Heading("History", 1),
+        doc.Paragraph(_LEAD, "lead"),
+        doc.Paragraph(_CAUTION),
+    ]
     for section, timelines in content.history.items():
         title = Span(section.title, link=links.scenario(section.scenario))
-        blocks.append(Heading(title, note=str(section.machine)))
-        blocks.append(Plots(images.history.get(section, [])))
+        blocks.append(doc.Heading(title, note=str(section.machine)))
+        blocks.append(doc.Plots(images.history.get(section, [])))
         blocks.append(_changes(section, timelines))
-    return Page(links.HISTORY, "History", blocks)
+    return doc.Page(links.HISTORY, "History", blocks)
 
 
-def _changes(section: Section, timelines: Sequence[Timeline]) -> Block:
+def _changes(section: Section, timelines: Sequence[Timeline]) -> doc.Block:
     rows = []
     for timeline in timelines:
         for change in timeline.changes:
@@ -54,9 +49,11 @@ def _changes(section: Section, timelines: Sequence[Timeline]) -> Block:
             ]
             rows.append(Row(cells))
     if rows:
-        return Table(["Workload", "Runtime", "Change point", "Before", "After", "Change"], rows)
+        return doc.Table(["Workload", "Runtime", "Change point", "Before", "After", "Change"], rows)
     longest = max(timeline.length for timeline in timelines)
     most = f"No workload has figures from more than {counted(longest, 'run')}"
     if longest < _FEWEST_RUNS:
-        return Paragraph(f"{most}, and it takes {_FEWEST_RUNS} to find a change point.", "faint")
-    return Paragraph(f"There is no change point. {most}.", "faint")
+        return doc.Paragraph(
+            f"{most}, and it takes {_FEWEST_RUNS} to find a change point.", "faint"
+        )
+    return doc.Paragraph(f"There is no change point. {most}.", "faint")

@@ -1,7 +1,7 @@
 """How the pages show a failure. Each outcome has a mark and a style of its own."""
 
 from iobench_analysis.compare.measurement import Measurement
-from iobench_analysis.document.model import Address, Code, Span
+from iobench_analysis.document.model import Address, Cell, Code, Span
 from iobench_analysis.results.records import outcome_words
 
 MARKS = {
@@ -16,6 +16,8 @@ MARKS = {
     "build_failed": "⊘",
     "skipped": "–",
 }
+
+ABSENT = Cell("–", style="absent")
 
 _LONGEST_MESSAGE = 4000
 

@@ -8,22 +8,8 @@ from iobench_analysis.compare.overall import LEAST_SHARE_TO_LEAD
 from iobench_analysis.compare.summary import Section, Summary
 from iobench_analysis.compare.terms import LEAST_EXCESS_PERCENT
 from iobench_analysis.compare.units import format_bytes
-from iobench_analysis.document.model import (
-    Address,
-    Block,
-    Bullets,
-    Cell,
-    Facts,
-    Group,
-    Heading,
-    Inline,
-    Page,
-    Paragraph,
-    Row,
-    Span,
-    Table,
-    joined,
-)
+from iobench_analysis.document import model as doc
+from iobench_analysis.document.model import Address, Cell, Inline, Row, Span, joined
 from iobench_analysis.report import links
 from iobench_analysis.report.content import Content
 from iobench_analysis.report.pages import runtime
@@ -108,37 +94,39 @@ def address(topic: str) -> Address:
     return Address(links.METHOD.page, slug(topic.lower().replace(" ", "-")))
 
 
-def page(content: Content, notebooks: Sequence[str]) -> Page:
-    blocks: list[Block] = [Heading("Method and data", 1)]
+def page(content: Content, notebooks: Sequence[str]) -> doc.Page:
+    blocks: list[doc.Block] = [doc.Heading("Method and data", 1)]
     for topic, text in _TOPICS.items():
-        paragraph = Paragraph([Span(f"{topic}.", "strong"), f" {text}"])
-        blocks.append(Group([paragraph], address(topic).anchor))
+        paragraph = doc.Paragraph([Span(f"{topic}.", "strong"), f" {text}"])
+        blocks.append(doc.Group([paragraph], address(topic).anchor))
     blocks += [*_runtimes(content), *_machines(content.summary), *_runs(content.summary)]
     if content.warnings:
-        blocks += [Heading("Warnings", anchor="warnings"), Bullets(content.warnings)]
-    blocks.append(Group([Heading("Download"), _downloads(notebooks)], "data", in_markdown=False))
-    return Page(links.METHOD, "Method and data", blocks)
+        blocks += [doc.Heading("Warnings", anchor="warnings"), doc.Bullets(content.warnings)]
+    blocks.append(
+        doc.Group([doc.Heading("Download"), _downloads(notebooks)], "data", in_markdown=False)
+    )
+    return doc.Page(links.METHOD, "Method and data", blocks)
 
 
-def _runtimes(content: Content) -> Iterator[Block]:
+def _runtimes(content: Content) -> Iterator[doc.Block]:
     facts = []
     for name in content.runtimes:
         info = content.summary.about(name)
         about: Inline = [runtime.description(info), " ", Span(runtime.build(info), "faint")]
         facts.append((links.named_runtime(name), about))
     if facts:
-        yield Heading("Runtimes")
-        yield Facts(facts)
+        yield doc.Heading("Runtimes")
+        yield doc.Facts(facts)
 
 
-def _machines(summary: Summary) -> Iterator[Block]:
+def _machines(summary: Summary) -> Iterator[doc.Block]:
     # A benchmark run says most about its machine.
     runs = sorted(summary.runs, key=lambda each: bool(each.samples))
     hosts = {Machine.of(each.run.host): each.run.host for each in runs}
     for machine, name in summary.machines.items():
-        yield Heading(name.capitalize() if len(hosts) > 1 else "Machine")
+        yield doc.Heading(name.capitalize() if len(hosts) > 1 else "Machine")
         facts = _facts(hosts[machine])
-        yield Facts(facts) if facts else Paragraph("The results do not describe it.")
+        yield doc.Facts(facts) if facts else doc.Paragraph("The results do not describe it.")
 
 
 def _facts(host: Host) -> list[tuple[str, str]]:
@@ -155,7 +143,7 @@ def _facts(host: Host) -> list[tuple[str, str]]:
     return [(name, fact) for name, fact in facts.items() if fact]
 
 
-def _runs(summary: Summary) -> Iterator[Block]:
+def _runs(summary: Summary) -> Iterator[doc.Block]:
     rows = []
     for each in reversed(summary.runs):
         run = each.run
@@ -175,11 +163,11 @@ def _runs(summary: Summary) -> Iterator[Block]:
         ]
         rows.append(Row(cells))
     if rows:
-        yield Heading("Runs")
-        yield Table(["Time", "Commit", "Machine", "Samples", "Cases", "Seed", "Command"], rows)
+        yield doc.Heading("Runs")
+        yield doc.Table(["Time", "Commit", "Machine", "Samples", "Cases", "Seed", "Command"], rows)
 
 
-def _downloads(notebooks: Sequence[str]) -> Bullets:
+def _downloads(notebooks: Sequence[str]) -> doc.Bullets:
     files = {
         "data/results.jsonl": "the raw results, from which iobench report makes this site.",
         "data/results.csv": "a row for each sample and each case.",
@@ -191,4 +179,4 @@ def _downloads(notebooks: Sequence[str]) -> Bullets:
     if notebooks:
         spans = [Span(name, link=f"notebooks/{quote(name)}") for name in notebooks]
         items.append(["Notebooks that ran on these results: ", joined(spans), "."])
-    return Bullets(items)
+    return doc.Bullets(items)

@@ -2,20 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from iobench_analysis.document.model import (
-    Address,
-    Block,
-    Bullets,
-    Facts,
-    Group,
-    Heading,
-    Inline,
-    Page,
-    Paragraph,
-    Plots,
-    Span,
-    joined,
-)
+from iobench_analysis.document import model as doc
+from iobench_analysis.document.model import Address, Inline, Span, joined
 from iobench_analysis.report import links
 from iobench_analysis.report.caveats import caveats, own_runtimes
 from iobench_analysis.report.content import Content, Images
@@ -29,30 +17,30 @@ _FEW_WORKLOADS = 12
 _MOST_FAILURES = 20
 
 
-def page(content: Content, images: Images, menu: Mapping[str, Address]) -> Page:
+def page(content: Content, images: Images, menu: Mapping[str, Address]) -> doc.Page:
     blocks = [
-        Heading(["Zig's ", Span("std.Io", "code"), " runtimes, compared"], 1),
-        Paragraph(content.byline, "byline"),
+        doc.Heading(["Zig's ", Span("std.Io", "code"), " runtimes, compared"], 1),
+        doc.Paragraph(content.byline, "byline"),
         *_warnings(content),
         *answer(content),
         *_few_workloads(content),
         *_failures(content),
         *_limits(content),
         *_contents(content, menu),
-        Group([*_scenarios(content), Plots(images.ratios)], style="beside"),
+        doc.Group([*_scenarios(content), doc.Plots(images.ratios)], style="beside"),
     ]
-    return Page(links.OVERVIEW, "std.Io runtimes compared", blocks)
+    return doc.Page(links.OVERVIEW, "std.Io runtimes compared", blocks)
 
 
-def answer(content: Content) -> Iterator[Block]:
+def answer(content: Content) -> Iterator[doc.Block]:
     """The scorecard and the findings. Each further machine has a scorecard of its own."""
-    cards: list[Block] = []
+    cards: list[doc.Block] = []
     for uses in content.machines.values() or [[]]:
         if (table := scorecard(content, uses, content.runtimes)).rows:
             cards += machine_heading(uses)
             cards.append(table)
-    yield Group(explained(content.uses, cards), "scorecard")
-    yield Group([Bullets([_with_evidence(each) for each in findings(content)])], "findings")
+    yield doc.Group(explained(content.uses, cards), "scorecard")
+    yield doc.Group([doc.Bullets([_with_evidence(each) for each in findings(content)])], "findings")
 
 
 def _with_evidence(finding: Finding) -> Inline:
@@ -60,22 +48,22 @@ def _with_evidence(finding: Finding) -> Inline:
     return joined([finding.text, link], " ")
 
 
-def _warnings(content: Content) -> Iterator[Block]:
+def _warnings(content: Content) -> Iterator[doc.Block]:
     if count := len(content.warnings):
         link = Span(counted(count, "warning"), link=Address(links.METHOD.page, "warnings"))
-        yield Paragraph(["Reading the results gave ", link, "."], "notice")
+        yield doc.Paragraph(["Reading the results gave ", link, "."], "notice")
 
 
-def _few_workloads(content: Content) -> Iterator[Block]:
+def _few_workloads(content: Content) -> Iterator[doc.Block]:
     """A short run has room for all its figures here."""
     if sum(map(len, content.rankings.values())) <= _FEW_WORKLOADS:
         for each in content.uses:
             if any(ranking.is_headline for ranking in each.rankings):
-                yield Heading(each.name.capitalize(), note=each.qualifier)
+                yield doc.Heading(each.name.capitalize(), note=each.qualifier)
                 yield use.table(each, [r for r in each.rankings if r.is_headline])
 
 
-def _failures(content: Content) -> Iterator[Block]:
+def _failures(content: Content) -> Iterator[doc.Block]:
     rankings = [each for use in content.uses for each in use.rankings if each.is_headline]
     items: list[Inline] = []
     for (name, outcome), found in failure_places(rankings).items():
@@ -86,20 +74,20 @@ def _failures(content: Content) -> Iterator[Block]:
     if len(items) > _MOST_FAILURES:
         items[_MOST_FAILURES:] = ["The runtimes' own pages have the other failures."]
     if items:
-        yield Group([Heading("What failed"), Bullets(items)], "failures")
+        yield doc.Group([doc.Heading("What failed"), doc.Bullets(items)], "failures")
 
 
-def _limits(content: Content) -> Iterator[Block]:
+def _limits(content: Content) -> Iterator[doc.Block]:
     unequal = unequal_terms(each for use in content.uses for each in use.rankings)
     is_said = unequal is None or unequal in findings(content)
     items: list[Inline] = [*filter(None, [own_runtimes(content.summary)])]
     items += [_with_evidence(unequal)] if unequal and not is_said else []
     items += caveats(content.summary)
     if items:
-        yield Group([Heading("How far to trust this"), Bullets(items)], "limits")
+        yield doc.Group([doc.Heading("How far to trust this"), doc.Bullets(items)], "limits")
 
 
-def _contents(content: Content, menu: Mapping[str, Address]) -> Iterator[Block]:
+def _contents(content: Content, menu: Mapping[str, Address]) -> Iterator[doc.Block]:
     uses = {each.name: Address(links.use(each).page) for each in content.uses}
     others = {label: each for label, each in menu.items() if label not in ("Overview", "Workloads")}
     lists = {
@@ -107,14 +95,14 @@ def _contents(content: Content, menu: Mapping[str, Address]) -> Iterator[Block]:
         "One runtime": [links.named_runtime(name) for name in content.runtimes],
         "More": [Span(label, link=address) for label, address in others.items()],
     }
-    yield Heading("In this report")
-    yield Facts([(label, joined(items, " · ")) for label, items in lists.items() if items])
+    yield doc.Heading("In this report")
+    yield doc.Facts([(label, joined(items, " · ")) for label, items in lists.items() if items])
 
 
-def _scenarios(content: Content) -> Iterator[Block]:
+def _scenarios(content: Content) -> Iterator[doc.Block]:
     items = [
         (Span(name, link=links.scenario(name)), sections[0].info.description or "")
         for name, sections in content.scenarios.items()
     ]
     if items:
-        yield Group([Heading("Scenarios"), Facts(items)], "scenarios")
+        yield doc.Group([doc.Heading("Scenarios"), doc.Facts(items)], "scenarios")

@@ -7,20 +7,8 @@ from iobench_analysis.compare.pairs import Difference, Pair, compare_two, wins
 from iobench_analysis.compare.ranking import Ranking
 from iobench_analysis.compare.units import format_ratio
 from iobench_analysis.compare.workload import NOT_RANKED, SAME, UNCLEAR
-from iobench_analysis.document.model import (
-    Address,
-    Block,
-    Bullets,
-    Cell,
-    Heading,
-    Inline,
-    Page,
-    Paragraph,
-    Row,
-    Span,
-    Table,
-    joined,
-)
+from iobench_analysis.document import model as doc
+from iobench_analysis.document.model import Address, Cell, Inline, Row, Span, joined
 from iobench_analysis.report import links
 from iobench_analysis.report.content import MOST_COMPARED, Content
 from iobench_analysis.report.entries import BORDERLINE, median, ratio_interval
@@ -43,11 +31,11 @@ _TESTS = (
 )
 
 
-def pages(content: Content) -> Iterator[Page]:
+def pages(content: Content) -> Iterator[doc.Page]:
     leads: dict[tuple[str, str], Span] = {}
     for (first, second), address in content.pairs.items():
-        blocks: list[Block] = [
-            Heading([links.named_runtime(first), " against ", links.named_runtime(second)], 1)
+        blocks: list[doc.Block] = [
+            doc.Heading([links.named_runtime(first), " against ", links.named_runtime(second)], 1)
         ]
         pairs = {m: compare_two(uses, first, second) for m, uses in content.machines.items()}
         pairs = {machine: pair for machine, pair in pairs.items() if pair}
@@ -59,7 +47,7 @@ def pages(content: Content) -> Iterator[Page]:
         lead = newest and newest.mean_lead(newest.speed)
         for names, ratio in (((first, second), lead), ((second, first), lead and 1 / lead)):
             leads[names] = Span(format_ratio(ratio) if ratio else "compare", link=address)
-        yield Page(address, f"{first} against {second}", blocks)
+        yield doc.Page(address, f"{first} against {second}", blocks)
     if leads:
         yield _grid(content, leads)
 
@@ -84,53 +72,45 @@ def _tally(pair: Pair, differences: Sequence[Difference], claim: str) -> str:
     return f"Of {total}, {pair.first} {claim} on {ours:,}{other}{unclear}."
 
 
-def _grid(content: Content, leads: dict[tuple[str, str], Span]) -> Page:
+def _grid(content: Content, leads: dict[tuple[str, str], Span]) -> doc.Page:
     names = [name for name in content.runtimes if any(name in pair for pair in leads)]
-    rows = [
-        Row(
-            [
-                Cell(links.named_runtime(name)),
-                *(
-                    Cell(leads[name, other]) if (name, other) in leads else Cell("–", (), "absent")
-                    for other in names
-                ),
-            ]
-        )
-        for name in names
-    ]
-    blocks: list[Block] = [
-        Heading("Compare two runtimes", 1),
-        Paragraph(_GRID),
-        Table(["Runtime", *(f"against {name}" for name in names)], rows, "cards grid"),
+    rows = []
+    for name in names:
+        cells = (Cell(leads[name, to]) if (name, to) in leads else marks.ABSENT for to in names)
+        rows.append(Row([Cell(links.named_runtime(name)), *cells]))
+    blocks: list[doc.Block] = [
+        doc.Heading("Compare two runtimes", 1),
+        doc.Paragraph(_GRID),
+        doc.Table(["Runtime", *(f"against {name}" for name in names)], rows, "cards grid"),
     ]
     if len(content.summary.runtimes) - len(content.summary.unbuilt) > MOST_COMPARED:
         note = f"A report pairs {MOST_COMPARED} runtimes at most. For others, make one with fewer."
-        blocks.append(Paragraph(note, "notice"))
-    return Page(links.PAIRS, "Compare two runtimes", blocks)
+        blocks.append(doc.Paragraph(note, "notice"))
+    return doc.Page(links.PAIRS, "Compare two runtimes", blocks)
 
 
-def _comparison(pair: Pair) -> Iterator[Block]:
-    yield Bullets(summary(pair), "summary")
+def _comparison(pair: Pair) -> Iterator[doc.Block]:
+    yield doc.Bullets(summary(pair), "summary")
     if pair.speed or pair.memory:
         yield _by_use(pair)
     if pair.without_ratio:
-        yield Heading("Workloads without a ratio")
+        yield doc.Heading("Workloads without a ratio")
         rows = [
             Row([Cell(links.named_workload(r)), *_medians(pair, r)]) for r in pair.without_ratio
         ]
-        yield Table(["Workload", pair.first, pair.second], rows[:MOST_ROWS])
+        yield doc.Table(["Workload", pair.first, pair.second], rows[:MOST_ROWS])
     order = f"from {pair.first}'s largest win to its largest loss"
     for title, differences in (("Speed", pair.speed), ("Memory", pair.memory)):
         if differences:
-            yield Heading(title, note=order)
+            yield doc.Heading(title, note=order)
             yield from _table(pair, differences, is_ranked=True)
     if pair.unequal:
-        yield Heading("Not ranked", note="one of the two ran on unequal terms")
+        yield doc.Heading("Not ranked", note="one of the two ran on unequal terms")
         yield from _table(pair, pair.unequal, is_ranked=False)
-    yield Paragraph(_TESTS, "faint")
+    yield doc.Paragraph(_TESTS, "faint")
 
 
-def _by_use(pair: Pair) -> Table:
+def _by_use(pair: Pair) -> doc.Table:
     groups: dict[Use, list[Difference]] = {}
     for each in (*pair.speed, *pair.memory):
         groups.setdefault(each.use, []).append(each)
@@ -146,7 +126,7 @@ def _by_use(pair: Pair) -> Table:
         ]
         rows.append(Row(cells))
     largest = (f"Largest win of {name}" for name in (pair.first, pair.second))
-    return Table(["Use", "Geometric mean", *largest], rows, "cards wide")
+    return doc.Table(["Use", "Geometric mean", *largest], rows, "cards wide")
 
 
 def _largest_win(name: str, differences: Sequence[Difference]) -> Cell:
@@ -155,10 +135,10 @@ def _largest_win(name: str, differences: Sequence[Difference]) -> Cell:
     return Cell(Span("none", "faint"))
 
 
-def _table(pair: Pair, differences: list[Difference], *, is_ranked: bool) -> Iterator[Block]:
+def _table(pair: Pair, differences: list[Difference], *, is_ranked: bool) -> Iterator[doc.Block]:
     if (left_out := len(differences) - MOST_ROWS) > 0:
         differences = differences[: MOST_ROWS // 2] + differences[-MOST_ROWS // 2 :]
-        yield Paragraph(f"The table leaves out the {left_out:,} in the middle.", "notice")
+        yield doc.Paragraph(f"The table leaves out the {left_out:,} in the middle.", "notice")
     rows = []
     for each in differences:
         metric, is_win = each.ranking.workload.metric, is_ranked and each.rank is Rank.BEHIND
@@ -173,7 +153,9 @@ def _table(pair: Pair, differences: list[Difference], *, is_ranked: bool) -> Ite
         name = Cell(links.named_workload(each.ranking), [metric.label])
         difference = Cell(ratio, [joined(notes)], style)
         rows.append(Row([name, difference, *_medians(pair, each.ranking)]))
-    yield Table(["Workload", "Difference", pair.first, pair.second], rows, "stacked differences")
+    yield doc.Table(
+        ["Workload", "Difference", pair.first, pair.second], rows, "stacked differences"
+    )
 
 
 def _medians(pair: Pair, ranking: Ranking) -> Iterator[Cell]:
@@ -182,7 +164,7 @@ def _medians(pair: Pair, ranking: Ranking) -> Iterator[Cell]:
         yield Cell(joined([median(ranking.workload, name), trouble], " ") or "no figure")
 
 
-def _conformance(content: Content, first: str, second: str) -> Iterator[Block]:
+def _conformance(content: Content, first: str, second: str) -> Iterator[doc.Block]:
     ours, theirs = content.matrix.weakest(first), content.matrix.weakest(second)
     if not ours or not theirs:
         return
@@ -193,8 +175,8 @@ def _conformance(content: Content, first: str, second: str) -> Iterator[Block]:
         name: Inline = Span(column.label, link=links.runtime(column.runtime, "conformance"))
         score = Cell(str(column.contract), [f"{column.contract.unit}s"])
         rows.append(Row([Cell(name), score, Cell(f"{alone:,}")]))
-    yield Heading("Conformance")
-    yield Table(["Runtime", "Contract", "Failed cases that the other passes"], rows, "stacked")
+    yield doc.Heading("Conformance")
+    yield doc.Table(["Runtime", "Contract", "Failed cases that the other passes"], rows, "stacked")
 
 
 def of(content: Content, name: str) -> dict[str, Address]:

@@ -5,20 +5,8 @@ from collections.abc import Iterator, Sequence
 from iobench_analysis.compare.history import short_commit
 from iobench_analysis.compare.overall import Use
 from iobench_analysis.compare.ranking import Loss
-from iobench_analysis.document.model import (
-    Block,
-    Cell,
-    Facts,
-    Group,
-    Heading,
-    Inline,
-    Page,
-    Paragraph,
-    Row,
-    Span,
-    Table,
-    joined,
-)
+from iobench_analysis.document import model as doc
+from iobench_analysis.document.model import Cell, Inline, Row, Span, joined
 from iobench_analysis.report import links
 from iobench_analysis.report.content import Content
 from iobench_analysis.report.entries import factor, median, ratio_interval
@@ -33,18 +21,18 @@ _MOST_SIBLINGS = 40
 _MOST_FAILURES = 200
 
 
-def pages(content: Content) -> Iterator[Page]:
+def pages(content: Content) -> Iterator[doc.Page]:
     siblings = {name: links.runtime(name) for name in content.runtimes[:_MOST_SIBLINGS]}
     for name in content.runtimes:
         blocks = [
-            Heading(name, 1),
+            doc.Heading(name, 1),
             *_about(content, name),
             *_scorecards(content, name),
             *_weakest(content.uses, name),
             *_failures(content, name),
             *faults.of(content, name),
         ]
-        yield Page(links.runtime(name), name, blocks, siblings)
+        yield doc.Page(links.runtime(name), name, blocks, siblings)
 
 
 def description(info: RuntimeInfo) -> str:
@@ -64,9 +52,9 @@ def build(info: RuntimeInfo) -> str:
     return ", ".join(fact for fact in facts if fact)
 
 
-def _about(content: Content, name: str) -> Iterator[Block]:
+def _about(content: Content, name: str) -> Iterator[doc.Block]:
     if text := description(content.summary.about(name)):
-        yield Paragraph(text, "lead")
+        yield doc.Paragraph(text, "lead")
     builds: dict[tuple[str, str], dict[str, None]] = {}
     for each in reversed(content.summary.runs):
         if facts := build(each.run.runtime(name)):
@@ -80,13 +68,13 @@ def _about(content: Content, name: str) -> Iterator[Block]:
         spans = [Span(other, link=address) for other, address in others.items()]
         items.append(("Compare with", joined(spans, " · ")))
     if items:
-        yield Facts(items)
+        yield doc.Facts(items)
     if name in content.unbuilt:
-        yield Heading("It did not build")
+        yield doc.Heading("It did not build")
         yield marks.message(content.unbuilt[name])
 
 
-def _scorecards(content: Content, name: str) -> Iterator[Block]:
+def _scorecards(content: Content, name: str) -> Iterator[doc.Block]:
     for every in content.machines.values():
         uses = [use for use in every if name in use.results]
         if any(len(each.runtimes) > 1 for use in uses for each in use.counted):
@@ -94,7 +82,7 @@ def _scorecards(content: Content, name: str) -> Iterator[Block]:
             yield from explained(uses, [scorecard(content, uses, [name])])
 
 
-def _weakest(uses: Sequence[Use], name: str) -> Iterator[Block]:
+def _weakest(uses: Sequence[Use], name: str) -> Iterator[doc.Block]:
     rows = []
     for use in uses:
         losses = use.results[name].losses if name in use.results else []
@@ -103,8 +91,10 @@ def _weakest(uses: Sequence[Use], name: str) -> Iterator[Block]:
     rows.sort(key=lambda row: -row[0].factor)
     if rows:
         headings = ["Workload", "Times worse", name, "The best std.Io runtime"]
-        heading = Heading("Weakest workloads", note=f"at most {_WEAKEST_OF_A_USE} of each use")
-        yield Group([heading, Table(headings, [_loss(*row) for row in rows], "stacked")], "weakest")
+        heading = doc.Heading("Weakest workloads", note=f"at most {_WEAKEST_OF_A_USE} of each use")
+        yield doc.Group(
+            [heading, doc.Table(headings, [_loss(*row) for row in rows], "stacked")], "weakest"
+        )
 
 
 def _loss(loss: Loss, use: Use) -> Row:
@@ -120,16 +110,16 @@ def _loss(loss: Loss, use: Use) -> Row:
     )
 
 
-def _failures(content: Content, name: str) -> Iterator[Block]:
+def _failures(content: Content, name: str) -> Iterator[doc.Block]:
     failed = [r for use in content.uses for r in use.rankings if r.is_headline and name in r.failed]
     rows = []
     for ranking in failed[:_MOST_FAILURES]:
         measurement = ranking.workload.measurements[name]
         cause = gist(measurement.failures[0].message, 300) or "No cause was recorded."
-        cells = [links.named_workload(ranking), marks.trouble(measurement), cause]
-        rows.append(Row([Cell(cells[0]), Cell(cells[1]), Cell(cells[2], style="long")]))
+        where, what = Cell(links.named_workload(ranking)), Cell(marks.trouble(measurement))
+        rows.append(Row([where, what, Cell(cause, style="long")]))
     if rows:
         count = counted(len(failed), "workload")
         note = count if len(rows) == len(failed) else f"the first {len(rows)} of {count}"
-        table = Table(["Workload", "Outcome", "Cause"], rows)
-        yield Group([Heading("Failed benchmarks", note=note), table], "failures")
+        table = doc.Table(["Workload", "Outcome", "Cause"], rows)
+        yield doc.Group([doc.Heading("Failed benchmarks", note=note), table], "failures")

@@ -4,27 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from iobench_analysis.compare.overall import Use
 from iobench_analysis.compare.units import format_ratio
-from iobench_analysis.document.model import (
-    Block,
-    Cell,
-    Heading,
-    Inline,
-    Paragraph,
-    Row,
-    Span,
-    Table,
-    joined,
-)
+from iobench_analysis.document import model as doc
+from iobench_analysis.document.model import Cell, Inline, Row, Span, joined
 from iobench_analysis.report import links
 from iobench_analysis.report.content import Content
 from iobench_analysis.report.entries import factor
 from iobench_analysis.report.pages import marks
 from iobench_analysis.results.text import counted
 
-_ABSENT = Cell("–", style="absent")
 
-
-def scorecard(content: Content, uses: Sequence[Use], runtimes: Sequence[str]) -> Table:
+def scorecard(content: Content, uses: Sequence[Use], runtimes: Sequence[str]) -> doc.Table:
     """`uses` are those of one machine. A runtime that has nothing to show gets no row."""
     columns = {use.name: use for use in uses if use.contestants}
     is_tested = any(matrix.columns for matrix in content.matrices.values())
@@ -34,25 +23,25 @@ def scorecard(content: Content, uses: Sequence[Use], runtimes: Sequence[str]) ->
     for name in runtimes:
         cells = [_result(use, name) for use in columns.values()]
         cells += [_correctness(content, name)] * is_tested
-        if any(cell is not _ABSENT for cell in cells):
+        if any(cell is not marks.ABSENT for cell in cells):
             rows.append(_row(content, name, cells))
-    return Table(["Runtime", *headings], rows, "scorecard stacked")
+    return doc.Table(["Runtime", *headings], rows, "scorecard stacked")
 
 
-def by_threads(content: Content, parts: Mapping[str, Use]) -> Table:
+def by_threads(content: Content, parts: Mapping[str, Use]) -> doc.Table:
     """One use, with a column for each part of it."""
     names = [name for name in content.runtimes if any(name in p.results for p in parts.values())]
     rows = [_row(content, name, [_result(part, name) for part in parts.values()]) for name in names]
-    return Table(["Runtime", *parts], rows, "scorecard stacked")
+    return doc.Table(["Runtime", *parts], rows, "scorecard stacked")
 
 
-def machine_heading(uses: Sequence[Use]) -> list[Heading]:
+def machine_heading(uses: Sequence[Use]) -> list[doc.Heading]:
     """Of the uses of one machine. Empty if the report has no other."""
     named = (use for use in uses[:1] if use.qualifier)
-    return [Heading(use.qualifier.capitalize(), note=str(use.machine)) for use in named]
+    return [doc.Heading(use.qualifier.capitalize(), note=str(use.machine)) for use in named]
 
 
-def explained(uses: Sequence[Use], tables: Sequence[Block]) -> list[Block]:
+def explained(uses: Sequence[Use], tables: Sequence[doc.Block]) -> list[doc.Block]:
     """Scorecards, with what their figures are above them, and what their marks are below."""
     if not any(len(each.runtimes) > 1 for use in uses for each in use.counted):
         return list(tables)
@@ -71,9 +60,9 @@ def explained(uses: Sequence[Use], tables: Sequence[Block]) -> list[Block]:
         * any(each.is_yardstick for each in results),
     ]
     return [
-        Paragraph(f"{caption}. 1.00× is the best.", "caption"),
+        doc.Paragraph(f"{caption}. 1.00× is the best.", "caption"),
         *tables,
-        Paragraph(joined(notes, " "), "faint"),
+        doc.Paragraph(joined(notes, " "), "faint"),
     ]
 
 
@@ -87,7 +76,7 @@ def _row(content: Content, name: str, cells: list[Cell]) -> Row:
 def _result(use: Use, name: str) -> Cell:
     result = use.results.get(name)
     if result is None:
-        return _ABSENT
+        return marks.ABSENT
     notes: list[Inline] = []
     text = Span("not ranked" if result.has_unranked else "no figure", "faint", links.use(use))
     is_compared = any(len(each.runtimes) > 1 for each in use.counted)
@@ -112,7 +101,7 @@ def _correctness(content: Content, name: str) -> Cell:
     if column is None:
         if name in content.matrix.unbuilt:
             return Cell(marks.outcome("build_failed", links.runtime(name)), notes)
-        return Cell(notes[0], notes[1:]) if notes else _ABSENT
+        return Cell(notes[0], notes[1:]) if notes else marks.ABSENT
     score, faults = column.contract, links.runtime(name, "conformance")
     count = sum(not fault.is_customary for fault in column.faults)
     if count and column.names_faults:

@@ -4,19 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from iobench_analysis.compare.overall import Use
 from iobench_analysis.compare.ranking import Ranking
-from iobench_analysis.document.model import (
-    Address,
-    Block,
-    Cell,
-    Group,
-    Heading,
-    Inline,
-    Page,
-    Paragraph,
-    Row,
-    Span,
-    Table,
-)
+from iobench_analysis.document import model as doc
+from iobench_analysis.document.model import Address, Cell, Inline, Row, Span
 from iobench_analysis.report import links
 from iobench_analysis.report.content import MOST_COMPARED, Content
 from iobench_analysis.report.entries import factor, median
@@ -34,24 +23,24 @@ _CELLS = (
 )
 
 
-def pages(content: Content) -> Iterator[Page]:
+def pages(content: Content) -> Iterator[doc.Page]:
     addresses = {use.name: Address(links.use(use).page) for use in content.uses}
     for name, address in addresses.items():
-        blocks: list[Block] = [Heading(name.capitalize(), 1)]
-        blocks += [Paragraph(_MEMORY)] * (name == "memory")
+        blocks: list[doc.Block] = [doc.Heading(name.capitalize(), 1)]
+        blocks += [doc.Paragraph(_MEMORY)] * (name == "memory")
         for use in (each for each in content.uses if each.name == name):
-            blocks.append(Group([*_on_one_machine(content, use)], links.use(use).anchor))
-        yield Page(address, name.capitalize(), blocks, addresses)
+            blocks.append(doc.Group([*_on_one_machine(content, use)], links.use(use).anchor))
+        yield doc.Page(address, name.capitalize(), blocks, addresses)
 
 
-def table(use: Use, rankings: Sequence[Ranking]) -> Table:
+def table(use: Use, rankings: Sequence[Ranking]) -> doc.Table:
     present = {name for each in rankings for name in each.runtimes}
     names = [name for name in use.runtimes if name in present][:MOST_COMPARED]
     rows = [Row([_name(each), *(_cell(each, name) for name in names)]) for each in rankings]
-    return Table(["Workload", *map(links.named_runtime, names)], rows, "cards workloads")
+    return doc.Table(["Workload", *map(links.named_runtime, names)], rows, "cards workloads")
 
 
-def _on_one_machine(content: Content, use: Use) -> Iterator[Block]:
+def _on_one_machine(content: Content, use: Use) -> Iterator[doc.Block]:
     yield from machine_heading([use])
     if any(len(each.runtimes) > 1 for each in use.counted):
         parts = {counted(int(count), "thread"): part for count, part in use.by_threads().items()}
@@ -61,14 +50,14 @@ def _on_one_machine(content: Content, use: Use) -> Iterator[Block]:
         groups.setdefault(use.omission(each), []).append(each)
     for omission, rankings in groups.items():
         if omission:
-            yield Heading("Not in the scorecard", note=omission)
+            yield doc.Heading("Not in the scorecard", note=omission)
         elif rankings:
-            yield Heading(counted(len(rankings), "workload"))
-            yield Paragraph(_CELLS, "faint")
+            yield doc.Heading(counted(len(rankings), "workload"))
+            yield doc.Paragraph(_CELLS, "faint")
         if rankings:
             yield table(use, rankings)
     if len(use.runtimes) > MOST_COMPARED:
-        yield Paragraph(f"A table has {MOST_COMPARED} runtimes at most. A workload has all.")
+        yield doc.Paragraph(f"A table has {MOST_COMPARED} runtimes at most. A workload has all.")
 
 
 def _name(ranking: Ranking) -> Cell:
@@ -79,7 +68,7 @@ def _name(ranking: Ranking) -> Cell:
 def _cell(ranking: Ranking, name: str) -> Cell:
     workload = ranking.workload
     if name not in ranking.runtimes:
-        return Cell("–", style="absent")
+        return marks.ABSENT
     figure = median(workload, name)
     trouble: Inline = marks.trouble(workload.measurements[name], links.workload(ranking))
     loss = ranking.losses.get(name)
