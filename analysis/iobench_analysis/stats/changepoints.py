@@ -63,5 +63,5 @@ def _strength(before: NDArray[np.float64], after: NDArray[np.float64], places: i
 
     # A level without noise has no t, so it is given a trace of noise.
     old, new = ((each.mean(), max(each.std(ddof=1), 1e-12), len(each)) for each in (before, after))
-    t = ttest_ind_from_stats(*old, *new).statistic
+    t = float(ttest_ind_from_stats(*old, *new).statistic)
     return float(abs(t) / stdtrit(len(before) + len(after) - 2, 1 - _FALSE_ALARMS / (2 * places)))

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from statistics import fmean, median, stdev
+from statistics import fmean, median
 
 from scipy.special import bdtr, stdtrit
 
@@ -99,7 +99,8 @@ def _few_values_interval(ordered: Sequence[float]) -> tuple[float, float]:
 
 def _student_interval(values: Sequence[float]) -> tuple[float, float]:
     count, mean = len(values), fmean(values)
-    half = float(stdtrit(count - 1, 1 - _TAIL)) * stdev(values) / math.sqrt(count)
+    variance = sum((value - mean) ** 2 for value in values) / (count - 1)
+    half = float(stdtrit(count - 1, 1 - _TAIL)) * math.sqrt(variance / count)
     return mean - half, mean + half
 
 

@@ -38,10 +38,8 @@ def evidence(ranking: Ranking) -> doc.Group:
     blocks += _settings(measurements)
     blocks += _other_figures(ranking)
     if command := workload_command(ranking):
-        notes = [placeholder_note(m.run, m.runtime) for m in measurements]
-        blocks.append(
-            doc.Folded("Repeat it", [doc.Code(command), *map(doc.Paragraph, filter(None, notes))])
-        )
+        notes = filter(None, (placeholder_note(m.run, m.runtime) for m in measurements))
+        blocks.append(doc.Folded("Repeat it", [doc.Code(command), *map(doc.Paragraph, notes)]))
     return doc.Group(blocks, ranking.anchor, "evidence")
 
 

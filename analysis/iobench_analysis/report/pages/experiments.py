@@ -20,12 +20,11 @@ def page(content: Content, images: Images) -> doc.Page:
     blocks: list[doc.Block] = [doc.Heading(_TITLE, 1), doc.Paragraph(_LEAD, "lead")]
     for each in content.experiments:
         ours = [links.named_workload(ranking) for ranking in dict.fromkeys(_ours(content, each))]
+        source = Span(each.source, link=each.url)
         parts: list[doc.Block] = [
             doc.Heading(each.title),
             doc.Paragraph(f"{each.workload} {each.differences}"),
-            doc.Facts(
-                [("Source", Span(each.source, link=each.url)), ("Ours", joined(ours, " · "))]
-            ),
+            doc.Facts([("Source", source), ("Ours", joined(ours, " · "))]),
             doc.Plots(images.published.get(each.key, [])),
         ]
         blocks.append(doc.Group(parts, each.key))

@@ -105,9 +105,8 @@ def _fault(matrix: Matrix, column: Column, fault: Fault, number: int) -> Iterato
         if text := _words(case.details.get(key), "\n"):
             yield doc.Folded(label, [marks.message(text)], is_open=key == "program")
     if len(fault.cases) > 1:
-        yield doc.Folded(
-            f"All {len(fault.cases):,} cases", [doc.Bullets([*map(_case, fault.cases)])]
-        )
+        cases = doc.Bullets([*map(_case, fault.cases)])
+        yield doc.Folded(f"All {len(fault.cases):,} cases", [cases])
 
 
 def _expected(matrix: Matrix, case: Case) -> str:

@@ -53,7 +53,6 @@ def _changes(section: Section, timelines: Sequence[Timeline]) -> doc.Block:
     longest = max(timeline.length for timeline in timelines)
     most = f"No workload has figures from more than {counted(longest, 'run')}"
     if longest < _FEWEST_RUNS:
-        return doc.Paragraph(
-            f"{most}, and it takes {_FEWEST_RUNS} to find a change point.", "faint"
-        )
+        text = f"{most}, and it takes {_FEWEST_RUNS} to find a change point."
+        return doc.Paragraph(text, "faint")
     return doc.Paragraph(f"There is no change point. {most}.", "faint")

@@ -102,9 +102,8 @@ def page(content: Content, notebooks: Sequence[str]) -> doc.Page:
     blocks += [*_runtimes(content), *_machines(content.summary), *_runs(content.summary)]
     if content.warnings:
         blocks += [doc.Heading("Warnings", anchor="warnings"), doc.Bullets(content.warnings)]
-    blocks.append(
-        doc.Group([doc.Heading("Download"), _downloads(notebooks)], "data", in_markdown=False)
-    )
+    downloads: list[doc.Block] = [doc.Heading("Download"), _downloads(notebooks)]
+    blocks.append(doc.Group(downloads, "data", in_markdown=False))
     return doc.Page(links.METHOD, "Method and data", blocks)
 
 
