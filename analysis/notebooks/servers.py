@@ -11,7 +11,7 @@
 #
 # Three questions decide it: how many requests it answers as connections grow, how long a request
 # waits as load grows, and what another thread adds. `go` and `tokio` are here if the run named
-# them. The `full` profile has the long sweeps.
+# them. The `full` preset has the long sweeps.
 #
 # ## Rate against connections
 #

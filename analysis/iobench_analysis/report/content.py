@@ -102,11 +102,11 @@ class Content:
     def byline(self) -> str:
         runs = [each.run for each in self.summary.runs]
         days = [f"{run.time:%Y-%m-%d}" for run in runs if run.time]
-        profiles = list(dict.fromkeys(run.profile for run in runs if run.profile))
+        presets = list(dict.fromkeys(run.profile for run in runs if run.profile))
         machines = list(self.summary.machines)
         parts = [
             " to ".join(dict.fromkeys(days[:1] + days[-1:])),
-            profiles and f"{listing(profiles)} profile{'s' if len(profiles) > 1 else ''}",
+            presets and f"{listing(presets)} preset{'s' * (len(presets) > 1)}",
             machines and (machines[0] if len(machines) == 1 else counted(len(machines), "machine")),
         ]
         return " · ".join(str(part) for part in parts if part)

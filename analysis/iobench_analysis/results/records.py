@@ -157,6 +157,7 @@ class Run(_Open):
     commit: str | None = None
     """The commit of the project in which the command ran."""
     profile: str | None = None
+    """The preset that `--profile` chose."""
     interleaved: bool = True
     """Whether the runtimes took turns, so that samples of one `round` can be paired."""
     imported_from: str | None = None
