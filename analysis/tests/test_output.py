@@ -93,7 +93,7 @@ def test_revising_changes_only_this_runs_records(message, records, saved):
         writer.revise([case("a", message=message)])
         writer.write(case("b"))
     old, new = read_results(writer.path).runs
-    assert (len(old.cases), new.cases) == (1, [case("a", message=message), case("b")])
+    assert (len(old.cases), new.stored.cases) == (1, [case("a", message=message), case("b")])
 
 
 def test_two_runs_that_append_at_once_keep_their_own_records(tmp_path):

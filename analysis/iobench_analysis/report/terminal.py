@@ -12,15 +12,8 @@ from iobench_analysis.compare.remarks import remarks
 from iobench_analysis.compare.summary import Section, Summary
 from iobench_analysis.compare.units import RANGE, format_ratio, name_intervals
 from iobench_analysis.compare.workload import Workload
-from iobench_analysis.document.model import (
-    Block,
-    Group,
-    Heading,
-    Paragraph,
-    Table,
-    numeric,
-    text_row,
-)
+from iobench_analysis.document import model as doc
+from iobench_analysis.document.model import Paragraph, numeric, text_row
 from iobench_analysis.document.terminal import print_blocks
 from iobench_analysis.report.entries import entry, factor, median
 from iobench_analysis.report.findings import failure_places, unequal_terms
@@ -53,7 +46,7 @@ def print_summary(
         parts += _groups(timed)
     elif not parts:
         rows = [text_row(_figures(s)) for s in summary.sections if not s.info.own_api]
-        parts += [Paragraph(""), Table(["workload", "median"], rows)]
+        parts += [Paragraph(""), doc.Table(["workload", "median"], rows)]
     parts += _memory(every_use)
     if not is_few:
         parts += _left_out(summary, every_use)
@@ -64,13 +57,13 @@ def print_summary(
     print_blocks(console, parts)
 
 
-def _details(summary: Summary) -> Iterator[Block]:
+def _details(summary: Summary) -> Iterator[doc.Block]:
     for section in summary.sections:
         if any(name not in summary.unbuilt for name in section.runtimes):
             own_api = section.info.own_api and f"{section.info.own_api}'s own API, not std.Io"
             about = "; ".join(filter(None, [section.headline.label, section.fixed, own_api]))
-            yield Heading(section.title, note=about)
-            yield Group([*_section(summary, section)], indent=1)
+            yield doc.Heading(section.title, note=about)
+            yield doc.Group([*_section(summary, section)], indent=1)
     workloads = [each for section in summary.sections for each in section.workloads]
     if any(each.ratios for each in workloads):
         yield from (Paragraph(""), Paragraph(_RATIOS, "faint"))
@@ -80,12 +73,12 @@ def _details(summary: Summary) -> Iterator[Block]:
         yield Paragraph(_RANGES, "faint")
 
 
-def _section(summary: Summary, section: Section) -> Iterator[Block]:
+def _section(summary: Summary, section: Section) -> Iterator[doc.Block]:
     for workload in section.workloads:
         if label := section.label(workload):
             yield Paragraph(label, "aside")
         built = [m for m in workload.measurements.values() if m.runtime not in summary.unbuilt]
-        yield Group([*_workload(section, workload, built)], indent=2)
+        yield doc.Group([*_workload(section, workload, built)], indent=2)
     for gain in scan_gains(section):
         yield Paragraph(f"On {gain.runtime}, {gain.sentence}.")
     for remark in remarks(section.measurements):
@@ -94,7 +87,7 @@ def _section(summary: Summary, section: Section) -> Iterator[Block]:
 
 def _workload(
     section: Section, workload: Workload, measurements: list[Measurement]
-) -> Iterator[Block]:
+) -> Iterator[doc.Block]:
     interval = name_intervals(map(workload.estimate, workload.measured))
     said = RANGE if interval == RANGE.strip() else ""
     rows = []
@@ -105,7 +98,7 @@ def _workload(
         style = "notice" if is_doubtful else "good" * (name in workload.leaders)
         rows.append(text_row([name, *(text.removeprefix(said) for text in texts)], style))
     figure, merit = numeric("median", workload.metric.merit)
-    yield Table(["", figure, interval, merit, interval, ""], rows)
+    yield doc.Table(["", figure, interval, merit, interval, ""], rows)
     metrics = [section.metric(name) for name in section.info.shown if name != workload.metric.name]
     rows = []
     for measurement in measurements:
@@ -114,7 +107,7 @@ def _workload(
         ]
         if any(figures):
             rows.append(text_row([measurement.runtime, *figures], "faint"))
-    yield Table(["", *numeric(*(metric.label for metric in metrics))], rows)
+    yield doc.Table(["", *numeric(*(metric.label for metric in metrics))], rows)
     for caution in workload.cautions:
         yield Paragraph(f"{caution}.", "notice")
     for measurement in measurements:
@@ -125,7 +118,7 @@ def _workload(
             yield Paragraph(f"{measurement.runtime}: no figure", "notice")
 
 
-def _memory(every_use: Sequence[Use]) -> Iterator[Block]:
+def _memory(every_use: Sequence[Use]) -> Iterator[doc.Block]:
     """Each scenario on which a `std.Io` runtime needs far more memory; the worst first."""
     for result in (e for use in every_use if use.name == "memory" for e in use.results.values()):
         worst: dict[str, float] = {}
@@ -140,7 +133,7 @@ def _memory(every_use: Sequence[Use]) -> Iterator[Block]:
             )
 
 
-def _left_out(summary: Summary, every_use: Sequence[Use]) -> Iterator[Block]:
+def _left_out(summary: Summary, every_use: Sequence[Use]) -> Iterator[doc.Block]:
     """All that counts in no mean."""
     ranked = [each for use in every_use for each in use.rankings if each.is_headline]
     if unequal := unequal_terms(ranked):
@@ -156,7 +149,7 @@ def _left_out(summary: Summary, every_use: Sequence[Use]) -> Iterator[Block]:
         yield Paragraph(f"Not through std.Io, so not ranked: {'; '.join(own)}.")
 
 
-def _groups(timed: Sequence[Use]) -> Iterator[Block]:
+def _groups(timed: Sequence[Use]) -> Iterator[doc.Block]:
     rows = []
     for use in timed:
         for place, each in enumerate(use.results.values()):
@@ -169,8 +162,8 @@ def _groups(timed: Sequence[Use]) -> Iterator[Block]:
                 "faint" if each.is_yardstick else "notice" * (len(each.losses) < len(use.counted))
             )
             rows.append(text_row(["" if place else use.name, name, *figures], style))
-    yield Heading(_CAPTION)
-    yield Table(["", "", *numeric("mean", "done", "worst"), "on"], rows, "cropped")
+    yield doc.Heading(_CAPTION)
+    yield doc.Table(["", "", *numeric("mean", "done", "worst"), "on"], rows, "cropped")
     results = [each for use in timed for each in use.results.values()]
     legend = [
         "The mean is geometric, over the workloads done.",
