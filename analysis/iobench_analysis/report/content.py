@@ -10,7 +10,7 @@ from iobench_analysis.compare.experiments import EXPERIMENTS, Experiment
 from iobench_analysis.compare.history import Timeline, timelines
 from iobench_analysis.compare.overall import Use, rankings, uses
 from iobench_analysis.compare.summary import Section, Summary, runtime_order
-from iobench_analysis.report.document import Address, Image
+from iobench_analysis.document.model import Address, Image
 from iobench_analysis.results.machines import Machine
 from iobench_analysis.results.reader import Results
 from iobench_analysis.results.text import counted, listing, slug
@@ -102,11 +102,11 @@ class Content:
     def byline(self) -> str:
         runs = [each.run for each in self.summary.runs]
         days = [f"{run.time:%Y-%m-%d}" for run in runs if run.time]
-        profiles = list(dict.fromkeys(run.profile for run in runs if run.profile))
+        presets = list(dict.fromkeys(run.profile for run in runs if run.profile))
         machines = list(self.summary.machines)
         parts = [
             " to ".join(dict.fromkeys(days[:1] + days[-1:])),
-            profiles and f"{listing(profiles)} profile{'s' if len(profiles) > 1 else ''}",
+            presets and f"{listing(presets)} preset{'s' * (len(presets) > 1)}",
             machines and (machines[0] if len(machines) == 1 else counted(len(machines), "machine")),
         ]
         return " · ".join(str(part) for part in parts if part)

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from pydantic import JsonValue
 
+from iobench_analysis.results.migration import migrated
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import Case, Run, Sample
 from iobench_analysis.results.redact import without_source_folders
@@ -32,14 +33,17 @@ _Record = TypeVar("_Record", Sample, Case)
 
 def withheld(results: RunResults) -> RunResults:
     """The same figures and outcomes, without what says how or where outside code was built."""
-    run = results.run
+    stored = results.stored or results
+    run = stored.run
     outside = {name for name, info in run.runtimes.items() if info.built_elsewhere}
-    return RunResults(
+    kept = RunResults(
         _run(run, outside),
-        [_record(sample, sample.runtime in outside) for sample in results.samples],
-        [_record(case, case.runtime in outside) for case in results.cases],
-        results.unknown,
+        [_record(sample, sample.runtime in outside) for sample in stored.samples],
+        [_record(case, case.runtime in outside) for case in stored.cases],
+        stored.unknown,
     )
+    # Afresh, since what was inferred from a message could quote what is now withheld.
+    return migrated(kept)
 
 
 def _run(run: Run, outside: set[str]) -> Run:
@@ -48,19 +52,14 @@ def _run(run: Run, outside: set[str]) -> Run:
         info.spec: name for name, info in run.runtimes.items() if name in outside and info.spec
     }
     if run.command:
-        run.command = _command(run.command, names)
+        run.command = _command(run.command_words(), names) or None
     for name in outside:
         run.runtimes[name].spec = None
     return run
 
 
-def _command(command: str, names: Mapping[str, str]) -> str | None:
-    """Each path becomes a label in angle brackets. None if the command cannot be taken apart."""
-    try:
-        words = shlex.split(command)
-    except ValueError:
-        return None
-    words = [part for w in words for part in (w.split("=", 1) if w.startswith("--") else [w])]
+def _command(words: list[str], names: Mapping[str, str]) -> str:
+    """Each path becomes a label in angle brackets."""
     shown = []
     for option, word in zip(["", *words], words, strict=False):
         is_file = option in _FILE_OPTIONS and re.search(r"/|\.(?:zig|toml|txt)\b", word, re.I)
