@@ -13,7 +13,13 @@ from markdown_it import MarkdownIt
 import iobench_analysis
 from iobench_analysis import plots
 from iobench_analysis.plots import disk
-from iobench_analysis.results.text import markdown_block, markdown_text, one_line, slug
+from iobench_analysis.results.text import (
+    markdown_block,
+    markdown_line,
+    markdown_words,
+    one_line,
+    slug,
+)
 
 KEPT = Path(__file__).parent / "data" / "format-1.jsonl"
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
@@ -295,7 +301,8 @@ def test_a_notebook_that_fails_is_named_and_the_report_is_still_written(report, 
 @example("&amp; <b>a</b> ![a](b)")
 def test_markdown_shows_any_text_as_it_is(text):
     for template in ("{}", "- {}", "| h |\n|---|\n| {} |"):
-        inline = [t for t in GITHUB.parse(template.format(markdown_text(text))) if t.children][-1]
+        line = template.format(markdown_line(markdown_words(text)))
+        inline = [t for t in GITHUB.parse(line) if t.children][-1]
         assert [(child.type, child.content) for child in inline.children] == [
             ("text", one_line(text))
         ]

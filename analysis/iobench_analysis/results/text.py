@@ -39,13 +39,8 @@ def slug(name: str) -> str:
     return f"{readable}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
-def markdown_text(text: str) -> str:
-    """`text` on one line, such that Markdown shows it as it is, in a table too."""
-    return markdown_line(markdown_words(text))
-
-
 def markdown_words(text: str) -> str:
-    """The same for a part of a line, which keeps a space at either end."""
+    """A part of a line, such that Markdown shows `text` as it is, in a table too."""
     return _MARKDOWN_ACTIVE.sub(r"\\\g<0>", _SPACES.sub(" ", printable(text)))
 
 

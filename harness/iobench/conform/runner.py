@@ -73,6 +73,10 @@ class Finished(BaseModel):
     tasks: list[list[Frame]]
     """The same for each task that was inside a call to the `Io`."""
 
+    @property
+    def has_failed(self) -> bool:
+        return self.outcome not in ("pass", "skipped")
+
 
 class Fault(BaseModel):
     """Failed cases with one likely cause. The first is the simplest, and failed with `seed`."""

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal
 
-from iobench.library.library_run import LibraryRun, Tries, has_failed
+from iobench.library.library_run import LibraryRun, Tries
 from iobench.notices import notice
 from iobench_analysis.results.records import Case
 from iobench_analysis.results.text import one_line
@@ -63,7 +63,7 @@ def compare(runs: Sequence[LibraryRun], *, may_retry: bool) -> None:
     """Completes the records, once every runtime has run its tests."""
     for name, row in rows_of(runs).items():
         if any(name in run.hooks for run in row):
-            if not any(name in run.unexpected or has_failed(c) for run, c in row.items()):
+            if not any(name in run.unexpected or c.has_failed for run, c in row.items()):
                 for run, case in row.items():
                     run.cases.remove(case)
             continue
@@ -78,7 +78,7 @@ def _counts(tries: Tries) -> tuple[int, int]:
 
 def _is_in_doubt(name: str, row: Row) -> bool:
     tries = [total for run in row if (total := sum(_counts(run.tries[name])))]
-    is_news = any(has_failed(case) and name in run.unexpected for run, case in row.items())
+    is_news = any(case.has_failed and name in run.unexpected for run, case in row.items())
     if not is_news or len(tries) < 2:
         return False
     pattern = pattern_of(row)
@@ -88,7 +88,7 @@ def _is_in_doubt(name: str, row: Row) -> bool:
 def _retry(name: str, row: Row) -> None:
     """Runs the test alone on each runtime, with the seed that made it fail."""
     notice(f"Trying {one_line(name.split('/', 2)[-1])} again")
-    seed = next(case.details["seed"] for case in row.values() if has_failed(case))
+    seed = next(case.details["seed"] for case in row.values() if case.has_failed)
     assert isinstance(seed, int)
     hung = {run for run in row if run.tries[name]["timeout"]}
     longest_ns = max([1, *(c.duration_ns or 0 for run, c in row.items() if run not in hung)])

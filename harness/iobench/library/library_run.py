@@ -24,10 +24,6 @@ from iobench_analysis.results.text import gist, one_line
 Tries = Counter[CaseOutcome]
 
 
-def has_failed(case: Case | Finished) -> bool:
-    return case.outcome not in ("pass", "skipped")
-
-
 class LibraryRun(SuiteRun):
     """The chosen tests of all the library's test programs."""
 
@@ -58,7 +54,7 @@ class LibraryRun(SuiteRun):
 
     def run(self) -> Iterator[Case]:
         for case in super().run():
-            if has_failed(case) and case.case in self.unexpected and case.case in self.tries:
+            if case.has_failed and case.case in self.unexpected and case.case in self.tries:
                 name, cause = one_line(case.case.split("/", 2)[-1]), gist(case.message or "")
                 notice(f"! {case.outcome} on {self.runtime.name}: {name}: {cause}", "red")
             yield case
@@ -81,10 +77,10 @@ class LibraryRun(SuiteRun):
     def add_tries(self, record: Case, event: Finished) -> None:
         tries = self.tries[event.case]
         tries.update(event.counts)
-        if has_failed(event) and not has_failed(record):
+        if event.has_failed and not record.has_failed:
             self.unexpected.add(event.case)
             self.telling[event.case] = event
-        if tries["pass"] and has_failed(self.telling[event.case]):
+        if tries["pass"] and self.telling[event.case].has_failed:
             record.outcome = "flaky"
         self._describe(record)
 

@@ -8,7 +8,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from iobench.library.differences import Pattern, Row, pattern_of, rows_of
-from iobench.library.library_run import LibraryRun, has_failed
+from iobench.library.library_run import LibraryRun
 from iobench.library.settings import LibrarySettings
 from iobench.library.stacks import without_our_frames
 from iobench_analysis.results.records import Case
@@ -92,7 +92,7 @@ def _cell(run: LibraryRun, case: Case | None) -> Text:
     if not case:
         return Text("–", "dim")
     tries, outcome = run.tries[case.case], str(case.outcome)
-    if has_failed(case) and tries.total() > 1:
+    if case.has_failed and tries.total() > 1:
         outcome += f" {tries.total() - tries['pass'] - tries['skipped']}/{tries.total()}"
     if case.case in run.unexpected:
         return Text(f"! {outcome}", "bold red")
@@ -106,7 +106,7 @@ def _failures(rows: dict[str, Row], verbose: bool) -> Iterator[Row]:
     for row in rows.values():
         alike: dict[tuple[str, str | None], Row] = defaultdict(dict)
         for run, case in row.items():
-            if case.case in run.unexpected or (verbose and has_failed(case)):
+            if case.case in run.unexpected or (verbose and case.has_failed):
                 alike[case.outcome, run.telling[case.case].message][run] = case
         yield from alike.values()
 
@@ -115,7 +115,7 @@ def _explain(failure: Row, verbose: bool) -> Iterator[str]:
     run, case = next(iter(failure.items()))
     where = ", ".join(_with_seed(*each) for each in failure.items())
     yield f"{case.outcome} on {where}: {case.case.split('/', 2)[-1]}"
-    if not has_failed(case):
+    if not case.has_failed:
         yield "    It passes now. Remove its line from the expectations, or use --write-expect."
         return
     yield f"    {case.message}"

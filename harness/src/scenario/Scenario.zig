@@ -102,9 +102,9 @@ pub const Gate = struct {
     timed: bool = true,
 };
 
-/// The workloads that each profile runs. A string such as `"tasks=10k,50k duration=10s"` stands for
-/// every combination of its values, with defaults for the keys that it leaves out. A profile
-/// without strings runs those of the profile before it; `quick` then runs the defaults. The key
+/// The workloads that each preset runs. A string such as `"tasks=10k,50k duration=10s"` stands for
+/// every combination of its values, with defaults for the keys that it leaves out. A preset
+/// without strings runs those of the preset before it; `quick` then runs the defaults. The key
 /// `threads` sweeps the thread count, as far as the host has cores.
 pub const Sweeps = struct {
     quick: []const []const u8 = &.{},

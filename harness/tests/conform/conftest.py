@@ -15,7 +15,7 @@ def conform(iobench, tmp_path):
         if out.exists():
             (results,) = read_results(out).runs
             done.run = results.run
-            done.cases = {(case.runtime, case.case): case for case in results.cases}
+            done.cases = {(case.runtime, case.case): case for case in results.stored.cases}
         return done
 
     return run

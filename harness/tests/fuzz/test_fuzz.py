@@ -31,7 +31,9 @@ def fuzz(iobench, tmp_path):
         if out.exists():
             (results,) = read_results(out).runs
             done.run = results.run
-            done.findings = {case.case: case for case in results.cases if case.outcome != "pass"}
+            done.findings = {
+                case.case: case for case in results.stored.cases if case.outcome != "pass"
+            }
         assert [*scratch.iterdir()] == []
         return done
 
@@ -158,7 +160,7 @@ def test_ctrl_c_keeps_what_was_found(tmp_path):
         assert "1 new finding" in process.stdout.read()
     assert process.returncode == 1
     (results,) = read_results(tmp_path / "out.jsonl").runs
-    assert [case.outcome for case in results.cases] == ["fail", "pass"]
+    assert [case.outcome for case in results.stored.cases] == ["fail", "pass"]
     assert len([*(tmp_path / "out-findings").glob("*-*.zig")]) >= 1
     assert (tmp_path / "out-findings/build.zig").exists()
     assert [*scratch.iterdir()] == []

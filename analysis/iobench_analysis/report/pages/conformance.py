@@ -19,8 +19,8 @@ _KINDS = (
     "Threaded and POSIX do where the contract is silent, and is counted apart."
 )
 _SCORES = (
-    "A runtime keeps a rule if it passes all of the rule's cases that were not skipped. Older "
-    "results name no rules, so their scores count cases. A known failure counts as a failure. A "
+    "A runtime keeps a rule if it passes all of the rule's cases that were not skipped. If the "
+    "results name no rules, the scores count cases. A known failure counts as a failure. A "
     "rare call weighs as much as a common one, so read the areas that you rely on."
 )
 

@@ -36,7 +36,7 @@ _TOPICS = {
     "Cores": (
         "All runtimes of a workload have the same cores, as many as the workload has threads. On "
         "the published experiments, file-read and file-write among them, they all have the whole "
-        "machine. Each workload's settings give the number. Older results were not confined."
+        "machine. Each workload's settings give the number."
     ),
     "Steady scenarios": (
         "Warmed-up workers take turns, in random order, in slices of a few milliseconds. Then all "
@@ -75,7 +75,7 @@ _TOPICS = {
     "Equal terms": (
         "A workload is not ranked if one runtime clearly lost more of its cores' time than another "
         f"to CPU steal or to other programs, by {LEAST_EXCESS_PERCENT} percentage points or more. "
-        "For older results, which do not record that, CPU times show who used extra cores. "
+        "Where the results do not record that, CPU times show who used extra cores. "
         "Figures measured on different numbers of cores are never compared."
     ),
 }
