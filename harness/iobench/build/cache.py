@@ -23,7 +23,8 @@ def cache_entry(relative: str) -> Path:
     """The place of a folder that no other run will remove. The caller makes and fills it."""
     entry = cache_dir() / relative
     with _writing():
-        if os.statvfs(nearest_existing(entry)).f_flag & os.ST_NOEXEC:
+        # Of the parent, because another run may remove the entry until it is held.
+        if os.statvfs(nearest_existing(entry.parent)).f_flag & os.ST_NOEXEC:
             raise InputError(
                 f"The cache {cache_dir()} is on a file system that is mounted noexec, so nothing "
                 "that is built there can run. Set IOBENCH_CACHE_DIR to a folder on another one."

@@ -16,7 +16,7 @@ def run(iobench, tmp_path):
         done.shown = done.stdout + done.stderr
         if out.exists():
             (results,) = read_results(out).runs
-            done.cases = {(c.runtime, c.case.split(".test.")[-1]): c for c in results.cases}
+            done.cases = {(c.runtime, c.case.split(".test.")[-1]): c for c in results.stored.cases}
         return done
 
     return run
