@@ -82,7 +82,7 @@ pub fn RuntimeOn(comptime Loop: type) type {
         }
 
         pub fn backend(runtime: *const Runtime) Loop.Backend {
-            return runtime.scheduler.events.loop.backend();
+            return runtime.scheduler.loop.backend();
         }
 
         /// `coro.startWith`, where the executor and the stack pool default to this runtime's.

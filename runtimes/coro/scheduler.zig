@@ -5,7 +5,6 @@ const shared = @import("io");
 const Task = shared.Task;
 const Executor = @import("Executor.zig");
 const Frame = @import("Frame.zig");
-const Station = @import("station.zig").Station;
 
 /// Its address tells the threads apart.
 threadlocal var thread_mark: u8 = 0;
@@ -19,7 +18,7 @@ pub fn Scheduler(comptime Loop: type) type {
     return struct {
         services: shared.Services,
         executor: Executor,
-        events: Station(Loop),
+        loop: Loop,
         stack_pool: fiber.StackPool,
         upkeep: shared.Upkeep(Loop),
         loop_options: Loop.Options,
@@ -46,9 +45,9 @@ pub fn Scheduler(comptime Loop: type) type {
             scheduler.* = .{
                 .services = .init(scheduler, gpa, options),
                 .executor = undefined,
-                .events = .{ .loop = event_loop },
+                .loop = event_loop,
                 .stack_pool = .init(gpa, options.stacks),
-                .upkeep = .init(&scheduler.stack_pool, &scheduler.services.pool, &scheduler.events.loop),
+                .upkeep = .init(&scheduler.stack_pool, &scheduler.services.pool, &scheduler.loop),
                 .loop_options = options.loop,
                 .resident = .{ .services = &scheduler.services, .hooks = &hooks, .inbox = &scheduler.inbox },
                 .owner = &thread_mark,
@@ -56,7 +55,7 @@ pub fn Scheduler(comptime Loop: type) type {
             };
             scheduler.services.inspect(options.diagnostics, 1) catch |err| {
                 scheduler.services.deinit();
-                scheduler.events.loop.deinit();
+                scheduler.loop.deinit();
                 return err;
             };
             if (scheduler.host) |task| task.pins += 1;
@@ -71,7 +70,7 @@ pub fn Scheduler(comptime Loop: type) type {
             scheduler.resident.moveOut();
             if (shared.Resident.hostTask()) |task| task.pins -= @intFromBool(task == scheduler.host);
             scheduler.services.deinit();
-            scheduler.events.loop.deinit();
+            scheduler.loop.deinit();
             scheduler.block_cache.deinit(scheduler.services.gpa);
             scheduler.upkeep.deinit();
             scheduler.stack_pool.deinit();
@@ -105,22 +104,27 @@ pub fn Scheduler(comptime Loop: type) type {
             return named and (shared.Resident.hostTask() orelse return true) == scheduler.host;
         }
 
-        pub fn startTimer(scheduler: *Self, _: *Task, timer: *Timer) *Station(Loop) {
-            scheduler.events.loop.startTimer(timer);
-            return &scheduler.events;
+        pub fn startTimer(scheduler: *Self, _: *Task, timer: *Timer) *Loop {
+            scheduler.loop.startTimer(timer);
+            return &scheduler.loop;
         }
 
-        pub fn submit(scheduler: *Self, _: *Task, legs: []shared.Flight.Leg) *Station(Loop) {
+        pub fn submit(scheduler: *Self, _: *Task, legs: []shared.Flight.Leg) *Self {
             return scheduler.submitToDisk(legs);
         }
 
-        pub fn submitToDisk(scheduler: *Self, legs: []shared.Flight.Leg) *Station(Loop) {
-            for (legs) |*leg| scheduler.events.loop.submit(&leg.completion);
-            return &scheduler.events;
+        pub fn submitToDisk(scheduler: *Self, legs: []shared.Flight.Leg) *Self {
+            for (legs) |*leg| scheduler.loop.submit(&leg.completion);
+            return scheduler;
+        }
+
+        pub fn recall(scheduler: *Self, flight: *shared.Flight) void {
+            flight.cancel(&scheduler.loop);
+            flight.release();
         }
 
         pub fn transfersFiles(scheduler: *Self) bool {
-            return scheduler.events.loop.transfersFiles();
+            return scheduler.loop.transfersFiles();
         }
 
         pub fn scheduleUpkeep(scheduler: *Self, _: *Task) void {
@@ -129,8 +133,8 @@ pub fn Scheduler(comptime Loop: type) type {
 
         /// The old loop is the parent's too, so it is not ended.
         pub fn reopen(scheduler: *Self) !void {
-            if (@hasDecl(Loop, "abandon")) scheduler.events.loop.abandon();
-            scheduler.events.loop = try .init(scheduler.services.gpa, scheduler.loop_options);
+            if (@hasDecl(Loop, "abandon")) scheduler.loop.abandon();
+            scheduler.loop = try .init(scheduler.services.gpa, scheduler.loop_options);
             scheduler.resident.thread = std.os.linux.gettid();
         }
 
@@ -187,7 +191,7 @@ pub fn Scheduler(comptime Loop: type) type {
             if (scheduler.isOwner()) return scheduler.enqueue(task);
             scheduler.services.beginVisit();
             defer scheduler.services.endVisit();
-            if (scheduler.inbox.push(task)) scheduler.events.loop.wake();
+            if (scheduler.inbox.push(task)) scheduler.loop.wake();
         }
 
         fn enqueue(scheduler: *Self, task: *Task) void {
@@ -222,8 +226,8 @@ pub fn Scheduler(comptime Loop: type) type {
                 const limit_ns = scheduler.resident.shareThread();
                 // The turns of other runtimes may have ended a wait.
                 if (executor.isIdle() and executor.outside.status == .waiting) {
-                    scheduler.inbox.sleep(&scheduler.events.loop, limit_ns);
-                } else scheduler.events.loop.run(0);
+                    scheduler.inbox.sleep(&scheduler.loop, limit_ns);
+                } else scheduler.loop.run(0);
             }
             scheduler.admitArrivals();
         }
@@ -240,7 +244,7 @@ pub fn Scheduler(comptime Loop: type) type {
             const scheduler: *Self = @alignCast(@fieldParentPtr("resident", resident));
             scheduler.services.checkLineage(scheduler);
             resident.countTurn();
-            scheduler.events.loop.run(0);
+            scheduler.loop.run(0);
             scheduler.admitArrivals();
             if (scheduler.executor.isIdle()) return false;
             // Marks the code outside as absent, so that a job cannot wait in its name.

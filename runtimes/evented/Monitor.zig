@@ -55,11 +55,9 @@ pub fn start(monitor: *Monitor) error{SystemResources}!void {
     const shield: shared.signals.Shield = .raise();
     defer shield.lower();
     monitor.thread = try .init();
-    monitor.thread.?.start(run, monitor) catch |err| {
-        monitor.thread.?.deinit();
-        monitor.thread = null;
-        return err;
-    };
+    errdefer monitor.thread = null;
+    errdefer monitor.thread.?.deinit();
+    try monitor.thread.?.start(run, monitor);
 }
 
 pub fn stop(monitor: *Monitor) void {

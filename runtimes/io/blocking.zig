@@ -37,7 +37,7 @@ const party_threads_max = 512;
 /// How long the canceler of a call on the pool waits before it signals again: at first, and at most.
 const resignal_ns = .{ .first = 100 * std.time.ns_per_us, .max = 100 * std.time.ns_per_ms };
 
-pub fn ReturnOf(comptime Function: type) type {
+fn ReturnOf(comptime Function: type) type {
     return switch (@typeInfo(Function)) {
         .pointer => |pointer| ReturnOf(pointer.child),
         else => @typeInfo(Function).@"fn".return_type.?,

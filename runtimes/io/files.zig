@@ -16,11 +16,7 @@ const vectors = @import("vectors.zig");
 pub fn fileReadPositional(caller: anytype, file: File, data: []const []u8, offset: u64) File.ReadPositionalError!usize {
     try caller.checkpoint();
     var scatter: vectors.Scatter = .{};
-    const buffers = scatter.of(data);
-    if (buffers.len == 0) return 0;
-    const at = std.math.cast(u63, offset) orelse return error.Unseekable;
-    const operation: Completion.Operation = .{ .read_at = .{ .vectors = buffers, .offset = at } };
-    return errors.check(File.ReadPositionalError, try transfer(caller, file, buffers, at, operation));
+    return transfer(caller, File.ReadPositionalError, file.handle, scatter.of(data), offset);
 }
 
 pub fn fileWritePositional(
@@ -33,23 +29,22 @@ pub fn fileWritePositional(
 ) File.WritePositionalError!usize {
     try caller.checkpoint();
     var gather: vectors.Gather = .{};
-    const buffers = gather.of(header, data, splat);
-    if (buffers.len == 0) return 0;
-    const at = std.math.cast(u63, offset) orelse return error.Unseekable;
-    const operation: Completion.Operation = .{ .write_at = .{ .vectors = buffers, .offset = at } };
-    return errors.check(File.WritePositionalError, try transfer(caller, file, buffers, at, operation));
+    return transfer(caller, File.WritePositionalError, file.handle, gather.of(header, data, splat), offset);
 }
 
-/// Returns what the system call would.
-fn transfer(caller: anytype, file: File, buffers: anytype, offset: u63, operation: Completion.Operation) Io.Cancelable!usize {
-    const route = try routes.take(caller, file.handle, buffers, offset, .wait);
-    if (route == .returned) return route.returned;
+fn transfer(caller: anytype, comptime Error: type, fd: linux.fd_t, buffers: anytype, position: u64) Error!usize {
+    if (buffers.len == 0) return 0;
+    const offset = std.math.cast(u63, position) orelse return error.Unseekable;
+    const route = try routes.take(caller, fd, buffers, offset, .wait);
+    if (route == .returned) return errors.check(Error, route.returned);
     if (route == .disk and !blocking.isAlone(caller) and caller.scheduler.transfersFiles()) {
-        const returned = try kernel.transferFile(caller, file.handle, operation);
+        const name = if (comptime routes.isWrite(@TypeOf(buffers))) "write_at" else "read_at";
+        const operation = @unionInit(Completion.Operation, name, .{ .vectors = buffers, .offset = offset });
+        const returned = try kernel.transferFile(caller, fd, operation);
         // The ring may have been refused since then, or the descriptor be a non-blocking one.
-        if (linux.errno(returned) != .OPNOTSUPP and linux.errno(returned) != .AGAIN) return returned;
+        if (linux.errno(returned) != .OPNOTSUPP and linux.errno(returned) != .AGAIN) return errors.check(Error, returned);
     }
-    return routes.transfer(caller, .likely, file.handle, buffers, offset);
+    return errors.check(Error, try routes.transfer(caller, .likely, fd, buffers, offset));
 }
 
 pub fn fileLock(caller: anytype, file: File, lock: File.Lock) File.LockError!void {

@@ -42,16 +42,13 @@ pub const signals = @import("signals.zig");
 pub const sampling = @import("diagnostics/sampling.zig");
 pub const BlockCache = @import("BlockCache.zig");
 pub const blockCache = @import("Closure.zig").blockCache;
-pub const Deadline = @import("Deadline.zig");
 pub const Caller = @import("caller.zig").Caller;
 pub const Errno = @import("caller.zig").Errno;
-pub const signal = @import("caller.zig").signal;
-pub const requestCancel = @import("caller.zig").requestCancel;
 pub const retire = @import("spawn.zig").retire;
 
 test {
     _ = Task;
-    _ = Deadline;
+    _ = @import("Deadline.zig");
     _ = Inbox;
     _ = @import("diagnostics/Trace.zig");
     _ = @import("dns/dns.zig");

@@ -5,6 +5,7 @@ const Io = std.Io;
 const Dir = Io.Dir;
 const File = Io.File;
 const linux = std.os.linux;
+const forward = @import("forward");
 const blocking = @import("blocking.zig");
 const errors = @import("errors.zig");
 const Gate = @import("Gate.zig");
@@ -87,7 +88,7 @@ pub fn processExecutablePath(caller: anytype, out: []u8) std.process.ExecutableP
 }
 
 /// `Threaded` cuts a path that does not fit, and so names some other file.
-fn wholePath(caller: anytype, comptime entry: []const u8, arguments: anytype, out: []u8) blocking.ReturnOf(@FieldType(Io.VTable, entry)) {
+fn wholePath(caller: anytype, comptime entry: []const u8, arguments: anytype, out: []u8) forward.Result(entry) {
     var buffer: PathBuffer = undefined;
     const len = try blocking.callEntry(caller, .seldom, entry, arguments ++ .{@as([]u8, &buffer)});
     if (len > out.len) return error.NameTooLong;

@@ -27,18 +27,14 @@ pub fn fileSync(caller: anytype, file: File) File.SyncError!void {
     };
 }
 
-pub fn fileSetOwner(caller: anytype, file: File, owner: ?File.Uid, group: ?File.Gid) File.SetOwnerError!void {
-    return setOwner(caller, file.handle, owner, group);
-}
+pub const dirSetOwner = fileSetOwner;
 
-pub fn dirSetOwner(caller: anytype, dir: Dir, owner: ?File.Uid, group: ?File.Gid) Dir.SetOwnerError!void {
-    return setOwner(caller, dir.handle, owner, group);
-}
-
-fn setOwner(caller: anytype, fd: linux.fd_t, owner: ?File.Uid, group: ?File.Gid) File.SetOwnerError!void {
+/// `file` is a `File` or a `Dir`.
+pub fn fileSetOwner(caller: anytype, file: anytype, owner: ?File.Uid, group: ?File.Gid) File.SetOwnerError!void {
     const unchanged = std.math.maxInt(u32);
     try caller.checkpoint();
-    return switch (linux.errno(try blocking.systemCall(caller, .seldom, linux.fchown, .{ fd, owner orelse unchanged, group orelse unchanged }))) {
+    const arguments = .{ file.handle, owner orelse unchanged, group orelse unchanged };
+    return switch (linux.errno(try blocking.systemCall(caller, .seldom, linux.fchown, arguments))) {
         .SUCCESS => {},
         // The user namespace or the NFS server does not know the id, or files have no owners here.
         .INVAL, .NOSYS, .OPNOTSUPP => error.PermissionDenied,

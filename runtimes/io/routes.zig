@@ -187,7 +187,7 @@ inline fn transferPlainly(fd: linux.fd_t, buffers: anytype, offset: i64) usize {
     return (if (writes) linux.pwritev else linux.preadv)(fd, buffers.ptr, buffers.len, offset);
 }
 
-fn isWrite(comptime Buffers: type) bool {
+pub fn isWrite(comptime Buffers: type) bool {
     return std.meta.Child(Buffers) == std.posix.iovec_const;
 }
 

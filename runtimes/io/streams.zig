@@ -39,7 +39,7 @@ fn attempt(caller: anytype, patience: Patience, fd: std.posix.fd_t, buffers: any
         .unready => return null,
         .disk, .server => return try routes.transfer(caller, .likely, fd, buffers, routes.streaming),
         .device => {
-            if (@TypeOf(buffers[0]) == std.posix.iovec_const) vectors.truncate(buffers, pipe_buf);
+            if (comptime routes.isWrite(@TypeOf(buffers))) vectors.truncate(buffers, pipe_buf);
             return try routes.transfer(caller, .party, fd, buffers, routes.streaming);
         },
     }
