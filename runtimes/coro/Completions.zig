@@ -24,6 +24,7 @@ pub fn init(frames: []*Frame) Completions {
 pub fn next(completions: *Completions) std.Io.Cancelable!?*Frame {
     if (completions.remaining.len == 0) return null;
     if (completions.takeDone()) |frame| return frame;
+    for (completions.remaining) |frame| std.debug.assert(frame.awaiter == null);
     var executor: ?*Executor = null;
     for (completions.remaining) |frame| executor = executor orelse frame.executor;
     const waiter: *Frame = .waiter(executor);

@@ -45,6 +45,7 @@ pub fn tick(executor: *Executor) bool {
     while (jobs.pop()) |job| job.run(job);
     while (ready.pop()) |task| {
         const frame: *Frame = .of(task);
+        std.debug.assert(frame.status == .waiting or frame.status == .queued);
         if (frame.isOutside()) {
             frame.status = .running;
             continue;
@@ -73,6 +74,7 @@ pub fn reportUnfinished(executor: *const Executor, writer: *std.Io.Writer) std.I
 }
 
 pub fn attach(executor: *Executor, frame: *Frame) void {
+    std.debug.assert(frame.executor == null);
     frame.executor = executor;
     executor.unfinished.append(&frame.node);
 }

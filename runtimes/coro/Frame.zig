@@ -2,6 +2,7 @@
 //! this module's.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const fiber = @import("fiber");
 const Task = @import("io").Task;
 const Environment = @import("Environment.zig");
@@ -54,7 +55,7 @@ pub fn storageAs(frame: *const Frame, comptime T: type) *T {
 
 /// Runs a suspended coroutine until it suspends, waits or ends.
 pub inline fn enter(frame: *Frame) void {
-    std.debug.assert(frame.status == .suspended);
+    assert(frame.status == .suspended);
     frame.proceed();
 }
 
@@ -74,6 +75,7 @@ pub fn suspendWith(comptime function: anytype, arguments: std.meta.ArgsTuple(@Ty
         }
     };
     const frame = running.?;
+    assert(frame.afterwards == null);
     frame.block = @ptrCast(&arguments);
     frame.afterwards = Block.run;
     frame.leave(.suspended);
@@ -105,17 +107,20 @@ pub inline fn proceed(frame: *Frame) void {
 }
 
 inline fn switchIn(frame: *Frame) void {
-    std.debug.assert(frame.status != .running and frame.status != .done);
+    assert(frame.status != .running and frame.status != .done);
+    assert(!frame.isOutside());
     const resumer = running;
     running = frame;
     frame.status = .running;
     frame.resumer_context.switchTo(&frame.context);
     running = resumer;
+    assert(frame.status != .running and frame.status != .queued);
     if (std.debug.runtime_safety) frame.checkOverflow();
 }
 
 pub inline fn leave(frame: *Frame, status: Status) void {
-    if (std.debug.runtime_safety) std.debug.assert(running == frame);
+    if (std.debug.runtime_safety) assert(running == frame);
+    assert(frame.status == .running);
     frame.status = status;
     frame.context.switchTo(&frame.resumer_context);
 }
@@ -137,6 +142,7 @@ fn checkOverflow(frame: *const Frame) void {
 
 /// For the running frame. `then` gets it off its stack and off its executor's list.
 pub fn end(frame: *Frame, comptime then: fn (*Frame) ?*Frame) noreturn {
+    assert(frame.afterwards == null);
     frame.afterwards = struct {
         fn run(ended: *Frame) ?*Frame {
             ended.checkOverflow();
@@ -150,6 +156,7 @@ pub fn end(frame: *Frame, comptime then: fn (*Frame) ?*Frame) noreturn {
 
 /// As an `afterwards`, this passes control straight to the coroutine that awaits this one.
 pub fn signalAwaiter(frame: *Frame) ?*Frame {
+    assert(frame.status == .done or frame.status == .suspended);
     const awaiter = frame.awaiter orelse return null;
     frame.awaiter = null;
     if (!awaiter.task.post(.{ .signal = true })) return null;
@@ -200,8 +207,9 @@ pub fn awaitSignal(frame: *Frame, cancelable: bool) bool {
 /// Waits for `signalAwaiter`. A cancel of the caller goes on to this frame, and stays the
 /// caller's unless this frame takes it.
 pub fn join(frame: *Frame) void {
-    std.debug.assert(frame.awaiter == null);
+    assert(frame.awaiter == null);
     const awaiter = waiter(frame.executor);
+    assert(awaiter != frame);
     frame.awaiter = awaiter;
     awaiter.task.joins = frame;
     defer awaiter.task.joins = null;
@@ -214,7 +222,8 @@ pub fn join(frame: *Frame) void {
 /// Lets go of a coroutine that is done or suspended. A suspended one never runs again, and
 /// neither do its `defer`s.
 pub fn release(frame: *Frame) void {
-    std.debug.assert(frame.status == .done or frame.status == .suspended);
+    assert(frame.status == .done or frame.status == .suspended);
+    assert(frame.awaiter == null and frame.task.closure == null);
     if (frame.status != .done) if (frame.executor) |executor| executor.unfinished.remove(&frame.node);
     if (frame.pooled) |stack| stack.slab.pool.release(stack);
 }

@@ -1,4 +1,5 @@
 const std = @import("std");
+const assert = std.debug.assert;
 const Cancelable = std.Io.Cancelable;
 const Executor = @import("Executor.zig");
 const Frame = @import("Frame.zig");
@@ -27,6 +28,7 @@ pub fn Channel(comptime T: type) type {
             try Frame.checkCancel();
             if (channel.closed) return error.Closed;
             if (wakeFirst(&channel.receivers)) |receiver| {
+                assert(receiver.item == null and channel.items.len == 0);
                 receiver.item = item;
             } else channel.items.pushBackBounded(item) catch {
                 if (try channel.wait(&channel.senders, item) != null) return error.Closed;
@@ -36,6 +38,7 @@ pub fn Channel(comptime T: type) type {
         /// Waits for an item. Null once the channel is closed and empty.
         pub fn receive(channel: *Self) Cancelable!?T {
             try Frame.checkCancel();
+            assert(channel.senders.first == null or channel.receivers.first == null);
             const buffered = channel.items.popFront();
             if (wakeFirst(&channel.senders)) |sender| {
                 defer sender.item = null;

@@ -1,4 +1,5 @@
 const std = @import("std");
+const assert = std.debug.assert;
 const fiber = @import("fiber");
 const Timer = @import("loop").Timer;
 const shared = @import("io");
@@ -68,6 +69,7 @@ pub fn Scheduler(comptime Loop: type) type {
         pub fn deinit(scheduler: *Self) void {
             scheduler.services.stopInspecting();
             scheduler.resident.moveOut();
+            assert(scheduler.unstarted_count == 0 and scheduler.inbox.isEmpty()); // Every task has been awaited.
             if (shared.Resident.hostTask()) |task| task.pins -= @intFromBool(task == scheduler.host);
             scheduler.services.deinit();
             scheduler.loop.deinit();
@@ -105,6 +107,7 @@ pub fn Scheduler(comptime Loop: type) type {
         }
 
         pub fn startTimer(scheduler: *Self, _: *Task, timer: *Timer) *Loop {
+            assert(scheduler.isOwner());
             scheduler.loop.startTimer(timer);
             return &scheduler.loop;
         }
@@ -114,6 +117,7 @@ pub fn Scheduler(comptime Loop: type) type {
         }
 
         pub fn submitToDisk(scheduler: *Self, legs: []shared.Flight.Leg) *Self {
+            assert(scheduler.isOwner());
             for (legs) |*leg| scheduler.loop.submit(&leg.completion);
             return scheduler;
         }
@@ -133,6 +137,7 @@ pub fn Scheduler(comptime Loop: type) type {
 
         /// The old loop is the parent's too, so it is not ended.
         pub fn reopen(scheduler: *Self) !void {
+            assert(!scheduler.upkeep.is_due); // Its timer would be lost.
             if (@hasDecl(Loop, "abandon")) scheduler.loop.abandon();
             scheduler.loop = try .init(scheduler.services.gpa, scheduler.loop_options);
             scheduler.resident.thread = std.os.linux.gettid();
@@ -195,12 +200,14 @@ pub fn Scheduler(comptime Loop: type) type {
         }
 
         fn enqueue(scheduler: *Self, task: *Task) void {
+            assert(task.owner == &scheduler.services);
             scheduler.unstarted_count += @intFromBool(Frame.of(task).status == .queued);
             scheduler.executor.ready.push(task);
         }
 
         /// The task can be parked while still on its stack, because only this thread runs tasks.
         pub fn park(scheduler: *Self, task: *Task, awaited: Task.Events) void {
+            assert(scheduler.isOwner());
             scheduler.resident.countTurn();
             scheduler.parks_until_poll -|= 1;
             Frame.of(task).park(awaited);
@@ -218,6 +225,7 @@ pub fn Scheduler(comptime Loop: type) type {
 
         fn poll(executor: *Executor, idle: bool) void {
             const scheduler: *Self = @alignCast(@fieldParentPtr("executor", executor));
+            assert(scheduler.isOwner());
             scheduler.services.checkLineage(scheduler);
             scheduler.resident.countTurn();
             scheduler.parks_until_poll -|= 1;

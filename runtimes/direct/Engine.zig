@@ -99,6 +99,7 @@ pub fn init(gpa: std.mem.Allocator, options: Options) InitError!Engine {
 pub fn deinit(engine: *Engine) void {
     for (engine.table) |*place| if (place.*) |*file| engine.close(file);
     assert(engine.cached == 0);
+    assert(engine.nudge.file == null);
     engine.rings.deinit();
     engine.pool.deinit(engine.gpa);
     engine.finished.deinit(engine.gpa);
@@ -136,6 +137,7 @@ pub fn flush(engine: *Engine) void {
 /// Waits for any submitted transfer to finish. Null if there is none. After `error.Canceled`
 /// the transfers go on, and a later call gives them.
 pub fn next(engine: *Engine) Io.Cancelable!?Completion {
+    assert(engine.finished.len <= engine.pending);
     if (engine.pending == 0) return null;
     if (engine.options.io) |io| try io.checkCancel();
     while (engine.finished.len == 0) try engine.advance();
@@ -210,6 +212,10 @@ fn checkRange(engine: *Engine, offset: u64, len: u32) error{FileTooBig}!void {
 }
 
 fn start(engine: *Engine, index: u16, transfer: Transfer) void {
+    assert(engine.transfers[index].outcome != null); // The buffer's last transfer has finished.
+    assert(transfer.file == &engine.table[transfer.file.index].?); // This engine has the file open.
+    assert(transfer.skip + transfer.len <= transfer.span);
+    assert((transfer.offset | transfer.span) & (transfer.file.alignment - 1) == 0);
     engine.transfers[index] = transfer;
     transfer.file.in_flight += 1;
     engine.cached += @intFromBool(!transfer.file.is_direct);
@@ -232,6 +238,7 @@ fn claim(engine: *Engine, index: u16) Io.Cancelable!Completion {
 
 fn deliver(engine: *Engine, index: u16) Completion {
     const transfer = &engine.transfers[index];
+    assert(transfer.claimant != .nobody);
     const succeeded = transfer.outcome.? == .SUCCESS;
     if (succeeded and transfer.kind == .read) {
         return .{ .tag = transfer.tag, .result = .{ .read = engine.pool.lend(index, transfer.skip, transfer.useful()) } };

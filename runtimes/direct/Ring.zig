@@ -1,6 +1,7 @@
 //! One io_uring, with the buffers and files that are registered on it.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const linux = std.os.linux;
 const Pool = @import("Pool.zig");
 const Refusal = @import("features.zig").Refusal;
@@ -59,6 +60,7 @@ fn create(depth: u16, base: linux.io_uring_params, more_flags: u32) InitError!li
 }
 
 pub fn deinit(ring: *Ring) void {
+    assert(ring.in_flight == 0);
     // A closed ring is torn down in the background, and would count against `ulimit -l` until then.
     if (ring.has_buffers) _ = linux.io_uring_register(ring.uring.fd, .UNREGISTER_BUFFERS, null, 0);
     ring.uring.deinit();
@@ -88,6 +90,7 @@ pub fn registerFile(
     index: u16,
     handle: linux.fd_t,
 ) error{OutOfMemory}!?Refusal {
+    assert(index < table_len);
     if (!ring.has_file_table) {
         const empty = try gpa.alloc(linux.fd_t, table_len);
         defer gpa.free(empty);
@@ -101,6 +104,7 @@ pub fn registerFile(
 }
 
 pub fn unregisterFile(ring: *Ring, index: u16) void {
+    assert(ring.has_file_table);
     // If this fails, the kernel keeps the file until the place is reused or the ring ends.
     ring.uring.register_files_update(index, &.{-1}) catch {};
 }
@@ -108,6 +112,7 @@ pub fn unregisterFile(ring: *Ring, index: u16) void {
 /// Queues an entry. What it points to is the kernel's until `pop` has given its completion.
 pub fn push(ring: *Ring, entry: linux.io_uring_sqe) void {
     const queue = &ring.uring.sq;
+    assert(ring.in_flight < queue.sqes.len); // So the completion queue cannot overflow.
     // The `sqpoll` thread posts a batch's completions just before it gives back the batch's entries.
     // `sqe_head` remembers the kernel's head, so that its cache line is seldom read.
     while (queue.sqe_tail -% queue.sqe_head == queue.sqes.len) {

@@ -75,7 +75,6 @@ fn closeBell(bell: linux.fd_t) void {
     _ = linux.close(bell);
 }
 
-/// Nothing may be in flight.
 pub fn deinit(rings: *Rings) void {
     if (rings.polled) |*polled| polled.deinit();
     rings.ordinary.deinit();
@@ -108,11 +107,12 @@ pub fn pop(rings: *Rings) ?linux.io_uring_cqe {
 }
 
 /// Starts what is queued, and waits for a completion, but may return without one.
-/// Something must be in flight. `any_cached` says whether any of it goes through the page cache.
+/// `any_cached` says whether anything in flight goes through the page cache.
 pub fn wait(rings: *Rings, any_cached: bool) Io.Cancelable!enum { woken, stalled } {
     if (rings.polled) |*polled| {
         if (polled.in_flight > 0) return if (try rings.waitPolled(polled)) .woken else .stalled;
     }
+    std.debug.assert(rings.ordinary.in_flight > 0); // Or nothing would end the wait.
     if (rings.io) |io| {
         rings.ordinary.flush();
         if (rings.ordinary.hasCompletion() or try rings.hearBell(io, .none)) return .woken;

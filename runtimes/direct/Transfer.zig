@@ -43,6 +43,7 @@ pub fn entry(transfer: *const Transfer, pool: *const Pool, index: u16) linux.io_
 
 /// Takes an entry's result. Unless that sets `outcome`, the rest needs another entry.
 pub fn account(transfer: *Transfer, result: i32) void {
+    std.debug.assert(transfer.outcome == null); // One entry, one result.
     switch (errors.codeOf(result)) {
         .SUCCESS => transfer.moved += @intCast(result),
         // CANCELED: the thread that submitted it has ended, and the task has moved on.

@@ -67,6 +67,8 @@ pub fn init(core: *Core, scheduler: *Scheduler) loops.Loop.InitError!void {
 
 pub fn deinit(core: *Core) void {
     assert(core.chosen == null and core.queuedCount() == 0); // Every task has been awaited.
+    assert(core.arrivals.isEmpty());
+    assert(core.station.alarms.first == null and core.station.recalls.raw == null);
     core.upkeep.deinit();
     core.station.loop.deinit();
 }
@@ -77,6 +79,7 @@ pub inline fn assertInside(core: *const Core, worker: *const Worker) void {
 
 /// For the worker that is inside, or for whoever called a vacant core. `to` is claimed, and so inside.
 pub fn give(core: *Core, to: *Worker) void {
+    assert(to.lease.phase.raw != .task);
     core.holder.store(to, .seq_cst);
 }
 
@@ -131,8 +134,9 @@ pub fn run(core: *Core, limit_ns: ?u64) void {
     while (arrivals.pop()) |task| core.prompt.push(task);
 }
 
-/// From any thread, for a core that has a holder.
+/// From any thread.
 pub fn send(core: *Core, task: *Task) void {
+    assert(core.holderNow() != null);
     _ = core.arrivals.push(task);
     core.station.loop.wake();
 }

@@ -65,18 +65,20 @@ const State = enum {
     ended,
 };
 
-/// After `stop`.
 pub fn deinit(crew: *Crew) void {
+    assert(crew.thread_count.raw == 0 and crew.spares.first == null); // `stop` has returned.
     if (crew.unjoined) |worker| worker.thread.?.join();
     while (crew.newest) |worker| {
+        assert(worker.thread == null or worker.member.state == .ended);
         crew.newest = worker.member.older;
         worker.deinit();
         crew.scheduler.services.gpa.destroy(worker);
     }
 }
 
-/// Once the scheduler is stopping, and its cores have been woken. Returns when all threads have ended.
+/// Once the cores have been woken. Returns when all threads have ended.
 pub fn stop(crew: *Crew) void {
+    assert(crew.scheduler.isStopping());
     while (crew.claimSpare()) |worker| serve(worker, null);
     while (crew.thread_count.load(.acquire) != 0) _ = linux.nanosleep(&clock.timespec(20 * std.time.ns_per_us), null);
 }
@@ -84,6 +86,7 @@ pub fn stop(crew: *Crew) void {
 pub fn open(crew: *Crew) void {
     crew.lock.acquire();
     defer crew.lock.release();
+    assert(crew.thread_count.raw == 0);
     crew.is_open = true;
 }
 
@@ -116,6 +119,7 @@ fn claimSpare(crew: *Crew) ?*Worker {
 /// Claims the worker that `task` is pinned to. If that one is at work, it gets the task instead.
 pub fn claimFor(crew: *Crew, worker: *Worker, task: *shared.Task) bool {
     crew.lock.acquire();
+    assert(worker.member.state != .ended);
     const is_resting = worker.member.state == .reserved;
     if (is_resting) worker.member.state = .claimed;
     const must_wake = !is_resting and worker.inbox.push(task);
@@ -124,10 +128,14 @@ pub fn claimFor(crew: *Crew, worker: *Worker, task: *shared.Task) bool {
     return is_resting;
 }
 
-/// For a claimed worker, which already holds the core. With null it only looks around.
+/// With null the worker only looks around.
 pub fn serve(worker: *Worker, core: ?*Core) void {
+    assert(worker.member.state == .claimed);
+    if (core) |given| assert(given.holderNow() == worker);
     worker.member.gift = core;
-    if (worker.member.bell.swap(.rung, .release) == .listening) _ = linux.futex_3arg(&worker.member.bell, .{ .cmd = .WAKE, .private = true }, 1);
+    const before = worker.member.bell.swap(.rung, .release);
+    assert(before != .rung); // A claim is served once.
+    if (before == .listening) _ = linux.futex_3arg(&worker.member.bell, .{ .cmd = .WAKE, .private = true }, 1);
 }
 
 /// For a worker without a core, which must then `wait`. Returns false if it has reason to stay up.
@@ -135,6 +143,7 @@ pub fn rest(crew: *Crew, worker: *Worker) bool {
     crew.lock.acquire();
     defer crew.lock.release();
     assert(worker.member.state == .working and worker.core == null);
+    assert(worker.running == null and worker.lease.phase.raw == .scheduler);
     if (!worker.inbox.isEmpty() or crew.scheduler.isStopping()) return false;
     worker.member.state = if (worker.isReserved()) .reserved else .spare;
     if (worker.member.state == .spare) crew.spares.append(&worker.member.node);
@@ -144,6 +153,7 @@ pub fn rest(crew: *Crew, worker: *Worker) bool {
 /// Sets the worker's core if it gets one. Returns false if its thread is to end, as a spare's does
 /// after a second. A reserved worker gets up after `limit_ns`.
 pub fn wait(crew: *Crew, worker: *Worker, limit_ns: ?u64, expects_core: bool) bool {
+    assert(worker.core == null);
     const member = &worker.member;
     const start_ns = clock.nowNs();
     while (expects_core and member.bell.load(.monotonic) != .rung) {
@@ -179,6 +189,7 @@ fn withdraw(crew: *Crew, worker: *Worker) ?State {
     crew.lock.acquire();
     defer crew.lock.release();
     const was = worker.member.state;
+    assert(was != .working and was != .ended);
     if (was == .claimed or was == .spare and crew.spares.first == crew.spares.last) return null;
     if (was == .spare) crew.spares.remove(&worker.member.node);
     worker.member.state = .working;
@@ -191,6 +202,7 @@ fn startThread(crew: *Crew) ?*Worker {
     const may_start = crew.is_open and !is_paused and crew.thread_count.raw < crew.threads_max and !crew.scheduler.isStopping();
     if (may_start) _ = crew.thread_count.fetchAdd(1, .monotonic);
     const vacancy = if (may_start) crew.vacancies.pop() else null;
+    if (vacancy) |node| assert(workerOf(node).member.state == .ended);
     crew.lock.release();
     if (!may_start) return null;
 
@@ -231,9 +243,9 @@ pub fn enroll(crew: *Crew, worker: *Worker) void {
     crew.newest = worker;
 }
 
-/// For the worker's own thread.
 pub fn publishGate(crew: *Crew, worker: *Worker) void {
     const gate = shared.Gate.publish();
+    assert(gate.thread == worker.resident.thread); // The worker's own thread calls this.
     crew.lock.acquire();
     defer crew.lock.release();
     worker.member.gate = gate;
@@ -242,6 +254,7 @@ pub fn publishGate(crew: *Crew, worker: *Worker) void {
 /// The last act of a worker's thread.
 pub fn retire(crew: *Crew, worker: *Worker) void {
     crew.lock.acquire();
+    assert(worker.member.state == .working and crew.unjoined != worker);
     worker.member.state = .ended;
     worker.member.gate = null;
     const previous = crew.unjoined;

@@ -4,6 +4,7 @@
 //! nothing can keep it. It starts with the first such transfer.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const ThreadLock = @import("fiber").ThreadLock;
 const loops = @import("loop");
 const shared = @import("io");
@@ -35,6 +36,7 @@ pub fn deinit(disk: *Disk) void {
     disk.state.store(.stopping, .monotonic);
     disk.lock.release();
     thread.join();
+    assert(disk.busy_count.raw == 0);
 }
 
 /// False once the system has refused the ring or its thread.
@@ -45,7 +47,9 @@ pub fn isAvailable(disk: *const Disk) bool {
 /// Without a ring, the transfers fail with `OPNOTSUPP`.
 pub fn submit(disk: *Disk, legs: []Flight.Leg) void {
     disk.lock.acquire();
+    assert(disk.state.raw != .stopping);
     for (legs) |*leg| {
+        assert(leg.completion.operation == .read_at or leg.completion.operation == .write_at);
         leg.completion.generation = loops.descriptors.generation(leg.completion.fd);
         disk.arrivals.push(&leg.completion);
     }
@@ -58,6 +62,7 @@ pub fn submit(disk: *Disk, legs: []Flight.Leg) void {
 
 pub fn recall(disk: *Disk, flight: *Flight) void {
     disk.lock.acquire();
+    assert(disk.state.raw != .unstarted);
     disk.recalls.push(flight);
     disk.rouse();
     const is_refused = disk.state.raw == .refused;
@@ -65,16 +70,16 @@ pub fn recall(disk: *Disk, flight: *Flight) void {
     if (is_refused) disk.refuseAll();
 }
 
-/// Under the lock.
 fn start(disk: *Disk) void {
+    assert(disk.lock.isHeld() and disk.thread == null);
     const shield: shared.signals.Shield = .raise();
     defer shield.lower();
     disk.thread = std.Thread.spawn(.{}, run, .{disk}) catch null;
     disk.state.store(if (disk.thread == null) .refused else .awake, .monotonic);
 }
 
-/// Under the lock.
 fn rouse(disk: *Disk) void {
+    assert(disk.lock.isHeld());
     if (disk.state.raw != .asleep) return;
     disk.state.store(.awake, .monotonic);
     disk.loop.wake();
@@ -104,7 +109,7 @@ fn run(disk: *Disk) void {
         const is_stopping = disk.state.raw == .stopping;
         if (!is_stopping) disk.state.store(.asleep, .monotonic);
         disk.lock.release();
-        if (is_stopping) return;
+        if (is_stopping) return assert(arrivals.isEmpty() and recalls.isEmpty());
         while (arrivals.pop()) |completion| {
             if (completion.wasClosed()) completion.fd = -1;
             disk.loop.submit(completion);

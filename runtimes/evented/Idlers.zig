@@ -9,6 +9,7 @@
 //! a missed call only means that it runs the task itself.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const ThreadLock = @import("fiber").ThreadLock;
 const Idlers = @This();
 
@@ -45,6 +46,7 @@ pub fn call(idlers: *Idlers) ?*Seat {
 
 /// Returns false if enough others are searching.
 pub fn startSearch(idlers: *Idlers, seat: *Seat) bool {
+    assert(seat.state != .sitting);
     if (seat.state == .searching) return true;
     if (idlers.searching_count.load(.monotonic) >= idlers.searching_max) return false;
     _ = idlers.searching_count.fetchAdd(1, .seq_cst);
@@ -53,9 +55,10 @@ pub fn startSearch(idlers: *Idlers, seat: *Seat) bool {
 }
 
 pub fn stopSearch(idlers: *Idlers, seat: *Seat) void {
+    assert(seat.state != .sitting);
     if (seat.state != .searching) return;
     seat.state = .working;
-    std.debug.assert(idlers.searching_count.fetchSub(1, .seq_cst) != 0);
+    assert(idlers.searching_count.fetchSub(1, .seq_cst) != 0);
 }
 
 /// Only a hint, so monotonic.
@@ -67,7 +70,7 @@ pub fn hasOneSearcher(idlers: *const Idlers) bool {
 pub fn sit(idlers: *Idlers, seat: *Seat, place: enum { first_to_call, last_to_call }) bool {
     idlers.lock.acquire();
     defer idlers.lock.release();
-    std.debug.assert(seat.state != .sitting);
+    assert(seat.state != .sitting);
     defer seat.state = .sitting;
     if (place == .first_to_call) idlers.sleepers.append(&seat.node) else idlers.sleepers.prepend(&seat.node);
     _ = idlers.sleeping_count.fetchAdd(1, .seq_cst);
@@ -84,6 +87,7 @@ pub fn rise(idlers: *Idlers, seat: *Seat) void {
 }
 
 fn vacate(idlers: *Idlers, seat: *Seat) void {
+    assert(idlers.lock.isHeld() and seat.state == .sitting);
     idlers.sleepers.remove(&seat.node);
-    _ = idlers.sleeping_count.fetchSub(1, .seq_cst);
+    assert(idlers.sleeping_count.fetchSub(1, .seq_cst) != 0);
 }

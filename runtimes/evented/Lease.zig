@@ -6,6 +6,7 @@
 //! run the worker's (`membarrier`), which interrupts no system call. `models/lease.pml` checks this.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const linux = std.os.linux;
 const Lease = @This();
 
@@ -40,7 +41,7 @@ pub const Fence = enum {
 
 /// For the worker. Returns false if the core has been taken since `leave`.
 pub inline fn enter(lease: *Lease) bool {
-    std.debug.assert(lease.phase.raw == .task);
+    assert(lease.phase.raw == .task);
     if (lease.fence == .kernel) {
         lease.phase.store(.scheduler, .monotonic);
         asm volatile ("" ::: .{ .memory = true });
@@ -49,12 +50,14 @@ pub inline fn enter(lease: *Lease) bool {
 }
 
 pub inline fn leave(lease: *Lease) void {
+    assert(lease.phase.raw != .task);
     lease.phase.store(.task, .release);
 }
 
 /// For the monitor. Returns whether the worker is outside, and cannot enter without seeing the notice.
 /// Either way `close` must follow.
 pub fn giveNotice(lease: *Lease) bool {
+    assert(lease.notice.load(.seq_cst) != .given); // The last one has been closed.
     if (lease.notice.cmpxchgStrong(.none, .given, .seq_cst, .seq_cst) != null) return false;
     if (lease.fence == .kernel and linux.syscall3(.membarrier, Fence.private_expedited, 0, 0) != 0) return false;
     return lease.phase.load(.seq_cst) == .task;

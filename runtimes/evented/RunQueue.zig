@@ -2,6 +2,7 @@
 //! the oldest, which are in a ring. The rest wait in a list that is the holder's alone.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const Fifo = @import("loop").Fifo;
 const Task = @import("io").Task;
 const RunQueue = @This();
@@ -37,6 +38,7 @@ pub inline fn push(queue: *RunQueue, task: *Task) void {
 }
 
 inline fn append(queue: *RunQueue, task: *Task) void {
+    if (std.debug.runtime_safety) assert(queue.stealableLen() < capacity);
     const tail = queue.tail.load(.monotonic);
     queue.slots[tail % capacity].store(task, .monotonic);
     queue.tail.store(tail +% 1, .release);
@@ -52,6 +54,7 @@ noinline fn refill(queue: *RunQueue) void {
     const count = @min(capacity - queue.stealableLen(), queue.overflow_len.raw);
     for (0..count) |_| queue.append(queue.overflow.pop().?);
     queue.overflow_len.store(queue.overflow_len.raw - count, .monotonic);
+    assert(queue.overflow.isEmpty() == (queue.overflow_len.raw == 0));
 }
 
 /// For the holder.
@@ -59,6 +62,7 @@ pub inline fn pop(queue: *RunQueue, has_thieves: bool) ?*Task {
     while (true) {
         if (!queue.overflow.isEmpty()) queue.refill();
         const head = queue.head.load(.acquire);
+        assert(queue.tail.raw -% head <= capacity);
         if (head == queue.tail.raw) {
             if (queue.overflow.isEmpty()) return null else continue;
         }
@@ -93,7 +97,7 @@ pub fn look(queue: *RunQueue, now_us: u32, patience_us: u32) Look {
 /// Moves the older half of the ring, rounded up, to the caller's own queue, which must be empty.
 pub fn stealHalf(victim: *RunQueue, own: *RunQueue) bool {
     const own_tail = own.tail.load(.monotonic);
-    std.debug.assert(own.len() == 0);
+    assert(own.len() == 0);
     while (true) {
         const head = victim.head.load(.acquire);
         const available = victim.tail.load(.acquire) -% head;

@@ -2,6 +2,7 @@
 //! module asks of a scheduler. `Core` tells how they fit together.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const fiber = @import("fiber");
 const loops = @import("loop");
 const shared = @import("io");
@@ -115,6 +116,7 @@ pub fn deinit(scheduler: *Scheduler) void {
     scheduler.is_stopping.store(true, .seq_cst);
     for (scheduler.usedCores()) |*core| core.station.loop.wake();
     scheduler.crew.stop();
+    assert(scheduler.queue.isEmpty() and scheduler.task_count.raw == 0); // Every task has been awaited.
     if (scheduler.home) |*home| {
         scheduler.main.worker.?.resident.moveOut();
         home.signal_stack.deinit();
@@ -148,6 +150,7 @@ noinline fn start(scheduler: *Scheduler) error{SystemResources}!void {
 
 pub fn reopen(scheduler: *Scheduler) loops.Loop.InitError!void {
     for (scheduler.cores) |*core| {
+        assert(!core.upkeep.is_due); // Its timer would be lost.
         core.station.loop.abandon();
         core.station = try .init(scheduler.services.gpa);
     }
@@ -181,6 +184,7 @@ noinline fn wakeSleeper(scheduler: *Scheduler) bool {
         core.station.loop.wake();
         return true;
     }
+    assert(core.seat.state == .searching and core.queuedCount() == 0);
     const worker = scheduler.crew.hire() orelse {
         _ = scheduler.idlers.sit(&core.seat, .last_to_call);
         // One may have fallen asleep meanwhile, and tasks been queued with no call.
@@ -198,6 +202,8 @@ pub inline fn ready(scheduler: *Scheduler, task: *Task) void {
 }
 
 pub noinline fn readyWithoutCore(scheduler: *Scheduler, task: *Task) void {
+    assert(task.owner == &scheduler.services);
+    task.assertOwned();
     scheduler.services.beginVisit();
     defer scheduler.services.endVisit();
     scheduler.queue.push(task);
@@ -228,7 +234,7 @@ inline fn reserveStack(scheduler: *Scheduler) error{OutOfMemory}!fiber.StackPool
 }
 
 pub inline fn countEnd(scheduler: *Scheduler) void {
-    if (!scheduler.hands_off) _ = scheduler.task_count.fetchSub(1, .monotonic);
+    if (!scheduler.hands_off) assert(scheduler.task_count.fetchSub(1, .monotonic) != 0);
 }
 
 pub fn stackOf(_: *Scheduler, task: *Task) []u8 {
@@ -257,6 +263,7 @@ pub fn startTimer(_: *Scheduler, task: *Task, timer: *loops.Timer) *Station {
 
 pub fn submit(_: *Scheduler, task: *Task, legs: []shared.Flight.Leg) *Station {
     const record: *Fiber = .of(task);
+    assert(record.worker.?.running == record);
     const core = record.worker.?.enter() orelse moved: {
         // The loop has run since they were tried, and may have used up the edge.
         for (legs) |*leg| leg.completion.was_tried = false;
@@ -272,6 +279,7 @@ pub fn transfersFiles(scheduler: *Scheduler) bool {
 }
 
 pub fn submitToDisk(scheduler: *Scheduler, legs: []shared.Flight.Leg) *Disk {
+    assert(scheduler.services.hasTasks()); // No thread may start before that.
     scheduler.disk.submit(legs);
     return &scheduler.disk;
 }

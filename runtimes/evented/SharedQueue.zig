@@ -34,6 +34,7 @@ pub fn takeShare(queue: *SharedQueue, core_count: usize) Fifo(Task) {
     const waiting = queue.count.load(.monotonic);
     const count = @min(waiting, waiting / core_count + 16, share_max);
     for (0..count) |_| share.push(queue.tasks.pop().?);
+    std.debug.assert(queue.tasks.isEmpty() == (count == waiting));
     _ = queue.count.fetchSub(count, .seq_cst);
     return share;
 }

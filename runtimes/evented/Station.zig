@@ -5,6 +5,7 @@
 //! must be able to withdraw its own.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const ThreadLock = @import("fiber").ThreadLock;
 const loops = @import("loop");
 const Flight = @import("io").Flight;
@@ -42,6 +43,7 @@ pub fn isEmpty(station: *Station) bool {
 
 /// From any thread. The runtime lasts, since the caller is its task.
 pub fn recall(station: *Station, flight: *Flight) void {
+    assert(flight.next == null); // A flight is recalled once.
     flight.next = station.recalls.load(.monotonic);
     while (station.recalls.cmpxchgWeak(flight.next, flight, .seq_cst, .monotonic)) |newer| flight.next = newer;
     if (station.is_asleep.swap(false, .seq_cst)) station.loop.wake();
@@ -63,6 +65,7 @@ pub fn stopTimer(station: *Station, timer: *loops.Timer) void {
 
 /// `Loop.run`, for the holder.
 pub fn run(station: *Station, limit_ns: ?u64) void {
+    if (std.debug.runtime_safety) assert(!station.is_asleep.load(.seq_cst));
     var wait_ns = limit_ns;
     if (limit_ns != 0) {
         if (station.firstAlarmNs()) |first_ns| wait_ns = @min(first_ns -| loops.clock.nowNs(), limit_ns orelse never);
@@ -79,6 +82,7 @@ pub fn run(station: *Station, limit_ns: ?u64) void {
     if (limit_ns != 0) station.is_asleep.store(false, .seq_cst);
     station.alarms_lock.acquire();
     defer station.alarms_lock.release();
+    if (station.alarms.first) |first| assert(first.deadline_ns >= station.quiet_until_ns);
     station.alarms.expire();
     station.quiet_until_ns = if (station.alarms.first) |first| first.deadline_ns else never;
 }

@@ -64,6 +64,7 @@ pub fn init(worker: *Worker, scheduler: *Scheduler) void {
 /// After its thread has been joined.
 pub fn deinit(worker: *Worker) void {
     assert(worker.pinned.isEmpty() and worker.inbox.isEmpty()); // Every task has been awaited.
+    assert(worker.departure == .none);
     worker.blocks.deinit(worker.scheduler.services.gpa);
     if (worker.thread) |*thread| thread.deinit();
 }
@@ -87,6 +88,7 @@ pub fn adopt(worker: *Worker, caller: *Fiber, core: *Core, stack: []u8) void {
             unreachable; // The runtime stops only while its caller is the running task.
         }
     };
+    assert(caller.task.pins != 0 and core.holderNow() == null);
     worker.context = .init(stack, Cycle.enter, worker);
     worker.running = caller;
     caller.worker = worker;
@@ -137,6 +139,7 @@ pub inline fn leave(worker: *Worker) void {
 
 /// `enter` for the running task, which moves to a thread with a core if its own has none.
 pub inline fn reachCore(record: *Fiber) *Core {
+    assert(record.worker.?.running == record);
     return record.worker.?.enter() orelse moveToCore(record);
 }
 
@@ -184,7 +187,6 @@ inline fn push(worker: *Worker, task: *Task) void {
     core.push(task, if (is_prompt) .prompt else .ordinary);
 }
 
-/// For the running task.
 pub inline fn park(record: *Fiber, awaited: Task.Events) void {
     const worker = record.worker.?;
     assert(worker.running == record and worker.departure == .none);
@@ -194,7 +196,6 @@ pub inline fn park(record: *Fiber, awaited: Task.Events) void {
     record.worker.?.arrive();
 }
 
-/// For the running task.
 pub fn yield(record: *Fiber) void {
     const worker = record.worker.?;
     assert(worker.running == record and worker.departure == .none);
@@ -204,8 +205,9 @@ pub fn yield(record: *Fiber) void {
     record.worker.?.arrive();
 }
 
-/// For the running task, before a long call. Returns false if there is no thread to take the core.
+/// Before a long call. Returns false if there is no thread to take the core.
 pub fn stepAside(worker: *Worker) bool {
+    assert(worker.running != null);
     defer worker.leave();
     const core = worker.enter() orelse return true;
     const spare = worker.scheduler.crew.hire() orelse return false;
@@ -227,9 +229,12 @@ inline fn successor(worker: *Worker) ?*Fiber {
 
 /// Makes `next` the running task, and returns where to switch to. Null is `cycle`.
 inline fn begin(worker: *Worker, next: ?*Fiber) *const fiber.Context {
+    assert(worker.lease.phase.raw == .scheduler);
+    assert(next == null or next != worker.running);
     worker.running = next;
     const record = next orelse return &worker.context;
     assert(record.task.pins == 0 or record.worker == worker);
+    assert(record.task.owner == &worker.scheduler.services);
     if (record.worker == null) {
         record.stack = worker.core.?.upkeep.stacks.start(record.stack.?);
         record.context = .init(record.stack.?.memory(), runTasks, record);
@@ -240,6 +245,7 @@ inline fn begin(worker: *Worker, next: ?*Fiber) *const fiber.Context {
 
 /// The first act of a task that has got the thread, which it may then keep.
 inline fn arrive(worker: *Worker) void {
+    if (std.debug.runtime_safety) assert(here(worker.scheduler) == worker);
     worker.settle();
     worker.resident.countTurn();
     const has_more = if (worker.core) |core| core.queuedCount() != 0 else false;
@@ -305,6 +311,7 @@ fn runTasks(argument: *anyopaque) callconv(.c) noreturn {
 fn cycle(worker: *Worker) void {
     const scheduler = worker.scheduler;
     while (true) {
+        assert(worker.running == null);
         // A pinned task that yields for a core gets it only if its worker rests by then.
         const wants_core = worker.core == null and worker.departure == .yield and worker.departure.yield.pins != 0;
         const rests = wants_core and worker.isReserved() and scheduler.crew.rest(worker);
@@ -342,6 +349,7 @@ fn awaitTask(worker: *Worker) ?*Task {
             continue;
         };
         if (task.pins != 0 and !scheduler.crew.claimFor(heir, task)) continue;
+        assert(heir != worker and scheduler.hands_off);
         core.chosen = task;
         core.give(heir);
         worker.core = null;
@@ -360,12 +368,16 @@ fn awaitCore(worker: *Worker, limit_ns: ?u64, is_expected: bool) bool {
 }
 
 pub fn poll(worker: *Worker, core: *Core) void {
+    assert(worker.running == null and worker.lease.phase.raw == .scheduler);
+    core.assertInside(worker);
     worker.lease.phase.store(.waking, .monotonic);
     core.run(0);
     worker.lease.phase.store(.scheduler, .monotonic);
 }
 
 pub fn sleep(worker: *Worker, core: *Core, limit_ns: ?u64) void {
+    assert(worker.running == null and worker.lease.phase.raw == .scheduler);
+    core.assertInside(worker);
     worker.slept_in.store(core, .release);
     worker.lease.phase.store(.waking, .monotonic);
     worker.inbox.sleep(core, limit_ns);
@@ -388,6 +400,7 @@ fn shareThread(worker: *Worker) ?u64 {
 
 /// For a task of this worker that waits in a `coro` runtime.
 fn turn(resident: *shared.Resident) bool {
+    assert(resident.next != null);
     const worker = of(resident);
     const record = worker.running orelse return false;
     record.task.pins += 1;

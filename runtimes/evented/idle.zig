@@ -29,6 +29,7 @@ pub fn findTask(worker: *Worker, core: *Core, limit_ns: ?u64) ?*Task {
         },
         .idle => {},
     };
+    std.debug.assert(core.chosen == null and core.queuedCount() == 0); // Nobody would wake it for those.
     const was_last = idlers.sit(&core.seat, .first_to_call);
     if (scheduler.queue.isEmpty() and !(was_last and scheduler.hasQueuedTasks())) worker.sleep(core, limit_ns);
     idlers.rise(&core.seat);
@@ -50,6 +51,7 @@ fn gathers(core: *Core) bool {
 fn search(thief: *Core) RunQueue.Look {
     const cores = thief.scheduler.usedCores();
     const own_index = thief - cores.ptr;
+    std.debug.assert(own_index < cores.len and thief.seat.state == .searching);
     const now_us: u32 = @truncate(clock.nowNs() / std.time.ns_per_us);
     var found: RunQueue.Look = .idle;
     for (1..cores.len) |offset| {

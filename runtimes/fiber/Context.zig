@@ -23,6 +23,7 @@ const Launch = extern struct { argument: *anyopaque, entry: Entry };
 
 /// A context that calls `entry(argument)` on `stack` when it is first switched to.
 pub fn init(stack: []u8, entry: Entry, argument: *anyopaque) Context {
+    std.debug.assert(stack.len >= @sizeOf(Launch) + stack_alignment);
     const top = std.mem.alignBackward(usize, @intFromPtr(stack.ptr) + stack.len, stack_alignment);
     const first: *Launch = @ptrFromInt(top - @sizeOf(Launch));
     first.* = .{ .argument = argument, .entry = entry };

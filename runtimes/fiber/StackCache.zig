@@ -5,6 +5,7 @@
 //! thus run one after another on the same few stacks, and most reserved ones are never touched.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const StackPool = @import("StackPool.zig");
 const Stack = StackPool.Stack;
 const StackCache = @This();
@@ -25,8 +26,9 @@ pub fn reserve(cache: *StackCache) error{OutOfMemory}!Stack {
 }
 
 pub fn unreserve(cache: *StackCache, stack: Stack) void {
+    assert(stack.slab.pool == cache.pool);
     if (cache.unused.mask != 0 and cache.unused.slab == stack.slab) {
-        std.debug.assert(cache.unused.mask & stack.bit() == 0); // A stack has one holder.
+        assert(cache.unused.mask & stack.bit() == 0); // A stack has one holder.
         cache.unused.mask |= stack.bit();
     } else {
         cache.pool.releaseUnused(cache.unused);
@@ -49,7 +51,7 @@ pub fn start(cache: *StackCache, reserved: Stack) Stack {
 
 /// When the cache is full it is an older stack that goes to the pool, not this one.
 pub fn release(cache: *StackCache, stack: Stack) void {
-    std.debug.assert(stack.slab.pool == cache.pool);
+    assert(stack.slab.pool == cache.pool);
     if (cache.warm_len == cache.warm.len) {
         cache.warm_len -= 1;
         cache.pool.release(cache.warm[cache.warm_len]);

@@ -181,6 +181,7 @@ pub fn acquireRun(pool: *StackPool) error{OutOfMemory}!Run {
     if (pool.open.popFirst()) |node| {
         defer pool.lock.release();
         const slab: *Slab = @fieldParentPtr("open_node", node);
+        assert(slab.free != 0); // Only such slabs are open.
         defer slab.free = 0;
         return .{ .slab = slab, .mask = slab.free };
     }
@@ -198,6 +199,7 @@ pub fn releaseUnused(pool: *StackPool, run: Run) void {
 }
 
 fn takeBack(pool: *StackPool, slab: *Slab, mask: u64, used: u64) void {
+    assert(slab.pool == pool);
     pool.lock.acquire();
     defer pool.lock.release();
     pool.addFree(slab, mask);
@@ -207,8 +209,8 @@ fn takeBack(pool: *StackPool, slab: *Slab, mask: u64, used: u64) void {
     slab.is_untidy = true;
 }
 
-/// Under the lock.
 fn addFree(pool: *StackPool, slab: *Slab, mask: u64) void {
+    assert(pool.lock.isHeld());
     assert(mask != 0 and slab.free & mask == 0);
     if (slab.free == 0) pool.open.prepend(&slab.open_node);
     slab.free |= mask;
@@ -238,8 +240,10 @@ pub fn trim(pool: *StackPool) TrimProgress {
     return .interrupted;
 }
 
-/// Under the lock, which it gives up for the system calls. Nobody can get those stacks meanwhile.
+/// It gives the lock up for the system calls. Nobody can get those stacks meanwhile.
 fn tidy(pool: *StackPool, slab: *Slab) void {
+    assert(pool.lock.isHeld());
+    assert(slab.is_untidy);
     if (slab.free == Slab.all and slab.recent == 0) {
         pool.forget(slab);
         pool.lock.release();
@@ -308,7 +312,7 @@ fn isCramped() bool {
     return (std.posix.getrlimit(.AS) catch return true).cur != linux.RLIM.INFINITY;
 }
 
-/// Under the lock.
+/// Under the lock, unless the pool is ending.
 fn forget(pool: *StackPool, slab: *Slab) void {
     assert(slab.free == Slab.all);
     pool.open.remove(&slab.open_node);

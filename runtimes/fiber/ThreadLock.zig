@@ -23,7 +23,13 @@ pub fn tryAcquire(lock: *ThreadLock) bool {
 }
 
 pub fn release(lock: *ThreadLock) void {
+    if (std.debug.runtime_safety) std.debug.assert(lock.isHeld());
     lock.held.store(false, .release);
+}
+
+/// For assertions. It does not tell by whom.
+pub fn isHeld(lock: *const ThreadLock) bool {
+    return lock.held.load(.monotonic);
 }
 
 noinline fn acquireContended(lock: *ThreadLock) void {

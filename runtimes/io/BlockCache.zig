@@ -20,6 +20,7 @@ pub fn deinit(cache: *BlockCache, gpa: std.mem.Allocator) void {
 }
 
 pub fn take(cache: *BlockCache) ?[*]u8 {
+    std.debug.assert((cache.first == null) == (cache.count == 0));
     const block = cache.first orelse return null;
     cache.first = block.next;
     cache.count -= 1;
@@ -30,6 +31,7 @@ pub fn take(cache: *BlockCache) ?[*]u8 {
 pub fn keep(cache: *BlockCache, memory: [*]u8) bool {
     if (cache.count == count_max) return false;
     const block: *Block = @ptrCast(@alignCast(memory));
+    std.debug.assert(block != cache.first); // A closure is destroyed once.
     block.next = cache.first;
     cache.first = block;
     cache.count += 1;

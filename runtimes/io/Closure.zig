@@ -2,6 +2,7 @@
 //! of the task, this, the arguments and the result.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const Io = std.Io;
 const Alignment = std.mem.Alignment;
 const BlockCache = @import("BlockCache.zig");
@@ -65,6 +66,8 @@ pub inline fn create(caller: anytype, role: @FieldType(Closure, "role"), shape: 
     errdefer gpa.rawFree(memory[0..size], alignment, @returnAddress());
     const head: *Head = @ptrCast(@alignCast(memory));
     const task = caller.scheduler.prepare(&head.fiber) catch return error.ConcurrencyUnavailable;
+    if (std.debug.runtime_safety) assert(caller.services().hasTasks());
+    assert(task.state.raw == 0 and task.closure == null);
     task.closure = &head.closure;
     task.owner = caller.services();
     head.closure = .{
@@ -81,6 +84,8 @@ pub inline fn create(caller: anytype, role: @FieldType(Closure, "role"), shape: 
 }
 
 pub fn destroy(closure: *Closure, scheduler: anytype) void {
+    assert(closure.task.closure == closure);
+    assert(closure.home == null or closure.memory.len == closure.home.?.size);
     if (closure.home) |cache| if (cache == scheduler.blocks() and cache.keep(closure.memory.ptr)) return;
     closure.task.owner.?.gpa.rawFree(closure.memory, closure.alignment, @returnAddress());
 }

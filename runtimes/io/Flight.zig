@@ -33,8 +33,10 @@ const State = packed struct(u32) {
     }
 };
 
-/// For a task, not a foreign thread. After `.canceled` the cancel is still pending.
+/// After `.canceled` the cancel is still pending.
 pub fn run(caller: anytype, comptime on: enum { readiness, disk }, legs: []Leg, deadline: Deadline) Outcome {
+    if (std.debug.runtime_safety) assert(!caller.task.isForeign());
+    assert(legs.len != 0);
     var flight: Flight = .{ .task = caller.task, .legs = legs, .state = .init(.{ .awaits = .first, .holds = @intCast(legs.len) }) };
     caller.task.async_depth = 0;
     for (legs) |*leg| {
@@ -45,16 +47,18 @@ pub fn run(caller: anytype, comptime on: enum { readiness, disk }, legs: []Leg, 
     const outcome = caller.wait(deadline);
     if (outcome != .signaled and flight.change(.give_up).awaits == .nothing) caller.awaitSignal();
     if (flight.state.load(.acquire).holds != 0) {
-        _ = flight.change(.recall);
+        assert(flight.change(.recall).awaits == .nothing); // No signal is owed twice.
         station.recall(&flight);
         caller.awaitSignal();
     }
     assert(flight.state.raw.holds == 0); // The kernel has let go of the buffers.
+    assert(flight.state.raw.awaits == .nothing);
     return outcome;
 }
 
 /// The first half of a recall, for the holder of the loop. It takes no lock and wakes nobody.
 pub fn cancel(flight: *Flight, loop: anytype) void {
+    assert(flight.state.load(.monotonic).awaits == .last);
     for (flight.legs) |*leg| loop.cancel(&leg.completion);
 }
 

@@ -5,6 +5,7 @@
 //! slow down its neighbours.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const ThreadLock = @import("fiber").ThreadLock;
 const Task = @import("Task.zig");
 const FutexTable = @This();
@@ -34,7 +35,8 @@ const Bucket = struct {
     }
 
     inline fn unlink(bucket: *Bucket, waiter: *Waiter) void {
-        std.debug.assert(waiter.place != .outside and waiter.next.previous == waiter);
+        if (std.debug.runtime_safety) assert(bucket.lock.isHeld());
+        assert(waiter.place != .outside and waiter.next.previous == waiter);
         if (waiter.place == .first) {
             const heir = if (waiter.next == waiter) null else waiter.next;
             if (bucket.front == waiter) bucket.front = heir else bucket.setOther(waiter.word, heir);
@@ -65,6 +67,7 @@ pub inline fn add(table: *FutexTable, word: *const u32, expected: u32, waiter: *
     if (@atomicLoad(u32, word, .monotonic) != expected) return false;
     waiter.word = word;
     if (bucket.find(word)) |first| {
+        assert(first.place == .first and first.word == word);
         waiter.place = .behind;
         waiter.next = first;
         waiter.previous = first.previous;
@@ -95,6 +98,7 @@ pub inline fn take(table: *FutexTable, word: *const u32, count_max: u32) Taken {
     var taken: Taken = .{ .first = bucket.find(word) orelse return .{} };
     var waiter = taken.first;
     while (taken.count < count_max) {
+        assert(waiter.place == .first and waiter.word == word);
         bucket.unlink(waiter);
         taken.count += 1;
         if (waiter.next == waiter) break;
@@ -111,6 +115,7 @@ pub const Taken = struct {
     pub fn pop(taken: *Taken) ?*Task {
         if (taken.count == 0) return null;
         const waiter = taken.first;
+        assert(waiter.place == .outside);
         taken.* = .{ .first = waiter.next, .count = taken.count - 1 };
         return waiter.task;
     }

@@ -28,6 +28,7 @@ pub noinline fn publish() *Gate {
 /// or `error.Canceled` if it had no effect. The cancel is then still pending.
 pub noinline fn call(task: *const Task, function: anytype, arguments: anytype) std.Io.Cancelable!usize {
     const gate = &of_thread;
+    if (std.debug.runtime_safety) std.debug.assert(gate.state.load(.seq_cst) == .shut);
     gate.task = task;
     gate.state.store(.open, .seq_cst);
     defer if (gate.state.cmpxchgStrong(.open, .shut, .seq_cst, .seq_cst) != null) gate.shutAfterSender();
@@ -51,6 +52,7 @@ noinline fn shutAfterSender(gate: *Gate) void {
 /// Signals the thread if it is in a call that has been canceled, and returns whether it was.
 pub fn interrupt(gate: *Gate) bool {
     const before = gate.state.load(.seq_cst);
+    std.debug.assert(before != .held and gate.thread != 0); // It was published, and to one thread.
     // A thread that has opened it again since then has looked for a cancel itself.
     if (before == .shut or gate.state.cmpxchgStrong(before, .held, .seq_cst, .seq_cst) != null) return false;
     const is_canceled = gate.task.isCanceled();

@@ -37,6 +37,7 @@ pub fn take(inbox: *Inbox) Fifo(Task) {
 
 /// For the owner: runs its loop, which sleeps only while the inbox is empty.
 pub fn sleep(inbox: *Inbox, loop: anytype, limit_ns: ?u64) void {
+    if (std.debug.runtime_safety) std.debug.assert(!inbox.isAsleep());
     inbox.asleep.store(true, .seq_cst);
     loop.run(if (inbox.newest.load(.seq_cst) == null) limit_ns else 0);
     inbox.asleep.store(false, .seq_cst);

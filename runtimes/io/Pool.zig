@@ -4,6 +4,7 @@
 //! code, and a thread can end when it has been idle, which those of one `Threaded` never do.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const Io = std.Io;
 const ThreadLock = @import("fiber").ThreadLock;
 const TrimProgress = @import("fiber").StackPool.TrimProgress;
@@ -75,8 +76,8 @@ pub const Job = struct {
     }
 };
 
-/// Every job must have finished.
 pub fn deinit(pool: *Pool) void {
+    assert(pool.busy_count.raw == 0); // Every job has finished.
     pool.awaitReaper();
     while (pool.idle.pop()) |node| pool.end(@alignCast(@fieldParentPtr("node", node)));
 }
@@ -113,7 +114,7 @@ fn hire(pool: *Pool, comptime function: anytype, arguments: anytype) ?*Job {
 /// Blocks until the function has returned. A thread that is kept needs a later `trim`.
 pub fn finish(pool: *Pool, job: *Job, thread: enum { keep, end }) void {
     job.future.await(job.threaded.io());
-    _ = pool.busy_count.fetchSub(1, .monotonic);
+    assert(pool.busy_count.fetchSub(1, .monotonic) != 0);
     if (thread == .keep) pool.putIdle(job) else pool.end(job);
 }
 
@@ -139,7 +140,7 @@ pub fn trim(pool: *Pool) TrimProgress {
 
 fn reap(pool: *Pool) void {
     while (pool.takeStale()) |job| if (job.hasChildren()) pool.putIdle(job) else pool.end(job);
-    pool.is_reaping.store(false, .monotonic);
+    assert(pool.is_reaping.swap(false, .monotonic));
 }
 
 fn awaitReaper(pool: *Pool) void {
@@ -168,6 +169,7 @@ fn takeIdle(pool: *Pool) ?*Job {
 }
 
 fn putIdle(pool: *Pool, job: *Job) void {
+    assert(job.future.any_future == null); // Its last function has been awaited.
     job.idle_since_ns = clock.nowNs();
     pool.lock.acquire();
     defer pool.lock.release();

@@ -52,6 +52,7 @@ pub noinline fn first() ?*Resident {
 
 pub noinline fn moveIn(resident: *Resident) void {
     assert(of_thread == null or resident.hooks.role == .lodger);
+    assert(resident.next == null);
     resident.thread = linux.gettid();
     var link = &of_thread;
     while (link.*) |older| link = &older.next;
@@ -86,6 +87,7 @@ noinline fn choose(oldest: *Resident, named: ?*const Services) *Resident {
     var chosen = oldest;
     var next: ?*Resident = oldest;
     while (next) |resident| : (next = resident.next) {
+        assert(resident == oldest or resident.hooks.role == .lodger);
         if (resident.hooks.role != .lodger) continue;
         const is_named = resident.services == named;
         if (resident.hooks.role.lodger(resident, is_named)) return resident;

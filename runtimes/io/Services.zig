@@ -118,6 +118,7 @@ pub fn dumpTasks(services: *Services, writer: *Io.Writer) Inspector.DumpError!vo
 /// Call it while the scheduler's loops still exist.
 pub fn deinit(services: *Services) void {
     services.awaitVisitors();
+    std.debug.assert(services.party_count.raw == 0);
     services.pool.deinit();
     if (services.inspector) |inspector| inspector.destroy();
     services.threaded.deinit();
@@ -134,5 +135,5 @@ pub fn beginVisit(services: *Services) void {
 }
 
 pub fn endVisit(services: *Services) void {
-    _ = services.visitors.fetchSub(1, .release);
+    std.debug.assert(services.visitors.fetchSub(1, .release) != 0);
 }

@@ -86,14 +86,17 @@ pub fn assertOwned(task: *const Task) void {
     const state = task.state.load(.monotonic);
     const awaited = (state >> awaited_shift) & events_mask;
     assert(awaited == 0 or awaited & state != 0);
+    assert(state & foreign_bit == 0);
 }
 
 /// Returns true if the caller has claimed the task and must queue it. Otherwise the task may be
 /// gone already.
 pub inline fn post(task: *Task, event: Events) bool {
+    assert(@popCount(event.bits()) == 1);
     var before = task.state.load(.monotonic);
     while (true) {
         const awaited = (before >> awaited_shift) & events_mask;
+        assert(!event.expiry or before & event.bits() == 0); // A task has one timer at a time.
         const ends_park = awaited & event.bits() != 0 and awaited & before == 0;
         const claims = ends_park and before & foreign_bit == 0;
         const after = if (claims) before & events_mask | event.bits() & cancel_bit else before | event.bits();
@@ -114,6 +117,7 @@ fn wakeThread(state: *const std.atomic.Value(u32)) void {
 /// Returns true if the task is now parked, which lets another thread claim and run it: call this
 /// once nothing uses its stack. Returns false if one of the events is already there.
 pub fn park(task: *Task, awaited: Events) bool {
+    assert(awaited.signal and task.delivered == Events{});
     const before = task.state.fetchOr(awaited.bits() << awaited_shift, .acq_rel);
     assert((before >> awaited_shift) & events_mask == 0); // The last park has ended.
     return before & awaited.bits() == 0;
@@ -130,6 +134,7 @@ pub fn unpark(task: *Task, taken: Events) Events {
 
 /// `park` for a foreign thread. May return with no event.
 pub fn blockThread(task: *Task, awaited: Events, until_ns: ?u64) void {
+    assert(task == &of_thread);
     if (!task.park(awaited)) return;
     const seen = task.state.load(.monotonic);
     if (seen & awaited.bits() != 0) return;
@@ -152,6 +157,7 @@ pub fn checkCancel(task: *Task) std.Io.Cancelable!void {
 }
 
 pub fn acknowledgeCancel(task: *Task) std.Io.Cancelable {
+    assert(task.protection == .unblocked);
     task.dropCancel();
     return error.Canceled;
 }

@@ -8,6 +8,7 @@
 //! go through `Gate`. A call that finishes all the same returns its result, and the cancel stays pending.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const Io = std.Io;
 const forward = @import("forward");
 const clock = @import("loop").clock;
@@ -160,7 +161,7 @@ pub fn joinParties(caller: anytype) bool {
 }
 
 pub fn leaveParties(caller: anytype) void {
-    _ = caller.services().party_count.fetchSub(1, .monotonic);
+    assert(caller.services().party_count.fetchSub(1, .monotonic) != 0);
 }
 
 fn takePermit(caller: anytype) bool {
@@ -201,11 +202,13 @@ fn offload(caller: anytype, function: *const fn (*anyopaque) void, context: *any
             signal(waiter.scheduler, waiter.task);
         }
     };
+    assert(!caller.task.isForeign());
     const pool = &caller.services().pool;
     const job = pool.start(Errand.run, .{ caller, function, context }) orelse return false;
     // Each `finish` comes after the job's last act, so it blocks for an instant at most.
     defer finish(caller, job);
     if (caller.wait(.never) == .signaled) return true;
+    assert(caller.task.cancelPending());
     // `Threaded` cancels by blocking until the job ends, which takes a thread of its own.
     const canceler = pool.start(Pool.Job.cancel, .{job});
     defer if (canceler) |started| finish(caller, started);

@@ -1,4 +1,5 @@
 const std = @import("std");
+const assert = std.debug.assert;
 const Io = std.Io;
 const Timer = @import("loop").Timer;
 const Deadline = @import("Deadline.zig");
@@ -61,6 +62,7 @@ pub fn Caller(comptime Scheduler: type) type {
             while (true) {
                 const awaited: Task.Events = .{ .signal = true, .expiry = true, .cancel = cancelable };
                 const posted = caller.park(awaited, deadline.nextLookNs());
+                assert(!posted.expiry or !deadline.isNever()); // No earlier wait has left its timer running.
                 if (posted.signal) return .signaled;
                 if (posted.cancel and cancelable) return .canceled;
                 if (deadline.passed()) return .expired;
@@ -69,7 +71,9 @@ pub fn Caller(comptime Scheduler: type) type {
 
         pub fn sleep(caller: Self, deadline: Deadline) Io.Cancelable!void {
             try caller.task.checkCancel();
-            if (caller.wait(deadline) == .canceled) return caller.task.acknowledgeCancel();
+            const outcome = caller.wait(deadline);
+            assert(outcome != .signaled); // A sleeper is on no wait list.
+            if (outcome == .canceled) return caller.task.acknowledgeCancel();
         }
 
         inline fn park(caller: Self, awaited: Task.Events, until_ns: ?u64) Task.Events {

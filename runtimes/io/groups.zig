@@ -4,6 +4,7 @@
 //! `lockOf`.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const Io = std.Io;
 const Alignment = std.mem.Alignment;
 const ThreadLock = @import("fiber").ThreadLock;
@@ -36,6 +37,7 @@ const State = struct {
     }
 
     fn store(state: State, group: *Io.Group) void {
+        if (std.debug.runtime_safety) assert(lockOf(group).isHeld());
         group.state = @intFromPtr(state.awaiters) | @intFromBool(state.canceled);
     }
 };
@@ -66,6 +68,7 @@ fn spawn(caller: anytype, async_depth: u8, group: *Io.Group, arguments: []const 
     const lock = lockOf(group);
     lock.acquire();
     closure.role.member.next = newest(group);
+    if (newest(group)) |older| assert(older.role.member.previous == null);
     if (newest(group)) |older| older.role.member.previous = closure;
     group.token.store(closure, .release);
     if (State.load(group).canceled) closure.task.recancel();
@@ -122,6 +125,7 @@ fn postCancels(group: *Io.Group) Fifo(Task) {
     State.store(.{ .awaiters = state.awaiters, .canceled = true }, group);
     var next = newest(group);
     while (next) |closure| : (next = closure.role.member.next) {
+        assert(closure.role.member.group == group);
         if (callers.postCancel(closure.task)) claimed.push(closure.task);
     }
     return claimed;
@@ -134,7 +138,7 @@ pub fn leave(scheduler: anytype, closure: *Closure) void {
     var awaiters: ?*Awaiter = null;
     const lock = lockOf(group);
     lock.acquire();
-    std.debug.assert((member.previous == null) == (newest(group) == closure));
+    assert((member.previous == null) == (newest(group) == closure));
     if (member.next) |older| older.role.member.previous = member.previous;
     if (member.previous) |newer| newer.role.member.next = member.next else {
         if (member.next == null) {
@@ -154,5 +158,6 @@ pub fn leave(scheduler: anytype, closure: *Closure) void {
 }
 
 fn newest(group: *const Io.Group) ?*Closure {
+    if (std.debug.runtime_safety) assert(lockOf(group).isHeld());
     return @ptrCast(@alignCast(group.token.load(.monotonic)));
 }

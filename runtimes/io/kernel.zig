@@ -21,6 +21,7 @@ pub const Interest = struct {
 /// for the callback, since the kernel holds the caller's buffers until then. If the operation
 /// had taken effect, that is the result, and the cancel stays pending.
 pub fn perform(caller: anytype, fd: linux.fd_t, operation: Completion.Operation) Io.Cancelable!usize {
+    std.debug.assert(operation == .accept or operation == .receive or operation == .send);
     var legs = [1]Flight.Leg{.{ .completion = .{ .fd = fd, .operation = operation } }};
     const completion = &legs[0].completion;
     // A scheduler can relieve a thread that blocks in a task, but not one that blocks in its loop.
@@ -48,8 +49,9 @@ pub fn perform(caller: anytype, fd: linux.fd_t, operation: Completion.Operation)
     }
 }
 
-/// `perform` for `read_at` and `write_at`, where the scheduler `transfersFiles`.
+/// `perform` at an offset, where the scheduler `transfersFiles`.
 pub fn transferFile(caller: anytype, fd: linux.fd_t, operation: Completion.Operation) Io.Cancelable!usize {
+    std.debug.assert(operation == .read_at or operation == .write_at);
     var legs = [1]Flight.Leg{.{ .completion = .{ .fd = fd, .operation = operation } }};
     while (true) {
         _ = Flight.run(caller, .disk, &legs, .never);

@@ -25,6 +25,7 @@ pub fn netLookup(caller: anytype, name: HostName, resolved: *Queue, options: Hos
 }
 
 fn deliver(io: Io, answer: *dns.Answer, resolved: *Queue, name_buffer: ?*[HostName.max_len]u8) (Io.Cancelable || Io.QueueClosedError)!void {
+    std.debug.assert(!answer.isEmpty());
     answer.keepAtMost(@max(resolved.capacity(), capacity_promised) - @intFromBool(name_buffer != null));
     for (answer.addresses.items) |address| try resolved.putOne(io, .{ .address = address });
     const canonical = (name_buffer orelse return)[0..answer.name().len];

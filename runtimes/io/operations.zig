@@ -5,6 +5,7 @@
 //! any task may make the next one, and a timeout or a cancel cannot drop received bytes.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const Io = std.Io;
 const Operation = Io.Operation;
 const blocking = @import("blocking.zig");
@@ -87,7 +88,7 @@ pub fn batchAwaitConcurrent(caller: anytype, batch: *Io.Batch, timeout: Io.Timeo
 
 /// std has already withdrawn what was submitted, and nothing is ever pending.
 pub fn batchCancel(_: anytype, batch: *Io.Batch) void {
-    std.debug.assert(batch.pending.head == .none);
+    assert(batch.pending.head == .none);
 }
 
 fn awaitBatch(caller: anytype, batch: *Io.Batch, deadline: Deadline) kernel.AwaitAnyError!void {
@@ -121,10 +122,12 @@ fn attemptAll(caller: anytype, batch: *Io.Batch) Io.Cancelable!usize {
         }
         index = submission.node.next;
     }
+    assert(batch.submitted.tail == previous);
     return unready_count;
 }
 
 fn complete(batch: *Io.Batch, index: Operation.OptionalIndex, result: Operation.Result) void {
+    assert((batch.completed.head == .none) == (batch.completed.tail == .none));
     batch.storage[index.toIndex()] = .{ .completion = .{ .node = .{ .next = .none }, .result = result } };
     if (batch.completed.tail == .none) batch.completed.head = index else {
         batch.storage[batch.completed.tail.toIndex()].completion.node.next = index;
@@ -144,6 +147,7 @@ fn awaitSubmitted(caller: anytype, batch: *Io.Batch, count: usize, deadline: Dea
         interest.identity = .of(interest.fd);
         index = submission.node.next;
     }
+    assert(index == .none); // `count` is the length of the list.
     index = batch.submitted.head;
     defer for (interests) |interest| {
         const submission = &batch.storage[index.toIndex()].submission;

@@ -54,6 +54,7 @@ var hints: [2][256]std.atomic.Value(u64) = @splat(@splat(.init(0)));
 /// `buffers` are `iovec`s for a read, and `iovec_const`s for a write. With `patience` to wait,
 /// only a cancel needs to end the call.
 pub fn take(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64, patience: Patience) Io.Cancelable!Route {
+    std.debug.assert(buffers.len != 0 and offset >= streaming);
     const writes = comptime isWrite(@TypeOf(buffers));
     const slot = &hints[@intFromBool(writes)][@as(u32, @bitCast(fd)) % hints[0].len];
     var hint: Hint = @bitCast(slot.load(.monotonic));

@@ -5,6 +5,7 @@
 //! signals but SIGIO, an unused SIGCHLD and those of a crash, so the program's signals go to its own threads.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const Io = std.Io;
 const linux = std.os.linux;
 const posix = std.posix;
@@ -65,6 +66,7 @@ fn renewOne(signal: posix.SIG) void {
 
 /// Makes the thread's system call fail with EINTR, if the kernel allows it.
 pub fn interrupt(thread: linux.pid_t) void {
+    if (std.debug.runtime_safety) assert(thread != linux.gettid());
     renewOne(.IO);
     _ = linux.tgkill(linux.getpid(), thread, .IO);
 }
@@ -113,8 +115,9 @@ pub fn blockExceptIgnored(wanted: linux.sigset_t, candidates: []const linux.SIG)
     return before;
 }
 
-/// For a thread that was started behind a `Shield`.
 pub noinline fn markOwnThread() void {
+    assert(!is_own_thread);
+    if (std.debug.runtime_safety) assert(linux.sigismember(&threadMask(), .TERM)); // It started behind a `Shield`.
     is_own_thread = true;
 }
 

@@ -1,6 +1,7 @@
 //! Futures: tasks that are awaited one by one.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const Io = std.Io;
 const Alignment = std.mem.Alignment;
 const callers = @import("caller.zig");
@@ -82,6 +83,7 @@ pub fn cancel(caller: anytype, any: *Io.AnyFuture, result: []u8, _: Alignment) v
 
 /// Returns true if the task has not ended, and now owes `awaiter` a signal.
 fn enlist(awaiter: *Task, closure: *Closure) bool {
+    assert(awaiter != closure.task);
     // Acquire, where the task has ended, is what makes the result visible.
     const slot = &closure.role.future.awaiter;
     if (slot.load(.acquire) == Future.ended) return false;
@@ -89,7 +91,7 @@ fn enlist(awaiter: *Task, closure: *Closure) bool {
 }
 
 fn collect(caller: anytype, closure: *Closure, result: []u8) void {
-    std.debug.assert(closure.role.future.awaiter.raw == Future.ended); // Nothing else uses the closure.
+    assert(closure.role.future.awaiter.raw == Future.ended); // Nothing else uses the closure.
     caller.task.joins = null;
     @memcpy(result, closure.role.future.result);
     closure.destroy(caller.scheduler);
@@ -99,8 +101,10 @@ fn collect(caller: anytype, closure: *Closure, result: []u8) void {
 /// be freed before this returns.
 pub fn retire(scheduler: anytype, task: *Task) void {
     const closure = task.closure.?;
+    assert(task.joins == null and task.delivered == Task.Events{});
+    if (std.debug.runtime_safety) assert(!task.isParked());
     if (closure.role == .member) return groups.leave(scheduler, closure);
     const awaiter = closure.role.future.awaiter.swap(Future.ended, .acq_rel);
-    std.debug.assert(awaiter != Future.ended);
+    assert(awaiter != Future.ended);
     if (awaiter != Future.running) callers.signal(scheduler, @ptrFromInt(awaiter));
 }

@@ -31,8 +31,9 @@ fn isInMemory(fd: linux.fd_t) bool {
     return linux.errno(linux.fcntl(fd, get_seals, 0)) == .SUCCESS;
 }
 
-/// For a file system that refuses `RWF_NOWAIT`, as overlayfs does. `len` is at most `routes.brief_bytes_max`.
+/// For a file system that refuses `RWF_NOWAIT`, as overlayfs does.
 pub fn isCached(fd: linux.fd_t, offset: i64, len: usize) bool {
+    std.debug.assert(len <= routes.brief_bytes_max); // Or the kernel would write past `pages`.
     if (isInMemory(fd)) return true;
     const start: u64 = if (offset == routes.streaming) linux.lseek(fd, 0, linux.SEEK.CUR) else @intCast(offset);
     const end = @min(start +| len, routes.Status.of(fd).size);

@@ -46,6 +46,7 @@ pub fn Upkeep(comptime Loop: type) type {
 
         fn trim(timer: *loops.Timer) void {
             const upkeep: *Self = @fieldParentPtr("timer", timer);
+            std.debug.assert(upkeep.is_due);
             upkeep.stacks.flush();
             const of_stacks, const of_threads = .{ upkeep.stacks.pool.trim(), upkeep.pool.trim() };
             if (of_stacks == .interrupted) return upkeep.trimAfter(100 * std.time.ns_per_us);

@@ -29,6 +29,7 @@ pub const Gather = struct {
 
     /// The header, then `data`, whose last element counts `splat` times.
     pub fn of(gather: *Gather, header: []const u8, data: []const []const u8, splat: usize) []std.posix.iovec_const {
+        std.debug.assert(gather.len == 0); // Each is used once.
         gather.add(header);
         if (data.len != 0) {
             for (data[0 .. data.len - 1]) |bytes| gather.add(bytes);

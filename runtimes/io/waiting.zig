@@ -28,6 +28,7 @@ inline fn waitUntil(caller: anytype, word: *const u32, expected: u32, deadline: 
     try caller.task.checkCancel();
     var waiter: FutexTable.Waiter = .{ .task = caller.task };
     if (!table.add(word, expected, &waiter)) return caller.spend();
+    defer std.debug.assert(waiter.place == .outside); // The table must not point into a frame that has ended.
     const outcome = caller.wait(deadline);
     if (outcome == .signaled) return;
     if (!table.remove(word, &waiter)) return caller.awaitSignal();

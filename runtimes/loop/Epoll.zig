@@ -10,6 +10,7 @@
 //! registration that it finds. It is confirmed before the loop sleeps, or when it has lasted a few milliseconds.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const linux = std.os.linux;
 const clock = @import("clock.zig");
 const Completion = @import("Completion.zig");
@@ -73,6 +74,7 @@ const Waiters = struct {
     last: ?*Completion = null,
 
     fn append(waiters: *Waiters, completion: *Completion) void {
+        assert((waiters.first == null) == (waiters.last == null));
         completion.previous = waiters.last;
         completion.next = null;
         if (waiters.last) |last| last.next = completion else waiters.first = completion;
@@ -80,6 +82,8 @@ const Waiters = struct {
     }
 
     fn finish(waiters: *Waiters, completion: *Completion, finished: *Finished) void {
+        assert((completion.previous == null) == (waiters.first == completion));
+        assert((completion.next == null) == (waiters.last == completion));
         if (completion.previous) |before| before.next = completion.next else waiters.first = completion.next;
         if (completion.next) |after| after.previous = completion.previous else waiters.last = completion.previous;
         report(completion, finished);
@@ -96,6 +100,7 @@ pub fn init(gpa: std.mem.Allocator, fd: linux.fd_t, bell: linux.fd_t) error{Syst
 }
 
 pub fn deinit(epoll: *Epoll) void {
+    if (std.debug.runtime_safety) for (epoll.watches.items) |*watch| assert(watch.events() == 0);
     _ = linux.close(epoll.fd);
     epoll.abandon();
 }
@@ -200,7 +205,7 @@ fn attempt(completion: *Completion) bool {
 }
 
 fn report(completion: *Completion, finished: *Finished) void {
-    std.debug.assert(completion.state == .in_flight);
+    assert(completion.state == .in_flight);
     completion.state = .finished;
     finished.push(completion);
 }
@@ -218,6 +223,7 @@ fn watchOf(epoll: *Epoll, fd: linux.fd_t) error{ OutOfMemory, BadDescriptor }!*W
 /// Registers the file that has the number now. If the kernel refuses, all that waits on it finishes.
 fn confirm(epoll: *Epoll, fd: linux.fd_t, finished: *Finished) void {
     const watch = &epoll.watches.items[@intCast(fd)];
+    assert(watch.events() != 0);
     const generation = descriptors.generation(fd);
     const is_known = watch.registered != 0 and watch.generation == generation;
     var code = epoll.register(fd, if (is_known) linux.EPOLL.CTL_MOD else linux.EPOLL.CTL_ADD);

@@ -107,6 +107,7 @@ pub fn submit(loop: *Loop, completion: *Completion) void {
 /// with its ordinary result if it had. Does nothing once the result is in.
 pub fn cancel(loop: *Loop, completion: *Completion) void {
     if (completion.state != .in_flight) return;
+    assert(loop.pending_count != 0);
     switch (loop.kernel) {
         inline else => |*kernel| kernel.cancel(completion, &loop.finished),
     }

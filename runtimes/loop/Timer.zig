@@ -22,6 +22,7 @@ pub const Heap = struct {
     first: ?*Timer = null,
 
     pub fn insert(heap: *Heap, timer: *Timer) void {
+        assert(!heap.contains(timer));
         timer.child = null;
         timer.sibling = null;
         timer.before = null;
@@ -41,6 +42,7 @@ pub const Heap = struct {
         const now_ns = clock.nowNs();
         for (0..256) |_| {
             const timer = heap.first orelse return;
+            assert(timer.before == null and timer.sibling == null);
             if (timer.deadline_ns > now_ns) return;
             heap.remove(timer);
             timer.callback(timer);
@@ -49,6 +51,7 @@ pub const Heap = struct {
 
     pub fn remove(heap: *Heap, timer: *Timer) void {
         const orphans = meldSiblings(timer.child);
+        if (orphans) |root| assert(root.deadline_ns >= timer.deadline_ns);
         const before = timer.before orelse {
             assert(heap.first == timer);
             heap.first = orphans;

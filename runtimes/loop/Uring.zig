@@ -1,6 +1,7 @@
 //! The io_uring backend. Needs Linux 5.13, and uses what 5.19 and 6.1 added where it can.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const linux = std.os.linux;
 const clock = @import("clock.zig");
 const Completion = @import("Completion.zig");
@@ -61,6 +62,7 @@ pub fn init(queue_len: u16, bell: linux.fd_t) InitError!Uring {
 /// call on FUSE or drop the flush of a `close`. So this waits for that: the ring is given one end of
 /// a pipe, which it holds until it is gone.
 pub fn deinit(uring: *Uring) void {
+    assert(uring.receives.isEmpty());
     var ends: [2]linux.fd_t = undefined;
     if (linux.pipe2(&ends, .{ .CLOEXEC = true }) != 0) return uring.ring.deinit();
     defer _ = linux.close(ends[0]);
@@ -82,6 +84,7 @@ fn enqueueReceives(uring: *Uring, finished: *Finished) void {
 }
 
 fn enqueue(uring: *Uring, completion: *Completion, finished: *Finished) void {
+    assert(completion.state == .in_flight);
     const entry = uring.nextEntry(finished);
     const fd = completion.fd;
     switch (completion.operation) {
@@ -189,7 +192,7 @@ fn reap(uring: *Uring, finished: *Finished) void {
             },
             else => |address| {
                 const completion: *Completion = @ptrFromInt(address);
-                std.debug.assert(completion.state == .in_flight); // One entry, one result.
+                assert(completion.state == .in_flight); // One entry, one result.
                 completion.result = entry.res;
                 completion.state = .finished;
                 finished.push(completion);

@@ -13,6 +13,7 @@ pub fn Fifo(comptime Item: type) type {
         }
 
         pub fn push(fifo: *Self, item: *Item) void {
+            std.debug.assert(fifo.tail != item); // An item is in a queue at most once.
             item.next = null;
             if (fifo.tail) |tail| tail.next = item else fifo.head = item;
             fifo.tail = item;
@@ -20,6 +21,7 @@ pub fn Fifo(comptime Item: type) type {
 
         pub fn pop(fifo: *Self) ?*Item {
             const item = fifo.head orelse return null;
+            std.debug.assert((item.next == null) == (item == fifo.tail)); // No other queue has used the link.
             fifo.head = item.next;
             if (fifo.head == null) fifo.tail = null;
             return item;

@@ -79,8 +79,9 @@ pub fn stop(inspector: *Inspector) void {
     if (inspector.options.dump_signal) |signal| bell.unlisten(signal);
 }
 
-/// After `stop`, once no resident can move in any more.
+/// Once no resident can move in any more.
 pub fn destroy(inspector: *Inspector) void {
+    std.debug.assert(inspector.stopping.raw);
     const gpa = inspector.ledger.services.gpa;
     inspector.posts.deinit(gpa);
     gpa.destroy(inspector);

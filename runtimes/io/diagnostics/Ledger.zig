@@ -3,6 +3,7 @@
 //! That `Io` wraps the runtime's own, so a runtime without diagnostics runs none of this.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const Io = std.Io;
 const Alignment = std.mem.Alignment;
 const forward = @import("forward");
@@ -128,6 +129,7 @@ inline fn run(comptime Start: type, wrapped: *const anyopaque, rest: anytype) vo
     const ledger = entry.ledger;
     const task = ledger.caller();
     ledger.lock.acquire();
+    assert(entry.task == null); // A function starts once.
     entry.task = task;
     ledger.lock.release();
     defer ledger.remove(entry);
@@ -175,8 +177,9 @@ fn unlink(ledger: *Ledger, list: *std.DoublyLinkedList, node: *std.DoublyLinkedL
     list.remove(node);
 }
 
-/// Under the lock. The oldest entry of a task is its own; later ones are calls of `async` that ran at once.
+/// The oldest entry of a task is its own; later ones are calls of `async` that ran at once.
 pub fn entryOf(ledger: *const Ledger, task: *const Task) ?*const Entry {
+    assert(ledger.lock.isHeld());
     var next = ledger.entries.first;
     while (next) |node| : (next = node.next) {
         const entry: *const Entry = @fieldParentPtr("node", node);
@@ -185,8 +188,9 @@ pub fn entryOf(ledger: *const Ledger, task: *const Task) ?*const Entry {
     return null;
 }
 
-/// Under the lock. Empty unless the task is in a call.
+/// Empty unless the task is in a call.
 pub fn stackOfCall(ledger: *const Ledger, task: *const Task) Trace {
+    assert(ledger.lock.isHeld());
     var next = ledger.calls.first;
     while (next) |node| : (next = node.next) {
         const call: *const Call = @fieldParentPtr("node", node);

@@ -56,7 +56,7 @@ pub fn take(resident: *Resident) Sample {
     if (resident.sheltered.load(.monotonic)) |task| return .{ .task = task, .thread = resident.thread };
     install();
     var request: Request = .{};
-    resident.sample_request.store(&request, .release);
+    std.debug.assert(resident.sample_request.swap(&request, .release) == null);
     _ = linux.tgkill(linux.getpid(), resident.thread, .URG);
     const end_ns = clock.nowNs() + limit_ns;
     while (!request.is_done.load(.acquire)) {

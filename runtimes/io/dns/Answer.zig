@@ -58,6 +58,7 @@ pub fn keepAtMost(answer: *Answer, limit: usize) void {
         all[kept] = address;
         kept += 1;
     }
+    std.debug.assert(kept == limit);
     answer.addresses.shrinkRetainingCapacity(kept);
 }
 

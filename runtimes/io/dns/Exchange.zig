@@ -8,6 +8,7 @@
 //! from any other source, and reports a server that is not there.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const Io = std.Io;
 const net = Io.net;
 const Error = net.HostName.LookupError;
@@ -57,8 +58,9 @@ const Server = struct {
     }
 };
 
-/// Adds what it finds to `answer`, which must be empty.
+/// Adds what it finds to `answer`.
 pub fn run(io: Io, config: *const Config, name: []const u8, answer: *Answer) Error!Outcome {
+    assert(answer.isEmpty());
     const timeout_ms = config.timeout_s * std.time.ms_per_s;
     var questions: [2]Question = undefined;
     var exchange: Exchange = .{
@@ -175,6 +177,7 @@ fn tcpDeadline(exchange: *const Exchange) Io.Clock.Timestamp {
 }
 
 fn take(exchange: *Exchange, server: usize, question: *Question, reply: Reply) Error!void {
+    assert(question.outcome == null); // The first answer settles it.
     switch (reply.status) {
         .no_such_name => question.outcome = .no_such_name,
         .server_failure => question.failures[server] += 1,
@@ -204,5 +207,6 @@ fn conclude(exchange: *const Exchange) Outcome {
         const outcome = question.outcome orelse if (exchange.isWaiting() and !exchange.has_heard) Outcome.silent else .failed;
         if (@intFromEnum(outcome) > @intFromEnum(overall)) overall = outcome;
     }
+    assert((overall == .found) != exchange.answer.isEmpty());
     return overall;
 }

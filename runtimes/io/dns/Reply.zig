@@ -58,6 +58,7 @@ pub fn next(reply: *Reply) error{Malformed}!?Record {
     const packet = reply.packet;
     const fields_len = 10; // The type, the class, the time to live and the length of the data.
     while (reply.records_left > 0) {
+        std.debug.assert(reply.status == .answered);
         reply.records_left -= 1;
         const owner_offset = reply.offset;
         const fields = try endOfName(packet, owner_offset);
