@@ -137,7 +137,8 @@ noinline fn settle(first: *Frame) void {
 
 fn checkOverflow(frame: *const Frame) void {
     if (!frame.overflowed()) return;
-    std.debug.panic("stack overflow: coroutine \"{s}\" outgrew its stack of {d} bytes", .{ frame.name, frame.stack.len });
+    const message = "stack overflow: coroutine \"{s}\" outgrew its stack of {d} bytes";
+    std.debug.panic(message, .{ frame.name, frame.stack.len });
 }
 
 /// For the running frame. `then` gets it off its stack and off its executor's list.

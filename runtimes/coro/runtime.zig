@@ -92,7 +92,8 @@ pub fn RuntimeOn(comptime Loop: type) type {
             arguments: coroutine.ArgumentsOf(function),
             options: coroutine.StartOptions,
         ) coroutine.StartError!coroutine.Coroutine(coroutine.ResultOf(function)) {
-            if (!runtime.scheduler.isOwner()) @panic("coro: start a coroutine on its runtime's thread; from another, use io.concurrent");
+            if (!runtime.scheduler.isOwner())
+                @panic("coro: start a coroutine on its runtime's thread; from another, use io.concurrent");
             var filled = options;
             filled.executor = options.executor orelse runtime.executor();
             filled.stack_pool = options.stack_pool orelse &runtime.scheduler.stack_pool;
@@ -113,11 +114,16 @@ pub fn RuntimeOn(comptime Loop: type) type {
 
         /// Awaits a coroutine, and cancels it at the timeout. If it takes that cancel, its result
         /// is dropped for `error.Timeout`; if it finishes regardless, the result is returned.
-        pub fn awaitTimeout(runtime: *Runtime, started: anytype, timeout: std.Io.Timeout) std.Io.Timeout.Error!@TypeOf(started.result.*) {
+        pub fn awaitTimeout(
+            runtime: *Runtime,
+            started: anytype,
+            timeout: std.Io.Timeout,
+        ) std.Io.Timeout.Error!@TypeOf(started.result.*) {
             const frame: *Frame = started.frame;
             if (frame.status == .done) return started.await();
             const scheduler = &runtime.scheduler;
-            const caller: shared.Caller(Scheduler(Loop)) = .{ .scheduler = scheduler, .task = scheduler.current(&scheduler.resident) };
+            const task = scheduler.current(&scheduler.resident);
+            const caller: shared.Caller(Scheduler(Loop)) = .{ .scheduler = scheduler, .task = task };
             frame.awaiter = .of(caller.task);
             const outcome = caller.wait(.from(timeout));
             frame.awaiter = null;

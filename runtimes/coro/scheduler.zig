@@ -4,6 +4,7 @@ const fiber = @import("fiber");
 const Timer = @import("loop").Timer;
 const shared = @import("io");
 const Task = shared.Task;
+const Resident = shared.Resident;
 const Executor = @import("Executor.zig");
 const Frame = @import("Frame.zig");
 
@@ -25,7 +26,7 @@ pub fn Scheduler(comptime Loop: type) type {
         loop_options: Loop.Options,
         block_cache: shared.BlockCache = shared.blockCache(Frame),
         inbox: shared.Inbox = .{},
-        resident: shared.Resident,
+        resident: Resident,
         owner: *const u8,
         /// The task of `evented` that made this runtime, if any. It must stay on this thread.
         host: ?*Task,
@@ -39,7 +40,7 @@ pub fn Scheduler(comptime Loop: type) type {
         pub const batches_sockets = true;
 
         const driver: Executor.Driver = .{ .poll = poll, .launch = launch };
-        const hooks: shared.Resident.Hooks = .{ .turn = turn, .running = runningTask, .role = .{ .lodger = runsCaller } };
+        const hooks: Resident.Hooks = .{ .turn = turn, .running = runningTask, .role = .{ .lodger = runsCaller } };
 
         pub fn init(scheduler: *Self, gpa: std.mem.Allocator, options: anytype) !void {
             const event_loop: Loop = try .init(gpa, options.loop);
@@ -52,7 +53,7 @@ pub fn Scheduler(comptime Loop: type) type {
                 .loop_options = options.loop,
                 .resident = .{ .services = &scheduler.services, .hooks = &hooks, .inbox = &scheduler.inbox },
                 .owner = &thread_mark,
-                .host = shared.Resident.hostTask(),
+                .host = Resident.hostTask(),
             };
             scheduler.services.inspect(options.diagnostics, 1) catch |err| {
                 scheduler.services.deinit();
@@ -70,7 +71,7 @@ pub fn Scheduler(comptime Loop: type) type {
             scheduler.services.stopInspecting();
             scheduler.resident.moveOut();
             assert(scheduler.unstarted_count == 0 and scheduler.inbox.isEmpty()); // Every task has been awaited.
-            if (shared.Resident.hostTask()) |task| task.pins -= @intFromBool(task == scheduler.host);
+            if (Resident.hostTask()) |task| task.pins -= @intFromBool(task == scheduler.host);
             scheduler.services.deinit();
             scheduler.loop.deinit();
             scheduler.block_cache.deinit(scheduler.services.gpa);
@@ -82,7 +83,7 @@ pub fn Scheduler(comptime Loop: type) type {
             return scheduler.owner == &thread_mark;
         }
 
-        pub fn current(scheduler: *Self, _: *shared.Resident) *Task {
+        pub fn current(scheduler: *Self, _: *Resident) *Task {
             const task = &Frame.waiter(&scheduler.executor).task;
             if (task.owner != null) return task;
             task.owner = &scheduler.services;
@@ -90,20 +91,20 @@ pub fn Scheduler(comptime Loop: type) type {
             return task;
         }
 
-        fn runningTask(resident: *shared.Resident) ?*Task {
+        fn runningTask(resident: *Resident) ?*Task {
             const scheduler: *Self = @alignCast(@fieldParentPtr("resident", resident));
             const frame = Frame.current() orelse &scheduler.executor.outside;
             const is_own = frame.executor == null or frame.executor == &scheduler.executor;
             return if (is_own and frame.status == .running) &frame.task else null;
         }
 
-        fn runsCaller(resident: *shared.Resident, named: bool) bool {
+        fn runsCaller(resident: *Resident, named: bool) bool {
             const scheduler: *Self = @alignCast(@fieldParentPtr("resident", resident));
             const frame = Frame.current() orelse return false;
             if (frame.executor) |executor| if (executor.driver != null) return executor == &scheduler.executor;
             // A coroutine of no runtime joins the first whose `io` it calls, unless it may be one
             // that another task of `evented` left running.
-            return named and (shared.Resident.hostTask() orelse return true) == scheduler.host;
+            return named and (Resident.hostTask() orelse return true) == scheduler.host;
         }
 
         pub fn startTimer(scheduler: *Self, _: *Task, timer: *Timer) *Loop {
@@ -167,8 +168,9 @@ pub fn Scheduler(comptime Loop: type) type {
         /// A task that merely waits does not leave the caller alone, since any thread may wake it.
         pub fn isAlone(scheduler: *Self, task: *Task) bool {
             const executor = &scheduler.executor;
-            const shares_thread = shared.Resident.first() != &scheduler.resident or scheduler.resident.next != null;
-            if (shares_thread or scheduler.unstarted_count != 0 or !executor.isIdle() or !scheduler.inbox.isEmpty()) return false;
+            const shares_thread = Resident.first() != &scheduler.resident or scheduler.resident.next != null;
+            if (shares_thread or scheduler.unstarted_count != 0 or !executor.isIdle() or !scheduler.inbox.isEmpty())
+                return false;
             const frame: *Frame = .of(task);
             if (frame.isOutside()) return executor.unfinished.first == null;
             if (executor.unfinished.first != executor.unfinished.last) return false;
@@ -185,7 +187,8 @@ pub fn Scheduler(comptime Loop: type) type {
         }
 
         pub fn prepare(scheduler: *Self, frame: *Frame) error{OutOfMemory}!*Task {
-            const stack = try if (scheduler.isOwner()) scheduler.upkeep.stacks.reserve() else scheduler.stack_pool.acquire();
+            const stack =
+                try if (scheduler.isOwner()) scheduler.upkeep.stacks.reserve() else scheduler.stack_pool.acquire();
             scheduler.services.has_tasks.store(true, .release);
             frame.* = .{ .status = .queued, .stack = stack.memory(), .pooled = stack };
             return &frame.task;
@@ -248,7 +251,7 @@ pub fn Scheduler(comptime Loop: type) type {
         }
 
         /// While the thread waits in another runtime.
-        fn turn(resident: *shared.Resident) bool {
+        fn turn(resident: *Resident) bool {
             const scheduler: *Self = @alignCast(@fieldParentPtr("resident", resident));
             scheduler.services.checkLineage(scheduler);
             resident.countTurn();

@@ -58,6 +58,7 @@ pub const Error = errors.Error;
 pub const InitError = Rings.InitError || error{ InvalidOptions, OutOfMemory };
 pub const SubmitReadError = error{ PoolEmpty, TooLong, FileTooBig };
 pub const SubmitWriteError = error{ Misaligned, FileTooBig };
+pub const WriteError = SubmitWriteError || Error || Io.Cancelable;
 
 pub const OpenOptions = files.OpenOptions;
 pub const OpenError = files.OpenError;
@@ -152,7 +153,7 @@ pub fn read(engine: *Engine, file: *File, offset: u64, len: usize) (SubmitReadEr
 
 /// `submitWrite`, and a wait for that write alone. It takes the buffer even when it fails.
 /// After `error.Canceled` the write goes on.
-pub fn write(engine: *Engine, file: *File, offset: u64, buffer: Buffer) (SubmitWriteError || Error || Io.Cancelable)!void {
+pub fn write(engine: *Engine, file: *File, offset: u64, buffer: Buffer) WriteError!void {
     engine.startWrite(file, offset, buffer, 0) catch |err| {
         engine.release(buffer);
         return err;
@@ -241,7 +242,8 @@ fn deliver(engine: *Engine, index: u16) Completion {
     assert(transfer.claimant != .nobody);
     const succeeded = transfer.outcome.? == .SUCCESS;
     if (succeeded and transfer.kind == .read) {
-        return .{ .tag = transfer.tag, .result = .{ .read = engine.pool.lend(index, transfer.skip, transfer.useful()) } };
+        const buffer = engine.pool.lend(index, transfer.skip, transfer.useful());
+        return .{ .tag = transfer.tag, .result = .{ .read = buffer } };
     }
     engine.pool.put(index);
     if (succeeded) return .{ .tag = transfer.tag, .result = .{ .write = {} } };

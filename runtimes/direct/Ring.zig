@@ -76,7 +76,8 @@ pub fn registerBuffers(ring: *Ring, gpa: std.mem.Allocator, pool: *const Pool) e
     const vectors = try gpa.alloc(std.posix.iovec, pool.regionCount());
     defer gpa.free(vectors);
     for (vectors, 0..) |*vector, i| vector.* = .{ .base = pool.region(i).ptr, .len = pool.region(i).len };
-    const code = linux.errno(linux.io_uring_register(ring.uring.fd, .REGISTER_BUFFERS, vectors.ptr, @intCast(vectors.len)));
+    const count: u32 = @intCast(vectors.len);
+    const code = linux.errno(linux.io_uring_register(ring.uring.fd, .REGISTER_BUFFERS, vectors.ptr, count));
     if (code != .SUCCESS) return if (code == .NOMEM) .memlock else .kernel;
     ring.has_buffers = true;
     return null;
@@ -95,7 +96,8 @@ pub fn registerFile(
         const empty = try gpa.alloc(linux.fd_t, table_len);
         defer gpa.free(empty);
         @memset(empty, -1);
-        const code = linux.errno(linux.io_uring_register(ring.uring.fd, .REGISTER_FILES, empty.ptr, @intCast(table_len)));
+        const count: u32 = @intCast(table_len);
+        const code = linux.errno(linux.io_uring_register(ring.uring.fd, .REGISTER_FILES, empty.ptr, count));
         if (code != .SUCCESS) return if (code == .MFILE) .descriptors else .kernel;
         ring.has_file_table = true;
     }
@@ -173,7 +175,8 @@ fn spin(ring: *const Ring, spin_ns: u32) bool {
 
 fn enter(ring: *Ring, wanted: u32, flags: u32, limit_ns: ?u32) void {
     const limit: linux.kernel_timespec = .{ .sec = 0, .nsec = limit_ns orelse 0 };
-    const extra = std.mem.zeroInit(linux.io_uring_getevents_arg, .{ .ts = if (limit_ns == null) 0 else @intFromPtr(&limit) });
+    const limit_address = if (limit_ns == null) 0 else @intFromPtr(&limit);
+    const extra = std.mem.zeroInit(linux.io_uring_getevents_arg, .{ .ts = limit_address });
     const all_flags = flags | linux.IORING_ENTER_EXT_ARG;
     const fd: usize = @intCast(ring.uring.fd);
     const queued = ring.uring.sq_ready();

@@ -35,8 +35,9 @@ const deep_queue = 32;
 const deep_spin_divisor = 8;
 
 pub fn init(options: Options) InitError!Rings {
+    const bell_or_null = if (options.io == null) null else try createBell();
     // One entry for each buffer, and one for an operation such as `open`, and one for a nudge.
-    var setup: Ring.Setup = .{ .depth = options.buffers + 2, .bell = if (options.io == null) null else try createBell() };
+    var setup: Ring.Setup = .{ .depth = options.buffers + 2, .bell = bell_or_null };
     errdefer if (setup.bell) |bell| closeBell(bell);
     const wish = options.features.sqpoll;
     const worthwhile = wish == .on or (wish == .auto and (std.Thread.getCpuCount() catch 2) > 1);
@@ -46,7 +47,8 @@ pub fn init(options: Options) InitError!Rings {
         return Diagnostic.fail(options.diagnostic, err, "no io_uring could be made; it needs Linux 5.12", .{});
     errdefer ordinary.deinit();
     const refusal: ?features.Refusal = if (shared != null) null else if (worthwhile) .kernel else .one_cpu;
-    const sqpoll: features.Status = if (wish == .off) .off else try features.settle(.sqpoll, wish, refusal, options.diagnostic);
+    const sqpoll: features.Status =
+        if (wish == .off) .off else try features.settle(.sqpoll, wish, refusal, options.diagnostic);
     if (shared != null) setup.sqpoll = .{ .idle_ms = options.sqpoll_idle_ms, .attach_to = ordinary.uring.fd };
     return .{ .ordinary = ordinary, .sqpoll = sqpoll, .setup = setup, .io = options.io, .spin_ns = options.spin_ns };
 }

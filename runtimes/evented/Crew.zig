@@ -165,7 +165,8 @@ pub fn wait(crew: *Crew, worker: *Worker, limit_ns: ?u64, expects_core: bool) bo
     var end_ns = if (worker.isReserved()) if (limit_ns) |ns| start_ns + ns else null else start_ns + spare_limit_ns;
     while (member.bell.cmpxchgStrong(.silent, .listening, .acquire, .acquire) != .rung) {
         const left = if (end_ns) |ns| &clock.timespec(ns -| clock.nowNs()) else null;
-        const returned = linux.futex_4arg(&member.bell, .{ .cmd = .WAIT, .private = true }, @intFromEnum(@TypeOf(member.bell.raw).listening), left);
+        const listening = @intFromEnum(@TypeOf(member.bell.raw).listening);
+        const returned = linux.futex_4arg(&member.bell, .{ .cmd = .WAIT, .private = true }, listening, left);
         if (linux.errno(returned) != .TIMEDOUT) continue;
         if (!worker.isReserved() and shared.threadHasChildren()) {
             end_ns = clock.nowNs() + spare_limit_ns;
@@ -199,7 +200,8 @@ fn withdraw(crew: *Crew, worker: *Worker) ?State {
 fn startThread(crew: *Crew) ?*Worker {
     crew.lock.acquire();
     const is_paused = if (crew.refusal) |refusal| clock.nowNs() - refusal.last_ns < refusal_pause_ns else false;
-    const may_start = crew.is_open and !is_paused and crew.thread_count.raw < crew.threads_max and !crew.scheduler.isStopping();
+    const is_full = crew.thread_count.raw >= crew.threads_max;
+    const may_start = crew.is_open and !is_paused and !is_full and !crew.scheduler.isStopping();
     if (may_start) _ = crew.thread_count.fetchAdd(1, .monotonic);
     const vacancy = if (may_start) crew.vacancies.pop() else null;
     if (vacancy) |node| assert(workerOf(node).member.state == .ended);

@@ -95,7 +95,8 @@ fn run(argument: *anyopaque) void {
     const scheduler: *Scheduler = @alignCast(@fieldParentPtr("monitor", monitor));
     var pause_ns: u64 = tick_ns;
     while (monitor.state.load(.seq_cst) != .stopping) {
-        if (monitor.has_cancels.swap(false, .seq_cst) and scheduler.crew.interruptCanceled()) monitor.has_cancels.store(true, .seq_cst);
+        if (monitor.has_cancels.swap(false, .seq_cst) and scheduler.crew.interruptCanceled())
+            monitor.has_cancels.store(true, .seq_cst);
         var has_worked = false;
         pause_ns = @min(2 * pause_ns, tick_ns);
         for (scheduler.usedCores()) |*core| switch (inspect(core)) {
@@ -105,14 +106,18 @@ fn run(argument: *anyopaque) void {
             .relieved => pause_ns = quick_tick_ns,
         };
         // A core that has just worked will probably do so again, and waking this thread costs more than a tick.
-        if (has_worked or monitor.isNeeded(scheduler) or monitor.state.cmpxchgStrong(.ticking, .asleep, .seq_cst, .seq_cst) != null) {
+        const stays_up = has_worked or monitor.isNeeded(scheduler);
+        if (stays_up or monitor.state.cmpxchgStrong(.ticking, .asleep, .seq_cst, .seq_cst) != null) {
             monitor.pause(.ticking, pause_ns);
-        } else if (monitor.isNeeded(scheduler)) monitor.alert() else while (monitor.state.load(.seq_cst) == .asleep) monitor.pause(.asleep, null);
+        } else if (monitor.isNeeded(scheduler)) {
+            monitor.alert();
+        } else while (monitor.state.load(.seq_cst) == .asleep) monitor.pause(.asleep, null);
     }
 }
 
 fn isNeeded(monitor: *Monitor, scheduler: *Scheduler) bool {
-    for (scheduler.usedCores()) |*core| if (core.holderNow() != null and !core.station.is_asleep.load(.seq_cst)) return true;
+    for (scheduler.usedCores()) |*core|
+        if (core.holderNow() != null and !core.station.is_asleep.load(.seq_cst)) return true;
     return monitor.has_cancels.load(.seq_cst);
 }
 

@@ -88,7 +88,8 @@ pub fn look(queue: *RunQueue, now_us: u32, patience_us: u32) Look {
     const tail = queue.tail.load(.acquire);
     const mark = queue.mark.load(.monotonic);
     const marked_len = mark.tail -% head;
-    if (marked_len != 0 and marked_len <= tail -% head) return if (now_us -% mark.at_us >= patience_us) .stale else .busy;
+    if (marked_len != 0 and marked_len <= tail -% head)
+        return if (now_us -% mark.at_us >= patience_us) .stale else .busy;
     if (mark.tail == tail) return .idle;
     queue.mark.store(.{ .tail = tail, .at_us = now_us }, .monotonic);
     return .busy;

@@ -55,7 +55,8 @@ var overflow_detector: fiber.overflow.Detector = .{
 
 pub fn init(scheduler: *Scheduler, gpa: std.mem.Allocator, options: Runtime.Options) Runtime.InitError!void {
     const core_count = @max(options.threads orelse cpus.usableCount(), 1);
-    const spares_max: usize = options.spare_threads orelse if (options.threads orelse 2 <= 1) 0 else Runtime.spare_threads_default;
+    const spares_default: u16 = if (options.threads orelse 2 <= 1) 0 else Runtime.spare_threads_default;
+    const spares_max: usize = options.spare_threads orelse spares_default;
     if (options.backend == .io_uring) {
         var trial: loops.Loop = try .init(gpa, .{ .backend = .io_uring });
         trial.deinit();
@@ -311,7 +312,8 @@ pub fn isAlone(scheduler: *Scheduler, task: *Task) bool {
     if (worker.resident.next != null) return false;
     if (!scheduler.relieves()) return !scheduler.hands_off and switch (scheduler.task_count.load(.monotonic)) {
         0 => true,
-        1 => task.closure != null and scheduler.home != null and scheduler.cores.len == 1 and task.closure.?.isJoinedBy(&scheduler.main.task),
+        1 => task.closure != null and scheduler.home != null and scheduler.cores.len == 1 and
+            task.closure.?.isJoinedBy(&scheduler.main.task),
         else => false,
     };
     if (scheduler.disk.busy_count.load(.monotonic) != 0) return false;

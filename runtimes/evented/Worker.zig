@@ -164,7 +164,8 @@ inline fn mayRun(worker: *const Worker, task: *Task) bool {
     if (task.pins != 0) return Fiber.of(task).worker == worker;
     if (!worker.isReserved()) return true;
     const scheduler = worker.scheduler;
-    return worker.resident.next == null and scheduler.caller_takes_guests and task.closure.?.isJoinedBy(&scheduler.main.task);
+    const takes_guests = worker.resident.next == null and scheduler.caller_takes_guests;
+    return takes_guests and task.closure.?.isJoinedBy(&scheduler.main.task);
 }
 
 /// For this worker's thread, in any phase.
@@ -183,7 +184,8 @@ pub inline fn enqueue(worker: *Worker, task: *Task) void {
 inline fn push(worker: *Worker, task: *Task) void {
     const core = worker.core orelse return worker.scheduler.readyWithoutCore(task);
     core.assertInside(worker);
-    const is_prompt = worker.lease.phase.raw == .waking or task.delivered.cancel or task.pins != 0 and task.delivered.signal and worker.scheduler.hands_off;
+    const is_prompt = worker.lease.phase.raw == .waking or task.delivered.cancel or
+        task.pins != 0 and task.delivered.signal and worker.scheduler.hands_off;
     core.push(task, if (is_prompt) .prompt else .ordinary);
 }
 
@@ -406,7 +408,8 @@ fn turn(resident: *shared.Resident) bool {
     record.task.pins += 1;
     defer record.task.pins -= 1;
     yield(record);
-    return !worker.inbox.isEmpty() or !worker.pinned.isEmpty() or if (worker.core) |core| core.queuedCount() != 0 else false;
+    return !worker.inbox.isEmpty() or !worker.pinned.isEmpty() or
+        if (worker.core) |core| core.queuedCount() != 0 else false;
 }
 
 fn runningTask(resident: *shared.Resident) ?*Task {

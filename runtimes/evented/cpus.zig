@@ -32,7 +32,8 @@ fn quotaCount(root: []const u8, groups: []const u8) u16 {
         // In a container the mount may show only the container's own group, as its root.
         var path: ?[]const u8 = fields.rest();
         while (path) |group| : (path = std.Io.Dir.path.dirname(group)) {
-            lowest = @min(lowest, (if (has_cpu) quotaOfVersion1(root, group) else quotaOfVersion2(root, group)) orelse continue);
+            const quota = if (has_cpu) quotaOfVersion1(root, group) else quotaOfVersion2(root, group);
+            lowest = @min(lowest, quota orelse continue);
         }
     }
     return lowest;
@@ -46,7 +47,8 @@ fn quotaOfVersion1(root: []const u8, group: []const u8) ?u16 {
 
 fn quotaOfVersion2(root: []const u8, group: []const u8) ?u16 {
     var buffer: [64]u8 = undefined;
-    const quota, const period = std.mem.cutScalar(u8, read("{s}{s}/cpu.max", .{ root, group }, &buffer) orelse return null, ' ') orelse return null;
+    const text = read("{s}{s}/cpu.max", .{ root, group }, &buffer) orelse return null;
+    const quota, const period = std.mem.cutScalar(u8, text, ' ') orelse return null;
     return divide(quota, period);
 }
 
@@ -76,9 +78,10 @@ pub fn isBlocked(thread: linux.pid_t) bool {
 
 /// The start of a small file, without the line's end.
 fn read(comptime format: []const u8, arguments: anytype, buffer: []u8) ?[]const u8 {
-    var path: [linux.PATH_MAX]u8 = undefined;
+    var path_buffer: [linux.PATH_MAX]u8 = undefined;
     const io = std.Io.Threaded.global_single_threaded.io();
-    const text = std.Io.Dir.cwd().readFile(io, std.fmt.bufPrint(&path, format, arguments) catch return null, buffer) catch return null;
+    const path = std.fmt.bufPrint(&path_buffer, format, arguments) catch return null;
+    const text = std.Io.Dir.cwd().readFile(io, path, buffer) catch return null;
     return std.mem.trimEnd(u8, text, "\n");
 }
 
@@ -101,5 +104,6 @@ test "the lowest quota around the process counts, under either version of cgroup
     const unlimited = std.math.maxInt(u16);
     try std.testing.expectEqual(3, quotaCount(root, "0::/pod/app\n"));
     try std.testing.expectEqual(1, quotaCount(root, "5:cpuset:/pod\n4:cpu,cpuacct:/old/unmounted\n0::/free\n"));
-    for ([_][]const u8{ "0::/free\n", "4:cpu:/\n", "5:cpuset:/pod\n", "nonsense", "" }) |groups| try std.testing.expectEqual(unlimited, quotaCount(root, groups));
+    for ([_][]const u8{ "0::/free\n", "4:cpu:/\n", "5:cpuset:/pod\n", "nonsense", "" }) |groups|
+        try std.testing.expectEqual(unlimited, quotaCount(root, groups));
 }

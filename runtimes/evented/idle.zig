@@ -42,7 +42,8 @@ pub fn findTask(worker: *Worker, core: *Core, limit_ns: ?u64) ?*Task {
 /// socket would otherwise stay on two cores for good, and wake a thread for each message.
 fn gathers(core: *Core) bool {
     const first = &core.scheduler.cores[0];
-    const is_lonely = core != first and core.seat.state == .working and core.queuedCount() == 1 and first.station.is_asleep.load(.monotonic);
+    const is_lonely = core != first and core.seat.state == .working and core.queuedCount() == 1 and
+        first.station.is_asleep.load(.monotonic);
     core.lonely_streak = if (is_lonely) (core.lonely_streak + 1) % lonely_streak_max else 0;
     return is_lonely and core.lonely_streak == 0;
 }

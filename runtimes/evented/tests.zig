@@ -61,7 +61,8 @@ test "a worker that another thread has woken can be woken again" {
         defer rt.deinit();
         var waiting = try rt.io().concurrent(waitOnPool, .{rt.io()});
         try waiting.await(rt.io());
-        if (threads == 1) try testing.expect(rt.scheduler.idlers.sleeping_count.raw + rt.scheduler.idlers.searching_count.raw == 0);
+        const idlers = &rt.scheduler.idlers;
+        if (threads == 1) try testing.expect(idlers.sleeping_count.raw + idlers.searching_count.raw == 0);
     }
 }
 
@@ -75,7 +76,9 @@ test "tasks that overflow the run queue keep their order" {
     var order: Counter = .init(0);
     var in_order = true;
     var group: Io.Group = .init;
-    for (0..3 * RunQueue.capacity) |place| try group.concurrent(rt.io(), record, .{ &order, @intCast(place), &in_order });
+    for (0..3 * RunQueue.capacity) |place| {
+        try group.concurrent(rt.io(), record, .{ &order, @intCast(place), &in_order });
+    }
     try group.await(rt.io());
     try testing.expect(in_order and order.raw == 3 * RunQueue.capacity);
 }

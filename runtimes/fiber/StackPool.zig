@@ -71,7 +71,8 @@ pub const Stack = struct {
             .none => true,
             .mapping => linux.mprotect(stack.memory().ptr, stack.memory().len, read_write) == 0,
             // Locked memory refuses markers, so a refusal falls through to the older way.
-            .marker => linux.madvise(gap, narrowGap(), madv_guard_install) == 0 or linux.mprotect(gap, slab.layout.gap, .{}) == 0,
+            .marker => linux.madvise(gap, narrowGap(), madv_guard_install) == 0 or
+                linux.mprotect(gap, slab.layout.gap, .{}) == 0,
         };
         if (!is_done) return error.OutOfMemory;
         _ = slab.guarded.fetchOr(stack.bit(), .monotonic);
@@ -296,7 +297,8 @@ fn map(pool: *StackPool, older_count: usize) error{OutOfMemory}!*Slab {
         const layout, const is_wanted = choice;
         if (!is_wanted) continue;
         const size = Slab.len * (layout.gap + pool.size);
-        slab.* = .{ .pool = pool, .layout = layout, .base = reserve(size, if (layout.guard == .mapping) .{} else read_write) catch continue };
+        const base = reserve(size, if (layout.guard == .mapping) .{} else read_write) catch continue;
+        slab.* = .{ .pool = pool, .layout = layout, .base = base };
         // A huge page would make each stack cost 2 MiB at its first touch.
         _ = linux.madvise(slab.base, size, linux.MADV.NOHUGEPAGE);
         pool.lock.acquire();
@@ -385,7 +387,8 @@ test "below a stack of the default size lies a gap that is nobody's, with a guar
     var runs: [wide_slabs_max + 1]Run = undefined;
     for (&runs) |*run| run.* = try pool.acquireRun();
     defer for (runs) |run| pool.releaseUnused(run);
-    for ([_]usize{ 0, sealed_slabs_max, wide_slabs_max }, [_]usize{ wide_gap, wide_gap, 2 * pool.size }) |index, gap_min| {
+    const gaps_min = [_]usize{ wide_gap, wide_gap, 2 * pool.size };
+    for ([_]usize{ 0, sealed_slabs_max, wide_slabs_max }, gaps_min) |index, gap_min| {
         const lower: Stack = .{ .slab = runs[index].slab, .index = 0 };
         const upper: Stack = .{ .slab = runs[index].slab, .index = 1 };
         for ([_]Stack{ lower, upper }) |stack| try stack.protect();

@@ -23,7 +23,8 @@ pub fn init() error{SystemResources}!Thread {
     const locals_size = if (std.Thread.use_pthreads) 0 else linux.tls.area_desc.alignment + linux.tls.area_desc.size;
     const size = std.mem.alignForward(usize, page_size + stack_size + locals_size, page_size);
     const flags: linux.MAP = .{ .TYPE = .PRIVATE, .ANONYMOUS = true, .NORESERVE = true, .STACK = true };
-    const memory = std.posix.mmap(null, size, .{ .READ = true, .WRITE = true }, flags, -1, 0) catch return error.SystemResources;
+    const read_write: linux.PROT = .{ .READ = true, .WRITE = true };
+    const memory = std.posix.mmap(null, size, read_write, flags, -1, 0) catch return error.SystemResources;
     errdefer std.posix.munmap(memory);
     _ = linux.madvise(memory.ptr, memory.len, linux.MADV.NOHUGEPAGE);
     if (linux.mprotect(memory.ptr, page_size, .{}) != 0) return error.SystemResources;
@@ -50,7 +51,8 @@ pub fn start(thread: *Thread, entry: *const fn (*anyopaque) void, argument: *any
         if (std.c.pthread_attr_init(&attributes) != .SUCCESS) return error.SystemResources;
         defer _ = std.c.pthread_attr_destroy(&attributes);
         if (std.c.pthread_attr_setstack(&attributes, stack.ptr, stack.len) != .SUCCESS) return error.SystemResources;
-        if (std.c.pthread_create(&thread.handle, &attributes, enterFromLibc, thread) != .SUCCESS) return error.SystemResources;
+        if (std.c.pthread_create(&thread.handle, &attributes, enterFromLibc, thread) != .SUCCESS)
+            return error.SystemResources;
         return;
     }
     const top = @intFromPtr(stack.ptr) + stack.len;
@@ -60,9 +62,11 @@ pub fn start(thread: *Thread, entry: *const fn (*anyopaque) void, argument: *any
     _ = linux.madvise(@ptrFromInt(top), @intFromPtr(thread.memory.ptr) + thread.memory.len - top, populate_write);
     const thread_pointer = linux.tls.prepareArea(locals[0..linux.tls.area_desc.size]);
     const C = linux.CLONE;
-    const flags = C.VM | C.FS | C.FILES | C.SIGHAND | C.THREAD | C.SYSVSEM | C.SETTLS | C.PARENT_SETTID | C.CHILD_CLEARTID;
+    const flags = C.VM | C.FS | C.FILES | C.SIGHAND | C.THREAD | C.SYSVSEM | C.SETTLS |
+        C.PARENT_SETTID | C.CHILD_CLEARTID;
     const id = &thread.handle.raw;
-    if (linux.errno(linux.clone(enterFromKernel, top, flags, @intFromPtr(thread), id, thread_pointer, id)) != .SUCCESS) return error.SystemResources;
+    const returned = linux.clone(enterFromKernel, top, flags, @intFromPtr(thread), id, thread_pointer, id);
+    if (linux.errno(returned) != .SUCCESS) return error.SystemResources;
 }
 
 /// Also gives the thread's pages back. They read as zeroes from then on.

@@ -62,7 +62,8 @@ pub inline fn create(caller: anytype, role: @FieldType(Closure, "role"), shape: 
     if (home != null and size <= home.?.size and alignment == BlockCache.alignment) size = home.?.size else home = null;
     const spare = if (home) |cache| cache.take() else null;
     const gpa = caller.services().gpa;
-    const memory = spare orelse gpa.rawAlloc(size, alignment, @returnAddress()) orelse return error.ConcurrencyUnavailable;
+    const memory = spare orelse gpa.rawAlloc(size, alignment, @returnAddress()) orelse
+        return error.ConcurrencyUnavailable;
     errdefer gpa.rawFree(memory[0..size], alignment, @returnAddress());
     const head: *Head = @ptrCast(@alignCast(memory));
     const task = caller.scheduler.prepare(&head.fiber) catch return error.ConcurrencyUnavailable;

@@ -37,13 +37,15 @@ const State = packed struct(u32) {
 pub fn run(caller: anytype, comptime on: enum { readiness, disk }, legs: []Leg, deadline: Deadline) Outcome {
     if (std.debug.runtime_safety) assert(!caller.task.isForeign());
     assert(legs.len != 0);
-    var flight: Flight = .{ .task = caller.task, .legs = legs, .state = .init(.{ .awaits = .first, .holds = @intCast(legs.len) }) };
+    const state: State = .{ .awaits = .first, .holds = @intCast(legs.len) };
+    var flight: Flight = .{ .task = caller.task, .legs = legs, .state = .init(state) };
     caller.task.async_depth = 0;
     for (legs) |*leg| {
         leg.flight = &flight;
         leg.completion.callback = finish;
     }
-    const station = if (on == .disk) caller.scheduler.submitToDisk(legs) else caller.scheduler.submit(caller.task, legs);
+    const station =
+        if (on == .disk) caller.scheduler.submitToDisk(legs) else caller.scheduler.submit(caller.task, legs);
     const outcome = caller.wait(deadline);
     if (outcome != .signaled and flight.change(.give_up).awaits == .nothing) caller.awaitSignal();
     if (flight.state.load(.acquire).holds != 0) {

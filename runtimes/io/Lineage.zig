@@ -23,7 +23,9 @@ pub fn init() Lineage {
 }
 
 fn mapMark() ?*std.atomic.Value(linux.pid_t) {
-    const page = std.posix.mmap(null, std.heap.pageSize(), .{ .READ = true, .WRITE = true }, .{ .TYPE = .PRIVATE, .ANONYMOUS = true }, -1, 0) catch return null;
+    const flags: linux.MAP = .{ .TYPE = .PRIVATE, .ANONYMOUS = true };
+    const read_write: linux.PROT = .{ .READ = true, .WRITE = true };
+    const page = std.posix.mmap(null, std.heap.pageSize(), read_write, flags, -1, 0) catch return null;
     if (linux.madvise(page.ptr, page.len, linux.MADV.WIPEONFORK) == 0) return @ptrCast(page.ptr);
     std.posix.munmap(page);
     return null;

@@ -67,7 +67,8 @@ pub inline fn countTurn(resident: *Resident) void {
 
 pub noinline fn moveOut(resident: *Resident) void {
     var link = &of_thread;
-    while (link.* != resident) link = &(link.* orelse @panic("call a runtime's deinit on the thread that called its init")).next;
+    while (link.* != resident)
+        link = &(link.* orelse @panic("call a runtime's deinit on the thread that called its init")).next;
     link.* = resident.next;
 }
 

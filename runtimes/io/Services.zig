@@ -83,10 +83,12 @@ pub inline fn checkLineage(services: *Services, scheduler: anytype) void {
 }
 
 noinline fn afterFork(services: *Services, scheduler: anytype) void {
-    if (services.hasTasks()) Lineage.refuse("the parent had started tasks; fork before the first task, or use std.process.spawn");
+    if (services.hasTasks())
+        Lineage.refuse("the parent had started tasks; fork before the first task, or use std.process.spawn");
     services.lineage = .init();
     scheduler.reopen() catch Lineage.refuse("the child could not open an event loop of its own");
-    if (services.inspector) |inspector| inspector.startThread() catch Lineage.refuse("the child could not start the diagnostics");
+    if (services.inspector) |inspector|
+        inspector.startThread() catch Lineage.refuse("the child could not start the diagnostics");
 }
 
 /// For `deinit`. In the child of a later fork all that the runtime has is the parent's.

@@ -56,7 +56,8 @@ pub fn isCancelable(comptime Result: type) bool {
 
 /// Whether a long call in place would hold up no other task.
 pub inline fn isAlone(caller: anytype) bool {
-    return caller.task.isForeign() or caller.services().file_calls == .in_place and caller.scheduler.isAlone(caller.task);
+    return caller.task.isForeign() or
+        caller.services().file_calls == .in_place and caller.scheduler.isAlone(caller.task);
 }
 
 /// Whether a call that blocks in place by surprise would hold up other tasks only briefly.
@@ -74,9 +75,9 @@ inline fn prepareInPlace(caller: anytype, wait: Wait) bool {
 }
 
 /// `call` for the vtable entry `name` of the runtime's `Threaded`.
-pub inline fn callEntry(caller: anytype, wait: Wait, comptime name: []const u8, arguments: anytype) forward.Result(name) {
+pub inline fn callEntry(caller: anytype, wait: Wait, comptime name: []const u8, given: anytype) forward.Result(name) {
     const threaded = caller.services().threaded.io();
-    return call(caller, wait, @field(threaded.vtable, name), .{threaded.userdata} ++ arguments);
+    return call(caller, wait, @field(threaded.vtable, name), .{threaded.userdata} ++ given);
 }
 
 /// A cancelation point. `function` must be able to return `error.Canceled`, and does so if it is
@@ -87,19 +88,19 @@ pub inline fn call(caller: anytype, wait: Wait, function: anytype, arguments: an
 }
 
 /// One system call, which a cancel interrupts. Returns what the call did.
-pub inline fn systemCall(caller: anytype, wait: Wait, comptime function: anytype, arguments: anytype) Io.Cancelable!usize {
+pub inline fn systemCall(caller: anytype, wait: Wait, comptime function: anytype, given: anytype) Io.Cancelable!usize {
     const Gated = struct {
-        fn run(task: *const Task, given: @TypeOf(arguments)) Io.Cancelable!usize {
-            return Gate.call(task, function, given);
+        fn run(task: *const Task, arguments: @TypeOf(given)) Io.Cancelable!usize {
+            return Gate.call(task, function, arguments);
         }
     };
-    return run(caller, wait, Gated.run, .{ caller.task, arguments });
+    return run(caller, wait, Gated.run, .{ caller.task, given });
 }
 
 /// `call` without the cancelation point at its start.
 inline fn run(caller: anytype, wait: Wait, function: anytype, arguments: anytype) ReturnOf(@TypeOf(function)) {
-    const result = if (prepareInPlace(caller, wait)) callHere(caller, wait, function, arguments) else callElsewhere(caller, wait, function, arguments);
-    return acknowledged(caller, result);
+    if (prepareInPlace(caller, wait)) return acknowledged(caller, callHere(caller, wait, function, arguments));
+    return acknowledged(caller, callElsewhere(caller, wait, function, arguments));
 }
 
 inline fn acknowledged(caller: anytype, result: anytype) @TypeOf(result) {
@@ -116,7 +117,12 @@ inline fn callHere(caller: anytype, wait: Wait, function: anytype, arguments: an
     return @call(.auto, function, arguments);
 }
 
-noinline fn callElsewhere(caller: anytype, wait: Wait, function: anytype, arguments: anytype) ReturnOf(@TypeOf(function)) {
+noinline fn callElsewhere(
+    caller: anytype,
+    wait: Wait,
+    function: anytype,
+    arguments: anytype,
+) ReturnOf(@TypeOf(function)) {
     // A trip uses up the turn, or a task that makes it under a lock would take the lock again
     // before any waiter had run.
     defer if (wait != .seldom) caller.task.charge(Task.budget_max);

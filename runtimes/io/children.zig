@@ -4,11 +4,11 @@ const std = @import("std");
 const Io = std.Io;
 const linux = std.os.linux;
 const process = std.process;
+const SpawnOptions = process.SpawnOptions;
 const descriptors = @import("loop").descriptors;
 const blocking = @import("blocking.zig");
 const errors = @import("errors.zig");
 const files = @import("files.zig");
-const interface = @import("vtable.zig").interface;
 const kernel = @import("kernel.zig");
 const launch = @import("launch.zig").launch;
 const Program = @import("Program.zig");
@@ -16,13 +16,13 @@ const signals = @import("signals.zig");
 const waiting = @import("waiting.zig");
 const zig_version = @import("zig_version.zig");
 
-pub fn processSpawn(caller: anytype, options: process.SpawnOptions) process.SpawnError!process.Child {
+pub fn processSpawn(caller: anytype, options: SpawnOptions) process.SpawnError!process.Child {
     return spawn(caller, zig_version.location(options), options);
 }
 
-pub fn spawn(caller: anytype, location: Program.Location, options: process.SpawnOptions) process.SpawnError!process.Child {
+pub fn spawn(caller: anytype, location: Program.Location, options: SpawnOptions) process.SpawnError!process.Child {
     const services = caller.services();
-    const arguments = .{ services.gpa, interface(caller.scheduler), services.environ, signals.maskForProgram(), location, options };
+    const arguments = .{ services, signals.maskForProgram(), location, options };
     if (services.hasTasks()) return blocking.call(caller, .likely, launch, arguments);
     // A thread of the pool would end at once, and the child might end with it.
     try caller.checkpoint();
@@ -40,7 +40,8 @@ pub fn replace(caller: anytype, location: Program.Location, options: process.Rep
     const program: Program = try .init(arena.allocator(), caller.services().environ, location, options, null);
     const entered = program.enter();
     if (entered != .SUCCESS) return errors.from(process.ReplaceError, entered);
-    if (@hasField(process.ReplaceOptions, "start_suspended") and options.start_suspended) _ = linux.kill(linux.getpid(), .STOP);
+    if (@hasField(process.ReplaceOptions, "start_suspended") and options.start_suspended)
+        _ = linux.kill(linux.getpid(), .STOP);
     var own_mask: linux.sigset_t = undefined;
     _ = linux.sigprocmask(linux.SIG.SETMASK, &signals.maskForProgram(), &own_mask);
     defer _ = linux.sigprocmask(linux.SIG.SETMASK, &own_mask, null);
@@ -88,7 +89,9 @@ fn awaitExit(caller: anytype, pid: linux.pid_t) Io.Cancelable!void {
     // Polls where there is no descriptor to spare, or a sandbox forbids the call.
     var backoff: kernel.Backoff = .{};
     while (look(pid) == .running) {
-        if (watch) |fd| _ = try kernel.awaitReady(caller, .{ .fd = fd, .direction = .read }) else try backoff.pause(caller);
+        if (watch) |fd| {
+            _ = try kernel.awaitReady(caller, .{ .fd = fd, .direction = .read });
+        } else try backoff.pause(caller);
     }
 }
 

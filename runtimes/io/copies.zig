@@ -16,12 +16,16 @@ const messages = @import("messages.zig");
 const operations = @import("operations.zig");
 const routes = @import("routes.zig");
 
-const SourceError = error{ EndOfStream, ReadFailed, Unimplemented };
-
 /// Bounds how long a copy inside the kernel can put off a cancel.
 const kernel_copy_max = 16 * 1024 * 1024;
 
-pub fn fileWriteFileStreaming(caller: anytype, file: File, header: []const u8, source: *File.Reader, limit: Io.Limit) File.Writer.WriteFileError!usize {
+pub fn fileWriteFileStreaming(
+    caller: anytype,
+    file: File,
+    header: []const u8,
+    source: *File.Reader,
+    limit: Io.Limit,
+) File.Writer.WriteFileError!usize {
     return copy(caller, StreamSink{ .file = file }, header, source, limit);
 }
 
@@ -54,9 +58,7 @@ pub fn netWriteFile(
 const StreamSink = struct {
     file: File,
 
-    const Error = File.Writer.Error;
-
-    fn write(sink: StreamSink, caller: anytype, header: []const u8, bytes: []const u8) Error!usize {
+    fn write(sink: StreamSink, caller: anytype, header: []const u8, bytes: []const u8) !usize {
         const request: Io.Operation.FileWriteStreaming = .{ .file = sink.file, .header = header, .data = &.{bytes} };
         return (try operations.operate(caller, .{ .file_write_streaming = request })).file_write_streaming;
     }
@@ -66,9 +68,7 @@ const OffsetSink = struct {
     file: File,
     offset: u64,
 
-    const Error = File.WritePositionalError;
-
-    fn write(sink: OffsetSink, caller: anytype, header: []const u8, bytes: []const u8) Error!usize {
+    fn write(sink: OffsetSink, caller: anytype, header: []const u8, bytes: []const u8) !usize {
         return files.fileWritePositional(caller, sink.file, header, &.{bytes}, 1, sink.offset);
     }
 };
@@ -76,18 +76,19 @@ const OffsetSink = struct {
 const SocketSink = struct {
     socket: net.Socket.Handle,
 
-    const Error = net.Stream.Writer.Error;
-
-    fn write(sink: SocketSink, caller: anytype, header: []const u8, bytes: []const u8) Error!usize {
-        return errors.check(Error, (try messages.write(caller, .wait, sink.socket, header, &.{bytes}, 1, &.{})).?);
+    fn write(sink: SocketSink, caller: anytype, header: []const u8, bytes: []const u8) !usize {
+        const returned = try messages.write(caller, .wait, sink.socket, header, &.{bytes}, 1, &.{});
+        return errors.check(net.Stream.Writer.Error, returned.?);
     }
 };
 
-fn copy(caller: anytype, sink: anytype, header: []const u8, source: *File.Reader, limit: Io.Limit) (@TypeOf(sink).Error || SourceError)!usize {
+fn copy(caller: anytype, sink: anytype, header: []const u8, source: *File.Reader, limit: Io.Limit) !usize {
     try caller.checkpoint();
     // A header that went out alone would make TCP hold the file's bytes back until its acknowledgment.
-    if (@TypeOf(sink) == SocketSink and header.len != 0 and source.interface.bufferedLen() == 0 and source.mode == .positional and limit != .nothing) {
-        const sent = copyThroughStack(caller, sink, header, source, limit) catch |err| if (err == error.EndOfStream) null else return err;
+    const is_unread = source.interface.bufferedLen() == 0 and source.mode == .positional and limit != .nothing;
+    if (@TypeOf(sink) == SocketSink and header.len != 0 and is_unread) {
+        const sent = copyThroughStack(caller, sink, header, source, limit) catch |err|
+            if (err == error.EndOfStream) null else return err;
         if (sent) |len| return len;
     }
     if (header.len == 0 and source.interface.bufferedLen() == 0) {
@@ -128,9 +129,16 @@ fn copyInKernel(caller: anytype, sink: anytype, source: *File.Reader, limit: Io.
 }
 
 /// Returns null if the source turns out to be a stream.
-noinline fn copyThroughStack(caller: anytype, sink: anytype, header: []const u8, source: *File.Reader, limit: Io.Limit) (@TypeOf(sink).Error || SourceError)!?usize {
+noinline fn copyThroughStack(
+    caller: anytype,
+    sink: anytype,
+    header: []const u8,
+    source: *File.Reader,
+    limit: Io.Limit,
+) !?usize {
     var buffer: [32 * 1024]u8 = undefined;
-    const read_len = files.fileReadPositional(caller, source.file, &.{limit.slice(&buffer)}, source.pos) catch |err| switch (err) {
+    const space = limit.slice(&buffer);
+    const read_len = files.fileReadPositional(caller, source.file, &.{space}, source.pos) catch |err| switch (err) {
         error.Canceled => |e| return e,
         error.Unseekable => return null,
         else => |e| {

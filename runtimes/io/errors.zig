@@ -13,7 +13,8 @@ const names = .{
     .{ .AFNOSUPPORT, .{error.AddressFamilyUnsupported} },
     .{ .AGAIN, .{ error.WouldBlock, error.SystemResources } },
     .{ .ALREADY, .{ error.ConnectionPending, error.FastOpenAlreadyInProgress } },
-    .{ .BADF, .{ error.NotOpenForReading, error.NotOpenForWriting, error.SocketUnconnected, error.SocketNotListening } },
+    .{ .BADF, .{ error.NotOpenForReading, error.NotOpenForWriting } },
+    .{ .BADF, .{ error.SocketUnconnected, error.SocketNotListening } },
     .{ .BUSY, .{error.DeviceBusy} },
     .{ .CONNABORTED, .{ error.ConnectionAborted, error.ConnectionResetByPeer } },
     .{ .CONNREFUSED, .{ error.ConnectionRefused, error.PortUnreachable } },
@@ -88,8 +89,9 @@ pub fn persist(comptime call: anytype, arguments: anytype) usize {
 pub fn narrow(comptime Set: type, err: anytype) Set {
     @setEvalBranchQuota(100_000);
     switch (err) {
-        inline else => |known| return if (comptime contains(Set, known)) @field(Set, @errorName(known)) else error.Unexpected,
+        inline else => |known| if (comptime contains(Set, known)) return @field(Set, @errorName(known)),
     }
+    return error.Unexpected;
 }
 
 pub fn contains(comptime Set: type, comptime err: anyerror) bool {

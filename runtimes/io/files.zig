@@ -42,7 +42,8 @@ fn transfer(caller: anytype, comptime Error: type, fd: linux.fd_t, buffers: anyt
         const operation = @unionInit(Completion.Operation, name, .{ .vectors = buffers, .offset = offset });
         const returned = try kernel.transferFile(caller, fd, operation);
         // The ring may have been refused since then, or the descriptor be a non-blocking one.
-        if (linux.errno(returned) != .OPNOTSUPP and linux.errno(returned) != .AGAIN) return errors.check(Error, returned);
+        const code = linux.errno(returned);
+        if (code != .OPNOTSUPP and code != .AGAIN) return errors.check(Error, returned);
     }
     return errors.check(Error, try routes.transfer(caller, .likely, fd, buffers, offset));
 }
@@ -62,11 +63,13 @@ pub fn fileLock(caller: anytype, file: File, lock: File.Lock) File.LockError!voi
 pub fn fileClose(caller: anytype, files: []const File) void {
     for (files) |file| {
         descriptors.noteClose(file.handle);
-        if (caller.services().file_calls == .pool and !routes.Status.of(file.handle).isStorage() and !storage.lingers(file.handle)) {
+        const is_pooled = caller.services().file_calls == .pool;
+        if (is_pooled and !routes.Status.of(file.handle).isStorage() and !storage.lingers(file.handle)) {
             _ = linux.close(file.handle);
             continue;
         }
-        const is_slow = !blocking.isRelieved(caller) and !blocking.isAlone(caller) and storage.isSlowToClose(file.handle);
+        const is_slow = !blocking.isRelieved(caller) and !blocking.isAlone(caller) and
+            storage.isSlowToClose(file.handle);
         blocking.release(caller, if (is_slow) .likely else .seldom, linux.close, .{file.handle});
     }
 }

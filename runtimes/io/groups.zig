@@ -45,7 +45,8 @@ const State = struct {
 /// Runs the function at once in the cases where `spawn.async` does.
 pub fn groupAsync(caller: anytype, group: *Io.Group, arguments: []const u8, alignment: Alignment, start: Start) void {
     const depth = nesting.depthOfNext(caller) orelse return start(arguments.ptr);
-    spawn(caller, depth, group, arguments, alignment, start) catch start(arguments.ptr);
+    const shape: Closure.Shape = .{ .arguments = arguments, .arguments_alignment = alignment };
+    spawn(caller, depth, group, start, shape) catch start(arguments.ptr);
 }
 
 pub fn groupConcurrent(
@@ -56,14 +57,11 @@ pub fn groupConcurrent(
     start: Start,
 ) Io.ConcurrentError!void {
     nesting.giveWayIfCrowded(caller);
-    return spawn(caller, 0, group, arguments, alignment, start);
+    return spawn(caller, 0, group, start, .{ .arguments = arguments, .arguments_alignment = alignment });
 }
 
-fn spawn(caller: anytype, async_depth: u8, group: *Io.Group, arguments: []const u8, alignment: Alignment, start: Start) Io.ConcurrentError!void {
-    const closure: *Closure = try .create(caller, .{ .member = .{ .start = start, .group = group } }, .{
-        .arguments = arguments,
-        .arguments_alignment = alignment,
-    });
+fn spawn(caller: anytype, async_depth: u8, group: *Io.Group, start: Start, shape: Closure.Shape) !void {
+    const closure: *Closure = try .create(caller, .{ .member = .{ .start = start, .group = group } }, shape);
     closure.task.async_depth = async_depth;
     const lock = lockOf(group);
     lock.acquire();

@@ -30,7 +30,8 @@ pub fn perform(caller: anytype, fd: linux.fd_t, operation: Completion.Operation)
     while (true) {
         completion.was_tried = caller.task.isForeign() or isWorthTrying(caller, operation);
         const done = completion.was_tried and (completion.attempt() or was_woken and completion.endIfShutDown());
-        if (done and operation == .send and completion.result > 0) caller.task.charge(@as(u32, @intCast(completion.result)) / bytes_per_call);
+        if (done and operation == .send and completion.result > 0)
+            caller.task.charge(@as(u32, @intCast(completion.result)) / bytes_per_call);
         caller.task.is_draining = operation == .receive;
         if (!done and !caller.task.isForeign()) _ = Flight.run(caller, .readiness, &legs, .never);
         switch (completion.errno()) {
@@ -72,7 +73,8 @@ fn isWorthTrying(caller: anytype, operation: Completion.Operation) bool {
     if (!@TypeOf(caller.scheduler.*).batches_sockets) return true;
     return switch (operation) {
         .receive => caller.task.is_draining,
-        .send => |send| !caller.scheduler.isSaturated() or vectors.lengthOf(send.message.iov[0..send.message.iovlen]) >= large_bytes_min,
+        .send => |send| !caller.scheduler.isSaturated() or
+            vectors.lengthOf(send.message.iov[0..send.message.iovlen]) >= large_bytes_min,
         else => false,
     };
 }
@@ -118,7 +120,8 @@ pub fn awaitAny(caller: anytype, interests: []const Interest, deadline: Deadline
         return blockThread(@as([*]linux.pollfd, @ptrCast(slots.ptr))[0..interests.len], interests, deadline);
     }
     const legs = @as([*]Flight.Leg, @ptrCast(slots.ptr))[0..interests.len];
-    for (legs, interests) |*leg, interest| leg.* = .{ .completion = .{ .fd = interest.fd, .operation = .{ .poll = interest.direction } } };
+    for (legs, interests) |*leg, interest|
+        leg.* = .{ .completion = .{ .fd = interest.fd, .operation = .{ .poll = interest.direction } } };
     if (Flight.run(caller, .readiness, legs, deadline) == .expired) return error.Timeout;
     try caller.task.checkCancel();
     // That state lasts, so without a pause the caller would spin.

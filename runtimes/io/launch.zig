@@ -6,9 +6,12 @@ const linux = std.os.linux;
 const process = std.process;
 const errors = @import("errors.zig");
 const Program = @import("Program.zig");
+const Services = @import("Services.zig");
 const signals = @import("signals.zig");
 
 const Error = process.SpawnError;
+const Options = process.SpawnOptions;
+const Child = process.Child;
 
 /// Whether the calling thread has started a child that is still there. Such a thread must not end,
 /// since a child can ask to be killed when it does (`PR_SET_PDEATHSIG`).
@@ -48,13 +51,14 @@ const Ends = struct {
         return .{ .child = fds[@intFromBool(!child_reads)], .parent = fds[@intFromBool(child_reads)] };
     }
 
-    fn forStream(stream: process.SpawnOptions.StdIo, child_reads: bool) Error!Ends {
-        return switch (stream) {
-            .inherit, .close => .{},
-            .pipe => pipe(child_reads, .{}),
-            .ignore => .{ .child = @intCast(try errors.check(Error, linux.open("/dev/null", .{ .ACCMODE = .RDWR, .CLOEXEC = true }, 0))) },
-            .file => |file| .{ .child = @intCast(try errors.check(Error, duplicate(file.handle))) },
+    fn forStream(stream: Options.StdIo, child_reads: bool) Error!Ends {
+        const opened = switch (stream) {
+            .inherit, .close => return .{},
+            .pipe => return pipe(child_reads, .{}),
+            .ignore => linux.open("/dev/null", .{ .ACCMODE = .RDWR, .CLOEXEC = true }, 0),
+            .file => |file| duplicate(file.handle),
         };
+        return .{ .child = @intCast(try errors.check(Error, opened)) };
     }
 
     fn close(end: *?linux.fd_t) void {
@@ -67,29 +71,35 @@ const Ends = struct {
     }
 };
 
-/// `io` is the runtime's own, to which the child's progress is attached.
-pub fn launch(gpa: std.mem.Allocator, io: Io, environ: process.Environ, signal_mask: linux.sigset_t, location: Program.Location, options: process.SpawnOptions) Error!process.Child {
+pub fn launch(services: *Services, mask: linux.sigset_t, location: Program.Location, options: Options) Error!Child {
     var all: [5]Ends = @splat(.{});
     defer for (&all) |*ends| Ends.close(&ends.child);
     errdefer for (&all) |*ends| Ends.close(&ends.parent);
     const streams, const progress, const report = .{ all[0..3], &all[3], &all[4] };
-    for (streams, [_]process.SpawnOptions.StdIo{ options.stdin, options.stdout, options.stderr }, 0..) |*ends, stream, fd| {
+    for (streams, [_]Options.StdIo{ options.stdin, options.stdout, options.stderr }, 0..) |*ends, stream, fd| {
         ends.* = try .forStream(stream, fd == linux.STDIN_FILENO);
     }
     if (options.progress_node.index != .none) progress.* = try .pipe(false, .{ .NONBLOCK = true });
     report.* = try .pipe(false, .{});
 
-    var arena: std.heap.ArenaAllocator = .init(gpa);
+    var arena: std.heap.ArenaAllocator = .init(services.gpa);
     defer arena.deinit();
-    const program: Program = try .init(arena.allocator(), environ, location, options, progress.child);
+    const program: Program = try .init(arena.allocator(), services.environ, location, options, progress.child);
 
-    var start: Start = .{ .program = &program, .streams = streams, .options = &options, .report = report.child.?, .signal_mask = signal_mask };
+    var start: Start = .{
+        .program = &program,
+        .streams = streams,
+        .options = &options,
+        .report = report.child.?,
+        .signal_mask = mask,
+    };
     const pid = try start.split(arena.allocator());
     Ends.close(&report.child);
     try awaitStart(pid, report.parent.?, options.start_suspended);
     Ends.close(&report.parent);
 
-    if (progress.parent) |fd| options.progress_node.setIpcFile(io.userdata, .{ .handle = fd, .flags = .{ .nonblocking = true } });
+    if (progress.parent) |fd|
+        options.progress_node.setIpcFile(services.io.userdata, .{ .handle = fd, .flags = .{ .nonblocking = true } });
     return .{
         .id = pid,
         .thread_handle = {},
@@ -103,7 +113,7 @@ pub fn launch(gpa: std.mem.Allocator, io: Io, environ: process.Environ, signal_m
 const Start = struct {
     program: *const Program,
     streams: *const [3]Ends,
-    options: *const process.SpawnOptions,
+    options: *const Options,
     report: linux.fd_t,
     signal_mask: linux.sigset_t,
 
@@ -119,7 +129,8 @@ const Start = struct {
         // No handler of ours may run in the child, on our memory.
         const own_mask = signals.blockExceptIgnored(linux.sigfillset(), &.{ .CHLD, .WINCH, .URG, .CONT });
         defer _ = linux.sigprocmask(linux.SIG.SETMASK, &own_mask, null);
-        const pid = linux.clone(inChild, @intFromPtr(stack) + stack_size, sharing | @intFromEnum(linux.SIG.CHLD), @intFromPtr(start), null, 0, null);
+        const flags = sharing | @intFromEnum(linux.SIG.CHLD);
+        const pid = linux.clone(inChild, @intFromPtr(stack) + stack_size, flags, @intFromPtr(start), null, 0, null);
         return if (linux.errno(pid) == .SUCCESS) @intCast(pid) else error.SystemResources;
     }
 
@@ -135,7 +146,7 @@ const Start = struct {
             _ = linux.sigaction(signal, &action, null);
         }
         _ = linux.sigprocmask(linux.SIG.SETMASK, &start.signal_mask, null);
-        becomeProgram(start.program, start.streams, start.options.*, start.report);
+        becomeProgram(start);
     }
 };
 
@@ -148,19 +159,21 @@ fn awaitStart(pid: linux.pid_t, report: linux.fd_t, suspended: bool) Error!void 
         if (info.code == @intFromEnum(linux.CLD.STOPPED)) return;
     }
     var failure: Failure = undefined;
-    if (errors.persist(linux.read, .{ report, std.mem.asBytes(&failure), @sizeOf(Failure) }) != @sizeOf(Failure)) return;
+    if (errors.persist(linux.read, .{ report, std.mem.asBytes(&failure), @sizeOf(Failure) }) != @sizeOf(Failure))
+        return;
     _ = errors.persist(linux.waitid, .{ .PID, pid, &info, linux.W.EXITED, null });
     return failure.toError();
 }
 
-fn becomeProgram(program: *const Program, streams: *const [3]Ends, options: process.SpawnOptions, first_report: linux.fd_t) noreturn {
+fn becomeProgram(start: *const Start) noreturn {
+    const program, const options = .{ start.program, start.options };
     // If the parent has closed a standard stream, any of our descriptors may be in its place.
-    const report = aboveStreams(first_report);
+    const report = aboveStreams(start.report);
     var sources: [3]?linux.fd_t = undefined;
-    for (&sources, streams) |*source, ends| source.* = if (ends.child) |fd| aboveStreams(fd) else null;
+    for (&sources, start.streams) |*source, ends| source.* = if (ends.child) |fd| aboveStreams(fd) else null;
 
     require(report, .other, program.enter());
-    for (sources, [_]process.SpawnOptions.StdIo{ options.stdin, options.stdout, options.stderr }, 0..) |source, stream, fd| {
+    for (sources, [_]Options.StdIo{ options.stdin, options.stdout, options.stderr }, 0..) |source, stream, fd| {
         if (stream == .close) _ = linux.close(@intCast(fd));
         if (source) |open| require(report, .other, linux.errno(linux.dup3(open, @intCast(fd), 0)));
     }

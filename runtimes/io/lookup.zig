@@ -7,11 +7,12 @@ const dns = @import("dns/dns.zig");
 const interface = @import("vtable.zig").interface;
 
 const Queue = Io.Queue(HostName.LookupResult);
+const Options = HostName.LookupOptions;
 
 /// The contract promises not to block on a queue that holds this many.
 const capacity_promised = 16;
 
-pub fn netLookup(caller: anytype, name: HostName, resolved: *Queue, options: HostName.LookupOptions) HostName.LookupError!void {
+pub fn netLookup(caller: anytype, name: HostName, resolved: *Queue, options: Options) HostName.LookupError!void {
     const io = interface(caller.scheduler);
     defer resolved.close(io);
     try caller.checkpoint();
@@ -24,7 +25,7 @@ pub fn netLookup(caller: anytype, name: HostName, resolved: *Queue, options: Hos
     };
 }
 
-fn deliver(io: Io, answer: *dns.Answer, resolved: *Queue, name_buffer: ?*[HostName.max_len]u8) (Io.Cancelable || Io.QueueClosedError)!void {
+fn deliver(io: Io, answer: *dns.Answer, resolved: *Queue, name_buffer: ?*[HostName.max_len]u8) !void {
     std.debug.assert(!answer.isEmpty());
     answer.keepAtMost(@max(resolved.capacity(), capacity_promised) - @intFromBool(name_buffer != null));
     for (answer.addresses.items) |address| try resolved.putOne(io, .{ .address = address });

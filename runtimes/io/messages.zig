@@ -5,6 +5,8 @@ const Io = std.Io;
 const net = Io.net;
 const linux = std.os.linux;
 const Threaded = Io.Threaded;
+const Handle = net.Socket.Handle;
+const NetReceive = Io.Operation.NetReceive;
 const Completion = @import("loop").Completion;
 const errors = @import("errors.zig");
 const kernel = @import("kernel.zig");
@@ -16,7 +18,7 @@ pub const Patience = enum {
     attempt,
 };
 
-fn transfer(caller: anytype, patience: Patience, socket: net.Socket.Handle, operation: Completion.Operation) Io.Cancelable!?usize {
+fn transfer(caller: anytype, patience: Patience, socket: Handle, operation: Completion.Operation) Io.Cancelable!?usize {
     return switch (patience) {
         .wait => try kernel.perform(caller, socket, operation),
         .attempt => kernel.attempt(socket, operation),
@@ -31,7 +33,13 @@ pub const Received = struct {
 };
 
 /// With a null `control` the result does not tell whether control data was dropped.
-pub fn read(caller: anytype, patience: Patience, socket: net.Socket.Handle, data: []const []u8, control: ?[]u8) Io.Cancelable!?Received {
+pub fn read(
+    caller: anytype,
+    patience: Patience,
+    socket: Handle,
+    data: []const []u8,
+    control: ?[]u8,
+) Io.Cancelable!?Received {
     var scatter: vectors.Scatter = .{};
     const buffers = scatter.of(data);
     if (buffers.len == 0) return .{ .returned = 0 };
@@ -41,7 +49,7 @@ pub fn read(caller: anytype, patience: Patience, socket: net.Socket.Handle, data
 fn receiveInto(
     caller: anytype,
     patience: Patience,
-    socket: net.Socket.Handle,
+    socket: Handle,
     sender: ?*Threaded.PosixAddress,
     buffers: []std.posix.iovec,
     control_or_null: ?[]u8,
@@ -70,17 +78,17 @@ fn receiveInto(
 }
 
 /// Waits, if at all, for the first message, and adds those that have arrived with it.
-pub fn receive(caller: anytype, patience: Patience, request: Io.Operation.NetReceive) Io.Cancelable!?Io.Operation.NetReceive.Result {
+pub fn receive(caller: anytype, patience: Patience, request: NetReceive) Io.Cancelable!?NetReceive.Result {
     const flags = flagBits(request.flags, .{ .oob = linux.MSG.OOB, .peek = linux.MSG.PEEK, .trunc = linux.MSG.TRUNC });
     var space = request.data_buffer;
     for (request.message_buffer, 0..) |*message, count| {
         var sender = std.mem.zeroes(Threaded.PosixAddress);
         var scatter: vectors.Scatter = .{};
         const mode = if (count == 0) patience else .attempt;
-        const received = try receiveInto(caller, mode, request.socket_handle, &sender, scatter.of(&.{space}), message.control, flags) orelse {
-            return if (count == 0) null else .{ null, count };
-        };
-        const len = errors.check(Io.Operation.NetReceive.Error, received.returned) catch |err| return .{ err, count };
+        const buffers = scatter.of(&.{space});
+        const outcome = try receiveInto(caller, mode, request.socket_handle, &sender, buffers, message.control, flags);
+        const received = outcome orelse return if (count == 0) null else .{ null, count };
+        const len = errors.check(NetReceive.Error, received.returned) catch |err| return .{ err, count };
         message.* = .{
             .from = Threaded.addressFromPosix(&sender),
             // With `trunc` the kernel gives the datagram's length, not what it stored.
@@ -105,7 +113,7 @@ pub fn receive(caller: anytype, patience: Patience, request: Io.Operation.NetRec
 pub fn write(
     caller: anytype,
     patience: Patience,
-    socket: net.Socket.Handle,
+    socket: Handle,
     header: []const u8,
     data: []const []const u8,
     splat: usize,
@@ -118,7 +126,7 @@ pub fn write(
 fn sendFrom(
     caller: anytype,
     patience: Patience,
-    socket: net.Socket.Handle,
+    socket: Handle,
     destination: ?*const net.IpAddress,
     buffers: []const std.posix.iovec_const,
     control: []const u8,
@@ -134,13 +142,20 @@ fn sendFrom(
         .controllen = control.len,
         .flags = 0,
     };
-    return transfer(caller, patience, socket, .{ .send = .{ .message = &message, .flags = flags | linux.MSG.NOSIGNAL } });
+    const operation: Completion.Operation = .{ .send = .{ .message = &message, .flags = flags | linux.MSG.NOSIGNAL } };
+    return transfer(caller, patience, socket, operation);
 }
 
 /// The error that stopped it, which may be `Canceled`, and how many messages went before that.
 pub const Sent = struct { ?net.Socket.SendError, usize };
 
-pub fn send(caller: anytype, patience: Patience, socket: net.Socket.Handle, messages: []net.OutgoingMessage, options: net.SendFlags) ?Sent {
+pub fn send(
+    caller: anytype,
+    patience: Patience,
+    socket: Handle,
+    messages: []net.OutgoingMessage,
+    options: net.SendFlags,
+) ?Sent {
     const flags = flagBits(options, .{
         .confirm = linux.MSG.CONFIRM,
         .dont_route = linux.MSG.DONTROUTE,

@@ -35,12 +35,14 @@ pub fn dirOpenFile(caller: anytype, dir: Dir, path: []const u8, options: Dir.Ope
 }
 
 pub fn dirCreateFile(caller: anytype, dir: Dir, path: []const u8, options: Dir.CreateFileOptions) File.OpenError!File {
-    const file = try open(caller, .{ .dir = dir, .path = path, .beneath = options.resolve_beneath, .mode = options.permissions.toMode(), .flags = .{
+    const flags: linux.O = .{
         .ACCMODE = if (options.read) .RDWR else .WRONLY,
         .CREAT = true,
         .TRUNC = options.truncate,
         .EXCL = options.exclusive,
-    } });
+    };
+    const mode, const beneath = .{ options.permissions.toMode(), options.resolve_beneath };
+    const file = try open(caller, .{ .dir = dir, .path = path, .beneath = beneath, .mode = mode, .flags = flags });
     errdefer files.fileClose(caller, &.{file});
     return lock(caller, file, options);
 }
@@ -109,9 +111,11 @@ fn openAt(request: *const Request, path: [:0]const u8) usize {
         const used: linux.O = if (flags.PATH) .{ .PATH = true, .CLOEXEC = true, .NOFOLLOW = flags.NOFOLLOW } else flags;
         const resolve_beneath = 0x08;
         const how = [3]u64{ @as(u32, @bitCast(used)), request.mode & 0o7777, resolve_beneath };
+        const how_size = @sizeOf(@TypeOf(how));
+        const dir: usize = @bitCast(@as(isize, request.dir.handle));
         // AGAIN says that a rename elsewhere may have misled the check.
         for (0..128) |_| {
-            const returned = linux.syscall4(.openat2, @bitCast(@as(isize, request.dir.handle)), @intFromPtr(path.ptr), @intFromPtr(&how), @sizeOf(@TypeOf(how)));
+            const returned = linux.syscall4(.openat2, dir, @intFromPtr(path.ptr), @intFromPtr(&how), how_size);
             if (linux.errno(returned) == .AGAIN) continue;
             if (linux.errno(returned) == .SUCCESS or hasOpenat2()) return returned;
             break;
@@ -143,12 +147,14 @@ fn attempt(task: *const Task, wanted: Request) File.OpenError!Attempt {
     };
     if (!request.flags.NONBLOCK) return .{ .opened = file };
     _ = linux.fcntl(file.handle, linux.F.SETFL, 0);
-    return if (request.flags.ACCMODE == .RDONLY and routes.isPipe(file.handle)) .{ .pipe_reader = file } else .{ .opened = file };
+    const reads_pipe = request.flags.ACCMODE == .RDONLY and routes.isPipe(file.handle);
+    return if (reads_pipe) .{ .pipe_reader = file } else .{ .opened = file };
 }
 
 noinline fn isNamedPipe(request: Request) File.OpenError!bool {
     var buffer: [linux.PATH_MAX]u8 = undefined;
-    return routes.Status.at(request.dir.handle, try Io.Threaded.pathToPosix(request.path, &buffer)).kind == linux.S.IFIFO;
+    const path = try Io.Threaded.pathToPosix(request.path, &buffer);
+    return routes.Status.at(request.dir.handle, path).kind == linux.S.IFIFO;
 }
 
 /// Only a blocking open learns of a writer that stays silent, and only a poll of one that has
@@ -156,7 +162,9 @@ noinline fn isNamedPipe(request: Request) File.OpenError!bool {
 noinline fn awaitWriter(caller: anytype, pipe: File, request: Request) File.OpenError!void {
     const Opener = struct {
         fn run(threaded: Io, given: Request, bell: linux.fd_t) void {
-            if (given.dir.openFile(threaded, given.path, .{})) |second| _ = linux.close(second.handle) else |err| if (err == error.Canceled) return;
+            if (given.dir.openFile(threaded, given.path, .{})) |second| {
+                _ = linux.close(second.handle);
+            } else |err| if (err == error.Canceled) return;
             _ = linux.write(bell, &std.mem.toBytes(@as(u64, 1)), @sizeOf(u64));
         }
     };
@@ -170,7 +178,8 @@ noinline fn awaitWriter(caller: anytype, pipe: File, request: Request) File.Open
     const services = caller.services();
     const joined = blocking.joinParties(caller);
     defer if (joined) blocking.leaveParties(caller);
-    const opener = if (joined) services.pool.start(Opener.run, .{ services.threaded.io(), request, interests[1].fd }) else null;
+    const arguments = .{ services.threaded.io(), request, interests[1].fd };
+    const opener = if (joined) services.pool.start(Opener.run, arguments) else null;
     var canceled = false;
     while (!canceled and !kernel.isReady(interests[0]) and !kernel.isReady(interests[1])) {
         canceled = if (kernel.awaitAny(caller, &interests, .never)) |_| false else |_| true;

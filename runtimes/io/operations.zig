@@ -34,7 +34,10 @@ pub fn operate(caller: anytype, requested: Operation) Io.Cancelable!Operation.Re
 /// Returns null if the descriptor is not ready, as a streamed file's may be with any patience.
 fn step(caller: anytype, patience: messages.Patience, operation: Operation) Io.Cancelable!?Operation.Result {
     switch (operation) {
-        .device_io_control => |control| return try blocking.callEntry(caller, if (isQuery(control.code)) .seldom else .party, "operate", .{operation}),
+        .device_io_control => |control| {
+            const wait: blocking.Wait = if (isQuery(control.code)) .seldom else .party;
+            return try blocking.callEntry(caller, wait, "operate", .{operation});
+        },
         inline else => |request, tag| {
             const result = try switch (tag) {
                 .file_read_streaming => streams.attemptRead(caller, patience, request),
@@ -50,12 +53,16 @@ fn step(caller: anytype, patience: messages.Patience, operation: Operation) Io.C
 /// The common requests that wait for nothing. Any other may, for all we know.
 fn isQuery(code: u32) bool {
     const T = std.os.linux.T;
-    return std.mem.findScalar(u32, &.{ T.FIONREAD, T.FIONBIO, T.CGETS, T.IOCGWINSZ, T.IOCGPGRP, T.IOCOUTQ }, code) != null;
+    const queries = [_]u32{ T.FIONREAD, T.FIONBIO, T.CGETS, T.IOCGWINSZ, T.IOCGPGRP, T.IOCOUTQ };
+    return std.mem.findScalar(u32, &queries, code) != null;
 }
 
 fn handleOf(operation: *Operation) *std.posix.fd_t {
     return switch (operation.*) {
-        inline else => |*request| if (@hasField(@TypeOf(request.*), "file")) &request.file.handle else &request.socket_handle,
+        inline else => |*request| if (@hasField(@TypeOf(request.*), "file"))
+            &request.file.handle
+        else
+            &request.socket_handle,
     };
 }
 

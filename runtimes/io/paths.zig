@@ -4,6 +4,7 @@ const std = @import("std");
 const Io = std.Io;
 const Dir = Io.Dir;
 const File = Io.File;
+const Stat = File.Stat;
 const linux = std.os.linux;
 const forward = @import("forward");
 const blocking = @import("blocking.zig");
@@ -14,7 +15,7 @@ const Task = @import("Task.zig");
 const PathBuffer = [linux.PATH_MAX]u8;
 
 /// Gives what `call(dir, path, rest...)` returned, or its error.
-fn callAt(caller: anytype, comptime Error: type, comptime call: anytype, dir: Dir, path: []const u8, rest: anytype) Error!void {
+fn callAt(caller: anytype, comptime Error: type, call: anytype, dir: Dir, path: []const u8, rest: anytype) Error!void {
     const Call = struct {
         fn run(task: *const Task, at: Dir, sub_path: []const u8, arguments: @TypeOf(rest)) Error!void {
             var buffer: PathBuffer = undefined;
@@ -29,7 +30,7 @@ fn followFlag(options: anytype) u32 {
     return if (options.follow_symlinks) 0 else linux.AT.SYMLINK_NOFOLLOW;
 }
 
-pub fn dirStatFile(caller: anytype, dir: Dir, path: []const u8, options: Dir.StatFileOptions) Dir.StatFileError!File.Stat {
+pub fn dirStatFile(caller: anytype, dir: Dir, path: []const u8, options: Dir.StatFileOptions) Dir.StatFileError!Stat {
     var status = std.mem.zeroes(linux.Statx);
     const flags = followFlag(options) | linux.AT.NO_AUTOMOUNT;
     try callAt(caller, Dir.StatFileError, linux.statx, dir, path, .{ flags, Io.Threaded.linux_statx_request, &status });
@@ -49,7 +50,12 @@ pub fn dirSetFileOwner(
     return callAt(caller, Dir.SetFileOwnerError, linux.fchownat, dir, path, rest);
 }
 
-pub fn dirSetTimestamps(caller: anytype, dir: Dir, path: []const u8, options: Dir.SetTimestampsOptions) Dir.SetTimestampsError!void {
+pub fn dirSetTimestamps(
+    caller: anytype,
+    dir: Dir,
+    path: []const u8,
+    options: Dir.SetTimestampsOptions,
+) Dir.SetTimestampsError!void {
     const times = [2]linux.timespec{
         Io.Threaded.setTimestampToPosix(clamp(options.access_timestamp)),
         Io.Threaded.setTimestampToPosix(clamp(options.modify_timestamp)),
@@ -67,7 +73,8 @@ pub fn fileSetTimestamps(caller: anytype, file: File, options: File.SetTimestamp
 /// To what the kernel takes. It clamps further, to what the file system can store.
 fn clamp(time: File.SetTimestamp) File.SetTimestamp {
     const limit_ns = std.math.maxInt(i64) * std.time.ns_per_s;
-    return if (time == .new) .{ .new = .fromNanoseconds(std.math.clamp(time.new.nanoseconds, -limit_ns, limit_ns)) } else time;
+    if (time != .new) return time;
+    return .{ .new = .fromNanoseconds(std.math.clamp(time.new.nanoseconds, -limit_ns, limit_ns)) };
 }
 
 pub fn dirRealPath(caller: anytype, dir: Dir, out: []u8) Dir.RealPathError!usize {

@@ -11,6 +11,8 @@ const Gate = @import("Gate.zig");
 const routes = @import("routes.zig");
 const Task = @import("Task.zig");
 
+const PermissionsError = Dir.SetFilePermissionsError;
+
 pub fn fileSync(caller: anytype, file: File) File.SyncError!void {
     try caller.checkpoint();
     return switch (linux.errno(try blocking.systemCall(caller, .likely, linux.fsync, .{file.handle}))) {
@@ -44,19 +46,27 @@ pub fn fileSetOwner(caller: anytype, file: anytype, owner: ?File.Uid, group: ?Fi
 
 /// A container's filter that is older than `fchmodat2` answers it with `EPERM`, and `Threaded`
 /// falls back only after `ENOSYS`.
-pub fn dirSetFilePermissions(caller: anytype, dir: Dir, path: []const u8, permissions: File.Permissions, options: Dir.SetFilePermissionsOptions) Dir.SetFilePermissionsError!void {
-    return blocking.callEntry(caller, .seldom, "dirSetFilePermissions", .{ dir, path, permissions, options }) catch |err| {
+pub fn dirSetFilePermissions(
+    caller: anytype,
+    dir: Dir,
+    path: []const u8,
+    permissions: File.Permissions,
+    options: Dir.SetFilePermissionsOptions,
+) PermissionsError!void {
+    const arguments = .{ dir, path, permissions, options };
+    return blocking.callEntry(caller, .seldom, "dirSetFilePermissions", arguments) catch |err| {
         if (err != error.PermissionDenied or options.follow_symlinks) return err;
         return blocking.call(caller, .seldom, setModeThroughProc, .{ caller.task, dir, path, permissions.toMode() });
     };
 }
 
 /// The descriptor holds on to the file, so a link that takes its name meanwhile is not followed.
-fn setModeThroughProc(task: *const Task, dir: Dir, path: []const u8, mode: linux.mode_t) Dir.SetFilePermissionsError!void {
-    const Error = Dir.SetFilePermissionsError;
+fn setModeThroughProc(task: *const Task, dir: Dir, path: []const u8, mode: linux.mode_t) PermissionsError!void {
     var buffer: [linux.PATH_MAX]u8 = undefined;
     const flags: linux.O = .{ .PATH = true, .NOFOLLOW = true, .CLOEXEC = true };
-    const fd: linux.fd_t = @intCast(try errors.check(Error, try Gate.call(task, linux.openat, .{ dir.handle, (try Io.Threaded.pathToPosix(path, &buffer)).ptr, flags, 0 })));
+    const terminated = try Io.Threaded.pathToPosix(path, &buffer);
+    const opened = try Gate.call(task, linux.openat, .{ dir.handle, terminated.ptr, flags, 0 });
+    const fd: linux.fd_t = @intCast(try errors.check(PermissionsError, opened));
     defer _ = linux.close(fd);
     if (routes.Status.of(fd).kind == linux.S.IFLNK) return error.OperationUnsupported;
     const name = std.fmt.bufPrintSentinel(&buffer, "/proc/self/fd/{d}", .{fd}, 0) catch unreachable;
@@ -65,6 +75,6 @@ fn setModeThroughProc(task: *const Task, dir: Dir, path: []const u8, mode: linux
         // Without /proc, the first refusal stands.
         .NOENT => error.PermissionDenied,
         .OPNOTSUPP => error.OperationUnsupported,
-        else => |code| errors.from(Error, code),
+        else => |code| errors.from(PermissionsError, code),
     };
 }

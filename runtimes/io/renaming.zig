@@ -13,29 +13,29 @@ const Task = @import("Task.zig");
 const Error = Dir.RenamePreserveError;
 const Place = struct { dir: linux.fd_t, path: [*:0]const u8 };
 
-pub fn dirRename(caller: anytype, old_dir: Dir, old_path: []const u8, new_dir: Dir, new_path: []const u8) Dir.RenameError!void {
-    return blocking.call(caller, .seldom, onPaths(replace), .{ caller.task, old_dir, old_path, new_dir, new_path }) catch |err| switch (err) {
+pub fn dirRename(caller: anytype, old_dir: Dir, old: []const u8, new_dir: Dir, new: []const u8) Dir.RenameError!void {
+    return rename(caller, replace, old_dir, old, new_dir, new) catch |err| switch (err) {
         // Some file systems say so for a directory that has entries.
         error.PathAlreadyExists => error.DirNotEmpty,
         else => errors.narrow(Dir.RenameError, err),
     };
 }
 
-pub fn dirRenamePreserve(caller: anytype, old_dir: Dir, old_path: []const u8, new_dir: Dir, new_path: []const u8) Error!void {
-    return blocking.call(caller, .seldom, onPaths(preserve), .{ caller.task, old_dir, old_path, new_dir, new_path });
+pub fn dirRenamePreserve(caller: anytype, old_dir: Dir, old: []const u8, new_dir: Dir, new: []const u8) Error!void {
+    return rename(caller, preserve, old_dir, old, new_dir, new);
 }
 
-fn onPaths(comptime move: fn (*const Task, Place, Place) Error!void) fn (*const Task, Dir, []const u8, Dir, []const u8) Error!void {
-    return struct {
-        fn run(task: *const Task, old_dir: Dir, old_path: []const u8, new_dir: Dir, new_path: []const u8) Error!void {
+fn rename(caller: anytype, move: anytype, old_dir: Dir, old: []const u8, new_dir: Dir, new: []const u8) Error!void {
+    const Call = struct {
+        fn run(task: *const Task, dirs: [2]Dir, paths: [2][]const u8) Error!void {
             var buffers: [2][linux.PATH_MAX]u8 = undefined;
-            return move(
-                task,
-                .{ .dir = old_dir.handle, .path = try Io.Threaded.pathToPosix(old_path, &buffers[0]) },
-                .{ .dir = new_dir.handle, .path = try Io.Threaded.pathToPosix(new_path, &buffers[1]) },
-            );
+            const from: Place = .{ .dir = dirs[0].handle, .path = try Io.Threaded.pathToPosix(paths[0], &buffers[0]) };
+            const to: Place = .{ .dir = dirs[1].handle, .path = try Io.Threaded.pathToPosix(paths[1], &buffers[1]) };
+            return move(task, from, to);
         }
-    }.run;
+    };
+    const arguments = .{ caller.task, [2]Dir{ old_dir, new_dir }, [2][]const u8{ old, new } };
+    return blocking.call(caller, .seldom, Call.run, arguments);
 }
 
 fn replace(task: *const Task, old: Place, new: Place) Error!void {
@@ -43,7 +43,8 @@ fn replace(task: *const Task, old: Place, new: Place) Error!void {
 }
 
 fn preserve(task: *const Task, old: Place, new: Place) Error!void {
-    return switch (linux.errno(try Gate.call(task, linux.renameat2, .{ old.dir, old.path, new.dir, new.path, linux.RENAME{ .NOREPLACE = true } }))) {
+    const arguments = .{ old.dir, old.path, new.dir, new.path, linux.RENAME{ .NOREPLACE = true } };
+    return switch (linux.errno(try Gate.call(task, linux.renameat2, arguments))) {
         .INVAL, .NOSYS, .OPNOTSUPP => if (try isDirectory(old)) moveOntoPlaceholder(old, new) else moveByLink(old, new),
         else => |code| check(code),
     };
@@ -51,7 +52,8 @@ fn preserve(task: *const Task, old: Place, new: Place) Error!void {
 
 fn isDirectory(place: Place) Error!bool {
     var status = std.mem.zeroes(linux.Statx);
-    try check(step(linux.statx, .{ place.dir, place.path, linux.AT.SYMLINK_NOFOLLOW, linux.STATX{ .TYPE = true }, &status }));
+    const wanted: linux.STATX = .{ .TYPE = true };
+    try check(step(linux.statx, .{ place.dir, place.path, linux.AT.SYMLINK_NOFOLLOW, wanted, &status }));
     return status.mode & linux.S.IFMT == linux.S.IFDIR;
 }
 
@@ -73,7 +75,8 @@ fn moveByLink(old: Place, new: Place) Error!void {
 fn moveOntoPlaceholder(old: Place, new: Place) Error!void {
     try check(step(linux.mkdirat, .{ new.dir, new.path, 0o700 }));
     errdefer _ = step(linux.unlinkat, .{ new.dir, new.path, linux.AT.REMOVEDIR });
-    return check(step(linux.renameat, .{ old.dir, old.path, new.dir, new.path })) catch |err| if (err == error.DirNotEmpty) error.PathAlreadyExists else err;
+    return check(step(linux.renameat, .{ old.dir, old.path, new.dir, new.path })) catch |err|
+        if (err == error.DirNotEmpty) error.PathAlreadyExists else err;
 }
 
 fn step(comptime call: anytype, arguments: anytype) linux.E {

@@ -16,6 +16,7 @@ const Patience = @import("messages.zig").Patience;
 const signals = @import("signals.zig");
 const storage = @import("storage.zig");
 const vectors = @import("vectors.zig");
+const Wait = blocking.Wait;
 
 pub const Route = union(enum) {
     /// Done: what the system call returned.
@@ -58,7 +59,9 @@ pub fn take(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64, pati
     const writes = comptime isWrite(@TypeOf(buffers));
     const slot = &hints[@intFromBool(writes)][@as(u32, @bitCast(fd)) % hints[0].len];
     var hint: Hint = @bitCast(slot.load(.monotonic));
-    if (hint.fd != fd or hint.generation != descriptors.generation(fd)) hint = .{ .fd = fd, .generation = descriptors.generation(fd), .kind = .unknown };
+    const generation = descriptors.generation(fd);
+    if (hint.fd != fd or hint.generation != generation)
+        hint = .{ .fd = fd, .generation = generation, .kind = .unknown };
     if (writes and offset == streaming) signals.expectBrokenPipe();
     if (hint.kind == .refuses) {
         // The number may have gone to a pipe behind our back. That takes no offset, and has no position.
@@ -75,12 +78,13 @@ pub fn take(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64, pati
         slot.store(@bitCast(hint), .monotonic);
     }
     const returned = transferAtOnce(fd, buffers, offset);
+    const done: Route = .{ .returned = returned };
     const refused = switch (linux.errno(returned)) {
-        .SUCCESS => if (writes or !endsEarly(fd, buffers, offset, returned)) return .{ .returned = returned } else false,
+        .SUCCESS => if (writes or !endsEarly(fd, buffers, offset, returned)) return done else false,
         .AGAIN, .INTR => false,
         // INVAL is how older kernels refuse the flag for a buffered write.
         .OPNOTSUPP, .INVAL, .NOSYS => true,
-        else => return .{ .returned = returned },
+        else => return done,
     };
     const status: Status = .of(fd);
     if (!status.isStorage()) return if (refused) onDevice(fd, status, buffers, offset) else .unready;
@@ -106,7 +110,7 @@ fn throughCache(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64) 
 }
 
 /// The plain transfer, which may block. Returns what its system call did.
-pub inline fn transfer(caller: anytype, wait: blocking.Wait, fd: linux.fd_t, buffers: anytype, offset: i64) Io.Cancelable!usize {
+pub inline fn transfer(caller: anytype, wait: Wait, fd: linux.fd_t, buffers: anytype, offset: i64) Io.Cancelable!usize {
     return blocking.systemCall(caller, wait, transferPlainly, .{ fd, buffers, offset });
 }
 
@@ -120,7 +124,8 @@ fn onDevice(fd: linux.fd_t, status: Status, buffers: anytype, offset: i64) Route
         // Opening it again gives it flags that nobody shares.
         var buffer: [32]u8 = undefined;
         const path = std.fmt.bufPrintSentinel(&buffer, "/proc/self/fd/{d}", .{fd}, 0) catch unreachable;
-        const own = linux.open(path, .{ .ACCMODE = if (writes) .WRONLY else .RDONLY, .NONBLOCK = true, .NOCTTY = true, .CLOEXEC = true }, 0);
+        const access: std.posix.ACCMODE = if (writes) .WRONLY else .RDONLY;
+        const own = linux.open(path, .{ .ACCMODE = access, .NONBLOCK = true, .NOCTTY = true, .CLOEXEC = true }, 0);
         if (linux.errno(own) == .SUCCESS) {
             defer _ = linux.close(@intCast(own));
             if (!flags.DIRECT) return outcomeOf(transferPlainly(@intCast(own), buffers, offset));
@@ -130,7 +135,8 @@ fn onDevice(fd: linux.fd_t, status: Status, buffers: anytype, offset: i64) Route
 }
 
 fn outcomeOf(returned: usize) Route {
-    return if (linux.errno(returned) == .AGAIN or linux.errno(returned) == .INTR) .unready else .{ .returned = returned };
+    const code = linux.errno(returned);
+    return if (code == .AGAIN or code == .INTR) .unready else .{ .returned = returned };
 }
 
 /// A read that must not wait stops at the first page that is not cached, and in Linux 5.9 and 5.10
@@ -138,8 +144,8 @@ fn outcomeOf(returned: usize) Route {
 fn endsEarly(fd: linux.fd_t, buffers: anytype, offset: i64, len: usize) bool {
     if (offset == streaming) return len == 0 and hasFalseEnds() and Status.of(fd).isStorage();
     const end = @as(u64, @intCast(offset)) + len;
-    if (len == vectors.lengthOf(buffers) or (if (len == 0) !hasFalseEnds() else end % std.heap.page_size_min != 0)) return false;
-    return end < Status.of(fd).size;
+    const is_suspect = if (len == 0) hasFalseEnds() else end % std.heap.page_size_min == 0;
+    return len != vectors.lengthOf(buffers) and is_suspect and end < Status.of(fd).size;
 }
 
 fn hasFalseEnds() bool {
@@ -149,7 +155,8 @@ fn hasFalseEnds() bool {
     };
     if (Known.answer.load(.monotonic) == .unknown) {
         const release = std.posix.uname().release;
-        Known.answer.store(if (std.mem.startsWith(u8, &release, "5.9.") or std.mem.startsWith(u8, &release, "5.10.")) .yes else .no, .monotonic);
+        const has_them = std.mem.startsWith(u8, &release, "5.9.") or std.mem.startsWith(u8, &release, "5.10.");
+        Known.answer.store(if (has_them) .yes else .no, .monotonic);
     }
     return Known.answer.load(.monotonic) == .yes;
 }
@@ -165,7 +172,8 @@ pub fn probeFlags() void {
     defer _ = linux.close(@intCast(opened));
     var count: [8]u8 = undefined;
     const no_such_flag = 1 << 30;
-    const returned = linux.preadv2(@intCast(opened), &[1]std.posix.iovec{.{ .base = &count, .len = count.len }}, 1, streaming, no_such_flag);
+    const vector = [1]std.posix.iovec{.{ .base = &count, .len = count.len }};
+    const returned = linux.preadv2(@intCast(opened), &vector, 1, streaming, no_such_flag);
     if (returned == count.len) heeds_flags.store(false, .monotonic);
 }
 
@@ -228,7 +236,8 @@ pub const Status = struct {
     pub fn at(dir: linux.fd_t, path: [*:0]const u8) Status {
         var status: linux.Statx = undefined;
         const flags = linux.AT.EMPTY_PATH | linux.AT.STATX_DONT_SYNC;
-        if (linux.statx(dir, path, flags, .{ .TYPE = true, .SIZE = true, .NLINK = true }, &status) != 0) return .{ .kind = linux.S.IFREG, .size = 0 };
+        if (linux.statx(dir, path, flags, .{ .TYPE = true, .SIZE = true, .NLINK = true }, &status) != 0)
+            return .{ .kind = linux.S.IFREG, .size = 0 };
         const kind = status.mode & linux.S.IFMT;
         return .{
             .kind = kind,

@@ -32,10 +32,12 @@ pub fn acquire(gpa: std.mem.Allocator, environ: std.process.Environ) Io.Threaded
     const found = [caught.len]posix.Sigaction{ threaded.old_sig_io, threaded.old_sig_pipe };
     if (runtime_count == 0) {
         earlier = found;
-        has_elder.store(found[1].handler.handler != posix.SIG.DFL and found[1].handler.handler != posix.SIG.IGN, .monotonic);
+        const on_pipe = found[1].handler.handler;
+        has_elder.store(on_pipe != posix.SIG.DFL and on_pipe != posix.SIG.IGN, .monotonic);
     }
     for (caught, &found) |signal, *action| {
-        if (runtime_count == 0 or action.handler.handler == posix.SIG.DFL) install(signal) else posix.sigaction(signal, action, null);
+        const is_ours = runtime_count == 0 or action.handler.handler == posix.SIG.DFL;
+        if (is_ours) install(signal) else posix.sigaction(signal, action, null);
     }
     runtime_count += 1;
     return threaded;
@@ -85,8 +87,10 @@ pub const Shield = struct {
 
     pub noinline fn raise() Shield {
         var blocked = linux.sigfillset();
-        for ([_]linux.SIG{ .IO, .SEGV, .BUS, .FPE, .ILL, .TRAP, .SYS, .ABRT }) |signal| linux.sigdelset(&blocked, signal);
-        if (@import("builtin").link_libc) for (of_libc) |number| if (number < posix.sigrtmin()) linux.sigdelset(&blocked, @enumFromInt(number));
+        for ([_]linux.SIG{ .IO, .SEGV, .BUS, .FPE, .ILL, .TRAP, .SYS, .ABRT }) |signal|
+            linux.sigdelset(&blocked, signal);
+        if (@import("builtin").link_libc) for (of_libc) |number|
+            if (number < posix.sigrtmin()) linux.sigdelset(&blocked, @enumFromInt(number));
         // SIGCHLD is meant for the thread that started the child. The others are for the first thread.
         const shield: Shield = .{ .before = blockExceptIgnored(blocked, &.{.CHLD}) };
         if (is_own_thread) return shield;

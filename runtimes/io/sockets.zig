@@ -3,6 +3,9 @@
 const std = @import("std");
 const Io = std.Io;
 const net = Io.net;
+const IpAddress = net.IpAddress;
+const Socket = net.Socket;
+const UnixAddress = net.UnixAddress;
 const linux = std.os.linux;
 const Threaded = Io.Threaded;
 const Completion = @import("loop").Completion;
@@ -14,36 +17,42 @@ const kernel = @import("kernel.zig");
 const storage = @import("storage.zig");
 const zig_version = @import("zig_version.zig");
 
-pub fn netAccept(caller: anytype, listener: net.Socket.Handle, _: net.Server.AcceptOptions) net.Server.AcceptError!net.Socket {
+pub fn netAccept(caller: anytype, listener: Socket.Handle, _: net.Server.AcceptOptions) net.Server.AcceptError!Socket {
     try caller.checkpoint();
     var peer = std.mem.zeroes(Threaded.PosixAddress);
     var peer_len: linux.socklen_t = @sizeOf(Threaded.PosixAddress);
-    const returned = try kernel.perform(caller, listener, .{ .accept = .{ .address = &peer.any, .address_len = &peer_len } });
+    const accept: Completion.Operation = .{ .accept = .{ .address = &peer.any, .address_len = &peer_len } };
+    const returned = try kernel.perform(caller, listener, accept);
     return .{
         .handle = @intCast(try errors.check(net.Server.AcceptError, returned)),
         .address = Threaded.addressFromPosix(&peer),
     };
 }
 
-pub fn netBindIp(caller: anytype, address: *const net.IpAddress, options: net.IpAddress.BindOptions) net.IpAddress.BindError!net.Socket {
-    const Error = net.IpAddress.BindError;
+pub fn netBindIp(caller: anytype, ip: *const IpAddress, options: IpAddress.BindOptions) IpAddress.BindError!Socket {
+    const Error = IpAddress.BindError;
     try caller.checkpoint();
-    const socket = try open(Error, Threaded.posixAddressFamily(address), options.mode, options.protocol, 0);
+    const socket = try open(Error, Threaded.posixAddressFamily(ip), options.mode, options.protocol, 0);
     errdefer _ = linux.close(socket);
-    if (zig_version.ip6Only(options)) |only| if (address.* == .ip6) {
+    if (zig_version.ip6Only(options)) |only| if (ip.* == .ip6) {
         try setOption(Error, socket, linux.IPPROTO.IPV6, linux.IPV6.V6ONLY, only);
     };
     if (options.allow_broadcast) try setOption(Error, socket, linux.SOL.SOCKET, linux.SO.BROADCAST, true);
     var raw: Threaded.PosixAddress = undefined;
-    _ = try errors.check(Error, linux.bind(socket, &raw.any, Threaded.addressToPosix(address, &raw)));
+    _ = try errors.check(Error, linux.bind(socket, &raw.any, Threaded.addressToPosix(ip, &raw)));
     return withLocalAddress(Error, socket);
 }
 
-pub fn netConnectIp(caller: anytype, address: *const net.IpAddress, options: net.IpAddress.ConnectOptions) net.IpAddress.ConnectError!net.Socket {
-    const Error = net.IpAddress.ConnectError;
+pub fn netConnectIp(
+    caller: anytype,
+    address: *const IpAddress,
+    options: IpAddress.ConnectOptions,
+) IpAddress.ConnectError!Socket {
+    const Error = IpAddress.ConnectError;
     try caller.checkpoint();
     const deadline: Deadline = .from(options.timeout);
-    const socket = try open(Error, Threaded.posixAddressFamily(address), options.mode, options.protocol, linux.SOCK.NONBLOCK);
+    const family = Threaded.posixAddressFamily(address);
+    const socket = try open(Error, family, options.mode, options.protocol, linux.SOCK.NONBLOCK);
     errdefer descriptors.close(socket);
     var raw: Threaded.PosixAddress = undefined;
     const raw_len = Threaded.addressToPosix(address, &raw);
@@ -64,8 +73,8 @@ pub fn netConnectIp(caller: anytype, address: *const net.IpAddress, options: net
     return withLocalAddress(Error, socket);
 }
 
-pub fn netConnectUnix(caller: anytype, address: *const net.UnixAddress) net.UnixAddress.ConnectError!net.Socket.Handle {
-    const Error = net.UnixAddress.ConnectError;
+pub fn netConnectUnix(caller: anytype, address: *const UnixAddress) UnixAddress.ConnectError!Socket.Handle {
+    const Error = UnixAddress.ConnectError;
     try caller.checkpoint();
     const socket = try open(Error, linux.AF.UNIX, .stream, null, linux.SOCK.NONBLOCK);
     errdefer _ = linux.close(socket);
@@ -82,12 +91,16 @@ pub fn netConnectUnix(caller: anytype, address: *const net.UnixAddress) net.Unix
 }
 
 /// It creates a file.
-pub fn netListenUnix(caller: anytype, address: *const net.UnixAddress, options: net.UnixAddress.ListenOptions) net.UnixAddress.ListenError!net.Socket.Handle {
+pub fn netListenUnix(
+    caller: anytype,
+    address: *const UnixAddress,
+    options: UnixAddress.ListenOptions,
+) UnixAddress.ListenError!Socket.Handle {
     return blocking.call(caller, .seldom, listenUnix, .{ address, options.kernel_backlog });
 }
 
-fn listenUnix(address: *const net.UnixAddress, backlog: u31) net.UnixAddress.ListenError!net.Socket.Handle {
-    const Error = net.UnixAddress.ListenError;
+fn listenUnix(address: *const UnixAddress, backlog: u31) UnixAddress.ListenError!Socket.Handle {
+    const Error = UnixAddress.ListenError;
     const socket = try open(Error, linux.AF.UNIX, .stream, null, 0);
     errdefer _ = linux.close(socket);
     const raw, const raw_len = unixToPosix(address);
@@ -97,7 +110,7 @@ fn listenUnix(address: *const net.UnixAddress, backlog: u31) net.UnixAddress.Lis
 }
 
 /// With no terminator: Linux adds one to a path, and would count it as part of an abstract name.
-fn unixToPosix(address: *const net.UnixAddress) struct { linux.sockaddr.un, linux.socklen_t } {
+fn unixToPosix(address: *const UnixAddress) struct { linux.sockaddr.un, linux.socklen_t } {
     var raw = std.mem.zeroInit(linux.sockaddr.un, .{ .family = linux.AF.UNIX });
     @memcpy(raw.path[0..address.path.len], address.path);
     return .{ raw, @intCast(@offsetOf(linux.sockaddr.un, "path") + @max(address.path.len, 1)) };
@@ -106,14 +119,15 @@ fn unixToPosix(address: *const net.UnixAddress) struct { linux.sockaddr.un, linu
 /// Zig 0.16 passes handles, and 0.17 sockets.
 pub fn netClose(caller: anytype, sockets: anytype) void {
     for (sockets) |socket| {
-        const fd = if (@TypeOf(socket) == net.Socket) socket.handle else socket;
+        const fd = if (@TypeOf(socket) == Socket) socket.handle else socket;
         descriptors.noteClose(fd);
-        if (blocking.isRelieved(caller) or !storage.lingers(fd)) _ = linux.close(fd) else blocking.release(caller, .likely, linux.close, .{fd});
+        const is_slow = !blocking.isRelieved(caller) and storage.lingers(fd);
+        if (is_slow) blocking.release(caller, .likely, linux.close, .{fd}) else _ = linux.close(fd);
     }
 }
 
 /// std offers only the IP families, and Linux makes pairs in neither.
-pub fn netSocketCreatePair(caller: anytype, _: net.Socket.CreatePairOptions) net.Socket.CreatePairError![2]net.Socket {
+pub fn netSocketCreatePair(caller: anytype, _: Socket.CreatePairOptions) Socket.CreatePairError![2]Socket {
     try caller.checkpoint();
     return error.OperationUnsupported;
 }
@@ -130,8 +144,9 @@ pub fn netInterfaceName(caller: anytype, interface: net.Interface) net.Interface
     return .fromSlice(std.mem.sliceTo(&request.ifrn.name, 0));
 }
 
-fn open(comptime Error: type, family: u32, mode: net.Socket.Mode, protocol: ?net.Protocol, flags: u32) Error!linux.fd_t {
-    const kind, const number = Threaded.posixSocketModeProtocol(@intCast(family), mode, protocol) catch return error.Unexpected;
+fn open(comptime Error: type, family: u32, mode: Socket.Mode, protocol: ?net.Protocol, flags: u32) Error!linux.fd_t {
+    const kind, const number = Threaded.posixSocketModeProtocol(@intCast(family), mode, protocol) catch
+        return error.Unexpected;
     const returned = linux.socket(family, kind | flags | linux.SOCK.CLOEXEC, number);
     // The flags are valid, so it means the protocol, as in gVisor.
     if (linux.errno(returned) == .INVAL) return errors.from(Error, .PROTONOSUPPORT);
@@ -143,7 +158,7 @@ fn setOption(comptime Error: type, socket: linux.fd_t, level: i32, name: u32, on
     _ = try errors.check(Error, linux.setsockopt(socket, level, name, @ptrCast(&value), @sizeOf(c_int)));
 }
 
-fn withLocalAddress(comptime Error: type, socket: linux.fd_t) Error!net.Socket {
+fn withLocalAddress(comptime Error: type, socket: linux.fd_t) Error!Socket {
     var raw: Threaded.PosixAddress = undefined;
     var raw_len: linux.socklen_t = @sizeOf(Threaded.PosixAddress);
     _ = try errors.check(Error, linux.getsockname(socket, &raw.any, &raw_len));

@@ -6,7 +6,8 @@
 
 const std = @import("std");
 const Io = std.Io;
-const Operation = Io.Operation;
+const Read = Io.Operation.FileReadStreaming;
+const Write = Io.Operation.FileWriteStreaming;
 const errors = @import("errors.zig");
 const Patience = @import("messages.zig").Patience;
 const routes = @import("routes.zig");
@@ -16,21 +17,20 @@ const vectors = @import("vectors.zig");
 const pipe_buf = 4096;
 
 /// Returns null if the descriptor is not ready.
-pub fn attemptRead(caller: anytype, patience: Patience, read: Operation.FileReadStreaming) Io.Cancelable!?Operation.FileReadStreaming.Result {
+pub fn attemptRead(caller: anytype, patience: Patience, read: Read) Io.Cancelable!?Read.Result {
     var scatter: vectors.Scatter = .{};
     const buffers = scatter.of(read.data);
     if (buffers.len == 0) return 0;
     const returned = try attempt(caller, patience, read.file.handle, buffers) orelse return null;
-    const Result = Operation.FileReadStreaming.Result;
-    return @as(Result, if (returned == 0) error.EndOfStream else errors.check(Operation.FileReadStreaming.Error, returned));
+    return @as(Read.Result, if (returned == 0) error.EndOfStream else errors.check(Read.Error, returned));
 }
 
 /// Returns null if the descriptor is not ready.
-pub fn attemptWrite(caller: anytype, patience: Patience, write: Operation.FileWriteStreaming) Io.Cancelable!?Operation.FileWriteStreaming.Result {
+pub fn attemptWrite(caller: anytype, patience: Patience, write: Write) Io.Cancelable!?Write.Result {
     var gather: vectors.Gather = .{};
     const buffers = gather.of(write.header, write.data, write.splat);
     if (buffers.len == 0) return 0;
-    return errors.check(Operation.FileWriteStreaming.Error, try attempt(caller, patience, write.file.handle, buffers) orelse return null);
+    return errors.check(Write.Error, try attempt(caller, patience, write.file.handle, buffers) orelse return null);
 }
 
 fn attempt(caller: anytype, patience: Patience, fd: std.posix.fd_t, buffers: anytype) Io.Cancelable!?usize {

@@ -32,9 +32,11 @@ const modules = .{
 /// For those of `Threaded`'s entries that can be canceled. Null is one that waits for nothing.
 fn waitOf(name: []const u8) ?blocking.Wait {
     if (startsWithAny(name, .{ "fileMemoryMapRead", "fileMemoryMapWrite" })) return .likely;
-    if (startsWithAny(name, .{ "fileSeek", "fileIsTty", "fileEnableAnsi", "fileSupportsAnsi", "fileMemoryMap" })) return null;
+    if (startsWithAny(name, .{ "fileSeek", "fileMemoryMap" })) return null;
+    if (startsWithAny(name, .{ "fileIsTty", "fileEnableAnsi", "fileSupportsAnsi" })) return null;
     if (startsWithAny(name, .{ "dir", "file", "processSetCurrent" })) return .seldom;
-    if (startsWithAny(name, .{ "random", "processCurrentPath", "progress", "inherit", "netListenIp", "netShutdown", "netInterface" })) return null;
+    if (startsWithAny(name, .{ "random", "processCurrentPath", "progress", "inherit" })) return null;
+    if (startsWithAny(name, .{ "netListenIp", "netShutdown", "netInterface" })) return null;
     return .long;
 }
 
@@ -47,7 +49,8 @@ pub fn interface(scheduler: anytype) Io {
 
 /// These use what is particular to the runtime that was named: its threads, its allocator or its
 /// environment. All other calls by another runtime's task go to that task's own runtime.
-const particular = .{ "async", "concurrent", "groupAsync", "groupConcurrent", "processSpawn", "processReplace", "fileMemoryMap" };
+const particular = .{ "async", "concurrent", "groupAsync", "groupConcurrent" } ++
+    .{ "processSpawn", "processReplace", "fileMemoryMap" };
 
 fn Dispatch(comptime Scheduler: type) type {
     return struct {

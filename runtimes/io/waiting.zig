@@ -15,7 +15,8 @@ pub fn sleep(caller: anytype, timeout: Io.Timeout) Io.Cancelable!void {
 
 /// Inlined so that the usual wait, which has no timeout, compiles to code without one.
 pub inline fn futexWait(caller: anytype, word: *const u32, expected: u32, timeout: Io.Timeout) Io.Cancelable!void {
-    return if (timeout == .none) waitUntil(caller, word, expected, .never) else waitTimed(caller, word, expected, .from(timeout));
+    if (timeout == .none) return waitUntil(caller, word, expected, .never);
+    return waitTimed(caller, word, expected, .from(timeout));
 }
 
 noinline fn waitTimed(caller: anytype, word: *const u32, expected: u32, deadline: Deadline) Io.Cancelable!void {

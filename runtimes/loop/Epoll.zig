@@ -143,7 +143,8 @@ pub fn collect(epoll: *Epoll, wait_ns: ?u64, finished: *Finished) void {
     }
     if (count == 0) count = epoll.wait(&events, if (finished.isEmpty()) wait_ns else 0);
     epoll.is_quiet = count == 0;
-    for (events[0..count]) |event| if (event.data.fd != epoll.bell) epoll.dispatch(event.data.fd, event.events, finished);
+    for (events[0..count]) |event|
+        if (event.data.fd != epoll.bell) epoll.dispatch(event.data.fd, event.events, finished);
     if (epoll.trusted != no_watch and clock.nowNs() >= epoll.next_sweep_ns) epoll.sweep(.old, finished);
 }
 
@@ -227,11 +228,13 @@ fn confirm(epoll: *Epoll, fd: linux.fd_t, finished: *Finished) void {
     const generation = descriptors.generation(fd);
     const is_known = watch.registered != 0 and watch.generation == generation;
     var code = epoll.register(fd, if (is_known) linux.EPOLL.CTL_MOD else linux.EPOLL.CTL_ADD);
-    if (code == .NOENT or code == .EXIST) code = epoll.register(fd, if (is_known) linux.EPOLL.CTL_ADD else linux.EPOLL.CTL_MOD);
+    if (code == .NOENT or code == .EXIST)
+        code = epoll.register(fd, if (is_known) linux.EPOLL.CTL_ADD else linux.EPOLL.CTL_MOD);
     watch.generation = generation;
     watch.proof = .confirmed;
     // PERM is epoll's answer for a file that `poll` calls always ready.
-    if (code != .SUCCESS) watch.finishAll(if (code == .PERM) .SUCCESS else if (code == .NOSPC) .NOMEM else code, finished);
+    if (code != .SUCCESS)
+        watch.finishAll(if (code == .PERM) .SUCCESS else if (code == .NOSPC) .NOMEM else code, finished);
 }
 
 /// Fails the confirmed waits for a file that has lost this number.
@@ -259,7 +262,8 @@ fn wait(epoll: *Epoll, events: []linux.epoll_event, wait_ns: ?u64) usize {
     const returned = if (is_precise) precise: {
         const timeout = clock.timespec(wait_ns.?);
         const fd: usize = @intCast(epoll.fd);
-        break :precise linux.syscall6(.epoll_pwait2, fd, @intFromPtr(events.ptr), events.len, @intFromPtr(&timeout), 0, 0);
+        const events_at, const timeout_at = .{ @intFromPtr(events.ptr), @intFromPtr(&timeout) };
+        break :precise linux.syscall6(.epoll_pwait2, fd, events_at, events.len, timeout_at, 0, 0);
     } else coarse: {
         const wait_ms = if (wait_ns) |ns| std.math.lossyCast(i32, (ns +| 999_999) / std.time.ns_per_ms) else -1;
         break :coarse linux.epoll_pwait(epoll.fd, events.ptr, @intCast(events.len), wait_ms, null);

@@ -36,7 +36,8 @@ pub const Identity = struct {
     pub fn of(fd: linux.fd_t) Identity {
         var status = std.mem.zeroes(linux.Statx);
         _ = linux.statx(fd, "", linux.AT.EMPTY_PATH | linux.AT.STATX_DONT_SYNC, .{ .INO = true }, &status);
-        return .{ .generation = generation(fd), .device = .{ status.dev_major, status.dev_minor }, .inode = status.ino };
+        const device: [2]u32 = .{ status.dev_major, status.dev_minor };
+        return .{ .generation = generation(fd), .device = device, .inode = status.ino };
     }
 
     pub fn isStill(identity: Identity, fd: linux.fd_t) bool {

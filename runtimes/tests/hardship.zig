@@ -24,7 +24,10 @@ fn endure(comptime Runtime: type, options: Runtime.Options, kind: Kind) !void {
     // As a container's default seccomp profile does.
     if (kind == .no_io_uring) try filters.refuse(.io_uring_setup, .PERM);
     if (kind == .no_preadv2) for ([_]linux.SYS{ .preadv2, .pwritev2 }) |call| try filters.refuse(call, .NOSYS);
-    const rt = if (kind == .no_descriptors) try startWithFewestDescriptors(Runtime, options) else try Runtime.init(gpa, options);
+    const rt = if (kind == .no_descriptors)
+        try startWithFewestDescriptors(Runtime, options)
+    else
+        try Runtime.init(gpa, options);
     defer rt.deinit();
     const io = rt.io();
     switch (kind) {
@@ -99,7 +102,8 @@ fn transferLargeBlock(io: Io) !void {
     defer file.close(io);
     try file.writePositionalAll(io, block, 0);
     @memset(block, 0);
-    if (try file.readPositionalAll(io, block, 0) != block.len or !std.mem.allEqual(u8, block, 7)) return error.WrongBytes;
+    const len = try file.readPositionalAll(io, block, 0);
+    if (len != block.len or !std.mem.allEqual(u8, block, 7)) return error.WrongBytes;
 }
 
 fn limit(resource: linux.rlimit_resource, soft: u64) !void {

@@ -55,7 +55,8 @@ pub fn create(services: *Services, options: Options, threads_max: usize) InitErr
     const gpa = services.gpa;
     const inspector = try gpa.create(Inspector);
     errdefer gpa.destroy(inspector);
-    inspector.* = .{ .ledger = .{ .services = services }, .options = options, .posts = try .initCapacity(gpa, threads_max) };
+    const posts: std.ArrayList(Post) = try .initCapacity(gpa, threads_max);
+    inspector.* = .{ .ledger = .{ .services = services }, .options = options, .posts = posts };
     errdefer inspector.posts.deinit(gpa);
     if (options.dump_signal) |signal| try bell.listen(signal);
     errdefer if (options.dump_signal) |signal| bell.unlisten(signal);
@@ -68,7 +69,8 @@ pub fn startThread(inspector: *Inspector) error{SystemResources}!void {
     if (inspector.options.dump_signal == null and inspector.options.stall_limit == null) return;
     const shield: signals.Shield = .raise();
     defer shield.lower();
-    inspector.thread = std.Thread.spawn(.{}, run, .{ inspector, inspector.dumpRequests() }) catch return error.SystemResources;
+    inspector.thread = std.Thread.spawn(.{}, run, .{ inspector, inspector.dumpRequests() }) catch
+        return error.SystemResources;
 }
 
 /// While the residents are still on their threads.
@@ -124,7 +126,8 @@ fn dumpRequests(inspector: *const Inspector) u32 {
 }
 
 fn run(inspector: *Inspector, requests_before: u32) void {
-    const limit_ns = if (inspector.options.stall_limit) |limit| @max(std.math.lossyCast(u64, limit.nanoseconds), stall_limit_min_ns) else null;
+    const limit = inspector.options.stall_limit;
+    const limit_ns = if (limit) |given| @max(std.math.lossyCast(u64, given.nanoseconds), stall_limit_min_ns) else null;
     var buffer: [4096]u8 = undefined;
     var served = requests_before;
     while (true) {
@@ -167,8 +170,9 @@ fn look(inspector: *Inspector, post: *Post, limit_ns: u64, writer: *Io.Writer) I
     if (entry) |found| try found.origin.write(writer, "started at");
 }
 
-fn writeStall(writer: *Io.Writer, post: *const Post, number: ?u64, heading: []const u8, verb: []const u8) Io.Writer.Error!void {
+fn writeStall(writer: *Io.Writer, post: *const Post, number: ?u64, heading: []const u8, verb: []const u8) !void {
     try writer.writeAll(heading);
     try dump.writeName(writer, number);
-    try writer.print(" {s} thread {d} for at least {d} ms\n", .{ verb, post.resident.thread, (post.until_ns - post.since_ns) / std.time.ns_per_ms });
+    const kept_ms = (post.until_ns - post.since_ns) / std.time.ns_per_ms;
+    try writer.print(" {s} thread {d} for at least {d} ms\n", .{ verb, post.resident.thread, kept_ms });
 }

@@ -43,7 +43,7 @@ pub const Call = struct {
     node: std.DoublyLinkedList.Node = .{},
     task: *Task,
     name: []const u8,
-    subject: Subject,
+    subject: Subject = .none,
     since_ns: u64,
     frame: usize,
 };
@@ -60,11 +60,13 @@ pub fn io(ledger: *Ledger) Io {
 const vtable = forward.vtable(struct {
     pub inline fn call(comptime name: []const u8, userdata: ?*anyopaque, arguments: anytype) forward.Result(name) {
         const ledger: *Ledger = @ptrCast(@alignCast(userdata));
-        if (comptime isOneOf(name, .{ "async", "concurrent", "groupAsync", "groupConcurrent" })) return ledger.spawn(name, arguments);
+        if (comptime isOneOf(name, .{ "async", "concurrent", "groupAsync", "groupConcurrent" }))
+            return ledger.spawn(name, arguments);
         if (comptime isOneOf(name, .{ "crashHandler", "now", "futexWake", "recancel", "swapCancelProtection" })) {
             return forward.to(ledger.services.io, name, arguments);
         }
-        var note: Call = .{ .task = ledger.caller(), .name = name, .subject = .none, .since_ns = clock.nowNs(), .frame = @frameAddress() };
+        const now_ns = clock.nowNs();
+        var note: Call = .{ .task = ledger.caller(), .name = name, .since_ns = now_ns, .frame = @frameAddress() };
         if (arguments.len != 0) describe(&note, name, arguments[0]);
         ledger.link(&ledger.calls, &note.node);
         defer ledger.unlink(&ledger.calls, &note.node);
@@ -85,7 +87,9 @@ fn describe(note: *Call, comptime name: []const u8, first: anytype) void {
         *const u32 => .{ .futex = @intFromPtr(first) },
         *Io.AnyFuture => .{ .task = @as(*Closure, @ptrCast(@alignCast(first))).task },
         Io.Operation => switch (first) {
-            inline else => |request| .{ .descriptor = if (@hasField(@TypeOf(request), "file")) request.file.handle else request.socket_handle },
+            inline else => |request| .{
+                .descriptor = if (@hasField(@TypeOf(request), "file")) request.file.handle else request.socket_handle,
+            },
         },
         else => .none,
     };
@@ -137,8 +141,8 @@ inline fn run(comptime Start: type, wrapped: *const anyopaque, rest: anytype) vo
     @call(.auto, @as(Start, @ptrCast(@alignCast(entry.start))), .{arguments} ++ rest);
 }
 
-fn add(ledger: *Ledger, arguments: []const u8, arguments_alignment: Alignment, start: *const anyopaque, frame: usize) ?*Entry {
-    const alignment = arguments_alignment.max(.of(Entry));
+fn add(ledger: *Ledger, arguments: []const u8, wanted: Alignment, start: *const anyopaque, frame: usize) ?*Entry {
+    const alignment = wanted.max(.of(Entry));
     const arguments_at = alignment.forward(@sizeOf(Entry));
     const size = arguments_at + arguments.len;
     const memory = (ledger.services.gpa.rawAlloc(size, alignment, @returnAddress()) orelse return null)[0..size];

@@ -55,9 +55,9 @@ pub fn write(trace: Trace, writer: *std.Io.Writer, heading: []const u8) std.Io.W
     const addresses = std.mem.sliceTo(&all, 0);
     if (addresses.len == 0) return;
     try writer.print("{s}:\n", .{heading});
-    if (!std.options.allow_stack_tracing) {
-        for (addresses) |address| try writer.print("0x{x}\n", .{address});
-    } else try std.debug.writeStackTrace(&.{ .return_addresses = addresses, .skipped = .none }, .{ .writer = writer, .mode = .no_color });
+    if (!std.options.allow_stack_tracing) return for (addresses) |address| try writer.print("0x{x}\n", .{address});
+    const terminal: std.Io.Terminal = .{ .writer = writer, .mode = .no_color };
+    try std.debug.writeStackTrace(&.{ .return_addresses = addresses, .skipped = .none }, terminal);
 }
 
 test "a frame pointer that leads nowhere ends the trace" {

@@ -38,7 +38,8 @@ pub fn write(arena: std.mem.Allocator, ledger: *Ledger, samples: []const Sample,
     for (kinds.keys(), kinds.values()) |kind, alike| {
         try writer.writeByte('\n');
         for (alike.items[0..@min(alike.items.len, lines_max)]) |row| try writeRow(writer, row, &rows, now_ns);
-        if (alike.items.len > lines_max) try writer.print("and {d} more with the same stack\n", .{alike.items.len - lines_max});
+        if (alike.items.len > lines_max)
+            try writer.print("and {d} more with the same stack\n", .{alike.items.len - lines_max});
         try kind.stack.write(writer, "stack");
         try kind.origin.write(writer, "started at");
     }
@@ -52,7 +53,8 @@ fn collect(arena: std.mem.Allocator, ledger: *Ledger, samples: []const Sample) e
     while (next) |node| : (next = node.next) {
         const entry: *const Ledger.Entry = @fieldParentPtr("node", node);
         if (entry.task == entry.spawner) continue; // `async` made the call at once.
-        const row: Row = .{ .number = entry.number, .state = if (entry.task == null) .unstarted else .ready, .kind = .{ .origin = entry.origin } };
+        var row: Row = .{ .number = entry.number, .kind = .{ .origin = entry.origin } };
+        if (entry.task == null) row.state = .unstarted;
         try rows.put(arena, if (entry.task) |task| task else entry, row);
     }
     for (samples) |sample| {
@@ -74,7 +76,8 @@ fn collect(arena: std.mem.Allocator, ledger: *Ledger, samples: []const Sample) e
 }
 
 pub fn writeName(writer: *Writer, number: ?u64) Writer.Error!void {
-    if (number) |known| try writer.print("task {d}", .{known}) else try writer.writeAll("a caller that io did not start");
+    const known = number orelse return writer.writeAll("a caller that io did not start");
+    try writer.print("task {d}", .{known});
 }
 
 fn writeRow(writer: *Writer, row: *const Row, rows: *const Rows, now_ns: u64) Writer.Error!void {
@@ -91,7 +94,8 @@ fn writeRow(writer: *Writer, row: *const Row, rows: *const Rows, now_ns: u64) Wr
             .none => {},
             .descriptor => |fd| try writer.print(" on descriptor {d}", .{fd}),
             .futex => |address| try writer.print(" on 0x{x}", .{address}),
-            .task => |task| if (rows.getPtr(task)) |awaited| if (awaited.number) |number| try writer.print(" on task {d}", .{number}),
+            .task => |task| if (rows.getPtr(task)) |awaited| if (awaited.number) |number|
+                try writer.print(" on task {d}", .{number}),
         }
         try writer.print(" for {d} ms", .{(now_ns -| call.since_ns) / std.time.ns_per_ms});
     }

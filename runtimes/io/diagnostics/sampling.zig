@@ -60,7 +60,8 @@ pub fn take(resident: *Resident) Sample {
     _ = linux.tgkill(linux.getpid(), resident.thread, .URG);
     const end_ns = clock.nowNs() + limit_ns;
     while (!request.is_done.load(.acquire)) {
-        if (clock.nowNs() > end_ns and resident.sample_request.swap(null, .acquire) != null) return .{ .thread = resident.thread };
+        if (clock.nowNs() > end_ns and resident.sample_request.swap(null, .acquire) != null)
+            return .{ .thread = resident.thread };
         _ = linux.nanosleep(&clock.timespec(100 * std.time.ns_per_us), null);
     }
     return request.sample;
@@ -73,7 +74,8 @@ fn install() void {
     is_installed = true;
     _ = linux.sigaction(.URG, null, &earlier);
     const flags = linux.SA.SIGINFO | linux.SA.ONSTACK | linux.SA.RESTART;
-    _ = linux.sigaction(.URG, &.{ .handler = .{ .sigaction = answer }, .mask = linux.sigemptyset(), .flags = flags }, null);
+    const mask = linux.sigemptyset();
+    _ = linux.sigaction(.URG, &.{ .handler = .{ .sigaction = answer }, .mask = mask, .flags = flags }, null);
 }
 
 fn answer(signal: linux.SIG, info: *const linux.siginfo_t, context: ?*anyopaque) callconv(.c) void {
@@ -81,10 +83,12 @@ fn answer(signal: linux.SIG, info: *const linux.siginfo_t, context: ?*anyopaque)
     var next = Resident.first();
     while (next) |resident| : (next = resident.next) {
         const request = resident.sample_request.swap(null, .acquire) orelse continue;
-        request.sample = .{ .task = resident.hooks.running(resident), .thread = resident.thread, .stack = .ofSignal(context) };
+        const task = resident.hooks.running(resident);
+        request.sample = .{ .task = task, .thread = resident.thread, .stack = .ofSignal(context) };
         request.is_done.store(true, .release);
         is_ours = true;
     }
     if (is_ours or earlier.handler.handler == linux.SIG.DFL or earlier.handler.handler == linux.SIG.IGN) return;
-    if (earlier.flags & linux.SA.SIGINFO != 0) earlier.handler.sigaction.?(signal, info, context) else earlier.handler.handler.?(signal);
+    if (earlier.flags & linux.SA.SIGINFO == 0) return earlier.handler.handler.?(signal);
+    earlier.handler.sigaction.?(signal, info, context);
 }

@@ -62,7 +62,8 @@ fn addServer(config: *Config, address: IpAddress) void {
 
 fn setOption(config: *Config, option: []const u8) void {
     const name, const digits = std.mem.cutScalar(u8, option, ':') orelse return;
-    const value = std.fmt.parseUnsigned(u32, digits, 10) catch |err| if (err == error.Overflow) std.math.maxInt(u32) else return;
+    const value = std.fmt.parseUnsigned(u32, digits, 10) catch |err|
+        if (err == error.Overflow) std.math.maxInt(u32) else return;
     switch (std.meta.stringToEnum(enum { ndots, timeout, attempts }, name) orelse return) {
         .ndots => config.ndots = @min(value, 15),
         .timeout => config.timeout_s = std.math.clamp(value, 1, 60),

@@ -54,7 +54,12 @@ const Server = struct {
 
     fn receive(server: *Server) Io.Operation {
         server.message = .{.init};
-        return .{ .net_receive = .{ .socket_handle = server.socket.handle, .message_buffer = &server.message, .data_buffer = &server.buffer, .flags = .{} } };
+        return .{ .net_receive = .{
+            .socket_handle = server.socket.handle,
+            .message_buffer = &server.message,
+            .data_buffer = &server.buffer,
+            .flags = .{},
+        } };
     }
 };
 
@@ -69,7 +74,8 @@ pub fn run(io: Io, config: *const Config, name: []const u8, answer: *Answer) Err
         .answer = answer,
         .deadline = after(io, timeout_ms),
         .questions = .initBuffer(&questions),
-        .servers = std.ArrayList(Server).initCapacity(answer.gpa, config.servers().len) catch return error.SystemResources,
+        .servers = std.ArrayList(Server).initCapacity(answer.gpa, config.servers().len) catch
+            return error.SystemResources,
     };
     defer exchange.servers.deinit(answer.gpa);
     for ([_]net.IpAddress.Family{ .ip4, .ip6 }) |family| if (answer.wants(family)) {
@@ -90,7 +96,9 @@ fn after(io: Io, ms: u32) Io.Clock.Timestamp {
 fn connect(exchange: *Exchange, address: net.IpAddress) Error!void {
     const stream = address.connect(exchange.io, .{ .mode = .dgram }) catch |err| return switch (err) {
         error.Canceled => |e| e,
-        error.SystemResources, error.ProcessFdQuotaExceeded, error.SystemFdQuotaExceeded => |e| if (exchange.servers.items.len == 0) e,
+        error.SystemResources, error.ProcessFdQuotaExceeded, error.SystemFdQuotaExceeded => |e| {
+            if (exchange.servers.items.len == 0) return e;
+        },
         else => {}, // The host has no route to this server, or lacks its family.
     };
     exchange.servers.appendAssumeCapacity(.{ .address = address, .socket = stream.socket });
@@ -125,7 +133,8 @@ fn converse(exchange: *Exchange, attempts: u32, attempt_ms: u32) Error!void {
 }
 
 fn isWaiting(exchange: *const Exchange) bool {
-    for (0..exchange.servers.items.len) |server| for (exchange.questions.items) |*question| if (question.awaits(server)) return true;
+    for (0..exchange.servers.items.len) |server| for (exchange.questions.items) |*question|
+        if (question.awaits(server)) return true;
     return false;
 }
 
@@ -159,7 +168,8 @@ fn hear(exchange: *Exchange, server: usize) Error!void {
 
 fn fetchWhole(exchange: *Exchange, server: usize, question: *Question, partial: Reply) Error!void {
     const gpa = exchange.answer.gpa;
-    if (try tcp.ask(exchange.io, gpa, exchange.servers.items[server].address, &question.query, exchange.tcpDeadline())) |packet| {
+    const address = exchange.servers.items[server].address;
+    if (try tcp.ask(exchange.io, gpa, address, &question.query, .{ .deadline = exchange.tcpDeadline() })) |packet| {
         defer gpa.free(packet);
         if (Reply.init(packet, &question.query)) |whole| try exchange.take(server, question, whole);
         if (question.outcome != null) return;
@@ -204,7 +214,8 @@ fn collect(exchange: *Exchange, reply: Reply) Error!?Outcome {
 fn conclude(exchange: *const Exchange) Outcome {
     var overall: Outcome = .no_address;
     for (exchange.questions.items) |*question| {
-        const outcome = question.outcome orelse if (exchange.isWaiting() and !exchange.has_heard) Outcome.silent else .failed;
+        const outcome = question.outcome orelse
+            if (exchange.isWaiting() and !exchange.has_heard) Outcome.silent else .failed;
         if (@intFromEnum(outcome) > @intFromEnum(overall)) overall = outcome;
     }
     assert((overall == .found) != exchange.answer.isEmpty());

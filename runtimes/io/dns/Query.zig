@@ -52,12 +52,14 @@ pub fn framed(query: *const Query) []const u8 {
 
 test "a query is encoded as the RFC says" {
     const query = init(0x1234, "a.bc", .ip6).?;
-    try std.testing.expectEqualSlices(u8, "\x00\x16\x12\x34\x01\x00\x00\x01\x00\x00\x00\x00\x00\x00\x01a\x02bc\x00\x00\x1c\x00\x01", query.framed());
+    const expected = "\x00\x16\x12\x34\x01\x00\x00\x01\x00\x00\x00\x00\x00\x00\x01a\x02bc\x00\x00\x1c\x00\x01";
+    try std.testing.expectEqualSlices(u8, expected, query.framed());
 }
 
 test "names that DNS cannot express" {
     var long: [name_len_max + 1]u8 = @splat('x');
-    for ([_][]const u8{ "", "a..b", long[0 .. label_len_max + 1] }) |name| try std.testing.expect(init(0, name, .ip4) == null);
+    for ([_][]const u8{ "", "a..b", long[0 .. label_len_max + 1] }) |name|
+        try std.testing.expect(init(0, name, .ip4) == null);
     for (1..5) |i| long[i * 50] = '.';
     try std.testing.expect(init(0, long[0..name_len_max], .ip4) != null);
     try std.testing.expect(init(0, &long, .ip4) == null);

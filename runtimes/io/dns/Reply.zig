@@ -35,7 +35,8 @@ pub fn init(packet: []const u8, query: *const Query) ?Reply {
     };
     const question_count = word(packet, 4);
     // Some servers leave the question out when they give no answer.
-    const is_bare = question_count == 0 and (status == .server_failure or status == .refused or flags.is_truncated and status == .answered);
+    const may_be_bare = status != .no_such_name and (status != .answered or flags.is_truncated);
+    const is_bare = question_count == 0 and may_be_bare;
     if (!is_bare and (question_count != 1 or !repeatsQuestion(packet, asked))) return null;
     return .{
         .packet = packet,
@@ -49,7 +50,8 @@ pub fn init(packet: []const u8, query: *const Query) ?Reply {
 
 /// Only the name has bytes that are letters, so the rest is compared exactly.
 fn repeatsQuestion(packet: []const u8, asked: []const u8) bool {
-    return packet.len >= asked.len and std.ascii.eqlIgnoreCase(packet[Query.header_len..asked.len], asked[Query.header_len..]);
+    return packet.len >= asked.len and
+        std.ascii.eqlIgnoreCase(packet[Query.header_len..asked.len], asked[Query.header_len..]);
 }
 
 /// The next address of the family that was asked for. The server has followed any aliases, so the
@@ -65,7 +67,8 @@ pub fn next(reply: *Reply) error{Malformed}!?Record {
         if (fields + fields_len > packet.len) return error.Malformed;
         reply.offset = fields + fields_len + word(packet, fields + 8);
         if (reply.offset > packet.len) return error.Malformed;
-        if (word(packet, fields) != Query.recordType(reply.family) or word(packet, fields + 2) != Query.class_internet) continue;
+        if (word(packet, fields) != Query.recordType(reply.family) or word(packet, fields + 2) != Query.class_internet)
+            continue;
         const data = packet[fields + fields_len .. reply.offset];
         return .{ .owner_offset = owner_offset, .address = switch (reply.family) {
             .ip4 => if (data.len == 4) .{ .ip4 = .{ .bytes = data[0..4].*, .port = 0 } } else return error.Malformed,
@@ -117,7 +120,12 @@ test "a reply gives its addresses and their owner" {
 }
 
 test "another id, name or type is no reply, and neither is the query" {
-    for ([_]?Query{ .init(0x1235, "www.test", .ip4), .init(0x1234, "wwx.test", .ip4), .init(0x1234, "www.test", .ip6) }) |other| {
+    const others = [_]?Query{
+        .init(0x1235, "www.test", .ip4),
+        .init(0x1234, "wwx.test", .ip4),
+        .init(0x1234, "www.test", .ip6),
+    };
+    for (others) |other| {
         try testing.expect(init(sample, &other.?) == null);
     }
     const query = Query.init(0x1234, "www.test", .ip4).?;
@@ -135,13 +143,19 @@ test "a mutated reply gives only bytes of its own, and valid names" {
     var generator: std.Random.DefaultPrng = .init(1035);
     const random = generator.random();
     const telling = [_]u8{ 0, 1, 4, 12, 38, 63, 64, 0xc0, 0xff };
-    var seen: struct { foreign: bool = false, malformed: bool = false, bad_owner: bool = false, address: bool = false } = .{};
+    var seen: struct {
+        foreign: bool = false,
+        malformed: bool = false,
+        bad_owner: bool = false,
+        address: bool = false,
+    } = .{};
     for (0..50_000) |_| {
         var bytes: [sample.len + 300]u8 = undefined;
         random.bytes(&bytes);
         bytes[0..sample.len].* = sample.*;
         for (0..random.uintAtMost(u8, 5)) |_| {
-            bytes[random.uintLessThan(usize, sample.len)] = if (random.boolean()) random.int(u8) else telling[random.uintLessThan(usize, telling.len)];
+            bytes[random.uintLessThan(usize, sample.len)] =
+                if (random.boolean()) random.int(u8) else telling[random.uintLessThan(usize, telling.len)];
         }
         const packet = bytes[0..random.uintAtMost(usize, if (random.boolean()) sample.len else bytes.len)];
         var reply = init(packet, &query) orelse {

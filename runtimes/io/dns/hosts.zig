@@ -27,8 +27,11 @@ pub fn find(io: Io, name: []const u8, answer: *Answer) Error!void {
 
 fn nextLine(reader: *Io.Reader) error{ReadFailed}!?[]const u8 {
     while (true) {
-        if (reader.takeDelimiter('\n')) |line| return line else |err| if (err == error.ReadFailed) return error.ReadFailed;
-        _ = reader.discardDelimiterInclusive('\n') catch |err| return if (err == error.ReadFailed) error.ReadFailed else null;
+        if (reader.takeDelimiter('\n')) |line| return line else |err| {
+            if (err == error.ReadFailed) return error.ReadFailed;
+        }
+        _ = reader.discardDelimiterInclusive('\n') catch |err|
+            return if (err == error.ReadFailed) error.ReadFailed else null;
     }
 }
 
@@ -39,7 +42,8 @@ fn addLine(io: Io, line: []const u8, name: []const u8, answer: *Answer) Error!vo
     const canonical = words.peek() orelse return;
     while (words.next()) |listed| {
         if (!std.ascii.eqlIgnoreCase(text.withoutRoot(listed), text.withoutRoot(name))) continue;
-        return answer.add(try text.address(io, address) orelse return, text.withoutRoot(if (text.isHostName(canonical)) canonical else name));
+        const owner = text.withoutRoot(if (text.isHostName(canonical)) canonical else name);
+        return answer.add(try text.address(io, address) orelse return, owner);
     }
 }
 
@@ -47,7 +51,8 @@ test "an alias gives the canonical name, and odd lines give nothing" {
     var answer: Answer = .{ .gpa = std.testing.allocator, .port = 80, .family = null };
     defer answer.deinit();
     const long_scope = "fe80::1%" ++ @as([300]u8, @splat('x')) ++ " box";
-    for ([_][]const u8{ "", "10.0.0.9", "box box", long_scope, "10.0.0.1 real.test BOX\r" }) |line| try addLine(std.testing.io, line, "box.", &answer);
+    for ([_][]const u8{ "", "10.0.0.9", "box box", long_scope, "10.0.0.1 real.test BOX\r" }) |line|
+        try addLine(std.testing.io, line, "box.", &answer);
     try std.testing.expectEqual(1, answer.addresses.items.len);
     try std.testing.expect(answer.addresses.items[0].eql(&try .parse("10.0.0.1", 80)));
     try std.testing.expectEqualStrings("real.test", answer.name());

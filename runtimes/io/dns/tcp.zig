@@ -2,15 +2,16 @@
 
 const std = @import("std");
 const Io = std.Io;
-const net = Io.net;
+const Allocator = std.mem.Allocator;
+const IpAddress = Io.net.IpAddress;
 const Query = @import("Query.zig");
 
 /// The caller frees the reply. Null if the server gives none in time.
-pub fn ask(io: Io, gpa: std.mem.Allocator, server: net.IpAddress, query: *const Query, deadline: Io.Clock.Timestamp) Io.Cancelable!?[]u8 {
-    return converse(io, gpa, server, query, .{ .deadline = deadline }) catch |err| if (err == error.Canceled) error.Canceled else null;
+pub fn ask(io: Io, gpa: Allocator, server: IpAddress, query: *const Query, timeout: Io.Timeout) Io.Cancelable!?[]u8 {
+    return converse(io, gpa, server, query, timeout) catch |err| if (err == error.Canceled) error.Canceled else null;
 }
 
-fn converse(io: Io, gpa: std.mem.Allocator, server: net.IpAddress, query: *const Query, timeout: Io.Timeout) ![]u8 {
+fn converse(io: Io, gpa: Allocator, server: IpAddress, query: *const Query, timeout: Io.Timeout) ![]u8 {
     const stream = try server.connect(io, .{ .mode = .stream, .timeout = timeout });
     defer stream.close(io);
     // A new connection has room for a query, so this needs no timeout.
@@ -25,7 +26,7 @@ fn converse(io: Io, gpa: std.mem.Allocator, server: net.IpAddress, query: *const
 }
 
 /// Receives, because a stream's reader takes no timeout.
-fn fill(io: Io, socket: net.Socket, buffer: []u8, timeout: Io.Timeout) !void {
+fn fill(io: Io, socket: Io.net.Socket, buffer: []u8, timeout: Io.Timeout) !void {
     var filled: usize = 0;
     while (filled < buffer.len) {
         const message = try socket.receiveTimeout(io, buffer[filled..], timeout);

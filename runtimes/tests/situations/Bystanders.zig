@@ -19,7 +19,12 @@ const Counter = std.atomic.Value(u32);
 
 pub fn start(bystanders: *Bystanders, io: Io) !void {
     bystanders.* = .{ .io = io };
-    for (&bystanders.connections, &bystanders.silent, &bystanders.sleep_counts, &bystanders.timeout_counts) |*ends, *silent, *sleeps, *timeouts| {
+    for (
+        &bystanders.connections,
+        &bystanders.silent,
+        &bystanders.sleep_counts,
+        &bystanders.timeout_counts,
+    ) |*ends, *silent, *sleeps, *timeouts| {
         ends.* = try Runtime.socketPair();
         silent.* = try Runtime.loopback.bind(io, .{ .mode = .dgram });
         try bystanders.tasks.concurrent(io, Runtime.echo, .{ io, ends[0] });
@@ -35,7 +40,8 @@ fn keepSleeping(io: Io, sleeps: *Counter) Io.Cancelable!void {
 
 fn keepTimingOut(io: Io, socket: Io.net.Socket, timeouts: *Counter) Io.Cancelable!void {
     var buffer: [1]u8 = undefined;
-    while (true) _ = socket.receiveTimeout(io, &buffer, .{ .duration = .{ .raw = .fromMilliseconds(2), .clock = .awake } }) catch |err| switch (err) {
+    const timeout: Io.Timeout = .{ .duration = .{ .raw = .fromMilliseconds(2), .clock = .awake } };
+    while (true) _ = socket.receiveTimeout(io, &buffer, timeout) catch |err| switch (err) {
         error.Timeout => timeouts.fetchAdd(1, .monotonic),
         error.Canceled => return error.Canceled,
         else => std.debug.panic("{t}", .{err}),

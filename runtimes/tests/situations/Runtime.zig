@@ -107,7 +107,8 @@ fn othersSleep() !bool {
     var entries = threads.iterate();
     while (try entries.next(plain)) |entry| {
         var buffers: [2][64]u8 = undefined;
-        const status = threads.readFile(plain, try std.fmt.bufPrint(&buffers[0], "{s}/stat", .{entry.name}), &buffers[1]) catch continue;
+        const path = try std.fmt.bufPrint(&buffers[0], "{s}/stat", .{entry.name});
+        const status = threads.readFile(plain, path, &buffers[1]) catch continue;
         running_count += @intFromBool(std.mem.find(u8, status, ") S") == null);
     }
     return running_count == 1;

@@ -23,7 +23,14 @@ fn makeTree(io: Io) !struct { Io.Dir, []const u8 } {
     return .{ inner, absolute };
 }
 
-const escapes = [_][]const u8{ "../outside", "deep/../../outside", "../inner/inside", "relative-link", "absolute-link", "parent-link/outside" };
+const escapes = [_][]const u8{
+    "../outside",
+    "deep/../../outside",
+    "../inner/inside",
+    "relative-link",
+    "absolute-link",
+    "parent-link/outside",
+};
 const ways_inside = [_][]const u8{ "inside", "./inside", "deep/../inside", "deep/link" };
 
 pub fn anOpenStaysBeneath(kind: Runtime.Kind) !void {

@@ -16,7 +16,12 @@ pub fn aReaderGetsNothingFromTheNextFile(kind: Runtime.Kind) !void {
     const rt: Runtime = try .init(kind);
     defer rt.deinit();
     for (std.enums.values(Closing)) |closing| for (std.enums.values(Reading)) |reading| for (0..4) |bits| {
-        const way: Way = .{ .closing = closing, .reading = reading, .copy = bits & 1 != 0, .second_reader = bits & 2 != 0 };
+        const way: Way = .{
+            .closing = closing,
+            .reading = reading,
+            .copy = bits & 1 != 0,
+            .second_reader = bits & 2 != 0,
+        };
         errdefer std.debug.print("{any}\n", .{way});
         try reuse(rt.io, way);
     };
@@ -26,7 +31,8 @@ fn reuse(io: Io, way: Way) !void {
     const old = try Runtime.socketPair();
     const new = try Runtime.socketPair();
     const number = old[0].socket.handle;
-    if (way.reading == .nonblocking_socket) _ = linux.fcntl(number, linux.F.SETFL, @as(u32, @bitCast(linux.O{ .NONBLOCK = true })));
+    const nonblocking: u32 = @bitCast(linux.O{ .NONBLOCK = true });
+    if (way.reading == .nonblocking_socket) _ = linux.fcntl(number, linux.F.SETFL, nonblocking);
     var stale = try io.concurrent(read, .{ io, way.reading, number });
     try Runtime.settle(io);
 
@@ -45,8 +51,12 @@ fn reuse(io: Io, way: Way) !void {
 
     if (stale.cancel(io)) |byte| try testing.expectEqual('o', byte) else |_| {}
     try testing.expectEqual('n', try if (fresh) |*reader| reader.await(io) else read(io, way.reading, number));
-    for ([_]?linux.fd_t{ number, copy, old[1].socket.handle, new[0].socket.handle, new[1].socket.handle }) |fd| _ = linux.close(fd orelse continue);
+    for ([_]?linux.fd_t{ number, copy, old[1].socket.handle, new[0].socket.handle, new[1].socket.handle }) |fd| {
+        _ = linux.close(fd orelse continue);
+    }
 }
+
+const long_timeout: Io.Timeout = .{ .duration = .{ .raw = .fromSeconds(100), .clock = .awake } };
 
 fn read(io: Io, reading: Reading, fd: linux.fd_t) !u8 {
     var byte: [1]u8 = undefined;
@@ -54,7 +64,7 @@ fn read(io: Io, reading: Reading, fd: linux.fd_t) !u8 {
     _ = switch (reading) {
         .socket, .nonblocking_socket => return Runtime.receiveByte(io, Runtime.streamOf(fd)),
         .file => try (try io.operate(operation)).file_read_streaming,
-        .batch => try (try io.operateTimeout(operation, .{ .duration = .{ .raw = .fromSeconds(100), .clock = .awake } })).file_read_streaming,
+        .batch => try (try io.operateTimeout(operation, long_timeout)).file_read_streaming,
     };
     return byte[0];
 }

@@ -59,7 +59,9 @@ pub fn aDumpTellsWhatEachTaskWaitsFor(kind: Runtime.Kind) !void {
 }
 
 pub fn diagnosticsRefuseWhatTheyCannotDo(kind: Runtime.Kind) !void {
-    for ([_]linux.SIG{ .KILL, .URG }) |signal| try testing.expectError(error.InvalidDumpSignal, Runtime.initWith(kind, .{ .dump_signal = signal }));
+    for ([_]linux.SIG{ .KILL, .URG }) |signal| {
+        try testing.expectError(error.InvalidDumpSignal, Runtime.initWith(kind, .{ .dump_signal = signal }));
+    }
     const rt: Runtime = try .init(kind);
     defer rt.deinit();
     var discarding: Io.Writer.Discarding = .init(&.{});

@@ -21,12 +21,14 @@ const Disk = struct {
     fn take(disk: Disk, limit_ms: i32) ?u64 {
         var entry = [_]linux.pollfd{.{ .fd = disk.listener, .events = linux.POLL.IN, .revents = 0 }};
         var call = std.mem.zeroes(seccomp.notif);
-        return if (linux.poll(&entry, 1, limit_ms) == 1 and linux.ioctl(disk.listener, seccomp.IOCTL_NOTIF.RECV, @intFromPtr(&call)) == 0) call.id else null;
+        if (linux.poll(&entry, 1, limit_ms) != 1) return null;
+        return if (linux.ioctl(disk.listener, seccomp.IOCTL_NOTIF.RECV, @intFromPtr(&call)) == 0) call.id else null;
     }
 
     /// The call succeeds, and makes nothing.
     fn finish(disk: Disk, id: u64) void {
-        _ = linux.ioctl(disk.listener, seccomp.IOCTL_NOTIF.SEND, @intFromPtr(&seccomp.notif_resp{ .id = id, .val = 0, .@"error" = 0, .flags = 0 }));
+        const response = seccomp.notif_resp{ .id = id, .val = 0, .@"error" = 0, .flags = 0 };
+        _ = linux.ioctl(disk.listener, seccomp.IOCTL_NOTIF.SEND, @intFromPtr(&response));
     }
 };
 

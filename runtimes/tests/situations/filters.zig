@@ -25,7 +25,13 @@ pub fn refuse(call: linux.SYS, code: linux.E) error{SkipZigTest}!void {
 pub const Match = enum(u16) { equals = jump_if_equal, has_bit_of = 0x45 };
 
 /// `refuse` for the calls in which `argument`, such as "arg2", matches `value`.
-pub fn refuseIf(call: linux.SYS, comptime argument: []const u8, match: Match, value: u32, code: linux.E) error{SkipZigTest}!void {
+pub fn refuseIf(
+    call: linux.SYS,
+    comptime argument: []const u8,
+    match: Match,
+    value: u32,
+    code: linux.E,
+) error{SkipZigTest}!void {
     _ = install(&.{
         .{ .code = load_word, .operand = @offsetOf(linux.SECCOMP.data, "nr") },
         .{ .code = jump_if_equal, .if_false = 3, .operand = @intCast(@intFromEnum(call)) },
@@ -42,7 +48,8 @@ fn failWith(code: linux.E) u32 {
 
 /// Returns the listener, if `flags` ask for one.
 pub fn install(filter: []const Instruction, flags: u32) error{NoSeccomp}!linux.fd_t {
-    const program: extern struct { len: u16, filter: [*]const Instruction } = .{ .len = @intCast(filter.len), .filter = filter.ptr };
+    const Program = extern struct { len: u16, filter: [*]const Instruction };
+    const program: Program = .{ .len = @intCast(filter.len), .filter = filter.ptr };
     _ = linux.prctl(@intFromEnum(linux.PR.SET_NO_NEW_PRIVS), 1, 0, 0, 0);
     const returned = linux.seccomp(linux.SECCOMP.SET_MODE_FILTER, flags, &program);
     return if (linux.errno(returned) == .SUCCESS) @intCast(returned) else error.NoSeccomp;

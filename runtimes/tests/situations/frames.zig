@@ -78,7 +78,9 @@ fn Crowd(comptime frame_size: usize) type {
             try crowded.wait(io);
             _ = linux.write(linux.STDERR_FILENO, announcement, announcement.len);
             const written = writeAtFarEnd();
-            for (tops) |top| if (written < top and written >= top - fitting_size) Fork.fail("the frame reached into another task's stack");
+            for (tops) |top| if (written < top and written >= top - fitting_size) {
+                Fork.fail("the frame reached into another task's stack");
+            };
             finished.set(io);
         }
 

@@ -44,7 +44,9 @@ const Traffic = struct {
     fn send(traffic: *Traffic) void {
         var plain: Io.Threaded = .init_single_threaded;
         while (!traffic.stop.load(.monotonic)) {
-            for (traffic.sockets) |socket| socket.send(plain.io(), &socket.address, "x") catch |err| std.debug.panic("{t}", .{err});
+            for (traffic.sockets) |socket| {
+                socket.send(plain.io(), &socket.address, "x") catch |err| std.debug.panic("{t}", .{err});
+            }
             _ = linux.poll(undefined, 0, 2);
         }
     }
@@ -168,7 +170,9 @@ fn cancelEachCall(kind: Runtime.Kind, comptime init: anytype) !void {
         disk.release();
         var text: [8]u8 = undefined;
         const found = cwd.readFile(io, path, &text);
-        if (call == .create) try testing.expectError(error.FileNotFound, found) else try testing.expectEqualStrings("kept", try found);
+        if (call == .create) {
+            try testing.expectError(error.FileNotFound, found);
+        } else try testing.expectEqualStrings("kept", try found);
     }
 }
 

@@ -32,13 +32,16 @@ const Keepers = struct {
 
     fn blockInKernel(keepers: *Keepers) void {
         _ = keepers.started_count.fetchAdd(1, .monotonic);
-        while (keepers.stop.load(.monotonic) == 0) _ = linux.futex_4arg(&keepers.stop, .{ .cmd = .WAIT, .private = true }, 0, null);
+        while (keepers.stop.load(.monotonic) == 0) {
+            _ = linux.futex_4arg(&keepers.stop, .{ .cmd = .WAIT, .private = true }, 0, null);
+        }
     }
 
     fn statOnHungDisk(keepers: *Keepers) void {
         var buffer: SlowDisk.PathBuffer = undefined;
         const path = SlowDisk.path(&buffer, .lookup, .hung, keepers.started_count.fetchAdd(1, .monotonic));
-        testing.expectError(error.FileNotFound, Io.Dir.cwd().statFile(keepers.io, path, .{})) catch @panic("wrong result");
+        const found = Io.Dir.cwd().statFile(keepers.io, path, .{});
+        testing.expectError(error.FileNotFound, found) catch @panic("wrong result");
     }
 
     fn end(keepers: *Keepers) !void {
@@ -139,7 +142,8 @@ pub fn spareThreadsEndWhenIdle(kind: Runtime.Kind) !void {
         try Runtime.inTask(rt.io, nap, .{ rt.io, 50 });
         _ = try Io.Dir.cwd().statFile(rt.io, ".", .{});
     }
-    std.debug.print("after 10 s, {d} threads and {d} descriptors are left\n", .{ try census.threadCount(), try census.descriptorCount() });
+    const counts = .{ try census.threadCount(), try census.descriptorCount() };
+    std.debug.print("after 10 s, {d} threads and {d} descriptors are left\n", counts);
     return error.SparesLeft;
 }
 
@@ -162,7 +166,9 @@ pub fn tasksOfOneThreadNeverOverlap(kind: Runtime.Kind) !void {
     defer rt.deinit();
     var inside_count: Counter = .init(0);
     var tasks: [2]Io.Future(anyerror!void) = undefined;
-    for (&tasks, [_][]const u8{ "a", "b" }) |*task, name| task.* = try rt.io.concurrent(Turns.take, .{ rt.io, &inside_count, name });
+    for (&tasks, [_][]const u8{ "a", "b" }) |*task, name| {
+        task.* = try rt.io.concurrent(Turns.take, .{ rt.io, &inside_count, name });
+    }
     defer for (&tasks) |*task| task.cancel(rt.io) catch {};
     try Turns.take(rt.io, &inside_count, "caller");
     for (&tasks) |*task| try task.await(rt.io);
@@ -246,7 +252,8 @@ pub fn aThreadOutlastsItsChildren(kind: Runtime.Kind) !void {
     try keepers.end();
     for (0..count) |_| {
         var status: u32 = undefined;
-        try testing.expectEqual(.SUCCESS, linux.errno(linux.syscall4(.wait4, std.math.maxInt(usize), @intFromPtr(&status), 0, 0)));
+        const returned = linux.syscall4(.wait4, std.math.maxInt(usize), @intFromPtr(&status), 0, 0);
+        try testing.expectEqual(.SUCCESS, linux.errno(returned));
         try testing.expectEqual(0, status);
     }
 }

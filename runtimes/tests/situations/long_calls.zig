@@ -96,7 +96,8 @@ pub fn othersGoOnBesideALingeringClose(kind: Runtime.Kind) !void {
     defer far.close(io);
     const sent_len = Runtime.fill(near.socket.handle);
     const linger_on_and_seconds = [2]c_int{ 1, 600 };
-    try testing.expectEqual(0, linux.setsockopt(near.socket.handle, linux.SOL.SOCKET, linux.SO.LINGER, @ptrCast(&linger_on_and_seconds), 8));
+    const option: [*]const u8 = @ptrCast(&linger_on_and_seconds);
+    try testing.expectEqual(0, linux.setsockopt(near.socket.handle, linux.SOL.SOCKET, linux.SO.LINGER, option, 8));
 
     var closing: Io.Event = .unset;
     var closer = try io.concurrent(Closer.run, .{ io, near, &closing });

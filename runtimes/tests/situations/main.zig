@@ -39,7 +39,8 @@ pub fn main(init: std.process.Init.Minimal) !void {
             if (arguments.len == 1) {
                 std.debug.print("{s}\n", .{name});
             } else if (std.mem.eql(u8, name, std.mem.span(arguments[2]))) {
-                return run(@field(@field(files, file), function), std.meta.stringToEnum(Runtime.Kind, std.mem.span(arguments[1])).?);
+                const kind = std.meta.stringToEnum(Runtime.Kind, std.mem.span(arguments[1])).?;
+                return run(@field(@field(files, file), function), kind);
             }
         }
     }

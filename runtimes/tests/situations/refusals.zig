@@ -22,7 +22,9 @@ fn write(io: Io, path: []const u8, data: []const u8) !void {
 fn expectFile(io: Io, path: []const u8, expected: ?[]const u8) !void {
     var buffer: [16]u8 = undefined;
     const found = cwd.readFile(io, path, &buffer);
-    if (expected) |data| try testing.expectEqualStrings(data, try found) else try testing.expectError(error.FileNotFound, found);
+    if (expected) |data| {
+        try testing.expectEqualStrings(data, try found);
+    } else try testing.expectError(error.FileNotFound, found);
 }
 
 pub fn aFileMovesWithoutNoReplace(kind: Runtime.Kind) !void {
@@ -82,7 +84,8 @@ pub fn anAtomicFileIsLinkedAsOnNfs(kind: Runtime.Kind) !void {
     try refuseNamelessFiles();
     const rt: Runtime = try .init(kind);
     defer rt.deinit();
-    for ([_][]const u8{ "first", "second" }, [_]Io.File.Atomic.LinkError!void{ {}, error.PathAlreadyExists }) |data, expected| {
+    const outcomes = [_]Io.File.Atomic.LinkError!void{ {}, error.PathAlreadyExists };
+    for ([_][]const u8{ "first", "second" }, outcomes) |data, expected| {
         var atomic = try cwd.createFileAtomic(rt.io, "atomic", .{});
         defer atomic.deinit(rt.io);
         try testing.expect(atomic.file_exists);
@@ -106,8 +109,10 @@ pub fn anUnknownOwnerIsDenied(kind: Runtime.Kind) !void {
     try filters.refuse(.fchown, .INVAL);
     const rt: Runtime = try .init(kind);
     defer rt.deinit();
-    try testing.expectError(error.PermissionDenied, (try cwd.createFile(rt.io, "file", .{})).setOwner(rt.io, 1234, null));
-    try testing.expectError(error.PermissionDenied, (try cwd.openDir(rt.io, ".", .{ .iterate = true })).setOwner(rt.io, null, 1234));
+    const file = try cwd.createFile(rt.io, "file", .{});
+    try testing.expectError(error.PermissionDenied, file.setOwner(rt.io, 1234, null));
+    const dir = try cwd.openDir(rt.io, ".", .{ .iterate = true });
+    try testing.expectError(error.PermissionDenied, dir.setOwner(rt.io, null, 1234));
 }
 
 pub fn permissionsAreSetWithoutFchmodat2(kind: Runtime.Kind) !void {
@@ -119,7 +124,8 @@ pub fn permissionsAreSetWithoutFchmodat2(kind: Runtime.Kind) !void {
         try write(rt.io, path, "");
         try cwd.setFilePermissions(rt.io, path, .fromMode(0o604), .{ .follow_symlinks = false });
         try cwd.symLink(rt.io, path, "link", .{});
-        try testing.expectError(error.OperationUnsupported, cwd.setFilePermissions(rt.io, "link", .fromMode(0o600), .{ .follow_symlinks = false }));
+        const on_link = cwd.setFilePermissions(rt.io, "link", .fromMode(0o600), .{ .follow_symlinks = false });
+        try testing.expectError(error.OperationUnsupported, on_link);
         try testing.expectEqual(0o604, (try cwd.statFile(rt.io, path, .{})).permissions.toMode() & 0o777);
         try cwd.deleteFile(rt.io, "link");
     }

@@ -10,7 +10,8 @@ const Runtime = @import("Runtime.zig");
 pub fn socketsWorkWhereRecvfromRefusesCmsgCloexec(kind: Runtime.Kind) !void {
     try filters.refuseIf(.recvfrom, "arg3", .has_bit_of, linux.MSG.CMSG_CLOEXEC, .INVAL);
     var buffer: [8]u8 = undefined;
-    try testing.expectEqual(.INVAL, linux.errno(linux.recvfrom(-1, &buffer, buffer.len, linux.MSG.CMSG_CLOEXEC, null, null)));
+    const returned = linux.recvfrom(-1, &buffer, buffer.len, linux.MSG.CMSG_CLOEXEC, null, null);
+    try testing.expectEqual(.INVAL, linux.errno(returned));
 
     const rt: Runtime = try .init(kind);
     defer rt.deinit();

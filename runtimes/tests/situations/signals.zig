@@ -42,7 +42,8 @@ fn expectShutdownRequest(io: Io) !void {
     _ = linux.kill(linux.getpid(), .TERM);
     try Runtime.inTask(io, Runtime.nap, .{ io, 2 });
     var request: linux.signalfd_siginfo = undefined;
-    try testing.expectEqual(@sizeOf(linux.signalfd_siginfo), try requests.readStreaming(io, &.{std.mem.asBytes(&request)}));
+    const len = try requests.readStreaming(io, &.{std.mem.asBytes(&request)});
+    try testing.expectEqual(@sizeOf(linux.signalfd_siginfo), len);
     try testing.expectEqual(@intFromEnum(linux.SIG.TERM), request.signo);
 }
 
@@ -66,11 +67,13 @@ pub fn aSignalBlockedAfterTheFirstTaskWaits(kind: Runtime.Kind) !void {
 pub fn aChildHasTheProgramsMask(kind: Runtime.Kind) !void {
     const Parent = struct {
         fn run(io: Io) !void {
-            var child = try std.process.spawn(io, .{ .argv = &.{ "grep", "SigBlk", "/proc/self/status" }, .stdout = .pipe });
+            const argv: []const []const u8 = &.{ "grep", "SigBlk", "/proc/self/status" };
+            var child = try std.process.spawn(io, .{ .argv = argv, .stdout = .pipe });
             defer child.kill(io);
             var buffer: [64]u8 = undefined;
             var reader = child.stdout.?.readerStreaming(io, &buffer);
-            try testing.expectEqualStrings("SigBlk:\t0000000000000800", try reader.interface.takeDelimiterExclusive('\n'));
+            const line = try reader.interface.takeDelimiterExclusive('\n');
+            try testing.expectEqualStrings("SigBlk:\t0000000000000800", line);
         }
     };
     const rt: Runtime = try .init(kind);
@@ -104,7 +107,10 @@ pub fn aPipeBreaksRightAfterAnOlderThreadedEnds(kind: Runtime.Kind) !void {
         ends[0].close(rt.io);
         if (has_run_tasks) try Runtime.inTask(rt.io, Runtime.nap, .{ rt.io, 1 });
         older.deinit();
-        const written = if (writes_in_task) Runtime.inTask(rt.io, Io.File.writeStreamingAll, .{ ends[1], rt.io, "x" }) else ends[1].writeStreamingAll(rt.io, "x");
+        const written = if (writes_in_task)
+            Runtime.inTask(rt.io, Io.File.writeStreamingAll, .{ ends[1], rt.io, "x" })
+        else
+            ends[1].writeStreamingAll(rt.io, "x");
         try testing.expectError(error.BrokenPipe, written);
     };
 }

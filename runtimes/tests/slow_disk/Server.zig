@@ -25,7 +25,8 @@ const Message = struct {
     }
 
     fn name(message: Message) []const u8 {
-        return std.mem.sliceTo(message.body[if (message.header.opcode == .create) @sizeOf(protocol.Create) else 0..], 0);
+        const start: usize = if (message.header.opcode == .create) @sizeOf(protocol.Create) else 0;
+        return std.mem.sliceTo(message.body[start..], 0);
     }
 };
 
@@ -60,7 +61,8 @@ fn serve(server: *Server, parent: linux.pid_t) !void {
             }),
             .AGAIN, .INTR, .NOENT => {
                 var entry = [_]linux.pollfd{.{ .fd = server.device, .events = linux.POLL.IN, .revents = 0 }};
-                var limit: linux.timespec = .{ .sec = 0, .nsec = if (server.waiting.items.len == 0) parent_check_ns else tick_ns };
+                const limit_ns: isize = if (server.waiting.items.len == 0) parent_check_ns else tick_ns;
+                var limit: linux.timespec = .{ .sec = 0, .nsec = limit_ns };
                 _ = linux.ppoll(&entry, 1, &limit, null);
             },
             .NODEV => return,
@@ -75,7 +77,8 @@ fn isEnding(parent: linux.pid_t) bool {
     const kill_bit = 1 << 8;
     var buffers: [2][1024]u8 = undefined;
     const path = std.fmt.bufPrint(&buffers[0], "/proc/{d}/stat", .{parent}) catch unreachable;
-    const line = std.Io.Dir.cwd().readFile(std.Io.Threaded.global_single_threaded.io(), path, &buffers[1]) catch return true;
+    const io = std.Io.Threaded.global_single_threaded.io();
+    const line = std.Io.Dir.cwd().readFile(io, path, &buffers[1]) catch return true;
     var fields = std.mem.tokenizeScalar(u8, line[std.mem.findScalarLast(u8, line, ')').? + 1 ..], ' ');
     // The numbers are those of proc_pid_stat(5): 9 holds the flags, and 31 the pending signals.
     for (3..32) |number| {
@@ -94,12 +97,21 @@ fn now() u64 {
 
 fn accept(server: *Server, message: Message) !void {
     const request: SlowDisk.Request = switch (message.header.opcode) {
-        inline .lookup, .create, .open, .read, .write, .flush, .fsync => |opcode| @field(SlowDisk.Request, @tagName(opcode)),
+        inline .lookup,
+        .create,
+        .open,
+        .read,
+        .write,
+        .flush,
+        .fsync,
+        => |opcode| @field(SlowDisk.Request, @tagName(opcode)),
         .interrupt => return server.interrupt(message.fixed(u64)),
         .forget, .batch_forget => return,
         else => return server.answer(message),
     };
-    const name = if (request == .lookup or request == .create) message.name() else if (server.fileOf(message)) |file| file.name else "";
+    const name = if (request == .lookup or request == .create)
+        message.name()
+    else if (server.fileOf(message)) |file| file.name else "";
     const wait = waitOf(name, request) orelse return server.answer(message);
     const due_ns: ?u64 = switch (wait) {
         .held, .hung => if (server.shared.holding.load(.seq_cst)) null else return server.answer(message),
@@ -176,7 +188,9 @@ fn answer(server: *Server, message: Message) !void {
         },
         .getattr, .setattr, .read, .write => {
             if (message.header.node != protocol.root_id) return server.answerOnFile(message);
-            server.succeed(message, protocol.AttributesReply{ .attributes = .{ .inode = protocol.root_id, .size = 0, .mode = linux.S.IFDIR | 0o777 } });
+            server.succeed(message, protocol.AttributesReply{
+                .attributes = .{ .inode = protocol.root_id, .size = 0, .mode = linux.S.IFDIR | 0o777 },
+            });
         },
         else => server.reply(message, .NOSYS, ""),
     }
@@ -216,7 +230,10 @@ fn fileOf(server: *Server, message: Message) ?*File {
 }
 
 fn entryOf(file: File) protocol.Entry {
-    return .{ .node = file.node, .attributes = .{ .inode = file.node, .size = file.size, .mode = linux.S.IFREG | 0o666 } };
+    return .{
+        .node = file.node,
+        .attributes = .{ .inode = file.node, .size = file.size, .mode = linux.S.IFREG | 0o666 },
+    };
 }
 
 fn succeed(server: *Server, message: Message, result: anytype) void {
@@ -229,6 +246,9 @@ fn reply(server: *Server, message: Message, code: linux.E, body: []const u8) voi
         .negated_errno = -@as(i32, @intFromEnum(code)),
         .id = message.header.id,
     };
-    const parts = [_]std.posix.iovec_const{ .{ .base = std.mem.asBytes(&header), .len = @sizeOf(protocol.ReplyHeader) }, .{ .base = body.ptr, .len = body.len } };
+    const parts = [_]std.posix.iovec_const{
+        .{ .base = std.mem.asBytes(&header), .len = @sizeOf(protocol.ReplyHeader) },
+        .{ .base = body.ptr, .len = body.len },
+    };
     _ = linux.writev(server.device, &parts, if (body.len == 0) 1 else 2);
 }

@@ -50,12 +50,15 @@ pub fn mount() !SlowDisk {
     defer _ = linux.close(device);
 
     var buffer: [96]u8 = undefined;
-    const options = try std.fmt.bufPrintSentinel(&buffer, "fd={d},rootmode=40000,user_id={d},group_id={d}", .{ device, linux.geteuid(), linux.getegid() }, 0);
+    const format = "fd={d},rootmode=40000,user_id={d},group_id={d}";
+    const options = try std.fmt.bufPrintSentinel(&buffer, format, .{ device, linux.geteuid(), linux.getegid() }, 0);
     _ = linux.mkdir(mount_point, 0o700);
     errdefer _ = linux.rmdir(mount_point);
-    if (linux.mount("slow", mount_point, "fuse", linux.MS.NOSUID | linux.MS.NODEV, @intFromPtr(options.ptr)) != 0) return error.SkipZigTest;
+    const mount_flags = linux.MS.NOSUID | linux.MS.NODEV;
+    if (linux.mount("slow", mount_point, "fuse", mount_flags, @intFromPtr(options.ptr)) != 0) return error.SkipZigTest;
 
-    const memory = try std.posix.mmap(null, @sizeOf(Shared), .{ .READ = true, .WRITE = true }, .{ .TYPE = .SHARED, .ANONYMOUS = true }, -1, 0);
+    const map_flags: linux.MAP = .{ .TYPE = .SHARED, .ANONYMOUS = true };
+    const memory = try std.posix.mmap(null, @sizeOf(Shared), .{ .READ = true, .WRITE = true }, map_flags, -1, 0);
     const shared: *Shared = @ptrCast(memory.ptr);
     shared.* = .{};
     const parent = linux.getpid();

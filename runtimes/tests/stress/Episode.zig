@@ -1,6 +1,7 @@
 //! One task's source of chance, and the ways in which it disturbs others.
 
 const std = @import("std");
+const ArgsTuple = std.meta.ArgsTuple;
 const Io = std.Io;
 const SlowDisk = @import("SlowDisk");
 const Episode = @This();
@@ -42,7 +43,7 @@ pub fn dither(episode: *Episode) Io.Cancelable!void {
 }
 
 /// Runs the call as a task and cancels it a moment later. Null if the call took the cancel.
-pub fn interrupt(episode: *Episode, function: anytype, arguments: std.meta.ArgsTuple(@TypeOf(function))) !?Payload(function) {
+pub fn interrupt(episode: *Episode, function: anytype, arguments: ArgsTuple(@TypeOf(function))) !?Payload(function) {
     var future = try episode.io.concurrent(function, arguments);
     const paused = episode.dither();
     const outcome = future.cancel(episode.io);
@@ -62,7 +63,7 @@ pub fn count(episode: *Episode, outcome: anytype) !?@typeInfo(@TypeOf(outcome)).
 }
 
 /// `interrupt`, and where the call took the cancel, once more in peace.
-pub fn persist(episode: *Episode, function: anytype, arguments: std.meta.ArgsTuple(@TypeOf(function))) !Payload(function) {
+pub fn persist(episode: *Episode, function: anytype, arguments: ArgsTuple(@TypeOf(function))) !Payload(function) {
     for (0..3) |_| if (try episode.interrupt(function, arguments)) |result| return result;
     return @call(.auto, function, arguments);
 }

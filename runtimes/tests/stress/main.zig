@@ -68,7 +68,11 @@ fn round(runtime: Runtime, threads: u16, seed: u64, tally: *Episode.Tally) !void
     const file_calls: @FieldType(evented.Runtime.Options, "file_calls") = if (seed % 3 == 0) .pool else .in_place;
     const diagnostics: ?evented.Runtime.Diagnostics = if (seed % 5 == 0) .{} else null;
     if (runtime == .coro) {
-        const rt = try coro.Runtime.init(heap.allocator(), .{ .blocking_threads = blocking_threads, .file_calls = file_calls, .diagnostics = diagnostics });
+        const rt = try coro.Runtime.init(heap.allocator(), .{
+            .blocking_threads = blocking_threads,
+            .file_calls = file_calls,
+            .diagnostics = diagnostics,
+        });
         defer rt.deinit();
         try mix(rt, seed, tally);
     } else {
@@ -105,7 +109,8 @@ fn lane(io: Io, seed: u64, tally: *Episode.Tally) void {
     for (0..episodes_per_lane) |_| {
         const index = episode.below(episodes.len);
         episodes[index](&episode) catch |err| {
-            std.debug.panic("episode {d} of the round with seed {d}: {t}", .{ index, round_seed.load(.monotonic), err });
+            const seed_of_round = round_seed.load(.monotonic);
+            std.debug.panic("episode {d} of the round with seed {d}: {t}", .{ index, seed_of_round, err });
         };
         _ = tally.episodes.fetchAdd(1, .monotonic);
     }

@@ -27,7 +27,9 @@ pub fn canceled(episode: *Episode) !void {
         len += try cancelSoon(episode, write, .{ io, file, chunk, if (streaming) null else len }) orelse 0;
     }
     _ = try cancelSoon(episode, Io.File.sync, .{ file, io });
-    if (try cancelSoon(episode, Io.Dir.statFile, .{ cwd, io, path, .{} })) |stat| if (stat.size != len) return error.BytesLostOrDoubled;
+    if (try cancelSoon(episode, Io.Dir.statFile, .{ cwd, io, path, .{} })) |stat| {
+        if (stat.size != len) return error.BytesLostOrDoubled;
+    }
     var found: [bytes.len + 1]u8 = undefined;
     const found_len = try episode.persist(Io.File.readPositionalAll, .{ file, io, &found, 0 });
     if (!std.mem.eql(u8, bytes[0..len], found[0..found_len])) return error.BytesLostOrDoubled;
@@ -64,7 +66,11 @@ fn write(io: Io, file: Io.File, bytes: []const u8, offset: ?u64) !usize {
 }
 
 /// Spreads the cancels over the whole time that a request can take.
-fn cancelSoon(episode: *Episode, function: anytype, arguments: std.meta.ArgsTuple(@TypeOf(function))) !?Episode.Payload(function) {
+fn cancelSoon(
+    episode: *Episode,
+    function: anytype,
+    arguments: std.meta.ArgsTuple(@TypeOf(function)),
+) !?Episode.Payload(function) {
     var future = try episode.io.concurrent(function, arguments);
     const paused = episode.io.sleep(.fromMicroseconds(@intCast(episode.below(3000))), .awake);
     const outcome = future.cancel(episode.io);
