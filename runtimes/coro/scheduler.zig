@@ -1,11 +1,12 @@
 const std = @import("std");
+const assert = std.debug.assert;
 const fiber = @import("fiber");
 const Timer = @import("loop").Timer;
 const shared = @import("io");
 const Task = shared.Task;
+const Resident = shared.Resident;
 const Executor = @import("Executor.zig");
 const Frame = @import("Frame.zig");
-const Station = @import("station.zig").Station;
 
 /// Its address tells the threads apart.
 threadlocal var thread_mark: u8 = 0;
@@ -19,13 +20,13 @@ pub fn Scheduler(comptime Loop: type) type {
     return struct {
         services: shared.Services,
         executor: Executor,
-        events: Station(Loop),
+        loop: Loop,
         stack_pool: fiber.StackPool,
         upkeep: shared.Upkeep(Loop),
         loop_options: Loop.Options,
         block_cache: shared.BlockCache = shared.blockCache(Frame),
         inbox: shared.Inbox = .{},
-        resident: shared.Resident,
+        resident: Resident,
         owner: *const u8,
         /// The task of `evented` that made this runtime, if any. It must stay on this thread.
         host: ?*Task,
@@ -39,24 +40,24 @@ pub fn Scheduler(comptime Loop: type) type {
         pub const batches_sockets = true;
 
         const driver: Executor.Driver = .{ .poll = poll, .launch = launch };
-        const hooks: shared.Resident.Hooks = .{ .turn = turn, .running = runningTask, .role = .{ .lodger = runsCaller } };
+        const hooks: Resident.Hooks = .{ .turn = turn, .running = runningTask, .role = .{ .lodger = runsCaller } };
 
         pub fn init(scheduler: *Self, gpa: std.mem.Allocator, options: anytype) !void {
             const event_loop: Loop = try .init(gpa, options.loop);
             scheduler.* = .{
                 .services = .init(scheduler, gpa, options),
                 .executor = undefined,
-                .events = .{ .loop = event_loop },
+                .loop = event_loop,
                 .stack_pool = .init(gpa, options.stacks),
-                .upkeep = .init(&scheduler.stack_pool, &scheduler.services.pool, &scheduler.events.loop),
+                .upkeep = .init(&scheduler.stack_pool, &scheduler.services.pool, &scheduler.loop),
                 .loop_options = options.loop,
                 .resident = .{ .services = &scheduler.services, .hooks = &hooks, .inbox = &scheduler.inbox },
                 .owner = &thread_mark,
-                .host = shared.Resident.hostTask(),
+                .host = Resident.hostTask(),
             };
             scheduler.services.inspect(options.diagnostics, 1) catch |err| {
                 scheduler.services.deinit();
-                scheduler.events.loop.deinit();
+                scheduler.loop.deinit();
                 return err;
             };
             if (scheduler.host) |task| task.pins += 1;
@@ -69,9 +70,10 @@ pub fn Scheduler(comptime Loop: type) type {
         pub fn deinit(scheduler: *Self) void {
             scheduler.services.stopInspecting();
             scheduler.resident.moveOut();
-            if (shared.Resident.hostTask()) |task| task.pins -= @intFromBool(task == scheduler.host);
+            assert(scheduler.unstarted_count == 0 and scheduler.inbox.isEmpty()); // Every task has been awaited.
+            if (Resident.hostTask()) |task| task.pins -= @intFromBool(task == scheduler.host);
             scheduler.services.deinit();
-            scheduler.events.loop.deinit();
+            scheduler.loop.deinit();
             scheduler.block_cache.deinit(scheduler.services.gpa);
             scheduler.upkeep.deinit();
             scheduler.stack_pool.deinit();
@@ -81,7 +83,7 @@ pub fn Scheduler(comptime Loop: type) type {
             return scheduler.owner == &thread_mark;
         }
 
-        pub fn current(scheduler: *Self, _: *shared.Resident) *Task {
+        pub fn current(scheduler: *Self, _: *Resident) *Task {
             const task = &Frame.waiter(&scheduler.executor).task;
             if (task.owner != null) return task;
             task.owner = &scheduler.services;
@@ -89,38 +91,45 @@ pub fn Scheduler(comptime Loop: type) type {
             return task;
         }
 
-        fn runningTask(resident: *shared.Resident) ?*Task {
+        fn runningTask(resident: *Resident) ?*Task {
             const scheduler: *Self = @alignCast(@fieldParentPtr("resident", resident));
             const frame = Frame.current() orelse &scheduler.executor.outside;
             const is_own = frame.executor == null or frame.executor == &scheduler.executor;
             return if (is_own and frame.status == .running) &frame.task else null;
         }
 
-        fn runsCaller(resident: *shared.Resident, named: bool) bool {
+        fn runsCaller(resident: *Resident, named: bool) bool {
             const scheduler: *Self = @alignCast(@fieldParentPtr("resident", resident));
             const frame = Frame.current() orelse return false;
             if (frame.executor) |executor| if (executor.driver != null) return executor == &scheduler.executor;
             // A coroutine of no runtime joins the first whose `io` it calls, unless it may be one
             // that another task of `evented` left running.
-            return named and (shared.Resident.hostTask() orelse return true) == scheduler.host;
+            return named and (Resident.hostTask() orelse return true) == scheduler.host;
         }
 
-        pub fn startTimer(scheduler: *Self, _: *Task, timer: *Timer) *Station(Loop) {
-            scheduler.events.loop.startTimer(timer);
-            return &scheduler.events;
+        pub fn startTimer(scheduler: *Self, _: *Task, timer: *Timer) *Loop {
+            assert(scheduler.isOwner());
+            scheduler.loop.startTimer(timer);
+            return &scheduler.loop;
         }
 
-        pub fn submit(scheduler: *Self, _: *Task, legs: []shared.Flight.Leg) *Station(Loop) {
+        pub fn submit(scheduler: *Self, _: *Task, legs: []shared.Flight.Leg) *Self {
             return scheduler.submitToDisk(legs);
         }
 
-        pub fn submitToDisk(scheduler: *Self, legs: []shared.Flight.Leg) *Station(Loop) {
-            for (legs) |*leg| scheduler.events.loop.submit(&leg.completion);
-            return &scheduler.events;
+        pub fn submitToDisk(scheduler: *Self, legs: []shared.Flight.Leg) *Self {
+            assert(scheduler.isOwner());
+            for (legs) |*leg| scheduler.loop.submit(&leg.completion);
+            return scheduler;
+        }
+
+        pub fn recall(scheduler: *Self, flight: *shared.Flight) void {
+            flight.cancel(&scheduler.loop);
+            flight.release();
         }
 
         pub fn transfersFiles(scheduler: *Self) bool {
-            return scheduler.events.loop.transfersFiles();
+            return scheduler.loop.transfersFiles();
         }
 
         pub fn scheduleUpkeep(scheduler: *Self, _: *Task) void {
@@ -129,8 +138,9 @@ pub fn Scheduler(comptime Loop: type) type {
 
         /// The old loop is the parent's too, so it is not ended.
         pub fn reopen(scheduler: *Self) !void {
-            if (@hasDecl(Loop, "abandon")) scheduler.events.loop.abandon();
-            scheduler.events.loop = try .init(scheduler.services.gpa, scheduler.loop_options);
+            assert(!scheduler.upkeep.is_due); // Its timer would be lost.
+            if (@hasDecl(Loop, "abandon")) scheduler.loop.abandon();
+            scheduler.loop = try .init(scheduler.services.gpa, scheduler.loop_options);
             scheduler.resident.thread = std.os.linux.gettid();
         }
 
@@ -158,8 +168,9 @@ pub fn Scheduler(comptime Loop: type) type {
         /// A task that merely waits does not leave the caller alone, since any thread may wake it.
         pub fn isAlone(scheduler: *Self, task: *Task) bool {
             const executor = &scheduler.executor;
-            const shares_thread = shared.Resident.first() != &scheduler.resident or scheduler.resident.next != null;
-            if (shares_thread or scheduler.unstarted_count != 0 or !executor.isIdle() or !scheduler.inbox.isEmpty()) return false;
+            const shares_thread = Resident.first() != &scheduler.resident or scheduler.resident.next != null;
+            if (shares_thread or scheduler.unstarted_count != 0 or !executor.isIdle() or !scheduler.inbox.isEmpty())
+                return false;
             const frame: *Frame = .of(task);
             if (frame.isOutside()) return executor.unfinished.first == null;
             if (executor.unfinished.first != executor.unfinished.last) return false;
@@ -176,7 +187,8 @@ pub fn Scheduler(comptime Loop: type) type {
         }
 
         pub fn prepare(scheduler: *Self, frame: *Frame) error{OutOfMemory}!*Task {
-            const stack = try if (scheduler.isOwner()) scheduler.upkeep.stacks.reserve() else scheduler.stack_pool.acquire();
+            const stack =
+                try if (scheduler.isOwner()) scheduler.upkeep.stacks.reserve() else scheduler.stack_pool.acquire();
             scheduler.services.has_tasks.store(true, .release);
             frame.* = .{ .status = .queued, .stack = stack.memory(), .pooled = stack };
             return &frame.task;
@@ -187,16 +199,18 @@ pub fn Scheduler(comptime Loop: type) type {
             if (scheduler.isOwner()) return scheduler.enqueue(task);
             scheduler.services.beginVisit();
             defer scheduler.services.endVisit();
-            if (scheduler.inbox.push(task)) scheduler.events.loop.wake();
+            if (scheduler.inbox.push(task)) scheduler.loop.wake();
         }
 
         fn enqueue(scheduler: *Self, task: *Task) void {
+            assert(task.owner == &scheduler.services);
             scheduler.unstarted_count += @intFromBool(Frame.of(task).status == .queued);
             scheduler.executor.ready.push(task);
         }
 
         /// The task can be parked while still on its stack, because only this thread runs tasks.
         pub fn park(scheduler: *Self, task: *Task, awaited: Task.Events) void {
+            assert(scheduler.isOwner());
             scheduler.resident.countTurn();
             scheduler.parks_until_poll -|= 1;
             Frame.of(task).park(awaited);
@@ -214,6 +228,7 @@ pub fn Scheduler(comptime Loop: type) type {
 
         fn poll(executor: *Executor, idle: bool) void {
             const scheduler: *Self = @alignCast(@fieldParentPtr("executor", executor));
+            assert(scheduler.isOwner());
             scheduler.services.checkLineage(scheduler);
             scheduler.resident.countTurn();
             scheduler.parks_until_poll -|= 1;
@@ -222,8 +237,8 @@ pub fn Scheduler(comptime Loop: type) type {
                 const limit_ns = scheduler.resident.shareThread();
                 // The turns of other runtimes may have ended a wait.
                 if (executor.isIdle() and executor.outside.status == .waiting) {
-                    scheduler.inbox.sleep(&scheduler.events.loop, limit_ns);
-                } else scheduler.events.loop.run(0);
+                    scheduler.inbox.sleep(&scheduler.loop, limit_ns);
+                } else scheduler.loop.run(0);
             }
             scheduler.admitArrivals();
         }
@@ -236,11 +251,11 @@ pub fn Scheduler(comptime Loop: type) type {
         }
 
         /// While the thread waits in another runtime.
-        fn turn(resident: *shared.Resident) bool {
+        fn turn(resident: *Resident) bool {
             const scheduler: *Self = @alignCast(@fieldParentPtr("resident", resident));
             scheduler.services.checkLineage(scheduler);
             resident.countTurn();
-            scheduler.events.loop.run(0);
+            scheduler.loop.run(0);
             scheduler.admitArrivals();
             if (scheduler.executor.isIdle()) return false;
             // Marks the code outside as absent, so that a job cannot wait in its name.

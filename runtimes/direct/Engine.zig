@@ -58,6 +58,7 @@ pub const Error = errors.Error;
 pub const InitError = Rings.InitError || error{ InvalidOptions, OutOfMemory };
 pub const SubmitReadError = error{ PoolEmpty, TooLong, FileTooBig };
 pub const SubmitWriteError = error{ Misaligned, FileTooBig };
+pub const WriteError = SubmitWriteError || Error || Io.Cancelable;
 
 pub const OpenOptions = files.OpenOptions;
 pub const OpenError = files.OpenError;
@@ -99,6 +100,7 @@ pub fn init(gpa: std.mem.Allocator, options: Options) InitError!Engine {
 pub fn deinit(engine: *Engine) void {
     for (engine.table) |*place| if (place.*) |*file| engine.close(file);
     assert(engine.cached == 0);
+    assert(engine.nudge.file == null);
     engine.rings.deinit();
     engine.pool.deinit(engine.gpa);
     engine.finished.deinit(engine.gpa);
@@ -136,6 +138,7 @@ pub fn flush(engine: *Engine) void {
 /// Waits for any submitted transfer to finish. Null if there is none. After `error.Canceled`
 /// the transfers go on, and a later call gives them.
 pub fn next(engine: *Engine) Io.Cancelable!?Completion {
+    assert(engine.finished.len <= engine.pending);
     if (engine.pending == 0) return null;
     if (engine.options.io) |io| try io.checkCancel();
     while (engine.finished.len == 0) try engine.advance();
@@ -150,7 +153,7 @@ pub fn read(engine: *Engine, file: *File, offset: u64, len: usize) (SubmitReadEr
 
 /// `submitWrite`, and a wait for that write alone. It takes the buffer even when it fails.
 /// After `error.Canceled` the write goes on.
-pub fn write(engine: *Engine, file: *File, offset: u64, buffer: Buffer) (SubmitWriteError || Error || Io.Cancelable)!void {
+pub fn write(engine: *Engine, file: *File, offset: u64, buffer: Buffer) WriteError!void {
     engine.startWrite(file, offset, buffer, 0) catch |err| {
         engine.release(buffer);
         return err;
@@ -210,6 +213,10 @@ fn checkRange(engine: *Engine, offset: u64, len: u32) error{FileTooBig}!void {
 }
 
 fn start(engine: *Engine, index: u16, transfer: Transfer) void {
+    assert(engine.transfers[index].outcome != null); // The buffer's last transfer has finished.
+    assert(transfer.file == &engine.table[transfer.file.index].?); // This engine has the file open.
+    assert(transfer.skip + transfer.len <= transfer.span);
+    assert((transfer.offset | transfer.span) & (transfer.file.alignment - 1) == 0);
     engine.transfers[index] = transfer;
     transfer.file.in_flight += 1;
     engine.cached += @intFromBool(!transfer.file.is_direct);
@@ -232,9 +239,11 @@ fn claim(engine: *Engine, index: u16) Io.Cancelable!Completion {
 
 fn deliver(engine: *Engine, index: u16) Completion {
     const transfer = &engine.transfers[index];
+    assert(transfer.claimant != .nobody);
     const succeeded = transfer.outcome.? == .SUCCESS;
     if (succeeded and transfer.kind == .read) {
-        return .{ .tag = transfer.tag, .result = .{ .read = engine.pool.lend(index, transfer.skip, transfer.useful()) } };
+        const buffer = engine.pool.lend(index, transfer.skip, transfer.useful());
+        return .{ .tag = transfer.tag, .result = .{ .read = buffer } };
     }
     engine.pool.put(index);
     if (succeeded) return .{ .tag = transfer.tag, .result = .{ .write = {} } };

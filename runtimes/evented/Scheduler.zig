@@ -2,6 +2,7 @@
 //! module asks of a scheduler. `Core` tells how they fit together.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const fiber = @import("fiber");
 const loops = @import("loop");
 const shared = @import("io");
@@ -54,7 +55,8 @@ var overflow_detector: fiber.overflow.Detector = .{
 
 pub fn init(scheduler: *Scheduler, gpa: std.mem.Allocator, options: Runtime.Options) Runtime.InitError!void {
     const core_count = @max(options.threads orelse cpus.usableCount(), 1);
-    const spares_max: usize = options.spare_threads orelse if (options.threads orelse 2 <= 1) 0 else Runtime.spare_threads_default;
+    const spares_default: u16 = if (options.threads orelse 2 <= 1) 0 else Runtime.spare_threads_default;
+    const spares_max: usize = options.spare_threads orelse spares_default;
     if (options.backend == .io_uring) {
         var trial: loops.Loop = try .init(gpa, .{ .backend = .io_uring });
         trial.deinit();
@@ -115,6 +117,7 @@ pub fn deinit(scheduler: *Scheduler) void {
     scheduler.is_stopping.store(true, .seq_cst);
     for (scheduler.usedCores()) |*core| core.station.loop.wake();
     scheduler.crew.stop();
+    assert(scheduler.queue.isEmpty() and scheduler.task_count.raw == 0); // Every task has been awaited.
     if (scheduler.home) |*home| {
         scheduler.main.worker.?.resident.moveOut();
         home.signal_stack.deinit();
@@ -148,6 +151,7 @@ noinline fn start(scheduler: *Scheduler) error{SystemResources}!void {
 
 pub fn reopen(scheduler: *Scheduler) loops.Loop.InitError!void {
     for (scheduler.cores) |*core| {
+        assert(!core.upkeep.is_due); // Its timer would be lost.
         core.station.loop.abandon();
         core.station = try .init(scheduler.services.gpa);
     }
@@ -181,6 +185,7 @@ noinline fn wakeSleeper(scheduler: *Scheduler) bool {
         core.station.loop.wake();
         return true;
     }
+    assert(core.seat.state == .searching and core.queuedCount() == 0);
     const worker = scheduler.crew.hire() orelse {
         _ = scheduler.idlers.sit(&core.seat, .last_to_call);
         // One may have fallen asleep meanwhile, and tasks been queued with no call.
@@ -198,6 +203,8 @@ pub inline fn ready(scheduler: *Scheduler, task: *Task) void {
 }
 
 pub noinline fn readyWithoutCore(scheduler: *Scheduler, task: *Task) void {
+    assert(task.owner == &scheduler.services);
+    task.assertOwned();
     scheduler.services.beginVisit();
     defer scheduler.services.endVisit();
     scheduler.queue.push(task);
@@ -228,7 +235,7 @@ inline fn reserveStack(scheduler: *Scheduler) error{OutOfMemory}!fiber.StackPool
 }
 
 pub inline fn countEnd(scheduler: *Scheduler) void {
-    if (!scheduler.hands_off) _ = scheduler.task_count.fetchSub(1, .monotonic);
+    if (!scheduler.hands_off) assert(scheduler.task_count.fetchSub(1, .monotonic) != 0);
 }
 
 pub fn stackOf(_: *Scheduler, task: *Task) []u8 {
@@ -257,6 +264,7 @@ pub fn startTimer(_: *Scheduler, task: *Task, timer: *loops.Timer) *Station {
 
 pub fn submit(_: *Scheduler, task: *Task, legs: []shared.Flight.Leg) *Station {
     const record: *Fiber = .of(task);
+    assert(record.worker.?.running == record);
     const core = record.worker.?.enter() orelse moved: {
         // The loop has run since they were tried, and may have used up the edge.
         for (legs) |*leg| leg.completion.was_tried = false;
@@ -272,6 +280,7 @@ pub fn transfersFiles(scheduler: *Scheduler) bool {
 }
 
 pub fn submitToDisk(scheduler: *Scheduler, legs: []shared.Flight.Leg) *Disk {
+    assert(scheduler.services.hasTasks()); // No thread may start before that.
     scheduler.disk.submit(legs);
     return &scheduler.disk;
 }
@@ -303,7 +312,8 @@ pub fn isAlone(scheduler: *Scheduler, task: *Task) bool {
     if (worker.resident.next != null) return false;
     if (!scheduler.relieves()) return !scheduler.hands_off and switch (scheduler.task_count.load(.monotonic)) {
         0 => true,
-        1 => task.closure != null and scheduler.home != null and scheduler.cores.len == 1 and task.closure.?.isJoinedBy(&scheduler.main.task),
+        1 => task.closure != null and scheduler.home != null and scheduler.cores.len == 1 and
+            task.closure.?.isJoinedBy(&scheduler.main.task),
         else => false,
     };
     if (scheduler.disk.busy_count.load(.monotonic) != 0) return false;

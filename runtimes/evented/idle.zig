@@ -29,6 +29,7 @@ pub fn findTask(worker: *Worker, core: *Core, limit_ns: ?u64) ?*Task {
         },
         .idle => {},
     };
+    std.debug.assert(core.chosen == null and core.queuedCount() == 0); // Nobody would wake it for those.
     const was_last = idlers.sit(&core.seat, .first_to_call);
     if (scheduler.queue.isEmpty() and !(was_last and scheduler.hasQueuedTasks())) worker.sleep(core, limit_ns);
     idlers.rise(&core.seat);
@@ -41,7 +42,8 @@ pub fn findTask(worker: *Worker, core: *Core, limit_ns: ?u64) ?*Task {
 /// socket would otherwise stay on two cores for good, and wake a thread for each message.
 fn gathers(core: *Core) bool {
     const first = &core.scheduler.cores[0];
-    const is_lonely = core != first and core.seat.state == .working and core.queuedCount() == 1 and first.station.is_asleep.load(.monotonic);
+    const is_lonely = core != first and core.seat.state == .working and core.queuedCount() == 1 and
+        first.station.is_asleep.load(.monotonic);
     core.lonely_streak = if (is_lonely) (core.lonely_streak + 1) % lonely_streak_max else 0;
     return is_lonely and core.lonely_streak == 0;
 }
@@ -50,6 +52,7 @@ fn gathers(core: *Core) bool {
 fn search(thief: *Core) RunQueue.Look {
     const cores = thief.scheduler.usedCores();
     const own_index = thief - cores.ptr;
+    std.debug.assert(own_index < cores.len and thief.seat.state == .searching);
     const now_us: u32 = @truncate(clock.nowNs() / std.time.ns_per_us);
     var found: RunQueue.Look = .idle;
     for (1..cores.len) |offset| {

@@ -71,7 +71,8 @@ pub const Stack = struct {
             .none => true,
             .mapping => linux.mprotect(stack.memory().ptr, stack.memory().len, read_write) == 0,
             // Locked memory refuses markers, so a refusal falls through to the older way.
-            .marker => linux.madvise(gap, narrowGap(), madv_guard_install) == 0 or linux.mprotect(gap, slab.layout.gap, .{}) == 0,
+            .marker => linux.madvise(gap, narrowGap(), madv_guard_install) == 0 or
+                linux.mprotect(gap, slab.layout.gap, .{}) == 0,
         };
         if (!is_done) return error.OutOfMemory;
         _ = slab.guarded.fetchOr(stack.bit(), .monotonic);
@@ -181,6 +182,7 @@ pub fn acquireRun(pool: *StackPool) error{OutOfMemory}!Run {
     if (pool.open.popFirst()) |node| {
         defer pool.lock.release();
         const slab: *Slab = @fieldParentPtr("open_node", node);
+        assert(slab.free != 0); // Only such slabs are open.
         defer slab.free = 0;
         return .{ .slab = slab, .mask = slab.free };
     }
@@ -198,6 +200,7 @@ pub fn releaseUnused(pool: *StackPool, run: Run) void {
 }
 
 fn takeBack(pool: *StackPool, slab: *Slab, mask: u64, used: u64) void {
+    assert(slab.pool == pool);
     pool.lock.acquire();
     defer pool.lock.release();
     pool.addFree(slab, mask);
@@ -207,8 +210,8 @@ fn takeBack(pool: *StackPool, slab: *Slab, mask: u64, used: u64) void {
     slab.is_untidy = true;
 }
 
-/// Under the lock.
 fn addFree(pool: *StackPool, slab: *Slab, mask: u64) void {
+    assert(pool.lock.isHeld());
     assert(mask != 0 and slab.free & mask == 0);
     if (slab.free == 0) pool.open.prepend(&slab.open_node);
     slab.free |= mask;
@@ -238,8 +241,10 @@ pub fn trim(pool: *StackPool) TrimProgress {
     return .interrupted;
 }
 
-/// Under the lock, which it gives up for the system calls. Nobody can get those stacks meanwhile.
+/// It gives the lock up for the system calls. Nobody can get those stacks meanwhile.
 fn tidy(pool: *StackPool, slab: *Slab) void {
+    assert(pool.lock.isHeld());
+    assert(slab.is_untidy);
     if (slab.free == Slab.all and slab.recent == 0) {
         pool.forget(slab);
         pool.lock.release();
@@ -292,7 +297,8 @@ fn map(pool: *StackPool, older_count: usize) error{OutOfMemory}!*Slab {
         const layout, const is_wanted = choice;
         if (!is_wanted) continue;
         const size = Slab.len * (layout.gap + pool.size);
-        slab.* = .{ .pool = pool, .layout = layout, .base = reserve(size, if (layout.guard == .mapping) .{} else read_write) catch continue };
+        const base = reserve(size, if (layout.guard == .mapping) .{} else read_write) catch continue;
+        slab.* = .{ .pool = pool, .layout = layout, .base = base };
         // A huge page would make each stack cost 2 MiB at its first touch.
         _ = linux.madvise(slab.base, size, linux.MADV.NOHUGEPAGE);
         pool.lock.acquire();
@@ -308,7 +314,7 @@ fn isCramped() bool {
     return (std.posix.getrlimit(.AS) catch return true).cur != linux.RLIM.INFINITY;
 }
 
-/// Under the lock.
+/// Under the lock, unless the pool is ending.
 fn forget(pool: *StackPool, slab: *Slab) void {
     assert(slab.free == Slab.all);
     pool.open.remove(&slab.open_node);
@@ -381,7 +387,8 @@ test "below a stack of the default size lies a gap that is nobody's, with a guar
     var runs: [wide_slabs_max + 1]Run = undefined;
     for (&runs) |*run| run.* = try pool.acquireRun();
     defer for (runs) |run| pool.releaseUnused(run);
-    for ([_]usize{ 0, sealed_slabs_max, wide_slabs_max }, [_]usize{ wide_gap, wide_gap, 2 * pool.size }) |index, gap_min| {
+    const gaps_min = [_]usize{ wide_gap, wide_gap, 2 * pool.size };
+    for ([_]usize{ 0, sealed_slabs_max, wide_slabs_max }, gaps_min) |index, gap_min| {
         const lower: Stack = .{ .slab = runs[index].slab, .index = 0 };
         const upper: Stack = .{ .slab = runs[index].slab, .index = 1 };
         for ([_]Stack{ lower, upper }) |stack| try stack.protect();

@@ -52,6 +52,7 @@ pub noinline fn first() ?*Resident {
 
 pub noinline fn moveIn(resident: *Resident) void {
     assert(of_thread == null or resident.hooks.role == .lodger);
+    assert(resident.next == null);
     resident.thread = linux.gettid();
     var link = &of_thread;
     while (link.*) |older| link = &older.next;
@@ -66,7 +67,8 @@ pub inline fn countTurn(resident: *Resident) void {
 
 pub noinline fn moveOut(resident: *Resident) void {
     var link = &of_thread;
-    while (link.* != resident) link = &(link.* orelse @panic("call a runtime's deinit on the thread that called its init")).next;
+    while (link.* != resident)
+        link = &(link.* orelse @panic("call a runtime's deinit on the thread that called its init")).next;
     link.* = resident.next;
 }
 
@@ -86,6 +88,7 @@ noinline fn choose(oldest: *Resident, named: ?*const Services) *Resident {
     var chosen = oldest;
     var next: ?*Resident = oldest;
     while (next) |resident| : (next = resident.next) {
+        assert(resident == oldest or resident.hooks.role == .lodger);
         if (resident.hooks.role != .lodger) continue;
         const is_named = resident.services == named;
         if (resident.hooks.role.lodger(resident, is_named)) return resident;

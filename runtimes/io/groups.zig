@@ -4,6 +4,7 @@
 //! `lockOf`.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const Io = std.Io;
 const Alignment = std.mem.Alignment;
 const ThreadLock = @import("fiber").ThreadLock;
@@ -36,6 +37,7 @@ const State = struct {
     }
 
     fn store(state: State, group: *Io.Group) void {
+        if (std.debug.runtime_safety) assert(lockOf(group).isHeld());
         group.state = @intFromPtr(state.awaiters) | @intFromBool(state.canceled);
     }
 };
@@ -43,7 +45,8 @@ const State = struct {
 /// Runs the function at once in the cases where `spawn.async` does.
 pub fn groupAsync(caller: anytype, group: *Io.Group, arguments: []const u8, alignment: Alignment, start: Start) void {
     const depth = nesting.depthOfNext(caller) orelse return start(arguments.ptr);
-    spawn(caller, depth, group, arguments, alignment, start) catch start(arguments.ptr);
+    const shape: Closure.Shape = .{ .arguments = arguments, .arguments_alignment = alignment };
+    spawn(caller, depth, group, start, shape) catch start(arguments.ptr);
 }
 
 pub fn groupConcurrent(
@@ -54,18 +57,16 @@ pub fn groupConcurrent(
     start: Start,
 ) Io.ConcurrentError!void {
     nesting.giveWayIfCrowded(caller);
-    return spawn(caller, 0, group, arguments, alignment, start);
+    return spawn(caller, 0, group, start, .{ .arguments = arguments, .arguments_alignment = alignment });
 }
 
-fn spawn(caller: anytype, async_depth: u8, group: *Io.Group, arguments: []const u8, alignment: Alignment, start: Start) Io.ConcurrentError!void {
-    const closure: *Closure = try .create(caller, .{ .member = .{ .start = start, .group = group } }, .{
-        .arguments = arguments,
-        .arguments_alignment = alignment,
-    });
+fn spawn(caller: anytype, async_depth: u8, group: *Io.Group, start: Start, shape: Closure.Shape) !void {
+    const closure: *Closure = try .create(caller, .{ .member = .{ .start = start, .group = group } }, shape);
     closure.task.async_depth = async_depth;
     const lock = lockOf(group);
     lock.acquire();
     closure.role.member.next = newest(group);
+    if (newest(group)) |older| assert(older.role.member.previous == null);
     if (newest(group)) |older| older.role.member.previous = closure;
     group.token.store(closure, .release);
     if (State.load(group).canceled) closure.task.recancel();
@@ -122,6 +123,7 @@ fn postCancels(group: *Io.Group) Fifo(Task) {
     State.store(.{ .awaiters = state.awaiters, .canceled = true }, group);
     var next = newest(group);
     while (next) |closure| : (next = closure.role.member.next) {
+        assert(closure.role.member.group == group);
         if (callers.postCancel(closure.task)) claimed.push(closure.task);
     }
     return claimed;
@@ -134,7 +136,7 @@ pub fn leave(scheduler: anytype, closure: *Closure) void {
     var awaiters: ?*Awaiter = null;
     const lock = lockOf(group);
     lock.acquire();
-    std.debug.assert((member.previous == null) == (newest(group) == closure));
+    assert((member.previous == null) == (newest(group) == closure));
     if (member.next) |older| older.role.member.previous = member.previous;
     if (member.previous) |newer| newer.role.member.next = member.next else {
         if (member.next == null) {
@@ -154,5 +156,6 @@ pub fn leave(scheduler: anytype, closure: *Closure) void {
 }
 
 fn newest(group: *const Io.Group) ?*Closure {
+    if (std.debug.runtime_safety) assert(lockOf(group).isHeld());
     return @ptrCast(@alignCast(group.token.load(.monotonic)));
 }

@@ -5,6 +5,7 @@
 //! any task may make the next one, and a timeout or a cancel cannot drop received bytes.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const Io = std.Io;
 const Operation = Io.Operation;
 const blocking = @import("blocking.zig");
@@ -33,7 +34,10 @@ pub fn operate(caller: anytype, requested: Operation) Io.Cancelable!Operation.Re
 /// Returns null if the descriptor is not ready, as a streamed file's may be with any patience.
 fn step(caller: anytype, patience: messages.Patience, operation: Operation) Io.Cancelable!?Operation.Result {
     switch (operation) {
-        .device_io_control => |control| return try blocking.callEntry(caller, if (isQuery(control.code)) .seldom else .party, "operate", .{operation}),
+        .device_io_control => |control| {
+            const wait: blocking.Wait = if (isQuery(control.code)) .seldom else .party;
+            return try blocking.callEntry(caller, wait, "operate", .{operation});
+        },
         inline else => |request, tag| {
             const result = try switch (tag) {
                 .file_read_streaming => streams.attemptRead(caller, patience, request),
@@ -49,12 +53,16 @@ fn step(caller: anytype, patience: messages.Patience, operation: Operation) Io.C
 /// The common requests that wait for nothing. Any other may, for all we know.
 fn isQuery(code: u32) bool {
     const T = std.os.linux.T;
-    return std.mem.findScalar(u32, &.{ T.FIONREAD, T.FIONBIO, T.CGETS, T.IOCGWINSZ, T.IOCGPGRP, T.IOCOUTQ }, code) != null;
+    const queries = [_]u32{ T.FIONREAD, T.FIONBIO, T.CGETS, T.IOCGWINSZ, T.IOCGPGRP, T.IOCOUTQ };
+    return std.mem.findScalar(u32, &queries, code) != null;
 }
 
 fn handleOf(operation: *Operation) *std.posix.fd_t {
     return switch (operation.*) {
-        inline else => |*request| if (@hasField(@TypeOf(request.*), "file")) &request.file.handle else &request.socket_handle,
+        inline else => |*request| if (@hasField(@TypeOf(request.*), "file"))
+            &request.file.handle
+        else
+            &request.socket_handle,
     };
 }
 
@@ -87,7 +95,7 @@ pub fn batchAwaitConcurrent(caller: anytype, batch: *Io.Batch, timeout: Io.Timeo
 
 /// std has already withdrawn what was submitted, and nothing is ever pending.
 pub fn batchCancel(_: anytype, batch: *Io.Batch) void {
-    std.debug.assert(batch.pending.head == .none);
+    assert(batch.pending.head == .none);
 }
 
 fn awaitBatch(caller: anytype, batch: *Io.Batch, deadline: Deadline) kernel.AwaitAnyError!void {
@@ -121,10 +129,12 @@ fn attemptAll(caller: anytype, batch: *Io.Batch) Io.Cancelable!usize {
         }
         index = submission.node.next;
     }
+    assert(batch.submitted.tail == previous);
     return unready_count;
 }
 
 fn complete(batch: *Io.Batch, index: Operation.OptionalIndex, result: Operation.Result) void {
+    assert((batch.completed.head == .none) == (batch.completed.tail == .none));
     batch.storage[index.toIndex()] = .{ .completion = .{ .node = .{ .next = .none }, .result = result } };
     if (batch.completed.tail == .none) batch.completed.head = index else {
         batch.storage[batch.completed.tail.toIndex()].completion.node.next = index;
@@ -144,6 +154,7 @@ fn awaitSubmitted(caller: anytype, batch: *Io.Batch, count: usize, deadline: Dea
         interest.identity = .of(interest.fd);
         index = submission.node.next;
     }
+    assert(index == .none); // `count` is the length of the list.
     index = batch.submitted.head;
     defer for (interests) |interest| {
         const submission = &batch.storage[index.toIndex()].submission;

@@ -11,6 +11,8 @@ const Gate = @import("Gate.zig");
 const routes = @import("routes.zig");
 const Task = @import("Task.zig");
 
+const PermissionsError = Dir.SetFilePermissionsError;
+
 pub fn fileSync(caller: anytype, file: File) File.SyncError!void {
     try caller.checkpoint();
     return switch (linux.errno(try blocking.systemCall(caller, .likely, linux.fsync, .{file.handle}))) {
@@ -27,18 +29,14 @@ pub fn fileSync(caller: anytype, file: File) File.SyncError!void {
     };
 }
 
-pub fn fileSetOwner(caller: anytype, file: File, owner: ?File.Uid, group: ?File.Gid) File.SetOwnerError!void {
-    return setOwner(caller, file.handle, owner, group);
-}
+pub const dirSetOwner = fileSetOwner;
 
-pub fn dirSetOwner(caller: anytype, dir: Dir, owner: ?File.Uid, group: ?File.Gid) Dir.SetOwnerError!void {
-    return setOwner(caller, dir.handle, owner, group);
-}
-
-fn setOwner(caller: anytype, fd: linux.fd_t, owner: ?File.Uid, group: ?File.Gid) File.SetOwnerError!void {
+/// `file` is a `File` or a `Dir`.
+pub fn fileSetOwner(caller: anytype, file: anytype, owner: ?File.Uid, group: ?File.Gid) File.SetOwnerError!void {
     const unchanged = std.math.maxInt(u32);
     try caller.checkpoint();
-    return switch (linux.errno(try blocking.systemCall(caller, .seldom, linux.fchown, .{ fd, owner orelse unchanged, group orelse unchanged }))) {
+    const arguments = .{ file.handle, owner orelse unchanged, group orelse unchanged };
+    return switch (linux.errno(try blocking.systemCall(caller, .seldom, linux.fchown, arguments))) {
         .SUCCESS => {},
         // The user namespace or the NFS server does not know the id, or files have no owners here.
         .INVAL, .NOSYS, .OPNOTSUPP => error.PermissionDenied,
@@ -48,19 +46,27 @@ fn setOwner(caller: anytype, fd: linux.fd_t, owner: ?File.Uid, group: ?File.Gid)
 
 /// A container's filter that is older than `fchmodat2` answers it with `EPERM`, and `Threaded`
 /// falls back only after `ENOSYS`.
-pub fn dirSetFilePermissions(caller: anytype, dir: Dir, path: []const u8, permissions: File.Permissions, options: Dir.SetFilePermissionsOptions) Dir.SetFilePermissionsError!void {
-    return blocking.callEntry(caller, .seldom, "dirSetFilePermissions", .{ dir, path, permissions, options }) catch |err| {
+pub fn dirSetFilePermissions(
+    caller: anytype,
+    dir: Dir,
+    path: []const u8,
+    permissions: File.Permissions,
+    options: Dir.SetFilePermissionsOptions,
+) PermissionsError!void {
+    const arguments = .{ dir, path, permissions, options };
+    return blocking.callEntry(caller, .seldom, "dirSetFilePermissions", arguments) catch |err| {
         if (err != error.PermissionDenied or options.follow_symlinks) return err;
         return blocking.call(caller, .seldom, setModeThroughProc, .{ caller.task, dir, path, permissions.toMode() });
     };
 }
 
 /// The descriptor holds on to the file, so a link that takes its name meanwhile is not followed.
-fn setModeThroughProc(task: *const Task, dir: Dir, path: []const u8, mode: linux.mode_t) Dir.SetFilePermissionsError!void {
-    const Error = Dir.SetFilePermissionsError;
+fn setModeThroughProc(task: *const Task, dir: Dir, path: []const u8, mode: linux.mode_t) PermissionsError!void {
     var buffer: [linux.PATH_MAX]u8 = undefined;
     const flags: linux.O = .{ .PATH = true, .NOFOLLOW = true, .CLOEXEC = true };
-    const fd: linux.fd_t = @intCast(try errors.check(Error, try Gate.call(task, linux.openat, .{ dir.handle, (try Io.Threaded.pathToPosix(path, &buffer)).ptr, flags, 0 })));
+    const terminated = try Io.Threaded.pathToPosix(path, &buffer);
+    const opened = try Gate.call(task, linux.openat, .{ dir.handle, terminated.ptr, flags, 0 });
+    const fd: linux.fd_t = @intCast(try errors.check(PermissionsError, opened));
     defer _ = linux.close(fd);
     if (routes.Status.of(fd).kind == linux.S.IFLNK) return error.OperationUnsupported;
     const name = std.fmt.bufPrintSentinel(&buffer, "/proc/self/fd/{d}", .{fd}, 0) catch unreachable;
@@ -69,6 +75,6 @@ fn setModeThroughProc(task: *const Task, dir: Dir, path: []const u8, mode: linux
         // Without /proc, the first refusal stands.
         .NOENT => error.PermissionDenied,
         .OPNOTSUPP => error.OperationUnsupported,
-        else => |code| errors.from(Error, code),
+        else => |code| errors.from(PermissionsError, code),
     };
 }

@@ -5,6 +5,7 @@
 //! signals but SIGIO, an unused SIGCHLD and those of a crash, so the program's signals go to its own threads.
 
 const std = @import("std");
+const assert = std.debug.assert;
 const Io = std.Io;
 const linux = std.os.linux;
 const posix = std.posix;
@@ -31,10 +32,12 @@ pub fn acquire(gpa: std.mem.Allocator, environ: std.process.Environ) Io.Threaded
     const found = [caught.len]posix.Sigaction{ threaded.old_sig_io, threaded.old_sig_pipe };
     if (runtime_count == 0) {
         earlier = found;
-        has_elder.store(found[1].handler.handler != posix.SIG.DFL and found[1].handler.handler != posix.SIG.IGN, .monotonic);
+        const on_pipe = found[1].handler.handler;
+        has_elder.store(on_pipe != posix.SIG.DFL and on_pipe != posix.SIG.IGN, .monotonic);
     }
     for (caught, &found) |signal, *action| {
-        if (runtime_count == 0 or action.handler.handler == posix.SIG.DFL) install(signal) else posix.sigaction(signal, action, null);
+        const is_ours = runtime_count == 0 or action.handler.handler == posix.SIG.DFL;
+        if (is_ours) install(signal) else posix.sigaction(signal, action, null);
     }
     runtime_count += 1;
     return threaded;
@@ -65,6 +68,7 @@ fn renewOne(signal: posix.SIG) void {
 
 /// Makes the thread's system call fail with EINTR, if the kernel allows it.
 pub fn interrupt(thread: linux.pid_t) void {
+    if (std.debug.runtime_safety) assert(thread != linux.gettid());
     renewOne(.IO);
     _ = linux.tgkill(linux.getpid(), thread, .IO);
 }
@@ -83,8 +87,10 @@ pub const Shield = struct {
 
     pub noinline fn raise() Shield {
         var blocked = linux.sigfillset();
-        for ([_]linux.SIG{ .IO, .SEGV, .BUS, .FPE, .ILL, .TRAP, .SYS, .ABRT }) |signal| linux.sigdelset(&blocked, signal);
-        if (@import("builtin").link_libc) for (of_libc) |number| if (number < posix.sigrtmin()) linux.sigdelset(&blocked, @enumFromInt(number));
+        for ([_]linux.SIG{ .IO, .SEGV, .BUS, .FPE, .ILL, .TRAP, .SYS, .ABRT }) |signal|
+            linux.sigdelset(&blocked, signal);
+        if (@import("builtin").link_libc) for (of_libc) |number|
+            if (number < posix.sigrtmin()) linux.sigdelset(&blocked, @enumFromInt(number));
         // SIGCHLD is meant for the thread that started the child. The others are for the first thread.
         const shield: Shield = .{ .before = blockExceptIgnored(blocked, &.{.CHLD}) };
         if (is_own_thread) return shield;
@@ -113,8 +119,9 @@ pub fn blockExceptIgnored(wanted: linux.sigset_t, candidates: []const linux.SIG)
     return before;
 }
 
-/// For a thread that was started behind a `Shield`.
 pub noinline fn markOwnThread() void {
+    assert(!is_own_thread);
+    if (std.debug.runtime_safety) assert(linux.sigismember(&threadMask(), .TERM)); // It started behind a `Shield`.
     is_own_thread = true;
 }
 
