@@ -44,9 +44,9 @@ class RuntimeSource:
     """The name of the built-in runtime that this is, without a Zig version."""
 
     def declares(self, name: str) -> bool:
-        """Whether the adapter has this public constant. It need not compile."""
-        declaration = rf"^pub const {re.escape(name)}\b"
-        return bool(re.search(declaration.encode(), self.adapter.read_bytes(), re.MULTILINE))
+        """Whether the adapter has this public constant. It need not compile, or even exist."""
+        source = self.adapter.read_bytes() if self.adapter.is_file() else b""
+        return bool(re.search(rf"(?m)^pub const {re.escape(name)}\b".encode(), source))
 
     def commit(self) -> str | None:
         """The commit of the first package, or else of the adapter; `-dirty` ends a changed one."""

@@ -140,3 +140,12 @@ def test_the_commit_is_that_of_the_adapters_repository(folder):
     assert (tracked.commit(), untracked.commit()) == (head, None)
     (folder / "mine.zig").write_text("// changed")
     assert tracked.commit() == f"{head}-dirty"
+
+
+def test_an_adapter_declares_only_its_own_public_constants(tmp_path):
+    adapter = tmp_path / "mine.zig"
+    adapter.write_bytes(b"// pub const a = 1;\r\nconst b = 1;\r\npub const cd = 1; // \xff\r\n")
+    (runtime,) = select_runtimes([str(adapter)])
+    assert [name for name in ("a", "b", "c", "cd") if runtime.declares(name)] == ["cd"]
+    adapter.unlink()  # As in a commit from before it was written.
+    assert not runtime.declares("cd")
