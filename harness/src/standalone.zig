@@ -44,7 +44,8 @@ pub fn main(init: std.process.Init.Minimal) !u8 {
     const fair = (try keeper.attempt(process, empty, runNothing)).fairCheck();
     request.check = if (is_case) Attempt.checkAfter(given.suite.cases[request.work.case].shutdown, fair) else fair;
     const done = try keeper.attempt(process, request, run);
-    std.debug.print("{s}{t}: {s}\n", .{ done.output, done.outcome, done.message });
+    const message = if (done.outcome == .pass) "the fault did not show" else done.message;
+    std.debug.print("{s}{t}: {s}\n", .{ done.output, done.outcome, message });
     return @intFromBool(done.outcome != .pass and done.outcome != .skipped);
 }
 

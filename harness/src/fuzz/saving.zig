@@ -20,8 +20,8 @@ const head =
     \\//! {[setting]s}
     \\//!
     \\//! `zig run` this file to try it on std.Io.Threaded. Where `iobench fuzz` has put a build.zig beside it,
-    \\//! `zig build {[name]s}{[release]s}` tries it on the runtime that was fuzzed. The exit status is 0 if the
-    \\//! fault does not show. To see what a step does, search {[interpreter]s}/ for `fn NAME(`.
+    \\//! `zig build {[name]s}{[release]s}` tries it on the runtime that was fuzzed.
+    \\//! Status 0 means that the fault did not show. For what a step does, search {[interpreter]s}/ for `fn NAME(`.
     \\
     \\const std = @import("std");
     \\pub const alone = @import("{[interpreter]s}/alone.zig");
