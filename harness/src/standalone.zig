@@ -62,9 +62,7 @@ const finding = struct {
 
     fn prepare(t: *Context) anyerror!void {
         context = t;
-        given.alone.watchdog.report = fail;
-        given.alone.watchdog.allowance = &t.heap.allowance;
-        try given.alone.watchdog.start(given.program.conditions);
+        try given.alone.watchdog.start(given.program.conditions, fail, &t.heap.allowance);
     }
 
     fn run(t: *Context) anyerror!void {

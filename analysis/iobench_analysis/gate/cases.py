@@ -58,7 +58,7 @@ def _fate(base: Case | None, head: Case) -> str:
         return PASSED
     if head.outcome == "skipped":
         return "skipped"
-    if base is None or base.outcome in ("pass", "skipped"):
+    if base is None or not base.has_failed:
         return "failed on head and did not run on base"
     if head.outcome == base.outcome == "unsupported":
         return "unsupported on both sides"

@@ -28,6 +28,7 @@ SampleOutcome = Literal["ok", "wrong", "limit", "unsupported", "crash", "timeout
 CaseOutcome = Literal[
     "pass", "fail", "unsupported", "skipped", "crash", "timeout", "flaky", "build_failed"
 ]
+NOT_FAILURES: tuple[CaseOutcome, ...] = ("pass", "skipped")
 Name = Annotated[str, Field(min_length=1)]
 _Integer = Annotated[int, Field(strict=True, gt=-(2**64), lt=2**64)]
 _Real = Annotated[float, Field(strict=True, allow_inf_nan=False, gt=-1e30, lt=1e30)]
@@ -268,7 +269,7 @@ class Case(_Open):
 
     @property
     def has_failed(self) -> bool:
-        return self.outcome not in ("pass", "skipped")
+        return self.outcome not in NOT_FAILURES
 
     @property
     def expected_outcomes(self) -> list[CaseOutcome]:

@@ -101,13 +101,20 @@ def build_all(
         for job in as_completed(jobs):
             result, toolchain = job.result(), jobs[job].toolchain
             if isinstance(result, BuildFailure) and not toolchain.is_tested:
-                check_control(toolchain, build_one(reference_runtime(toolchain), ()))
+                _check_harness(compilers, toolchain, program)
             if on_done:
                 on_done(jobs[job], result)
     return [job.result() for job in jobs]
 
 
-def check_control(toolchain: Toolchain, result: Built | BuildFailure) -> None:
+def _check_harness(compilers: Compilers, toolchain: Toolchain, program: Program) -> None:
+    control = reference_runtime(toolchain)
+    project = project_dir(control)
+    flags = [f"-Dprogram={program}"]
+    check_control(toolchain, zig_build(compilers, control, project, "debug", flags, project, {}))
+
+
+def check_control(toolchain: Toolchain, result: list[str] | Built | BuildFailure) -> None:
     """`result` is that of a build with an untested Zig, and with none of the user's code in it."""
     if isinstance(result, BuildFailure):
         raise InputError(

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 
 from iobench.conform.events import Process, read_events, started
-from iobench_analysis.results.records import CaseOutcome
+from iobench_analysis.results.records import NOT_FAILURES, CaseOutcome
 
 
 class Start(BaseModel):
@@ -75,7 +75,7 @@ class Finished(BaseModel):
 
     @property
     def has_failed(self) -> bool:
-        return self.outcome not in ("pass", "skipped")
+        return self.outcome not in NOT_FAILURES
 
 
 class Fault(BaseModel):

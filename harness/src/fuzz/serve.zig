@@ -56,7 +56,9 @@ pub fn main(process: subject.Process, runtime: Runtime) !u8 {
     while (true) {
         _ = arena.reset(.retain_capacity);
         const request = wire.read(Request, &in.interface, arena.allocator()) catch return 0;
-        const done = attempt(.{ .arena = arena.allocator(), .plain = process.plain, .environ = process.environ }, request) catch return 2;
+        var scoped = process;
+        scoped.arena = arena.allocator();
+        const done = attempt(scoped, request) catch return 2;
         wire.write(Run, &out.interface, done) catch return 0;
         out.interface.flush() catch return 0;
     }
@@ -68,11 +70,17 @@ fn attempt(process: subject.Process, request: Request) !Run {
     @memset(progress, .{});
     shared.writer = .fixed(&shared.transcript);
     const done = try keeper.attempt(process, request.attempt, runInChild);
-    return .{ .attempt = done, .transcript = shared.transcript[0..@min(shared.writer.end, shared.transcript.len)], .progress = progress };
+    const transcript = shared.transcript[0..@min(shared.writer.end, shared.transcript.len)];
+    return .{ .attempt = done, .transcript = transcript, .progress = progress };
 }
 
 fn runInChild(process: subject.Process, request: Attempt.Request, record: ?*subject.Record) noreturn {
-    var body: subject.Body = if (current != null) .{ .prepare = prepare, .run = run } else if (request.work == .handles) .{ .run = partial.probeHandles } else .{};
+    var body: subject.Body = if (current != null)
+        .{ .prepare = prepare, .run = run }
+    else if (request.work == .handles)
+        .{ .run = partial.probeHandles }
+    else
+        .{};
     if (chosen == .threaded) body.start = startThreaded;
     subject.runBody(process, request, record, body);
 }
@@ -85,9 +93,7 @@ fn startThreaded(job: iobench.Job) anyerror!void {
 
 fn prepare(t: *Context) anyerror!void {
     context = t;
-    watchdog.report = fail;
-    watchdog.allowance = &t.heap.allowance;
-    try watchdog.start(current.?.conditions);
+    try watchdog.start(current.?.conditions, fail, &t.heap.allowance);
 }
 
 fn fail(message: []const u8) noreturn {
@@ -95,6 +101,7 @@ fn fail(message: []const u8) noreturn {
 }
 
 fn run(t: *Context) anyerror!void {
-    program.run(t.io, current.?, .{ .transcript = &shared.writer, .progress = shared.progress[0..current.?.steps.len] }) catch |err|
+    const progress = shared.progress[0..current.?.steps.len];
+    program.run(t.io, current.?, .{ .transcript = &shared.writer, .progress = progress }) catch |err|
         watchdog.broken("error", "a call returned error.{t}", .{err});
 }

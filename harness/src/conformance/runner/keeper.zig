@@ -88,8 +88,8 @@ pub fn attempt(process: subject.Process, request: Attempt.Request, comptime run:
     const bytes = try process.arena.alloc(u8, output_kept);
     result.output = try makePrintable(process.arena, bytes[0..try output.readPositionalAll(io, bytes, 0)]);
     // What std says when `subject.debug` refuses it.
-    const hint = if (request.verbose) refused_trace else "(--verbose gives the trace)";
-    result.output = try std.mem.replaceOwned(u8, process.arena, result.output, refused_trace, hint);
+    if (!request.verbose) result.output =
+        try std.mem.replaceOwned(u8, process.arena, result.output, refused_trace, "(--verbose gives the trace)");
     return result;
 }
 

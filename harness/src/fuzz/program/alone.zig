@@ -43,9 +43,7 @@ pub fn prepare(conditions: program.Conditions) !void {
     _ = kernel.call(linux.mkdir, .{ folder, 0o777 }) orelse return error.NoScratchFolder;
     _ = kernel.call(linux.chdir, .{folder}) orelse return error.NoScratchFolder;
     std.debug.print("The program's files stay in {s}\n", .{folder});
-    watchdog.report = fail;
-    watchdog.allowance = &allowance;
-    try watchdog.start(conditions);
+    try watchdog.start(conditions, fail, &allowance);
     descriptors_before = descriptors();
 }
 

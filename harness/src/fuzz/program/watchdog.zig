@@ -24,7 +24,9 @@ pub fn broken(comptime rule: []const u8, comptime format: []const u8, arguments:
 }
 
 /// Sets up the process. Call it before the runtime starts, while there is one thread.
-pub fn start(conditions: program.Conditions) !void {
+pub fn start(conditions: program.Conditions, fail: @TypeOf(report), allocations: @TypeOf(allowance)) !void {
+    report = fail;
+    allowance = allocations;
     if (conditions.unprivileged) kernel.keepCapabilities(0);
     // Without SA_RESTART, so that system calls fail with EINTR.
     _ = linux.sigaction(.USR2, &.{ .handler = .{ .handler = ignore }, .mask = linux.sigemptyset(), .flags = 0 }, null);
@@ -59,8 +61,10 @@ fn watch(conditions: program.Conditions) void {
             _ = visitThreads(.signal);
         };
         while (beats.load(.monotonic) == seen) {
-            if (idle_ms >= conditions.patience_ms) broken("hang", "no step ended for {d} ms, and no thread had work", .{idle_ms});
-            if (othersCpu() - cpu_before > @as(i96, conditions.patience_ms) * std.time.ns_per_ms) broken("hang", "no step ended in {d} ms of CPU time", .{conditions.patience_ms});
+            if (idle_ms >= conditions.patience_ms)
+                broken("hang", "no step ended for {d} ms, and no thread had work", .{idle_ms});
+            if (othersCpu() - cpu_before > @as(i96, conditions.patience_ms) * std.time.ns_per_ms)
+                broken("hang", "no step ended in {d} ms of CPU time", .{conditions.patience_ms});
             kernel.pause(tick_ms * std.time.us_per_ms);
             keepWithinBudget();
             if (!visitThreads(.ask)) idle_ms += tick_ms;
@@ -78,7 +82,8 @@ fn keepWithinBudget() void {
     for (2..25) |number| {
         const value = std.fmt.parseInt(usize, fields.next() orelse return, 10) catch continue;
         if (number == 20 and value > 1000) broken("too-many-threads", "the process has more than 1,000 threads", .{});
-        if (number == 24 and value * std.heap.pageSize() > 1 << 30) broken("too-much-memory", "the process uses more than 1 GiB", .{});
+        if (number == 24 and value * std.heap.pageSize() > 1 << 30)
+            broken("too-much-memory", "the process uses more than 1 GiB", .{});
     }
 }
 
@@ -88,7 +93,8 @@ fn othersCpu() i96 {
 
 /// Returns whether another thread runs, or waits for a CPU or a disk.
 fn visitThreads(action: enum { signal, ask }) bool {
-    var threads: kernel.Names = .{ .fd = kernel.open(linux.AT.FDCWD, "/proc/self/task", .{ .DIRECTORY = true }) orelse return true };
+    var threads: kernel.Names =
+        .{ .fd = kernel.open(linux.AT.FDCWD, "/proc/self/task", .{ .DIRECTORY = true }) orelse return true };
     defer kernel.close(threads.fd);
     while (threads.next()) |name| {
         const id = std.fmt.parseInt(linux.pid_t, name, 10) catch continue;
@@ -98,7 +104,8 @@ fn visitThreads(action: enum { signal, ask }) bool {
             continue;
         }
         var buffer: [128]u8 = undefined;
-        const stat = kernel.readFile(threads.fd, std.fmt.bufPrint(buffer[0..32], "{d}/stat", .{id}) catch continue, buffer[32..]);
+        const path = std.fmt.bufPrint(buffer[0..32], "{d}/stat", .{id}) catch continue;
+        const stat = kernel.readFile(threads.fd, path, buffer[32..]);
         if (std.mem.find(u8, stat, ") R ") != null or std.mem.find(u8, stat, ") D ") != null) return true;
     }
     return false;
