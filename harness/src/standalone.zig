@@ -43,10 +43,17 @@ pub fn main(init: std.process.Init.Minimal) !u8 {
     if (!try isolation.becomeKeeper()) return 1;
     const fair = (try keeper.attempt(process, empty, runNothing)).fairCheck();
     request.check = if (is_case) Attempt.checkAfter(given.suite.cases[request.work.case].shutdown, fair) else fair;
-    const done = try keeper.attempt(process, request, run);
-    const message = if (done.outcome == .pass) "the fault did not show" else done.message;
-    std.debug.print("{s}{t}: {s}\n", .{ done.output, done.outcome, message });
-    return @intFromBool(done.outcome != .pass and done.outcome != .skipped);
+    // A race may not show at once, so this goes on while the case passes.
+    const most_tries = if (is_case) given.terms.tries else 1;
+    for (1..most_tries + 1) |tries| {
+        const done = try keeper.attempt(process, request, run);
+        if (done.outcome == .pass) continue;
+        std.debug.print("{s}{t}: {s}\n", .{ done.output, done.outcome, done.message });
+        if (tries > 1) std.debug.print("The fault showed only at try {d}.\n", .{tries});
+        return @intFromBool(done.outcome != .skipped);
+    }
+    std.debug.print("pass: the fault did not show\n", .{});
+    return 0;
 }
 
 fn runNothing(process: subject.Process, request: Attempt.Request, record: ?*subject.Record) noreturn {

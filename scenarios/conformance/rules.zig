@@ -12,9 +12,11 @@ pub const all = [_]Rule{
     contract("cancel-is-kept", "A call that does not return Canceled leaves the cancel pending for a later call.", "*is-no-cancelation-point *keeps-the-request *keep-the-request *leaves-the-callers-request *keeps-a-cancel-request cancel/is-kept-* cancel/is-not-lost-* cancel/request-outlasts-* futex/wake-works-with-a-cancel-pending race/cancel-meets-the-end-*")
         .statedBy("Io.Future.cancel"),
     contract("cancel-interrupts", "A cancel ends a call that is waiting, with error.Canceled.", "*canceled-while-* *is-canceled cancel/sleep-is-interrupted *canceled-read-leaves-its-buffer-alone")
+        .brokenAs(.hang_or_crash)
         .statedBy("Io.Future.cancel"),
     contract("cancel-racing-a-wake", "A wake that meets a cancel still reaches a waiter, and the cancel still arrives.", "futex/*racing*cancel* futex/*canceled-waiter mutex/*cancel* rwlock/cancel* condition/*cancel-* race/canceled-lockers-* race/cancel-meets-a-timeout-*"),
     contract("cancel-racing-completion", "A call that is canceled as it completes either reports its result or has had no effect.", "*racing-cancel* *cancel-racing* race/canceled-readers-*")
+        .brokenAs(.data_loss)
         .statedBy("Io.Future.cancel"),
     contract("protection-holds", "While protection is on, no call returns Canceled, and the cancel stays pending.", "*protected-while-waiting protection/covers-* protection/request-* protection/await-* protection/does-not-* *under-protection group/*protect* race/*protection cancel/recancel-waits-*")
         .statedBy("Io.CancelProtection.blocked"),
@@ -25,18 +27,21 @@ pub const all = [_]Rule{
 
     // Waiting and time, for every call.
     contract("waiting-blocks-one-task", "A call that waits holds up only its own task, however many tasks wait.", "*waits-while-others-run *waits-in-numbers *-waiters-than-any-pool tcp/connect-waits-* *wait-on-one-socket")
+        .brokenAs(.hang_or_crash)
         .statedBy("Io.concurrent"),
     contract("timeout-expires", "A timeout expires on its own clock, as a duration or a deadline, and not before.", "*expires-awake-* *expires-boot-* *expires-real-* *times-out-awake-* *times-out-boot-* *times-out-real-* timeout/*-counts-from-the-call stdio/run-times-out"),
     contract("timeout-extremes", "A timeout in the past expires at once, and one far in the future does not.", "*in-the-past-* *far-in-the-future-* *expired-timeout* *lasts-until-canceled"),
     contract("timeout-is-not-restarted", "A signal or a stray wake neither ends a timed wait early nor starts it again.", "*stream-of-signals *stream-of-wakes sleep/outlasts-signals sleep/is-not-ended-*"),
-    contract("timeout-ends-cleanly", "A call that times out has had no effect, and its timeout does not outlive it.", "*timeout-racing-* *racing-a-timeout* *-later *timeout-ends-with-* *timed-out-waiter"),
+    contract("timeout-ends-cleanly", "A call that times out has had no effect, and its timeout does not outlive it.", "*timeout-racing-* *racing-a-timeout* *-later *timeout-ends-with-* *timed-out-waiter")
+        .brokenAs(.data_loss),
     contract("timed-calls", "A call with a timeout works as it does without one, and returns when the timeout is over.", "*-in-time *before-the-timeout *within-its-timeout *with-timeout-is-refused *with-a-timeout *keeps-to-its-timeout operate/timed-read-of-* operate/timed-read-sees-* operate/socket-*"),
-    contract("cpu-clocks", "The CPU clocks count the time of the process or the thread, and can be slept on.", "clock/cpu-* *process-cpu-clock"),
+    contract("cpu-clocks", "The CPU clocks count the time of the process or the thread.", "clock/cpu-*"),
     contract("clocks", "Each clock reports the time that it is named for, and the monotonic ones never go back.", "clock"),
     contract("sleep", "A sleep lasts at least as long as it was asked to, whatever other sleeps do.", "sleep"),
 
     // Tasks.
-    contract("task-values", "A task gets a copy of its arguments and returns its result, at any size and alignment.", "future/values-* future/arguments-* group/arguments-* future/returns-*"),
+    contract("task-values", "A task gets a copy of its arguments and returns its result, at any size and alignment.", "future/values-* future/arguments-* group/arguments-* future/returns-*")
+        .brokenAs(.data_loss),
     contract("concurrent-runs", "A task that is started concurrently runs whether or not it is awaited.", "future/concurrent-* future/async-runs-* group/concurrent-*"),
     contract("await", "A task runs exactly once, and await returns when it has ended.", "future"),
     contract("group-reuse", "A group takes new tasks after it has been awaited or canceled, or has emptied.", "group/reused-* group/empties-*"),
@@ -45,7 +50,8 @@ pub const all = [_]Rule{
         .statedBy("Io.Group"),
     contract("group-await", "Awaiting a group waits for all of its members, whoever added them.", "group"),
     contract("select", "A select delivers the result of each of its tasks once.", "select"),
-    contract("task-stack", "A task's stack and registers keep their contents while it waits.", "stack"),
+    contract("task-stack", "A task's stack and registers keep their contents while it waits.", "stack")
+        .brokenAs(.data_loss),
     contract("without-resources", "Without memory or descriptors, a call works or returns an error that its type allows.", "memory"),
     contract("other-threads", "What std calls thread-safe works from a thread that the runtime did not start.", "foreign"),
 
@@ -53,10 +59,12 @@ pub const all = [_]Rule{
     contract("futex", "A futex wait blocks while the value is unchanged, and a wake unblocks its waiters.", "futex"),
     contract("locks", "A mutex, a reader-writer lock and a semaphore admit as many tasks as they promise.", "mutex rwlock semaphore"),
     contract("conditions", "A condition or an event wakes the tasks that wait for it, and no others.", "condition event"),
-    contract("queue", "A queue delivers every element once and in order.", "queue"),
+    contract("queue", "A queue delivers every element once and in order.", "queue")
+        .brokenAs(.data_loss),
 
     // Reading and writing.
-    contract("vectors", "Reads fill their buffers in order, and writes send the header, the data and the splat.", "*-scatters *-gathers *-splats *write-of-nothing"),
+    contract("vectors", "Reads fill their buffers in order, and writes send the header, the data and the splat.", "*-scatters *-gathers *-splats *write-of-nothing")
+        .brokenAs(.data_loss),
     contract("large-values", "Offsets, lengths, counts and ids work at the full width of their types.", "*-gib *-gigabytes *past-16-bits *thousands-of-bytes *hundreds-of-links"),
     contract("ioctl", "An ioctl operation passes its argument, and returns the result or the negative errno.", "operate/ioctl-*"),
     contract("batch-cancel", "After Batch.cancel, completed operations are reported and canceled ones are absent.", "batch/cancel*")
@@ -64,10 +72,14 @@ pub const all = [_]Rule{
     contract("operation-errors", "A failed operation reports its own error as its result.", "*calls-name-their-errors batch/error-is-*"),
     contract("datagram-flags", "Receiving honours its flags, and reports the sender and any truncation.", "*receive-peeks *receive-describes-* udp/peek-* udp/trunc-* udp/receive-reports-* udp*/receive*names-each-sender"),
     contract("batch", "A batch completes each operation once, under its index, and await returns one or more.", "batch operate"),
-    contract("file-data", "A file reads back what was written, at the position or at the given offset.", "file seek"),
-    contract("file-copy", "Sending a file copies the bytes that were asked for, or returns Unimplemented.", "copy"),
-    contract("stream-end", "A stream delivers its data before its end, and a closed peer wakes the other side.", "*data-comes-before-* *close-wakes-* *closed-peer-fails"),
-    contract("stream-data", "A pipe or a connection carries every byte once and in order.", "*carries-bytes-in-order *reused-descriptor-*"),
+    contract("file-data", "A file reads back what was written, at the position or at the given offset.", "file seek")
+        .brokenAs(.data_loss),
+    contract("file-copy", "Sending a file copies the bytes that were asked for, or returns Unimplemented.", "copy")
+        .brokenAs(.data_loss),
+    contract("stream-end", "A stream delivers its data before its end, and a closed peer wakes the other side.", "*data-comes-before-* *close-wakes-* *closed-peer-fails")
+        .brokenAs(.data_loss),
+    contract("stream-data", "A pipe or a connection carries every byte once and in order.", "*carries-bytes-in-order *reused-descriptor-*")
+        .brokenAs(.data_loss),
     contract("unseekable", "A pipe refuses positional calls with Unseekable, so that readers fall back to streaming.", "pipe/is-unseekable pipe/reader-and-writer-*")
         .statedBy("Io.File.reader"),
     contract("file-flags", "File.flags describes the descriptor, and calls on the file go by it.", "open/flags-* pipe/nonblocking-*"),
@@ -80,10 +92,13 @@ pub const all = [_]Rule{
     contract("close", "Closing releases each handle that it is given.", "close dir/close-* udp/close-* tcp/closed-*"),
     contract("atomic-files", "An atomic file appears whole, or not at all.", "atomic"),
     contract("file-locks", "A file lock excludes other processes until it is released.", "lock"),
-    contract("memory-maps", "A memory map shows the file's contents, and writes its own back.", "map"),
+    contract("memory-maps", "A memory map shows the file's contents, and writes its own back.", "map")
+        .brokenAs(.data_loss),
     contract("stat", "Stat and length describe the file as it is.", "stat length/is-*"),
-    contract("set-length", "Setting the length truncates the file or extends it with zeros.", "length"),
-    contract("sync", "Sync returns when the file's changes have reached the disk.", "sync"),
+    contract("set-length", "Setting the length truncates the file or extends it with zeros.", "length")
+        .brokenAs(.data_loss),
+    contract("sync", "Sync returns when the file's changes have reached the disk.", "sync")
+        .brokenAs(.data_loss),
     contract("permissions", "Permissions are set and checked as given.", "permissions access"),
     contract("owners", "The owner and the group are set as given.", "owner"),
     contract("timestamps", "Timestamps are set as given, and clamped to what the file system can store.", "times"),
@@ -97,15 +112,19 @@ pub const all = [_]Rule{
 
     // The network.
     contract("control-data", "Control data and urgent bytes travel beside the data.", "*control-data* tcp/urgent-* unix/descriptor-*"),
-    contract("stream-messages", "A send on a connected stream reports how many bytes went.", "tcp/send-*"),
+    contract("stream-messages", "A send on a connected stream reports how many bytes went.", "tcp/send-*")
+        .brokenAs(.data_loss),
     contract("shutdown", "Shutting down ends the direction that it is given, and wakes a waiting accept.", "*/shutdown-* tcp/unconnected-*"),
-    contract("reset", "A connection that is reset or times out gives an error, and not the end of the stream.", "tcp/reset-* *given-up*"),
+    contract("reset", "A connection that is reset or times out gives an error, and not the end of the stream.", "tcp/reset-* *given-up*")
+        .brokenAs(.data_loss),
     contract("connect", "Connecting gives a stream, or the error that names why not.", "tcp*/connect-*"),
     contract("listen", "Listening and accepting honour the address and each option.", "tcp tcp6"),
     contract("unix-sockets", "Unix sockets take every address that UnixAddress can hold.", "unix socket"),
     contract("bind", "Binding honours the address and each option.", "udp*/bind-* udp6/ip6-* udp6/dual-* udp/broadcast-*"),
-    contract("send", "Each datagram is sent whole, and the count says how many went.", "udp*/send* udp*/every-size-* udp/empty-* udp/oversize-*"),
-    contract("receive", "Each datagram is received once.", "udp udp6"),
+    contract("send", "Each datagram is sent whole, and the count says how many went.", "udp*/send* udp*/every-size-* udp/empty-* udp/oversize-*")
+        .brokenAs(.data_loss),
+    contract("receive", "Each datagram is received once.", "udp udp6")
+        .brokenAs(.data_loss),
     contract("interfaces", "Interface names and indexes translate both ways.", "interface"),
     contract("lookup-queue", "A lookup gives one canonical name, never blocks on 16 slots, and closes its queue.", "lookup/*canonical-name lookup/never-* lookup/waits-*")
         .statedBy("Io.net.HostName.lookup"),
@@ -115,7 +134,7 @@ pub const all = [_]Rule{
     contract("spawn-finds", "Spawning finds the program as argv[0] and the parent's PATH say.", "spawn/search* spawn/does-not-* spawn/expands-* spawn/finds-* spawn/runs-*"),
     contract("spawn-options", "A child starts with the arguments, environment and options that it was given.", "spawn"),
     contract("child-streams", "A child's standard streams are connected as the options say.", "stdio"),
-    contract("child-kill", "Killing a child ends it by force, and releases it.", "child/kill-*"),
+    contract("child-kill", "Killing a child ends it, and releases it.", "child/kill-*"),
     contract("child-wait", "Waiting for a child tells how that child ended, and releases it.", "child"),
     contract("replace", "Replacing the process runs the new program, or returns the error that names why not.", "process/*replace*"),
     contract("own-process", "The process can find its executable, and read and change its working directory.", "process"),
@@ -133,10 +152,13 @@ pub const all = [_]Rule{
     customary("timeouts-are-punctual", "A timeout expires soon after its time.", "*far-too-*"),
     customary("ready-beats-timeout", "An operation that is ready succeeds even if its timeout has expired.", "*expired-timeout*"),
     customary("close-on-exec", "Descriptors do not leak into child processes.", "*close-on-exec stdio/*descriptor* stdio/pipes-are-*"),
-    customary("no-leaks", "Repeated calls and a shutdown leave no descriptors, threads, children or memory behind.", "leftovers *leak* *nothing-behind* spawn/failure-* *tens-of-thousands-*"),
-    customary("fairness", "A task that is always ready, or that computes while a thread is free, does not starve the others.", "fairness"),
+    customary("no-leaks", "Repeated calls and a shutdown leave no descriptors, threads, children or memory behind.", "leftovers *leak* *nothing-behind* spawn/failure-* *tens-of-thousands-*")
+        .taking(.leaks),
+    customary("fairness", "A task that is always ready, or that computes while a thread is free, does not starve the others.", "fairness")
+        .brokenAs(.hang_or_crash),
     customary("path-errors", "A bad path gives the error that names its cause, and a zero byte does not cut it short.", "*names-the-fault symlink/refuses-*"),
-    customary("named-errors", "A failure gives the error that names its cause, and not Unexpected or a panic.", "*refuses-long-names *read-only-volume *without-descriptors length open/socket-* open/running-* device/socket-* socket udp/closed-port-* udp/send-to-* dir/names-* delete spawn/names-* seek"),
+    customary("named-errors", "A failure gives the error that names its cause, and not Unexpected or a panic.", "*refuses-long-names *read-only-volume *without-descriptors length open/socket-* open/running-* device/socket-* socket udp/closed-port-* udp/send-to-* dir/names-* delete spawn/names-* seek")
+        .taking(.unnamed_errors),
     customary("fifo-open", "Opening a FIFO waits for its other end, as any waiting call does.", "fifo/open-* fifo/create-*"),
     customary("lock-wait", "Taking a file lock waits for it, as any waiting call does.", "lock/*-wait* lock/*-racing-*"),
     customary("unix-connect", "Connecting to a full Unix socket waits for room, as any waiting call does.", "unix/connect-*"),
@@ -147,6 +169,8 @@ pub const all = [_]Rule{
     customary("wakes-are-exact", "A wake unblocks no more waiters than asked, and a stray one ends no wait.", "futex event"),
     customary("thread-stack", "A task has the stack and floating-point state that a thread has.", "stack"),
     customary("foreign-threads", "A thread that the runtime did not start can wait, wake and do I/O.", "foreign"),
+    customary("cpu-clock-sleep", "A task can sleep until the process has used some CPU time.", "*process-cpu-clock")
+        .splitFrom("cpu-clocks"),
     customary("clock-resolution", "A clock reports the system's resolution.", "clock"),
     customary("locks-by-handle", "A file lock belongs to its handle, so two handles in one process exclude each other.", "lock"),
     customary("posix-files", "Files behave as POSIX describes: positions, appending, the umask and open handles.", "open create file copy stat sync"),
@@ -158,6 +182,8 @@ pub const all = [_]Rule{
     customary("hosts-file", "A lookup knows literals, localhost and the hosts file without a name server.", "lookup/hosts-* lookup/*localhost-* lookup/literal-* lookup/names-*"),
     customary("resolver", "A lookup searches, retries and checks answers as the system's resolver does.", "lookup"),
     customary("resource-usage", "A child's resource usage is reported, and is that child's own.", "child/*resource-usage*"),
+    customary("kill-by-force", "Killing a child ends it even if it handles SIGTERM.", "child/kill-is-forcible")
+        .splitFrom("child-kill"),
     customary("children", "Waiting and killing affect one child, and never lose it.", "child"),
     customary("progress-file", "The progress file is the one that ZIG_PROGRESS names.", "process"),
     customary("stderr-conventions", "Standard error keeps its position, can be locked twice, and follows NO_COLOR.", "stderr"),

@@ -1,7 +1,7 @@
 """Case records as a matrix: a column for each runtime, a row for each case, and the scores."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, get_args
@@ -35,6 +35,8 @@ class Score:
     judged: int
     """All but the skipped: an unsupported or flaky case counts against the runtime."""
     unit: str = "case"
+    blocked: int = 0
+    """Rules that were not judged, because other faults stopped all their cases."""
 
     @staticmethod
     def of_cases(cases: Iterable[Case]) -> "Score":
@@ -42,13 +44,16 @@ class Score:
         return Score(outcomes.count("pass"), len(outcomes))
 
     @staticmethod
-    def of_rules(cases: Iterable[Case]) -> "Score":
-        """A rule is kept if all its judged cases pass. A case without a rule is its own."""
-        judged = [case for case in cases if case.outcome != "skipped"]
-        rules = {case.rule or case.case for case in judged}
-        broken = {case.rule or case.case for case in judged if case.has_failed}
-        unit = "rule" if any(case.rule for case in judged) else "case"
-        return Score(len(rules - broken), len(rules), unit)
+    def of_rules(cases: Collection[Case], customary: bool) -> "Score":
+        """Each fault breaks one rule. A case without a rule is its own."""
+        own = [case for case in cases if case.outcome != "skipped" and case.customary == customary]
+        tested = {case.rule or case.case for case in own if not case.blocked_by}
+        costs = (case.cost for case in cases if case.cost and case.cost.customary == customary)
+        broken = {cost.rule for cost in costs if cost.rule}
+        broken |= {case.rule or case.case for case in own if case.has_failed and not case.cost}
+        blocked = {case.rule or case.case for case in own} - tested - broken
+        unit = "rule" if any(case.rule for case in cases) else "case"
+        return Score(len(tested - broken), len(tested | broken), unit, len(blocked))
 
     @property
     def is_full(self) -> bool:
@@ -56,7 +61,8 @@ class Score:
 
     @property
     def share(self) -> float:
-        return self.passed / self.judged if self.judged else 0
+        """A rule that could not be tested earns nothing in a comparison."""
+        return self.passed / (self.judged + self.blocked) if self.judged else 0
 
     def __str__(self) -> str:
         return f"{self.passed:,} / {self.judged:,}" if self.judged else "–"
@@ -79,11 +85,11 @@ class Column:
 
     @cached_property
     def contract(self) -> Score:
-        return Score.of_rules(case for case in self.cases.values() if not case.customary)
+        return Score.of_rules(self.cases.values(), customary=False)
 
     @cached_property
     def customary(self) -> Score:
-        return Score.of_rules(case for case in self.cases.values() if case.customary)
+        return Score.of_rules(self.cases.values(), customary=True)
 
     @cached_property
     def passed(self) -> Score:
@@ -92,6 +98,11 @@ class Column:
     @cached_property
     def faults(self) -> list[Fault]:
         return faults(self.cases.values())
+
+    @property
+    def grades_faults(self) -> bool:
+        """Whether each fault has a severity and an owner."""
+        return all(fault.severity for fault in self.faults)
 
     @cached_property
     def fault_of(self) -> dict[str, Fault]:

@@ -196,8 +196,19 @@ def _correctness(content: Content) -> Finding | None:
         is_said = previous and previous.unit == score.unit
         total = f"{score.judged:,}" if is_said else counted(score.judged, f"contract {score.unit}")
         share = "all" if score.is_full and score.judged > 1 else f"{score.passed:,} of"
-        clauses.append(f"{names(groups[score])} {verb[is_one]} {share} {total}")
-    return Finding(f"In conformance, {'; '.join(clauses)}.", links.CONFORMANCE) if clauses else None
+        blocked = f", with {score.blocked:,} more blocked" * bool(score.blocked)
+        clauses.append(f"{names(groups[score])} {verb[is_one]} {share} {total}{blocked}")
+    text = f"{_data_loss(content)}In conformance, {'; '.join(clauses)}."
+    return Finding(text, links.CONFORMANCE) if clauses else None
+
+
+def _data_loss(content: Content) -> str:
+    found = []
+    for name in content.runtimes:
+        faults = column.faults if (column := content.matrix.weakest(name)) else []
+        if count := sum(fault.severity == "data_loss" for fault in faults):
+            found.append(f"{count:,} in {name}")
+    return f"Faults that lose or corrupt data: {listing(found)}. " if found else ""
 
 
 def _fuzzing(content: Content) -> Finding | None:

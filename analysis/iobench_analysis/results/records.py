@@ -230,6 +230,27 @@ class Sample(_Open):
         return metrics
 
 
+Severity = Literal[
+    "data_loss", "hang_or_crash", "wrong_answer", "not_implemented", "wrong_error_name"
+]
+"""The worst comes first."""
+Owner = Literal["runtime", "threaded", "std"]
+
+
+class Cost(_Open):
+    """How bad a fault is, and the one rule that it breaks."""
+
+    severity: Severity
+    rule: str | None = None
+    """Absent if the fault only blocked the cases that were run."""
+    customary: bool = False
+
+
+class Repeats(_Open):
+    failed: int
+    runs: int
+
+
 class Case(_Open):
     """The outcome of one conformance case on one runtime."""
 
@@ -250,11 +271,19 @@ class Case(_Open):
     description: str | None = None
     """What the case requires, as a sentence."""
     rule: str | None = None
-    """The name of the rule that the case tests. Scores count rules."""
+    """The name of the rule that the case tests."""
     fault: str | None = None
     """The likely cause of a failure. All cases of one run with that cause have the same text."""
     fault_is_guess: SkipJsonSchema[bool] = False
     """Set by `migration`, and not stored."""
+    cost: Cost | None = None
+    """The same in all cases of a fault. Without it, a failure breaks the case's own rule."""
+    owner: Owner | None = None
+    """Whose a failure is: the runtime's own, shared with Threaded, or in std's shared code."""
+    blocked_by: str | None = None
+    """What stopped the case before it could test its rule."""
+    repeats: Repeats | None = None
+    """Only on the case that stands for its fault: how often it failed when it was repeated."""
     not_offered: str | None = None
     """On a skipped case: what it needs and the runtime leaves out on purpose."""
     customary: bool = False

@@ -28,6 +28,7 @@ pub const suite: conformance.Suite = .of(&.{{}}, .{{
 pub const case = {case};
 pub const terms = .{{
     .seed = {seed},
+    .tries = {tries},
     .threads = {settings.threads},
     .time_limit_s = {settings.time_limit_s},
     .left_out = {left_out},
@@ -43,18 +44,27 @@ def repro_files(run: SuiteRun, settings: Settings) -> dict[str, bytes]:
 
 
 def _name(fault: Fault) -> str:
-    return fault.cases[0].replace("/", "-")
+    return fault.cases[0].case.replace("/", "-")
 
 
 def _area(fault: Fault) -> str:
     return f"{fault.file.replace('.', '/')}.zig"
 
 
+def _tries(fault: Fault) -> int:
+    """A case that has failed every time may still pass now and then."""
+    return 5 if fault.repeats.failed == fault.repeats.runs > 0 else 50
+
+
 def _program(run: SuiteRun, fault: Fault, settings: Settings) -> str:
-    case = next(each for each in run.cases if each.case == fault.cases[0])
+    case = next(each for each in run.cases if each.case == fault.cases[0].case)
+    failed, runs = fault.repeats.failed, fault.repeats.runs
+    tries = _tries(fault)
+    rate = f"It failed in {failed} of {runs} runs. " if runs else ""
     about = [
         fault.text,
         f"The case {case.case} ends with: {case.outcome}: {case.message}",
+        f"{rate}This program runs it until it fails, up to {tries} times.",
         f"The rule ({case.cites}): {case.description}",
         f"The case is in cases/{_area(fault)}. To run it with Zig {run.runtime.toolchain.version}:",
     ]
@@ -68,6 +78,7 @@ def _program(run: SuiteRun, fault: Fault, settings: Settings) -> str:
         children=_CHILDREN,
         case=to_zon(case.case),
         seed=fault.seed,
+        tries=tries,
         settings=settings,
         left_out=to_zon(run.start.left_out if run.start else []),
     )

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 
 from iobench.conform.events import Process, read_events, started
-from iobench_analysis.results.records import NOT_FAILURES, CaseOutcome
+from iobench_analysis.results.records import NOT_FAILURES, CaseOutcome, Owner, Repeats, Severity
 
 
 class Start(BaseModel):
@@ -78,12 +78,22 @@ class Finished(BaseModel):
         return self.outcome not in NOT_FAILURES
 
 
+class Member(BaseModel):
+    case: str
+    owner: Owner
+    blocked_by: str | None
+
+
 class Fault(BaseModel):
-    """Failed cases with one likely cause. The first is the simplest, and failed with `seed`."""
+    """Failed cases with one likely cause. The first is the one to show, and failed with `seed`."""
 
     kind: Literal["fault"]
     text: str
-    cases: list[str]
+    cases: list[Member]
+    severity: Severity
+    rule: str | None
+    is_customary: bool
+    repeats: Repeats
     seed: int
     file: str
     """The file of the first case, as Zig names it: `net.unix` for net/unix.zig."""

@@ -15,7 +15,7 @@ from iobench.conform.runner import End, Event, Fault, Finished, NoStart, Outdate
 from iobench.conform.settings import Settings
 from iobench.host.privacy import redact
 from iobench_analysis.errors import InputError
-from iobench_analysis.results.records import Case, CaseOutcome, RuntimeInfo
+from iobench_analysis.results.records import Case, CaseOutcome, Cost, RuntimeInfo
 from iobench_analysis.results.text import gist, printable
 
 DEFAULT_RUNTIMES = ("threaded", "evented", "evented-epoll", "coro", "std-evented")
@@ -88,9 +88,14 @@ class SuiteRun:
 
     def _add_fault(self, fault: Fault) -> None:
         self.faults.append(fault)
-        for record in self.cases:
-            if record.case in fault.cases:
-                record.fault = redact(fault.text)
+        records = {record.case: record for record in self.cases}
+        cost = Cost(severity=fault.severity, rule=fault.rule, customary=fault.is_customary)
+        for member in fault.cases:
+            record = records[member.case]
+            record.fault, record.cost = redact(fault.text), cost
+            record.owner, record.blocked_by = member.owner, member.blocked_by
+        if fault.repeats.runs:
+            records[fault.cases[0].case].repeats = fault.repeats
 
     def _unbuilt(self, failure: BuildFailure) -> Case:
         is_known = self.runtime.declares("may_not_build")

@@ -150,10 +150,13 @@ class LibraryRun(SuiteRun):
             record.details["stacks"] = [*map(redact, stacks)]
 
     def _add_fault(self, fault: Fault) -> None:
-        """Tests have no rules, so most of them fail for a cause of their own."""
-        if fault.text.startswith("Broken rule: "):
-            fault = fault.model_copy(update={"text": f"{fault.cases[0]} does not pass."})
-        super()._add_fault(fault)
+        """Tests have no rules, so their faults have a text and nothing more."""
+        names = [member.case for member in fault.cases]
+        text = f"{names[0]} does not pass." if fault.text.startswith("Broken rule") else fault.text
+        self.faults.append(fault)
+        for record in self.cases:
+            if record.case in names:
+                record.fault = redact(text)
 
     def _add(self, case: str, outcome: CaseOutcome, as_expected: bool, message: str) -> Case:
         # The runtime's own failure to build or start must stay out of conformance scores too.

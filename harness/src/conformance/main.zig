@@ -32,7 +32,8 @@ pub fn main(init: std.process.Init.Minimal) !u8 {
 test {
     _ = Options;
     _ = @import("runner/Expectations.zig");
-    _ = @import("runner/faults.zig");
+    _ = @import("runner/faults/Clues.zig");
+    _ = @import("runner/faults/Symptom.zig");
     _ = @import("runner/names.zig");
     _ = @import("runner/rules.zig");
     _ = @import("runner/stacks.zig");

@@ -156,18 +156,15 @@ fn add(campaign: *Campaign, found: Finding) !void {
     if (campaign.named(finding.name) != null) return;
     const outcome, const attempt = .{ finding.evidence.symptom.outcome, finding.evidence.tested.attempt };
     if (outcome == .timeout) try campaign.hangs.append(campaign.arena, kindsIn(finding.evidence.program));
-    if (outcome == .crash and attempt.stacks.len > 0) for (try stacks.frames(campaign.arena, campaign.io, attempt.stacks[0], 2)) |frame| {
-        finding.place = try std.fmt.allocPrint(campaign.arena, "{f}", .{frame});
-        // Threaded reports every surprising errno from this one function.
-        if (!std.mem.eql(u8, frame.function, "errnoBug")) break;
-    };
+    if (outcome == .crash and attempt.stacks.len > 0)
+        finding.place = try stacks.crashPlace(campaign.arena, campaign.io, attempt.stacks[0]);
     var expectations = campaign.expectations;
     expectations.catalog.cases = &.{finding.name};
     if (expectations.find(0, .this)) |entry| {
         if (entry.racy or Expectations.permits(entry, .initOne(outcome))) finding.known = entry;
     }
     for (campaign.findings.items) |*earlier| if (earlier.sharesCauseWith(finding)) {
-        try earlier.also.append(campaign.arena, finding.name);
+        try earlier.also.put(campaign.arena, finding.name, outcome);
         return campaign.report.also(earlier.*, try campaign.report.save(finding));
     };
     try campaign.findings.append(campaign.arena, try campaign.report.save(finding));

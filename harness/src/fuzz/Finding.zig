@@ -3,6 +3,7 @@
 const std = @import("std");
 const Allocator = std.mem.Allocator;
 const Writer = std.Io.Writer;
+const Attempt = @import("../conformance/runner/Attempt.zig");
 const Expectations = @import("../conformance/runner/Expectations.zig");
 const Symptom = @import("Symptom.zig");
 const literal = @import("literal.zig");
@@ -19,8 +20,8 @@ place: ?[]const u8 = null,
 known: ?Expectations.Entry = null,
 /// The standalone program.
 file: ?[]const u8 = null,
-/// The names of later findings that probably have the same cause.
-also: std.ArrayList([]const u8) = .empty,
+/// Later findings that probably have the same cause, with the outcome of each.
+also: std.StringArrayHashMapUnmanaged(Attempt.Outcome) = .empty,
 
 pub const Evidence = struct {
     /// Of the program from which this one was shrunk.
@@ -50,7 +51,7 @@ pub fn init(arena: Allocator, evidence: Evidence) Allocator.Error!Finding {
 }
 
 pub fn hasName(finding: Finding, name: []const u8) bool {
-    return std.mem.eql(u8, finding.name, name) or contains(finding.also.items, name);
+    return std.mem.eql(u8, finding.name, name) or finding.also.contains(name);
 }
 
 /// A guess. A finding that is not known is never put with one that is.
@@ -58,6 +59,7 @@ pub fn sharesCauseWith(finding: Finding, other: Finding) bool {
     if ((finding.known == null) != (other.known == null)) return false;
     if (finding.place != null and other.place != null) return std.mem.eql(u8, finding.place.?, other.place.?);
     const one, const two = .{ finding.evidence, other.evidence };
+    if (one.symptom.concern() != two.symptom.concern()) return false;
     const is_alike = std.mem.eql(u8, one.symptom.what, two.symptom.what);
     if (one.program.conditions.is_concurrent != two.program.conditions.is_concurrent) return false;
     if (one.program.conditions.is_concurrent) return is_alike;

@@ -130,7 +130,8 @@ pub fn end(report: Report, reach: Reach, elapsed_ms: u64, findings: []const Find
     if (new > 0) try w.writeAll(" To list a finding as known, add its lines to the expectations:");
     for (findings) |found| if (found.known == null) {
         try w.print("\n  {s}  {t}  # REASON", .{ found.name, found.evidence.symptom.outcome });
-        for (found.also.items) |name| try w.print("\n  {s}  flaky  # As {s}.", .{ name, found.name });
+        for (found.also.keys(), found.also.values()) |name, outcome|
+            try w.print("\n  {s}  {t}  # As {s}.", .{ name, outcome, found.name });
     };
     const summary = try report.print("{f}", .{reach});
     try report.emit(.{ .kind = "end", .text = text.written(), .summary = summary, .elapsed_ms = elapsed_ms });

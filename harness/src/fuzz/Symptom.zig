@@ -3,6 +3,7 @@
 const std = @import("std");
 const Allocator = std.mem.Allocator;
 const Attempt = @import("../conformance/runner/Attempt.zig");
+const CaseSymptom = @import("../conformance/runner/faults/Symptom.zig");
 const makePrintable = @import("../conformance/runner/text.zig").makePrintable;
 const World = @import("program/World.zig");
 const program = @import("program/program.zig");
@@ -26,7 +27,7 @@ pub fn of(arena: Allocator, whole: program.Program, tested: Run, reference: ?Run
     const rule, const explanation = std.mem.cut(u8, attempt.message, ": ") orelse .{ "", attempt.message };
     const is_rule = attempt.outcome == .fail and rule.len > 0 and std.mem.findScalar(u8, rule, ' ') == null;
     var what = if (is_rule) rule else if (attempt.outcome == .timeout) "hang" else @tagName(attempt.outcome);
-    if (std.mem.eql(u8, what, "error")) what = try errorName(arena, attempt.blamedError() orelse "");
+    if (std.mem.eql(u8, what, "error")) what = try errorName(arena, (try CaseSymptom.of(arena, attempt, null)).errorName());
     return .{
         .what = what,
         .outcome = if (std.mem.eql(u8, what, "hang")) .timeout else attempt.outcome,
@@ -128,10 +129,37 @@ pub fn kind(symptom: Symptom, whole: program.Program) ?program.Kind {
     return if (whole.conditions.is_concurrent) null else whole.steps[symptom.step orelse return null].call;
 }
 
+pub const Concern = enum { time, resources, results };
+
+/// A fault in keeping time or in releasing something is seldom the fault behind a wrong result,
+/// even in the same call.
+pub fn concern(symptom: Symptom) Concern {
+    for ([_]struct { Concern, []const []const u8 }{
+        .{ .time, &.{ "-early", "wrong-time" } },
+        .{ .resources, &.{ "leak", "too-many-", "too-much-", "error-still-" } },
+    }) |row| for (row[1]) |part| if (std.mem.find(u8, symptom.what, part) != null) return row[0];
+    return .results;
+}
+
 /// Such as `fuzz/read-link/wrong-result`. With no step to blame, it takes the last one.
 pub fn caseName(symptom: Symptom, arena: Allocator, whole: program.Program) ![]const u8 {
     const call = if (whole.steps.len == 0) "nothing" else @tagName(whole.steps[symptom.step orelse whole.steps.len - 1].call);
     return std.fmt.allocPrint(arena, "fuzz/{s}/{s}", .{ try dashed(arena, call), symptom.what });
+}
+
+test "an early timeout and a leak are kept apart from wrong results" {
+    var arena: std.heap.ArenaAllocator = .init(std.testing.allocator);
+    defer arena.deinit();
+    for ([_]struct { []const u8, Concern }{
+        .{ "TimeoutTooEarly", .time },
+        .{ "SleepEndedEarly", .time },
+        .{ "StillOpen", .resources },
+        .{ "WrongCompletion", .results },
+        .{ "Timeout", .results },
+    }) |row| {
+        const symptom: Symptom = .{ .what = try errorName(arena.allocator(), row[0]), .step = 0, .runtime_did = "" };
+        try std.testing.expectEqual(row[1], symptom.concern());
+    }
 }
 
 test "the first difference is named, unless the contract or the reference's own fault explains it" {

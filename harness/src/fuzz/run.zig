@@ -21,8 +21,8 @@ const interruption = @import("interruption.zig");
 
 const catalog: Expectations.Catalog = .{ .cases = &.{}, .rules = &.{}, .ruleOf = noRule, .is_complete = false };
 
-fn noRule(_: usize) []const u8 {
-    return "";
+fn noRule(_: usize) @import("iobench").conformance.Rule {
+    return .contract("", "", "");
 }
 
 pub fn main(process: subject.Process, args: []const [:0]const u8) !u8 {

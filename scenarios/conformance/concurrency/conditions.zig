@@ -15,7 +15,8 @@ pub const cases = [_]Case{
     contract("condition/signal-frees-one-waiter-at-a-time", "Io.Condition.signal", serve).with(.{ 5, 1 }),
     contract("condition/broadcast-frees-every-waiter", "Io.Condition.broadcast", serve).with(.{ 40, 40 }),
     contract("condition/signal-passes-over-a-canceled-waiter", "Io.Condition.signal", passesOverCanceled),
-    contract("condition/cancel-that-meets-a-signal-arrives", "Io.Condition.wait", cancelMeetsSignal),
+    contract("condition/cancel-that-meets-a-signal-arrives", "Io.Condition.wait", cancelMeetsSignal)
+        .findingFaultOfStd(),
     contract("condition/cancel-racing-a-signal-arrives", "Io.Condition.wait", cancelRacesSignal).sinceZig(17),
     contract("condition/uncancelable-wait-keeps-the-request", "Io.Condition.waitUncancelable", uncancelableCondition),
     contract("event/set-frees-every-waiter", "Io.Event.set", setFreesAll),
@@ -25,7 +26,8 @@ pub const cases = [_]Case{
     contract("event/timed-wait-is-canceled", "Io.Event.waitTimeout", timedWaitCanceled),
     contract("event/uncancelable-wait-keeps-the-request", "Io.Event.waitUncancelable", uncancelableEvent),
     contract("event/stray-wake-does-not-end-a-wait", "Io.Event.wait", strayWake).with(.{false}),
-    customary("event/stray-wake-does-not-end-a-timed-wait", "Io.Event.waitTimeout", strayWake).with(.{true}),
+    customary("event/stray-wake-does-not-end-a-timed-wait", "Io.Event.waitTimeout", strayWake).with(.{true})
+        .findingFaultOfStd(),
 } ++
     waiting.cases("event/wait", "Io.Event.wait", contract, Event, .{}) ++
     waiting.onCondition(waiting.cases("condition/wait", "Io.Condition.wait", contract, Condition, .{}));

@@ -20,7 +20,8 @@ pub const cases = [_]Case{
     contract("rwlock/writer-waits-for-every-reader", "Io.RwLock.lock", writerWaits),
     contract("rwlock/writers-exclude-everyone", "Io.RwLock.lock", writersExclude),
     contract("rwlock/canceled-writer-lets-readers-in", "Io.RwLock.lock", canceledWriter),
-    contract("rwlock/cancel-that-meets-the-last-reader-keeps-exclusion", "Io.RwLock.lock", writerMeetsReader),
+    contract("rwlock/cancel-that-meets-the-last-reader-keeps-exclusion", "Io.RwLock.lock", writerMeetsReader)
+        .findingFaultOfStd(),
     contract("rwlock/cancel-racing-the-last-reader-keeps-exclusion", "Io.RwLock.lock", writerRacesReader).sinceZig(17),
     contract("semaphore/admits-no-more-than-its-permits", "Io.Semaphore.wait", admits),
     contract("semaphore/each-post-frees-one-waiter", "Io.Semaphore.post", eachPost),

@@ -40,9 +40,10 @@ pub const cases = [_]Case{
     contract("sleep/cancel-racing-its-end", "Io.sleep", racesEnd),
     contract("sleep/outlasts-signals", "Io.sleep", outlastsSignals),
     contract("sleep/is-not-ended-by-a-futex-wake", "Io.sleep", strayWake),
-    contract("sleep/on-the-process-cpu-clock", "Io.Clock.Duration.sleep", onCpuClock),
+    // std does not say which clocks can be slept on, and Threaded cannot sleep on this one on Windows.
+    customary("sleep/on-the-process-cpu-clock", "Io.Clock.Duration.sleep", onCpuClock),
     customary("sleep/under-a-millisecond-does-not-spin", "Io.sleep", doesNotSpin),
-    contract("sleep/until-a-deadline-on-the-process-cpu-clock", "Io.Clock.Timestamp.wait", cpuDeadline),
+    customary("sleep/until-a-deadline-on-the-process-cpu-clock", "Io.Clock.Timestamp.wait", cpuDeadline),
 } ++ timeouts("sleep/", "Io.Timeout.sleep", contract, sleep) ++
     timeouts("timeout/futex-", "Io.futexWaitTimeout", contract, futexWait) ++
     timeouts("timeout/operate-", "Io.operateTimeout", contract, receive) ++

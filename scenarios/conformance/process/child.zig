@@ -31,7 +31,8 @@ pub const cases = [_]Case{
     contract("child/kill-ends-and-cleans-up", kill, killCleansUp),
     contract("child/kill-after-the-child-ended", kill, killAfterEnd).onlyOnLinux(),
     contract("child/kill-is-no-cancelation-point", kill, killWithCancelPending),
-    contract("child/kill-is-forcible", kill, killIsForcible),
+    // std's text says "forcibly", but its own implementation takes that to mean SIGTERM.
+    customary("child/kill-is-forcible", kill, killIsForcible),
     customary("child/kill-spares-the-group", kill, killSparesGroup),
     customary("child/many-tasks-spawn-at-once", wait, manyTasks),
     customary("child/children-leak-nothing", wait, leakNothing),

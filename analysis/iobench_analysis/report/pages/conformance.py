@@ -9,7 +9,7 @@ from iobench_analysis.document.model import Cell, Inline, Row, Span, joined
 from iobench_analysis.report import links
 from iobench_analysis.report.content import Content
 from iobench_analysis.report.pages import marks
-from iobench_analysis.report.pages.faults import TITLES, score_sentence
+from iobench_analysis.report.pages.faults import OWNER_WORDS, SEVERITY_WORDS, TITLES, score_sentence
 from iobench_analysis.results.records import Case
 from iobench_analysis.results.text import counted, slug
 
@@ -23,6 +23,10 @@ _SCORES = (
     "results name no rules, the scores count cases. A known failure counts as a failure. A "
     "rare call weighs as much as a common one, so read the areas that you rely on."
 )
+_ONE_RULE = (
+    "Where faults have a severity, each breaks only one rule, however many cases it fails. A rule "
+    "is blocked, and is not judged, if other faults stop all of its cases."
+)
 
 _MOST_ACROSS_A_PHONE = 6
 
@@ -31,7 +35,11 @@ def page(content: Content) -> doc.Page:
     matrix = content.matrix
     blocks: list[doc.Block] = [doc.Heading("Conformance", 1)]
     if matrix:
-        blocks += [doc.Paragraph(_KINDS, "lead"), _scores(matrix), doc.Paragraph(_SCORES, "faint")]
+        graded = [column for column in matrix.columns if column.grades_faults]
+        is_graded = any(column.faults for column in graded)
+        blocks += [_severities(graded)] if is_graded else []
+        how = joined([_SCORES, _ONE_RULE * is_graded], " ")
+        blocks += [doc.Paragraph(_KINDS, "lead"), _scores(matrix), doc.Paragraph(how, "faint")]
     for kind in ("fuzz", "test"):
         if other := content.matrices[kind]:
             blocks.append(doc.Group([*_beside_the_cases(other)], kind))
@@ -45,7 +53,20 @@ def _name(column: Column, anchor: str) -> Span:
 
 
 def _score(score: Score) -> Cell:
-    return Cell(str(score), [f"{score.unit}s" * bool(score.judged)])
+    blocked = f"{score.blocked:,} blocked" * bool(score.blocked)
+    return Cell(str(score), [f"{score.unit}s" * bool(score.judged), blocked])
+
+
+def _severities(columns: Sequence[Column]) -> doc.Table:
+    rows = []
+    for column in columns:
+        cells = [Cell(_name(column, "conformance"))]
+        for severity in SEVERITY_WORDS:
+            owners = [fault.owner for fault in column.faults if fault.severity == severity]
+            own = f"{owners.count('runtime'):,} {OWNER_WORDS['runtime']}" * bool(owners)
+            cells.append(Cell(f"{len(owners):,}", [own]))
+        rows.append(Row(cells))
+    return doc.Table(["Faults", *map(str.capitalize, SEVERITY_WORDS.values())], rows, "stacked")
 
 
 def _scores(matrix: Matrix) -> doc.Table:
@@ -147,6 +168,7 @@ def _mark(column: Column, case: Case | None) -> Cell:
     fault = column.fault_of.get(case.case)
     link = links.fault(column, fault) if fault else None
     notes = ["expected to fail"] * (case.outcome == "pass" not in case.expected_outcomes)
+    notes += ["blocked"] * bool(case.blocked_by)
     slower = case.details.get("slower")
     if isinstance(slower, int | float) and not isinstance(slower, bool) and 1 < slower < 1e12:
         notes.append(f"{format_ratio(slower)} slower")

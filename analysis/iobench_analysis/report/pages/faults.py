@@ -1,5 +1,6 @@
 """The part of a runtime's page that explains each of its faults."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from pydantic import JsonValue
@@ -7,18 +8,31 @@ from pydantic import JsonValue
 from iobench_analysis.compare.conformance import Column, Kind, Matrix, area_of
 from iobench_analysis.compare.faults import Fault
 from iobench_analysis.document import model as doc
-from iobench_analysis.document.model import Inline, Span, joined
+from iobench_analysis.document.model import Cell, Inline, Row, Span, joined
 from iobench_analysis.report import links
 from iobench_analysis.report.content import Content
 from iobench_analysis.report.pages import marks
 from iobench_analysis.report.repeat import case_command, placeholder_note
-from iobench_analysis.results.records import Case
+from iobench_analysis.results.records import Case, Owner, Severity
 from iobench_analysis.results.text import counted, gist, listing
 
 TITLES: dict[Kind, str] = {
     "conformance": "Conformance",
     "fuzz": "Fuzz findings",
     "test": "Libraries' own tests",
+}
+
+SEVERITY_WORDS: dict[Severity, str] = {
+    "data_loss": "loses or corrupts data",
+    "hang_or_crash": "hangs or crashes",
+    "wrong_answer": "wrong answer",
+    "not_implemented": "not implemented",
+    "wrong_error_name": "wrong error name",
+}
+OWNER_WORDS: dict[Owner, str] = {
+    "runtime": "its own",
+    "threaded": "shared with Threaded",
+    "std": "in std's shared code",
 }
 
 _FACTS = {
@@ -53,13 +67,17 @@ def score_sentence(column: Column, kind: Kind) -> str:
     how = "" if column.names_faults else " by their messages"
     customary = sum(fault.is_customary for fault in column.faults)
     apart = f" In {customary:,} of those, the contract is silent." * bool(customary)
-    return f"{failed:,} of {counted(judged, unit)} failed, in {groups}{how}.{apart}"
+    blocked = sum(bool(case.blocked_by) for case in column.cases.values())
+    stopped = f" Of the failures, {blocked:,} never reached their subject." * bool(blocked)
+    return f"{failed:,} of {counted(judged, unit)} failed, in {groups}{how}.{apart}{stopped}"
 
 
 def _column(matrix: Matrix, column: Column) -> Iterator[doc.Block]:
     yield doc.Heading(TITLES[matrix.kind], note=column.qualifier)
     note = placeholder_note(column.run, column.runtime) if column.faults else ""
     yield doc.Paragraph(joined([score_sentence(column, matrix.kind), note], " "))
+    if column.faults and column.grades_faults:
+        yield _by_severity(column)
     if len(column.faults) > _FEW_FAULTS:
         yield _index(column)
     for number, fault in enumerate(column.faults, 1):
@@ -68,6 +86,16 @@ def _column(matrix: Matrix, column: Column) -> Iterator[doc.Block]:
     if skips := column.skips:
         causes = [f"{n:,}: {gist(cause, 300)}" for cause, n in skips.most_common(_MOST_SKIPS)]
         yield doc.Folded(f"{skips.total():,} skipped", [doc.Bullets(causes)])
+
+
+def _by_severity(column: Column) -> doc.Table:
+    counts = Counter((fault.severity, fault.owner) for fault in column.faults)
+    rows = [
+        Row([Cell(words.capitalize()), *(Cell(f"{counts[severity, o]:,}") for o in OWNER_WORDS)])
+        for severity, words in SEVERITY_WORDS.items()
+    ]
+    headings = [words[0].upper() + words[1:] for words in OWNER_WORDS.values()]
+    return doc.Table(["Faults", *headings], rows)
 
 
 def _index(column: Column) -> doc.Facts:
@@ -88,11 +116,15 @@ def _fault(matrix: Matrix, column: Column, fault: Fault, number: int) -> Iterato
         for other in matrix.also_failing(column, fault)
     ]
     is_long = "\n" in (message := (case.message or "").strip()) or len(message) > 300
+    rule = case.cost.rule if case.cost else case.rule
     facts: dict[str, Inline] = {
-        "Rule": joined([case.rule or "", Span(case.cites, "code") if case.cites else ""]),
+        "Severity": SEVERITY_WORDS[fault.severity] if fault.severity else "",
+        "Whose": OWNER_WORDS[fault.owner] if fault.owner else "",
+        "Rule": joined([rule or "", Span(case.cites, "code") if case.cites else ""]),
         "Case" if matrix.kind != "test" else "Test": Span(case.case, "code"),
         "Expected": _expected(matrix, case),
         "Happened": "" if is_long or message in fault.title else message,
+        "Repeated": f"it failed in {r.failed} of {r.runs} runs" if (r := case.repeats) else "",
         **{label: _words(case.details.get(key), "; ") for key, label in _FACTS.items()},
         "Known": case.reason if case.reason and case.reason not in fault.title else "",
         "Also fails on": joined(others),
@@ -119,7 +151,12 @@ def _expected(matrix: Matrix, case: Case) -> str:
 
 def _case(case: Case) -> Inline:
     cause = gist(case.message or "", 300)
-    return joined([Span(case.case, "code"), marks.outcome(case.outcome), cause], " ")
+    notes = [
+        f"blocked by {case.blocked_by}" if case.blocked_by else "",
+        OWNER_WORDS[case.owner] if case.owner and case.owner != "runtime" else "",
+    ]
+    note = Span(f"({'; '.join(filter(None, notes))})", "faint") if any(notes) else ""
+    return joined([Span(case.case, "code"), marks.outcome(case.outcome), cause, note], " ")
 
 
 def _words(value: JsonValue, separator: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from iobench_analysis.compare.conformance import Column
 from iobench_analysis.compare.overall import Use
 from iobench_analysis.compare.units import format_ratio
 from iobench_analysis.document import model as doc
@@ -103,13 +104,25 @@ def _correctness(content: Content, name: str) -> Cell:
             return Cell(marks.outcome("build_failed", links.runtime(name)), notes)
         return Cell(notes[0], notes[1:]) if notes else marks.ABSENT
     score, faults = column.contract, links.runtime(name, "conformance")
-    count = sum(not fault.is_customary for fault in column.faults)
-    if count and column.names_faults:
-        notes.insert(0, Span(counted(count, "fault"), link=faults))
+    if column.faults and column.names_faults:
+        notes[:0] = [Span(words, link=faults) for words in _fault_counts(column)]
     best = max(each.contract.share for each in content.matrix.columns)
     is_best = score.share == best and len(content.matrix.columns) > 1
     text = Span(f"{score.passed:,}/{score.judged:,}", link=faults)
     return Cell([text, " ", Span(f"{score.unit}s", "unit")], notes, "leads" * is_best)
+
+
+def _fault_counts(column: Column) -> Iterator[str]:
+    if not column.grades_faults:
+        if count := sum(not fault.is_customary for fault in column.faults):
+            yield counted(count, "fault")
+        return
+    own = sum(fault.owner == "runtime" for fault in column.faults)
+    yield f"{counted(len(column.faults), 'fault')}, {own:,} its own"
+    if losing := sum(fault.severity == "data_loss" for fault in column.faults):
+        yield f"{losing:,} can lose data"
+    if column.contract.blocked:
+        yield f"{counted(column.contract.blocked, 'rule')} blocked"
 
 
 def _other_checks(content: Content, name: str) -> Iterator[Inline]:

@@ -16,6 +16,8 @@ may_be_undeclared: bool = false,
 first_zig_minor: u16 = 0,
 shutdown: Shutdown = .like_empty_run,
 needs_linux: bool = false,
+/// Where Threaded fails it, the fault is in std's code above the vtable, which every runtime shares.
+finds_fault_of_std: bool = false,
 Preparation: ?type = null,
 Body: type,
 Arguments: type = struct {
@@ -104,6 +106,12 @@ pub fn prepared(case: Case, prepare: anytype) Case {
 pub fn leavingResources(case: Case) Case {
     var changed = case;
     changed.shutdown = .unchecked;
+    return changed;
+}
+
+pub fn findingFaultOfStd(case: Case) Case {
+    var changed = case;
+    changed.finds_fault_of_std = true;
     return changed;
 }
 

@@ -38,6 +38,7 @@ pub const Entry = struct {
     /// Null in a build that `absence` gives a reason for.
     run: ?*const fn (*Context) anyerror!void,
     absence: ?[]const u8 = null,
+    finds_fault_of_std: bool = false,
     /// A library's code that runs around every test: before it, if it is listed before the tests.
     is_hook: bool = false,
 };
@@ -79,6 +80,7 @@ fn entry(comptime case: Case, comptime file: []const u8) Entry {
         .basis = case.basis,
         .version = case.version,
         .shutdown = case.shutdown,
+        .finds_fault_of_std = case.finds_fault_of_std,
         .absence = if (applies) null else if (is_in_zig) "needs Linux" else "not part of this Zig version",
         .prepare = if (applies and case.Preparation != null) &case.Preparation.?.values else null,
         .run = if (applies) struct {

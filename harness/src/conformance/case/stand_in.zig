@@ -10,6 +10,8 @@ const offer = @import("offer.zig");
 var host_io: Io = undefined;
 var tested_io: Io = undefined;
 var host_dir: Io.Dir = undefined;
+/// Is told of each entry that stands in, and given "" once that has succeeded. The runner sets it.
+pub var note_call: *const fn (entry: []const u8) void = undefined;
 
 /// Call it once `t.io` is set.
 pub fn enter(t: *Context) void {
@@ -19,7 +21,7 @@ pub fn enter(t: *Context) void {
     host_dir = t.dir;
     t.plain = .{ .userdata = null, .vtable = &mixed };
     if (offer.has(.real_handles)) return;
-    t.dir = if (offer.has(.files)) Io.Dir.cwd().openDir(t.io, ".", .{ .iterate = true }) catch .cwd() else .cwd();
+    t.dir = if (offer.has(.files)) Io.Dir.cwd().openDir(t.plain, ".", .{ .iterate = true }) catch .cwd() else .cwd();
 }
 
 pub fn leave(t: *Context) void {
@@ -35,6 +37,12 @@ const mixed = forward.vtable(struct {
     pub fn call(comptime name: []const u8, _: ?*anyopaque, arguments: anytype) forward.Result(name) {
         const is_time = comptime std.meta.stringToEnum(enum { now, sleep, clockResolution }, name) != null;
         const is_hosts = offer.has(if (is_time) .real_time else .real_handles);
-        return forward.to(if (is_hosts) host_io else tested_io, name, arguments);
+        if (is_hosts) return forward.to(host_io, name, arguments);
+        // A case closes things on its way out, after the call that stopped it.
+        if (comptime std.mem.endsWith(u8, name, "Close")) return forward.to(tested_io, name, arguments);
+        note_call(name);
+        const result = forward.to(tested_io, name, arguments);
+        if (@typeInfo(@TypeOf(result)) != .error_union or !std.meta.isError(result)) note_call("");
+        return result;
     }
 });

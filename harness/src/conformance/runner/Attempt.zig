@@ -25,6 +25,8 @@ tasks: []const Stack = &.{},
 marks: conformance.Context.Marks = .{},
 /// What the case needed and the `Io` leaves out. The outcome is then `skipped`.
 not_offered: ?[]const u8 = null,
+/// The entry that was standing in for `t.plain`, or that last failed in doing so.
+set_up_call: []const u8 = "",
 /// Whether the case makes tasks race, so that a fault may show only now and then.
 races: bool = false,
 
@@ -33,14 +35,6 @@ pub fn mentions(attempt: Attempt, word: []const u8) bool {
     if (attempt.not_offered != null) return false;
     for (attempt.trace.errors) |each| if (std.mem.find(u8, each.name, word) != null) return true;
     return std.mem.find(u8, attempt.message, word) != null or std.mem.find(u8, attempt.output, word) != null;
-}
-
-/// The error that the message ends with, as in "found error.IsDir".
-pub fn blamedError(attempt: Attempt) ?[]const u8 {
-    const last_word = attempt.message[if (std.mem.findLastAny(u8, attempt.message, " .")) |at| at + 1 else 0..];
-    for (attempt.trace.errors) |each| if (std.mem.eql(u8, each.name, last_word)) return each.name;
-    const before = attempt.message[0 .. attempt.message.len - last_word.len];
-    return if (std.mem.endsWith(u8, before, "error.")) last_word else null;
 }
 
 /// Of an attempt with no work: whether the adapter handed over an `Io`.

@@ -19,6 +19,7 @@ const Build = @import("Build.zig");
 const Complaint = @import("Complaint.zig");
 const Library = @import("iobench").conformance.Suite.Library;
 const Outcome = @import("Attempt.zig").Outcome;
+const Rule = @import("iobench").conformance.Rule;
 const explain = @import("host.zig").explain;
 const makePrintable = @import("text.zig").makePrintable;
 const names = @import("names.zig");
@@ -35,7 +36,7 @@ pub const size_limit = 4 * 1024 * 1024;
 pub const Catalog = struct {
     cases: []const []const u8,
     rules: []const []const u8,
-    ruleOf: *const fn (case: usize) []const u8,
+    ruleOf: *const fn (case: usize) Rule,
     /// False in the fuzzer, which reads the same file and does not have the cases.
     is_complete: bool = true,
     library: ?Library = null,
@@ -97,7 +98,7 @@ pub fn find(expectations: Expectations, case: usize, build: Build) ?Entry {
 
 /// As if the line `removed` were not there.
 fn findExcept(expectations: Expectations, case: usize, build: Build, removed: usize) ?Entry {
-    var rule: ?[]const u8 = null;
+    var rule: ?Rule = null;
     const both = [_]bool{ true, false };
     for (both) |is_own| for (both[@intFromBool(expectations.catalog.library == null)..]) |names_runtime| for ([_]?Build.Mode{ build.mode, null }) |mode| for (expectations.lines) |line| {
         const entry = line.entry orelse continue;
@@ -107,7 +108,7 @@ fn findExcept(expectations: Expectations, case: usize, build: Build, removed: us
             if (entry.case == case) return entry;
         } else if (std.mem.cutPrefix(u8, entry.subject, rule_prefix)) |wanted| {
             rule = rule orelse expectations.catalog.ruleOf(case);
-            if (std.mem.eql(u8, rule.?, wanted)) return entry;
+            if (std.mem.eql(u8, rule.?.name, wanted) or std.mem.eql(u8, rule.?.split_from orelse "", wanted)) return entry;
         } else if (names.matches(entry.subject, expectations.catalog.cases[case])) return entry;
     };
     return null;

@@ -26,6 +26,7 @@ left_out: std.ArrayList([]const u8),
 check: ?Attempt.Resources = .all,
 /// Guards the fields below, the results and the report.
 mutex: Io.Mutex = .init,
+results: []Result = &.{},
 started: usize = 0,
 stopping: bool = false,
 failure: ?anyerror = null,
@@ -47,17 +48,31 @@ pub fn run(pool: *Pool, results: []Result) !void {
     try pool.report.start(results.len, empty_run, notes, pool.left_out.items);
     if (pool.options.dry_run) return;
 
-    const jobs = pool.options.jobs orelse @min(24, 3 * (std.Thread.getCpuCount() catch 1));
-    var others: Io.Group = .init;
-    for (1..@max(1, @min(jobs, results.len * pool.options.repeat))) |job|
-        others.concurrent(pool.io, work, .{ pool, results, job }) catch break;
-    pool.work(results, 0);
-    try others.await(pool.io);
-    if (pool.failure) |err| return err;
+    pool.results = results;
+    try pool.inJobs(results.len * pool.options.repeat, work, pool);
     // After --fail-fast, some cases have had only part of their repeats.
     for (results) |result|
         if (result.attempts > 0 and result.attempts < pool.options.repeat) try pool.report.finished(result);
     for (pool.hooks.results) |result| if (result.attempts > 0) try pool.report.finished(result);
+}
+
+/// Calls `function(context, job)` in each job, of which there are at most `most`.
+pub fn inJobs(pool: *Pool, most: usize, comptime function: anytype, context: anytype) !void {
+    const Job = struct {
+        fn run(p: *Pool, c: @TypeOf(context), job: usize) void {
+            function(c, job) catch |err| {
+                p.mutex.lockUncancelable(p.io);
+                defer p.mutex.unlock(p.io);
+                p.failure = err;
+            };
+        }
+    };
+    const jobs = pool.options.jobs orelse @min(24, 3 * (std.Thread.getCpuCount() catch 1));
+    var others: Io.Group = .init;
+    for (1..@max(1, @min(jobs, most))) |job| others.concurrent(pool.io, Job.run, .{ pool, context, job }) catch break;
+    Job.run(pool, context, 0);
+    try others.await(pool.io);
+    if (pool.failure) |err| return err;
 }
 
 /// Adapts the cases to what the runtime does with no work, and returns notes on that.
@@ -82,18 +97,14 @@ fn calibrate(pool: *Pool, empty_run: Attempt) ![]const []const u8 {
     return notes.items;
 }
 
-fn work(pool: *Pool, results: []Result, job: usize) void {
-    const repeat = pool.options.repeat;
+fn work(pool: *Pool, job: usize) !void {
+    const results, const repeat = .{ pool.results, pool.options.repeat };
     // The repeats of a library's test could meet at a port or a path, so one job does them in turn.
     const share = if (pool.report.is_for_library) repeat else 1;
     while (pool.take(results.len * repeat, share)) |first| for (first..first + share) |number| {
         if (number > first and pool.isOver()) return;
         const seed = pool.options.seed +% if (pool.options.same_seed) 0 else number % repeat;
-        pool.runCase(&results[number / repeat], seed, job) catch |err| {
-            pool.mutex.lockUncancelable(pool.io);
-            defer pool.mutex.unlock(pool.io);
-            pool.failure = err;
-        };
+        try pool.runCase(&results[number / repeat], seed, job);
     };
 }
 
@@ -143,7 +154,7 @@ fn wantsAnother(pool: *Pool, result: Result) bool {
     return !result.isExpected() and (entry.case != null or entry.racy);
 }
 
-fn attemptCase(pool: *Pool, result: *const Result, seed: u64, job: usize) !Attempt {
+pub fn attemptCase(pool: *Pool, result: *const Result, seed: u64, job: usize) !Attempt {
     if (result.case.absence) |reason| return .{ .outcome = .skipped, .message = reason };
     var asked = pool.request(.{ .case = result.index }, seed, Attempt.checkAfter(result.case.shutdown, pool.check));
     const variables = if (!pool.report.is_for_library) &.{} else variables: {

@@ -4,11 +4,11 @@ const builtin = @import("builtin");
 const std = @import("std");
 const Writer = std.Io.Writer;
 const Attempt = @import("Attempt.zig");
+const Fault = @import("faults/Fault.zig");
 const Options = @import("Options.zig");
 const Result = @import("Result.zig");
 const ShellWord = @import("text.zig").ShellWord;
 const Summary = @import("Summary.zig");
-const faults = @import("faults.zig");
 const stacks = @import("stacks.zig");
 const coverage = @import("coverage.zig");
 const Report = @This();
@@ -153,11 +153,10 @@ fn sourceLines(report: Report, all: []const stacks.Stack) ![]const []const stack
     return found;
 }
 
-pub fn end(report: Report, results: []Result, took: std.Io.Duration) !void {
+/// `results` are in the order of their names.
+pub fn end(report: Report, results: []const Result, faults: []const Fault, took: std.Io.Duration) !void {
     var text: Writer.Allocating = .init(report.arena);
-    std.mem.sort(Result, results, {}, Result.byName);
     if (report.options.coverage) try coverage.write(&text.writer, results, report.options.verbose);
-    const new, const known = try report.group(results);
     const summary: Summary = .{
         .w = &text.writer,
         .arena = report.arena,
@@ -165,38 +164,33 @@ pub fn end(report: Report, results: []Result, took: std.Io.Duration) !void {
         .options = report.options,
         .command = report.command,
         .results = results,
-        .new = new,
-        .known = known,
+        .faults = faults,
     };
     if (!report.is_for_library) try summary.write(took);
     if (report.options.json) {
-        for ([_][]const faults.Fault{ new, known }) |list| for (list) |fault| {
-            const cases = try report.arena.alloc([]const u8, fault.cases.len);
-            for (cases, fault.cases) |*name, result| name.* = result.case.name;
-            const seed, const file = .{ fault.cases[0].telling_seed, fault.cases[0].case.file };
-            try report.json(.{ .kind = "fault", .text = fault.text, .cases = cases, .seed = seed, .file = file });
-        };
+        for (faults) |each| try report.fault(each);
         for (results) |result|
             if (result.shows_outdated_line) try report.json(.{ .kind = "outdated", .case = result.case.name });
     }
     try report.endWith(text.written());
 }
 
-/// The faults of the unexpected failures, and those of the expected ones.
-fn group(report: Report, results: []Result) ![2][]const faults.Fault {
-    var lists: std.EnumArray(enum { passed, new, known }, std.ArrayList(*const Result)) = .initFill(.empty);
-    for (results) |*result| {
-        if (result.outcome() == .skipped) continue;
-        if (result.telling.outcome == .crash and result.telling.stacks.len > 0) {
-            const frames = try stacks.frames(report.arena, report.io, result.telling.stacks[0], 1);
-            if (frames.len > 0) result.crash_place = try std.fmt.allocPrint(report.arena, "{f}", .{frames[0]});
-        }
-        const list = lists.getPtr(if (!result.failed()) .passed else if (result.isExpected()) .known else .new);
-        try list.append(report.arena, result);
-    }
-    const passed = lists.get(.passed).items;
-    const new = try faults.group(report.arena, lists.get(.new).items, passed);
-    return .{ new, try faults.group(report.arena, lists.get(.known).items, passed) };
+fn fault(report: Report, found: Fault) !void {
+    const Member = struct { case: []const u8, owner: Result.Owner, blocked_by: ?[]const u8 };
+    const cases = try report.arena.alloc(Member, found.cases.len);
+    for (cases, found.cases) |*member, result|
+        member.* = .{ .case = result.case.name, .owner = result.owner, .blocked_by = result.blocked_by };
+    try report.json(.{
+        .kind = "fault",
+        .text = found.text,
+        .cases = cases,
+        .severity = found.severity,
+        .rule = if (found.rule) |rule| rule.name else null,
+        .is_customary = found.isCustomary(),
+        .repeats = found.repeats,
+        .seed = found.cases[0].telling_seed,
+        .file = found.cases[0].case.file,
+    });
 }
 
 fn endWith(report: Report, text: []const u8) !void {

@@ -5,6 +5,8 @@ const conformance = @import("iobench").conformance;
 const Attempt = @import("Attempt.zig");
 const Expectations = @import("Expectations.zig");
 const ShellWord = @import("text.zig").ShellWord;
+const Symptom = @import("faults/Symptom.zig");
+const stacks = @import("stacks.zig");
 const Result = @This();
 
 index: usize,
@@ -24,8 +26,20 @@ met_expectation: bool = false,
 shows_outdated_line: bool = false,
 /// The function and the source line, after a crash.
 crash_place: ?[]const u8 = null,
-/// `std.Io.Threaded` is known to end this case in the same way.
-threaded_fails: bool = false,
+/// This and the next two are set for a failed case, once all cases have run.
+symptom: Symptom = .{ .kind = .check },
+owner: Owner = .runtime,
+/// What stopped the case before it could test its rule.
+blocked_by: ?[]const u8 = null,
+
+/// Whose fault a failure is.
+pub const Owner = enum {
+    runtime,
+    /// `std.Io.Threaded` is known not to pass the case either.
+    threaded,
+    /// The fault is in std's code above the vtable.
+    std,
+};
 
 pub fn add(result: *Result, attempt: Attempt, seed: u64) void {
     if (result.attempts == 0 or result.interest(attempt) > result.interest(result.telling)) {
@@ -43,6 +57,14 @@ fn interest(result: Result, attempt: Attempt) u2 {
         .pass => 1,
         else => 2,
     };
+}
+
+/// Works out how a failed case failed.
+pub fn examine(result: *Result, arena: std.mem.Allocator, io: std.Io) !void {
+    const attempt = result.telling;
+    if (attempt.outcome == .crash and attempt.stacks.len > 0)
+        result.crash_place = try stacks.crashPlace(arena, io, attempt.stacks[0]);
+    result.symptom = try .of(arena, attempt, result.crash_place);
 }
 
 pub fn seen(result: Result) Expectations.Outcomes {

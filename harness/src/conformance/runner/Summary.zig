@@ -3,9 +3,11 @@
 const std = @import("std");
 const Basis = @import("iobench").conformance.Case.Basis;
 const Attempt = @import("Attempt.zig");
+const Fault = @import("faults/Fault.zig");
 const Options = @import("Options.zig");
 const Result = @import("Result.zig");
-const faults = @import("faults.zig");
+const Score = @import("faults/Score.zig");
+const Severity = @import("iobench").conformance.Rule.Severity;
 const stacks = @import("stacks.zig");
 const std_docs = @import("std_docs.zig");
 const Summary = @This();
@@ -17,51 +19,114 @@ options: *const Options,
 /// How the command that reruns a case begins.
 command: []const u8,
 results: []const Result,
-/// The faults of the unexpected failures, and those of the expected ones.
-new: []const faults.Fault,
-known: []const faults.Fault,
+faults: []const Fault,
 
 /// With more faults than this, the evidence would push the list of them off the screen.
 const most_explained = 3;
 const line_len = 120;
 
+const severities: std.EnumArray(Severity, []const u8) = .init(.{
+    .data_loss = "loses or corrupts data",
+    .hang_or_crash = "hangs or crashes",
+    .wrong_answer = "wrong answer",
+    .not_implemented = "not implemented",
+    .wrong_error_name = "wrong error name",
+});
+const owners: std.EnumArray(Result.Owner, []const u8) = .init(.{
+    .runtime = "the runtime's own",
+    .threaded = "shared with Threaded",
+    .std = "in std's shared code",
+});
+
 pub fn write(s: Summary, took: std.Io.Duration) !void {
+    var new: std.ArrayList(Fault) = .empty;
+    for (s.faults) |fault| if (fault.isNew()) try new.append(s.arena, fault);
     if (s.options.verbose) {
-        for ([_][]const faults.Fault{ s.known, s.new }) |list| for (list) |fault| for (fault.cases) |result| try s.explain(result);
-        for (s.results) |result| if (result.skipCause()) |cause| try s.w.print("skipped: {s}: {s}\n", .{ result.case.name, cause });
-    } else if (s.new.len <= most_explained) {
-        for (s.new) |fault| try s.explain(fault.cases[0]);
+        for ([_]bool{ false, true }) |is_new| for (s.faults) |fault| {
+            if (fault.isNew() == is_new) for (fault.cases) |result| try s.explain(result);
+        };
+        for (s.results) |result| {
+            if (result.skipCause()) |cause| try s.w.print("skipped: {s}: {s}\n", .{ result.case.name, cause });
+        }
+    } else if (new.items.len <= most_explained) {
+        for (new.items) |fault| try s.explain(fault.cases[0]);
     }
-    try s.listFaults();
+    try s.listFaults(new.items);
     for (s.results) |result| {
         if (result.attempts == 0 or result.failed()) continue;
         if (!result.isExpected()) {
-            try s.w.print("{s}: It passes now. Remove line {d} of the expectations, or use --write-expect.\n", .{ result.case.name, result.expectation.?.line });
-        } else if (result.outcome() == .pass and result.telling.message.len > 0) try s.w.print("{s} {s}\n", .{ result.case.name, result.telling.message });
+            const advice = "{s}: It passes now. Remove line {d} of the expectations, or use --write-expect.\n";
+            try s.w.print(advice, .{ result.case.name, result.expectation.?.line });
+        } else if (result.outcome() == .pass and result.telling.message.len > 0)
+            try s.w.print("{s} {s}\n", .{ result.case.name, result.telling.message });
     }
     try s.tally(took);
-    for (std.enums.values(Basis)) |basis| try s.score(basis);
+    try s.countFaults();
+    for (std.enums.values(Basis)) |basis| {
+        const score: Score = try .of(s.arena, basis, s.results, s.faults);
+        if (!score.isEmpty()) try s.w.print("    {t}: {f}\n", .{ basis, score });
+    }
     try s.skips();
 }
 
-fn listFaults(s: Summary) !void {
-    if (s.new.len == 0) return;
-    try s.w.print("{d} likely fault{s}, each with its simplest case:\n", .{ s.new.len, plural(s.new.len) });
-    for (s.new, 1..) |fault, number| {
-        var on_threaded: usize = 0;
-        for (fault.cases) |result| on_threaded += @intFromBool(result.threaded_fails);
-        const threaded = if (on_threaded == 0)
-            "not on Threaded"
-        else if (on_threaded == fault.cases.len)
-            "also on Threaded"
-        else
-            try std.fmt.allocPrint(s.arena, "{d} also on Threaded", .{on_threaded});
+fn listFaults(s: Summary, new: []const Fault) !void {
+    if (new.len == 0) return;
+    try s.w.print("{d} likely fault{s}, the worst first, each with its simplest case:\n", .{ new.len, plural(new.len) });
+    for (new, 1..) |fault, number| {
         try s.line("{d: >2}. {s}", .{ number, fault.text });
+        try s.writeFacts(fault);
         const simplest = fault.cases[0];
-        const message = if (simplest.crash_place != null) "" else try std.fmt.allocPrint(s.arena, ": {f}", .{simplest.*});
-        try s.line("    {d} case{s}, {s}. {s}{s}", .{ fault.cases.len, plural(fault.cases.len), threaded, simplest.case.name, message });
+        const is_told = std.mem.startsWith(u8, fault.text, "Crash in ");
+        try if (is_told) s.line("    {s}", .{simplest.case.name}) else s.line("    {s}: {f}", .{ simplest.case.name, simplest.* });
+        if (fault.repeats.failed < fault.repeats.runs)
+            try s.w.print("    It failed in only {d} of {d} runs.\n", .{ fault.repeats.failed, fault.repeats.runs });
     }
-    if (s.new.len > most_explained and !s.options.verbose) try s.w.print("To see a case's rule and evidence, run: {s} --case NAME\n", .{s.command});
+    if (new.len > most_explained and !s.options.verbose)
+        try s.w.print("To see a case's rule and evidence, run: {s} --case NAME\n", .{s.command});
+    try s.w.writeByte('\n');
+}
+
+fn writeFacts(s: Summary, fault: Fault) !void {
+    var blocked: usize = 0;
+    var on_threaded: usize = 0;
+    for (fault.cases) |result| {
+        blocked += @intFromBool(result.blocked_by != null);
+        on_threaded += @intFromBool(result.owner != .runtime);
+    }
+    try s.w.print("    {s}; {s}", .{ severities.get(fault.severity), owners.get(fault.owner()) });
+    if (fault.rule) |rule| try s.w.print("; {t} rule {s}", .{ rule.basis, rule.name });
+    try s.w.print("; {d} case{s}", .{ fault.cases.len, plural(fault.cases.len) });
+    if (blocked > 0) try s.w.print(", {d} blocked", .{blocked});
+    if (on_threaded > 0 and on_threaded < fault.cases.len) try s.w.print(", {d} also on Threaded", .{on_threaded});
+    try s.w.writeByte('\n');
+}
+
+/// The known faults count too.
+fn countFaults(s: Summary) !void {
+    var by_severity: Counts = .empty;
+    var by_owner: Counts = .empty;
+    var blockers: Counts = .empty;
+    for (s.faults) |fault| try s.count(&by_severity, severities.get(fault.severity));
+    for (std.enums.values(Result.Owner)) |owner| for (s.faults) |fault| {
+        if (fault.owner() == owner) try s.count(&by_owner, owners.get(owner));
+    };
+    for (s.results) |result| if (result.blocked_by) |name| try s.count(&blockers, name);
+    try s.writeCounts("faults", by_severity);
+    try s.writeCounts("whose", by_owner);
+    try s.writeCounts("cases blocked by", blockers);
+}
+
+const Counts = std.StringArrayHashMapUnmanaged(usize);
+
+fn count(s: Summary, counts: *Counts, key: []const u8) !void {
+    (try counts.getOrPutValue(s.arena, key, 0)).value_ptr.* += 1;
+}
+
+fn writeCounts(s: Summary, title: []const u8, counts: Counts) !void {
+    if (counts.count() == 0) return;
+    try s.w.print("    {s}:", .{title});
+    for (counts.keys(), counts.values(), 0..) |key, number, index|
+        try s.w.print("{s} {s} ({d})", .{ if (index == 0) "" else ",", key, number });
     try s.w.writeByte('\n');
 }
 
@@ -75,6 +140,8 @@ fn line(s: Summary, comptime format: []const u8, args: anytype) !void {
 fn explain(s: Summary, result: *const Result) !void {
     const attempt = result.telling;
     try s.w.print("{t}: {s}\n    {f}\n", .{ result.outcome(), result.case.name, result.* });
+    if (result.blocked_by) |name| try s.w.print("    blocked by {s}, so it did not test its rule\n", .{name});
+    if (result.owner != .runtime) try s.w.print("    {s}\n", .{owners.get(result.owner)});
     if (result.expectation) |entry| try s.w.print("    expected {f}: {s}\n", .{ entry, entry.reason });
     try s.w.print("    rule {s} ({t}): {s}\n", .{ result.rule.name, result.case.basis, result.rule.statement });
     const comment = std_docs.read(s.arena, s.io, result.cites());
@@ -100,16 +167,18 @@ fn writeStacks(s: Summary, all: []const stacks.Stack, holder: ?[]const u8) !void
         if (countStacks(all[0..index], stack) > 0) continue;
         const frames = try stacks.frames(s.arena, s.io, stack, if (holder != null) 10 else 4);
         if (frames.len == 0) continue;
-        const count = countStacks(all, stack);
-        try if (holder) |noun| s.w.print("    {d} {s}{s} at:\n", .{ count, noun, plural(count) }) else s.w.writeAll("    at:\n");
+        const same = countStacks(all, stack);
+        if (holder) |noun| {
+            try s.w.print("    {d} {s}{s} at:\n", .{ same, noun, plural(same) });
+        } else try s.w.writeAll("    at:\n");
         for (frames) |frame| try s.w.print("      {f}\n", .{frame});
     }
 }
 
 fn countStacks(all: []const stacks.Stack, wanted: stacks.Stack) usize {
-    var count: usize = 0;
-    for (all) |stack| count += @intFromBool(std.mem.eql(usize, stack, wanted));
-    return count;
+    var same: usize = 0;
+    for (all) |stack| same += @intFromBool(std.mem.eql(usize, stack, wanted));
+    return same;
 }
 
 fn tally(s: Summary, took: std.Io.Duration) !void {
@@ -118,8 +187,11 @@ fn tally(s: Summary, took: std.Io.Duration) !void {
     var not_offered: usize = 0;
     var not_run: usize = 0;
     for (s.results) |result| {
-        const count = if (result.attempts == 0) &not_run else if (result.telling.not_offered != null) &not_offered else counts.getPtr(result.outcome());
-        count.* += 1;
+        if (result.attempts == 0) {
+            not_run += 1;
+        } else if (result.telling.not_offered != null) {
+            not_offered += 1;
+        } else counts.getPtr(result.outcome()).* += 1;
         unexpected += @intFromBool(!result.isExpected());
     }
     try s.w.print("{s}: {d} pass", .{ s.options.name orelse "Cases", counts.get(.pass) });
@@ -132,47 +204,18 @@ fn tally(s: Summary, took: std.Io.Duration) !void {
     try s.w.print(" ({d:.1} s)\n", .{@as(f64, @floatFromInt(took.toMilliseconds())) / 1000});
 }
 
-/// A rule is kept if every case of it that was judged has passed.
-fn score(s: Summary, basis: Basis) !void {
-    const State = enum { not_offered, kept, broken };
-    var rules: std.StringArrayHashMapUnmanaged(State) = .empty;
-    var cases: std.EnumArray(State, usize) = .initFill(0);
-    for (s.results) |result| {
-        if (result.attempts == 0 or result.case.basis != basis) continue;
-        const state: State = if (result.failed()) .broken else if (result.outcome() == .pass) .kept else if (result.telling.not_offered != null) .not_offered else continue;
-        cases.getPtr(state).* += 1;
-        const worst = (try rules.getOrPutValue(s.arena, result.rule.name, state)).value_ptr;
-        if (@intFromEnum(state) > @intFromEnum(worst.*)) worst.* = state;
-    }
-    if (rules.count() == 0) return;
-    const absent = std.mem.countScalar(State, rules.values(), .not_offered);
-    try s.w.print("    {t}: {d} of {d} rules kept ({d} of {d} cases)", .{
-        basis,
-        std.mem.countScalar(State, rules.values(), .kept),
-        rules.count() - absent,
-        cases.get(.kept),
-        cases.get(.kept) + cases.get(.broken),
-    });
-    if (cases.get(.not_offered) > 0) try s.w.print("; not offered: {d} cases, and so {d} whole rule{s}", .{ cases.get(.not_offered), absent, plural(absent) });
-    try s.w.writeByte('\n');
-}
-
 /// Each cause once, with its count.
 fn skips(s: Summary) !void {
-    var causes: std.StringArrayHashMapUnmanaged(usize) = .empty;
-    var missing: std.StringArrayHashMapUnmanaged(usize) = .empty;
+    var causes: Counts = .empty;
+    var missing: Counts = .empty;
     for (s.results) |result| {
         const cause = result.skipCause() orelse continue;
-        const counts, const key = if (result.telling.not_offered) |name| .{ &missing, name } else .{ &causes, cause };
-        (try counts.getOrPutValue(s.arena, key, 0)).value_ptr.* += 1;
+        try if (result.telling.not_offered) |name| s.count(&missing, name) else s.count(&causes, cause);
     }
-    for (missing.keys(), missing.values(), 0..) |name, count, index| {
-        try s.w.print("{s} {s} ({d})", .{ if (index == 0) "    not offered:" else ",", name, count });
-    }
-    if (missing.count() > 0) try s.w.writeByte('\n');
-    for (causes.keys(), causes.values()) |cause, count| try s.w.print("    {d} skipped: {s}\n", .{ count, cause });
+    try s.writeCounts("not offered", missing);
+    for (causes.keys(), causes.values()) |cause, number| try s.w.print("    {d} skipped: {s}\n", .{ number, cause });
 }
 
-fn plural(count: usize) []const u8 {
-    return if (count == 1) "" else "s";
+fn plural(number: usize) []const u8 {
+    return if (number == 1) "" else "s";
 }

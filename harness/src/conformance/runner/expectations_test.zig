@@ -3,6 +3,7 @@ const testing = std.testing;
 const Build = @import("Build.zig");
 const Complaint = @import("Complaint.zig");
 const Expectations = @import("Expectations.zig");
+const Rule = @import("iobench").conformance.Rule;
 
 const catalog: Expectations.Catalog = .{
     .cases = &.{ "queue/close", "queue/order", "sleep/zero" },
@@ -10,8 +11,8 @@ const catalog: Expectations.Catalog = .{
     .ruleOf = ruleOf,
 };
 
-fn ruleOf(case: usize) []const u8 {
-    return catalog.rules[case % 2];
+fn ruleOf(case: usize) Rule {
+    return .contract(catalog.rules[case % 2], "", "");
 }
 
 const Fixture = struct {

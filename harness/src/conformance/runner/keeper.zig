@@ -143,6 +143,7 @@ fn judge(arena: std.mem.Allocator, record: *const Record, watched: Watched, requ
         .left = record.left,
         .trace = try record.trace.evidence(arena),
         .not_offered = if (record.not_offered.len == 0) null else try record.not_offered.printable(arena),
+        .set_up_call = try record.set_up_call.printable(arena),
         .races = record.races,
         .marks = record.marks,
     };

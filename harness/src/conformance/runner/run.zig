@@ -3,16 +3,19 @@
 const std = @import("std");
 const Io = std.Io;
 const Program = @import("iobench").conformance.Program;
+const Rule = @import("iobench").conformance.Rule;
 const Suite = @import("iobench").conformance.Suite;
 const suite = &@import("cases").suite;
 const Complaint = @import("Complaint.zig");
 const Expectations = @import("Expectations.zig");
+const Fault = @import("faults/Fault.zig");
 const Launcher = @import("Launcher.zig");
 const Observation = Expectations.Observation;
 const Options = @import("Options.zig");
 const Pool = @import("Pool.zig");
 const Report = @import("Report.zig");
 const Result = @import("Result.zig");
+const confirm = @import("faults/confirm.zig");
 const coverage = @import("coverage.zig");
 const exit_status = @import("exit_status.zig");
 const host = @import("host.zig");
@@ -31,8 +34,8 @@ fn makeCatalog(arena: std.mem.Allocator) !Expectations.Catalog {
     return .{ .cases = cases, .rules = rule_names, .ruleOf = ruleOf, .library = suite.library };
 }
 
-fn ruleOf(case: usize) []const u8 {
-    return rules.of(&suite.cases[case]).name;
+fn ruleOf(case: usize) Rule {
+    return rules.of(&suite.cases[case]);
 }
 
 pub fn main(process: subject.Process, args: []const [:0]const u8) !u8 {
@@ -72,23 +75,29 @@ fn run(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, co
         return 0;
     }
     if (options.dry_run) {
-        try runCases(process, report, results, complaint);
+        _ = try runCases(process, report, results, catalog, complaint);
         return 0;
     }
 
     const started: Io.Timestamp = .now(process.plain, .awake);
-    try runCases(process, report, results, complaint);
+    const faults = try runCases(process, report, results, catalog, complaint);
     const observations = try observe(process.arena, results);
     if (to_update) |old| try update(process, options.write_expect.?, old, results, observations, complaint);
     markOutdatedLines(expectations, results, observations);
-    if (suite.library == null) try compareWithThreaded(results, catalog, complaint);
-    try report.end(results, started.untilNow(process.plain, .awake));
+    try report.end(results, faults, started.untilNow(process.plain, .awake));
     if (to_update != null) return 0;
     for (results) |result| if (!result.isExpected()) return 1;
     return @intFromBool(options.coverage and options.case.items.len == 0 and !coverage.isComplete(results));
 }
 
-fn runCases(process: subject.Process, report: Report, results: []Result, complaint: *Complaint) !void {
+/// Returns the faults that the cases show.
+fn runCases(
+    process: subject.Process,
+    report: Report,
+    results: []Result,
+    catalog: Expectations.Catalog,
+    complaint: *Complaint,
+) ![]const Fault {
     var threaded: Io.Threaded = .init(std.heap.smp_allocator, .{ .environ = process.environ });
     defer threaded.deinit();
     var environ = try process.environ.createMap(process.arena);
@@ -117,6 +126,13 @@ fn runCases(process: subject.Process, report: Report, results: []Result, complai
     };
     (try std.Thread.spawn(.{}, exitWithReader, .{})).detach();
     try pool.run(tests);
+
+    std.mem.sort(Result, results, {}, Result.byName);
+    for (results) |*result| if (result.failed()) try result.examine(process.arena, process.plain);
+    if (suite.library == null) try compareWithThreaded(results, catalog, complaint);
+    const faults = try Fault.find(process.arena, results, suite.rules);
+    if (suite.library == null and !report.options.fail_fast) try confirm.all(&pool, faults);
+    return faults;
 }
 
 /// A runner must not outlive a killed `iobench conform`. The keepers then clear up.
@@ -209,8 +225,8 @@ fn compareWithThreaded(results: []Result, catalog: Expectations.Catalog, complai
     } else return;
     const threaded: Expectations = try .parse("threaded.txt", @embedFile("threaded_expectations"), catalog, complaint);
     for (results) |*result| if (result.failed()) {
-        result.threaded_fails =
-            Expectations.permits(threaded.find(result.index, .this), .initOne(result.telling.outcome));
+        if (threaded.find(result.index, .this) == null) continue;
+        result.owner = if (result.case.finds_fault_of_std) .std else .threaded;
     };
 }
 

@@ -99,6 +99,15 @@ pub fn frames(arena: std.mem.Allocator, io: std.Io, stack: Stack, limit: usize) 
     return found.items;
 }
 
+/// The function and the source line of a crash. Null in a stripped build.
+pub fn crashPlace(arena: std.mem.Allocator, io: std.Io, stack: Stack) !?[]const u8 {
+    for (try frames(arena, io, stack, 3)) |frame| {
+        // Threaded reports every surprising errno from functions of this name.
+        if (!std.mem.eql(u8, frame.function, "errnoBug")) return try std.fmt.allocPrint(arena, "{f}", .{frame});
+    }
+    return null;
+}
+
 test "frames outlive an address that belongs to no code" {
     if (builtin.strip_debug_info) return error.SkipZigTest;
     // The testing allocator takes stack traces, for which it needs a lock that std holds here.

@@ -72,6 +72,7 @@ pub const Record = struct {
     left: Attempt.Resources = .{},
     trace: Trace = .{},
     not_offered: Text(64) = .{},
+    set_up_call: Text(32) = .{},
     races: bool = false,
     /// The keeper sets this before it sends `stack_signal`, which orders the two.
     is_late: std.atomic.Value(bool) = .init(false),
@@ -171,6 +172,10 @@ fn noteAddresses(addresses: []const usize) void {
     if (index < record.stacks.len) record.stacks[index].set(addresses);
 }
 
+fn noteSetUpCall(entry: []const u8) void {
+    record.set_up_call.set(entry);
+}
+
 fn allowStackTraces() void {
     reads_debug_info = true;
 }
@@ -208,6 +213,7 @@ pub fn runBody(process: Process, request: Attempt.Request, shared: ?*Record, bod
     }
     if (request.is_library_test) test_process = std.posix.system.getpid() else Program.markDescendants();
     iobench.conformance.offer.on_missing = notOffered;
+    iobench.conformance.stand_in.note_call = noteSetUpCall;
     partial.leaveOut(request.left_out);
     trace_failures = request.verbose;
     reads_debug_info = request.verbose;
