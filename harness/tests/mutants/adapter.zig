@@ -20,7 +20,10 @@ const areas = struct {
     pub const lookup = @import("faults/lookup.zig");
     pub const opening = @import("faults/opening.zig");
     pub const process = @import("faults/process.zig");
+    pub const refusals = @import("faults/refusals.zig");
+    pub const slow_disk = @import("faults/slow_disk.zig");
     pub const streams = @import("faults/streams.zig");
+    pub const surroundings = @import("faults/surroundings.zig");
     pub const tasks = @import("faults/tasks.zig");
     pub const time = @import("faults/time.zig");
 };
@@ -36,6 +39,7 @@ pub fn run(job: iobench.Job) !void {
     var path: [std.Io.Dir.max_path_bytes]u8 = undefined;
     const name = std.Io.Dir.path.basename(path[0..try std.process.executablePath(real.io, &path)]);
     if (std.mem.findScalar(u8, name, '.') != null) try mutate(&table, name);
+    defer if (vtable.deinit) |deinit| deinit();
     job.describe(.{ .backend = "threads" });
     try job.run(.{ .userdata = real.io.userdata, .vtable = &table });
 }

@@ -61,3 +61,12 @@ pub fn isUnix(socket: Io.net.Socket.Handle) bool {
     _ = linux.getsockopt(socket, linux.SOL.SOCKET, linux.SO.DOMAIN, std.mem.asBytes(&domain), &len);
     return domain == linux.AF.UNIX;
 }
+
+pub fn isRegular(file: Io.File) bool {
+    return (callProtected(.fileStat, .{file}) catch return false).kind == .file;
+}
+
+/// Sleeps for a millisecond, and is no cancelation point.
+pub fn pause() void {
+    _ = std.os.linux.nanosleep(&.{ .sec = 0, .nsec = std.time.ns_per_ms }, null);
+}
