@@ -112,6 +112,38 @@ def test_a_fault_has_its_rule_what_was_expected_and_a_command(records, pages):
     assert "replace" not in pages()["runtime-a"]
 
 
+def test_faults_are_counted_by_severity_and_owner_and_each_costs_one_rule(records, pages):
+    records.run()
+    stub = {"fault": "A stub", "cost": {"severity": "not_implemented", "rule": "connect"}}
+    records.case("a", "tcp/connects", "crash", rule="connect", owner="threaded", **stub)
+    for rule in ("timeouts", "cancels"):
+        stopped = {"owner": "threaded", "blocked_by": "netConnectIp"}
+        records.case("a", f"tcp/{rule}", "crash", rule=rule, **stopped, **stub)
+    records.case("a", "sleep/timeouts", "pass", rule="timeouts")
+    loss = {"fault": "A loss", "rule": "data", "cost": {"severity": "data_loss", "rule": "data"}}
+    records.case("a", "pipe/x", "fail", owner="runtime", **loss)
+    repeats = {"failed": 7, "runs": 8}
+    records.case("a", "pipe/repeated", "fail", owner="runtime", repeats=repeats, **loss)
+    found = pages()
+    page = found["runtime-a"]
+    assert page.index("A loss") < page.index("A stub")
+    assert "- Severity: loses or corrupts data\n- Whose: its own\n" in page
+    assert "- Case: `pipe/repeated`" in page
+    assert "it failed in 7 of 8 runs" in page
+    assert "| Loses or corrupts data | 1 | 0 | 0 |" in page
+    assert "| Not implemented | 0 | 1 | 0 |" in page
+    assert "blocked by netConnectIp; shared with Threaded" in page
+    assert "1 / 3<br>rules<br>1 blocked" in found["conformance"]
+    assert "Faults that lose or corrupt data: 1 in a." in found["index"]
+
+
+def test_an_older_run_shows_a_case_that_threaded_passes(records, pages):
+    records.run().case("threaded", "a/short", "fail", rule="r", fault="Its fault")
+    for name in ("a/short", "a/the-runtimes-own"):
+        records.case("peer", name, "fail", rule="r", fault="A fault")
+    assert "- Case: `a/the-runtimes-own`" in pages()["runtime-peer"]
+
+
 def test_fuzz_findings_and_users_tests_are_beside_the_cases_and_in_no_score(records, pages):
     records.run().case("a", "sleep/wakes", "pass", rule="wakes")
     found = {"program": "sleep 1\ncancel 1", "runtime_did": "returned", "reference_did": "canceled"}

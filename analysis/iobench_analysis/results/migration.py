@@ -42,7 +42,8 @@ def migrated(stored: RunResults) -> RunResults:
     names = dict.fromkeys([*stored.run.scenarios, *(each.scenario for each in stored.samples)])
     scenarios = {name: _with_group(name, stored.run.scenario(name)) for name in names}
     run = stored.run.model_copy(update={"scenarios": scenarios})
-    samples, cases = _with_extra_cores(run, stored.samples), _with_faults(stored.cases)
+    samples, cases = _with_extra_cores(run, stored.samples), _with_owners(stored.cases)
+    cases = _with_faults(cases)
     return RunResults(run, samples, cases, stored.unknown, stored)
 
 
@@ -57,6 +58,17 @@ def _with_group(name: str, info: ScenarioInfo) -> ScenarioInfo:
     return info.model_copy(
         update={"group": group, "metrics": _LABELS | info.metrics, "shown": info.shown or shown}
     )
+
+
+def _with_owners(cases: Sequence[Case]) -> list[Case]:
+    """A failure is shared with Threaded if the same run has Threaded fail that case."""
+    threadeds = {(c.case, c.mode) for c in cases if c.runtime == "threaded" and c.has_failed}
+    return [
+        case.model_copy(update={"owner": "threaded"})
+        if case.rule and case.has_failed and not case.owner and (case.case, case.mode) in threadeds
+        else case
+        for case in cases
+    ]
 
 
 def _with_faults(cases: Sequence[Case]) -> list[Case]:

@@ -27,7 +27,8 @@ pub fn of(arena: Allocator, whole: program.Program, tested: Run, reference: ?Run
     const rule, const explanation = std.mem.cut(u8, attempt.message, ": ") orelse .{ "", attempt.message };
     const is_rule = attempt.outcome == .fail and rule.len > 0 and std.mem.findScalar(u8, rule, ' ') == null;
     var what = if (is_rule) rule else if (attempt.outcome == .timeout) "hang" else @tagName(attempt.outcome);
-    if (std.mem.eql(u8, what, "error")) what = try errorName(arena, (try CaseSymptom.of(arena, attempt, null)).errorName());
+    if (std.mem.eql(u8, what, "error"))
+        what = try errorName(arena, (try CaseSymptom.of(arena, attempt)).errorName());
     return .{
         .what = what,
         .outcome = if (std.mem.eql(u8, what, "hang")) .timeout else attempt.outcome,

@@ -122,9 +122,13 @@ def test_failures_are_grouped_into_faults_and_scored_by_rule(conform):
     threadeds = done.cases["unruly", "spawn/heeds-pending-cancel"]
     assert faults[threadeds.fault] == {threadeds.case, "process/current-path-heeds-pending-cancel"}
     assert (threadeds.rule, threadeds.cites) == ("pending-cancel", "std.Io.Future.cancel")
-    assert f"2 likely faults, each with its simplest case:\n 1. {ours}" in done.stdout
-    assert "3 cases, not on Threaded" in done.stdout
-    assert "2 cases, also on Threaded" in done.stdout
+    assert (
+        f"2 likely faults, the worst first, each with its simplest case:\n 1. {ours}" in done.stdout
+    )
+    assert "hangs or crashes; the runtime's own; contract rule random; 3 cases" in done.stdout
+    assert (
+        "wrong answer; shared with Threaded; contract rule pending-cancel; 2 cases" in done.stdout
+    )
     assert "contract: 1 of 3 rules kept (1 of 6 cases)" in done.stdout
     assert 'next "cancelation point"' in done.stdout, "std's own words are missing"
     assert "processSpawn -> ok" in done.stdout, "the last calls are missing"

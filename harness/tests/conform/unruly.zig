@@ -1,6 +1,5 @@
 //! `Threaded`, misbehaving in the way that the variable UNRULY names, so that one build serves
-//! every test of the command. It does so in `randomSecure`, which `random/secure-*` call, or in
-//! `processSpawn`.
+//! every test of the command. Most habits are in `randomSecure`, which `random/secure-*` call.
 
 const std = @import("std");
 const Io = std.Io;
@@ -17,6 +16,9 @@ const Habit = enum {
     claims_a_full_disk,
     is_killed,
     drops_arguments,
+    cannot_spawn,
+    names_no_errors,
+    leaks_sockets,
 };
 
 var habit: Habit = .none;
@@ -30,7 +32,15 @@ pub fn run(job: iobench.Job) !void {
     real = threaded.io();
     var vtable = real.vtable.*;
     vtable.randomSecure = randomSecure;
-    if (habit == .drops_arguments) vtable.processSpawn = spawnBare;
+    switch (habit) {
+        .drops_arguments => vtable.processSpawn = spawnBare,
+        .cannot_spawn => vtable.processSpawn = cannotSpawn,
+        .leaks_sockets => vtable.netListenIp = listenLeaking,
+        .names_no_errors => inline for (.{ "dirDeleteDir", "dirRename" }) |name| {
+            @field(vtable, name) = iobench.forward.entry(name, Unnamed);
+        },
+        else => {},
+    }
     job.describe(.{ .backend = "unruly", .threads = job.threads });
     try job.run(.{ .userdata = real.userdata, .vtable = &vtable });
 }
@@ -44,9 +54,29 @@ fn spawnBare(_: ?*anyopaque, options: std.process.SpawnOptions) std.process.Spaw
     return std.process.spawn(real, bare);
 }
 
+fn cannotSpawn(_: ?*anyopaque, _: std.process.SpawnOptions) std.process.SpawnError!std.process.Child {
+    @panic("no children");
+}
+
+fn listenLeaking(
+    userdata: ?*anyopaque,
+    address: *const Io.net.IpAddress,
+    options: Io.net.IpAddress.ListenOptions,
+) Io.net.IpAddress.ListenError!Io.net.Socket {
+    _ = std.os.linux.eventfd(0, std.os.linux.EFD.CLOEXEC);
+    return real.vtable.netListenIp(userdata, address, options);
+}
+
+const Unnamed = struct {
+    pub fn call(comptime name: []const u8, _: ?*anyopaque, arguments: anytype) iobench.forward.Result(name) {
+        return iobench.forward.to(real, name, arguments) catch |err|
+            if (err == error.Canceled) err else error.Unexpected;
+    }
+};
+
 fn randomSecure(_: ?*anyopaque, buffer: []u8) Io.RandomSecureError!void {
     switch (habit) {
-        .none, .refuses_to_start, .drops_arguments => {},
+        .none, .refuses_to_start, .drops_arguments, .cannot_spawn, .names_no_errors, .leaks_sockets => {},
         .panics => {
             std.debug.print("last words \x1b[31m\x00\xff\n", .{});
             @panic("<b>&\"]]> [red]");

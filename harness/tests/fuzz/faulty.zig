@@ -12,7 +12,7 @@ pub fn run(job: iobench.Job) !void {
     defer threaded.deinit();
     inner = threaded.io();
     var table = inner.vtable.*;
-    const Fault = enum { none, no_shrinking, crash, hang, stalled_host, lost_cancel, no_start };
+    const Fault = enum { none, no_shrinking, crash, hang, stalled_host, lost_cancel, two_in_batches, no_start };
     switch (std.meta.stringToEnum(Fault, job.environ.getPosix("FAULT") orelse "none").?) {
         .none => {},
         .no_shrinking => table.fileSetLength = onlyGrow,
@@ -23,6 +23,7 @@ pub fn run(job: iobench.Job) !void {
             table.fileSetLength = stallOnce;
         },
         .lost_cancel => table.groupCancel = onlyAwait,
+        .two_in_batches => table.batchAwaitConcurrent = hastyAndForgetful,
         .no_start => return error.NoRing,
     }
     try job.run(.{ .userdata = inner.userdata, .vtable = &table });
@@ -49,4 +50,16 @@ fn stallOnce(_: ?*anyopaque, file: Io.File, length: u64) Io.File.SetLengthError!
 
 fn onlyAwait(userdata: ?*anyopaque, group: *Io.Group, token: *anyopaque) void {
     inner.vtable.groupAwait(userdata, group, token) catch inner.recancel();
+}
+
+/// A short timeout ends at once, and so is early. Apart from that, a write loses its header.
+fn hastyAndForgetful(_: ?*anyopaque, batch: *Io.Batch, timeout: Io.Timeout) Io.Batch.AwaitConcurrentError!void {
+    var index = batch.submitted.head;
+    while (index != .none) : (index = batch.storage[index.toIndex()].submission.node.next) {
+        const operation = &batch.storage[index.toIndex()].submission.operation;
+        if (operation.* == .file_write_streaming) operation.file_write_streaming.header = "";
+    }
+    const left = timeout.toDurationFromNow(inner) orelse return batch.awaitConcurrent(inner, .none);
+    const at_once: Io.Timeout = .{ .duration = .{ .raw = .zero, .clock = .awake } };
+    return batch.awaitConcurrent(inner, if (left.raw.toSeconds() < 1) at_once else timeout);
 }

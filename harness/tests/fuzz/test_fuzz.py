@@ -54,6 +54,16 @@ def test_a_host_that_stalls_is_no_finding(fuzz):
     assert "the host stalled" in done.stdout
 
 
+def test_an_early_timeout_is_not_merged_with_another_fault_of_the_same_call(fuzz):
+    done = fuzz("--seed", 1, "--programs", 600, "--jobs", 1, fault="two_in_batches")
+    groups = [[name, *case.details.get("also", [])] for name, case in done.findings.items()]
+    kinds = {frozenset("early" in name for name in group) for group in groups}
+    assert kinds == {frozenset([True]), frozenset([False])}, done.shown
+    suggested = re.findall(r"^  fuzz/\S+  (\w+)  # ", done.stdout, re.MULTILINE)
+    assert len(suggested) == sum(map(len, groups)) > len(groups)
+    assert "flaky" not in suggested
+
+
 def test_a_saved_program_is_never_overwritten(fuzz, tmp_path):
     fuzz(*UNTIL_FOUND, "--jobs", 1, "--save", "saved", fault="no_shrinking")
     (first,) = (tmp_path / "saved").glob("*-*.zig")

@@ -1,5 +1,6 @@
 //! `std.Io.Threaded` with the one fault that the executable is named for, such as
-//! `time.sleep_rounds_down`. Under a name without a dot it has none. See docs/development.md#mutants.
+//! `time.sleep_rounds_down`. Under a name without a dot it has none, and `+` joins faults in different
+//! entries. See docs/development.md#mutants.
 //!
 //! A variable in the environment would not do: some cases replace that.
 
@@ -44,7 +45,12 @@ pub fn run(job: iobench.Job) !void {
     try job.run(.{ .userdata = real.io.userdata, .vtable = &table });
 }
 
-fn mutate(table: *std.Io.VTable, wanted: []const u8) error{NoSuchMutant}!void {
+fn mutate(table: *std.Io.VTable, names: []const u8) error{NoSuchMutant}!void {
+    var each = std.mem.splitScalar(u8, names, '+');
+    while (each.next()) |name| try install(table, name);
+}
+
+fn install(table: *std.Io.VTable, wanted: []const u8) error{NoSuchMutant}!void {
     @setEvalBranchQuota(1_000_000);
     inline for (comptime zig_version.declarations(areas)) |area| {
         const faults = @field(areas, area);

@@ -1,5 +1,6 @@
 //! Something that `std.Io` promises, or that programs rely on. Every case tests one rule.
 
+const std = @import("std");
 const Case = @import("Case.zig");
 const Rule = @This();
 
@@ -61,4 +62,9 @@ pub fn splitFrom(rule: Rule, released_name: []const u8) Rule {
     var changed = rule;
     changed.split_from = released_name;
     return changed;
+}
+
+/// Whether `rule:NAME` in an expectations file covers its cases.
+pub fn answersTo(rule: Rule, name: []const u8) bool {
+    return std.mem.eql(u8, rule.name, name) or std.mem.eql(u8, rule.split_from orelse return false, name);
 }

@@ -108,7 +108,7 @@ fn findExcept(expectations: Expectations, case: usize, build: Build, removed: us
             if (entry.case == case) return entry;
         } else if (std.mem.cutPrefix(u8, entry.subject, rule_prefix)) |wanted| {
             rule = rule orelse expectations.catalog.ruleOf(case);
-            if (std.mem.eql(u8, rule.?.name, wanted) or std.mem.eql(u8, rule.?.split_from orelse "", wanted)) return entry;
+            if (rule.?.answersTo(wanted)) return entry;
         } else if (names.matches(entry.subject, expectations.catalog.cases[case])) return entry;
     };
     return null;

@@ -24,8 +24,6 @@ shown_by: ?[]const u8 = null,
 met_expectation: bool = false,
 /// This case stands for a line about several cases, none of which fails any more.
 shows_outdated_line: bool = false,
-/// The function and the source line, after a crash.
-crash_place: ?[]const u8 = null,
 /// This and the next two are set for a failed case, once all cases have run.
 symptom: Symptom = .{ .kind = .check },
 owner: Owner = .runtime,
@@ -62,9 +60,14 @@ fn interest(result: Result, attempt: Attempt) u2 {
 /// Works out how a failed case failed.
 pub fn examine(result: *Result, arena: std.mem.Allocator, io: std.Io) !void {
     const attempt = result.telling;
+    result.symptom = try .of(arena, attempt);
     if (attempt.outcome == .crash and attempt.stacks.len > 0)
-        result.crash_place = try stacks.crashPlace(arena, io, attempt.stacks[0]);
-    result.symptom = try .of(arena, attempt, result.crash_place);
+        result.symptom.place = try stacks.crashPlace(arena, io, attempt.stacks[0]);
+}
+
+/// Whether the case itself passed, and the runtime then left something behind.
+pub fn isLeftover(result: Result) bool {
+    return result.symptom.kind == .leak and result.telling.phase == .stopped;
 }
 
 pub fn seen(result: Result) Expectations.Outcomes {

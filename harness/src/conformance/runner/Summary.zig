@@ -23,6 +23,7 @@ faults: []const Fault,
 
 /// With more faults than this, the evidence would push the list of them off the screen.
 const most_explained = 3;
+const most_blockers = 4;
 const line_len = 120;
 
 const severities: std.EnumArray(Severity, []const u8) = .init(.{
@@ -71,13 +72,15 @@ pub fn write(s: Summary, took: std.Io.Duration) !void {
 
 fn listFaults(s: Summary, new: []const Fault) !void {
     if (new.len == 0) return;
-    try s.w.print("{d} likely fault{s}, the worst first, each with its simplest case:\n", .{ new.len, plural(new.len) });
+    const heading = "{d} likely fault{s}, the worst first, each with its simplest case:\n";
+    try s.w.print(heading, .{ new.len, plural(new.len) });
     for (new, 1..) |fault, number| {
         try s.line("{d: >2}. {s}", .{ number, fault.text });
         try s.writeFacts(fault);
         const simplest = fault.cases[0];
-        const is_told = std.mem.startsWith(u8, fault.text, "Crash in ");
-        try if (is_told) s.line("    {s}", .{simplest.case.name}) else s.line("    {s}: {f}", .{ simplest.case.name, simplest.* });
+        if (std.mem.find(u8, fault.text, simplest.telling.message) != null) {
+            try s.line("    {s}", .{simplest.case.name});
+        } else try s.line("    {s}: {f}", .{ simplest.case.name, simplest.* });
         if (fault.repeats.failed < fault.repeats.runs)
             try s.w.print("    It failed in only {d} of {d} runs.\n", .{ fault.repeats.failed, fault.repeats.runs });
     }
@@ -113,10 +116,21 @@ fn countFaults(s: Summary) !void {
     for (s.results) |result| if (result.blocked_by) |name| try s.count(&blockers, name);
     try s.writeCounts("faults", by_severity);
     try s.writeCounts("whose", by_owner);
-    try s.writeCounts("cases blocked by", blockers);
+    blockers.sort(Commonest{ .counts = blockers.values() });
+    const title = if (blockers.count() > most_blockers) "most cases blocked by" else "cases blocked by";
+    blockers.shrinkRetainingCapacity(@min(blockers.count(), most_blockers));
+    try s.writeCounts(title, blockers);
 }
 
 const Counts = std.StringArrayHashMapUnmanaged(usize);
+
+const Commonest = struct {
+    counts: []const usize,
+
+    pub fn lessThan(order: Commonest, a: usize, b: usize) bool {
+        return order.counts[a] > order.counts[b];
+    }
+};
 
 fn count(s: Summary, counts: *Counts, key: []const u8) !void {
     (try counts.getOrPutValue(s.arena, key, 0)).value_ptr.* += 1;

@@ -22,9 +22,9 @@ const Clue = struct {
 };
 
 /// The length of naming one, in nats. There are many more words than entries.
-const naming: std.EnumArray(Kind, f64) = .init(.{ .entry = 5.5, .@"error" = 2.5, .rule = 6, .cites = 5, .word = 8 });
-const no_clue = 2;
-const second_clue = 1;
+const naming: std.EnumArray(Kind, f64) = .init(.{ .entry = 2.5, .@"error" = 3.5, .rule = 7, .cites = 7.5, .word = 8 });
+const no_clue = 9.5;
+const second_clue = 2;
 /// The weight of the preference for a clue whose cases mostly fail.
 const exactness = 0.6;
 /// A run of a few cases says little about how rare a clue is, so it counts as one of this size.

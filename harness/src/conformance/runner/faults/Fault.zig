@@ -37,7 +37,8 @@ fn of(arena: Allocator, cases: []*Result, rules: []const Rule) !Fault {
     for (cases) |result| {
         const is_of_the_rule = rule != null and std.mem.eql(u8, rule.?.name, ruleShown(result, rules).name);
         if (!result.symptom.isStop() or (is_of_the_rule and closeness(result) != .set_up)) continue;
-        result.blocked_by = if (result.symptom.call.len > 0) result.symptom.call else "a fault in another rule";
+        const call = result.symptom.call;
+        result.blocked_by = if (call.len > 0) call else try std.mem.concat(arena, u8, &.{ "rule:", rule.?.name });
     }
     std.mem.sort(*Result, cases, {}, isSimpler);
     var severity = cases[0].symptom.severity(cases[0].rule.harm);
@@ -63,8 +64,9 @@ fn closeness(result: *const Result) Closeness {
     if (!result.symptom.isStop()) return .subject;
     // An entry's name has that of its function in it, as netConnectIp has `connect`.
     const function = cites[if (std.mem.findScalarLast(u8, cites, '.')) |dot| dot + 1 else 0..];
-    const is_in_set_up = result.telling.set_up_call.len > 0 and std.mem.startsWith(u8, call, result.telling.set_up_call);
-    if (is_in_set_up) return if (std.ascii.endsWithIgnoreCase(call, function)) .subject else .set_up;
+    const set_up_call = result.telling.set_up_call;
+    if (set_up_call.len > 0 and std.mem.startsWith(u8, call, set_up_call))
+        return if (std.ascii.endsWithIgnoreCase(call, function)) .subject else .set_up;
     return if (std.ascii.findIgnoreCase(call, function) != null) .subject else .elsewhere;
 }
 
@@ -72,7 +74,7 @@ fn closeness(result: *const Result) Closeness {
 fn ruleShown(result: *const Result, rules: []const Rule) Rule {
     const symptom = result.symptom;
     const is_unnamed = symptom.isWrongName() and std.mem.eql(u8, symptom.detail, "Unexpected");
-    const is_left = symptom.kind == .leak and result.telling.phase == .stopped;
+    const is_left = result.isLeftover();
     if (!is_unnamed and !is_left) return result.rule;
     for (rules) |rule| if (rule.takes == @as(Rule.Sweep, if (is_left) .leaks else .unnamed_errors)) return rule;
     return result.rule;
@@ -99,7 +101,7 @@ fn describe(arena: Allocator, cases: []const *Result, rule: ?Rule) ![]const u8 {
     var alike: usize = 0;
     for (cases) |result| alike += @intFromBool(result.symptom.isLike(symptom));
     if (2 * alike > cases.len or rule == null) {
-        if (first.crash_place) |place| return std.fmt.allocPrint(arena, "Crash in {s}: {s}", .{ place, message });
+        if (symptom.place) |place| return std.fmt.allocPrint(arena, "Crash in {s}: {s}", .{ place, message });
         if (symptom.kind == .@"error" and symptom.call.len > 0) return std.fmt.allocPrint(
             arena,
             "{s} returns error.{s} where it should not.",
@@ -110,14 +112,15 @@ fn describe(arena: Allocator, cases: []const *Result, rule: ?Rule) ![]const u8 {
     return std.fmt.allocPrint(arena, "Cases cannot be set up, because of {s}: {s}", .{ symptom.call, message });
 }
 
-/// The best case to start from is news, reached its subject, is the runtime's own, fails by itself,
-/// tests the contract, and makes few kinds of call.
+/// The best case to start from is news, reached its subject, is the runtime's own, crashes at a
+/// known place if it does, fails by itself, tests the contract, and makes few kinds of call.
 fn isSimpler(_: void, a: *Result, b: *Result) bool {
     return std.mem.order(usize, &complexity(a), &complexity(b)) == .lt;
 }
 
-fn complexity(result: *const Result) [7]usize {
+fn complexity(result: *const Result) [8]usize {
     return standing(result) ++ [_]usize{
+        @intFromBool(result.symptom.kind == .crash and result.symptom.place == null),
         @intFromBool(result.telling.races or result.outcome() == .timeout),
         @intFromEnum(result.case.basis),
         result.telling.trace.reached.len,

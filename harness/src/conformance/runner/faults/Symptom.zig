@@ -6,9 +6,11 @@ const Attempt = @import("../Attempt.zig");
 const Symptom = @This();
 
 kind: Kind,
-/// What tells it from others of its kind: the place of a crash, the resource that leaked, an
-/// error's name, or the words of a check.
+/// What tells it from others of its kind: the resource that leaked, an error's name, or the words of a
+/// panic or a check.
 detail: []const u8 = "",
+/// The function and the source line of a crash, if they are known.
+place: ?[]const u8 = null,
 /// The vtable entry that crashed, hung or returned the error, if that is known.
 call: []const u8 = "",
 /// The first error that the case would have accepted.
@@ -27,29 +29,30 @@ const bystanders = [_][]const u8{
     "await", "cancel",     "groupAwait", "groupCancel",     "sleep",     "futexWaitUncancelable",
     "async", "concurrent", "groupAsync", "groupConcurrent", "futexWait",
 };
-const stub_words = [_][]const u8{ "todo", "implement", "not supported", "unsupported" };
+const stub_words = [_][]const u8{ "todo", "implement", "not supported", "unsupported", "unused" };
 
-/// `crash_place` is the function and the source line, where the attempt crashed at a known place.
-pub fn of(arena: std.mem.Allocator, attempt: Attempt, crash_place: ?[]const u8) !Symptom {
+pub fn of(arena: std.mem.Allocator, attempt: Attempt) !Symptom {
     const message = std.mem.sliceTo(attempt.message, '\n');
-    const words = try wording(arena, message);
     if (attempt.outcome == .timeout) return .{ .kind = .hang, .call = busyCall(attempt) };
-    if (attempt.outcome == .crash) return .{
-        .kind = .crash,
-        .detail = try std.mem.concat(arena, u8, &.{ crash_place orelse "", words }),
-        .call = busyCall(attempt),
-        .is_declined = for (stub_words) |word| {
-            if (std.ascii.findIgnoreCase(message, word) != null) break true;
-        } else false,
-    };
+    if (attempt.outcome == .crash) return ofCrash(arena, message, busyCall(attempt));
+    // The runtime crashed in a process that the case started.
+    if (std.mem.find(u8, attempt.output, "panic: ")) |at|
+        return ofCrash(arena, std.mem.sliceTo(attempt.output[at..], '\n'), "");
     if (std.mem.cutPrefix(u8, message, "leak: ")) |rest| {
         var parts = std.mem.tokenizeAny(u8, rest, " 0123456789");
         return .{ .kind = .leak, .detail = parts.next() orelse "" };
     }
     var symptom = ofErrors(attempt, message);
-    if (symptom.kind == .check) symptom.detail = words;
+    if (symptom.kind == .check) symptom.detail = try wording(arena, message);
     symptom.is_declined = attempt.outcome == .unsupported;
     return symptom;
+}
+
+fn ofCrash(arena: std.mem.Allocator, message: []const u8, call: []const u8) !Symptom {
+    const is_stub = for (stub_words) |word| {
+        if (std.ascii.findIgnoreCase(message, word) != null) break true;
+    } else false;
+    return .{ .kind = .crash, .detail = try wording(arena, message), .call = call, .is_declined = is_stub };
 }
 
 /// Messages say "expected error.A or error.B, found error.C", or they name what a call returned.
@@ -64,7 +67,7 @@ fn ofErrors(attempt: Attempt, message: []const u8) Symptom {
         if (is_listing_wanted) {
             if (named != null and symptom.wanted.len == 0) symptom.wanted = name;
         } else if (named != null or returnedBy(attempt, name).len > 0) {
-            symptom = .{ .kind = .@"error", .detail = name, .call = returnedBy(attempt, name), .wanted = symptom.wanted };
+            symptom.kind, symptom.detail, symptom.call = .{ .@"error", name, returnedBy(attempt, name) };
         }
     }
     if (symptom.kind == .@"error" or symptom.wanted.len == 0) return symptom;
@@ -123,8 +126,9 @@ pub fn errorName(symptom: Symptom) []const u8 {
 
 /// Whether two failures look the same. The place of a crash says more than its call.
 pub fn isLike(a: Symptom, b: Symptom) bool {
-    return a.kind == b.kind and std.mem.eql(u8, a.detail, b.detail) and
-        (a.kind == .crash or std.mem.eql(u8, a.call, b.call));
+    if (a.kind != b.kind or !std.mem.eql(u8, a.detail, b.detail)) return false;
+    if (a.kind != .crash) return std.mem.eql(u8, a.call, b.call);
+    return std.mem.eql(u8, a.place orelse return true, b.place orelse return true);
 }
 
 /// Whether the case was stopped, and did not get to make a check.
@@ -142,18 +146,22 @@ pub fn isWrongName(symptom: Symptom) bool {
 /// `harm` is what it means if a check of the case's rule fails.
 pub fn severity(symptom: Symptom, harm: Severity) Severity {
     if (symptom.is_declined) return .not_implemented;
-    return switch (symptom.kind) {
-        .crash, .hang => .hang_or_crash,
-        .leak => .wrong_answer,
-        .missing_error => harm,
-        .@"error" => if (symptom.isWrongName())
-            .wrong_error_name
-        else if (harm == .data_loss and std.mem.eql(u8, symptom.detail, "EndOfStream")) harm else .wrong_answer,
-        // Every race with a cancel also checks that the request arrives once.
-        .check => if (std.mem.find(u8, symptom.detail, "cancel request") != null)
-            .wrong_answer
-        else if (harm != .data_loss and std.mem.startsWith(u8, symptom.detail, "never happened")) .hang_or_crash else harm,
-    };
+    if (symptom.isWrongName()) return .wrong_error_name;
+    switch (symptom.kind) {
+        .crash, .hang => return .hang_or_crash,
+        .leak => return .wrong_answer,
+        .missing_error => return harm,
+        .@"error" => {
+            const is_false_end = harm == .data_loss and std.mem.eql(u8, symptom.detail, "EndOfStream");
+            return if (is_false_end) .data_loss else .wrong_answer;
+        },
+        .check => {
+            // Every race with a cancel also checks that the request arrives once.
+            if (std.mem.find(u8, symptom.detail, "cancel request") != null) return .wrong_answer;
+            const is_wait = std.mem.startsWith(u8, symptom.detail, "never happened");
+            return if (is_wait and harm != .data_loss) .hang_or_crash else harm;
+        },
+    }
 }
 
 test "the kind, the call and the severity are read from the evidence" {
@@ -177,10 +185,13 @@ test "the kind, the call and the severity are read from the evidence" {
     }) |row| {
         errdefer std.debug.print("for: {s}\n", .{row[1]});
         const symptom = try of(arena.allocator(), .{ .outcome = row[0], .message = row[1], .trace = .{
-            .errors = &.{ .{ .entry = "dirStat", .name = "Unexpected" }, .{ .entry = "fileStat", .name = "Unexpected" } },
+            .errors = &.{
+                .{ .entry = "dirStat", .name = "Unexpected" },
+                .{ .entry = "fileStat", .name = "Unexpected" },
+            },
             .latest = &.{ "dirStat -> error.Unexpected", "fileStat -> error.Unexpected" },
             .unfinished = &.{ "await", "fileSync (2 calls)" },
-        } }, null);
+        } });
         try std.testing.expectEqual(row[2], symptom.kind);
         try std.testing.expectEqualStrings(row[3], symptom.call);
         try std.testing.expectEqual(row[4], symptom.severity(.data_loss));

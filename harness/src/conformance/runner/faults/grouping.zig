@@ -20,12 +20,15 @@ const Symptom = @import("Symptom.zig");
 
 /// What each further failure that looks the same saves. Any call can hang or succeed wrongly.
 const alike: std.EnumArray(Symptom.Kind, f64) =
-    .init(.{ .crash = 30, .hang = 2, .leak = 4, .@"error" = 6, .missing_error = 0, .check = 5 });
-const another_symptom = 0.5;
-const another_crash = 6;
-const another_call_with_errors = 7;
+    .init(.{ .crash = 30, .hang = 5, .leak = 3.5, .@"error" = 9, .missing_error = 0.5, .check = 10.5 });
+const another_symptom = 2;
+const another_crash = 8;
+const crash_among_others = 4;
+const another_call_with_errors = 12;
+/// The weight of the preference for few rules in a group.
+const spread = 2;
 /// The weight of the preference for few faults.
-const parsimony = 2;
+const parsimony = 5;
 
 /// What the expectations list is grouped apart from what is new, and what Threaded fails apart from
 /// the runtime's own. A new fault is then found as well in a runtime with many old ones.
@@ -33,6 +36,12 @@ const classes = 4;
 
 fn class(result: *const Result) usize {
     return 2 * @as(usize, @intFromBool(result.isExpected())) + @intFromBool(result.owner != .runtime);
+}
+
+/// Whether all failures that look like this one are taken for one fault. What is left after a shutdown
+/// says nothing about the call that made it, and one late release shows in many areas.
+fn isDecisive(result: *const Result) bool {
+    return result.symptom.place != null or result.isLeftover();
 }
 
 /// Each failed case is in one group.
@@ -62,6 +71,7 @@ const Group = struct {
     cases: []*Result,
     /// One of each look.
     symptoms: []const Symptom,
+    rules: []const []const u8,
     common: Clues.Set,
     /// What it saves that some of its cases look the same.
     saving: f64 = 0,
@@ -70,6 +80,7 @@ const Group = struct {
         return .{
             .cases = try arena.dupe(*Result, &.{result}),
             .symptoms = try arena.dupe(Symptom, &.{result.symptom}),
+            .rules = try arena.dupe([]const u8, &.{result.rule.name}),
             .common = try clues.of(arena, result),
         };
     }
@@ -81,9 +92,12 @@ const Group = struct {
         for (b.symptoms) |symptom| {
             if (a.shows(symptom)) saving += alike.get(symptom.kind) else try symptoms.append(arena, symptom);
         }
+        var rules: std.StringArrayHashMapUnmanaged(void) = .empty;
+        for ([_]Group{ a, b }) |each| for (each.rules) |name| try rules.put(arena, name, {});
         return .{
             .cases = try std.mem.concat(arena, *Result, &.{ a.cases, b.cases }),
             .symptoms = symptoms.items,
+            .rules = rules.keys(),
             .common = try Clues.shared(arena, a.common, b.common),
             .saving = saving,
         };
@@ -97,46 +111,39 @@ const Group = struct {
     /// Whether a case of a later class is stopped by this very fault, before it can show its own.
     fn explains(g: Group, result: *const Result) bool {
         const symptom = result.symptom;
-        const is_exact = symptom.kind == .crash and result.crash_place != null;
-        return (is_exact or (symptom.isStop() and symptom.call.len > 0)) and g.shows(symptom);
+        return (isDecisive(result) or (symptom.isStop() and symptom.call.len > 0)) and g.shows(symptom);
     }
 
     /// Whether there is nothing to weigh. It keeps the number of pairs small when most cases fail.
     fn repeats(g: Group, result: *const Result) bool {
         const first = g.cases[0];
         if (!first.symptom.isLike(result.symptom)) return false;
-        if (result.crash_place != null or result.telling.set_up_call.len > 0) return true;
+        if ((isDecisive(first) and isDecisive(result)) or result.telling.set_up_call.len > 0) return true;
+        const symptom = result.symptom;
+        const is_vague = symptom.kind == .leak or (symptom.kind == .hang and symptom.call.len == 0);
         return std.mem.eql(u8, first.rule.name, result.rule.name) and
-            std.mem.eql(u8, first.case.cites, result.case.cites);
+            (!is_vague or std.mem.eql(u8, first.case.cites, result.case.cites));
     }
 
     fn length(g: Group, clues: Clues) f64 {
         var sum = clues.length(g.common, g.cases.len) - g.saving;
-        for (g.symptoms[1..], 1..) |symptom, index| {
-            sum += another_symptom;
-            if (symptom.kind == .crash and has(g.symptoms[0..index], symptom, isCrash)) sum += another_crash;
-            if (has(g.symptoms[0..index], symptom, isErrorElsewhere) and !has(g.symptoms[0..index], symptom, isErrorThere))
-                sum += another_call_with_errors;
+        var crashes: usize = 0;
+        var failing_calls: usize = 0;
+        for (g.symptoms, 0..) |symptom, index| {
+            crashes += @intFromBool(symptom.kind == .crash);
+            if (symptom.kind != .@"error" or symptom.call.len == 0) continue;
+            failing_calls += for (g.symptoms[0..index]) |earlier| {
+                if (earlier.kind == .@"error" and std.mem.eql(u8, earlier.call, symptom.call)) break 0;
+            } else 1;
         }
-        return sum;
+        if (crashes > 0 and crashes < g.symptoms.len) sum += crash_among_others;
+        sum += another_symptom * float(g.symptoms.len - 1) + another_crash * float(crashes -| 1);
+        return sum + another_call_with_errors * float(failing_calls -| 1) + spread * @log(float(g.rules.len));
     }
 };
 
-fn has(symptoms: []const Symptom, new: Symptom, comptime relation: fn (Symptom, Symptom) bool) bool {
-    for (symptoms) |each| if (relation(each, new)) return true;
-    return false;
-}
-
-fn isCrash(old: Symptom, _: Symptom) bool {
-    return old.kind == .crash;
-}
-
-fn isErrorThere(old: Symptom, new: Symptom) bool {
-    return old.kind == .@"error" and std.mem.eql(u8, old.call, new.call);
-}
-
-fn isErrorElsewhere(old: Symptom, new: Symptom) bool {
-    return old.kind == .@"error" and new.kind == .@"error" and old.call.len > 0 and new.call.len > 0;
+fn float(count: usize) f64 {
+    return @floatFromInt(count);
 }
 
 const Pair = struct {
@@ -173,7 +180,9 @@ fn merge(arena: Allocator, clues: Clues, seeds: []const Group) ![]const Group {
         if (length < shortest) best_step, shortest = .{ step, length };
     }
     var groups: std.ArrayList(Group) = .empty;
-    for (nodes.items) |node| if (node.made <= best_step and best_step < node.ended) try groups.append(arena, node.group);
+    for (nodes.items) |node| {
+        if (node.made <= best_step and best_step < node.ended) try groups.append(arena, node.group);
+    }
     return groups.items;
 }
 
@@ -198,5 +207,5 @@ fn add(
 
 /// The order of the groups says nothing, which saves more for each group the more there are.
 fn lengthOfCount(groups: usize) f64 {
-    return parsimony * @log(@as(f64, @floatFromInt(@max(groups, 1)))) - Clues.logFactorial(groups);
+    return parsimony * @log(float(@max(groups, 1))) - Clues.logFactorial(groups);
 }
