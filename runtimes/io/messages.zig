@@ -143,7 +143,15 @@ fn sendFrom(
         .flags = 0,
     };
     const operation: Completion.Operation = .{ .send = .{ .message = &message, .flags = flags | linux.MSG.NOSIGNAL } };
-    return transfer(caller, patience, socket, operation);
+    while (true) {
+        const returned = try transfer(caller, patience, socket, operation) orelse return null;
+        if (flags & linux.MSG.FASTOPEN == 0) return returned;
+        // A fast open without a cookie only begins the handshake. The same call sends once that is over.
+        if (linux.errno(returned) != .INPROGRESS and linux.errno(returned) != .ALREADY) return returned;
+        if (patience == .attempt) return null;
+        const same = try kernel.awaitReady(caller, .{ .fd = socket, .direction = .write });
+        if (same == kernel.closed) return transfer(caller, patience, same, operation);
+    }
 }
 
 /// The error that stopped it, which may be `Canceled`, and how many messages went before that.
