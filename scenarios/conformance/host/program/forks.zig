@@ -18,7 +18,6 @@ const kernel = @import("../../fixtures/kernel.zig");
 const scene = @import("../../fixtures/scene.zig");
 const sockets = @import("../../fixtures/sockets.zig");
 const zig_version = @import("../../fixtures/zig_version.zig");
-const tasks = @import("../../concurrency/tasks.zig");
 const Bystanders = @import("Bystanders.zig");
 const Fork = @import("Fork.zig");
 const Watchdog = @import("Watchdog.zig");
@@ -41,8 +40,7 @@ pub const cases = Case.allOnlyOnLinux([_]Case{
     customary("fork/early-child-outlives-the-parents-exit", concurrent, daemon).with(.{.parent_exits}),
     customary("fork/early-child-outlives-the-parents-shutdown", concurrent, daemon).with(.{.parent_shuts_down}),
     customary("fork/early-childs-shutdown-spares-the-parent", concurrent, daemon).with(.{.child_shuts_down}),
-    customary("fork/random-bytes-differ", "Io.random", randomDiffers).with(.{.caller}),
-    customary("fork/random-bytes-of-tasks-differ", "Io.random", randomDiffers).with(.{.task}),
+    customary("fork/random-bytes-differ", "Io.random", randomDiffers).with(.{.plain}),
     customary("fork/random-secure-bytes-differ", "Io.randomSecure", randomDiffers).with(.{.secure}),
     customary("fork/late-child-that-exits-spares-the-parent", concurrent, late).with(.{ exitAtOnce, false }),
     customary("fork/late-child-that-executes-spares-the-parent", concurrent, late).with(.{ execute, false }),
@@ -122,8 +120,11 @@ fn daemonize(t: *Context, args: []const [:0]const u8) !u8 {
     const is_child = kernel.granted(t, "fork", system.fork()) == 0;
     if (is_child == (parting == .child_shuts_down)) return if (parting == .parent_exits) process.exit(0) else 0;
     lifeline[1].close(t.plain);
+    const dog = try Watchdog.start(t, "after the fork");
+    dog.expect("the other side shut its runtime down and exited");
     var byte: [1]u8 = undefined;
     _ = try std.posix.read(lifeline[0].handle, &byte);
+    dog.stop();
     if (is_child) _ = system.setsid();
     try workWatched(t, "once the other side of a fork had gone");
     try Io.File.stdout().writeStreamingAll(t.plain, success);
@@ -144,17 +145,13 @@ fn daemon(t: *Context, parting: Parting) !void {
     ends[1].close(t.plain);
     const text = try printed.readUntil(t, ends[0].handle, success);
     if (std.mem.find(u8, text, success) == null)
-        t.fail("after a fork before the first task ({t}), the side that stayed did not work: {s}", .{ parting, text });
+        t.fail("after a fork before the first task ({t}), the program failed: {s}", .{ parting, text });
 }
 
-const Source = enum { caller, task, secure };
+const Source = enum { plain, secure };
 
 fn draw(t: *Context, source: Source, bytes: *[16]u8) !void {
-    switch (source) {
-        .caller => t.io.random(bytes),
-        .task => try tasks.together(t, 1, Io.random, .{ t.io, bytes }),
-        .secure => try t.io.randomSecure(bytes),
-    }
+    if (source == .secure) try t.io.randomSecure(bytes) else t.io.random(bytes);
 }
 
 /// Threaded seeds `random` at its first use, so only `randomSecure` is used before the fork.

@@ -127,7 +127,8 @@ fn timersStay(t: *Context) !void {
     const Setting = [4]isize;
     const hourly: Setting = .{ 3600, 0, 3600, 0 };
     const names = [_][]const u8{ "ITIMER_REAL", "ITIMER_VIRTUAL", "ITIMER_PROF" };
-    for (0..names.len) |timer| _ = kernel.granted(t, "a timer", linux.syscall3(.setitimer, timer, @intFromPtr(&hourly), 0));
+    for (0..names.len) |timer|
+        _ = kernel.granted(t, "a timer", linux.syscall3(.setitimer, timer, @intFromPtr(&hourly), 0));
     try work(t);
     for (names, 0..) |name, timer| {
         var found: Setting = undefined;

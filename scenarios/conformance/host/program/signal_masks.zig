@@ -146,8 +146,10 @@ fn tasksTakeFaults(t: *Context) !void {
     offer.require(.real_handles);
     try chores.inEveryTask(t, struct {
         fn check(context: *Context) void {
-            for ([_]SIG{ .SEGV, .BUS, .FPE, .ILL, .TRAP, .SYS }) |signal| if (linux.sigismember(&signals.mask(), signal))
+            for ([_]SIG{ .SEGV, .BUS, .FPE, .ILL, .TRAP, .SYS }) |signal| {
+                if (!linux.sigismember(&signals.mask(), signal)) continue;
                 context.fail("SIG{t} is blocked in a task, so no handler can run for its faults", .{signal});
+            }
         }
     }.check, .{t});
 }
