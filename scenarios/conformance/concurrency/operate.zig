@@ -12,6 +12,7 @@ const Channel = @import("../fixtures/Channel.zig");
 const Datagrams = @import("../fixtures/Datagrams.zig");
 const tasks = @import("tasks.zig");
 const Counter = tasks.Counter;
+const Route = @import("../fixtures/route.zig").Route;
 const Pipe = @import("Pipe.zig");
 const vectors = @import("../fixtures/vectors.zig");
 const sockets = @import("../fixtures/sockets.zig");
@@ -61,7 +62,11 @@ fn ioctlErrno(t: *Context) !void {
     const pipe: Pipe = .open(t);
     defer pipe.close();
     var unused: c_int = 0;
-    t.expectEqual("a terminal's ioctl on a pipe", -@as(i32, @intFromEnum(std.posix.E.NOTTY)), try ioctl(t.io, pipe.reader, linux.T.IOCGPGRP, &unused));
+    t.expectEqual(
+        "a terminal's ioctl on a pipe",
+        -@as(i32, @intFromEnum(std.posix.E.NOTTY)),
+        try ioctl(t.io, pipe.reader, linux.T.IOCGPGRP, &unused),
+    );
 }
 
 fn ioctlCanceled(t: *Context) !void {
@@ -69,7 +74,11 @@ fn ioctlCanceled(t: *Context) !void {
     defer pipe.close();
     var available: c_int = 0;
     try t.expectCanceledBefore(ioctl, .{ t.io, pipe.reader, linux.T.FIONREAD, &available });
-    t.expectEqual("the result under protection", 0, try try t.whileProtected(ioctl, .{ t.io, pipe.reader, linux.T.FIONREAD, &available }));
+    t.expectEqual(
+        "the result under protection",
+        0,
+        try try t.whileProtected(ioctl, .{ t.io, pipe.reader, linux.T.FIONREAD, &available }),
+    );
 }
 
 fn within(t: *Context, operation: Io.Operation, limit: Io.Duration) Io.OperateTimeoutError!Io.Operation.Result {
@@ -103,7 +112,8 @@ fn timedFileRead(t: *Context) !void {
     defer file.close(t.io);
     for ([_][]const u8{ "ab", "cd", "ef" }) |expected| {
         var halves: [2][1]u8 = undefined;
-        const result = try within(t, .{ .file_read_streaming = .{ .file = file, .data = &.{ &halves[0], &halves[1] } } }, tasks.hour);
+        const data: []const []u8 = &.{ &halves[0], &halves[1] };
+        const result = try within(t, .{ .file_read_streaming = .{ .file = file, .data = data } }, tasks.hour);
         if (try result.file_read_streaming == 1) _ = try file.readStreaming(t.io, &.{&halves[1]});
         t.expectBytes("the bytes read", expected, std.mem.asBytes(&halves));
     }
@@ -172,7 +182,9 @@ fn timeoutRacesData(t: *Context) !void {
         if (round % 2 == 1) try t.io.sleep(.fromMicroseconds(900), .awake);
         t.jitter();
         try pipe.put("x");
-        const read = if (reader.await(t.io)) |result| try result.file_read_streaming else |err| if (err == error.Timeout) 0 else return err;
+        const read = if (reader.await(t.io)) |result|
+            try result.file_read_streaming
+        else |err| if (err == error.Timeout) 0 else return err;
         t.expectEqual("bytes read plus bytes left", 1, read + try pipe.drain());
     }
 }
@@ -206,9 +218,12 @@ fn socketRead(t: *Context) !void {
 fn socketWrite(t: *Context) !void {
     const channel: Channel = try .open(t, .unix);
     defer channel.reader.close(t);
-    const write: Io.Operation = .{ .net_write = .{ .socket_handle = channel.writer.handle(), .data = &.{t.randomBytes(1000)} } };
+    const write: Io.Operation =
+        .{ .net_write = .{ .socket_handle = channel.writer.handle(), .data = &.{t.randomBytes(1000)} } };
     var written: usize = 0;
-    while (within(t, write, .fromMilliseconds(20))) |result| written += try result.net_write else |err| t.expectError(error.Timeout, err);
+    while (within(t, write, .fromMilliseconds(20))) |result| {
+        written += try result.net_write;
+    } else |err| t.expectError(error.Timeout, err);
     channel.writer.close(t);
     t.expectEqual("bytes that arrived", written, (try channel.reader.readToEnd(t)).len);
 }
@@ -225,7 +240,12 @@ fn perform(t: *Context, how: tasks.Start, operation: Io.Operation) !Io.Operation
 fn socketsInBatch(t: *Context, how: tasks.Start) !void {
     const channel: Channel = try .open(t, .unix);
     defer channel.reader.close(t);
-    const write = try perform(t, how, .{ .net_write = .{ .socket_handle = channel.writer.handle(), .header = "<", .data = &.{ "a", "bc" }, .splat = 2 } });
+    const write = try perform(t, how, .{ .net_write = .{
+        .socket_handle = channel.writer.handle(),
+        .header = "<",
+        .data = &.{ "a", "bc" },
+        .splat = 2,
+    } });
     channel.writer.close(t);
     var buffer: [16]u8 = undefined;
     var data: [2][]u8 = .{ buffer[0..2], buffer[2..] };
@@ -245,7 +265,11 @@ fn sendInBatch(t: *Context, how: tasks.Start) !void {
     defer pair.close();
     const texts = [_][]const u8{ "first", "second" };
     var messages = [_]Io.net.OutgoingMessage{ pair.message(texts[0]), pair.message(texts[1]) };
-    const err, const sent = (try perform(t, how, .{ .net_send = .{ .socket_handle = pair.sender.handle, .messages = &messages, .flags = .{} } })).net_send;
+    const err, const sent = (try perform(t, how, .{ .net_send = .{
+        .socket_handle = pair.sender.handle,
+        .messages = &messages,
+        .flags = .{},
+    } })).net_send;
     if (err) |e| return e;
     t.expect(sent > 0, "nothing was sent", .{});
     for (texts[0..sent]) |text| try pair.expectNext(text);
@@ -260,76 +284,14 @@ fn writeAndRead(pipe: Pipe, round: u32) anyerror!void {
     pipe.t.expectEqual("the number that came through", round, echoed);
 }
 
-/// An operation means the same by `operate`, `operateTimeout` and a batch, although runtimes often
-/// have separate code for each.
-const Route = enum {
-    direct,
-    /// Which is `awaitConcurrent` underneath.
-    timed,
-    batched,
-
-    fn perform(route: Route, t: *Context, operation: Io.Operation) !Io.Operation.Result {
-        switch (route) {
-            .direct => return t.io.operate(operation),
-            .timed => return t.io.operateTimeout(operation, t.timeout(.awake_duration, tasks.hour)),
-            .batched => {
-                var storage: [1]Io.Operation.Storage = undefined;
-                var batch: Io.Batch = .init(&storage);
-                defer batch.cancel(t.io);
-                _ = batch.add(operation);
-                try batch.awaitAsync(t.io);
-                return (batch.next() orelse t.fail("await returned with nothing completed", .{})).result;
-            },
-        }
-    }
-
-    fn write(route: Route, t: *Context, file: Io.File, gather: vectors.Gather) !usize {
-        const operation: Io.Operation.FileWriteStreaming = .{
-            .file = file,
-            .header = gather.header,
-            .data = gather.data,
-            .splat = gather.splat,
-        };
-        return (try route.perform(t, .{ .file_write_streaming = operation })).file_write_streaming;
-    }
-
-    /// Reads at least one byte.
-    fn read(route: Route, t: *Context, file: Io.File, buffers: []const []u8) !usize {
-        while (true) {
-            const result = try route.perform(t, .{ .file_read_streaming = .{ .file = file, .data = buffers } });
-            const count = try result.file_read_streaming;
-            if (count > 0) return count;
-        }
-    }
-
-    fn receive(
-        route: Route,
-        pair: Datagrams,
-        buffer: []u8,
-        control: []u8,
-        flags: Io.net.ReceiveFlags,
-    ) !Io.net.IncomingMessage {
-        var messages = [_]Io.net.IncomingMessage{.init};
-        messages[0].control = control;
-        const failure, const count = (try route.perform(pair.t, .{ .net_receive = .{
-            .socket_handle = pair.receiver.handle,
-            .message_buffer = &messages,
-            .data_buffer = buffer,
-            .flags = flags,
-        } })).net_receive;
-        if (failure) |err| return err;
-        pair.t.expectEqual("messages received", 1, count);
-        return messages[0];
-    }
-};
-
 fn streaming(comptime route: Route, comptime name: []const u8) [7]Case {
     return .{
         contract(name ++ "write-gathers", "Io.Operation.FileWriteStreaming", gathers).with(.{ route, .slices }),
         contract(name ++ "write-splats", "Io.Operation.FileWriteStreaming", gathers).with(.{ route, .splats }),
         contract(name ++ "write-of-nothing", "Io.Operation.FileWriteStreaming", gathers).with(.{ route, .empty }),
         contract(name ++ "read-scatters", "Io.Operation.FileReadStreaming", scatters).with(.{route}),
-        contract(name ++ "calls-name-their-errors", "Io.Operation.FileWriteStreaming.Error", namesErrors).with(.{route}),
+        contract(name ++ "calls-name-their-errors", "Io.Operation.FileWriteStreaming.Error", namesErrors)
+            .with(.{route}),
         contract(name ++ "socket-write-splats", "Io.Operation.NetWrite", socketSplats).with(.{route}).whereDeclared(),
         contract(name ++ "socket-read-scatters", "Io.Operation.NetRead", socketScatters).with(.{route}).whereDeclared(),
     };
@@ -338,8 +300,10 @@ fn streaming(comptime route: Route, comptime name: []const u8) [7]Case {
 fn receiving(comptime route: Route, comptime name: []const u8) [3]Case {
     return .{
         contract(name ++ "receive-peeks", "Io.net.ReceiveFlags.peek", peeks).with(.{route}),
-        contract(name ++ "receive-describes-the-datagram", "Io.net.IncomingMessage", describes).with(.{ route, .ip4 }).onlyOnLinux(),
-        contract(name ++ "receive-describes-the-ip6-datagram", "Io.net.IncomingMessage", describes).with(.{ route, .ip6 }).onlyOnLinux(),
+        contract(name ++ "receive-describes-the-datagram", "Io.net.IncomingMessage", describes)
+            .with(.{ route, .ip4 }).onlyOnLinux(),
+        contract(name ++ "receive-describes-the-ip6-datagram", "Io.net.IncomingMessage", describes)
+            .with(.{ route, .ip6 }).onlyOnLinux(),
     };
 }
 
@@ -418,7 +382,11 @@ fn peeks(t: *Context, route: Route) !void {
     for ([_][]const u8{ "first", "second", "third" }) |text| try pair.send(text);
     var buffer: [16]u8 = undefined;
     for ([_]bool{ true, true, false }) |peek| {
-        t.expectBytes("the datagram", "first", (try route.receive(pair, &buffer, &.{}, .{ .peek = peek })).data);
+        t.expectBytes(
+            "the datagram",
+            "first",
+            (try route.receive(t, pair.receiver, &buffer, &.{}, .{ .peek = peek })).data,
+        );
     }
     try pair.expectNext("second");
 }
@@ -431,7 +399,7 @@ fn describes(t: *Context, route: Route, family: sockets.Family) !void {
     try pair.send("too long");
     var buffer: [3]u8 = undefined;
     var control: [128]u8 align(8) = undefined;
-    const message = try route.receive(pair, &buffer, &control, .{});
+    const message = try route.receive(t, pair.receiver, &buffer, &control, .{});
     t.expectBytes("the data", "too", message.data);
     t.expectEqual("flags.trunc", true, message.flags.trunc);
     t.expectEqual("bytes of control data", @sizeOf(linux.cmsghdr) + @sizeOf(linux.timeval), message.control.len);

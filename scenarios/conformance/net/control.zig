@@ -14,6 +14,7 @@ const kernel = @import("../fixtures/kernel.zig");
 const sandbox = @import("../fixtures/sandbox.zig");
 const scene = @import("../fixtures/scene.zig");
 const sockets = @import("../fixtures/sockets.zig");
+const Control = @import("../fixtures/control.zig").Control;
 const Datagrams = @import("../fixtures/Datagrams.zig");
 
 pub const cases = [_]Case{
@@ -23,38 +24,26 @@ pub const cases = [_]Case{
     contract("udp/absent-control-data-is-empty", "Io.net.IncomingMessage.control", absentControl),
     contract("tcp/urgent-byte-travels-apart", "Io.net.SendFlags.oob", urgentByte),
     contract("tcp/send-reports-how-much-went", "Io.net.OutgoingMessage.data_len", sendOnStream),
-    contract("unix/descriptor-travels", "Io.net.Stream.readWithControl", descriptorTravels).whereDeclared().onlyOnLinux(),
-    contract("unix/descriptor-travels-once", "Io.net.Stream.Writer.control", descriptorTravelsOnce).whereDeclared().onlyOnLinux(),
-    contract("unix/descriptor-without-room-is-reported", "Io.net.Stream.ReadResult.control_truncated", descriptorWithoutRoom).whereDeclared().onlyOnLinux(),
+    contract("unix/descriptor-travels", "Io.net.Stream.readWithControl", descriptorTravels)
+        .whereDeclared().onlyOnLinux(),
+    contract("unix/descriptor-travels-once", "Io.net.Stream.Writer.control", descriptorTravelsOnce)
+        .whereDeclared().onlyOnLinux(),
+    contract(
+        "unix/descriptor-without-room-is-reported",
+        "Io.net.Stream.ReadResult.control_truncated",
+        descriptorWithoutRoom,
+    )
+        .whereDeclared().onlyOnLinux(),
     contract("interface/name-gives-the-index", "Io.net.Interface.Name.resolve", nameGivesIndex).onlyOnLinux(),
     contract("interface/unknown-name", "Io.net.Interface.Name.ResolveError", unknownName),
     contract("interface/index-gives-the-name", "Io.net.Interface.name", indexGivesName).onlyOnLinux(),
     contract("interface/unknown-index", "Io.net.Interface.NameError", unknownIndex),
     contract("interface/scope-is-resolved", "Io.net.IpAddress.resolve", scopeIsResolved).onlyOnLinux(),
-    contract("interface/scope-reaches-the-kernel", "Io.net.Ip6Address.interface", scopeReachesKernel).prepared(sandbox.ownNetwork).onlyOnLinux(),
-    contract("interface/resolve-heeds-pending-cancel", "Io.net.Interface.Name.resolve", resolveHeedsCancel).onlyOnLinux(),
+    contract("interface/scope-reaches-the-kernel", "Io.net.Ip6Address.interface", scopeReachesKernel)
+        .prepared(sandbox.ownNetwork).onlyOnLinux(),
+    contract("interface/resolve-heeds-pending-cancel", "Io.net.Interface.Name.resolve", resolveHeedsCancel)
+        .onlyOnLinux(),
     contract("interface/name-heeds-pending-cancel", "Io.net.Interface.name", nameHeedsCancel),
-};
-
-/// A control message that holds one integer.
-const Control = extern struct {
-    len: usize = @offsetOf(Control, "value") + @sizeOf(i32),
-    level: i32,
-    kind: i32,
-    value: i32,
-
-    fn timeToLive(hops: i32) Control {
-        return .{ .level = linux.IPPROTO.IP, .kind = linux.IP.TTL, .value = hops };
-    }
-
-    fn descriptor(handle: std.posix.fd_t) Control {
-        return .{ .level = std.posix.SOL.SOCKET, .kind = linux.SCM.RIGHTS, .value = handle };
-    }
-
-    fn parse(t: *Context, bytes: []const u8) Control {
-        t.expectEqual("bytes of control data", @sizeOf(Control), bytes.len);
-        return std.mem.bytesToValue(Control, bytes[0..@sizeOf(Control)]);
-    }
 };
 
 /// The receiver is told each datagram's time to live.
@@ -97,9 +86,11 @@ fn controlOfEachMessage(t: *Context) !void {
         var controls: [hops.len][64]u8 align(8) = undefined;
         var messages: [hops.len]net.IncomingMessage = @splat(.init);
         for (&messages, &controls) |*message, *control| message.control = control;
-        const err, const count = pair.receiver.receiveManyTimeout(t.io, &messages, &buffer, .{}, t.timeout(.awake_duration, .fromSeconds(3600)));
+        const hour = t.timeout(.awake_duration, .fromSeconds(3600));
+        const err, const count = pair.receiver.receiveManyTimeout(t.io, &messages, &buffer, .{}, hour);
         if (err) |e| return e;
-        for (messages[0..count], hops[seen..][0..count]) |message, expected| t.expectEqual("the time to live", expected, Control.parse(t, message.control).value);
+        for (messages[0..count], hops[seen..][0..count]) |message, expected|
+            t.expectEqual("the time to live", expected, Control.parse(t, message.control).value);
         seen += count;
     }
 }
@@ -122,13 +113,18 @@ fn absentControl(t: *Context) !void {
     var buffer: [16]u8 = undefined;
     var control: [64]u8 align(8) = undefined;
     try pair.send("data");
-    t.expectEqual("bytes of control data", 0, (try Datagrams.receiveWith(t, pair.receiver, &buffer, &control, .{})).control.len);
+    t.expectEqual(
+        "bytes of control data",
+        0,
+        (try Datagrams.receiveWith(t, pair.receiver, &buffer, &control, .{})).control.len,
+    );
 }
 
 fn sendOn(t: *Context, end: Channel.End, bytes: []const u8, flags: net.SendFlags) !usize {
     const socket = end.stream.socket;
     // A connected stream ignores the address.
-    var messages = [_]net.OutgoingMessage{.{ .address = &socket.address, .data_ptr = bytes.ptr, .data_len = bytes.len }};
+    var messages =
+        [_]net.OutgoingMessage{.{ .address = &socket.address, .data_ptr = bytes.ptr, .data_len = bytes.len }};
     try socket.sendMany(t.io, &messages, flags);
     return messages[0].data_len;
 }
@@ -218,7 +214,8 @@ fn nameGivesIndex(t: *Context) !void {
 }
 
 fn unknownName(t: *Context) !void {
-    for ([_][]const u8{ "l", "lo-not", "fifteen-letters" }) |name| t.expectError(error.InterfaceNotFound, resolve(t, name));
+    for ([_][]const u8{ "l", "lo-not", "fifteen-letters" }) |name|
+        t.expectError(error.InterfaceNotFound, resolve(t, name));
 }
 
 fn indexGivesName(t: *Context) !void {
@@ -226,7 +223,8 @@ fn indexGivesName(t: *Context) !void {
 }
 
 fn unknownIndex(t: *Context) !void {
-    for ([_]u32{ 0x7fff_0001, std.math.maxInt(u32) }) |index| t.expectError(error.InterfaceNotFound, net.Interface.name(.{ .index = index }, t.io));
+    for ([_]u32{ 0x7fff_0001, std.math.maxInt(u32) }) |index|
+        t.expectError(error.InterfaceNotFound, net.Interface.name(.{ .index = index }, t.io));
 }
 
 fn scopeIsResolved(t: *Context) !void {
@@ -239,7 +237,8 @@ fn scopeReachesKernel(t: *Context) !void {
     address.ip6.interface = loopback;
     const any = try sockets.udp(t, .ip6);
     defer any.close(t.io);
-    const request: extern struct { address: [16]u8, prefix_len: u32, index: u32 } = .{ .address = address.ip6.bytes, .prefix_len = 64, .index = loopback.index };
+    const request: extern struct { address: [16]u8, prefix_len: u32, index: u32 } =
+        .{ .address = address.ip6.bytes, .prefix_len = 64, .index = loopback.index };
     _ = kernel.granted(t, "a link-local address", linux.ioctl(any.handle, linux.SIOCSIFADDR, @intFromPtr(&request)));
     t.eventually("the link-local address became usable", canBind, .{ t, address });
     const socket = try address.bind(t.io, .{ .mode = .dgram });
