@@ -98,8 +98,11 @@ pub fn launch(services: *Services, mask: linux.sigset_t, location: Program.Locat
     try awaitStart(pid, report.parent.?, options.start_suspended);
     Ends.close(&report.parent);
 
-    if (progress.parent) |fd|
-        options.progress_node.setIpcFile(services.io.userdata, .{ .handle = fd, .flags = .{ .nonblocking = true } });
+    if (progress.parent) |fd| {
+        // std asserts that this is the `Io` which the program gave to `Progress.start`.
+        const userdata = services.publicIo().userdata;
+        options.progress_node.setIpcFile(userdata, .{ .handle = fd, .flags = .{ .nonblocking = true } });
+    }
     return .{
         .id = pid,
         .thread_handle = {},
