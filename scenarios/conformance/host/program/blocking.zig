@@ -134,12 +134,11 @@ fn othersGoOn(t: *Context, comptime way: Way, comptime number: Number) !void {
     const dog = try Watchdog.start(t, "beside " ++ who ++ comptime way.phrase());
     defer dog.stop();
     const earlier = try Bystanders.start(t);
-    dog.expect("each of those tasks began");
-    try keepers.start(count);
-    var begun: u32 = 0;
-    while (begun < count) : (try t.io.sleep(.fromMilliseconds(1), .awake)) {
-        if (keepers.begun.get() > begun) dog.expect("each of those tasks began");
-        begun = keepers.begun.get();
+    while (keepers.begun.get() < count) {
+        dog.expect("each of those tasks began");
+        const goal = @min(count, keepers.begun.get() + 100);
+        try keepers.start(goal - keepers.begun.get());
+        while (!keepers.begun.reached(goal)) try t.io.sleep(.fromMilliseconds(1), .awake);
     }
     try earlier.finish(dog);
     dog.expect("new tasks began to wait");

@@ -50,7 +50,7 @@ fn waitOften(t: *Context, waits: Waits, count: usize) !void {
     var partner = try t.io.concurrent(answer, .{ pipe, &queue, waits });
     const watch = t.stopwatch();
     for (0..count) |_| {
-        if (watch.elapsed().toMilliseconds() > 100) break;
+        if (watch.elapsed().toMilliseconds() > 60) break;
         if (waits == .awaits) {
             var task = try t.io.concurrent(tasks.nothing, .{});
             task.await(t.io);
@@ -105,9 +105,9 @@ fn returns(t: *Context, waits: Waits) !void {
     offer.require(.parallelism);
     const dog = try Watchdog.start(t, "while one task kept its thread");
     defer dog.stop();
-    for (0..2) |_| for (std.enums.values(Wake)) |wake| {
+    for (0..4) |_| for (std.enums.values(Wake)) |wake| {
         dog.expect("the caller's short waits ended");
-        try waitOften(t, waits, 1000);
+        try waitOften(t, waits, 500);
         try waitBesideKeeper(t, dog, wake);
     };
 }

@@ -23,7 +23,8 @@ const signals = @import("signals.zig");
 const concurrent = "Io.concurrent";
 
 pub const cases = Case.allOnlyOnLinux([_]Case{
-    customary("mask/signals-blocked-before-init-stay-pending", concurrent, stayPending).prepared(blockUsual),
+    customary("mask/signals-blocked-before-init-stay-pending", concurrent, thenDiscard).with(.{stayPending})
+        .prepared(blockUsual),
     customary("mask/signals-blocked-after-init-stay-pending", concurrent, blockThen).with(.{stayPending}),
     customary("mask/signalfd-gets-the-blocked-signals", "Io.File.readStreaming", blockThen).with(.{signalfd}),
     customary("mask/signalfd-wakes-a-waiting-task", "Io.File.readStreaming", blockThen).with(.{signalfdInTask}),
@@ -51,7 +52,13 @@ fn blockThen(t: *Context, comptime body: fn (*Context) anyerror!void) !void {
     chores.requireMainThread(t);
     try chores.withoutTasks(t);
     try blockUsual(t);
+    try thenDiscard(t, body);
+}
+
+/// Ignoring a signal discards it, so that none is pending when the runtime shuts down.
+fn thenDiscard(t: *Context, comptime body: fn (*Context) anyerror!void) !void {
     try body(t);
+    for (fatal) |signal| signals.install(signal, SIG.IGN);
 }
 
 /// Returns once a thread that could take a signal has had the time to.
