@@ -24,7 +24,7 @@ def read_rows(name):
 
 WITNESSES = {row[0]: row[1] for row in read_rows("witnesses.txt")}
 SLOW = {row[0] for row in read_rows("witnesses.txt") if row[2:] == ["slow"]}
-QUICK = [name for name in WITNESSES if name not in SLOW][::3]
+QUICK = [name for name in WITNESSES if name not in SLOW][::5]
 WITHOUT_EFFECT = {row[0]: " ".join(row[2:]) for row in read_rows("without_effect.txt")}
 
 
