@@ -87,6 +87,8 @@ pub const all = [_]Rule{
 
     // Files and directories.
     contract("paths", "A call finds its path however that is spelled.", "path/*-any-spelling"),
+    contract("resolve-beneath", "With resolve_beneath, no path leads out of its directory, where the system can ensure that.", "beneath")
+        .statedBy("Io.Dir.OpenFileOptions.resolve_beneath"),
     contract("open-options", "Opening a file honours each option.", "open"),
     contract("create-options", "Creating a file honours each option.", "create"),
     contract("close", "Closing releases each handle that it is given.", "close dir/close-* udp/close-* tcp/closed-*"),
@@ -111,7 +113,7 @@ pub const all = [_]Rule{
     contract("device-errors", "Pipes and devices report the errors that the operation's type names.", "pipe device"),
 
     // The network.
-    contract("control-data", "Control data and urgent bytes travel beside the data.", "*control-data* tcp/urgent-* unix/descriptor-*"),
+    contract("control-data", "Control data and urgent bytes travel beside the data.", "*control-data* tcp/urgent-* unix/descriptor-* flags/*urgent*"),
     contract("stream-messages", "A send on a connected stream reports how many bytes went.", "tcp/send-*")
         .brokenAs(.data_loss),
     contract("shutdown", "Shutting down ends the direction that it is given, and wakes a waiting accept.", "*/shutdown-* tcp/unconnected-*"),
@@ -131,7 +133,7 @@ pub const all = [_]Rule{
     contract("lookup", "A lookup gives the addresses of the name, or the error that names why not.", "lookup"),
 
     // Processes.
-    contract("spawn-finds", "Spawning finds the program as argv[0] and the parent's PATH say.", "spawn/search* spawn/does-not-* spawn/expands-* spawn/finds-* spawn/runs-*"),
+    contract("spawn-finds", "Spawning finds the program as argv[0] and the parent's PATH say.", "spawn/search* spawn/does-not-* spawn/expands-* spawn/finds-* spawn/from-a-dir-* spawn/runs-*"),
     contract("spawn-options", "A child starts with the arguments, environment and options that it was given.", "spawn"),
     contract("child-streams", "A child's standard streams are connected as the options say.", "stdio"),
     contract("child-kill", "Killing a child ends it, and releases it.", "child/kill-*"),
@@ -145,6 +147,26 @@ pub const all = [_]Rule{
     contract("whole-programs", "Programs that are built from std's own layers work from start to end.", "http pipeline tree-copy"),
 
     // Customary: std's text is silent.
+    customary("dropped-privileges", "A privilege that the program gives up before its first task is lost to tasks, file calls and children.", "privilege"),
+    customary("process-settings", "Calls and children go by the present working directory, umask, limits and standard streams.", "setting"),
+    customary("blocked-signals", "No thread of the runtime takes a signal that the program blocked before its first task.", "mask/signal* mask/sigwait-* mask/tasks-block-*"),
+    customary("signal-masks", "The program keeps its signal mask, its children get that mask, and a task can handle its own faults.", "mask"),
+    customary("handlers-on-task-stacks", "A signal handler can run on a task's stack, and harms nothing there.", "handler/runs-on-* handler/spares-*")
+        .brokenAs(.data_loss),
+    customary("signal-handlers", "The program's signal handlers, timers and alternate stack remain its own.", "handler"),
+    customary("early-fork", "After a fork before the first task, the runtime works in both processes.", "fork/early-*"),
+    customary("fork-randomness", "A parent and its forked child get different random bytes.", "fork/random-*"),
+    customary("late-fork", "A forked child that only executes a program or exits does its parent no harm.", "fork/late-*"),
+    customary("own-children", "The runtime neither reaps nor signals a child that the program started without it.", "fork/own-*"),
+    customary("stack-guard", "A task that outgrows its stack traps, and does not overwrite another task's.", "frame/overflow-*")
+        .brokenAs(.data_loss),
+    customary("own-calls-are-not-interrupted", "The runtime does not end the program's own system calls with EINTR.", "blocking/*interrupt*"),
+    customary("thread-state", "Between two calls to the Io, a task keeps its thread, its thread-locals and errno.", "blocking/thread-state-*")
+        .brokenAs(.data_loss),
+    customary("many-kept-threads", "Other tasks go on even if more tasks block or compute than there are threads.", "blocking/*-beside-many-* blocking/*-beside-hundreds")
+        .brokenAs(.hang_or_crash),
+    customary("caller-keeps-its-thread", "The code that started the runtime stays on its thread, and does not wait there behind a task.", "caller/returns-* caller/stays-*")
+        .brokenAs(.hang_or_crash),
     customary("inherited-state", "A runtime works with the signals and streams that its parent left it.", "*inherited-* spawn/child-has-default-*"),
     customary("stream-message-calls", "The message calls work on a connected stream, as recvmsg and sendmsg do.", "tcp/message-* unix/message-* *given-up*"),
     customary("signals-do-not-interrupt", "A signal does not end a call that is waiting.", "*outlasts-signals"),
@@ -154,7 +176,7 @@ pub const all = [_]Rule{
     customary("close-on-exec", "Descriptors do not leak into child processes.", "*close-on-exec stdio/*descriptor* stdio/pipes-are-*"),
     customary("no-leaks", "Repeated calls and a shutdown leave no descriptors, threads, children or memory behind.", "leftovers *leak* *nothing-behind* spawn/failure-* *tens-of-thousands-*")
         .taking(.leaks),
-    customary("fairness", "A task that is always ready, or that computes while a thread is free, does not starve the others.", "fairness")
+    customary("fairness", "A task that is always ready, or that computes while a thread is free, does not starve the others.", "fairness blocking caller")
         .brokenAs(.hang_or_crash),
     customary("path-errors", "A bad path gives the error that names its cause, and a zero byte does not cut it short.", "*names-the-fault symlink/refuses-*"),
     customary("named-errors", "A failure gives the error that names its cause, and not Unexpected or a panic.", "*refuses-long-names *read-only-volume *without-descriptors length open/socket-* open/running-* device/socket-* socket udp/closed-port-* udp/send-to-* dir/names-* delete spawn/names-* seek")
@@ -167,17 +189,19 @@ pub const all = [_]Rule{
     customary("high-descriptors", "Calls work on descriptors of any number.", "*descriptors-past-*"),
     customary("await-passes-cancel", "A cancel passes through await to the awaited task, but not to a task that is crashing.", "cancel"),
     customary("wakes-are-exact", "A wake unblocks no more waiters than asked, and a stray one ends no wait.", "futex event"),
-    customary("thread-stack", "A task has the stack and floating-point state that a thread has.", "stack"),
+    customary("thread-stack", "A task has the stack and floating-point state that a thread has.", "stack frame"),
     customary("foreign-threads", "A thread that the runtime did not start can wait, wake and do I/O.", "foreign"),
     customary("cpu-clock-sleep", "A task can sleep until the process has used some CPU time.", "*process-cpu-clock")
         .splitFrom("cpu-clocks"),
     customary("clock-resolution", "A clock reports the system's resolution.", "clock"),
     customary("locks-by-handle", "A file lock belongs to its handle, so two handles in one process exclude each other.", "lock"),
     customary("posix-files", "Files behave as POSIX describes: positions, appending, the umask and open handles.", "open create file copy stat sync"),
+    customary("map-options", "A memory map has the protection that was asked for, and is populated only if told.", "map"),
     customary("posix-directories", "Directories and names behave as POSIX describes, even while they change.", "dir path iterate rename"),
     customary("terminal-hang-up", "When a terminal hangs up, calls on either side of it end.", "terminal/hang-up-*"),
     customary("posix-devices", "Pipes, terminals and devices return what has arrived, as POSIX describes.", "pipe device terminal *what-has-arrived"),
     customary("socket-addresses", "A socket reports its own address or its peer's, and IPv6 sockets also serve IPv4.", "*reports-* tcp6 unix/abstract-*"),
+    customary("message-flags", "Each flag of a send or a receive has the effect that the kernel gives it.", "flags"),
     customary("posix-sockets", "Sockets behave as POSIX describes: order, shutdown, boundaries and socket files.", "tcp udp unix"),
     customary("hosts-file", "A lookup knows literals, localhost and the hosts file without a name server.", "lookup/hosts-* lookup/*localhost-* lookup/literal-* lookup/names-*"),
     customary("resolver", "A lookup searches, retries and checks answers as the system's resolver does.", "lookup"),

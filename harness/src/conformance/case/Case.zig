@@ -19,6 +19,7 @@ needs_linux: bool = false,
 /// Where Threaded fails it, the fault is in std's code above the vtable, which every runtime shares.
 finds_fault_of_std: bool = false,
 Preparation: ?type = null,
+Sequel: ?type = null,
 Body: type,
 Arguments: type = struct {
     pub const values = .{};
@@ -99,6 +100,13 @@ pub fn allOnlyOnLinux(comptime cases: anytype) @TypeOf(cases) {
 pub fn prepared(case: Case, prepare: anytype) Case {
     var changed = case;
     changed.Preparation = Holding(prepare);
+    return changed;
+}
+
+/// Runs `check`, a `fn (t: *Context) !void`, once the runtime has shut down. It must not use `t.io`.
+pub fn followedBy(case: Case, check: anytype) Case {
+    var changed = case;
+    changed.Sequel = Holding(check);
     return changed;
 }
 

@@ -35,6 +35,7 @@ pub const Entry = struct {
     version: u16,
     shutdown: Case.Shutdown,
     prepare: ?*const fn (*Context) anyerror!void,
+    follow: ?*const fn (*Context) anyerror!void = null,
     /// Null in a build that `absence` gives a reason for.
     run: ?*const fn (*Context) anyerror!void,
     absence: ?[]const u8 = null,
@@ -83,6 +84,7 @@ fn entry(comptime case: Case, comptime file: []const u8) Entry {
         .finds_fault_of_std = case.finds_fault_of_std,
         .absence = if (applies) null else if (is_in_zig) "needs Linux" else "not part of this Zig version",
         .prepare = if (applies and case.Preparation != null) &case.Preparation.?.values else null,
+        .follow = if (applies and case.Sequel != null) &case.Sequel.?.values else null,
         .run = if (applies) struct {
             fn run(t: *Context) anyerror!void {
                 return @call(.auto, case.Body.values, .{t} ++ case.Arguments.values);

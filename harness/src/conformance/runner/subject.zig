@@ -186,6 +186,8 @@ pub const Body = struct {
     /// Before the runtime starts.
     prepare: ?*const fn (*Context) anyerror!void = null,
     run: ?*const fn (*Context) anyerror!void = null,
+    /// After the runtime has shut down.
+    follow: ?*const fn (*Context) anyerror!void = null,
     start: *const fn (iobench.Job) anyerror!void = startAdapter,
 };
 
@@ -200,7 +202,8 @@ pub fn runCase(process: Process, request: Attempt.Request, shared: ?*Record) nor
         .handles => runBody(process, request, shared, .{ .run = partial.probeHandles }),
         .case => |index| suite.cases[index],
     };
-    runBody(process, request, shared, .{ .name = case.name, .prepare = case.prepare, .run = case.run });
+    const body: Body = .{ .name = case.name, .prepare = case.prepare, .run = case.run, .follow = case.follow };
+    runBody(process, request, shared, body);
 }
 
 pub fn runBody(process: Process, request: Attempt.Request, shared: ?*Record, body: Body) noreturn {
@@ -225,6 +228,7 @@ pub fn runBody(process: Process, request: Attempt.Request, shared: ?*Record, bod
     const before: Context.Usage = .measure(&heap);
     var work: CaseWork = .{ .t = &t, .body = body.run, .request = request };
     onRuntime(&t, body.start, &work);
+    if (body.follow) |follow| follow(&t) catch |err| t.fail("after the shutdown: error.{t}", .{err});
     checkShutdown(&t, before, request.check.?);
     conclude(.pass, "");
 }
