@@ -67,6 +67,9 @@ pub fn addTrials(b: *Build, modules: Modules) void {
                 .{ .name = "SlowDisk", .module = slow_disk },
             },
         }) });
+        program.root_module.addAnonymousImport("filters", .{
+            .root_source_file = b.path("scenarios/conformance/fixtures/filters.zig"),
+        });
         step.dependOn(&b.addInstallArtifact(program, .{}).step);
     }
 }

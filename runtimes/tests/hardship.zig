@@ -6,7 +6,7 @@ const Io = std.Io;
 const linux = std.os.linux;
 const coro = @import("coro");
 const evented = @import("evented");
-const filters = @import("situations/filters.zig");
+const filters = @import("filters");
 
 const Kind = enum { overflow, panic, no_io_uring, no_ring_later, no_preadv2, no_descriptors, no_address_space, burst };
 

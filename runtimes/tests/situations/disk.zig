@@ -3,7 +3,7 @@
 const std = @import("std");
 const Io = std.Io;
 const linux = std.os.linux;
-const filters = @import("filters.zig");
+const filters = @import("filters");
 const Runtime = @import("Runtime.zig");
 
 const Disk = struct {
@@ -13,8 +13,9 @@ const Disk = struct {
 
     /// For the threads that start from now on. Null where the kernel does not offer this.
     fn install() ?Disk {
-        const filter = filters.onCall(.mkdirat, seccomp.RET.USER_NOTIF);
-        return .{ .listener = filters.install(&filter, seccomp.FILTER_FLAG.NEW_LISTENER) catch return null };
+        const rule: filters.Rule = .{ .call = .mkdirat, .action = seccomp.RET.USER_NOTIF };
+        const returned = filters.install(&.{rule}, seccomp.FILTER_FLAG.NEW_LISTENER);
+        return if (linux.errno(returned) == .SUCCESS) .{ .listener = @intCast(returned) } else null;
     }
 
     /// The next call that waits, or null if none comes in that time.

@@ -4,14 +4,14 @@ const std = @import("std");
 const Io = std.Io;
 const linux = std.os.linux;
 const testing = std.testing;
-const filters = @import("filters.zig");
+const filters = @import("filters");
 const Runtime = @import("Runtime.zig");
 
 const cwd: Io.Dir = .cwd();
 
 fn refuseNamelessFiles() !void {
     const flags: u32 = @bitCast(linux.O{ .ACCMODE = .RDWR, .TMPFILE = true, .DIRECTORY = true, .CLOEXEC = true });
-    try filters.refuseIf(.openat, "arg2", .equals, flags, .OPNOTSUPP);
+    try filters.refuseIf(.openat, .{ .argument = 2, .match = .equals, .value = flags }, .OPNOTSUPP);
 }
 
 fn write(io: Io, path: []const u8, data: []const u8) !void {

@@ -4,11 +4,11 @@ const std = @import("std");
 const linux = std.os.linux;
 const testing = std.testing;
 const Bystanders = @import("Bystanders.zig");
-const filters = @import("filters.zig");
+const filters = @import("filters");
 const Runtime = @import("Runtime.zig");
 
 pub fn socketsWorkWhereRecvfromRefusesCmsgCloexec(kind: Runtime.Kind) !void {
-    try filters.refuseIf(.recvfrom, "arg3", .has_bit_of, linux.MSG.CMSG_CLOEXEC, .INVAL);
+    try filters.refuseIf(.recvfrom, .{ .argument = 3, .match = .has_bit_of, .value = linux.MSG.CMSG_CLOEXEC }, .INVAL);
     var buffer: [8]u8 = undefined;
     const returned = linux.recvfrom(-1, &buffer, buffer.len, linux.MSG.CMSG_CLOEXEC, null, null);
     try testing.expectEqual(.INVAL, linux.errno(returned));
