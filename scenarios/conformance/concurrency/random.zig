@@ -7,6 +7,7 @@ const Case = conformance.Case;
 const Context = conformance.Context;
 const linux = conformance.posix.linux;
 const contract = conformance.contract;
+const filters = @import("../fixtures/filters.zig");
 const tasks = @import("tasks.zig");
 const Counter = tasks.Counter;
 
@@ -111,16 +112,9 @@ fn keepsNoState(t: *Context) !void {
 
 /// Makes `getrandom` fail with EIO in every thread of the case's process.
 fn denyEntropy(t: *Context) !void {
-    const Instruction = extern struct { code: u16, if_true: u8 = 0, if_false: u8 = 0, operand: u32 };
-    const filter = [_]Instruction{
-        .{ .code = 0x20, .operand = 0 }, // Load the number of the call.
-        .{ .code = 0x15, .if_false = 1, .operand = @intFromEnum(linux.SYS.getrandom) },
-        .{ .code = 0x06, .operand = linux.SECCOMP.RET.ERRNO | @as(u32, @intFromEnum(linux.E.IO)) },
-        .{ .code = 0x06, .operand = linux.SECCOMP.RET.ALLOW },
-    };
-    const program: extern struct { len: u16, filter: [*]const Instruction } = .{ .len = filter.len, .filter = &filter };
-    _ = linux.prctl(@intFromEnum(linux.PR.SET_NO_NEW_PRIVS), 1, 0, 0, 0);
-    if (linux.seccomp(linux.SECCOMP.SET_MODE_FILTER, linux.SECCOMP.FILTER_FLAG.TSYNC, &program) != 0) t.skip("no seccomp filter can be installed", .{});
+    const rule: filters.Rule = .{ .call = .getrandom, .action = filters.failWith(.IO) };
+    if (filters.install(&.{rule}, linux.SECCOMP.FILTER_FLAG.TSYNC) != 0)
+        t.skip("no seccomp filter can be installed", .{});
 }
 
 /// Customary, since it takes `getrandom` to be the source.
