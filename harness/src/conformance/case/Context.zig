@@ -38,6 +38,9 @@ environ: std.process.Environ,
 heap: *Heap,
 /// The absolute path of the runner.
 executable: []const u8,
+/// Set by a `Case.prepared` that takes away something that a runtime may be built on. If the adapter
+/// then returns an error instead of an `Io`, the case is skipped.
+may_decline_to_start: bool = false,
 /// The case's place in the suite.
 case_index: usize = 0,
 /// The runner's side.

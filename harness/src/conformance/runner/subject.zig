@@ -270,7 +270,11 @@ fn onRuntime(t: *Context, start: @FieldType(Body, "start"), work: anytype) void 
         .seed = runtime_seed,
         .work = .{ .context = work, .run = @TypeOf(work.*).run, .describe = describe },
     };
-    start(job) catch |err| t.fail("the adapter returned error.{t}", .{err});
+    start(job) catch |err| {
+        if (t.may_decline_to_start and record.phase == .starting)
+            t.skip("the runtime declines to start on such a host, with error.{t}", .{err});
+        t.fail("the adapter returned error.{t}", .{err});
+    };
     if (record.phase == .starting) t.fail("the adapter returned without calling job.run(io)", .{});
     if (record.phase == .running) t.fail("the adapter returned before job.run(io) did", .{});
     record.phase = .stopped;
