@@ -5,10 +5,12 @@ const Io = std.Io;
 const Dir = Io.Dir;
 const File = Io.File;
 const linux = std.os.linux;
+const statx = @import("loop").statx;
 const blocking = @import("blocking.zig");
 const errors = @import("errors.zig");
 const Gate = @import("Gate.zig");
 const routes = @import("routes.zig");
+const Services = @import("Services.zig");
 const Task = @import("Task.zig");
 
 const PermissionsError = Dir.SetFilePermissionsError;
@@ -77,4 +79,92 @@ fn setModeThroughProc(task: *const Task, dir: Dir, path: []const u8, mode: linux
         .OPNOTSUPP => error.OperationUnsupported,
         else => |code| errors.from(PermissionsError, code),
     };
+}
+
+pub fn dirAccess(caller: anytype, dir: Dir, path: []const u8, options: Dir.AccessOptions) Dir.AccessError!void {
+    return blocking.call(caller, .seldom, access, .{ caller.task, dir, path, options });
+}
+
+/// Only `faccessat2`, from Linux 5.8, can leave a link unfollowed. But a link allows everything, and
+/// for any other file the older call is the same.
+fn access(task: *const Task, dir: Dir, path: []const u8, options: Dir.AccessOptions) Dir.AccessError!void {
+    var buffer: [linux.PATH_MAX]u8 = undefined;
+    const name = (try Io.Threaded.pathToPosix(path, &buffer)).ptr;
+    var mode: u32 = 0;
+    inline for (.{ "read", "write", "execute" }, .{ linux.R_OK, linux.W_OK, linux.X_OK }) |field, bit| {
+        if (@field(options, field)) mode |= bit;
+    }
+    const flags: u32 = if (options.follow_symlinks) 0 else linux.AT.SYMLINK_NOFOLLOW;
+    var code = linux.errno(try Gate.call(task, linux.faccessat, .{ dir.handle, name, mode, flags }));
+    if (flags != 0 and (code == .NOSYS or code == .PERM)) {
+        var status: linux.Statx = undefined;
+        const wanted: linux.STATX = .{ .TYPE = true };
+        code = linux.errno(try Gate.call(task, statx, .{ dir.handle, name, flags, wanted, &status }));
+        if (code == .SUCCESS and status.mode & linux.S.IFMT != linux.S.IFLNK)
+            code = linux.errno(try Gate.call(task, linux.faccessat, .{ dir.handle, name, mode, 0 }));
+    }
+    return switch (code) {
+        .SUCCESS => {},
+        .NOTDIR => error.FileNotFound,
+        .ILSEQ => error.BadPathName,
+        else => errors.from(Dir.AccessError, code),
+    };
+}
+
+pub fn fileTryLock(caller: anytype, file: File, lock: File.Lock) File.LockError!bool {
+    try caller.checkpoint();
+    return lockOutcome(try blocking.systemCall(caller, .seldom, flockAtOnce, .{ file, lock }));
+}
+
+pub fn flockAtOnce(file: File, lock: File.Lock) usize {
+    const LOCK = std.posix.LOCK;
+    return linux.flock(file.handle, switch (lock) {
+        .none => LOCK.UN,
+        .shared => LOCK.SH | LOCK.NB,
+        .exclusive => LOCK.EX | LOCK.NB,
+    });
+}
+
+/// Whether `flockAtOnce` got the lock. Lustre answers ENOSYS unless it is mounted with locks.
+pub fn lockOutcome(returned: usize) File.LockError!bool {
+    return switch (linux.errno(returned)) {
+        .SUCCESS => true,
+        .AGAIN => false,
+        .NOLCK => error.SystemResources,
+        else => |code| errors.from(File.LockError, code),
+    };
+}
+
+/// `MemoryMap.create` for a file system, such as 9p, that refuses a shared map with EINVAL, and for a
+/// kernel that cannot populate one. It blocks.
+pub fn createMap(
+    services: *Services,
+    file: File,
+    options: File.MemoryMap.CreateOptions,
+) File.MemoryMap.CreateError!File.MemoryMap {
+    const threaded, const allowed = .{ services.threaded.io(), options.protection };
+    const protection: linux.PROT = .{ .READ = allowed.read, .WRITE = allowed.write, .EXEC = allowed.execute };
+    const offset = std.math.cast(i64, options.offset) orelse return error.Unseekable;
+    var map: File.MemoryMap = .{ .file = file, .offset = options.offset, .memory = &.{}, .section = null };
+    if (options.len == 0) return .create(threaded, file, options);
+    for ([_]bool{ options.populate, false }) |populate| {
+        const flags: linux.MAP = .{ .TYPE = .SHARED, .POPULATE = populate };
+        const returned = linux.mmap(null, options.len, protection, flags, file.handle, offset);
+        switch (linux.errno(returned)) {
+            .SUCCESS => {
+                map.memory = @as([*]align(std.heap.page_size_min) u8, @ptrFromInt(returned))[0..options.len];
+                map.section = {};
+                return map;
+            },
+            .INVAL, .OPNOTSUPP => {},
+            // It names these, or makes a copy.
+            else => return .create(threaded, file, options),
+        }
+    }
+    const alignment: std.mem.Alignment = .fromByteUnits(std.heap.pageSize());
+    const copy = services.gpa.rawAlloc(options.len, alignment, @returnAddress()) orelse return error.OutOfMemory;
+    map.memory = @alignCast(copy[0..options.len]);
+    errdefer map.destroy(threaded);
+    if (!options.undefined_contents) try map.read(threaded);
+    return map;
 }

@@ -29,6 +29,26 @@ pub fn netAccept(caller: anytype, listener: Socket.Handle, _: net.Server.AcceptO
     };
 }
 
+/// `Threaded` has no name for an option that the host lacks.
+pub fn netListenIp(
+    caller: anytype,
+    ip: *const IpAddress,
+    options: IpAddress.ListenOptions,
+) IpAddress.ListenError!Socket {
+    const Error = IpAddress.ListenError;
+    try caller.checkpoint();
+    const socket = try open(Error, Threaded.posixAddressFamily(ip), options.mode, options.protocol, 0);
+    errdefer _ = linux.close(socket);
+    if (options.reuse_address) for ([_]u32{ linux.SO.REUSEADDR, linux.SO.REUSEPORT }) |name|
+        try setOption(Error, socket, linux.SOL.SOCKET, name, true);
+    var raw: Threaded.PosixAddress = undefined;
+    _ = try errors.check(Error, linux.bind(socket, &raw.any, Threaded.addressToPosix(ip, &raw)));
+    const listening = linux.listen(socket, options.kernel_backlog);
+    if (linux.errno(listening) == .OPNOTSUPP) return error.SocketModeUnsupported;
+    _ = try errors.check(Error, listening);
+    return withLocalAddress(Error, socket);
+}
+
 pub fn netBindIp(caller: anytype, ip: *const IpAddress, options: IpAddress.BindOptions) IpAddress.BindError!Socket {
     const Error = IpAddress.BindError;
     try caller.checkpoint();

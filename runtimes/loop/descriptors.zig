@@ -5,6 +5,7 @@
 
 const std = @import("std");
 const linux = std.os.linux;
+const statx = @import("status.zig").statx;
 
 /// How often each number has been closed, for the whole process. Only the pages in use take
 /// memory. Monotonic: a close that is not ordered before an operation by other means is a race
@@ -35,7 +36,7 @@ pub const Identity = struct {
 
     pub fn of(fd: linux.fd_t) Identity {
         var status = std.mem.zeroes(linux.Statx);
-        _ = linux.statx(fd, "", linux.AT.EMPTY_PATH | linux.AT.STATX_DONT_SYNC, .{ .INO = true }, &status);
+        _ = statx(fd, "", linux.AT.EMPTY_PATH | linux.AT.STATX_DONT_SYNC, .{ .INO = true }, &status);
         const device: [2]u32 = .{ status.dev_major, status.dev_minor };
         return .{ .generation = generation(fd), .device = device, .inode = status.ino };
     }

@@ -16,9 +16,11 @@ pub const Timer = @import("Timer.zig");
 pub const Fifo = @import("fifo.zig").Fifo;
 pub const descriptors = @import("descriptors.zig");
 pub const clock = @import("clock.zig");
+pub const statx = @import("status.zig").statx;
 
 test {
     _ = Timer;
     _ = @import("fifo.zig");
+    _ = @import("status.zig");
     _ = @import("tests.zig");
 }
