@@ -6,6 +6,9 @@
 const std = @import("std");
 const linux = std.os.linux;
 
+/// For a call that has no name for an ICMP error: `accept` reports those of the new connection.
+const lost_peer = .{ error.ConnectionAborted, error.ConnectionResetByPeer };
+
 const names = .{
     .{ .ACCES, .{error.AccessDenied} },
     .{ .ADDRINUSE, .{error.AddressInUse} },
@@ -22,7 +25,8 @@ const names = .{
     .{ .DESTADDRREQ, .{error.SocketUnconnected} },
     .{ .DQUOT, .{error.DiskQuota} },
     .{ .FBIG, .{error.FileTooBig} },
-    .{ .HOSTUNREACH, .{error.HostUnreachable} },
+    .{ .HOSTDOWN, .{error.HostUnreachable} ++ lost_peer },
+    .{ .HOSTUNREACH, .{error.HostUnreachable} ++ lost_peer },
     .{ .INVAL, .{error.SocketNotListening} },
     .{ .IO, .{ error.InputOutput, error.FileSystem } },
     .{ .ISDIR, .{error.IsDir} },
@@ -31,18 +35,21 @@ const names = .{
     .{ .MSGSIZE, .{error.MessageOversize} },
     .{ .NAMETOOLONG, .{error.NameTooLong} },
     .{ .NETDOWN, .{error.NetworkDown} },
-    .{ .NETUNREACH, .{error.NetworkUnreachable} },
+    .{ .NETUNREACH, .{error.NetworkUnreachable} ++ lost_peer },
     .{ .NFILE, .{error.SystemFdQuotaExceeded} },
     .{ .NOBUFS, .{error.SystemResources} },
     .{ .NODEV, .{ error.NoDevice, error.InterfaceNotFound } },
     .{ .NOENT, .{error.FileNotFound} },
     .{ .NOEXEC, .{error.InvalidExe} },
     .{ .NOMEM, .{error.SystemResources} },
-    .{ .NOPROTOOPT, .{error.OptionUnsupported} },
+    .{ .NONET, .{error.HostUnreachable} ++ lost_peer },
+    .{ .NOPROTOOPT, .{ error.OptionUnsupported, error.HostUnreachable } ++ lost_peer },
     .{ .NOSPC, .{error.NoSpaceLeft} },
+    .{ .NOSYS, .{ error.OperationUnsupported, error.FileLocksUnsupported } },
     .{ .NOTCONN, .{ error.SocketUnconnected, error.BrokenPipe } },
     .{ .NOTDIR, .{error.NotDir} },
     .{ .NXIO, .{ error.Unseekable, error.NoDevice } },
+    .{ .OPNOTSUPP, .{ error.OperationUnsupported, error.FileLocksUnsupported, error.ProtocolFailure } },
     .{ .OVERFLOW, .{error.Unseekable} },
     .{ .PERM, .{ error.PermissionDenied, error.BlockedByFirewall, error.AccessDenied } },
     .{ .PIPE, .{ error.BrokenPipe, error.SocketUnconnected } },
