@@ -9,6 +9,7 @@ const descriptors = @import("loop").descriptors;
 const blocking = @import("blocking.zig");
 const errors = @import("errors.zig");
 const kernel = @import("kernel.zig");
+const refusals = @import("refusals.zig");
 const routes = @import("routes.zig");
 const storage = @import("storage.zig");
 const vectors = @import("vectors.zig");
@@ -51,7 +52,7 @@ fn transfer(caller: anytype, comptime Error: type, fd: linux.fd_t, buffers: anyt
 pub fn fileLock(caller: anytype, file: File, lock: File.Lock) File.LockError!void {
     const threaded = caller.services().threaded.io();
     var backoff: kernel.Backoff = .{ .pause_max_ns = 200 * std.time.ns_per_ms };
-    while (!try blocking.callEntry(caller, .seldom, "fileTryLock", .{ file, lock })) {
+    while (!try refusals.fileTryLock(caller, file, lock)) {
         if (blocking.awaitParty(caller, File.lock, .{ file, threaded, lock })) |result| return result;
         const identity: descriptors.Identity = .of(file.handle);
         try backoff.pause(caller);

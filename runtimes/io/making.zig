@@ -6,6 +6,7 @@ const Io = std.Io;
 const Dir = Io.Dir;
 const File = Io.File;
 const linux = std.os.linux;
+const statx = @import("loop").statx;
 const blocking = @import("blocking.zig");
 const errors = @import("errors.zig");
 
@@ -38,8 +39,12 @@ fn makePath(threaded: Io, dir: Dir, path: []const u8, permissions: Dir.Permissio
 
 fn makeLevel(threaded: Io, dir: Dir, path: []const u8, permissions: Dir.Permissions) Dir.CreateDirPathError!Dir.CreatePathStatus {
     if (dir.createDir(threaded, path, permissions)) return .created else |err| if (err != error.PathAlreadyExists) return err;
-    const found = dir.statFile(threaded, path, .{}) catch |err| return if (err == error.Canceled) err else error.NotDir;
-    return if (found.kind == .directory) .existed else error.NotDir;
+    var buffer: [linux.PATH_MAX]u8 = undefined;
+    var found = std.mem.zeroes(linux.Statx);
+    const terminated = try Io.Threaded.pathToPosix(path, &buffer);
+    const arguments = .{ dir.handle, terminated.ptr, linux.AT.NO_AUTOMOUNT, linux.STATX{ .TYPE = true }, &found };
+    if (errors.persist(statx, arguments) != 0) return error.NotDir;
+    return if (found.mode & linux.S.IFMT == linux.S.IFDIR) .existed else error.NotDir;
 }
 
 fn openOrMake(threaded: Io, dir: Dir, path: []const u8, permissions: Dir.Permissions, options: Dir.OpenOptions) Dir.CreateDirPathOpenError!Dir {

@@ -8,18 +8,26 @@ const Io = std.Io;
 const MemoryMap = Io.File.MemoryMap;
 const blocking = @import("blocking.zig");
 const errors = @import("errors.zig");
+const metadata = @import("metadata.zig");
+const refusals = @import("refusals.zig");
 const routes = @import("routes.zig");
 const Services = @import("Services.zig");
 
 pub fn fileMemoryMapCreate(caller: anytype, file: Io.File, options: MemoryMap.CreateOptions) MemoryMap.CreateError!MemoryMap {
-    return blocking.call(caller, if (options.len <= routes.brief_bytes_max) .seldom else .likely, create, .{ caller.services(), file, options });
+    const status = metadata.fileStat(caller, file) catch |err| return errors.narrow(MemoryMap.CreateError, err);
+    const wait: blocking.Wait = if (options.len <= routes.brief_bytes_max) .seldom else .likely;
+    return blocking.call(caller, wait, create, .{ caller.services(), file, status, options });
 }
 
-fn create(services: *Services, file: Io.File, options: MemoryMap.CreateOptions) MemoryMap.CreateError!MemoryMap {
+fn create(
+    services: *Services,
+    file: Io.File,
+    status: Io.File.Stat,
+    options: MemoryMap.CreateOptions,
+) MemoryMap.CreateError!MemoryMap {
     const threaded = services.threaded.io();
-    const status = file.stat(threaded) catch |err| return errors.narrow(MemoryMap.CreateError, err);
     // Also where a copy will replace it: this is what checks the file's access.
-    var map: MemoryMap = try .create(threaded, file, options);
+    var map = try refusals.createMap(services, file, options);
     const backed_len = std.mem.alignForward(u64, status.size, std.heap.pageSize()) -| options.offset;
     const copyable = status.kind == .file and options.protection.read and !options.protection.execute;
     if (map.section == null or options.len <= backed_len or !copyable) return map;

@@ -15,6 +15,7 @@ const errors = @import("errors.zig");
 const files = @import("files.zig");
 const Gate = @import("Gate.zig");
 const kernel = @import("kernel.zig");
+const refusals = @import("refusals.zig");
 const routes = @import("routes.zig");
 const Task = @import("Task.zig");
 
@@ -54,7 +55,7 @@ pub fn processExecutableOpen(caller: anytype, options: Dir.OpenFileOptions) std.
 fn lock(caller: anytype, file: File, options: anytype) File.OpenError!File {
     if (options.lock == .none) return file;
     // The file may have been created, so from here on only a wait reports a cancel.
-    if (try file.tryLock(caller.services().threaded.io(), options.lock)) return file;
+    if (try refusals.lockOutcome(errors.persist(refusals.flockAtOnce, .{ file, options.lock }))) return file;
     if (options.lock_nonblocking) return error.WouldBlock;
     try files.fileLock(caller, file, options.lock);
     return file;

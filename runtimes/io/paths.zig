@@ -7,6 +7,7 @@ const File = Io.File;
 const Stat = File.Stat;
 const linux = std.os.linux;
 const forward = @import("forward");
+const statx = @import("loop").statx;
 const blocking = @import("blocking.zig");
 const errors = @import("errors.zig");
 const Gate = @import("Gate.zig");
@@ -33,7 +34,7 @@ fn followFlag(options: anytype) u32 {
 pub fn dirStatFile(caller: anytype, dir: Dir, path: []const u8, options: Dir.StatFileOptions) Dir.StatFileError!Stat {
     var status = std.mem.zeroes(linux.Statx);
     const flags = followFlag(options) | linux.AT.NO_AUTOMOUNT;
-    try callAt(caller, Dir.StatFileError, linux.statx, dir, path, .{ flags, Io.Threaded.linux_statx_request, &status });
+    try callAt(caller, Dir.StatFileError, statx, dir, path, .{ flags, Io.Threaded.linux_statx_request, &status });
     return Io.Threaded.statFromLinux(&status);
 }
 

@@ -9,6 +9,7 @@ const std = @import("std");
 const Io = std.Io;
 const linux = std.os.linux;
 const descriptors = @import("loop").descriptors;
+const statx = @import("loop").statx;
 const blocking = @import("blocking.zig");
 const errors = @import("errors.zig");
 const kernel = @import("kernel.zig");
@@ -236,7 +237,7 @@ pub const Status = struct {
     pub fn at(dir: linux.fd_t, path: [*:0]const u8) Status {
         var status: linux.Statx = undefined;
         const flags = linux.AT.EMPTY_PATH | linux.AT.STATX_DONT_SYNC;
-        if (linux.statx(dir, path, flags, .{ .TYPE = true, .SIZE = true, .NLINK = true }, &status) != 0)
+        if (statx(dir, path, flags, .{ .TYPE = true, .SIZE = true, .NLINK = true }, &status) != 0)
             return .{ .kind = linux.S.IFREG, .size = 0 };
         const kind = status.mode & linux.S.IFMT;
         return .{

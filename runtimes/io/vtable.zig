@@ -17,6 +17,7 @@ const modules = .{
     @import("sockets.zig"),
     @import("lookup.zig"),
     @import("files.zig"),
+    @import("metadata.zig"),
     @import("opening.zig"),
     @import("paths.zig"),
     @import("making.zig"),
@@ -36,7 +37,7 @@ fn waitOf(name: []const u8) ?blocking.Wait {
     if (startsWithAny(name, .{ "fileIsTty", "fileEnableAnsi", "fileSupportsAnsi" })) return null;
     if (startsWithAny(name, .{ "dir", "file", "processSetCurrent" })) return .seldom;
     if (startsWithAny(name, .{ "random", "processCurrentPath", "progress", "inherit" })) return null;
-    if (startsWithAny(name, .{ "netListenIp", "netShutdown", "netInterface" })) return null;
+    if (startsWithAny(name, .{ "netShutdown", "netInterface" })) return null;
     return .long;
 }
 
