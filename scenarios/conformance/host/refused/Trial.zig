@@ -15,10 +15,13 @@ checks_effects: bool,
 pub const Work = struct {
     name: []const u8,
     cites: []const u8,
-    run: *const fn (*Context, Trial) anyerror!void,
+    /// Not a pointer, which would have it compiled for systems that skip its cases.
+    run: Run,
     /// The errors by which its calls can say that the host does not offer this.
     declines: []const anyerror = &.{},
 };
+
+pub const Run = fn (*Context, Trial) anyerror!void;
 
 pub const Outcome = enum {
     /// It must have had its whole effect.

@@ -94,7 +94,7 @@ fn refuse(t: *Context, rules: []const filters.Rule) void {
     _ = kernel.granted(t, "a seccomp filter", filters.install(rules, 0));
 }
 
-fn repeat(t: *Context, work: @FieldType(Work, "run"), named: ?[]const anyerror, checks_effects: bool) !void {
+fn repeat(t: *Context, work: *const Trial.Run, named: ?[]const anyerror, checks_effects: bool) !void {
     const top = t.dir;
     defer t.dir = top;
     for (scenes) |name| {
