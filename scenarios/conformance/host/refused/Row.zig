@@ -23,6 +23,8 @@ unnamed: []const Work = &.{},
 named: []const anyerror = &.{},
 /// No caller asks for what is refused, so EPERM for it does not mean that the work is denied.
 is_unasked: bool = false,
+/// glibc aborts or starts no thread on such a host, which is not the runtime's doing.
+breaks_libc: bool = false,
 
 pub const Host = enum {
     /// Linux 4.14.

@@ -2,6 +2,7 @@
 //! must be wholly right. It may return the error that names the refusal, and then there must be no
 //! effect. It may also decline to start. A runtime that never makes the refused call passes.
 
+const builtin = @import("builtin");
 const std = @import("std");
 const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
@@ -29,6 +30,7 @@ pub const cases = all: {
 fn casesOf(comptime row: Row) []const Case {
     const prepare = struct {
         fn run(t: *Context) !void {
+            if (row.breaks_libc and builtin.link_libc) t.skip("the C library cannot work on such a host", .{});
             try furnish(t);
             if (row.inspection) |inspection| try supervisor.start(t, &.{inspection.call}, inspection.answer);
             refuse(t, row.rules);

@@ -30,7 +30,12 @@ pub const rows = [_]Row{
     // Before Linux 3.17.
     .{ .name = "without-getrandom", .rules = fail(.NOSYS, &.{"getrandom"}), .optional = &.{process.random} },
     // Filters that are older than the call.
-    .{ .name = "with-getrandom-denied", .rules = fail(.PERM, &.{"getrandom"}), .optional = &.{process.random} },
+    .{
+        .name = "with-getrandom-denied",
+        .rules = fail(.PERM, &.{"getrandom"}),
+        .optional = &.{process.random},
+        .breaks_libc = true,
+    },
     // Before Linux 5.6.
     .{
         .name = "without-insecure-entropy",
@@ -88,12 +93,19 @@ pub const rows = [_]Row{
         .rules = fail(.PERM, &.{"pidfd_send_signal"}),
         .optional = &.{process.kill},
     },
-    // Before Linux 5.3, and Docker to this day. EPERM is left out, since glibc then starts no thread.
+    // Before Linux 5.3, and Docker to this day.
     .{
         .name = "without-clone3",
         .on = &.{ .@"an-old-kernel", .@"an-old-container" },
         .rules = fail(.NOSYS, &.{"clone3"}),
         .optional = &.{ process.spawn, process.tasks },
+    },
+    // Docker before 20.10.10.
+    .{
+        .name = "with-clone3-denied",
+        .rules = fail(.PERM, &.{"clone3"}),
+        .optional = &.{ process.spawn, process.tasks },
+        .breaks_libc = true,
     },
     // Before Linux 5.11, 5.16 and 6.7.
     .{
@@ -111,7 +123,7 @@ pub const rows = [_]Row{
     // Kernels that were built without them.
     .{
         .name = "without-timerfd-or-membarrier",
-        .rules = no_io_uring ++ fail(.NOSYS, &.{ "timerfd_create", "membarrier", "rseq", "memfd_create" }),
+        .rules = no_io_uring ++ fail(.NOSYS, &.{ "timerfd_create", "membarrier", "memfd_create" }),
         .optional = &.{process.tasks},
     },
     // systemd's SystemCallFilter=~@resources, with SystemCallErrorNumber=EPERM.
