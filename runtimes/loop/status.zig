@@ -36,7 +36,7 @@ fn byOlderCall(dir: linux.fd_t, path: [*:0]const u8, flags: u32, status: *linux.
 
 /// The major number lies between the two parts of the minor one.
 fn split(device: u64) struct { u32, u32 } {
-    return .{ @intCast(device >> 8 & 0xfff), @intCast(device & 0xff | device >> 12 & 0xfff00) };
+    return .{ @intCast(device >> 8 & 0xfff), @intCast((device & 0xff) | (device >> 12 & 0xfff00)) };
 }
 
 /// The kernel's `struct stat`.
