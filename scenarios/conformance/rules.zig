@@ -167,6 +167,24 @@ pub const all = [_]Rule{
         .brokenAs(.hang_or_crash),
     customary("caller-keeps-its-thread", "The code that started the runtime stays on its thread, and does not wait there behind a task.", "caller/returns-* caller/stays-*")
         .brokenAs(.hang_or_crash),
+    customary("refused-renames", "Without a flag or a kind of link, a name is still made or moved whole, and replaces nothing that it should not.", "refused/rename-* refused/atomic-* refused/link-* refused/symlink-*")
+        .brokenAs(.data_loss),
+    customary("refused-transfers", "Without a newer way to move a file's bytes, each still goes to its place once.", "refused/read-write-* refused/pipe-* refused/copy-* refused/send-file-* refused/map-* refused/length-*")
+        .brokenAs(.data_loss),
+    customary("refused-guarantees", "A sync or a lock that the kernel refuses is not reported as done.", "refused/sync-* refused/lock-*")
+        .brokenAs(.data_loss),
+    customary("refused-path-calls", "Without a newer call on paths, each option is still honoured and each answer is right.", "refused/stat-* refused/open-* refused/access-* refused/permissions-* refused/owner-* refused/times-* refused/make-path-*"),
+    customary("refused-entropy", "Without getrandom, random bytes are still random, or the secure call fails.", "refused/random-*"),
+    customary("refused-socket-features", "Sockets work without the flags, options and families that a host may lack.", "refused/stream-* refused/datagrams-* refused/listen-* refused/families-*"),
+    customary("refused-process-calls", "Children start, end and inherit the right descriptors without the newer calls for that.", "refused/spawn-* refused/kill-* refused/close-*"),
+    customary("refused-scheduling-calls", "Tasks, timers and wakes work without the newer calls for them, or the runtime declines to start.", "refused/tasks-*"),
+    customary("passing-accept-errors", "An error in accept loses no connection and no descriptor, and the listener works afterwards.", "passing-error/accept-*")
+        .brokenAs(.data_loss),
+    customary("passing-connect-errors", "A connect that meets an error gives a working connection or an error, and leaves no descriptor.", "passing-error/connect-* passing-error/timed-connect-*"),
+    customary("passing-send-errors", "When sending meets an error, exactly what is reported as sent has gone, once.", "passing-error/send-* passing-error/write-*")
+        .brokenAs(.data_loss),
+    customary("passing-receive-errors", "When receiving meets an error, nothing is lost or made up, and it is not the end of the stream.", "passing-error/receive-* passing-error/read-*")
+        .brokenAs(.data_loss),
     customary("inherited-state", "A runtime works with the signals and streams that its parent left it.", "*inherited-* spawn/child-has-default-*"),
     customary("stream-message-calls", "The message calls work on a connected stream, as recvmsg and sendmsg do.", "tcp/message-* unix/message-* *given-up*"),
     customary("signals-do-not-interrupt", "A signal does not end a call that is waiting.", "*outlasts-signals"),
