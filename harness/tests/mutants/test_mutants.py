@@ -38,24 +38,8 @@ def on_zig(version, *values, slow=False):
 
 
 @pytest.fixture(scope="module")
-def runner(tmp_path_factory):
-    """Runs the conformance runner under a mutant's name, which is how it chooses its fault."""
-
-    @functools.cache
-    def executable(version):
-        [runtime] = select_runtimes([str(HERE / "adapter.zig")], version)
-        built = build(runtime, "conformance", "debug")
-        assert isinstance(built, Built), built.message
-        return Path(shutil.copy(built.executable, tmp_path_factory.mktemp("mutants") / FAULTLESS))
-
-    def run(version, mutant, *arguments):
-        named = executable(version).with_name(mutant)
-        if not named.exists():
-            named.hardlink_to(executable(version))
-        command = [named, *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, text=True, timeout=600)
-
-    return run
+def runner(named_runner):
+    return named_runner(HERE / "adapter.zig")
 
 
 def cases_in(done):

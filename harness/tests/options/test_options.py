@@ -34,27 +34,8 @@ def on_zig(version, *values, slow=False):
 
 
 @pytest.fixture(scope="module")
-def runner(tmp_path_factory):
-    """Runs the conformance runner under an option's name, which is the option that it ignores."""
-
-    @functools.cache
-    def executable(version):
-        [runtime] = select_runtimes([str(HERE / "adapter.zig")], version)
-        built = build(runtime, "conformance", "debug")
-        assert isinstance(built, Built), built.message
-        folder = tmp_path_factory.mktemp("options")
-        # Some cases start the runner as another user.
-        folder.chmod(0o755)
-        return Path(shutil.copy(built.executable, folder / FAULTLESS))
-
-    def run(version, name, *arguments, env=None):
-        named = executable(version).with_name(name)
-        if not named.exists():
-            named.hardlink_to(executable(version))
-        command = [named, *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, text=True, timeout=600, env=env)
-
-    return run
+def runner(named_runner):
+    return named_runner(HERE / "adapter.zig")
 
 
 @pytest.fixture(scope="module")

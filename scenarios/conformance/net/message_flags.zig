@@ -10,14 +10,13 @@ const Context = conformance.Context;
 const contract = conformance.contract;
 const customary = conformance.customary;
 const offer = conformance.offer;
-const posix = conformance.posix;
 const linux = conformance.posix.linux;
 const Route = @import("../fixtures/route.zig").Route;
 const Channel = @import("../fixtures/Channel.zig");
 const Datagrams = @import("../fixtures/Datagrams.zig");
 const kernel = @import("../fixtures/kernel.zig");
+const netlink = @import("../fixtures/netlink.zig");
 const sandbox = @import("../fixtures/sandbox.zig");
-const scene = @import("../fixtures/scene.zig");
 const sockets = @import("../fixtures/sockets.zig");
 const zig_version = @import("../fixtures/zig_version.zig");
 
@@ -72,28 +71,13 @@ fn skipWithout(t: *Context, comptime flag: []const u8) noreturn {
     t.skip("this kernel shows no effect of " ++ flag, .{});
 }
 
-const netlink_header_len = 16;
-
-/// Sends one request to the kernel's routing service, and returns the body of the first answer.
-fn askKernel(t: *Context, kind: u16, flags: u16, body: []const u8, buffer: []u8) []const u8 {
-    const opened = linux.socket(linux.AF.NETLINK, linux.SOCK.RAW | linux.SOCK.CLOEXEC, linux.NETLINK.ROUTE);
-    const service: posix.Handle = @intCast(kernel.granted(t, "a netlink socket", opened));
-    defer _ = linux.close(service);
-    const Header = extern struct { len: u32, kind: u16, flags: u16, unused: [2]u32 = .{ 0, 0 } };
-    const header: Header = .{ .len = @intCast(netlink_header_len + body.len), .kind = kind, .flags = flags };
-    const request = scene.print(t, "{s}{s}", .{ std.mem.asBytes(&header), body });
-    _ = kernel.granted(t, "a netlink request", linux.write(service, request.ptr, request.len));
-    const len = kernel.granted(t, "a netlink answer", linux.read(service, buffer.ptr, buffer.len));
-    return buffer[netlink_header_len..@min(len, std.mem.bytesToValue(u32, buffer[0..4]))];
-}
-
 /// Whether the loopback's entry in the table of neighbours was confirmed lately. A new entry counts as
 /// confirmed 30 s ago or more.
 fn isConfirmed(t: *Context) bool {
-    const get_neighbours, const request_all, const cache_info = .{ 30, 0x301, 3 };
+    const cache_info = 3;
     const family = [1]u8{linux.AF.INET} ++ @as([11]u8, @splat(0));
     var buffer: [8192]u8 = undefined;
-    var rest = askKernel(t, get_neighbours, request_all, &family, &buffer);
+    var rest = netlink.ask(t, .get_neighbours, linux.NLM_F_DUMP, &family, &buffer);
     // An entry begins as the request does, and goes on with attributes.
     var skipped: usize = family.len;
     while (skipped >= 4 and rest.len >= skipped + 8) {
@@ -131,10 +115,7 @@ fn addDistantRoute(t: *Context) void {
         interface_attribute: [2]u16 = .{ 8, 4 },
         loopback: u32 = 1,
     };
-    const new_route, const create_and_answer = .{ 24, 0x405 };
-    var buffer: [256]u8 = undefined;
-    const answer = askKernel(t, new_route, create_and_answer, std.mem.asBytes(&Entry{}), &buffer);
-    if (std.mem.bytesToValue(i32, answer[0..4]) != 0) t.skip("this host refuses a new route", .{});
+    netlink.changeRoute(t, .add_route, std.mem.asBytes(&Entry{}));
 }
 
 fn avoidsGateways(t: *Context, route: Route) !void {

@@ -86,12 +86,12 @@ fn Route(comptime kind: network.RouteKind) type {
         const is_lasting = true;
 
         fn begin(t: *Context, _: anytype) !@This() {
-            network.changeRoute(t, .add, kind, .{ 127, 0, 0, 1 });
+            network.changeRoute(t, .add_route, kind, .{ 127, 0, 0, 1 });
             return .{};
         }
 
         fn end(_: @This(), t: *Context, _: anytype) !void {
-            network.changeRoute(t, .delete, kind, .{ 127, 0, 0, 1 });
+            network.changeRoute(t, .delete_route, kind, .{ 127, 0, 0, 1 });
         }
     };
 }
@@ -103,13 +103,13 @@ fn Detour(comptime kind: network.RouteKind) type {
         const address: net.IpAddress = .{ .ip4 = .{ .bytes = .{ 127, 0, 0, 2 }, .port = 9 } };
 
         fn begin(t: *Context, subject: *Send) !@This() {
-            network.changeRoute(t, .add, kind, address.ip4.bytes);
+            network.changeRoute(t, .add_route, kind, address.ip4.bytes);
             subject.spoiled = .{ .index = 2, .address = &address };
             return .{};
         }
 
         fn end(_: @This(), t: *Context, subject: *Send) !void {
-            network.changeRoute(t, .delete, kind, address.ip4.bytes);
+            network.changeRoute(t, .delete_route, kind, address.ip4.bytes);
             subject.spoiled = null;
         }
     };

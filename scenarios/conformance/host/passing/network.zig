@@ -6,40 +6,26 @@ const conformance = @import("iobench").conformance;
 const Context = conformance.Context;
 const linux = conformance.posix.linux;
 const kernel = @import("../../fixtures/kernel.zig");
+const netlink = @import("../../fixtures/netlink.zig");
 
 /// These give EINVAL, EHOSTUNREACH and EACCES.
 pub const RouteKind = enum(u8) { blackhole = 6, @"unreachable" = 7, prohibit = 8 };
 
 /// A route that is added goes before the one that the address has.
-pub fn changeRoute(t: *Context, change: enum(u16) { add = 24, delete = 25 }, kind: RouteKind, address: [4]u8) void {
+pub fn changeRoute(t: *Context, change: netlink.Request, kind: RouteKind, address: [4]u8) void {
     const local_table = 255;
-    const Request = extern struct {
-        len: u32 = @sizeOf(@This()),
-        change: u16,
-        flags: u16,
-        sequence_and_sender: [2]u32 = .{ 0, 0 },
+    const Entry = extern struct {
         route: [12]u8,
         attribute_len: u16 = 8,
         attribute_is_destination: u16 = 1,
         destination: [4]u8,
     };
-    const creates: u16 = if (change == .add) linux.NLM_F_CREATE else 0;
-    const request: Request = .{
-        .change = @intFromEnum(change),
-        .flags = linux.NLM_F_REQUEST | linux.NLM_F_ACK | creates,
-        .route = .{ linux.AF.INET, 32, 0, 0, local_table, 0, 0, @intFromEnum(kind), 0, 0, 0, 0 },
-        .destination = address,
-    };
-    const socket = open(t, linux.AF.NETLINK, linux.NETLINK.ROUTE);
-    defer _ = linux.close(socket);
-    _ = kernel.granted(t, "a route", linux.write(socket, @ptrCast(&request), request.len));
-    var reply: extern struct { header: [4]u32, result: i32 } = undefined;
-    _ = kernel.granted(t, "a route", linux.read(socket, @ptrCast(&reply), @sizeOf(@TypeOf(reply))));
-    _ = kernel.granted(t, "a route", @as(usize, @bitCast(@as(isize, reply.result))));
+    const route = [12]u8{ linux.AF.INET, 32, 0, 0, local_table, 0, 0, @intFromEnum(kind), 0, 0, 0, 0 };
+    netlink.changeRoute(t, change, std.mem.asBytes(&Entry{ .route = route, .destination = address }));
 }
 
-fn open(t: *Context, family: u32, protocol: u32) linux.fd_t {
-    const returned = linux.socket(family, linux.SOCK.RAW | linux.SOCK.CLOEXEC, protocol);
+fn open(t: *Context, protocol: u32) linux.fd_t {
+    const returned = linux.socket(linux.AF.INET, linux.SOCK.RAW | linux.SOCK.CLOEXEC, protocol);
     return @intCast(kernel.granted(t, "a raw socket", returned));
 }
 
@@ -71,7 +57,7 @@ pub fn bounceDatagram(t: *Context, from: net.IpAddress, to: net.IpAddress, code:
     var quote: Quote = header ++ from.ip4.bytes ++ to.ip4.bytes ++ [8]u8{ 0, 0, 0, 0, 0, 8, 0, 0 };
     std.mem.writeInt(u16, quote[20..22], from.ip4.port, .big);
     std.mem.writeInt(u16, quote[22..24], to.ip4.port, .big);
-    const icmp = open(t, linux.AF.INET, linux.IPPROTO.ICMP);
+    const icmp = open(t, linux.IPPROTO.ICMP);
     defer _ = linux.close(icmp);
     _ = kernel.granted(t, "an ICMP message", sendUnreachable(icmp, code, quote));
 }
@@ -89,8 +75,8 @@ pub const Router = struct {
 
     pub fn start(t: *Context, listener: net.Socket, code: Unreachable) !*Router {
         const router = try t.arena.create(Router);
-        const tap = open(t, linux.AF.INET, linux.IPPROTO.TCP);
-        const icmp = open(t, linux.AF.INET, linux.IPPROTO.ICMP);
+        const tap = open(t, linux.IPPROTO.TCP);
+        const icmp = open(t, linux.IPPROTO.ICMP);
         router.* = .{ .listener = listener, .code = code, .tap = tap, .icmp = icmp };
         // Packets on loopback have a smaller time to live than this, so the listener drops them.
         router.demandTimeToLive(t, 255);

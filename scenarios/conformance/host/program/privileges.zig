@@ -12,6 +12,7 @@ const offer = conformance.offer;
 const linux = conformance.posix.linux;
 const system = conformance.posix.system;
 const Route = @import("../../fixtures/route.zig").Route;
+const filters = @import("../../fixtures/filters.zig");
 const kernel = @import("../../fixtures/kernel.zig");
 const sandbox = @import("../../fixtures/sandbox.zig");
 const scene = @import("../../fixtures/scene.zig");
@@ -116,7 +117,8 @@ fn drop(t: *Context, privilege: Privilege) ![]const u8 {
             setCapabilities(t, 0);
         },
         .@"right-to-new-privileges" => forgoNewPrivileges(t),
-        .@"filtered-system-calls" => installFilter(t),
+        // It allows every call: what counts is which threads have it.
+        .@"filtered-system-calls" => _ = kernel.granted(t, "a seccomp filter", filters.install(&.{}, 0)),
     }
     const after = status.ofThread(t, privilege.key());
     if (std.mem.eql(u8, before, after)) t.skip("this host has taken the {t} already", .{privilege});
@@ -140,16 +142,6 @@ fn setCapabilities(t: *Context, bits: u32) void {
 
 fn forgoNewPrivileges(t: *Context) void {
     _ = kernel.granted(t, "no_new_privs", linux.prctl(@intFromEnum(linux.PR.SET_NO_NEW_PRIVS), 1, 0, 0, 0));
-}
-
-/// It allows every call: what counts is which threads have it.
-fn installFilter(t: *Context) void {
-    const Instruction = extern struct { code: u16, jumps: [2]u8 = .{ 0, 0 }, operand: u32 };
-    const Filter = extern struct { len: u16, instructions: *const Instruction };
-    const give = 0x06;
-    const filter: Filter = .{ .len = 1, .instructions = &.{ .code = give, .operand = linux.SECCOMP.RET.ALLOW } };
-    forgoNewPrivileges(t);
-    _ = kernel.granted(t, "a seccomp filter", linux.seccomp(linux.SECCOMP.SET_MODE_FILTER, 0, &filter));
 }
 
 fn expectLost(t: *Context, who: []const u8, privilege: Privilege, expected: []const u8, found: []const u8) void {
