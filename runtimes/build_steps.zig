@@ -47,7 +47,8 @@ pub fn addTests(b: *Build, modules: Modules, test_step: *Build.Step) void {
 /// `zig build trials` installs the programs that the tests in `runtimes/tests` run.
 pub fn addTrials(b: *Build, modules: Modules) void {
     const step = b.step("trials", "Install the runtimes' stress and hardship programs");
-    const slow_disk = b.createModule(.{ .root_source_file = b.path("runtimes/tests/slow_disk/SlowDisk.zig") });
+    const slow_disk_root = b.path("scenarios/conformance/fixtures/slow_disk/SlowDisk.zig");
+    const slow_disk = b.createModule(.{ .root_source_file = slow_disk_root });
     for ([_][2][]const u8{
         .{ "stress", "stress/main.zig" },
         .{ "hardship", "hardship.zig" },
