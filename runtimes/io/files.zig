@@ -59,6 +59,24 @@ pub fn fileLock(caller: anytype, file: File, lock: File.Lock) File.LockError!voi
     }
 }
 
+pub fn fileDowngradeLock(caller: anytype, file: File) File.DowngradeLockError!void {
+    try caller.checkpoint();
+    const shared: i32 = std.posix.LOCK.SH | std.posix.LOCK.NB;
+    const returned = try blocking.systemCall(caller, .seldom, linux.flock, .{ file.handle, shared });
+    _ = try errors.check(File.DowngradeLockError, returned);
+}
+
+/// A server may fail it. The lock then lasts until the file is closed.
+pub fn fileUnlock(caller: anytype, file: File) void {
+    const Unlock = struct {
+        fn run(fd: linux.fd_t) void {
+            _ = errors.persist(linux.flock, .{ fd, std.posix.LOCK.UN });
+        }
+    };
+    caller.spend();
+    blocking.release(caller, .seldom, Unlock.run, .{file.handle});
+}
+
 /// Closing a file on a disk can flush it, or free the blocks of one that was deleted.
 pub fn fileClose(caller: anytype, files: []const File) void {
     for (files) |file| {

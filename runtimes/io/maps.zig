@@ -1,25 +1,37 @@
-//! Memory maps that reach past the end of their file.
+//! Memory maps that are copies of their file.
 //!
-//! The contract promises zeroes there, and Linux gives SIGBUS for any whole page. Such a map
-//! becomes a copy, which `Threaded`'s `read` and `write` keep in step with the file.
+//! The kernel cannot map every file. And the contract promises zeroes past the end of a file, where
+//! Linux gives SIGBUS for any whole page. Such a map becomes a copy, which `read` and `write` keep in
+//! step with the file.
 
 const std = @import("std");
 const Io = std.Io;
-const MemoryMap = Io.File.MemoryMap;
+const File = Io.File;
+const MemoryMap = File.MemoryMap;
+const CreateError = MemoryMap.CreateError;
 const blocking = @import("blocking.zig");
 const errors = @import("errors.zig");
+const files = @import("files.zig");
+const metadata = @import("metadata.zig");
 const routes = @import("routes.zig");
 const Services = @import("Services.zig");
 
-pub fn fileMemoryMapCreate(caller: anytype, file: Io.File, options: MemoryMap.CreateOptions) MemoryMap.CreateError!MemoryMap {
-    return blocking.call(caller, if (options.len <= routes.brief_bytes_max) .seldom else .likely, create, .{ caller.services(), file, options });
+pub fn fileMemoryMapCreate(caller: anytype, file: File, options: MemoryMap.CreateOptions) CreateError!MemoryMap {
+    const status = metadata.fileStat(caller, file) catch |err| return errors.narrow(CreateError, err);
+    const wait: blocking.Wait = if (options.len <= routes.brief_bytes_max) .seldom else .likely;
+    var map = try blocking.call(caller, wait, create, .{ caller.services(), file, status, options });
+    errdefer map.destroy(caller.services().threaded.io());
+    if (map.section == null and !options.undefined_contents) try fileMemoryMapRead(caller, &map);
+    return map;
 }
 
-fn create(services: *Services, file: Io.File, options: MemoryMap.CreateOptions) MemoryMap.CreateError!MemoryMap {
+/// Leaves the contents of a copy undefined.
+fn create(services: *Services, file: File, status: File.Stat, options: MemoryMap.CreateOptions) CreateError!MemoryMap {
     const threaded = services.threaded.io();
-    const status = file.stat(threaded) catch |err| return errors.narrow(MemoryMap.CreateError, err);
+    var unread = options;
+    unread.undefined_contents = true;
     // Also where a copy will replace it: this is what checks the file's access.
-    var map: MemoryMap = try .create(threaded, file, options);
+    var map: MemoryMap = try .create(threaded, file, unread);
     const backed_len = std.mem.alignForward(u64, status.size, std.heap.pageSize()) -| options.offset;
     const copyable = status.kind == .file and options.protection.read and !options.protection.execute;
     if (map.section == null or options.len <= backed_len or !copyable) return map;
@@ -27,7 +39,25 @@ fn create(services: *Services, file: Io.File, options: MemoryMap.CreateOptions) 
 
     const alignment: std.mem.Alignment = .fromByteUnits(std.heap.pageSize());
     const copy = services.gpa.rawAlloc(options.len, alignment, @returnAddress()) orelse return error.OutOfMemory;
-    @memcpy(copy, map.memory[0..backed_len]);
-    @memset(copy[backed_len..options.len], 0);
     return .{ .file = file, .offset = options.offset, .memory = @alignCast(copy[0..options.len]), .section = null };
+}
+
+pub fn fileMemoryMapRead(caller: anytype, map: *MemoryMap) File.ReadPositionalError!void {
+    try caller.checkpoint();
+    if (map.section != null) return;
+    var done: usize = 0;
+    while (done < map.memory.len) {
+        const len = try files.fileReadPositional(caller, map.file, &.{map.memory[done..]}, map.offset + done);
+        if (len == 0) return @memset(map.memory[done..], 0);
+        done += len;
+    }
+}
+
+pub fn fileMemoryMapWrite(caller: anytype, map: *MemoryMap) File.WritePositionalError!void {
+    try caller.checkpoint();
+    if (map.section != null) return;
+    var done: usize = 0;
+    while (done < map.memory.len) {
+        done += try files.fileWritePositional(caller, map.file, "", &.{map.memory[done..]}, 1, map.offset + done);
+    }
 }

@@ -15,12 +15,12 @@ const Task = @import("Task.zig");
 const PathBuffer = [linux.PATH_MAX]u8;
 
 /// Gives what `call(dir, path, rest...)` returned, or its error.
-fn callAt(caller: anytype, comptime Error: type, call: anytype, dir: Dir, path: []const u8, rest: anytype) Error!void {
+fn callAt(caller: anytype, comptime Error: type, call: anytype, dir: Dir, path: []const u8, rest: anytype) Error!usize {
     const Call = struct {
-        fn run(task: *const Task, at: Dir, sub_path: []const u8, arguments: @TypeOf(rest)) Error!void {
+        fn run(task: *const Task, at: Dir, sub_path: []const u8, arguments: @TypeOf(rest)) Error!usize {
             var buffer: PathBuffer = undefined;
             const terminated = try Io.Threaded.pathToPosix(sub_path, &buffer);
-            _ = try errors.check(Error, try Gate.call(task, call, .{ at.handle, terminated.ptr } ++ arguments));
+            return errors.check(Error, try Gate.call(task, call, .{ at.handle, terminated.ptr } ++ arguments));
         }
     };
     return blocking.call(caller, .seldom, Call.run, .{ caller.task, dir, path, rest });
@@ -33,7 +33,7 @@ fn followFlag(options: anytype) u32 {
 pub fn dirStatFile(caller: anytype, dir: Dir, path: []const u8, options: Dir.StatFileOptions) Dir.StatFileError!Stat {
     var status = std.mem.zeroes(linux.Statx);
     const flags = followFlag(options) | linux.AT.NO_AUTOMOUNT;
-    try callAt(caller, Dir.StatFileError, linux.statx, dir, path, .{ flags, Io.Threaded.linux_statx_request, &status });
+    _ = try callAt(caller, Dir.StatFileError, linux.statx, dir, path, .{ flags, Io.Threaded.linux_statx_request, &status });
     return Io.Threaded.statFromLinux(&status);
 }
 
@@ -47,7 +47,7 @@ pub fn dirSetFileOwner(
 ) Dir.SetFileOwnerError!void {
     const unchanged = std.math.maxInt(u32);
     const rest = .{ owner orelse unchanged, group orelse unchanged, followFlag(options) };
-    return callAt(caller, Dir.SetFileOwnerError, linux.fchownat, dir, path, rest);
+    _ = try callAt(caller, Dir.SetFileOwnerError, linux.fchownat, dir, path, rest);
 }
 
 pub fn dirSetTimestamps(
@@ -60,7 +60,7 @@ pub fn dirSetTimestamps(
         Io.Threaded.setTimestampToPosix(clamp(options.access_timestamp)),
         Io.Threaded.setTimestampToPosix(clamp(options.modify_timestamp)),
     };
-    return callAt(caller, Dir.SetTimestampsError, linux.utimensat, dir, path, .{ &times, followFlag(options) });
+    _ = try callAt(caller, Dir.SetTimestampsError, linux.utimensat, dir, path, .{ &times, followFlag(options) });
 }
 
 pub fn fileSetTimestamps(caller: anytype, file: File, options: File.SetTimestampsOptions) File.SetTimestampsError!void {
@@ -83,7 +83,11 @@ pub fn dirRealPath(caller: anytype, dir: Dir, out: []u8) Dir.RealPathError!usize
 }
 
 pub fn dirRealPathFile(caller: anytype, dir: Dir, path: []const u8, out: []u8) Dir.RealPathFileError!usize {
-    return wholePath(caller, "dirRealPathFile", .{ dir, path }, out);
+    const flags: linux.O = .{ .PATH = true, .CLOEXEC = true };
+    const opened = try callAt(caller, Dir.RealPathFileError, linux.openat, dir, path, .{ flags, 0 });
+    const file: File = .{ .handle = @intCast(opened), .flags = .{ .nonblocking = false } };
+    defer _ = linux.close(file.handle);
+    return fileRealPath(caller, file, out);
 }
 
 pub fn fileRealPath(caller: anytype, file: File, out: []u8) File.RealPathError!usize {

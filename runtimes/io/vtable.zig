@@ -17,6 +17,7 @@ const modules = .{
     @import("sockets.zig"),
     @import("lookup.zig"),
     @import("files.zig"),
+    @import("metadata.zig"),
     @import("opening.zig"),
     @import("paths.zig"),
     @import("making.zig"),
@@ -31,7 +32,6 @@ const modules = .{
 
 /// For those of `Threaded`'s entries that can be canceled. Null is one that waits for nothing.
 fn waitOf(name: []const u8) ?blocking.Wait {
-    if (startsWithAny(name, .{ "fileMemoryMapRead", "fileMemoryMapWrite" })) return .likely;
     if (startsWithAny(name, .{ "fileSeek", "fileMemoryMap" })) return null;
     if (startsWithAny(name, .{ "fileIsTty", "fileEnableAnsi", "fileSupportsAnsi" })) return null;
     if (startsWithAny(name, .{ "dir", "file", "processSetCurrent" })) return .seldom;
