@@ -80,10 +80,12 @@ pub fn netConnectUnix(caller: anytype, address: *const UnixAddress) UnixAddress.
     errdefer _ = linux.close(socket);
     const raw, const raw_len = unixToPosix(address);
     var backoff: kernel.Backoff = .{};
-    while (true) switch (linux.errno(linux.connect(socket, &raw, raw_len))) {
+    // Finding the socket's file may wait for a disk.
+    const arguments = .{ socket, &raw, raw_len };
+    while (true) switch (linux.errno(try blocking.systemCall(caller, .seldom, linux.connect, arguments))) {
         .SUCCESS => break,
         // The listener's backlog is full, and no poll tells when it has room.
-        .AGAIN, .INTR => try backoff.pause(caller),
+        .AGAIN => try backoff.pause(caller),
         else => |code| return errors.from(Error, code),
     };
     Completion.setNonblocking(socket, false);
@@ -104,7 +106,8 @@ fn listenUnix(address: *const UnixAddress, backlog: u31) UnixAddress.ListenError
     const socket = try open(Error, linux.AF.UNIX, .stream, null, 0);
     errdefer _ = linux.close(socket);
     const raw, const raw_len = unixToPosix(address);
-    _ = try errors.check(Error, linux.bind(socket, @ptrCast(&raw), raw_len));
+    const generic: *const linux.sockaddr = @ptrCast(&raw);
+    _ = try errors.check(Error, errors.persist(linux.bind, .{ socket, generic, raw_len }));
     _ = try errors.check(Error, linux.listen(socket, backlog));
     return socket;
 }
