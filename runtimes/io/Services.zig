@@ -5,6 +5,7 @@ const Io = std.Io;
 const DiskGauge = @import("DiskGauge.zig");
 const Inspector = @import("diagnostics/Inspector.zig");
 const Lineage = @import("Lineage.zig");
+const Mounts = @import("Mounts.zig");
 const Pool = @import("Pool.zig");
 const routes = @import("routes.zig");
 const signals = @import("signals.zig");
@@ -31,6 +32,7 @@ blocking_permits: std.atomic.Value(u32),
 party_count: std.atomic.Value(u32) = .init(0),
 file_calls: FileCalls,
 disk: DiskGauge = .{},
+mounts: Mounts = .{},
 inspector: ?*Inspector = null,
 /// Foreign threads that are queueing a task. The task may run, and its program end the runtime,
 /// before such a thread has rung the loop.

@@ -25,6 +25,8 @@ budget: u8 = budget_max,
 async_depth: u8 = 0,
 /// Whether its last operation on a socket was a receive.
 is_draining: bool = false,
+/// Whether its present call is known to wait for a file server.
+calls_server: bool = false,
 protection: std.Io.CancelProtection = .unblocked,
 /// Whether it has ever acknowledged a cancel.
 was_canceled: bool = false,

@@ -28,8 +28,8 @@ pub const Wait = enum {
     likely,
     /// For something that ends by itself. It runs on the pool, and may queue for a place there.
     long,
-    /// For another party, perhaps for ever. It gets a thread outside the pool's bound, since it
-    /// must not take the place of the call that would free it.
+    /// For another party, such as a file server, perhaps for ever. It gets a thread outside the pool's
+    /// bound, since it must not take the place of the call that would free it.
     party,
 };
 
@@ -65,11 +65,17 @@ pub inline fn isRelieved(caller: anytype) bool {
     return caller.task.isForeign() or caller.services().file_calls == .in_place and caller.scheduler.relieves();
 }
 
+/// Whether the caller has to find out if its call waits for a file server. See `Mounts`.
+pub inline fn mustForesee(caller: anytype) bool {
+    return !isRelieved(caller) and !isAlone(caller) and caller.services().mounts.hasServers();
+}
+
 /// Returns true if the call is to run in place, after making way for other tasks if need be.
 inline fn prepareInPlace(caller: anytype, wait: Wait) bool {
     if (caller.task.isForeign()) return true;
     const services = caller.services();
     if (services.file_calls == .pool or wait == .long or wait == .party) return false;
+    if (caller.task.calls_server) return false;
     if (wait == .seldom and !services.disk.takeTrip()) return true;
     return caller.scheduler.isAlone(caller.task) or caller.scheduler.stepAside(caller.task);
 }
@@ -126,7 +132,7 @@ noinline fn callElsewhere(
     // A trip uses up the turn, or a task that makes it under a lock would take the lock again
     // before any waiter had run.
     defer if (wait != .seldom) caller.task.charge(Task.budget_max);
-    if (wait == .party) if (awaitParty(caller, function, arguments)) |result| return result;
+    if (wait == .party or caller.task.calls_server) if (awaitParty(caller, function, arguments)) |result| return result;
     while (!takePermit(caller)) try waiting.futexWait(caller, &caller.services().blocking_permits.raw, 0, .none);
     defer returnPermit(caller);
     // With no thread to be had, stalling this one is better than an error the call cannot name.

@@ -54,5 +54,6 @@ test {
     _ = @import("dns/dns.zig");
     _ = @import("errors.zig");
     _ = @import("FutexTable.zig");
+    _ = @import("Mounts.zig");
     _ = @import("vectors.zig");
 }

@@ -53,11 +53,18 @@ pub fn processExecutableOpen(caller: anytype, options: Dir.OpenFileOptions) std.
 
 fn lock(caller: anytype, file: File, options: anytype) File.OpenError!File {
     if (options.lock == .none) return file;
-    // The file may have been created, so from here on only a wait reports a cancel.
-    if (try file.tryLock(caller.services().threaded.io(), options.lock)) return file;
+    if (try tryLock(caller, file, options.lock)) return file;
     if (options.lock_nonblocking) return error.WouldBlock;
     try files.fileLock(caller, file, options.lock);
     return file;
+}
+
+/// The file may have been created, so from here on only a wait for the lock reports a cancel.
+fn tryLock(caller: anytype, file: File, wanted: File.Lock) File.LockError!bool {
+    const protection = caller.task.protection;
+    caller.task.protection = .blocked;
+    defer caller.task.protection = protection;
+    return blocking.callEntry(caller, .seldom, "fileTryLock", .{ file, wanted });
 }
 
 const Request = struct {

@@ -40,7 +40,9 @@ pub const brief_bytes_max = 256 * 1024;
 const Hint = packed struct(u64) {
     fd: linux.fd_t,
     generation: u16,
-    kind: enum(u16) {
+    /// It has been found not to be on a file server.
+    is_local: bool = false,
+    kind: enum(u15) {
         unknown,
         /// Storage that refused `RWF_NOWAIT`, as ext4 does for writes and tmpfs for everything.
         refuses,
@@ -63,6 +65,13 @@ pub fn take(caller: anytype, fd: linux.fd_t, buffers: anytype, offset: i64, pati
     if (hint.fd != fd or hint.generation != generation)
         hint = .{ .fd = fd, .generation = generation, .kind = .unknown };
     if (writes and offset == streaming) signals.expectBrokenPipe();
+    if (!hint.is_local and blocking.mustForesee(caller)) {
+        if (caller.services().mounts.serves(fd) and Status.of(fd).isStorage()) {
+            return .{ .returned = try transfer(caller, .party, fd, buffers, offset) };
+        }
+        hint.is_local = true;
+        slot.store(@bitCast(hint), .monotonic);
+    }
     if (hint.kind == .refuses) {
         // The number may have gone to a pipe behind our back. That takes no offset, and has no position.
         const may_block = offset != streaming or patience == .wait and blocking.isRelieved(caller) or hasPosition(fd);
@@ -226,6 +235,8 @@ pub const Status = struct {
     is_deleted: bool = false,
     /// Whether its file system lies on one block device.
     has_device: bool = true,
+    /// Of its file system.
+    device: u64 = 0,
 
     const pseudoterminal_major = 136;
 
@@ -245,7 +256,12 @@ pub const Status = struct {
             .is_pseudoterminal = kind == linux.S.IFCHR and status.rdev_major == pseudoterminal_major,
             .is_deleted = status.nlink == 0,
             .has_device = status.dev_major != 0,
+            .device = deviceOf(status.dev_major, status.dev_minor),
         };
+    }
+
+    pub fn deviceOf(major: u32, minor: u32) u64 {
+        return @as(u64, major) << 32 | minor;
     }
 
     fn slowRoute(status: Status) Route {

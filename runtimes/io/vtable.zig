@@ -33,7 +33,6 @@ const modules = .{
 /// For those of `Threaded`'s entries that can be canceled. Null is one that waits for nothing.
 fn waitOf(name: []const u8) ?blocking.Wait {
     if (startsWithAny(name, .{ "fileSeek", "fileMemoryMap" })) return null;
-    if (startsWithAny(name, .{ "fileIsTty", "fileEnableAnsi", "fileSupportsAnsi" })) return null;
     if (startsWithAny(name, .{ "dir", "file", "processSetCurrent" })) return .seldom;
     if (startsWithAny(name, .{ "random", "processCurrentPath", "progress", "inherit" })) return null;
     if (startsWithAny(name, .{ "netListenIp", "netShutdown", "netInterface" })) return null;
@@ -52,6 +51,9 @@ pub fn interface(scheduler: anytype) Io {
 const particular = .{ "async", "concurrent", "groupAsync", "groupConcurrent" } ++
     .{ "processSpawn", "processReplace", "fileMemoryMap" };
 
+/// Their arguments may name something on a file server.
+const file_entries = .{ "dir", "file", "processSetCurrent", "netListenUnix", "netConnectUnix" };
+
 fn Dispatch(comptime Scheduler: type) type {
     return struct {
         pub inline fn call(comptime name: []const u8, userdata: ?*anyopaque, arguments: anytype) forward.Result(name) {
@@ -66,6 +68,13 @@ fn Dispatch(comptime Scheduler: type) type {
                 break :task Task.foreign();
             } else Task.foreign();
             const caller: Caller(Scheduler) = .{ .scheduler = scheduler, .task = task };
+
+            const takes_files = comptime startsWithAny(name, file_entries);
+            if (takes_files and blocking.mustForesee(caller))
+                task.calls_server = scheduler.services.mounts.servesAny(arguments);
+            defer if (takes_files) {
+                task.calls_server = false;
+            };
 
             inline for (modules) |module| if (@hasDecl(module, name)) {
                 return @call(.auto, @field(module, name), .{caller} ++ arguments);
