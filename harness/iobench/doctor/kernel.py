@@ -1,10 +1,15 @@
 """What the kernel offers and allows."""
 
+import errno
 import mmap
+import os
 import platform
+import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from iobench.doctor import probes
 from iobench.doctor.check import Check, Fine, Problem
 from iobench.fixtures.network import namespace_problem
 from iobench.host import limits
@@ -34,7 +39,8 @@ _NAMESPACE_SETTINGS = {
 
 
 def examine() -> Iterator[Check]:
-    yield from (_io_uring(), _namespaces(), _threads(), _memory(), _descriptors(), _stack_guards())
+    yield from (_io_uring(), _namespaces(), _fuse(), _seccomp())
+    yield from (_threads(), _memory(), _descriptors(), _stack_guards())
 
 
 def _io_uring() -> Check:
@@ -71,6 +77,63 @@ def namespace_advice(problem: str, sysctls: Path) -> Problem:
             " run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
         )
     return Problem("namespaces", problem, f"some conformance cases are skipped, and {effect}", fix)
+
+
+def _fuse() -> Check:
+    if failed := probe("fuse"):
+        return fuse_advice(*failed, Path("/proc/sys"))
+    return Fine("FUSE", "conformance cases can mount a disk that is slow or that fails")
+
+
+def fuse_advice(step: str, code: int, sysctls: Path) -> Problem:
+    reason = os.strerror(code)
+    if step == "namespace":
+        found, fix = f"no mount namespace: {reason}", namespace_advice(reason, sysctls).fix
+    elif step == "device" and code in (errno.EACCES, errno.EPERM):
+        found = f"this user may not open /dev/fuse: {reason}"
+        fix = "run `sudo chmod 666 /dev/fuse`, or start the container with --device /dev/fuse"
+    elif step == "device":
+        found = f"/dev/fuse is missing: {reason}"
+        fix = "run `sudo modprobe fuse`, or start the container with --device /dev/fuse"
+    else:
+        found = f"a FUSE file system cannot be mounted: {reason}"
+        fix = "allow FUSE mounts in the container's security profile, or run as root"
+    effect = "the conformance cases on a slow, hung or failing disk are skipped"
+    return Problem("FUSE", found, effect, fix)
+
+
+def _seccomp() -> Check:
+    if failed := probe("seccomp"):
+        return seccomp_advice(*failed)
+    return Fine("seccomp", "conformance cases can make the kernel refuse system calls")
+
+
+def seccomp_advice(step: str, code: int) -> Problem:
+    reason = os.strerror(code)
+    if step != "listener":
+        return Problem(
+            "seccomp",
+            f"a filter cannot be installed: {reason}",
+            "the conformance cases in which the kernel refuses a call are skipped",
+            "use a kernel with CONFIG_SECCOMP_FILTER, and allow seccomp in the container's profile",
+        )
+    fix = "use Linux 5.5 or later, and allow the seccomp call in the container's profile"
+    if code == errno.EBUSY:
+        fix = "run iobench outside the sandbox that already supervises its system calls"
+    effect = "the conformance cases in which a call fails only for a while are skipped"
+    return Problem("seccomp", f"a filter cannot have a supervisor: {reason}", effect, fix)
+
+
+def probe(subject: str) -> tuple[str, int] | None:
+    """The step of `probes` that failed, and its errno."""
+    command = [sys.executable, "-I", "-S", probes.__file__, subject]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode != 0:  # A sandbox may kill a process that makes a call that it forbids.
+        return "start", errno.EPERM
+    if not done.stdout:
+        return None
+    step, code = done.stdout.split()
+    return step, int(code)
 
 
 def _threads() -> Check:

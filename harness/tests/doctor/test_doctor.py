@@ -1,12 +1,15 @@
+import errno
 import re
+import subprocess
+import sys
 
 import pytest
 
-from iobench.doctor import kernel, noise
+from iobench.doctor import kernel, noise, probes
 from iobench.doctor.check import Fine, Problem
 
 TOPICS = {"Zig", "fio", "cache", "io_uring", "namespaces", "threads", "memory", "disk", "noise"}
-TOPICS |= {"TMPDIR"}
+TOPICS |= {"TMPDIR", "FUSE", "seccomp"}
 
 
 def test_it_covers_every_topic_and_gives_each_warning_an_effect_and_a_fix(iobench, tmp_path):
@@ -51,6 +54,38 @@ def test_the_setting_that_denies_namespaces_is_named(tmp_path, setting, value, a
     assert "conformance cases are skipped" in problem.effect
     path.write_text(f"{1 - value}\n")
     assert "container" in kernel.namespace_advice("Operation not permitted", tmp_path).fix
+
+
+@pytest.mark.parametrize(
+    ("step", "code", "advice"),
+    [
+        ("namespace", errno.EPERM, "allow user namespaces"),
+        ("device", errno.ENOENT, "modprobe fuse"),
+        ("device", errno.EACCES, "chmod 666 /dev/fuse"),
+        ("mount", errno.EACCES, "allow FUSE mounts"),
+    ],
+)
+def test_each_obstacle_to_fuse_has_its_own_fix(tmp_path, step, code, advice):
+    assert advice in kernel.fuse_advice(step, code, tmp_path).fix
+
+
+def test_a_missing_fuse_device_is_found():
+    if kernel.probe("fuse"):
+        pytest.skip("this machine cannot mount a FUSE file system")
+    hide = 'mount -t tmpfs none /dev && exec "$@"'
+    command = ["unshare", "-rm", "sh", "-c", hide, "sh", sys.executable, probes.__file__, "fuse"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["device", str(errno.ENOENT)]
+
+
+def test_a_sandbox_that_already_supervises_system_calls_is_found():
+    if kernel.probe("seccomp"):
+        pytest.skip("this machine cannot install a seccomp filter")
+    twice = "from iobench.doctor.probes import main; main('seccomp'); main('seccomp')"
+    done = subprocess.run([sys.executable, "-c", twice], capture_output=True, text=True, check=True)
+    step, code = done.stdout.split()
+    assert "outside the sandbox" in kernel.seccomp_advice(step, int(code)).fix
+    assert "CONFIG_SECCOMP_FILTER" in kernel.seccomp_advice("filter", errno.EINVAL).fix
 
 
 def test_load_and_stolen_time_are_measured():
