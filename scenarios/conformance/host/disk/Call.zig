@@ -31,7 +31,7 @@ pub const Effect = union(enum) {
     lists,
     reads,
     writes,
-    copies: enum { from_disk, to_disk, within_disk },
+    copies: enum { from_disk, to_disk, within_disk, to_socket },
     /// The file's descriptor is free, and its flush has succeeded.
     closes,
 };
@@ -48,6 +48,9 @@ pub const Traits = struct {
     /// It moves more bytes than one request holds.
     is_large: bool = false,
     is_map: bool = false,
+    /// It starts a process, which takes too long to do many times.
+    spawns: bool = false,
+    first_zig_minor: u16 = 0,
     /// The file has this lock beforehand.
     lock: std.Io.File.Lock = .none,
     needs: enum { nothing, map, atomic_file, listener } = .nothing,

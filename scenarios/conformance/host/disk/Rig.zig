@@ -41,7 +41,7 @@ pub fn casesOf(comptime kinds: []const Kind) []const Case {
         if (kind.suits) |suits| if (!suits(row.call)) continue;
         const name = kind.area ++ "/" ++ row.call.name ++ "-" ++ kind.suffix;
         cases[count] = Case.contract(name, row.call.cites, Body(kind.body).run).with(.{index});
-        cases[count] = cases[count].prepared(mount).onlyOnLinux();
+        cases[count] = cases[count].prepared(mount).onlyOnLinux().sinceZig(row.call.traits.first_zig_minor);
         cases[count].basis = kind.basis;
         count += 1;
     };
@@ -129,7 +129,7 @@ pub const Stage = enum {
         if (stage == .lookup) aimed.requests = .initOne(.lookup);
         if (stage != .progress) return aimed;
         // The header of a copy is written by itself.
-        aimed.spared = if (rig.call.effect == .copies and rig.call.effect.copies != .from_disk) 2 else 1;
+        aimed.spared = if (rig.call.effect == .copies and rig.call.requests.contains(.write)) 2 else 1;
         if (!rig.call.traits.is_large) aimed.bytes_max = if (rig.call.effect == .lists) 130 else 2500;
         return aimed;
     }

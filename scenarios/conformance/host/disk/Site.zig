@@ -7,6 +7,7 @@ const std = @import("std");
 const Io = std.Io;
 const conformance = @import("iobench").conformance;
 const Context = conformance.Context;
+const Channel = @import("../../fixtures/Channel.zig");
 const kernel = @import("../../fixtures/kernel.zig");
 const scene = @import("../../fixtures/scene.zig");
 const SlowDisk = @import("../../fixtures/slow_disk/SlowDisk.zig");
@@ -39,6 +40,8 @@ held: struct {
     atomic: ?Io.File.Atomic = null,
     server: ?Io.net.Server = null,
     stream: ?Io.net.Stream = null,
+    child: ?std.process.Child = null,
+    channel: ?Channel = null,
     entries: ?Io.Dir.Iterator = null,
     source: ?Io.File.Reader = null,
 } = .{},
@@ -77,10 +80,11 @@ pub fn open(rig: *const Rig) !*Site {
         .backing = backing,
         .buffer = try t.arena.alloc(u8, if (rig.call.movesData()) rig.bytes.len else 0),
     };
-    if (rig.call.effect == .copies) site.other = if (rig.call.effect.copies == .within_disk)
-        try site.dir.openFile(t.plain, "spare", .{ .mode = .read_write })
-    else
-        try t.dir.createFile(t.plain, scene.print(t, "healthy-{d}", .{number}), .{ .read = true });
+    if (rig.call.effect == .copies) site.other = switch (rig.call.effect.copies) {
+        .within_disk => try site.dir.openFile(t.io, "spare", .{ .mode = .read_write }),
+        .from_disk, .to_disk => try t.dir.createFile(t.io, scene.print(t, "healthy-{d}", .{number}), .{ .read = true }),
+        .to_socket => null,
+    };
     try site.prepare();
     return site;
 }
@@ -128,7 +132,9 @@ fn prepare(site: *Site) !void {
             site.held.entries = site.held.dir.?.iterate();
         },
         .writes => if (traits.needs != .map) try site.file.?.setLength(plain, start),
-        .copies => |direction| {
+        .copies => |direction| if (direction == .to_socket) {
+            site.held.channel = try .open(t, .tcp);
+        } else {
             const source, const target = site.ends();
             if (direction == .to_disk) try source.writePositionalAll(plain, site.rig.bytes, 0);
             try target.writePositionalAll(plain, site.rig.bytes[0..start], 0);
@@ -142,7 +148,7 @@ fn prepare(site: *Site) !void {
     }
     if (traits.streams and site.other == null) kernel.setPosition(t, site.file.?, start);
     // The kernel copies through the page cache, whichever way the file was opened.
-    if (traits.is_cached or site.other != null) try kernel.evict(t, site.file.?, 0);
+    if (traits.is_cached or site.rig.call.effect == .copies) try kernel.evict(t, site.file.?, 0);
     if (traits.lock != .none) try site.file.?.lock(t.io, traits.lock);
     switch (traits.needs) {
         .nothing => {},
@@ -172,6 +178,8 @@ fn releaseHeld(site: *Site) void {
     if (held.atomic) |*atomic| atomic.deinit(io);
     if (held.stream) |stream| stream.close(io);
     if (held.server) |*server| server.deinit(io);
+    if (held.child) |*child| child.kill(io);
+    if (held.channel) |channel| channel.close(site.t);
     held.* = .{};
 }
 
@@ -232,6 +240,13 @@ fn expectProgress(site: *Site, when: []const u8) !void {
             t.expectBytes(scene.print(t, "{s}, the file", .{when}), expected, found);
         },
         else => {
+            if (site.held.channel) |channel| {
+                site.held.channel = null;
+                channel.writer.close(t);
+                defer channel.reader.close(t);
+                const arrived = try channel.reader.readToEnd(t);
+                return t.expectBytes(scene.print(t, "{s}, what arrived", .{when}), expected[start..], arrived);
+            }
             const found = try t.arena.alloc(u8, expected.len + 4096);
             const len = try site.ends()[1].readPositionalAll(t.plain, found, 0);
             return t.expectBytes(scene.print(t, "{s}, the copy", .{when}), expected, found[0..len]);

@@ -11,16 +11,16 @@ const Site = @import("Site.zig");
 pub const cases = Rig.casesOf(&.{
     .{ .area = "hung-disk", .suffix = "blocks-only-its-task", .basis = .contract, .body = inATask },
     .{ .area = "hung-disk", .suffix = "blocks-only-the-caller", .basis = .contract, .body = inTheCaller },
-    .{ .area = "hung-disk", .suffix = "blocks-only-its-hundreds", .basis = .contract, .body = crowd, .suits = isSmall },
+    .{ .area = "hung-disk", .suffix = "blocks-only-its-hundreds", .basis = .contract, .body = crowd, .suits = isCheap },
 });
 
-fn isSmall(call: Call) bool {
-    return !call.traits.is_large;
+fn isCheap(call: Call) bool {
+    return !call.traits.is_large and !call.traits.spawns;
 }
 
 /// At the first try, and again once the same call has been quick many times.
 fn inATask(rig: *const Rig) anyerror!void {
-    for ([_]usize{ 0, 70 }) |quick_count| {
+    for ([_]usize{ 0, if (rig.call.traits.spawns) 3 else 70 }) |quick_count| {
         var task = try rig.t.io.concurrent(block, .{ rig, quick_count });
         try task.await(rig.t.io);
     }

@@ -71,6 +71,8 @@ pub const all = [_]Row{
         &.{.mknod}, .{ .creates = .unix_domain_socket }, path_steps),
     row("connect-unix", "Io.net.UnixAddress.connect", paths.connect, Unix.ConnectError,
         &.{.lookup}, .none, .{ .has_path = true, .needs = .listener }),
+    row("spawn-in", "process.spawn", paths.spawnIn, process.SpawnError,
+        &.{.access}, .served, .{ .has_path = true, .spawns = true }),
 
     row("stat-dir", "Io.Dir.stat", handles.statDir, Dir.StatError, &.{.getattr}, .none, .{}),
     row("set-dir-owner", "Io.Dir.setOwner", handles.setDirOwner, Dir.SetOwnerError, &.{.setattr}, .served, .{}),
@@ -128,6 +130,9 @@ pub const all = [_]Row{
         &.{ .copy, .write }, .{ .copies = .within_disk }, steps),
     row("copy-within-stream", "Io.VTable.fileWriteFileStreaming", transfers.copy, Write,
         &.{ .copy, .write }, .{ .copies = .within_disk }, stream_steps),
+    // Zig 0.16 never calls this entry.
+    row("copy-to-socket", "Io.VTable.netWriteFile", transfers.copy, ReadAt,
+        &.{.read}, .{ .copies = .to_socket }, .{ .has_steps = true, .first_zig_minor = 17 }),
     row("map-create", "Io.File.MemoryMap.create", transfers.createMap, ReadAt,
         &.{.read}, .reads, .{ .has_steps = true, .is_map = true }),
     row("map-read", "Io.File.MemoryMap.read", transfers.readMap, ReadAt, &.{.read}, .reads, mapped),

@@ -121,3 +121,8 @@ pub fn listen(s: *Site) anyerror!void {
 pub fn connect(s: *Site) anyerror!void {
     s.held.stream = try (try s.socketAddress()).connect(s.t.io);
 }
+
+pub fn spawnIn(s: *Site) anyerror!void {
+    const argv = s.t.command("exit", &.{"0"});
+    s.held.child = try std.process.spawn(s.t.io, .{ .argv = argv, .cwd = .{ .path = s.path } });
+}

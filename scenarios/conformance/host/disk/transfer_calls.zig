@@ -3,6 +3,7 @@
 
 const std = @import("std");
 const Io = std.Io;
+const zig_version = @import("../../fixtures/zig_version.zig");
 const Rig = @import("Rig.zig");
 const Site = @import("Site.zig");
 
@@ -125,8 +126,8 @@ fn perform(s: *Site, way: Way, operation: Io.Operation) !Io.Operation.Result {
 /// The first bytes go as a header, and the rest come from the source.
 pub fn copy(s: *Site) anyerror!void {
     const io, const streams = .{ s.t.io, s.rig.call.traits.streams };
-    const source, const target = s.ends();
     if (s.held.source == null) {
+        const source = if (s.other == null) s.file.? else s.ends()[0];
         const buffer = s.buffer[0..1024];
         s.held.source = if (streams) source.readerStreaming(io, buffer) else source.reader(io, buffer);
         s.held.source.?.pos = Site.start + Site.copy_header_len;
@@ -136,22 +137,26 @@ pub fn copy(s: *Site) anyerror!void {
         const offset = Site.start + s.done;
         const header = s.rig.bytes[offset..@max(offset, Site.start + Site.copy_header_len)];
         const limit: Io.Limit = .limited(s.rig.bytes.len - offset - header.len);
-        const result = if (streams)
-            io.vtable.fileWriteFileStreaming(io.userdata, target, header, reader, limit)
+        const result: anyerror!usize = if (s.held.channel) |channel|
+            io.vtable.netWriteFile(io.userdata, channel.writer.handle(), header, reader, limit)
+        else if (streams)
+            io.vtable.fileWriteFileStreaming(io.userdata, s.ends()[1], header, reader, limit)
         else
-            io.vtable.fileWriteFilePositional(io.userdata, target, header, reader, limit, offset);
+            io.vtable.fileWriteFilePositional(io.userdata, s.ends()[1], header, reader, limit, offset);
         const len = result catch |err| if (err == error.Unimplemented) copyByHand(s, header) else err;
         advance(s, len catch |err| return if (err == error.ReadFailed) reader.err orelse err else err);
     }
 }
 
 fn copyByHand(s: *Site, header: []const u8) anyerror!usize {
-    const reader, const target = .{ &s.held.source.?.interface, s.ends()[1] };
+    const reader = &s.held.source.?.interface;
     const bytes = if (header.len != 0) header else try reader.peekGreedy(1);
-    const len = if (s.rig.call.traits.streams)
-        try target.writeStreaming(s.t.io, "", &.{bytes}, 1)
+    const len = if (s.held.channel) |channel|
+        try zig_version.writeStream(s.t.io, channel.writer.stream, "", &.{bytes}, 1)
+    else if (s.rig.call.traits.streams)
+        try s.ends()[1].writeStreaming(s.t.io, "", &.{bytes}, 1)
     else
-        try target.writePositional(s.t.io, &.{bytes}, Site.start + s.done);
+        try s.ends()[1].writePositional(s.t.io, &.{bytes}, Site.start + s.done);
     reader.toss(len -| header.len);
     return len;
 }
