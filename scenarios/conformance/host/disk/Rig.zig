@@ -103,7 +103,7 @@ fn chooseMapping(rig: *Rig) !void {
 pub fn inject(rig: *const Rig, fault: SlowDisk.Fault) void {
     var whole = fault;
     if (whole.requests.count() == 0) whole.requests = rig.call.requests;
-    whole.patience_ms = patience_ms;
+    whole.patience_ms = fault.patience_ms orelse patience_ms;
     rig.disk.inject(whole);
 }
 

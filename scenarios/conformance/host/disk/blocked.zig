@@ -72,7 +72,7 @@ fn crowd(rig: *const Rig) anyerror!void {
     var bystanders: Bystanders = undefined;
     try bystanders.start(rig);
     try rig.makeQuickCalls();
-    rig.inject(.{ .wait = .hung });
+    rig.inject(.{ .wait = .hung, .patience_ms = 6000 });
     var group: Io.Group = .init;
     var started: usize = 0;
     while (started < sites.len) : (started += 1) group.concurrent(t.io, callOrEnd, .{sites[started]}) catch break;

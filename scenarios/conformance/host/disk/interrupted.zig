@@ -58,40 +58,46 @@ fn signalThenHeal(rig: *const Rig, returned: *const Flag, successor: *Successor)
 /// completions interrupt the thread that owns it.
 fn besideTraffic(rig: *const Rig) anyerror!void {
     const t = rig.t;
-    var receivers: [8]Io.net.Socket = undefined;
-    var group: Io.Group = .init;
+    var receivers: [12]Io.net.Socket = undefined;
+    var drains: Io.Group = .init;
     for (&receivers) |*socket| {
         socket.* = try sockets.udp(t, .ip4);
-        try group.concurrent(t.io, drain, .{ t, socket.* });
+        try drains.concurrent(t.io, drain, .{ t, socket.* });
     }
     var stop: Flag = .init(false);
     const feeder = try std.Thread.spawn(.{}, feed, .{ t, &receivers, &stop });
-    // A lost write or flush costs the most, and whether a signal meets it is a matter of chance.
-    const saves = rig.call.effect == .closes or rig.call.effect == .writes;
-    try Rig.Maker.run(.task, t, callSlowly, .{ rig, @as(usize, if (rig.call.effect == .closes) 20 else if (saves) 5 else 1) });
-    try callSlowly(rig, 1);
+    // The caller and several tasks, so that each of the runtime's threads is likely to make one of the calls.
+    var sites: [4]*Site = undefined;
+    for (&sites) |*site| site.* = try .open(rig);
+    // Whether a signal meets a call is a matter of chance, and a lost write or flush costs the most.
+    const saves = rig.call.effect == .closes or (rig.call.effect == .writes and !rig.call.traits.is_large);
+    for (0..if (!saves) 1 else if (rig.call.traits.has_steps) 2 else 6) |_| try callSlowly(rig, &sites);
+    for (sites) |site| site.close();
     stop.store(true, .monotonic);
     feeder.join();
-    group.cancel(t.io);
+    drains.cancel(t.io);
     for (receivers) |socket| socket.close(t.io);
 }
 
-fn callSlowly(rig: *const Rig, times: usize) anyerror!void {
+fn callSlowly(rig: *const Rig, sites: []const *Site) !void {
     const t = rig.t;
-    const site: *Site = try .open(rig);
-    for (0..times) |_| {
-        try t.io.sleep(.fromMilliseconds(2), .awake);
-        try rig.makeQuickCalls();
-        rig.inject(.{ .wait = .slow, .times = 1 });
-        const result = site.call();
-        rig.heal();
-        result catch |err| t.fail("beside busy sockets, the call returned error.{t}", .{err});
-        const dropped = rig.disk.interruptCount(.{ .request = .flush });
-        t.expect(dropped == 0, "the flush in a close was interrupted, although the program sent no signal", .{});
-        try site.expectDone("beside busy sockets");
-        try site.rewind();
-    }
-    site.close();
+    rig.inject(.{ .wait = .slow, .times = @intCast(sites.len) });
+    var group: Io.Group = .init;
+    for (sites[1..]) |site| try group.concurrent(t.io, callAfterQuickOnes, .{site});
+    callAfterQuickOnes(sites[0]);
+    try group.await(t.io);
+    rig.heal();
+    const dropped = rig.disk.interruptCount(.{ .request = .flush });
+    t.expect(dropped == 0, "the flush in a close was interrupted, although the program sent no signal", .{});
+    for (sites) |site| try site.expectDone("beside busy sockets");
+    for (sites) |site| try site.rewind();
+}
+
+fn callAfterQuickOnes(site: *Site) void {
+    const t = site.t;
+    t.io.sleep(.fromMilliseconds(2), .awake) catch |err| t.endWith(err);
+    site.rig.makeQuickCalls() catch |err| t.endWith(err);
+    site.call() catch |err| t.fail("beside busy sockets, the call returned error.{t}", .{err});
 }
 
 fn drain(t: *Context, socket: Io.net.Socket) Io.Cancelable!void {
