@@ -12,6 +12,8 @@ const errors = @import("errors.zig");
 const Gate = @import("Gate.zig");
 const Task = @import("Task.zig");
 
+const PathResult = Dir.CreateDirPathError!Dir.CreatePathStatus;
+
 /// What the steps of one call need.
 const Maker = struct { threaded: Io, task: *const Task };
 
@@ -36,7 +38,7 @@ pub fn dirCreateFileAtomic(caller: anytype, dir: Dir, path: []const u8, options:
 }
 
 /// Goes up to the deepest level that can be had, and then only down.
-fn makePath(maker: Maker, dir: Dir, path: []const u8, permissions: Dir.Permissions) Dir.CreateDirPathError!Dir.CreatePathStatus {
+fn makePath(maker: Maker, dir: Dir, path: []const u8, permissions: Dir.Permissions) PathResult {
     var levels = Dir.path.componentIterator(path);
     var level = levels.last() orelse return error.BadPathName;
     var status = while (true) {
@@ -50,8 +52,10 @@ fn makePath(maker: Maker, dir: Dir, path: []const u8, permissions: Dir.Permissio
     return status;
 }
 
-fn makeLevel(maker: Maker, dir: Dir, path: []const u8, permissions: Dir.Permissions) Dir.CreateDirPathError!Dir.CreatePathStatus {
-    if (makeDir(maker.task, dir, path, permissions)) return .created else |err| if (err != error.PathAlreadyExists) return err;
+fn makeLevel(maker: Maker, dir: Dir, path: []const u8, permissions: Dir.Permissions) PathResult {
+    if (makeDir(maker.task, dir, path, permissions)) return .created else |err| {
+        if (err != error.PathAlreadyExists) return err;
+    }
     var buffer: [linux.PATH_MAX]u8 = undefined;
     var found = std.mem.zeroes(linux.Statx);
     const terminated = try Io.Threaded.pathToPosix(path, &buffer);
@@ -77,16 +81,32 @@ fn makeDir(task: *const Task, dir: Dir, path: []const u8, permissions: Dir.Permi
     };
 }
 
-fn openOrMake(maker: Maker, dir: Dir, path: []const u8, permissions: Dir.Permissions, options: Dir.OpenOptions) Dir.CreateDirPathOpenError!Dir {
-    if (dir.openDir(maker.threaded, path, options)) |opened| return opened else |err| if (err != error.FileNotFound) return err;
+fn openOrMake(
+    maker: Maker,
+    dir: Dir,
+    path: []const u8,
+    permissions: Dir.Permissions,
+    options: Dir.OpenOptions,
+) Dir.CreateDirPathOpenError!Dir {
+    if (dir.openDir(maker.threaded, path, options)) |opened| return opened else |err| {
+        if (err != error.FileNotFound) return err;
+    }
     _ = try makePath(maker, dir, path, permissions);
     return dir.openDir(maker.threaded, path, options);
 }
 
 /// Opens the parent itself, because `Threaded` leaves that open if it cannot create the file.
-fn makeAtomic(maker: Maker, dir: Dir, path: []const u8, options: Dir.CreateFileAtomicOptions) Dir.CreateFileAtomicError!File.Atomic {
+fn makeAtomic(
+    maker: Maker,
+    dir: Dir,
+    path: []const u8,
+    options: Dir.CreateFileAtomicOptions,
+) Dir.CreateFileAtomicError!File.Atomic {
     const parent_path = Dir.path.dirname(path) orelse return makeAtomicIn(maker.threaded, dir, path, options);
-    const opened = if (options.make_path) openOrMake(maker, dir, parent_path, .default_dir, .{}) else dir.openDir(maker.threaded, parent_path, .{});
+    const opened = if (options.make_path)
+        openOrMake(maker, dir, parent_path, .default_dir, .{})
+    else
+        dir.openDir(maker.threaded, parent_path, .{});
     const parent = opened catch |err| return errors.narrow(Dir.CreateFileAtomicError, err);
     errdefer parent.close(maker.threaded);
     var atomic = try makeAtomicIn(maker.threaded, parent, Dir.path.basename(path), options);

@@ -33,7 +33,8 @@ fn followFlag(options: anytype) u32 {
 pub fn dirStatFile(caller: anytype, dir: Dir, path: []const u8, options: Dir.StatFileOptions) Dir.StatFileError!Stat {
     var status = std.mem.zeroes(linux.Statx);
     const flags = followFlag(options) | linux.AT.NO_AUTOMOUNT;
-    _ = try callAt(caller, Dir.StatFileError, linux.statx, dir, path, .{ flags, Io.Threaded.linux_statx_request, &status });
+    const rest = .{ flags, Io.Threaded.linux_statx_request, &status };
+    _ = try callAt(caller, Dir.StatFileError, linux.statx, dir, path, rest);
     return Io.Threaded.statFromLinux(&status);
 }
 

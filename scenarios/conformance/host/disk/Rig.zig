@@ -66,7 +66,8 @@ fn mount(t: *Context) !void {
     mounted = SlowDisk.mountInOwnNamespace() catch |err| switch (err) {
         error.DeviceMissing => t.skip("/dev/fuse is missing. Run `sudo modprobe fuse`, or start the container " ++
             "with --device /dev/fuse", .{}),
-        error.DeviceDenied => t.skip("this user may not open /dev/fuse. To allow it, run: sudo chmod 666 /dev/fuse", .{}),
+        error.DeviceDenied => t.skip("this user may not open /dev/fuse. Run `sudo chmod 666 /dev/fuse`, or start " ++
+            "the container with --device /dev/fuse", .{}),
         error.MountDenied => t.skip("mounting a FUSE file system is denied. Allow it in the container's " ++
             "security profile, or run as root", .{}),
         else => return err,
@@ -148,7 +149,7 @@ pub const Maker = enum {
     task,
     caller,
 
-    pub fn run(maker: Maker, t: *Context, function: anytype, args: std.meta.ArgsTuple(@TypeOf(function))) anyerror!void {
+    pub fn run(maker: Maker, t: *Context, function: anytype, args: std.meta.ArgsTuple(@TypeOf(function))) !void {
         // The caller also stands in where the runtime starts no tasks.
         if (maker == .caller or !conformance.offer.has(.concurrency)) return @call(.auto, function, args);
         var future = t.io.concurrent(function, args) catch return @call(.auto, function, args);

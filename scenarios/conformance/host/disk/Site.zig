@@ -122,7 +122,8 @@ pub fn rewind(site: *Site) !void {
 
 fn prepare(site: *Site) !void {
     const t, const plain, const traits = .{ site.t, site.t.plain, site.rig.call.traits };
-    if (site.file == null and !traits.has_path) site.file = try site.dir.openFile(t.io, "file", .{ .mode = .read_write });
+    if (site.file == null and !traits.has_path)
+        site.file = try site.dir.openFile(t.io, "file", .{ .mode = .read_write });
     site.done = 0;
     site.listed = @splat(false);
     site.poisonBuffer();

@@ -64,9 +64,11 @@ fn crowd(rig: *const Rig) anyerror!void {
     const t = rig.t;
     const descriptors: u64 = @intCast((try std.posix.getrlimit(.NOFILE)).cur);
     // The larger crowd takes too long to give to every call.
-    const is_common = rig.call.effect == .reads or rig.call.effect == .writes or
-        rig.call.requests.intersectWith(.initMany(&.{ .getattr, .open, .fsync })).count() != 0;
-    const wanted: u64 = if (is_common and !rig.call.traits.has_steps) 300 else 140;
+    const common =
+        [_][]const u8{ "open-file", "stat-path", "read-at", "read-stream", "write-at", "write-stream", "sync" };
+    const wanted: u64 = for (common) |name| {
+        if (std.mem.eql(u8, name, rig.call.name)) break 300;
+    } else 140;
     const sites = try t.arena.alloc(*Site, @intCast(@min(wanted, (descriptors -| 100) / 6)));
     for (sites) |*site| site.* = try .open(rig);
     var bystanders: Bystanders = undefined;

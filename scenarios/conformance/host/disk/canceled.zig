@@ -38,7 +38,8 @@ const Round = struct {
     fn play(rig: *const Rig, stage: Rig.Stage, fault: SlowDisk.Fault, protection: Io.CancelProtection) !void {
         const t = rig.t;
         const site: *Site = try .open(rig);
-        const kind = if (fault.errno != .SUCCESS) "fails" else if (fault.wait == .hung) "hangs" else "can be interrupted";
+        const waits = if (fault.wait == .hung) "hangs" else "can be interrupted";
+        const kind = if (fault.errno != .SUCCESS) "fails" else waits;
         const when = scene.print(t, "with a cancel{s} on a disk that {s}", .{ stage.describe(), kind });
         var round: Round = .{ .site = site, .protection = protection, .when = when };
         rig.inject(stage.aim(rig, fault));

@@ -83,13 +83,13 @@ fn isMisleading(err: anyerror) bool {
 fn From(comptime origin: Origin) type {
     return struct {
         fn reports(rig: *const Rig) anyerror!void {
-            try Rig.Maker.run(.task, rig.t, forEachTrial, .{ rig, origin, always, expectHonest });
-            try forEachTrial(rig, origin, 1, expectHonest);
+            try Rig.Maker.run(.task, rig.t, forEachTrial, .{ rig, origin, always, .honesty });
+            try forEachTrial(rig, origin, 1, .honesty);
         }
 
         fn names(rig: *const Rig) anyerror!void {
-            try Rig.Maker.run(.task, rig.t, forEachTrial, .{ rig, origin, always, expectName });
-            try forEachTrial(rig, origin, always, expectName);
+            try Rig.Maker.run(.task, rig.t, forEachTrial, .{ rig, origin, always, .name });
+            try forEachTrial(rig, origin, always, .name);
         }
 
         fn hasNames(call: Call) bool {
@@ -123,24 +123,25 @@ const Trial = struct {
 };
 
 /// Makes the call with each failure that suits it, at each stage.
-fn forEachTrial(rig: *const Rig, origin: Origin, times: u32, judge: *const fn (Trial) anyerror!void) anyerror!void {
+fn forEachTrial(rig: *const Rig, origin: Origin, times: u32, check: enum { honesty, name }) anyerror!void {
     const site: *Site = try .open(rig);
     for (rig.stages()) |stage| for (failures) |failure| {
-        if (failure.origin != origin) continue;
+        if (failure.origin != origin or (check == .name and !failure.isNamedBy(rig.call))) continue;
         if (!failure.suits(if (stage == .lookup) .initOne(.lookup) else rig.call.requests)) continue;
         rig.inject(stage.aim(rig, .{ .errno = failure.errno, .times = times }));
         const result = site.call();
         const strike_count = rig.disk.strikeCount();
         rig.heal();
         const often = if (times == 1) " once" else "";
-        try judge(.{
+        const trial: Trial = .{
             .site = site,
             .failure = failure,
             .is_once = times == 1,
             .when = scene.print(rig.t, "with E{t}{s}{s}", .{ failure.errno, often, stage.describe() }),
             .strike_count = strike_count,
             .result = result,
-        });
+        };
+        if (check == .honesty) try expectHonest(trial) else expectName(trial);
         try site.rewind();
     };
     site.close();
@@ -162,10 +163,10 @@ fn expectHonest(trial: Trial) anyerror!void {
 }
 
 /// Success and misleading errors are left to `reports`, so that one fault breaks one rule.
-fn expectName(trial: Trial) anyerror!void {
+fn expectName(trial: Trial) void {
     const t, const call = .{ trial.site.t, trial.site.rig.call };
     const err = if (trial.result) |_| return else |err| err;
-    if (isMisleading(err) or !trial.failure.isNamedBy(call)) return;
+    if (isMisleading(err)) return;
     // The page cache may turn any error into EIO.
     if ((call.traits.is_cached or call.effect == .copies) and err == error.InputOutput) return;
     for (trial.failure.names) |name| if (std.mem.eql(u8, name, @errorName(err))) return;

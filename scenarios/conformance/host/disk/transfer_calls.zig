@@ -50,8 +50,8 @@ fn room(s: *Site) [3][]u8 {
 pub fn writeAt(s: *Site) anyerror!void {
     const io = s.t.io;
     while (Rest.of(s)) |rest| {
-        const offset = Site.start + s.done;
-        advance(s, try io.vtable.fileWritePositional(io.userdata, s.file.?, rest.header, &rest.data, rest.splat, offset));
+        const file, const offset = .{ s.file.?, Site.start + s.done };
+        advance(s, try io.vtable.fileWritePositional(io.userdata, file, rest.header, &rest.data, rest.splat, offset));
     }
 }
 
