@@ -1,4 +1,5 @@
-//! The status and the length of an open file, which `Threaded` cannot get without `statx`.
+//! The status and the length of an open file. `Threaded` takes a server's refusal for a bug, or has
+//! no name for it, and cannot do without `statx`.
 
 const std = @import("std");
 const File = std.Io.File;
@@ -26,4 +27,14 @@ fn query(caller: anytype, fd: linux.fd_t, wanted: linux.STATX) File.StatError!li
     const arguments = .{ fd, @as([*:0]const u8, ""), @as(u32, linux.AT.EMPTY_PATH), wanted, &status };
     _ = try errors.check(File.StatError, try blocking.systemCall(caller, .seldom, statx, arguments));
     return status;
+}
+
+pub fn fileSetLength(caller: anytype, file: File, length: u64) File.SetLengthError!void {
+    try caller.checkpoint();
+    const signed: i64 = std.math.cast(i64, length) orelse return error.FileTooBig;
+    return switch (linux.errno(try blocking.systemCall(caller, .seldom, linux.ftruncate, .{ file.handle, signed }))) {
+        .SUCCESS => {},
+        .INVAL => error.NonResizable,
+        else => |code| errors.from(File.SetLengthError, code),
+    };
 }
