@@ -72,4 +72,8 @@ pub const suite: conformance.Suite = .of(&@import("rules.zig").all, .{
     @import("programs/http.zig"),
     @import("programs/pipeline.zig"),
     @import("programs/tree_copy.zig"),
+    @import("host/disk/blocked.zig"),
+    @import("host/disk/interrupted.zig"),
+    @import("host/disk/canceled.zig"),
+    @import("host/disk/failing.zig"),
 });

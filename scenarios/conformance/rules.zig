@@ -6,6 +6,24 @@ const contract = Rule.contract;
 const customary = Rule.customary;
 
 pub const all = [_]Rule{
+    // A disk that is slow, hung or failing, for every file call.
+    contract("hung-disk-blocks-one-task", "A call that the disk blocks holds up only its own task, however many are blocked.", "hung-disk")
+        .brokenAs(.hang_or_crash)
+        .statedBy("Io.concurrent"),
+    contract("disk-cancel-loses-nothing", "A call that is canceled while it waits for the disk reports its result, or has had no effect.", "slow-disk/*-loses-nothing-to-a-cancel")
+        .brokenAs(.data_loss)
+        .statedBy("Io.Future.cancel"),
+    contract("disk-failure-is-reported", "A call that the disk fails returns an error, and not success, the end or a missing file.", "failing-disk/*-reports-a-*")
+        .brokenAs(.data_loss),
+    contract("short-transfers", "When the disk moves fewer bytes than asked, the counts, positions and data are right.", "failing-disk/*-counts-short-transfers")
+        .brokenAs(.data_loss),
+    customary("disk-calls-survive-signals", "A signal during a file call loses nothing, repeats nothing and gives no error.", "slow-disk/*-survives-a-signal")
+        .brokenAs(.data_loss),
+    customary("disk-calls-are-undisturbed", "A runtime's own signals neither fail a file call nor interrupt the flush in a close.", "slow-disk/*-works-beside-busy-sockets")
+        .brokenAs(.data_loss),
+    customary("disk-failure-is-named", "A failure of the disk gives the error that the call's error set has for it.", "failing-disk/*-names-a-*"),
+    customary("disk-failure-is-survived", "A call that cannot report a failure of the disk returns, and a close is not repeated.", "failing-disk/*-survives-a-failure"),
+
     // Cancelation, for every call.
     contract("pending-cancel", "With a cancel pending, a call that can return Canceled returns it and does nothing else.", "*heeds-pending-cancel *heed-pending-cancel cancel/pending-at-* *is-a-cancelation-point*")
         .statedBy("Io.Future.cancel"),
