@@ -54,6 +54,11 @@ pub fn group(arena: Allocator, results: []Result) ![]const []*Result {
         for (results) |*result| {
             if (!result.failed() or class(result) != number) continue;
             const single: Group = try .of(arena, &clues, result);
+            if (result.owner == .std and result.symptom.kind == .check) {
+                // Each such case was written for one fault that is known.
+                try groups.append(arena, single.cases);
+                continue;
+            }
             const twin = for (taken.items) |*earlier| {
                 if (earlier.explains(result)) break earlier;
             } else for (seeds.items) |*seed| {
