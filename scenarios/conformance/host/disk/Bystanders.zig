@@ -6,12 +6,15 @@ const Context = @import("iobench").conformance.Context;
 const tasks = @import("../../concurrency/tasks.zig");
 const sockets = @import("../../fixtures/sockets.zig");
 const Rig = @import("Rig.zig");
+const Site = @import("Site.zig");
 const Bystanders = @This();
 
 rig: *const Rig,
 /// Several of each kind, so that some are likely to share a thread with the blocked call.
 each: [3]Set = undefined,
 begun: tasks.Counter = .{},
+/// A runtime may give each kind of call a pool or a lock of its own, so the same call is made here.
+healthy: *Site,
 
 const Set = struct {
     sockets: [2]Io.net.Socket,
@@ -24,7 +27,7 @@ const Set = struct {
 
 pub fn start(bystanders: *Bystanders, rig: *const Rig) !void {
     const t = rig.t;
-    bystanders.* = .{ .rig = rig };
+    bystanders.* = .{ .rig = rig, .healthy = try .openHealthy(rig) };
     for (&bystanders.each) |*set| {
         set.* = .{ .sockets = .{ try sockets.udp(t, .ip4), try sockets.udp(t, .ip4) } };
         set.receiver = try t.io.concurrent(receive, .{ bystanders, set.sockets[0] });
@@ -67,6 +70,9 @@ pub fn expectProgress(bystanders: *Bystanders) !void {
     for (&bystanders.each) |*set| for (set.sockets) |socket| socket.close(t.io);
     try useHealthyDisk(t);
     bystanders.expectInTime("a file call on another disk");
+    try bystanders.healthy.call();
+    bystanders.healthy.close();
+    bystanders.expectInTime("the same call on another disk");
 }
 
 fn useHealthyDisk(t: *Context) !void {

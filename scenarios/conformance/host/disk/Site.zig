@@ -59,6 +59,15 @@ var site_count: std.atomic.Value(u32) = .init(0);
 
 /// No fault may be in force.
 pub fn open(rig: *const Rig) !*Site {
+    return openThrough(rig, SlowDisk.mount_point);
+}
+
+/// A site that is not on the slow disk, so that the call is never held up there.
+pub fn openHealthy(rig: *const Rig) !*Site {
+    return openThrough(rig, SlowDisk.backing_folder);
+}
+
+fn openThrough(rig: *const Rig, comptime mount: []const u8) !*Site {
     const t = rig.t;
     const number = site_count.fetchAdd(1, .monotonic);
     const backing_path = scene.print(t, SlowDisk.backing_folder ++ "/{d}", .{number});
@@ -71,7 +80,7 @@ pub fn open(rig: *const Rig) !*Site {
         try backing.writeFile(t.plain, .{ .sub_path = scene.print(t, "sub/{d}", .{index}), .data = "" });
     };
     const site = try t.arena.create(Site);
-    const path = scene.print(t, SlowDisk.mount_point ++ "/{d}", .{number});
+    const path = scene.print(t, mount ++ "/{d}", .{number});
     site.* = .{
         .t = t,
         .rig = rig,

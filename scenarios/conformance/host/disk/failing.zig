@@ -150,7 +150,7 @@ fn forEachTrial(rig: *const Rig, origin: Origin, times: u32, check: enum { hones
 fn expectHonest(trial: Trial) anyerror!void {
     const site, const t, const call = .{ trial.site, trial.site.t, trial.site.rig.call };
     const was_struck = trial.strike_count != 0;
-    t.expect(trial.strike_count < always, "{s}, the call tried {d} times and did not give up", .{ trial.when, always });
+    t.expect(trial.strike_count < always, "an endless retry: {d} tries {s}", .{ always, trial.when });
     trial.result catch |err| {
         t.expect(was_struck and !isMisleading(err), "{s}, the call returned error.{t}", .{ trial.when, err });
         site.poisonBuffer();

@@ -331,7 +331,7 @@ fn Trials(comptime Subject: type) type {
             trial.begin(0, std.math.maxInt(u32));
             var calling = try t.io.concurrent(step, .{trial});
             if (trial.row.course == .lasts or trial.way.isTimed()) {
-                t.eventually("a call returned although its error lasted", hasReturned, .{trial});
+                t.eventually("the end of an endless retry, while the error lasted", hasReturned, .{trial});
             } else t.eventually("the call began", hasMetTheError, .{trial});
             calling.cancel(t.io) catch {};
         }

@@ -36,9 +36,13 @@ fn uninterrupted(comptime way: Way) [2]Case {
     };
 }
 
-fn beside(comptime way: Way) [2]Case {
+fn beside(comptime way: Way) [4]Case {
     const name = "blocking/others-go-on-beside-";
     return .{
+        customary("blocking/new-task-runs-while-its-starter-is-in-" ++ @tagName(way), concurrent, handsOver)
+            .with(.{ way, .starts }),
+        customary("blocking/woken-task-runs-while-its-waker-is-in-" ++ @tagName(way), "Io.futexWake", handsOver)
+            .with(.{ way, .wakes }),
         customary(name ++ "one-in-" ++ @tagName(way), concurrent, othersGoOn).with(.{ way, .one }),
         customary(name ++ "many-in-" ++ @tagName(way), concurrent, othersGoOn).with(.{ way, .many }),
     };
@@ -146,6 +150,37 @@ fn othersGoOn(t: *Context, comptime way: Way, comptime number: Number) !void {
     keepers.release();
     dog.expect("those tasks ended");
     try keepers.finish();
+}
+
+const Handover = enum { starts, wakes };
+
+/// A runtime may keep a task that has just become ready for the thread that made it so.
+fn handsOver(t: *Context, comptime way: Way, handover: Handover) !void {
+    offer.require(.parallelism);
+    const dog = try Watchdog.start(t, "beside a task that " ++ comptime way.phrase());
+    defer dog.stop();
+    for (0..3) |_| {
+        dog.expect(if (handover == .starts) "the task that it had started ran" else "the task that it had woken ran");
+        try tasks.together(t, 1, keepUntilOtherRuns, .{ t, way, handover });
+    }
+}
+
+fn keepUntilOtherRuns(t: *Context, way: Way, handover: Handover) !void {
+    var keepers: Keepers = .init(t, way);
+    var call: Io.Event = if (handover == .starts) .is_set else .unset;
+    var other = try t.io.concurrent(releaseOnCall, .{ &keepers, &call });
+    if (handover == .wakes) {
+        t.settle();
+        call.set(t.io);
+    }
+    keepers.keep();
+    other.await(t.io);
+    try keepers.finish();
+}
+
+fn releaseOnCall(keepers: *Keepers, call: *Io.Event) void {
+    call.waitUncancelable(keepers.t.io);
+    keepers.release();
 }
 
 /// A runtime that replaces kept threads must be able to do so more than once.

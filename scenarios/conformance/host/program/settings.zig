@@ -24,7 +24,9 @@ const signals = @import("signals.zig");
 pub const cases = Case.allOnlyOnLinux([_]Case{
     customary("setting/working-dir-holds-for-file-calls", "Io.Dir.cwd", workingDir),
     customary("setting/working-dir-holds-for-children", "process.spawn", workingDirOfChildren),
-    customary("setting/root-dir-holds-for-file-calls", "Io.Dir.openFileAbsolute", rootDir)
+    customary("setting/root-dir-holds-for-file-calls", "Io.Dir.openFileAbsolute", confined).with(.{readInNewRoot})
+        .prepared(sandbox.ownMounts),
+    customary("setting/root-dir-needs-no-proc-or-dev", "Io.File", confined).with(.{workInNewRoot})
         .prepared(sandbox.ownMounts),
     customary("setting/umask-holds-for-file-calls", "Io.Dir.createFile", umask),
     customary("setting/umask-holds-for-children", "process.spawn", umaskOfChildren),
@@ -91,13 +93,21 @@ fn workingDirOfChildren(t: *Context) !void {
 }
 
 /// The new root has no /proc and no /dev, as a daemon's has none.
-fn rootDir(t: *Context) !void {
+fn confined(t: *Context, comptime work: fn (*Context) anyerror!void) !void {
     const root = try Io.Dir.openDirAbsolute(t.plain, "/", .{});
     defer root.close(t.plain);
     try t.dir.createDir(t.plain, folders[0], .default_dir);
     try chores.withoutTasks(t);
     _ = kernel.granted(t, "chroot", linux.chroot(folders[0]));
     try scene.put(t, folders[0] ++ "/inside-the-new-root", "inside");
+    try work(t);
+    // The runner needs /proc.
+    try process.setCurrentDir(t.plain, root);
+    _ = kernel.granted(t, "chroot", linux.chroot("."));
+    try process.setCurrentDir(t.plain, t.dir);
+}
+
+fn readInNewRoot(t: *Context) anyerror!void {
     try chores.inEveryTask(t, struct {
         fn check(context: *Context) !void {
             var buffer: [16]u8 = undefined;
@@ -106,10 +116,39 @@ fn rootDir(t: *Context) !void {
             context.expectBytes("the file", "inside", text);
         }
     }.check, .{t});
-    // The runner needs /proc.
-    try process.setCurrentDir(t.plain, root);
-    _ = kernel.granted(t, "chroot", linux.chroot("."));
-    try process.setCurrentDir(t.plain, t.dir);
+}
+
+/// Not a real path, nor a link to an open file: Threaded too needs /proc for those.
+fn workInNewRoot(t: *Context) anyerror!void {
+    const io = t.io;
+    try chores.allButChildren(t);
+    var bytes: [16]u8 = undefined;
+    try io.randomSecure(&bytes);
+    const dir = try Io.Dir.cwd().createDirPathOpen(io, "/made/here", .{ .open_options = .{ .iterate = true } });
+    defer dir.close(io);
+    var atomic = try dir.createFileAtomic(io, "file", .{ .replace = true });
+    defer atomic.deinit(io);
+    try atomic.replace(io);
+    const file = try dir.openFile(io, "file", .{ .mode = .read_write, .lock = .exclusive });
+    defer file.close(io);
+    inline for (.{ file, dir }) |handle| {
+        try handle.setPermissions(io, .fromMode(0o750));
+        try handle.setOwner(io, system.geteuid(), system.getegid());
+        t.expectEqual("the mode", 0o750, (try handle.stat(io)).permissions.toMode() & 0o777);
+    }
+    try file.setLength(io, 5);
+    try file.setTimestampsNow(io);
+    try file.downgradeLock(io);
+    t.expectEqual("the length", 5, try file.length(io));
+    var map = try file.createMemoryMap(io, .{ .len = 5 });
+    map.destroy(io);
+    try dir.setFilePermissions(io, "file", .fromMode(0o600), .{});
+    try dir.access(io, "file", .{ .read = true });
+    try dir.hardLink("file", dir, "twin", io, .{});
+    try dir.symLink(io, "twin", "link", .{});
+    t.expectBytes("the link's target", "twin", bytes[0..try dir.readLink(io, "link", &bytes)]);
+    try dir.renamePreserve("twin", dir, "moved", io);
+    try Io.Dir.cwd().deleteTree(io, "/made");
 }
 
 const masks = [_]u32{ 0o077, 0o002 };

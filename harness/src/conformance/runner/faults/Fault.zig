@@ -23,7 +23,7 @@ pub const Repeats = struct { failed: u32 = 0, runs: u32 = 0 };
 pub fn find(arena: Allocator, results: []Result, rules: []const Rule) ![]Fault {
     const groups = try grouping.group(arena, results);
     const faults = try arena.alloc(Fault, groups.len);
-    for (faults, groups) |*fault, cases| fault.* = try of(arena, cases, rules);
+    for (faults, groups) |*fault, cases| fault.* = try of(arena, cases, results, rules);
     std.mem.sort(Fault, faults, {}, isWorse);
     var texts: std.StringHashMapUnmanaged(void) = .empty;
     for (faults) |*fault| if (try texts.fetchPut(arena, fault.text, {}) != null) {
@@ -32,8 +32,8 @@ pub fn find(arena: Allocator, results: []Result, rules: []const Rule) ![]Fault {
     return faults;
 }
 
-fn of(arena: Allocator, cases: []*Result, rules: []const Rule) !Fault {
-    const rule = brokenRule(cases, rules);
+fn of(arena: Allocator, cases: []*Result, results: []const Result, rules: []const Rule) !Fault {
+    const rule = try brokenRule(arena, cases, results, rules);
     for (cases) |result| {
         const is_of_the_rule = rule != null and std.mem.eql(u8, rule.?.name, ruleShown(result, rules).name);
         if (!result.symptom.isStop() or (is_of_the_rule and closeness(result) != .set_up)) continue;
@@ -81,16 +81,25 @@ fn ruleShown(result: *const Result, rules: []const Rule) Rule {
 }
 
 /// Of the cases that came closest to their subject: a contract rule if there is one, and of those
-/// the one with the most failures.
-fn brokenRule(cases: []const *Result, rules: []const Rule) ?Rule {
-    var best: ?Rule = null;
-    var best_rank: [3]usize = @splat(0);
+/// the one that has the largest share of its cases among the fault's.
+fn brokenRule(arena: Allocator, cases: []const *Result, results: []const Result, rules: []const Rule) !?Rule {
+    const Candidate = struct { rule: Rule, is_subject: bool = false, failures: usize = 0 };
+    var found: std.StringArrayHashMapUnmanaged(Candidate) = .empty;
     for (cases) |result| {
         if (closeness(result) == .set_up) continue;
         const rule = ruleShown(result, rules);
-        var rank = [3]usize{ @intFromBool(closeness(result) == .subject), @intFromBool(rule.basis == .contract), 0 };
-        for (cases) |other| rank[2] += @intFromBool(std.mem.eql(u8, ruleShown(other, rules).name, rule.name));
-        if (std.mem.order(usize, &rank, &best_rank) == .gt) best, best_rank = .{ rule, rank };
+        const candidate = (try found.getOrPutValue(arena, rule.name, .{ .rule = rule })).value_ptr;
+        candidate.is_subject = candidate.is_subject or closeness(result) == .subject;
+        candidate.failures += 1;
+    }
+    var best: ?Rule = null;
+    var best_rank: [3]usize = @splat(0);
+    for (found.values()) |each| {
+        var size: usize = 1;
+        for (results) |other| size += @intFromBool(std.mem.eql(u8, other.rule.name, each.rule.name));
+        const per_mille = 1 + 1000 * each.failures / size;
+        const rank = [3]usize{ @intFromBool(each.is_subject), @intFromBool(each.rule.basis == .contract), per_mille };
+        if (std.mem.order(usize, &rank, &best_rank) == .gt) best, best_rank = .{ each.rule, rank };
     }
     return best;
 }

@@ -54,12 +54,14 @@ pub const rows = [_]Row{
         .name = "without-faccessat2",
         .on = &.{.@"an-old-kernel"},
         .rules = fail(.NOSYS, &.{"faccessat2"}),
+        .optional = &.{paths.plain_access},
         .usual = &.{paths.access},
     },
     .{
         .name = "with-faccessat2-denied",
         .on = &.{.@"an-old-container"},
         .rules = fail(.PERM, &.{"faccessat2"}),
+        .optional = &.{paths.plain_access},
         .usual = &.{paths.access},
     },
     // Before Linux 6.6.

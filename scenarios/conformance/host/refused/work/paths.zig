@@ -12,6 +12,7 @@ pub const stat: Work = .{ .name = "stat", .cites = "Io.Dir.statFile", .run = des
 pub const open: Work = .{ .name = "open", .cites = "Io.Dir.openFile", .run = opens };
 pub const make_path: Work = .{ .name = "make-path", .cites = "Io.Dir.createDirPath", .run = makesPath };
 pub const access: Work = .{ .name = "access", .cites = "Io.Dir.access", .run = checksAccess };
+pub const plain_access: Work = .{ .name = "access-plain", .cites = "Io.Dir.access", .run = checksPlainAccess };
 pub const owner: Work = .{ .name = "owner", .cites = "Io.File.setOwner", .run = setsOwner };
 pub const times: Work = .{ .name = "times", .cites = "Io.File.setTimestamps", .run = setsTimes };
 pub const permissions: Work = .{
@@ -98,6 +99,13 @@ fn checksAccess(t: *Context, trial: Trial) !void {
     unfollowed catch |err| if (err == error.FileNotFound)
         return t.expect(!trial.checks_effects, "a link was followed although follow_symlinks is false", .{});
     _ = trial.judge(unfollowed);
+}
+
+/// The oldest call can do this. And the error is the answer here, so a denial would be a wrong one.
+fn checksPlainAccess(t: *Context, _: Trial) !void {
+    try t.dir.access(t.io, "file", .{ .read = true, .write = true });
+    t.expectError(error.AccessDenied, t.dir.access(t.io, "file", .{ .execute = true }));
+    t.expectError(error.FileNotFound, t.dir.access(t.io, "dangling", .{}));
 }
 
 fn expectMode(t: *Context, outcome: Trial.Outcome, mode: *u32, wanted: u32) void {
