@@ -1,8 +1,8 @@
-"""How many groups each mutant's new failures fall into. One fault should give one or two.
+"""How many groups each mutant's new failures fall into. One fault should give one.
 
     python harness/benchmarks/fault_groups.py [EVERY]
 
-runs the whole suite on every EVERY-th mutant, which takes about 15 s each.
+runs the whole suite on every EVERY-th mutant, which takes about 40 s each.
 """
 
 import json
@@ -25,8 +25,8 @@ def new_faults(runner: Path) -> list[str]:
     done = subprocess.run([runner, "--json", "--expect", EXPECTATIONS], stdout=subprocess.PIPE)
     events = [json.loads(line) for line in done.stdout.splitlines()]
     new = {each["case"] for each in events if each["kind"] == "case" and not each["as_expected"]}
-    faults = [each for each in events if each["kind"] == "fault" and each["cases"][0] in new]
-    return [f"{len(fault['cases']):>4} {fault['text']}" for fault in faults]
+    faults = (each for each in events if each["kind"] == "fault")
+    return [f"{len(f['cases']):>4} {f['text']}" for f in faults if f["cases"][0]["case"] in new]
 
 
 def main(every: int) -> None:
@@ -37,14 +37,15 @@ def main(every: int) -> None:
     assert isinstance(built, Built), built.message
     counts = []
     with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)  # Some cases start the runner as another user.
         runner = Path(shutil.copy(built.executable, folder))
         for mutant in mutants:
             runner = runner.rename(runner.with_name(mutant))  # Its name chooses its fault.
             faults = new_faults(runner)
             print(mutant, *faults, sep="\n", flush=True)
             counts.append(len(faults))
-    few, caught = sum(count in (1, 2) for count in counts), sum(map(bool, counts))
-    print(f"{few} of the {caught} mutants that failed a case are in one or two groups.")
+    caught = sum(map(bool, counts))
+    print(f"{counts.count(1)} of the {caught} mutants that failed a case are in one group.")
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def own_configurations():
 def test_threaded_ends_as_expected_and_every_vtable_entry_is_reached(conform, zig):
     done = conform("--runtime", f"threaded@{zig}", "--coverage", *PATIENT)
     assert done.returncode == 0, done.shown
-    assert len(done.cases) > 1200
+    assert len(done.cases) > 2800
     # Name lookups run only in a namespace, which some hosts deny.
     (name,) = done.run.runtimes
     is_denied = done.cases[name, "lookup/many-at-once"].outcome == "skipped"
@@ -54,7 +54,7 @@ def test_our_runtimes_end_as_expected(conform, runtime, zig, mode, threads):
     options = ("--zig", zig, "--mode", mode, "--threads", threads)
     done = conform("--runtime", runtime, *options, *PATIENT, timeout=1800)
     assert done.returncode == 0, done.shown
-    assert len(done.cases) > 1200
+    assert len(done.cases) > 2800
 
 
 @pytest.mark.full
@@ -62,7 +62,9 @@ def test_our_runtimes_end_as_expected(conform, runtime, zig, mode, threads):
 @pytest.mark.parametrize("runtime", ["chaos", "inline-async"])
 def test_no_case_refuses_what_the_contract_permits(conform, runtime, zig):
     done = conform("--runtime", runtime, "--zig", zig, "--expect", THREADED_FAULTS, *PATIENT)
-    assert len(done.cases) > 1200, done.shown
+    assert len(done.cases) > 2800, done.shown
+    # std.Progress asserts that no Io wraps the Threaded which starts a child.
+    del done.cases[runtime, "spawn/gives-the-child-a-progress-pipe"]
     # Chaos steps round some of Threaded's faults, so an unexpected pass is fine.
     assert {
         case.case: case.message

@@ -24,11 +24,13 @@ shown_by: ?[]const u8 = null,
 met_expectation: bool = false,
 /// This case stands for a line about several cases, none of which fails any more.
 shows_outdated_line: bool = false,
-/// This and the next two are set for a failed case, once all cases have run.
+/// This and the next three are set for a failed case, once all cases have run.
 symptom: Symptom = .{ .kind = .check },
 owner: Owner = .runtime,
 /// What stopped the case before it could test its rule.
 blocked_by: ?[]const u8 = null,
+/// Whether it shows the very rule that its fault breaks.
+shows_the_rule: bool = false,
 
 /// Whose fault a failure is.
 pub const Owner = enum {

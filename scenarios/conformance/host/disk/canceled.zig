@@ -30,6 +30,8 @@ const Round = struct {
     site: *Site,
     protection: Io.CancelProtection,
     when: []const u8,
+    /// For how long the disk goes on holding the request after the cancel.
+    hold_ms: u32,
     canceling: Counter = .{},
     returned: Counter = .{},
     /// The disk still had a request when the call returned.
@@ -41,7 +43,10 @@ const Round = struct {
         const waits = if (fault.wait == .hung) "hangs" else "can be interrupted";
         const kind = if (fault.errno != .SUCCESS) "fails" else waits;
         const when = scene.print(t, "with a cancel{s} on a disk that {s}", .{ stage.describe(), kind });
-        var round: Round = .{ .site = site, .protection = protection, .when = when };
+        // A runtime may wait a while for a call that hangs, and then leave it behind with its buffer.
+        const is_long = stage == .work and fault.wait == .hung and fault.errno == .SUCCESS;
+        const hold_ms: u32 = if (!is_long) 8 else if (rig.call.movesData()) 300 else 100;
+        var round: Round = .{ .site = site, .protection = protection, .when = when, .hold_ms = hold_ms };
         rig.inject(stage.aim(rig, fault));
         const healer = try std.Thread.spawn(.{}, healSoon, .{&round});
         var task = try t.io.concurrent(call, .{&round});
@@ -99,6 +104,6 @@ const Round = struct {
         defer round.site.rig.heal();
         while (!round.hasBegun()) Rig.pauseThread(300);
         for (0..100) |_| if (round.canceling.get() == 0) Rig.pauseThread(500);
-        for (0..8) |_| if (round.returned.get() == 0) Rig.pauseThread(1000);
+        for (0..round.hold_ms) |_| if (round.returned.get() == 0) Rig.pauseThread(1000);
     }
 };

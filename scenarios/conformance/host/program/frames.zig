@@ -77,6 +77,9 @@ fn largeFrame(t: *Context) anyerror!void {
 /// A runtime may give smaller stacks once it has many tasks, or shrink one that it uses again.
 fn fitsLater(t: *Context) !void {
     try tasks.together(t, 100, tasks.nap, .{t.io});
+    // A runtime may need a moment to take back the stacks of tasks that have ended.
+    t.settle();
+    try tasks.together(t, 2, largeFrame, .{t});
     var crowd: Crowd = .{ .t = t };
     try crowd.add(Crowd.capacity);
     try tasks.together(t, 2, largeFrame, .{t});

@@ -35,8 +35,8 @@ pub fn find(arena: Allocator, results: []Result, rules: []const Rule) ![]Fault {
 fn of(arena: Allocator, cases: []*Result, results: []const Result, rules: []const Rule) !Fault {
     const rule = try brokenRule(arena, cases, results, rules);
     for (cases) |result| {
-        const is_of_the_rule = rule != null and std.mem.eql(u8, rule.?.name, ruleShown(result, rules).name);
-        if (!result.symptom.isStop() or (is_of_the_rule and closeness(result) != .set_up)) continue;
+        result.shows_the_rule = rule != null and std.mem.eql(u8, rule.?.name, ruleShown(result, rules).name);
+        if (!result.symptom.isStop() or (result.shows_the_rule and closeness(result) != .set_up)) continue;
         const call = result.symptom.call;
         result.blocked_by = if (call.len > 0) call else try std.mem.concat(arena, u8, &.{ "rule:", rule.?.name });
     }
@@ -121,14 +121,15 @@ fn describe(arena: Allocator, cases: []const *Result, rule: ?Rule) ![]const u8 {
     return std.fmt.allocPrint(arena, "Cases cannot be set up, because of {s}: {s}", .{ symptom.call, message });
 }
 
-/// The best case to start from is news, reached its subject, is the runtime's own, crashes at a
-/// known place if it does, fails by itself, tests the contract, and makes few kinds of call.
+/// The best case to start from is news, reached its subject, is the runtime's own, shows the
+/// fault's rule, crashes at a known place if it does, fails by itself, tests the contract, and makes few kinds of call.
 fn isSimpler(_: void, a: *Result, b: *Result) bool {
     return std.mem.order(usize, &complexity(a), &complexity(b)) == .lt;
 }
 
-fn complexity(result: *const Result) [8]usize {
+fn complexity(result: *const Result) [9]usize {
     return standing(result) ++ [_]usize{
+        @intFromBool(!result.shows_the_rule),
         @intFromBool(result.symptom.kind == .crash and result.symptom.place == null),
         @intFromBool(result.telling.races or result.outcome() == .timeout),
         @intFromEnum(result.case.basis),

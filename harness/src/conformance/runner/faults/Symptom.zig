@@ -101,11 +101,16 @@ fn busyCall(attempt: Attempt) []const u8 {
     return found;
 }
 
-/// The part of a message that does not change with names, addresses and lengths.
+/// The part of a message that does not change with names, addresses and lengths, or with a circumstance
+/// such as "with EIO, ".
 fn wording(arena: std.mem.Allocator, message: []const u8) ![]const u8 {
+    var start: usize = 0;
+    if (isAmong(&.{ "with", "after", "beside" }, std.mem.sliceTo(message, ' '))) {
+        if (std.mem.find(u8, message, ", ")) |comma| start = comma + ", ".len;
+    }
     var words: std.ArrayList(u8) = .empty;
     var is_quoted = false;
-    for (message) |c| {
+    for (message[start..]) |c| {
         if (c == '"') is_quoted = !is_quoted;
         if (is_quoted) continue;
         if (std.ascii.isDigit(c)) break;

@@ -1,16 +1,16 @@
 //! Groups failed cases by their likely cause.
 //!
-//! It looks for the shortest account of which cases failed, and how. A case has *clues*: its rule,
-//! the declaration that it cites, the words of its name, the vtable entries that it called and the
-//! errors that they returned. A group is described by one or two clues that all its cases have, and
-//! by which of the cases with those clues failed. So a clue that many passing cases have too explains
-//! little. Failures that look the same are cheaper to describe together, and different crashes apart.
+//! It looks for the shortest account of which cases failed, and how. A group is described by a clue that
+//! all its cases have (Clues.zig), and by which of the cases with that clue failed. So a clue that many
+//! passing cases have too explains little. Failures that look the same are cheaper to describe together.
 //!
-//! Groups are merged in pairs, the best saving first, and the step with the shortest account wins.
-//! Among many faults, two that share a clue are more often a coincidence, and the account allows for that.
+//! Failures of one rule that look the same start as one *seed*, which counts once: they are seldom
+//! independent evidence. Groups are then merged in pairs, the best saving first, and the step with the
+//! shortest account wins. Among many faults, two that share a clue are more often a coincidence, and the
+//! account allows for that.
 //!
-//! Lengths are in nats. The constants were fitted on the mutants, alone and four at a time, and on
-//! Threaded's known faults: see docs/development.md#measuring-iobench-itself.
+//! Lengths are in nats. The constants were fitted on half of the mutants, alone and four at a time, and on
+//! the known faults of Threaded and of another runtime. See docs/development.md#measuring-iobench-itself.
 
 const std = @import("std");
 const Allocator = std.mem.Allocator;
@@ -18,17 +18,16 @@ const Result = @import("../Result.zig");
 const Clues = @import("Clues.zig");
 const Symptom = @import("Symptom.zig");
 
-/// What each further failure that looks the same saves. Any call can hang or succeed wrongly.
+/// What each further seed that looks the same saves. Any call can leak, or succeed where it should not.
 const alike: std.EnumArray(Symptom.Kind, f64) =
-    .init(.{ .crash = 30, .hang = 5, .leak = 3.5, .@"error" = 9, .missing_error = 0.5, .check = 10.5 });
-const another_symptom = 2;
-const another_crash = 8;
-const crash_among_others = 4;
-const another_call_with_errors = 12;
-/// The weight of the preference for few rules in a group.
-const spread = 2;
+    .init(.{ .crash = 30, .hang = 10, .leak = 1, .@"error" = 13.5, .missing_error = 2, .check = 4.5 });
+const another_symptom = 1;
+const another_call_with_errors = 14.5;
+const wrong_names_among_others = 19;
+/// For a second place of a crash, and for `error.Unexpected` from a second call. Each needs its own fix.
+const another_fix = 1000;
 /// The weight of the preference for few faults.
-const parsimony = 5;
+const parsimony = 4.5;
 
 /// What the expectations list is grouped apart from what is new, and what Threaded fails apart from
 /// the runtime's own. A new fault is then found as well in a runtime with many old ones.
@@ -64,7 +63,7 @@ pub fn group(arena: Allocator, results: []Result) ![]const []*Result {
             } else for (seeds.items) |*seed| {
                 if (seed.repeats(result)) break seed;
             } else null;
-            if (twin) |found| found.* = try found.with(arena, single) else try seeds.append(arena, single);
+            if (twin) |found| try found.absorb(arena, single) else try seeds.append(arena, single);
         }
         try taken.appendSlice(arena, try merge(arena, clues, seeds.items));
     }
@@ -74,38 +73,39 @@ pub fn group(arena: Allocator, results: []Result) ![]const []*Result {
 
 const Group = struct {
     cases: []*Result,
+    seeds: usize = 1,
     /// One of each look.
     symptoms: []const Symptom,
-    rules: []const []const u8,
     common: Clues.Set,
-    /// What it saves that some of its cases look the same.
+    /// What it saves that some of its seeds look the same.
     saving: f64 = 0,
 
     fn of(arena: Allocator, clues: *Clues, result: *Result) !Group {
         return .{
             .cases = try arena.dupe(*Result, &.{result}),
             .symptoms = try arena.dupe(Symptom, &.{result.symptom}),
-            .rules = try arena.dupe([]const u8, &.{result.rule.name}),
             .common = try clues.of(arena, result),
         };
     }
 
+    /// Adds cases that bring no new evidence.
+    fn absorb(g: *Group, arena: Allocator, other: Group) !void {
+        g.cases = try std.mem.concat(arena, *Result, &.{ g.cases, other.cases });
+        g.common = try Clues.shared(arena, g.common, other.common);
+    }
+
     fn with(a: Group, arena: Allocator, b: Group) !Group {
-        var saving = a.saving + b.saving;
+        var both = a;
+        try both.absorb(arena, b);
+        both.seeds += b.seeds;
+        both.saving += b.saving;
         var symptoms: std.ArrayList(Symptom) = .empty;
         try symptoms.appendSlice(arena, a.symptoms);
         for (b.symptoms) |symptom| {
-            if (a.shows(symptom)) saving += alike.get(symptom.kind) else try symptoms.append(arena, symptom);
+            if (a.shows(symptom)) both.saving += alike.get(symptom.kind) else try symptoms.append(arena, symptom);
         }
-        var rules: std.StringArrayHashMapUnmanaged(void) = .empty;
-        for ([_]Group{ a, b }) |each| for (each.rules) |name| try rules.put(arena, name, {});
-        return .{
-            .cases = try std.mem.concat(arena, *Result, &.{ a.cases, b.cases }),
-            .symptoms = symptoms.items,
-            .rules = rules.keys(),
-            .common = try Clues.shared(arena, a.common, b.common),
-            .saving = saving,
-        };
+        both.symptoms = symptoms.items;
+        return both;
     }
 
     fn shows(g: Group, symptom: Symptom) bool {
@@ -119,31 +119,41 @@ const Group = struct {
         return (isDecisive(result) or (symptom.isStop() and symptom.call.len > 0)) and g.shows(symptom);
     }
 
-    /// Whether there is nothing to weigh. It keeps the number of pairs small when most cases fail.
+    /// Whether the case belongs to this seed.
     fn repeats(g: Group, result: *const Result) bool {
-        const first = g.cases[0];
-        if (!first.symptom.isLike(result.symptom)) return false;
-        if ((isDecisive(first) and isDecisive(result)) or result.telling.set_up_call.len > 0) return true;
-        const symptom = result.symptom;
+        const first, const symptom = .{ g.cases[0], result.symptom };
+        if (!first.symptom.isLike(symptom) or isDecisive(first) != isDecisive(result)) return false;
+        if (isDecisive(result) or result.telling.set_up_call.len > 0) return true;
         const is_vague = symptom.kind == .leak or (symptom.kind == .hang and symptom.call.len == 0);
         return std.mem.eql(u8, first.rule.name, result.rule.name) and
             (!is_vague or std.mem.eql(u8, first.case.cites, result.case.cites));
     }
 
     fn length(g: Group, clues: Clues) f64 {
-        var sum = clues.length(g.common, g.cases.len) - g.saving;
-        var crashes: usize = 0;
-        var failing_calls: usize = 0;
+        var places: usize = 0;
+        var wrong_names: usize = 0;
+        for (g.symptoms) |symptom| {
+            places += @intFromBool(symptom.place != null);
+            wrong_names += @intFromBool(symptom.isWrongName());
+        }
+        var sum = clues.length(g.common, g.seeds) - g.saving + another_symptom * float(g.symptoms.len - 1);
+        if (wrong_names > 0 and wrong_names < g.symptoms.len) sum += wrong_names_among_others;
+        sum += another_call_with_errors * float(g.failingCalls(null) -| 1);
+        return sum + another_fix * float((places -| 1) + (g.failingCalls("Unexpected") -| 1));
+    }
+
+    /// How many entries return an error where they should not, or the one called `name`.
+    fn failingCalls(g: Group, name: ?[]const u8) usize {
+        var count: usize = 0;
         for (g.symptoms, 0..) |symptom, index| {
-            crashes += @intFromBool(symptom.kind == .crash);
             if (symptom.kind != .@"error" or symptom.call.len == 0) continue;
-            failing_calls += for (g.symptoms[0..index]) |earlier| {
+            if (name) |wanted| {
+                count += @intFromBool(std.mem.eql(u8, symptom.detail, wanted));
+            } else count += for (g.symptoms[0..index]) |earlier| {
                 if (earlier.kind == .@"error" and std.mem.eql(u8, earlier.call, symptom.call)) break 0;
             } else 1;
         }
-        if (crashes > 0 and crashes < g.symptoms.len) sum += crash_among_others;
-        sum += another_symptom * float(g.symptoms.len - 1) + another_crash * float(crashes -| 1);
-        return sum + another_call_with_errors * float(failing_calls -| 1) + spread * @log(float(g.rules.len));
+        return count;
     }
 };
 
