@@ -176,7 +176,7 @@ pub const all = [_]Rule{
     customary("fork-randomness", "A parent and its forked child get different random bytes.", "fork/random-*"),
     customary("late-fork", "A forked child that only executes a program or exits does its parent no harm.", "fork/late-*"),
     customary("own-children", "The runtime neither reaps nor signals a child that the program started without it.", "fork/own-*"),
-    customary("stack-guard", "A task that outgrows its stack traps, and does not overwrite another task's.", "frame/overflow-*")
+    customary("stack-guard", "A task that outgrows its stack traps, and does not overwrite another task's.", "frame/overflow-* frame/*-cannot-reach-*")
         .brokenAs(.data_loss),
     customary("own-calls-are-not-interrupted", "The runtime does not end the program's own system calls with EINTR.", "blocking/*interrupt*"),
     customary("thread-state", "Between two calls to the Io, a task keeps its thread, its thread-locals and errno.", "blocking/thread-state-*")

@@ -1,16 +1,11 @@
 """The conformance suite catches every mutant. docs/development.md#mutants describes them."""
 
-import functools
 import json
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from iobench.build.programs import Built, build
-from iobench.build.selection import select_runtimes
 from iobench.build.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS
 from iobench.host.locations import zig_package_dir
 

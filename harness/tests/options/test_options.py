@@ -3,14 +3,10 @@
 import functools
 import json
 import os
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from iobench.build.programs import Built, build
-from iobench.build.selection import select_runtimes
 from iobench.build.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS
 
 HERE = Path(__file__).parent

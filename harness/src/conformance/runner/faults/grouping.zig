@@ -4,10 +4,10 @@
 //! all its cases have (Clues.zig), and by which of the cases with that clue failed. So a clue that many
 //! passing cases have too explains little. Failures that look the same are cheaper to describe together.
 //!
-//! Failures of one rule that look the same start as one *seed*, which counts once: they are seldom
-//! independent evidence. Groups are then merged in pairs, the best saving first, and the step with the
-//! shortest account wins. Among many faults, two that share a clue are more often a coincidence, and the
-//! account allows for that.
+//! Failures of one rule start as one *seed* if they look the same, or if several of its checks failed. A
+//! seed counts once, because its cases are not independent evidence. Groups are then merged in pairs, the
+//! best saving first, and the step with the shortest account wins. Among many faults, two that share a clue
+//! are more often a coincidence, and the account allows for that.
 //!
 //! Lengths are in nats. The constants were fitted on half of the mutants, alone and four at a time, and on
 //! the known faults of Threaded and of another runtime. See docs/development.md#measuring-iobench-itself.
@@ -43,6 +43,25 @@ fn isDecisive(result: *const Result) bool {
     return result.symptom.place != null or result.isLeftover();
 }
 
+const several = 3;
+
+fn isCheck(result: *const Result) bool {
+    return result.symptom.kind == .check or result.symptom.kind == .missing_error;
+}
+
+fn hasRuleOf(a: *const Result, b: *const Result) bool {
+    return std.mem.eql(u8, a.rule.name, b.rule.name);
+}
+
+/// Those of the rule and the class of `like`.
+fn failedChecks(results: []const Result, like: *const Result) usize {
+    var count: usize = 0;
+    for (results) |*each| {
+        if (each.failed() and isCheck(each) and class(each) == class(like) and hasRuleOf(each, like)) count += 1;
+    }
+    return count;
+}
+
 /// Each failed case is in one group.
 pub fn group(arena: Allocator, results: []Result) ![]const []*Result {
     var groups: std.ArrayList([]*Result) = .empty;
@@ -58,10 +77,13 @@ pub fn group(arena: Allocator, results: []Result) ![]const []*Result {
                 try groups.append(arena, single.cases);
                 continue;
             }
+            const is_one_of_several = isCheck(result) and failedChecks(results, result) >= several;
             const twin = for (taken.items) |*earlier| {
                 if (earlier.explains(result)) break earlier;
             } else for (seeds.items) |*seed| {
-                if (seed.repeats(result)) break seed;
+                const first = seed.cases[0];
+                if (seed.repeats(result) or (is_one_of_several and isCheck(first) and hasRuleOf(first, result)))
+                    break seed;
             } else null;
             if (twin) |found| try found.absorb(arena, single) else try seeds.append(arena, single);
         }
@@ -113,10 +135,15 @@ const Group = struct {
         return false;
     }
 
-    /// Whether a case of a later class is stopped by this very fault, before it can show its own.
+    /// Whether a case of a later class fails through this very fault, whatever else it would show.
     fn explains(g: Group, result: *const Result) bool {
         const symptom = result.symptom;
-        return (isDecisive(result) or (symptom.isStop() and symptom.call.len > 0)) and g.shows(symptom);
+        const is_exact = isDecisive(result) or (symptom.isStop() and symptom.call.len > 0);
+        for (g.cases) |other| {
+            if (!other.symptom.isLike(symptom)) continue;
+            if (is_exact or (hasRuleOf(other, result) and other.isExpected() == result.isExpected())) return true;
+        }
+        return false;
     }
 
     /// Whether the case belongs to this seed.
@@ -125,8 +152,7 @@ const Group = struct {
         if (!first.symptom.isLike(symptom) or isDecisive(first) != isDecisive(result)) return false;
         if (isDecisive(result) or result.telling.set_up_call.len > 0) return true;
         const is_vague = symptom.kind == .leak or (symptom.kind == .hang and symptom.call.len == 0);
-        return std.mem.eql(u8, first.rule.name, result.rule.name) and
-            (!is_vague or std.mem.eql(u8, first.case.cites, result.case.cites));
+        return hasRuleOf(first, result) and (!is_vague or std.mem.eql(u8, first.case.cites, result.case.cites));
     }
 
     fn length(g: Group, clues: Clues) f64 {
