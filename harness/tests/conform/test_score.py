@@ -33,13 +33,13 @@ def test_threadeds_connect_stub_costs_one_rule(conform):
     stub = [case for case in done.cases.values() if "netConnectIp" in (case.fault or "")]
     assert len({case.rule for case in stub}) == 5
     assert {(c.fault, c.cost.rule, c.cost.severity, c.owner) for c in stub} == {
-        (stub[0].fault, "timeout-expires", "not_implemented", "threaded")
+        (stub[0].fault, "timed-calls", "not_implemented", "threaded")
     }
     for case in stub:
-        assert case.blocked_by == (None if case.rule == "timeout-expires" else "netConnectIp")
+        assert case.blocked_by == (None if case.rule == "timed-calls" else "netConnectIp")
     kept, judged = rules_kept(done, "contract")
     assert judged - kept == len({case.fault for case in done.cases.values() if case.fault}) == 1
-    assert "cases blocked by: netConnectIp (5)" in done.stdout
+    assert "cases blocked by: netConnectIp (9)" in done.stdout
 
 
 def test_a_call_that_is_missing_from_the_set_up_blocks_the_cases(conform, tmp_path):

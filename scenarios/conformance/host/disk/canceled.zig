@@ -84,11 +84,12 @@ const Round = struct {
 
     fn call(round: *Round) anyerror!void {
         const t = round.site.t;
-        _ = t.io.swapCancelProtection(round.protection);
+        const is_protected = round.protection == .blocked;
+        if (is_protected) _ = t.io.swapCancelProtection(.blocked);
         const result = round.site.call();
         round.was_left_behind = round.site.rig.disk.heldCount() != 0;
         round.returned.add();
-        _ = t.io.swapCancelProtection(.unblocked);
+        if (is_protected) _ = t.io.swapCancelProtection(.unblocked);
         result catch |err| if (err == error.Canceled) {
             round.site.poisonBuffer();
             t.io.checkCancel() catch t.fail("{s}, one cancel request was delivered twice", .{round.when});
