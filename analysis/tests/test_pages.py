@@ -142,6 +142,7 @@ def test_an_older_run_shows_a_case_that_threaded_passes(records, pages):
     for name in ("a/short", "a/the-runtimes-own"):
         records.case("peer", name, "fail", rule="r", fault="A fault")
     assert "- Case: `a/the-runtimes-own`" in pages()["runtime-peer"]
+    assert "- Whose: its own" in pages()["runtime-threaded"]
 
 
 def test_fuzz_findings_and_users_tests_are_beside_the_cases_and_in_no_score(records, pages):

@@ -28,11 +28,17 @@ class Fault:
 
     @property
     def owner(self) -> Owner | None:
-        return self.cases[0].owner
+        return owner_of(self.cases[0])
 
     @property
     def outcomes(self) -> list[str]:
         return list(dict.fromkeys(case.outcome for case in self.cases))
+
+
+def owner_of(case: Case) -> Owner | None:
+    """What Threaded shares with itself is its own."""
+    is_its_own = case.owner == "threaded" == case.runtime.partition("@")[0]
+    return "runtime" if is_its_own else case.owner
 
 
 def faults(cases: Iterable[Case]) -> list[Fault]:

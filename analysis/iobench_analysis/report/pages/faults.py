@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pydantic import JsonValue
 
 from iobench_analysis.compare.conformance import Column, Kind, Matrix, area_of
-from iobench_analysis.compare.faults import Fault
+from iobench_analysis.compare.faults import Fault, owner_of
 from iobench_analysis.document import model as doc
 from iobench_analysis.document.model import Cell, Inline, Row, Span, joined
 from iobench_analysis.report import links
@@ -151,9 +151,10 @@ def _expected(matrix: Matrix, case: Case) -> str:
 
 def _case(case: Case) -> Inline:
     cause = gist(case.message or "", 300)
+    owner = owner_of(case)
     notes = [
         f"blocked by {case.blocked_by}" if case.blocked_by else "",
-        OWNER_WORDS[case.owner] if case.owner and case.owner != "runtime" else "",
+        OWNER_WORDS[owner] if owner and owner != "runtime" else "",
     ]
     note = Span(f"({'; '.join(filter(None, notes))})", "faint") if any(notes) else ""
     return joined([Span(case.case, "code"), marks.outcome(case.outcome), cause, note], " ")
