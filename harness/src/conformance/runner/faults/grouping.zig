@@ -57,7 +57,7 @@ fn hasRuleOf(a: *const Result, b: *const Result) bool {
 fn failedChecks(results: []const Result, like: *const Result) usize {
     var count: usize = 0;
     for (results) |*each| {
-        if (each.failed() and isCheck(each) and class(each) == class(like) and hasRuleOf(each, like)) count += 1;
+        if (hasRuleOf(each, like) and each.failed() and isCheck(each) and class(each) == class(like)) count += 1;
     }
     return count;
 }
