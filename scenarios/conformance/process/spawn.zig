@@ -13,6 +13,7 @@ const children = @import("../fixtures/children.zig");
 const kernel = @import("../fixtures/kernel.zig");
 const sandbox = @import("../fixtures/sandbox.zig");
 const scene = @import("../fixtures/scene.zig");
+const status = @import("../fixtures/status.zig");
 const zig_version = @import("../fixtures/zig_version.zig");
 
 const spawn = "process.spawn";
@@ -174,19 +175,12 @@ fn processGroup(t: *Context) !void {
     for ([_]process.Child{ leader, member }) |child| t.expectEqual("the group", leader.id.?, @as(posix.Pid, @intCast(posix.getpgid(child.id.?))));
 }
 
-/// The line of a /proc/PID/status that begins with `key`.
-fn statusLine(t: *Context, status: []const u8, comptime key: []const u8) []const u8 {
-    const start = std.mem.find(u8, status, "\n" ++ key ++ ":\t") orelse t.skip("this kernel does not report " ++ key, .{});
-    return std.mem.sliceTo(status[start + key.len + 3 ..], '\n');
-}
-
-/// The runner may lie where another user cannot go; /proc/self/exe leads there regardless.
 fn userAndGroup(t: *Context) !void {
     if (scene.stat(t, t.executable).permissions.toMode() & 0o001 == 0) t.skip("other users may not execute the runner", .{});
-    const argv = children.renamed(t, "/proc/self/exe", t.command("show", &.{"/proc/self/status"}));
-    const status = try children.output(t, .{ .argv = argv, .uid = 1001, .gid = 1002, .cwd = .{ .path = "/" } });
-    t.expectBytes("the user ids", "1001\t1001\t1001\t1001", statusLine(t, status, "Uid"));
-    t.expectBytes("the group ids", "1002\t1002\t1002\t1002", statusLine(t, status, "Gid"));
+    const argv = status.showing(t, "/proc/self/status");
+    const text = try children.output(t, .{ .argv = argv, .uid = 1001, .gid = 1002, .cwd = .{ .path = "/" } });
+    t.expectBytes("the user ids", "1001\t1001\t1001\t1001", status.line(t, text, "Uid"));
+    t.expectBytes("the group ids", "1002\t1002\t1002\t1002", status.line(t, text, "Gid"));
 }
 
 fn cannotBecome(t: *Context) !void {
@@ -224,8 +218,9 @@ fn noteSignals(t: *Context) !void {
 /// Signals that the runtime blocks or ignores for its own sake stay so across exec, unless reset.
 fn defaultSignals(t: *Context) !void {
     var showing = try t.io.concurrent(shown, .{ t, "show", "/proc/self/status", process.SpawnOptions{ .argv = &.{} } });
-    const status = try showing.await(t.io);
-    inline for (.{ "SigBlk", "SigIgn" }) |key| t.expectBytes(key, statusLine(t, status_before_runtime, key), statusLine(t, status, key));
+    const text = try showing.await(t.io);
+    inline for (.{ "SigBlk", "SigIgn" }) |key|
+        t.expectBytes(key, status.line(t, status_before_runtime, key), status.line(t, text, key));
 }
 
 /// In any order.

@@ -3,12 +3,10 @@
 
 const std = @import("std");
 const Io = std.Io;
+const Route = @import("../../fixtures/route.zig").Route;
 const zig_version = @import("../../fixtures/zig_version.zig");
 const Rig = @import("Rig.zig");
 const Site = @import("Site.zig");
-
-/// The ways to run a streaming operation.
-const Way = enum { operate, timed, batched };
 
 pub fn readAt(s: *Site) anyerror!void {
     while (true) {
@@ -23,7 +21,7 @@ pub fn readAtAll(s: *Site) anyerror!void {
 }
 
 pub fn read(s: *Site) anyerror!void {
-    return readStream(s, .operate);
+    return readStream(s, .direct);
 }
 
 pub fn readTimed(s: *Site) anyerror!void {
@@ -34,9 +32,9 @@ pub fn readBatched(s: *Site) anyerror!void {
     return readStream(s, .batched);
 }
 
-fn readStream(s: *Site, way: Way) !void {
+fn readStream(s: *Site, route: Route) !void {
     while (true) {
-        const result = try perform(s, way, .{ .file_read_streaming = .{ .file = s.file.?, .data = &room(s) } });
+        const result = try perform(s, route, .{ .file_read_streaming = .{ .file = s.file.?, .data = &room(s) } });
         advance(s, result.file_read_streaming catch |err| return if (err != error.EndOfStream) err);
     }
 }
@@ -61,7 +59,7 @@ pub fn writeAtAll(s: *Site) anyerror!void {
 }
 
 pub fn write(s: *Site) anyerror!void {
-    return writeStream(s, .operate);
+    return writeStream(s, .direct);
 }
 
 pub fn writeTimed(s: *Site) anyerror!void {
@@ -77,11 +75,11 @@ pub fn writeAll(s: *Site) anyerror!void {
     finish(s);
 }
 
-fn writeStream(s: *Site, way: Way) !void {
+fn writeStream(s: *Site, route: Route) !void {
     while (Rest.of(s)) |rest| {
         const request: Io.Operation.FileWriteStreaming =
             .{ .file = s.file.?, .header = rest.header, .data = &rest.data, .splat = rest.splat };
-        advance(s, try (try perform(s, way, .{ .file_write_streaming = request })).file_write_streaming);
+        advance(s, try (try perform(s, route, .{ .file_write_streaming = request })).file_write_streaming);
     }
 }
 
@@ -102,9 +100,9 @@ const Rest = struct {
     }
 };
 
-fn perform(s: *Site, way: Way, operation: Io.Operation) !Io.Operation.Result {
+fn perform(s: *Site, route: Route, operation: Io.Operation) !Io.Operation.Result {
     const io = s.t.io;
-    if (way == .operate) return io.operate(operation);
+    if (route == .direct) return io.operate(operation);
     var storage: [1]Io.Operation.Storage = undefined;
     var batch: Io.Batch = .init(&storage);
     // The first timeouts expire while the disk holds the request, and must lose nothing.
@@ -113,7 +111,7 @@ fn perform(s: *Site, way: Way, operation: Io.Operation) !Io.Operation.Result {
         batch = .init(&storage);
         batch.addAt(0, operation);
         const timeout = s.t.timeout(.awake_duration, .fromMilliseconds(timeout_ms));
-        const awaited = if (way == .timed) batch.awaitConcurrent(io, timeout) else batch.awaitAsync(io);
+        const awaited = if (route == .timed) batch.awaitConcurrent(io, timeout) else batch.awaitAsync(io);
         if (awaited) |_| return batch.next().?.result else |err| {
             batch.cancel(io);
             const completion = batch.next() orelse if (err == error.Timeout) continue else return err;

@@ -9,6 +9,7 @@ const Case = conformance.Case;
 const Context = conformance.Context;
 const linux = conformance.posix.linux;
 const sandbox = @import("../../fixtures/sandbox.zig");
+const injected = @import("injected.zig");
 const network = @import("network.zig");
 const subjects = @import("subjects.zig");
 const Way = @import("Way.zig");
@@ -20,8 +21,8 @@ const Receive = subjects.Incoming(.receive);
 
 const no_host: []const anyerror = &.{error.HostUnreachable};
 const denied: []const anyerror = &.{error.AccessDenied};
-const no_port: []const anyerror = &.{ error.AddressUnavailable, error.SystemResources, error.WouldBlock };
-const no_way: []const anyerror = &.{ error.HostUnreachable, error.NetworkUnreachable, error.NetworkDown };
+const no_port = injected.no_port;
+const no_route = injected.no_route;
 
 pub const cases = row("connect-over-an-unreachable-route", Tcp, Route(.@"unreachable"), no_host) ++
     row("connect-over-a-prohibited-route", Tcp, Route(.prohibit), denied) ++
@@ -31,7 +32,7 @@ pub const cases = row("connect-over-an-unreachable-route", Tcp, Route(.@"unreach
     row("connect-udp-without-a-free-port", Udp, NoFreePort, no_port) ++
     row("connect-answered-by-host-unreachable", Tcp, Router(.host_unreachable), no_host) ++
     row("connect-answered-by-net-unreachable", Tcp, Router(.net_unreachable), &.{error.NetworkUnreachable}) ++
-    row("connect-answered-by-host-unknown", Tcp, Router(.host_unknown), no_way) ++
+    row("connect-answered-by-host-unknown", Tcp, Router(.host_unknown), no_route) ++
     row("send-over-an-unreachable-route", Send, Detour(.@"unreachable"), no_host) ++
     row("send-over-a-prohibited-route", Send, Detour(.prohibit), denied) ++
     row("send-over-a-blackhole-route", Send, Detour(.blackhole), null) ++

@@ -53,7 +53,7 @@ const Row = struct {
 };
 
 const denied: []const anyerror = &.{ error.AccessDenied, error.PermissionDenied };
-const no_route: []const anyerror = &.{ error.HostUnreachable, error.NetworkUnreachable, error.NetworkDown };
+pub const no_route: []const anyerror = &.{ error.HostUnreachable, error.NetworkUnreachable, error.NetworkDown };
 const bad_peer: []const anyerror = &.{ error.ConnectionAborted, error.ProtocolFailure, error.NetworkDown };
 
 const signal: Row = .{ .name = "eintr", .codes = &.{.INTR}, .named = &.{}, .callers = .blocking };
@@ -91,7 +91,7 @@ const accept = [_]Row{
     .{ .name = "eopnotsupp", .codes = &.{.OPNOTSUPP}, .named = bad_peer },
 };
 
-const no_port: []const anyerror = &.{ error.AddressUnavailable, error.SystemResources, error.WouldBlock };
+pub const no_port: []const anyerror = &.{ error.AddressUnavailable, error.SystemResources, error.WouldBlock };
 
 const connect = [_]Row{
     signal,

@@ -7,7 +7,7 @@ const Context = @import("iobench").conformance.Context;
 const calls = @import("../../fixtures/zig_version.zig");
 const Way = @import("Way.zig");
 
-const has_net_operations = @hasField(Io.Operation, "net_read");
+const has_net_operations = calls.has_net_operations;
 
 pub const ways: []const Way = if (has_net_operations) &Way.all else &Way.plain;
 

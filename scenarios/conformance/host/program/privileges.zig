@@ -97,7 +97,7 @@ fn acquire(t: *Context, privilege: Privilege) !void {
     _ = kernel.granted(t, "setgroups", setGroups(if (is_supplementary) &.{owning_group} else &.{}));
     if (privilege == .group) _ = kernel.granted(t, "setgid", system.setgid(owning_group));
     const setgid_alone = 1 << linux.CAP.SETGID;
-    if (privilege == .group or is_supplementary) setCapabilities(t, setgid_alone);
+    if (privilege == .group or is_supplementary) sandbox.keepCapabilities(t, setgid_alone);
 }
 
 /// Returns its line in the status of the caller.
@@ -114,7 +114,7 @@ fn drop(t: *Context, privilege: Privilege) ![]const u8 {
             for (0..64) |number| _ = linux.prctl(@intFromEnum(linux.PR.CAPBSET_DROP), number, 0, 0, 0);
             if (linux.prctl(@intFromEnum(linux.PR.CAPBSET_READ), 0, 0, 0, 0) != 0)
                 t.skip("this host refuses a change of the capability bounding set", .{});
-            setCapabilities(t, 0);
+            sandbox.keepCapabilities(t, 0);
         },
         .@"right-to-new-privileges" => forgoNewPrivileges(t),
         // It allows every call: what counts is which threads have it.
@@ -133,12 +133,6 @@ const has_libc = @import("builtin").link_libc;
 const libc = struct {
     extern "c" fn setgroups(len: usize, list: [*]const std.posix.gid_t) c_int;
 };
-
-fn setCapabilities(t: *Context, bits: u32) void {
-    const version_3_this_thread = [2]u32{ 0x20080522, 0 };
-    const sets = [6]u32{ bits, bits, 0, 0, 0, 0 };
-    _ = kernel.granted(t, "capset", linux.syscall2(.capset, @intFromPtr(&version_3_this_thread), @intFromPtr(&sets)));
-}
 
 fn forgoNewPrivileges(t: *Context) void {
     _ = kernel.granted(t, "no_new_privs", linux.prctl(@intFromEnum(linux.PR.SET_NO_NEW_PRIVS), 1, 0, 0, 0));

@@ -26,9 +26,9 @@ pub const cases = Case.allOnlyOnLinux([_]Case{
     customary("handler/no-alternate-stack-is-left-by-shutdown", concurrent, workOnMainThread)
         .prepared(removeStack).followedBy(stackIsKept),
     customary("mask/from-before-init-outlasts-shutdown", concurrent, workOnMainThread)
-        .prepared(blockSome).followedBy(maskIsKept),
+        .prepared(signals.blockSome).followedBy(maskIsKept),
     customary("mask/from-after-init-outlasts-shutdown", concurrent, changeMaskAndWork)
-        .prepared(blockSome).followedBy(maskIsKept),
+        .prepared(signals.blockSome).followedBy(changedMaskIsKept),
     customary("fork/own-child-outlasts-shutdown", concurrent, forkAndWork).followedBy(childIsKept),
 });
 
@@ -96,24 +96,22 @@ fn stackIsKept(t: *Context) !void {
     signals.expectAlternateStack(t, when, stack);
 }
 
-var mask: linux.sigset_t = undefined;
-
-fn blockSome(_: *Context) !void {
-    signals.block(&.{ .USR2, .WINCH });
-    mask = signals.mask();
-}
-
 fn changeMaskAndWork(t: *Context) !void {
     chores.requireMainThread(t);
     signals.unblock(&.{.USR2});
     signals.block(&.{.TERM});
-    linux.sigdelset(&mask, .USR2);
-    linux.sigaddset(&mask, .TERM);
     try chores.all(t);
 }
 
 fn maskIsKept(t: *Context) !void {
-    signals.expectMask(t, when, mask);
+    signals.expectMask(t, when, signals.mask_before_init);
+}
+
+fn changedMaskIsKept(t: *Context) !void {
+    var changed = signals.mask_before_init;
+    linux.sigdelset(&changed, .USR2);
+    linux.sigaddset(&changed, .TERM);
+    signals.expectMask(t, when, changed);
 }
 
 var child: Fork = undefined;

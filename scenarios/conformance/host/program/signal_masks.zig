@@ -32,10 +32,10 @@ pub const cases = Case.allOnlyOnLinux([_]Case{
     customary("mask/tasks-block-what-the-program-blocked", concurrent, blockThen).with(.{tasksBlock}),
     customary("mask/tasks-can-handle-their-own-faults", concurrent, tasksTakeFaults),
     customary("mask/child-of-the-caller-has-the-programs", "process.spawn", childHasMask).with(.{false})
-        .prepared(blockSome),
+        .prepared(signals.blockSome),
     customary("mask/child-of-a-task-has-the-programs", "process.spawn", childHasMask).with(.{true})
-        .prepared(blockSome),
-    customary("mask/of-the-caller-is-kept-by-init", concurrent, keptByInit).prepared(blockSome),
+        .prepared(signals.blockSome),
+    customary("mask/of-the-caller-is-kept-by-init", concurrent, keptByInit).prepared(signals.blockSome),
     customary("mask/of-the-caller-is-kept-by-calls", concurrent, keptByCalls),
 });
 
@@ -161,13 +161,6 @@ fn tasksTakeFaults(t: *Context) !void {
     }.check, .{t});
 }
 
-var mask_before_init: linux.sigset_t = undefined;
-
-fn blockSome(_: *Context) !void {
-    signals.block(&.{ .USR2, .WINCH });
-    mask_before_init = signals.mask();
-}
-
 fn childHasMask(t: *Context, from_task: bool) !void {
     chores.requireMainThread(t);
     signals.unblock(&.{.USR2});
@@ -186,7 +179,7 @@ fn childHasMask(t: *Context, from_task: bool) !void {
 
 fn keptByInit(t: *Context) !void {
     chores.requireMainThread(t);
-    signals.expectMask(t, "after init", mask_before_init);
+    signals.expectMask(t, "after init", signals.mask_before_init);
 }
 
 /// The mask changes between the calls, so that one which is saved once and put back later shows.

@@ -64,6 +64,15 @@ pub fn unblock(list: []const SIG) void {
     _ = linux.sigprocmask(linux.SIG.UNBLOCK, &setOf(list), null);
 }
 
+/// As `blockSome` left it.
+pub var mask_before_init: linux.sigset_t = undefined;
+
+/// For `Case.prepared`.
+pub fn blockSome(_: *Context) !void {
+    block(&.{ .USR2, .WINCH });
+    mask_before_init = mask();
+}
+
 /// That of the calling thread.
 pub fn mask() linux.sigset_t {
     var set = linux.sigemptyset();

@@ -40,7 +40,7 @@ fn streams(t: *Context, trial: Trial) !void {
     }
 }
 
-/// `Channel.open`, but it leaves nothing open if accepting fails.
+/// Unlike `Channel.open`, it keeps the kernel's buffer sizes, and leaves nothing open if accepting fails.
 fn connected(t: *Context, kind: Channel.Kind) !Channel {
     const path = sockets.unixAddress(t);
     var server = if (kind == .tcp) try sockets.listen(t, .ip4) else try path.listen(t.io, .{});
