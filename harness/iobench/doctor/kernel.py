@@ -117,7 +117,7 @@ def seccomp_advice(step: str, code: int) -> Problem:
             "the conformance cases in which the kernel refuses a call are skipped",
             "use a kernel with CONFIG_SECCOMP_FILTER, and allow seccomp in the container's profile",
         )
-    fix = "use Linux 5.5 or later, and allow the seccomp call in the container's profile"
+    fix = "use Linux 5.7 or later, and allow the seccomp call in the container's profile"
     if code == errno.EBUSY:
         fix = "run iobench outside the sandbox that already supervises its system calls"
     effect = "the conformance cases in which a call fails only for a while are skipped"
