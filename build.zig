@@ -1,4 +1,4 @@
-//! Exports the modules `iobench`, `evented`, `coro`, `direct` and `strict`, and `addConformance`
+//! Exports the modules `iobench`, `evented`, `coro`, `direct` and `chaos`, and `addConformance`
 //! and `addFuzz` for the `build.zig` of a package that depends on this one.
 
 const std = @import("std");

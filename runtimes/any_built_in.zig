@@ -10,7 +10,6 @@ const adapters = .{
     .{ "evented-epoll", @import("adapters/evented-epoll.zig") },
     .{ "coro", @import("adapters/coro.zig") },
     .{ "inline-async", @import("adapters/inline-async.zig") },
-    .{ "chaos", @import("adapters/chaos.zig") },
 };
 
 pub fn run(job: iobench.Job) !void {

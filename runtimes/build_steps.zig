@@ -11,10 +11,10 @@ pub const Modules = struct {
     evented: *Build.Module,
     coro: *Build.Module,
     direct: *Build.Module,
-    strict: *Build.Module,
+    chaos: *Build.Module,
 };
 
-/// Creates the layers, and exports `evented`, `coro`, `direct` and `strict` from the package.
+/// Creates the layers, and exports `evented`, `coro`, `direct` and `chaos` from the package.
 pub fn addModules(b: *Build, target: Build.ResolvedTarget, optimize: std.builtin.OptimizeMode) Modules {
     var modules: Modules = undefined;
     inline for (comptime std.meta.fieldNames(Modules)) |name| {
@@ -23,7 +23,7 @@ pub fn addModules(b: *Build, target: Build.ResolvedTarget, optimize: std.builtin
             .target = target,
             .optimize = optimize,
         };
-        const exported = std.meta.stringToEnum(enum { evented, coro, direct, strict }, name) != null;
+        const exported = std.meta.stringToEnum(enum { evented, coro, direct, chaos }, name) != null;
         @field(modules, name) = if (exported) b.addModule(name, options) else b.createModule(options);
     }
     for ([_]*Build.Module{ modules.io, modules.evented, modules.coro }) |module| {
@@ -31,7 +31,8 @@ pub fn addModules(b: *Build, target: Build.ResolvedTarget, optimize: std.builtin
         module.addImport("loop", modules.loop);
         if (module != modules.io) module.addImport("io", modules.io);
     }
-    for ([_]*Build.Module{ modules.io, modules.strict }) |module| module.addImport("forward", modules.forward);
+    modules.chaos.addImport("io", modules.io);
+    for ([_]*Build.Module{ modules.io, modules.chaos }) |module| module.addImport("forward", modules.forward);
     return modules;
 }
 

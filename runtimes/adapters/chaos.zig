@@ -1,16 +1,19 @@
-//! `std.Io.Threaded`, with seeded short reads and writes, spurious wakes and late starts.
+//! One task at a time, in virtual time, with every choice made from a seed. `iobench test` searches its schedules.
 
-const std = @import("std");
 const iobench = @import("iobench");
-const strict = @import("strict");
+const chaos = @import("chaos");
 
 /// iobench shows the seed of a failure, and does not compare this runtime's times.
 pub const is_seeded = true;
+/// `iobench test` instruments the tests, and gives each run a `chaos.Trial`.
+pub const searches = true;
+pub const leaves_out = .{ .real_time, .parallelism };
 
 pub fn run(job: iobench.Job) !void {
-    var threaded: std.Io.Threaded = .init(job.gpa, .{ .environ = job.environ, .disable_memory_mapping = true });
-    defer threaded.deinit();
-    var chaos: strict.Chaos = .{ .inner = threaded.io(), .seed = job.seed };
+    const planned: ?*const chaos.Trial = @ptrCast(@alignCast(job.trial));
+    const trial = if (planned) |given| given.* else chaos.Trial{ .strategy = .{ .seed = job.seed }, .keeps_to_one_core = true };
+    const io = try chaos.start(job.gpa, .{ .environ = job.environ, .trial = trial });
+    defer chaos.stop();
     job.describe(.{ .backend = "threads" });
-    try job.run(chaos.io());
+    try job.run(io);
 }

@@ -46,6 +46,18 @@ pub const Caller = @import("caller.zig").Caller;
 pub const Errno = @import("caller.zig").Errno;
 pub const retire = @import("spawn.zig").retire;
 
+/// System calls with std's types and errors, for an `Io` that does its waiting in some other way.
+pub const system = struct {
+    pub const errors = @import("errors.zig");
+    pub const isCancelable = @import("blocking.zig").isCancelable;
+    pub const messages = @import("messages.zig");
+    pub const newer_operations = @import("zig_version.zig").operations;
+    pub const sockets = @import("sockets.zig");
+    pub const handleOf = @import("operations.zig").handleOf;
+    pub const interestOf = @import("operations.zig").interestOf;
+    pub const complete = @import("operations.zig").complete;
+};
+
 test {
     _ = Task;
     _ = @import("Deadline.zig");

@@ -14,13 +14,13 @@ const vectors = @import("vectors.zig");
 
 pub const Patience = enum {
     wait,
-    /// Give null where nothing can be transferred at once.
+    /// Give null where nothing can be transferred at once. The caller may then be `{}`.
     attempt,
 };
 
 fn transfer(caller: anytype, patience: Patience, socket: Handle, operation: Completion.Operation) Io.Cancelable!?usize {
     return switch (patience) {
-        .wait => try kernel.perform(caller, socket, operation),
+        .wait => if (@TypeOf(caller) == void) unreachable else try kernel.perform(caller, socket, operation),
         .attempt => kernel.attempt(socket, operation),
     };
 }
@@ -148,7 +148,7 @@ fn sendFrom(
         if (flags & linux.MSG.FASTOPEN == 0) return returned;
         // A fast open without a cookie only begins the handshake. The same call sends once that is over.
         if (linux.errno(returned) != .INPROGRESS and linux.errno(returned) != .ALREADY) return returned;
-        if (patience == .attempt) return null;
+        if (@TypeOf(caller) == void or patience == .attempt) return null;
         const same = try kernel.awaitReady(caller, .{ .fd = socket, .direction = .write });
         if (same == kernel.closed) return transfer(caller, patience, same, operation);
     }

@@ -57,7 +57,7 @@ fn isQuery(code: u32) bool {
     return std.mem.findScalar(u32, &queries, code) != null;
 }
 
-fn handleOf(operation: *Operation) *std.posix.fd_t {
+pub fn handleOf(operation: *Operation) *std.posix.fd_t {
     return switch (operation.*) {
         inline else => |*request| if (@hasField(@TypeOf(request.*), "file"))
             &request.file.handle
@@ -66,7 +66,7 @@ fn handleOf(operation: *Operation) *std.posix.fd_t {
     };
 }
 
-fn interestOf(operation: *Operation) kernel.Interest {
+pub fn interestOf(operation: *Operation) kernel.Interest {
     const writes = switch (operation.*) {
         inline else => |request| @hasField(@TypeOf(request), "splat") or @hasField(@TypeOf(request), "messages"),
     };
@@ -133,7 +133,7 @@ fn attemptAll(caller: anytype, batch: *Io.Batch) Io.Cancelable!usize {
     return unready_count;
 }
 
-fn complete(batch: *Io.Batch, index: Operation.OptionalIndex, result: Operation.Result) void {
+pub fn complete(batch: *Io.Batch, index: Operation.OptionalIndex, result: Operation.Result) void {
     assert((batch.completed.head == .none) == (batch.completed.tail == .none));
     batch.storage[index.toIndex()] = .{ .completion = .{ .node = .{ .next = .none }, .result = result } };
     if (batch.completed.tail == .none) batch.completed.head = index else {

@@ -133,7 +133,7 @@ fn listenUnix(address: *const UnixAddress, backlog: u31) UnixAddress.ListenError
 }
 
 /// With no terminator: Linux adds one to a path, and would count it as part of an abstract name.
-fn unixToPosix(address: *const UnixAddress) struct { linux.sockaddr.un, linux.socklen_t } {
+pub fn unixToPosix(address: *const UnixAddress) struct { linux.sockaddr.un, linux.socklen_t } {
     var raw = std.mem.zeroInit(linux.sockaddr.un, .{ .family = linux.AF.UNIX });
     @memcpy(raw.path[0..address.path.len], address.path);
     return .{ raw, @intCast(@offsetOf(linux.sockaddr.un, "path") + @max(address.path.len, 1)) };
@@ -167,7 +167,7 @@ pub fn netInterfaceName(caller: anytype, interface: net.Interface) net.Interface
     return .fromSlice(std.mem.sliceTo(&request.ifrn.name, 0));
 }
 
-fn open(comptime Error: type, family: u32, mode: Socket.Mode, protocol: ?net.Protocol, flags: u32) Error!linux.fd_t {
+pub fn open(comptime Error: type, family: u32, mode: Socket.Mode, protocol: ?net.Protocol, flags: u32) Error!linux.fd_t {
     const kind, const number = Threaded.posixSocketModeProtocol(@intCast(family), mode, protocol) catch
         return error.Unexpected;
     const returned = linux.socket(family, kind | flags | linux.SOCK.CLOEXEC, number);
@@ -176,12 +176,12 @@ fn open(comptime Error: type, family: u32, mode: Socket.Mode, protocol: ?net.Pro
     return @intCast(try errors.check(Error, returned));
 }
 
-fn setOption(comptime Error: type, socket: linux.fd_t, level: i32, name: u32, on: bool) Error!void {
+pub fn setOption(comptime Error: type, socket: linux.fd_t, level: i32, name: u32, on: bool) Error!void {
     const value: c_int = @intFromBool(on);
     _ = try errors.check(Error, linux.setsockopt(socket, level, name, @ptrCast(&value), @sizeOf(c_int)));
 }
 
-fn withLocalAddress(comptime Error: type, socket: linux.fd_t) Error!Socket {
+pub fn withLocalAddress(comptime Error: type, socket: linux.fd_t) Error!Socket {
     var raw: Threaded.PosixAddress = undefined;
     var raw_len: linux.socklen_t = @sizeOf(Threaded.PosixAddress);
     _ = try errors.check(Error, linux.getsockname(socket, &raw.any, &raw_len));

@@ -78,7 +78,7 @@ pub const operations = struct {
         if (failure == null or failure.? != error.Canceled) return .{ failure, count };
         if (count == 0) return error.Canceled;
         // What went out is reported first.
-        caller.task.recancel();
+        if (@TypeOf(caller) != void) caller.task.recancel();
         return .{ null, count };
     }
 };

@@ -3,6 +3,7 @@
 Where the help differs from command to command, the option is a function that takes it as `help`.
 """
 
+import re
 import secrets
 import time
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from typing import Any
 import click
 
 from iobench.build.toolchain import DEFAULT_VERSION
+from iobench_analysis.gate.plan import MAX_SHARDS
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
@@ -65,6 +67,13 @@ class Parsed(click.ParamType[Any]):
             return self._parse(str(value))
         except ValueError as error:
             self.fail(f"{value!r} {error}.")
+
+
+def parse_shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"\s*([0-9]{1,4})\s*/\s*([0-9]{1,4})\s*", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]) <= MAX_SHARDS:
+        raise ValueError(f"is not K/N with 1 ≤ K ≤ N ≤ {MAX_SHARDS}, such as 2/4")
+    return int(match[1]), int(match[2])
 
 
 def count_option(*names: str, most: int, **more: Any) -> Decorator:

@@ -1,6 +1,5 @@
 """`iobench gate`."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -8,14 +7,6 @@ import click
 
 from iobench.commands import _options as shared
 from iobench.commands._gate_options import measuring_options
-from iobench_analysis.gate.plan import MAX_SHARDS
-
-
-def _parse_shard(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"\s*([0-9]{1,4})\s*/\s*([0-9]{1,4})\s*", text)
-    if not match or not 1 <= int(match[1]) <= int(match[2]) <= MAX_SHARDS:
-        raise ValueError(f"is not K/N with 1 ≤ K ≤ N ≤ {MAX_SHARDS}, such as 2/4")
-    return int(match[1]), int(match[2])
 
 
 @click.command()
@@ -47,7 +38,7 @@ def _parse_shard(text: str) -> tuple[int, int]:
 )
 @click.option(
     "--shard",
-    type=shared.Parsed("K/N", _parse_shard),
+    type=shared.Parsed("K/N", shared.parse_shard),
     default="1/1",
     help="Run part K of N of the scenarios. `iobench merge` gives the verdict for all parts.",
 )

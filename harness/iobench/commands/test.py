@@ -9,8 +9,9 @@ from iobench.build.selection import select_runtimes
 from iobench.commands import _options as shared
 from iobench.commands._case_options import case_options
 from iobench.conform.recording import Outputs
+from iobench.gate.settings import parse_budget
 from iobench.host.locations import cache_dir
-from iobench.library.run import DEFAULT_RUNTIMES, check_io_was_used, run_tests
+from iobench.library.run import DEFAULT_RUNTIMES, check_io_was_used, check_replay, run_tests
 from iobench.library.settings import LibrarySettings
 from iobench.library.source import DEFAULT_STEP, find_library
 from iobench.notices import notice
@@ -45,6 +46,24 @@ from iobench.notices import notice
     help="A test's full name, as in the results file, or a pattern. May be repeated."
 )
 @case_options(LibrarySettings)
+@click.option(
+    "--budget",
+    "budget_s",
+    type=shared.Parsed("time", parse_budget),
+    help="How long chaos and races search the schedules of each test that has several tasks."
+    "  [default: 2s for chaos, 0.4s for races]",
+)
+@click.option(
+    "--schedule",
+    metavar="TEXT",
+    help="Run this schedule in place of a search. The command that replays a failure has it.",
+)
+@click.option(
+    "--shard",
+    type=shared.Parsed("K/N", shared.parse_shard),
+    default="1/1",
+    help="As job K of N in a CI matrix, use seeds that the other jobs do not.",
+)
 @shared.file_option("--expect", help="The file that lists known failures.")
 @shared.file_option(
     "--write-expect", help="Create or update a file of known failures from this run."
@@ -52,7 +71,7 @@ from iobench.notices import notice
 @shared.results_option("a file in iobench's cache")
 @shared.append_option
 @shared.count_option(
-    "--jobs", most=255, default=LibrarySettings.jobs, help="How many tests run at once."
+    "--jobs", most=255, default=LibrarySettings.jobs, help="How many tests run at once. A search also uses the jobs that no other test needs."
 )
 @click.option(
     "--in-place",
@@ -61,20 +80,24 @@ from iobench.notices import notice
 )
 @click.option("--verbose", is_flag=True, help="List every test, and explain every failure in full.")
 def command(
-    runtimes: tuple[str, ...], out: Path | None, append: bool, junit: Path | None, **options: Any
+    runtimes: tuple[str, ...], shard: tuple[int, int], out: Path | None, append: bool, junit: Path | None, **options: Any
 ) -> None:
     """Run a library's own tests, with std.testing.io being each runtime in turn.
 
     PATH is a Zig file, or the folder of a package. Each test runs in a process of its own. The
-    default runtimes are threaded, evented, coro, inline-async and chaos.
+    default runtimes are threaded, evented, coro, inline-async, chaos and races. The last two search
+    each test's schedules, for failures and for data races.
 
     Exit status 1 means that a runtime did not build or start, or that an outcome was not the
     expected one. Exit status 2 means bad input, such as a library that does not compile or whose
     tests never use std.testing.io, or a problem with this machine.
     """
+    options["seed"] = (options["seed"] + (shard[0] - 1) * options["repeat"]) % 2**64
     settings = LibrarySettings(**options)
     library = find_library(settings.path, settings.step, settings.options)
     selected = select_runtimes(runtimes or DEFAULT_RUNTIMES, settings.zig or library.zig)
+    if settings.schedule is not None:
+        check_replay(selected, settings)
     # The working directory is likely to be the library's, which must stay as it is.
     outputs = Outputs(
         out or shared.new_results_path("test-", cache_dir() / "results"), append, junit

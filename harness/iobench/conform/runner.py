@@ -44,6 +44,54 @@ class Frame(BaseModel):
     line: int
 
 
+class Position(BaseModel):
+    task: int
+    has_started: bool
+    stack: int
+    """An index into `Finished.search_stacks`. Of a task that has not started, where it was spawned."""
+
+
+class Scene(BaseModel):
+    """A departure from the calm schedule. runtimes/chaos/Schedule.zig explains `kind` and `value`."""
+
+    kind: str
+    value: int
+    at: Position
+    had_stopped: bool
+    next: Position | None
+
+
+class Unfinished(BaseModel):
+    at: Position
+    origin: int
+    cause: str | None
+    awaited: int | None
+
+
+class Access(BaseModel):
+    task: int
+    is_write: bool
+    is_atomic: bool
+    stack: int
+
+
+class Search(BaseModel):
+    """harness/src/conformance/runner/search/Account.zig explains the fields."""
+
+    outside: list[str]
+    needs_real_time: bool
+    cut_short: Literal["not_repeatable", "ports"] | None
+    other_failures: int
+    schedule: str | None
+    replays: bool
+    departures: int
+    story: list[Scene]
+    last_task: int
+    unfinished: list[Unfinished]
+    unfinished_total: int
+    race: list[Access]
+
+
 class Finished(BaseModel):
     kind: Literal["case"]
     case: str
@@ -72,6 +120,9 @@ class Finished(BaseModel):
     """Only for a library's tests: where it failed, or after a timeout where each thread was."""
     tasks: list[list[Frame]]
     """The same for each task that was inside a call to the `Io`."""
+    schedules: int
+    search: Search | None
+    search_stacks: list[list[Frame]]
 
     @property
     def has_failed(self) -> bool:

@@ -21,7 +21,7 @@ MARK = b"//! Written by iobench.\n"
 """The first line of a program."""
 
 _IMPORT = re.compile(rb'@(?:import|embedFile)\(\s*"([^"\\\0]+)"')
-_OUR_LIBRARY = re.compile(rb'@import\("(evented|coro|direct|strict)"\)')
+_OUR_LIBRARY = re.compile(rb'@import\("(evented|coro|direct|chaos)"\)')
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,11 @@ def pattern_of(row: Row) -> Pattern:
         return "fails"
     if any(passes and failures for passes, failures in counts):
         return "differs" if is_uneven(counts) else "flaky"
-    failed_once = (c for c, count in zip(row.values(), counts, strict=True) if count == (0, 1))
+    failed_once = [
+        case
+        for (run, case), count in zip(row.items(), counts, strict=True)
+        if count == (0, 1) and not run.searches
+    ]
     return "unconfirmed" if any("pass" in c.expected_outcomes for c in failed_once) else "differs"
 
 
@@ -77,8 +81,9 @@ def _counts(tries: Tries) -> tuple[int, int]:
 
 
 def _is_in_doubt(name: str, row: Row) -> bool:
+    # A search has made its own tries.
     tries = [total for run in row if (total := sum(_counts(run.tries[name])))]
-    is_news = any(case.has_failed and name in run.unexpected for run, case in row.items())
+    is_news = any(c.has_failed and name in r.unexpected for r, c in row.items() if not r.searches)
     if not is_news or len(tries) < 2:
         return False
     pattern = pattern_of(row)
@@ -88,6 +93,7 @@ def _is_in_doubt(name: str, row: Row) -> bool:
 def _retry(name: str, row: Row) -> None:
     """Runs the test alone on each runtime, with the seed that made it fail."""
     notice(f"Trying {one_line(name.split('/', 2)[-1])} again")
+    row = {run: case for run, case in row.items() if not run.searches}
     seed = next(case.details["seed"] for case in row.values() if case.has_failed)
     assert isinstance(seed, int)
     hung = {run for run in row if run.tries[name]["timeout"]}

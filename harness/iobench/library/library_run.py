@@ -16,6 +16,7 @@ from iobench.library.programs import BuiltTests, Program
 from iobench.library.settings import LibrarySettings
 from iobench.library.source import Library, as_word
 from iobench.library.stacks import describe_stacks, without_our_frames
+from iobench.library.story import Story
 from iobench.library.workplace import Workplaces
 from iobench.notices import notice
 from iobench_analysis.results.records import Case, CaseOutcome
@@ -41,6 +42,7 @@ class LibraryRun(SuiteRun):
         self.library = library
         self.built = build if isinstance(build, BuiltTests) else None
         self.is_seeded = runtime.declares("is_seeded")
+        self.searches = runtime.declares("searches")
         self.tries: dict[str, Tries] = {}
         self.telling: dict[str, Finished] = {}
         """The try of each test that says most. It may name private paths."""
@@ -106,7 +108,7 @@ class LibraryRun(SuiteRun):
             if not self._workplaces:
                 return variables
             assert self.built
-            place = self._workplaces.prepare(self.built.installed, program.folder, turn)
+            place = self._workplaces.prepare(self.built.installed, program.folder, turn, self.searches)
             return {name: place.translated(text) for name, text in variables.items()}
 
         if self._workplaces:
@@ -146,7 +148,18 @@ class LibraryRun(SuiteRun):
         if event.output:
             labels = {self.library.sources: f"<{self.library.name}>"}
             record.details["output"] = redact(without_our_frames(event.output), labels)
-        if stacks := describe_stacks(event, self.library.sources):
+        stacks = describe_stacks(event, self.library.sources)
+        if search := event.search:
+            story = Story(event, search, self.library.sources)
+            stacks = [*story.stacks(), *stacks]
+            found = {
+                "schedules": event.schedules,
+                "schedule": search.schedule,
+                "story": [*map(redact, story.steps())],
+                "uncontrolled": search.outside,
+            }
+            record.details |= {key: value for key, value in found.items() if value}
+        if stacks:
             record.details["stacks"] = [*map(redact, stacks)]
 
     def _add_fault(self, fault: Fault) -> None:

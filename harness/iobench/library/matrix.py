@@ -7,10 +7,12 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from iobench.conform.runner import Search
 from iobench.library.differences import Pattern, Row, pattern_of, rows_of
 from iobench.library.library_run import LibraryRun
 from iobench.library.settings import LibrarySettings
 from iobench.library.stacks import without_our_frames
+from iobench.library.story import outsiders, replay_warning
 from iobench_analysis.results.records import Case
 from iobench_analysis.results.text import counted, one_line, printable
 
@@ -50,6 +52,7 @@ def print_matrix(runs: Sequence[LibraryRun], settings: LibrarySettings) -> None:
         lines += ["", f"--verbose explains {counted(more, 'more failure')}."]
     hooks = {name for run in runs for name in run.hooks}
     lines += ["", *_coverage({name: row for name, row in rows.items() if name not in hooks})]
+    lines += [line for run in started if run.searches for line in _limits(run)]
     lines += [_tally(run, settings.repeat) for run in runs]
     text = Text(printable("\n".join(lines)))
     text.highlight_regex(r"(?m)(?<=; )[\d,]+ unexpected(?= \(.*\)$)", "bold red")
@@ -124,9 +127,14 @@ def _explain(failure: Row, verbose: bool) -> Iterator[str]:
     if isinstance(stacks := case.details.get("stacks"), list):
         yield from (f"    {line}" for line in stacks)
     telling = run.telling[case.case]
+    if isinstance(story := case.details.get("story"), list):
+        yield "    how it came about:"
+        yield from (f"      {line}" for line in story)
     output = [line for line in without_our_frames(telling.output).splitlines() if line.strip()]
     yield from (f"    | {line}" for line in (output if verbose else output[:_MOST_OUTPUT_LINES]))
     yield f"    rerun: {telling.rerun}"
+    if warning := telling.search and replay_warning(telling.search):
+        yield f"    {warning}"
 
 
 def _with_seed(run: LibraryRun, case: Case) -> str:
@@ -141,9 +149,30 @@ def _coverage(rows: dict[str, Row]) -> Iterator[str]:
         yield f"{count('used_io'):,} of {counted(len(rows), 'test')} used std.testing.io."
     if own := count("own_threaded"):
         yield (
-            f"{counted(own, 'test')} made a std.Io.Threaded. What ran on that is not covered, "
-            "since it is the same on every runtime. Use std.testing.io in its place."
+            f"{counted(own, 'test')} made a std.Io.Threaded. Only chaos and races control what "
+            "runs on that. To cover the other runtimes, use std.testing.io in its place."
         )
+
+
+def _limits(run: LibraryRun) -> Iterator[str]:
+    """What kept a search from being complete, or from being repeatable."""
+    found = [each.search for name, each in run.telling.items() if name not in run.hooks]
+    counts = Counter(limit for search in found if search for limit in _limits_of(search))
+    for limit, count in counts.items():
+        yield f"On {run.runtime.name}, {counted(count, 'test')} {limit}"
+
+
+def _limits_of(search: Search) -> Iterator[str]:
+    if search.outside:
+        yield f"ran in real time because of {outsiders(search)}, so a replay may differ."
+    elif search.needs_real_time:
+        yield "passed only in real time, and had that throughout, so a replay may differ."
+    if search.cut_short == "not_repeatable":
+        yield "could not run twice, perhaps because of a file outside the package, and got no search."
+    if search.cut_short == "ports":
+        yield "got a shorter search, because closed connections held too many ports."
+    if search.other_failures:
+        yield "failed in some schedule without a race. chaos looks for such failures."
 
 
 def _tally(run: LibraryRun, repeat: int) -> str:
@@ -156,4 +185,7 @@ def _tally(run: LibraryRun, repeat: int) -> str:
     verdict = f"{len(run.unexpected):,} unexpected" if run.unexpected else "as expected"
     seconds = sum(case.duration_ns or 0 for case in run.cases) / 1e9
     effort = f"{repeat:,} repeats of {seconds:.1f} s" if repeat > 1 else f"{seconds:.1f} s"
+    if run.searches:
+        tried = sum(each.schedules for name, each in run.telling.items() if name not in run.hooks)
+        effort = f"{counted(tried, 'schedule')}, {effort}"
     return f"{run.runtime.name}: {', '.join(parts)}" + f"; {verdict} ({effort})" * bool(run.cases)

@@ -74,6 +74,9 @@ def build_tests(
 
 def _joint(runtime: RuntimeSource) -> RuntimeSource:
     """What to build for `runtime`. Most built-in runtimes can share one program."""
+    if runtime.built_in and runtime.declares("searches"):
+        searching = runtime.adapter.with_name("chaos.zig")
+        return dataclasses.replace(reference_runtime(runtime.toolchain), adapter=searching)
     adapter = zig_package_dir() / "runtimes/any_built_in.zig"
     if f'.{{ "{runtime.built_in}", ' not in adapter.read_text("utf-8"):
         return runtime
@@ -109,6 +112,7 @@ def _build(
         *("--prefix", str(installed)),
         "-Dprogram=conformance",
         f"-Dzig-lib={private_zig_lib(toolchain)}",
+        *["-Dinstrumented"] * runtime.declares("searches"),
         f"-Dtest-file={library.file}" if library.file else f"-Dtest-step={library.step}",
     ]
     private = {library.sources: f"<{library.name}>"}

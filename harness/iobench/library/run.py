@@ -17,7 +17,7 @@ from iobench.notices import building
 from iobench_analysis.errors import InputError
 from iobench_analysis.results.scratch import scratch_folder
 
-DEFAULT_RUNTIMES = ("threaded", "evented", "coro", "inline-async", "chaos")
+DEFAULT_RUNTIMES = ("threaded", "evented", "coro", "inline-async", "chaos", "races")
 
 
 def run_tests(
@@ -52,8 +52,18 @@ def run_tests(
     return runs
 
 
+def check_replay(runtimes: Sequence[RuntimeSource], settings: LibrarySettings) -> None:
+    if not settings.cases or not all(runtime.declares("searches") for runtime in runtimes):
+        raise InputError(
+            "--schedule replays one test on chaos or races. "
+            "Name the test with --case, and the runtime with --runtime."
+        )
+
+
 def check_io_was_used(library: Library, runs: Sequence[LibraryRun]) -> None:
-    if not any(case.details.get("used_io") for run in runs for case in run.cases):
+    details = [case.details for run in runs for case in run.cases]
+    # A search also tests what runs on a library's own threads.
+    if not any(each.get("used_io") or each.get("schedules", 1) != 1 for each in details):
         raise InputError(
             f"No test of {library.name} used std.testing.io, so no runtime was tested. "
             "Pass std.testing.io to the code under test, in place of an Io of the test's own."

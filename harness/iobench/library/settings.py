@@ -24,6 +24,9 @@ class LibrarySettings(Settings):
     """For the package's build, each without its `-D`."""
     filters: Sequence[str] = ()
     in_place: bool = False
+    budget_s: float | None = None
+    """For the search of one test's schedules."""
+    schedule: str | None = None
 
     def patterns(self) -> list[str]:
         return [*self.cases]  # The name of a test may end with a space.
@@ -36,4 +39,10 @@ class LibrarySettings(Settings):
     def runner_arguments(self, runtime: RuntimeSource) -> list[str]:
         # A runtime's own expectations are about the conformance cases.
         shared = super().runner_arguments(replace(runtime, expectations=None))
-        return [*shared, *(f"--filter={text}" for text in self.filters)]
+        return [
+            *shared,
+            *(f"--filter={text}" for text in self.filters),
+            *([f"--budget-ms={round(self.budget_s * 1000)}"] if self.budget_s else []),
+            *([f"--schedule={self.schedule}"] if self.schedule is not None else []),
+            *["--races"] * runtime.declares("finds_races"),
+        ]

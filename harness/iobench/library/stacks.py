@@ -24,10 +24,16 @@ def describe_stacks(event: Finished, sources: Path) -> list[str]:
     """Lines of text. Equal stacks are given once."""
     if event.outcome == "skipped":
         return []
+    if event.search and event.search.unfinished:
+        # The search has told of its tasks, apart from those that were not waiting in the `Io`.
+        stuck = [shorten(stack, sources) for stack in event.stacks if _own(stack, sources)]
+        told = {shorten(event.search_stacks[t.at.stack], sources) for t in event.search.unfinished}
+        own = [frames for frames in stuck if not any(t[-1:] == frames[-1:] for t in told)]
+        return [line for frames in own for line in titled("a thread at", frames)]
     if not event.tasks and "still running" not in event.message:
         # iobench itself finds a leak or a logged error, so the place of that says nothing.
         is_of_use = event.stacks and (event.outcome == "crash" or _own(event.stacks[0], sources))
-        return [*_lines("at", _shorten(event.stacks[0], sources))] if is_of_use else []
+        return [*titled("at", shorten(event.stacks[0], sources))] if is_of_use else []
     # A thread that waits in the `Io` is among the tasks, and an idle worker says nothing.
     waiting = [_own(stack, sources) for stack in event.tasks]
     threads = [s for s in event.stacks if (own := _own(s, sources)) and not _is_among(own, waiting)]
@@ -36,8 +42,8 @@ def describe_stacks(event: Finished, sources: Path) -> list[str]:
     return [
         line
         for noun, stacks in (("waiting task", event.tasks), ("thread", threads))
-        for frames, count in Counter(_shorten(stack, sources) for stack in stacks).items()
-        for line in _lines(f"{counted(count, noun)} at", frames)
+        for frames, count in Counter(shorten(stack, sources) for stack in stacks).items()
+        for line in titled(f"{counted(count, noun)} at", frames)
     ]
 
 
@@ -55,7 +61,8 @@ def without_our_frames(output: str) -> str:
 
 def _is_relay(file: str) -> bool:
     """Whether its code only passes a call on to the runtime."""
-    relays = (zig_package_dir() / "harness/src", zig_package_dir() / "runtimes/forward")
+    names = ("harness/src", "runtimes/forward", "runtimes/chaos")
+    relays = [zig_package_dir() / name for name in names]
     return any(map(Path(os.path.normpath(file)).is_relative_to, relays))
 
 
@@ -64,21 +71,30 @@ def _is_among(own: Sequence[Frame], waiting: Sequence[Sequence[Frame]]) -> bool:
     return any(other[: len(own)] == own for other in waiting)
 
 
-def _lines(title: str, frames: Sequence[str]) -> Iterator[str]:
+def titled(title: str, frames: Sequence[str]) -> Iterator[str]:
     if frames:
         yield f"{title}:"
         yield from (f"  {frame}" for frame in frames)
 
 
-def _shorten(stack: Sequence[Frame], sources: Path) -> tuple[str, ...]:
+def shorten(stack: Sequence[Frame], sources: Path) -> tuple[str, ...]:
     own = [index for index, frame in enumerate(stack) if _own([frame], sources)]
-    lines = [f"{frame.function} ({_place(frame, sources)}:{frame.line})" for frame in stack]
+    lines = [_describe(frame, sources) for frame in stack]
     if not own:
         return tuple(lines[:_MOST_FOREIGN_FRAMES])
     inner, rest = lines[: own[0]], lines[own[0] : own[-1] + 1]
     if len(inner) > 2 * _INNER_FRAMES + 1:
         inner[_INNER_FRAMES:-_INNER_FRAMES] = ["..."]
     return (*inner, *rest)
+
+
+def innermost_own_place(stack: Sequence[Frame], sources: Path) -> str | None:
+    own = _own(stack, sources)
+    return _describe(own[0], sources) if own else None
+
+
+def _describe(frame: Frame, sources: Path) -> str:
+    return f"{frame.function} ({_place(frame, sources)}:{frame.line})"
 
 
 def _own(stack: Sequence[Frame], sources: Path) -> list[Frame]:

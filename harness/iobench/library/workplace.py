@@ -142,7 +142,7 @@ class Workplaces:
     def start_over(self) -> None:
         self._last_test = None
 
-    def prepare(self, installed: Path, folder: Path, turn: Turn) -> Workplace:
+    def prepare(self, installed: Path, folder: Path, turn: Turn, is_search: bool) -> Workplace:
         """`installed` becomes `zig-out`, and the test runs in the copy of `folder`."""
         settings = self._settings
         if turn.job not in self._places:
@@ -152,7 +152,7 @@ class Workplaces:
             place.reset(self._list(installed, folder))
         elif turn.case == self._last_test:
             place.roll_back()
-        elif settings.repeat > 1 or settings.expect or settings.write_expect:
+        elif is_search or settings.repeat > 1 or settings.expect or settings.write_expect:
             place.checkpoint()  # Only with these does the runner try a test again.
         self._last_test = turn.case
         return place

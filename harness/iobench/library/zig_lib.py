@@ -1,6 +1,6 @@
 """A private copy of Zig's library folder, in which `std.testing.io` is the runtime under test.
 
-A test runner cannot replace that constant. The copy is made of links, apart from two files.
+A test runner cannot replace that constant. The copy is made of links, apart from a few files.
 """
 
 import hashlib
@@ -12,32 +12,13 @@ from pathlib import Path
 
 from iobench.build.cache import cached_folder
 from iobench.build.toolchain import Toolchain
+from iobench.library.std_changes import changed_files
 from iobench_analysis.errors import InputError
-
-_TESTING = Path("std/testing.zig")
-_THREADED = Path("std/Io/Threaded.zig")
-
-# Each change stays within its line, so that stack traces give the lines of the real files.
-_IO = re.compile(r"^pub const io\b", re.MULTILINE)
-_OUR_IO = 'pub const io = @import("root").iobench_testing.io; const io_before_iobench'
-_INIT = re.compile(r"^pub fn init\([^{}]*\) Threaded \{", re.MULTILINE)
-# Zig also builds its own support libraries from this folder, and they have other roots.
-_NOTE_INIT = (
-    ' if (@hasDecl(@import("root"), "iobench_testing") and !@inComptime())'
-    ' @import("root").iobench_testing.noteThreaded();'
-)
 
 
 def private_zig_lib(toolchain: Toolchain) -> Path:
     original = _library_folder(toolchain)
-    testing, count = _IO.subn(_OUR_IO, _read(original / _TESTING), count=1)
-    if not count:
-        raise InputError(
-            f"Zig {toolchain.version} does not declare std.testing.io in the way that iobench "
-            "knows, so iobench cannot replace it. Update iobench, or use an older Zig."
-        )
-    threaded = _INIT.sub(lambda start: start[0] + _NOTE_INIT, _read(original / _THREADED), count=1)
-    changed = {_TESTING: testing, _THREADED: threaded}
+    changed = changed_files(lambda file: _read(original / file), toolchain.version)
     key = repr((original, toolchain.version, changed)).encode(errors="replace")
     name = f"zig-lib/{hashlib.sha256(key).hexdigest()[:16]}"
     return cached_folder(name, lambda copy: _mirror(original, copy, Path(), changed))

@@ -4,6 +4,7 @@
 const std = @import("std");
 const Build = std.Build;
 const Step = Build.Step;
+const instrumented = @import("instrumented.zig");
 const Library = @This();
 
 b: *Build,
@@ -13,6 +14,8 @@ harness: *Build,
 runner: *Build.Module,
 /// The copy of Zig's library folder in which `std.testing.io` is ours.
 zig_lib: Build.LazyPath,
+/// Whether the runtime searches schedules, and so needs instrumented programs.
+is_instrumented: bool,
 /// Gets an argument `KEY=VALUE` for each fact. `program` begins the facts of one program.
 description: *Step.Run,
 /// Whether each step seen so far runs tests, itself or through its dependencies.
@@ -97,7 +100,6 @@ fn adopt(library: *Library, tests: *Step.Compile) void {
     const ours = library.harness.path("harness/src/library/test_runner.zig");
     const is_adopted = tests.test_runner != null and std.meta.eql(tests.test_runner.?.path, ours);
     library.say("program", tests.name);
-    library.description.addPrefixedFileArg("executable=", tests.getEmittedBin());
     if (tests.filters.len > 0) library.say("filtered", "");
     if (tests.test_runner != null and !is_adopted) library.say("own_runner", "");
 
@@ -106,6 +108,8 @@ fn adopt(library: *Library, tests: *Step.Compile) void {
     // A test runner can import what the tested module can.
     tests.root_module.addImport("iobench.runner", library.runner);
     tests.root_module.addImport("iobench.cases", library.runner.import_table.get("cases").?);
+    const program = if (library.is_instrumented) instrumented.link(library.b, library.harness, tests, library.runner) else tests;
+    library.description.addPrefixedFileArg("executable=", program.getEmittedBin());
 }
 
 fn describeRun(library: *Library, run: *Step.Run) void {

@@ -48,7 +48,7 @@ pub fn runtimeImports(package: *Build) [4]Module.Import {
         .{ .name = "evented", .module = package.modules.get("evented").? },
         .{ .name = "coro", .module = package.modules.get("coro").? },
         .{ .name = "direct", .module = package.modules.get("direct").? },
-        .{ .name = "strict", .module = package.modules.get("strict").? },
+        .{ .name = "chaos", .module = package.modules.get("chaos").? },
     };
 }
 
@@ -102,6 +102,7 @@ fn createRoot(b: *Build, package: *Build, options: Options) *Module {
 /// Makes `runner`, the root of a conformance runner, take a library's tests for its cases.
 pub fn takeTestsForCases(b: *Build, package: *Build, runner: *Module) void {
     runner.addImport("cases", createClient(b, package, package.path("harness/src/library/cases.zig")));
+    runner.addImport("chaos", package.modules.get("chaos").?);
 }
 
 /// A module that imports `iobench`, and takes its target and mode from the program's root.

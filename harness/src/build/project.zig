@@ -34,8 +34,14 @@ pub fn build(b: *Build) !void {
     // package's build script printed.
     const print_path = b.addSystemCommand(&.{ "printf", "\\0%s" });
     if (zig_lib) |folder| {
-        var library: programs.Library =
-            .{ .b = b, .harness = harness, .runner = root, .zig_lib = folder, .description = print_path };
+        var library: programs.Library = .{
+            .b = b,
+            .harness = harness,
+            .runner = root,
+            .zig_lib = folder,
+            .is_instrumented = b.option(bool, "instrumented", "For a runtime that searches schedules") orelse false,
+            .description = print_path,
+        };
         try addTests(b, &library, optimize);
     } else if (b.option([]const []const u8, "layout", "A seed for the order of functions")) |seeds| {
         for (try programs.layouts.link(b, root, seeds)) |each| print_path.addFileArg(each);

@@ -17,6 +17,8 @@ pub const std_options = subject.std_options;
 pub const std_options_debug_io = subject.std_options_debug_io;
 pub const panic = subject.panic;
 pub const debug = subject.debug;
+/// For a library's tests: what the private copy of std is to call, or `void`.
+pub const intercept = if (subject.searches) @import("chaos").intercept else void;
 
 pub fn main(init: std.process.Init.Minimal) !u8 {
     const process: subject.Process = .init(init.environ);

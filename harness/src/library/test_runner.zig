@@ -13,11 +13,14 @@ pub const std_options_debug_io = runner.std_options_debug_io;
 pub const std_options: std.Options = options: {
     var options = runner.std_options;
     options.logFn = cases.log;
+    // libc clears this memory for each new thread, and a search starts thousands.
+    if (runner.intercept != void) options.signal_stack_size = null;
     break :options options;
 };
 
-/// The private copy of std looks for this.
+// The private copy of std looks for these.
 pub const iobench_testing = cases.testing_io;
+pub const iobench_intercept = runner.intercept;
 
 pub fn main(init: std.process.Init.Minimal) !u8 {
     try cases.load(builtin.test_functions, init);

@@ -4,6 +4,7 @@ const std = @import("std");
 const conformance = @import("iobench").conformance;
 const Trace = @import("Trace.zig");
 const Stack = @import("stacks.zig").Stack;
+const Account = @import("search/Account.zig");
 const Attempt = @This();
 
 outcome: Outcome,
@@ -29,6 +30,9 @@ not_offered: ?[]const u8 = null,
 set_up_call: []const u8 = "",
 /// Whether the case makes tasks race, so that a fault may show only now and then.
 races: bool = false,
+/// Set if the attempt was a search of a test's schedules. The rest then describes its first run, or its failure.
+search: ?Account = null,
+search_stacks: []const Stack = &.{},
 
 /// Whether `word` is in the evidence.
 pub fn mentions(attempt: Attempt, word: []const u8) bool {
@@ -96,4 +100,8 @@ pub const Request = struct {
     is_library_test: bool = false,
     /// The hooks that have hung and never passed. They get only a moment.
     hanging_hooks: []const u32 = &.{},
+    /// Whether even the test's own stack traces stay short.
+    is_quiet: bool = false,
+    /// With a `schedule`, that one alone is run.
+    search: ?struct { for_races: bool, budget_ms: ?u32, schedule: ?[]const u8 } = null,
 };

@@ -2,6 +2,7 @@
 //! every test, and what goes wrong in one of them is its own result, not the test's.
 
 const std = @import("std");
+const Account = @import("search/Account.zig");
 const Attempt = @import("Attempt.zig");
 const Result = @import("Result.zig");
 const Hooks = @This();
@@ -15,9 +16,11 @@ pub fn takeShare(hooks: Hooks, arena: std.mem.Allocator, tested: Result, whole: 
     for (hooks.results) |*hook| {
         if (hook.index < reached) hook.add(.{ .outcome = .pass }, seed);
         if (hook.index != reached) continue;
+        const was_settled = hook.is_settled;
         hook.add(whole, seed);
-        hook.shown_by = hook.shown_by orelse tested.case.name;
-        if (hook.index > tested.index) return .{ .outcome = .pass, .marks = whole.marks };
+        if (hook.shown_by == null or hook.is_settled != was_settled) hook.shown_by = tested.case.name;
+        const search: ?Account = if (whole.search) |found| .{ .tried = found.tried, .outside = found.outside } else null;
+        if (hook.index > tested.index) return .{ .outcome = .pass, .marks = whole.marks, .search = search };
         const message = try std.fmt.allocPrint(arena, "not run, because {s} did not pass", .{hook.case.name});
         return .{ .outcome = .skipped, .message = message };
     }

@@ -10,6 +10,7 @@ const Attempt = @import("Attempt.zig");
 const Complaint = @import("Complaint.zig");
 const host = @import("host.zig");
 const keeper = @import("keeper.zig");
+const questions = @import("search/questions.zig");
 const Launcher = @This();
 
 io: Io,
@@ -23,7 +24,12 @@ complaint: *Complaint,
 /// How often each of `host.signs` has come back on a host that had no shortage. Only a count, so monotonic.
 runtimes_own: [host.signs.len]std.atomic.Value(u32) = @splat(.init(0)),
 
-pub const Variables = []const [2][]const u8;
+/// What an attempt of a library's test needs from its job.
+pub const Support = struct {
+    /// Names and values to add to the attempt's environment.
+    variables: []const [2][]const u8 = &.{},
+    answerer: ?questions.Answerer = null,
+};
 
 /// After so many times, a sign is taken for the runtime's doing, and only the quick check follows.
 const convincing = 3;
@@ -34,29 +40,28 @@ pub fn checkHost(launcher: *Launcher, check: host.Check) Complaint.Error!void {
     return launcher.blameHost(trouble);
 }
 
-/// `variables` are names and values to add to the attempt's environment.
-pub fn attempt(launcher: *Launcher, request: Attempt.Request, variables: Variables) Complaint.Error!Attempt {
+pub fn attempt(launcher: *Launcher, request: Attempt.Request, support: Support) Complaint.Error!Attempt {
     {
         launcher.machine.lockSharedUncancelable(launcher.io);
         defer launcher.machine.unlockShared(launcher.io);
-        const shared = try launcher.checkedAttempt(request, variables);
+        const shared = try launcher.checkedAttempt(request, support);
         if (shared == .done) return shared.done;
     }
     launcher.machine.lockUncancelable(launcher.io);
     defer launcher.machine.unlock(launcher.io);
-    return switch (try launcher.checkedAttempt(request, variables)) {
+    return switch (try launcher.checkedAttempt(request, support)) {
         .done => |done| done,
         .trouble => |cause| launcher.blameHost(try launcher.hostTrouble(.quick) orelse cause),
     };
 }
 
-fn checkedAttempt(launcher: *Launcher, request: Attempt.Request, variables: Variables) !Kept {
-    var kept = try launcher.keep(request, variables);
+fn checkedAttempt(launcher: *Launcher, request: Attempt.Request, support: Support) !Kept {
+    var kept = try launcher.keep(request, support);
     if (kept == .trouble or kept.done.outcome == .pass) return kept;
     // A library's test may provoke such an error, and `zig test` gives it no second try.
     if (!request.is_library_test and launcher.newSign(kept.done) != null) {
         const first = kept.done.message;
-        kept = try launcher.keep(request, variables);
+        kept = try launcher.keep(request, support);
         if (kept == .trouble) return kept;
         if (kept.done.outcome == .pass) {
             const format = "passed at the second try, after what looked like a shortage: {s}";
@@ -83,9 +88,9 @@ fn blameHost(launcher: *Launcher, cause: []const u8) Complaint.Error {
 
 const Kept = union(enum) { done: Attempt, trouble: []const u8 };
 
-fn keep(launcher: *Launcher, request: Attempt.Request, variables: Variables) !Kept {
+fn keep(launcher: *Launcher, request: Attempt.Request, support: Support) !Kept {
     const json = try std.json.Stringify.valueAlloc(launcher.arena, request, .{});
-    const child = launcher.start(keeper.flag, json, variables) catch |err|
+    const child = launcher.start(keeper.flag, json, support) catch |err|
         return .{ .trouble = try launcher.cannotStart(err) };
     const killed = "the process that watched the case was killed, as by SIGKILL";
     if (child.term != .exited) return .{ .done = .{ .outcome = .crash, .message = killed } };
@@ -94,17 +99,19 @@ fn keep(launcher: *Launcher, request: Attempt.Request, variables: Variables) !Ke
 }
 
 fn hostTrouble(launcher: *Launcher, check: host.Check) !?[]const u8 {
-    const child = launcher.start(host.flag, @tagName(check), &.{}) catch |err| return try launcher.cannotStart(err);
+    const child = launcher.start(host.flag, @tagName(check), .{}) catch |err| return try launcher.cannotStart(err);
     if (child.term == .exited and child.term.exited == 0) return null;
     return if (child.stderr.len > 0) child.stderr else host.no_memory;
 }
 
-fn start(launcher: *Launcher, flag: []const u8, argument: []const u8, variables: Variables) !std.process.RunResult {
+fn start(launcher: *Launcher, flag: []const u8, argument: []const u8, support: Support) !std.process.RunResult {
     var environ = try launcher.environ.clone(std.heap.smp_allocator);
     defer environ.deinit();
-    for (variables) |variable| try environ.put(variable[0], variable[1]);
+    for (support.variables) |variable| try environ.put(variable[0], variable[1]);
     const argv = [_][]const u8{ launcher.executable, flag, argument };
-    return std.process.run(launcher.arena, launcher.io, .{ .argv = &argv, .environ_map = &environ });
+    const options: std.process.RunOptions = .{ .argv = &argv, .environ_map = &environ };
+    if (support.answerer) |answerer| return questions.converse(launcher.arena, launcher.io, options, answerer);
+    return std.process.run(launcher.arena, launcher.io, options);
 }
 
 fn cannotStart(launcher: *Launcher, err: anyerror) ![]const u8 {

@@ -13,12 +13,15 @@ write_expect: ?[]const u8 = null,
 in_process: ?[]const u8 = null,
 name: ?[]const u8 = null,
 command: ?[]const u8 = null,
+schedule: ?[]const u8 = null,
+budget_ms: ?u32 = null,
 threads: u16 = 2,
 repeat: u16 = 1,
 jobs: ?u8 = null,
 seed: u64 = 0,
 time_limit: u16 = 10,
 same_seed: bool = false,
+races: bool = false,
 fail_fast: bool = false,
 coverage: bool = false,
 verbose: bool = false,
@@ -39,6 +42,9 @@ pub const usage =
     \\  --repeat N           Run each case N times. A case that both passes and fails is flaky.
     \\  --seed N             The seed for races and test data. Each repeat uses the next number.
     \\  --same-seed          Use the seed itself for every repeat.
+    \\  --budget-ms N        For `iobench test`: how long to search the schedules of one test.
+    \\  --races              For `iobench test`: search them for data races.
+    \\  --schedule TEXT      For `iobench test`: replay this one.
     \\  --jobs N             How many cases run at once (default: 3 for each core, at most 24).
     \\  --time-limit SECONDS The time that one case may take (default: 10).
     \\  --fail-fast          Stop at the first unexpected outcome.

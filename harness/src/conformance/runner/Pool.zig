@@ -10,6 +10,8 @@ const Launcher = @import("Launcher.zig");
 const Options = @import("Options.zig");
 const Report = @import("Report.zig");
 const Result = @import("Result.zig");
+const questions = @import("search/questions.zig");
+const subject = @import("subject.zig");
 const Pool = @This();
 
 io: Io,
@@ -28,6 +30,8 @@ check: ?Attempt.Resources = .all,
 mutex: Io.Mutex = .init,
 results: []Result = &.{},
 started: usize = 0,
+/// How many jobs are in a library's test.
+busy: usize = 0,
 stopping: bool = false,
 failure: ?anyerror = null,
 
@@ -39,7 +43,7 @@ const quick_ns = 500 * std.time.ns_per_ms;
 /// Starts and stops the runtime with no work, to learn whether the adapter works at all and what
 /// can be asked of its shutdown. Then runs every case in `results`.
 pub fn run(pool: *Pool, results: []Result) !void {
-    const empty_run = try pool.launcher.attempt(pool.request(.nothing, pool.options.seed, .all), &.{});
+    const empty_run = try pool.launcher.attempt(pool.request(.nothing, pool.options.seed, .all), .{});
     if (!empty_run.hasStarted()) {
         try pool.report.noStart(empty_run);
         return pool.complaint.raise("the runtime did not start: {s}\n{s}", .{ empty_run.message, empty_run.output });
@@ -52,7 +56,7 @@ pub fn run(pool: *Pool, results: []Result) !void {
     try pool.inJobs(results.len * pool.options.repeat, work, pool);
     // After --fail-fast, some cases have had only part of their repeats.
     for (results) |result|
-        if (result.attempts > 0 and result.attempts < pool.options.repeat) try pool.report.finished(result);
+        if (result.attempts > 0 and result.attempts < pool.options.repeat and !result.is_settled) try pool.report.finished(result);
     for (pool.hooks.results) |result| if (result.attempts > 0) try pool.report.finished(result);
 }
 
@@ -84,10 +88,10 @@ fn calibrate(pool: *Pool, empty_run: Attempt) ![]const []const u8 {
         try notes.append(pool.arena, try std.fmt.allocPrint(pool.arena, note, .{empty_run.message}));
     }
     const left_out = try std.mem.join(pool.arena, ", ", pool.left_out.items);
-    if (left_out.len > 0)
+    if (left_out.len > 0 and !subject.searches)
         try notes.append(pool.arena, try std.fmt.allocPrint(pool.arena, "This Io leaves out {s}.", .{left_out}));
     for (pool.left_out.items) |name| if (std.mem.eql(u8, name, "real_handles")) return notes.items;
-    const probe = try pool.launcher.attempt(pool.request(.handles, pool.options.seed, null), &.{});
+    const probe = try pool.launcher.attempt(pool.request(.handles, pool.options.seed, null), .{});
     const missing = probe.not_offered orelse "";
     if (std.mem.eql(u8, missing, "real_handles")) {
         try pool.left_out.append(pool.arena, missing);
@@ -105,6 +109,7 @@ fn work(pool: *Pool, job: usize) !void {
         if (number > first and pool.isOver()) return;
         const seed = pool.options.seed +% if (pool.options.same_seed) 0 else number % repeat;
         try pool.runCase(&results[number / repeat], seed, job);
+        if (subject.searches and results[number / repeat].is_settled) break;
     };
 }
 
@@ -137,16 +142,17 @@ fn runCase(pool: *Pool, result: *Result, first_seed: u64, job: usize) !void {
             if (pool.wantsAnother(result.*)) continue;
         }
         if (pool.options.fail_fast and !(result.isExpected() and pool.hooks.areExpected())) pool.stopping = true;
-        if (result.attempts >= pool.options.repeat) try pool.report.finished(result.*);
+        if (result.attempts >= pool.options.repeat or result.is_settled) try pool.report.finished(result.*);
         return;
     }
 }
 
 fn wantsAnother(pool: *Pool, result: Result) bool {
-    if (result.attempts == most_attempts or result.outcome() == .skipped) return false;
+    if (result.attempts == most_attempts or result.outcome() == .skipped or result.is_settled) return false;
     // What is written down must hold next time, so look for races. A hang takes too long for that.
     if (pool.options.write_expect != null) {
         const is_suspect = result.failed() or result.telling.races or !result.isExpected();
+        if (result.telling.search != null) return is_suspect;
         return (is_suspect or result.telling.duration_ns < quick_ns) and result.counts.get(.timeout) < 2;
     }
     // A known fault that shows differently, or not at all, may be a race. A new one counts at once.
@@ -157,17 +163,48 @@ fn wantsAnother(pool: *Pool, result: Result) bool {
 pub fn attemptCase(pool: *Pool, result: *const Result, seed: u64, job: usize) !Attempt {
     if (result.case.absence) |reason| return .{ .outcome = .skipped, .message = reason };
     var asked = pool.request(.{ .case = result.index }, seed, Attempt.checkAfter(result.case.shutdown, pool.check));
-    const variables = if (!pool.report.is_for_library) &.{} else variables: {
+    if (!pool.report.is_for_library) return pool.launcher.attempt(asked, .{});
+    var turn: Turn = .{ .pool = pool, .job = job, .case = result.case.name };
+    var support: Launcher.Support = .{};
+    asked.is_library_test = true;
+    // A package's own test runner need never shut the runtime down.
+    if (result.case.shutdown == .unchecked) asked.check = null;
+    if (subject.searches) {
+        const options = pool.options;
+        asked.search = .{ .for_races = options.races, .budget_ms = options.budget_ms, .schedule = options.schedule };
+        support.answerer = .{ .context = &turn, .answer = Turn.answer };
+    }
+    {
         pool.mutex.lockUncancelable(pool.io);
         defer pool.mutex.unlock(pool.io);
-        asked.is_library_test = true;
-        // A package's own test runner need never shut the runtime down.
-        if (result.case.shutdown == .unchecked) asked.check = null;
         asked.hanging_hooks = try pool.hooks.hanging(pool.arena);
-        break :variables try pool.report.turn(job, result.case.name);
-    };
-    return pool.launcher.attempt(asked, variables);
+        support.variables = try pool.report.turn(job, result.case.name);
+        pool.busy += 1;
+    }
+    defer {
+        pool.mutex.lockUncancelable(pool.io);
+        pool.busy -= 1;
+        pool.mutex.unlock(pool.io);
+    }
+    return pool.launcher.attempt(asked, support);
 }
+
+/// One job's attempt of a library's test.
+const Turn = struct {
+    pool: *Pool,
+    job: usize,
+    case: []const u8,
+
+    fn answer(context: *anyopaque, question: questions.Question) anyerror!u8 {
+        const turn: *Turn = @ptrCast(@alignCast(context));
+        const pool = turn.pool;
+        pool.mutex.lockUncancelable(pool.io);
+        defer pool.mutex.unlock(pool.io);
+        if (question == .restore) _ = try pool.report.turn(turn.job, turn.case);
+        const has_waiting_tests = pool.started < pool.results.len * pool.options.repeat;
+        return if (has_waiting_tests) 1 else @intCast(@max(1, (pool.options.jobs orelse 1) / pool.busy));
+    }
+};
 
 fn request(pool: *Pool, what: Attempt.Work, seed: u64, check: ?Attempt.Resources) Attempt.Request {
     return .{

@@ -142,6 +142,9 @@ pub fn finished(report: Report, result: Result) !void {
         .marks = result.telling.marks,
         .stacks = try report.sourceLines(result.telling.stacks),
         .tasks = try report.sourceLines(result.telling.tasks),
+        .schedules = result.schedules,
+        .search = result.telling.search,
+        .search_stacks = try report.sourceLines(result.telling.search_stacks),
     });
     try report.out.flush();
 }

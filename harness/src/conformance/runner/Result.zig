@@ -18,6 +18,10 @@ attempts: u32 = 0,
 /// The attempt that says most: an unexpected one, else one that failed, else one that passed.
 telling: Attempt = .{ .outcome = .skipped },
 telling_seed: u64 = 0,
+/// The schedules that its searches have tried.
+schedules: u64 = 0,
+/// A search has found a failure that replays, which no other try can outweigh.
+is_settled: bool = false,
 /// For a hook: the test around which it first failed.
 shown_by: ?[]const u8 = null,
 /// After an unexpected outcome, a further attempt had the expected one.
@@ -42,6 +46,15 @@ pub const Owner = enum {
 };
 
 pub fn add(result: *Result, attempt: Attempt, seed: u64) void {
+    if (result.is_settled) return;
+    if (attempt.search) |search| {
+        result.schedules += search.tried;
+        result.is_settled = search.replays;
+    }
+    if (result.is_settled) {
+        result.attempts = 0;
+        result.counts = .initFill(0);
+    }
     if (result.attempts == 0 or result.interest(attempt) > result.interest(result.telling)) {
         result.telling = attempt;
         result.telling_seed = seed;
@@ -121,17 +134,20 @@ pub fn byName(_: void, a: Result, b: Result) bool {
 
 /// Formats as the command that runs this case alone, which begins with `start`.
 pub fn rerun(result: Result, start: []const u8) Rerun {
-    return .{ .start = start, .case = result.shown_by orelse result.case.name, .seed = result.telling_seed };
+    const schedule = if (result.telling.search) |search| search.schedule else null;
+    return .{ .start = start, .case = result.shown_by orelse result.case.name, .seed = result.telling_seed, .schedule = schedule };
 }
 
 const Rerun = struct {
     start: []const u8,
     case: []const u8,
     seed: u64,
+    schedule: ?[]const u8,
 
     pub fn format(command: Rerun, w: *std.Io.Writer) std.Io.Writer.Error!void {
         try w.print("{s} --case {f}", .{ command.start, ShellWord{ .text = command.case } });
         if (command.seed != 0) try w.print(" --seed {d}", .{command.seed});
+        if (command.schedule) |text| try w.print(" --schedule {s}", .{text});
         try w.writeAll(" --verbose");
     }
 };

@@ -90,6 +90,14 @@ pub fn fork(folder: Io.Dir, output: Io.File, as_zig_test: bool) error{SystemReso
     return null;
 }
 
+/// Returns null in the child, which is a keeper of its own and ends with this one.
+pub fn forkKeeper() !?Pid {
+    const pid: Pid = @intCast(posix.succeeded(system.fork()) orelse return error.SystemResources);
+    if (pid != 0) return pid;
+    if (!try becomeKeeper()) std.process.exit(1);
+    return null;
+}
+
 fn closeOtherDescriptors() void {
     if (posix.is_linux and linux.syscall3(.close_range, 3, std.math.maxInt(u32), 0) == 0) return;
     for (3..posix.most_descriptors) |handle| _ = system.close(@intCast(handle));

@@ -23,7 +23,11 @@ const output_limit = 64 * 1024 * 1024;
 pub fn main(process: subject.Process, request_json: []const u8) !u8 {
     const request = try std.json.parseFromSliceLeaky(Attempt.Request, process.arena, request_json, .{});
     if (!try isolation.becomeKeeper()) return 1;
-    const result = attempt(process, request, subject.runCase) catch |err| {
+    const attempted = if (subject.searches and request.search != null)
+        @import("search/search.zig").run(process, request)
+    else
+        attempt(process, request, subject.runCase);
+    const result = attempted catch |err| {
         const text =
             try allocPrint(process.arena, "cannot start a case in {s}: {t}.", .{ temporaryRoot(process), err });
         try Io.File.stderr().writeStreamingAll(process.plain, text);
@@ -79,7 +83,7 @@ pub fn attempt(process: subject.Process, request: Attempt.Request, comptime run:
         defer isolation.killDescendants(io, pid);
         // Before the threads are asked for their stacks, which disturbs them.
         const judged = try judge(process.arena, record, try watched, request);
-        if (judged.outcome == .timeout) askForStacks(io, pid, record);
+        if (judged.outcome == .timeout and record.outcome == null) askForStacks(io, pid, record);
         break :judged judged;
     };
     result.stacks = try collect(process.arena, &record.stacks, record.stacks_begun.raw);

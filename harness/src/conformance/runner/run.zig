@@ -47,6 +47,10 @@ fn run(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, co
     var options: Options = try .parse(args[1..], complaint);
     try options.leaves_out.appendSlice(process.arena, partial.declared);
     try partial.check(options.leaves_out.items, complaint);
+    if (subject.searches) if (options.schedule) |text| {
+        _ = @import("chaos").Schedule.parse(process.arena, text) catch
+            return complaint.raise("--schedule is not one that iobench printed. Copy the whole command again.", .{});
+    };
     if (options.help) {
         try out.writeAll(Options.usage);
         return 0;

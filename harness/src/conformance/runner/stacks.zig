@@ -74,7 +74,7 @@ pub const Frame = struct {
 };
 
 /// Code that only reports a failure or passes a call on, and so says nothing about the cause.
-const plumbing = [_][]const u8{ "/std/debug.zig", "/src/conformance/", "/forward/forward.zig", "/std/start.zig", "/harness/src/library/" };
+const plumbing = [_][]const u8{ "/std/debug.zig", "/src/conformance/", "/forward/forward.zig", "/std/start.zig", "/harness/src/library/", "/runtimes/chaos/" };
 
 /// The first `limit` frames that have a source line and are not plumbing. None in a stripped build.
 pub fn frames(arena: std.mem.Allocator, io: std.Io, stack: Stack, limit: usize) ![]const Frame {

@@ -54,6 +54,11 @@ pub const debug = struct {
     pub const getDebugInfoAllocator = debugInfoAllocator;
 };
 
+/// Whether the cases are a library's tests, and the runtime is one whose schedules a keeper searches.
+pub const searches = @hasDecl(adapter, "searches") and @hasDecl(@import("cases"), "testing_io");
+/// A keeper that searches sets it before each run.
+pub var trial: ?*const anyopaque = null;
+
 comptime {
     if (@hasDecl(adapter, "file_engine")) @compileError("a direct-I/O engine is no std.Io: use `iobench bench`");
 }
@@ -112,6 +117,8 @@ fn noteStack(_: std.posix.SIG, _: *const std.posix.siginfo_t, signal_context: ?*
         return std.posix.raise(stack_signal) catch {};
     }
     reads_debug_info = false;
+    if (searches and record.stacks_begun.load(.monotonic) == 0) @import("chaos").noteUnfinished();
+    takeControl();
     // The keeper asks one thread at a time.
     if (record.stacks_begun.load(.monotonic) == 0) record.task_count = waiting_tasks.capture(&record.tasks);
     const cpu = std.debug.cpu_context.fromPosixSignalContext(signal_context);
@@ -125,13 +132,20 @@ var record: *Record = &unshared_record;
 /// The process of a library's test. A child that the test forks has no say in the outcome.
 var test_process: ?std.posix.pid_t = null;
 var trace_failures = false;
+var is_quiet = false;
 var reads_debug_info = true;
 var debug_info_arena: std.heap.ArenaAllocator = .init(std.heap.page_allocator);
 var heap: Context.Heap = .{};
 var prng: std.Random.DefaultPrng = .init(0);
 var runtime_seed: u64 = 0;
 
+/// For a thread that ends the run: what it does from here on is no part of the test's schedule.
+fn takeControl() void {
+    if (searches) @import("chaos").halt();
+}
+
 fn notePanic(message: []const u8, first_address: ?usize) noreturn {
+    takeControl();
     var buffer: [512]u8 = undefined;
     var text: Io.Writer = .fixed(&buffer);
     text.print("panic: {s}", .{message}) catch {};
@@ -140,6 +154,7 @@ fn notePanic(message: []const u8, first_address: ?usize) noreturn {
 }
 
 fn noteSegfault(address: ?usize, name: []const u8, cpu: ?std.debug.CpuContextPtr) noreturn {
+    takeControl();
     var buffer: [128]u8 = undefined;
     var text: Io.Writer = .fixed(&buffer);
     text.print("{s} at address 0x{x}", .{ name, address orelse 0 }) catch {};
@@ -177,7 +192,7 @@ fn noteSetUpCall(entry: []const u8) void {
 }
 
 fn allowStackTraces() void {
-    reads_debug_info = true;
+    reads_debug_info = !is_quiet;
 }
 
 /// What a process does: a written case, or a generated program.
@@ -219,6 +234,7 @@ pub fn runBody(process: Process, request: Attempt.Request, shared: ?*Record, bod
     iobench.conformance.stand_in.note_call = noteSetUpCall;
     partial.leaveOut(request.left_out);
     trace_failures = request.verbose;
+    is_quiet = request.is_quiet;
     reads_debug_info = request.verbose;
     runtime_seed = std.hash.Wyhash.hash(request.seed, body.name);
     prng = .init(runtime_seed);
@@ -243,9 +259,10 @@ const CaseWork = struct {
         const t = work.t;
         if (record.phase != .starting) t.fail("the adapter called job.run twice", .{});
         record.phase = .running;
-        t.io = record.trace.wrap(io);
+        // The trace is shared without a lock, which the race detector would report.
+        t.io = if (searches) io else record.trace.wrap(io);
         if ((record.threads orelse t.threads) < 2) iobench.conformance.offer.left_out.insert(.parallelism);
-        if (work.request.work == .case) iobench.conformance.stand_in.enter(t);
+        if (work.request.work == .case and !work.request.is_library_test) iobench.conformance.stand_in.enter(t);
         if (work.body) |body| body(t) catch |err| {
             if (trace_failures) if (@errorReturnTrace()) |trace| std.debug.dumpErrorReturnTrace(trace);
             trace_failures = false;
@@ -268,6 +285,7 @@ fn onRuntime(t: *Context, start: @FieldType(Body, "start"), work: anytype) void 
         .environ = t.environ,
         .threads = t.threads,
         .seed = runtime_seed,
+        .trial = trial,
         .work = .{ .context = work, .run = @TypeOf(work.*).run, .describe = describe },
     };
     start(job) catch |err| {
@@ -380,7 +398,15 @@ fn expectExit(status: u8) void {
     record.passing_status = status;
 }
 
+/// For a verdict of the runtime's, which needs no stack.
+pub fn endWith(outcome: Attempt.Outcome, message: []const u8) noreturn {
+    takeControl();
+    if (!record.conclude(outcome, message)) awaitEnd();
+    std.process.exit(Program.failure_status);
+}
+
 fn conclude(ending: Context.Ending, message: []const u8) noreturn {
+    takeControl();
     if (isTestsChild()) std.process.exit(Program.failure_status);
     const outcome: Attempt.Outcome = switch (ending) {
         inline else => |tag| @field(Attempt.Outcome, @tagName(tag)),

@@ -1,0 +1,106 @@
+"""What differs in the private copy of std.
+
+Each change stays within its line or goes at the end of its file, so that stack traces give the
+lines of the real files. Zig also builds its own support libraries from this std, and they have
+other roots, so each change asks the root first.
+"""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from iobench_analysis.errors import InputError
+
+_IO = re.compile(r"^pub const io\b", re.MULTILINE)
+_OUR_IO = 'pub const io = @import("root").iobench_testing.io; const io_before_iobench'
+_NOTE_INIT = (
+    'if (@hasDecl(@import("root"), "iobench_testing") and !@inComptime())'
+    ' @import("root").iobench_testing.noteThreaded();'
+)
+
+# runtimes/chaos/intercept.zig in a program whose schedules are searched, and otherwise `void`.
+_INTERCEPT = (
+    '\nconst intercept = if (@hasDecl(@import("root"), "iobench_intercept"))'
+    ' @import("root").iobench_intercept else void;\n'
+)
+_IF = "if (intercept != void)"
+_IF_RUNNING = "if (intercept != void and !@inComptime())"
+
+
+def changed_files(read: Callable[[Path], str], version: str) -> dict[Path, str]:
+    """If a Zig has moved one of the functions that `chaos` needs, only `chaos` does not build."""
+    testing, count = _IO.subn(_OUR_IO, read(Path("std/testing.zig")), count=1)
+    if not count:
+        raise InputError(
+            f"Zig {version} does not declare std.testing.io in the way that iobench "
+            "knows, so iobench cannot replace it. Update iobench, or use an older Zig."
+        )
+    edits = {
+        "std/Io/Threaded.zig": _threaded,
+        "std/Thread.zig": _thread,
+        "std/mem/Allocator.zig": _allocator,
+        "std/posix.zig": _posix,
+        "std/debug.zig": _debug,
+    }
+    changed = {Path(name): edit(read(Path(name))) + _INTERCEPT for name, edit in edits.items()}
+    return {Path("std/testing.zig"): testing, **changed}
+
+
+def _threaded(text: str) -> str:
+    text = _begin(text, "pub fn init", _NOTE_INIT)
+    text = _replace(text, "io", "threaded.io(t)")
+    text = _replace(text, "deinit", "threaded.deinit(t)")
+    wait = f"{_IF} if (intercept.futex.wait(ptr, expect)) return;"
+    text = _begin(text, "    fn futexWaitUncancelable", wait)
+    return _begin(text, "    fn futexWake", f"{_IF} intercept.futex.wake(ptr, max_waiters);")
+
+
+def _thread(text: str) -> str:
+    for name, arguments in (
+        ("spawn", "config, function, args"),
+        ("join", "self"),
+        ("detach", "self"),
+        ("yield", ""),
+        ("getCpuCount", ""),
+    ):
+        text = _replace(text, name, f"thread.{name}({arguments})")
+    return text + "\npub const uncontrolled_callFn = callFn;\n"
+
+
+def _allocator(text: str) -> str:
+    for name, arguments in (
+        ("rawAlloc", "len, alignment"),
+        ("rawResize", "memory, alignment, new_len"),
+        ("rawRemap", "memory, alignment, new_len"),
+        ("rawFree", "memory, alignment"),
+    ):
+        call = f"intercept.allocator.{name}(a, {arguments}, ret_addr)"
+        text = _begin(text, f"pub inline fn {name}", f"{_IF_RUNNING} return {call};")
+    return text
+
+
+def _posix(text: str) -> str:
+    return _begin(text, "pub fn munmap", f"{_IF} intercept.forget(memory);")
+
+
+def _debug(text: str) -> str:
+    return _begin(
+        text,
+        "pub noinline fn captureCurrentStackTrace",
+        f"{_IF} if (options.context == null)"
+        " if (intercept.captureStack(options.first_address, addr_buf)) |found|"
+        " return .{ .return_addresses = found, .skipped = .none };",
+    )
+
+
+def _begin(text: str, declaration: str, statement: str) -> str:
+    """Makes `statement` the first of the function, apart from a hint that has to be."""
+    start = re.compile(rf"^{declaration}\([^{{}}]*\{{$(\s*@branchHint.*)?", re.MULTILINE)
+    return start.sub(lambda found: f"{found[0]} {statement}", text, count=1)
+
+
+def _replace(text: str, name: str, call: str) -> str:
+    """Has the function return `call`, and adds a copy of the original for that to use."""
+    original = re.search(rf"^pub fn {name}(\(.*?^\}}$)", text, re.MULTILINE | re.DOTALL)
+    changed = _begin(text, f"pub fn {name}", f"{_IF} return intercept.{call};")
+    return f"{changed}\npub fn uncontrolled_{name}{original[1]}\n" if original else text

@@ -1,0 +1,153 @@
+//! A keeper's search of one test's schedules. docs/searching-schedules.md is the manual.
+//!
+//! The runs of a search follow each other in one folder, and the files are restored only where that matters.
+//! So before a failure counts, it must come back with restored files, and the calm schedule must still pass.
+
+const std = @import("std");
+const Io = std.Io;
+const chaos = @import("chaos");
+const Account = @import("Account.zig");
+const Attempt = @import("../Attempt.zig");
+const Runs = @import("Runs.zig");
+const findings = @import("findings.zig");
+const isolation = @import("../isolation.zig");
+const lanes = @import("lanes.zig");
+const questions = @import("questions.zig");
+const subject = @import("../subject.zig");
+
+/// Without `--budget`.
+const default_ms = .{ .failures = 2000, .races = 400 };
+/// A test with one task gets at most so many runs, and so much time after its second.
+const one_task = .{ .runs = 32, .ms = 100 };
+/// A search ends when the machine has so many ports that closed connections still hold.
+const lingering_max = 12_000;
+
+pub fn run(process: subject.Process, request: Attempt.Request) !Attempt {
+    try questions.takeStdin(process.plain);
+    const wanted = request.search.?;
+    var runs: Runs = .{ .process = process, .request = request, .journal = try isolation.share(chaos.Journal) };
+    const goal: chaos.Search.Goal = if (wanted.for_races) .races else .failures;
+    var search: Search = .{ .runs = &runs, .plan = .init(goal, request.seed), .started = .now(process.plain, .awake) };
+    var result = try if (wanted.schedule) |text| search.replay(text) else search.explore();
+    result.search = search.account;
+    result.search.?.outside = try namesOf(process.arena, search.outside.unionWith(runs.journal.facts.outside));
+    result.duration_ns = @intCast(search.started.untilNow(process.plain, .awake).nanoseconds);
+    return result;
+}
+
+fn namesOf(arena: std.mem.Allocator, outside: std.EnumSet(chaos.Journal.Outside)) ![]const []const u8 {
+    var names: std.ArrayList([]const u8) = .empty;
+    var each = outside.iterator();
+    while (each.next()) |cause| try names.append(arena, @tagName(cause));
+    return names.items;
+}
+
+pub const Search = struct {
+    runs: *Runs,
+    plan: chaos.Search,
+    started: Io.Timestamp,
+    account: Account = .{},
+    outside: std.EnumSet(chaos.Journal.Outside) = .{},
+    /// The first run, which has passed.
+    calm: chaos.Trial = .{},
+    calm_ms: u64 = 0,
+    may_use_lanes: bool = true,
+
+    fn replay(search: *Search, text: []const u8) !Attempt {
+        const trial = search.replayOf(try .parse(search.runs.process.arena, text));
+        const result = try search.runs.run(trial, .{ .is_shown = true });
+        return if (Runs.hasFailed(result)) findings.tell(search, result, trial.schedule, true) else result;
+    }
+
+    pub fn replayOf(search: *const Search, schedule: chaos.Schedule) chaos.Trial {
+        var trial: chaos.Trial = .{ .schedule = schedule, .races = if (search.plan.goal == .races) .report else .ignore };
+        // A run that has used no random bytes so far may yet do so.
+        trial.schedule.random = schedule.random orelse search.calm.schedule.random;
+        return trial;
+    }
+
+    fn explore(search: *Search) !Attempt {
+        const runs = search.runs;
+        search.calm = search.plan.next();
+        var first = try runs.run(search.calm, .{ .is_shown = true });
+        if (Runs.hasFailed(first)) {
+            const told = try findings.tell(search, first, try runs.taken(search.calm), true);
+            first = try search.retryInRealTime(told) orelse return told;
+            search.account = .{ .needs_real_time = true };
+        }
+        first = try findings.copy(runs.process.arena, first);
+        if (first.outcome == .skipped) return first;
+        search.calm_ms = first.duration_ns / std.time.ns_per_ms;
+        search.learn();
+        runs.always_restores = runs.journal.facts.changed_files and runs.journal.facts.is_exclusive;
+
+        while (search.goesOn()) {
+            const count = if (search.may_use_lanes and search.plan.planned > 8) try lanes.count(search) else 1;
+            const suspect = try if (count > 1) lanes.run(search, count) else search.runUntil(search.elapsedMs() + lanes.round_ms);
+            if (try findings.examine(search, suspect orelse continue)) |failure| return failure;
+        }
+        return first;
+    }
+
+    /// A test may measure time in some way that virtual time does not follow. Returns the run if it passes.
+    fn retryInRealTime(search: *Search, failed: Attempt) !?Attempt {
+        const runs = search.runs;
+        const facts = runs.journal.facts;
+        const is_certain = Runs.ranOutOfTime(failed) or Runs.says(failed, Runs.deadlock_message) or Runs.says(failed, Runs.race_message);
+        if (is_certain or !facts.profile.uses_time) return null;
+        const needed_ms = if (failed.outcome == .timeout) 0 else 2 * facts.elapsed_ns / std.time.ns_per_ms;
+        try runs.restoreFiles();
+        runs.is_real_time = true;
+        const result = try runs.run(search.calm, .{ .time_limit_ms = 2000 + needed_ms + 2 * failed.duration_ns / std.time.ns_per_ms });
+        if (!Runs.hasFailed(result)) return result;
+        runs.journal.facts = facts;
+        return null;
+    }
+
+    /// Returns the first run that fails, if one does.
+    pub fn runUntil(search: *Search, end_ms: u64) !?findings.Suspect {
+        while (search.goesOn() and search.elapsedMs() < end_ms) {
+            const trial = search.plan.next();
+            const result = try search.runs.run(trial, .{});
+            search.account.tried += 1;
+            if (!Runs.hasFailed(result)) {
+                search.learn();
+                if (search.account.tried % 256 == 0) search.checkPorts();
+            } else if (search.plan.goal == .races and !Runs.says(result, Runs.race_message)) {
+                search.account.other_failures += 1;
+            } else return .{ .schedule = try search.runs.taken(trial), .attempt = result };
+        }
+        return null;
+    }
+
+    fn learn(search: *Search) void {
+        const facts = &search.runs.journal.facts;
+        search.plan.learn(search.runs.journal);
+        search.outside.setUnion(facts.outside);
+        if (facts.is_exclusive or facts.outside.count() > 0) search.may_use_lanes = false;
+    }
+
+    pub fn checkPorts(search: *Search) void {
+        var buffer: [512]u8 = undefined;
+        if (!search.runs.journal.facts.used_network) return;
+        const counts = Io.Dir.cwd().readFile(search.runs.process.plain, "/proc/net/sockstat", &buffer) catch return;
+        const rest = (std.mem.cut(u8, counts, " tw ") orelse return)[1];
+        const lingering = std.fmt.parseInt(u32, std.mem.sliceTo(rest, ' '), 10) catch return;
+        if (lingering > lingering_max) search.account.cut_short = .ports;
+    }
+
+    fn goesOn(search: *const Search) bool {
+        const plan = &search.plan;
+        if (search.account.cut_short != null or !plan.hasChoices()) return false;
+        if (plan.planned < 2) return true;
+        if (search.runs.request.search.?.budget_ms) |ms| return search.elapsedMs() < ms and (plan.hasSeveralTasks() or !plan.isStale());
+        if (!plan.hasSeveralTasks()) return plan.planned < one_task.runs and search.elapsedMs() < one_task.ms + search.calm_ms;
+        // A run that would end after the budget is not begun.
+        const budget_ms: u64 = if (plan.goal == .races) default_ms.races else default_ms.failures;
+        return search.elapsedMs() + search.calm_ms / 2 < budget_ms and !plan.isStale();
+    }
+
+    pub fn elapsedMs(search: *const Search) u64 {
+        return @intCast(search.started.untilNow(search.runs.process.plain, .awake).toMilliseconds());
+    }
+};

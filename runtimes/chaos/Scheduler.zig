@@ -1,0 +1,463 @@
+//! Lets one task run at a time, and decides at each step who runs next.
+//!
+//! Every task is a real thread, so thread-locals and C libraries work. One thread has the *turn*, and owns
+//! all of this state. A *step* is an atomic operation, either end of a call to the `Io`, or a long stretch
+//! without one. At a step the task `enter`s the scheduler, may pass the turn on, and `leave`s once it has
+//! the turn again. Whoever gives up the turn while no task is ready does the waiting, in `idle.zig`.
+//!
+//! A task may also block where the scheduler cannot see it, as in a system call of its own. While a task
+//! is not inside, `ticket` holds a number of its own. The watchdog takes the turn from it by clearing that
+//! number, and the task is then *away*: it finds out at its next step, and queues in `arrivals`.
+
+const std = @import("std");
+const assert = std.debug.assert;
+const linux = std.os.linux;
+const interface = @import("sanitizer/interface.zig");
+const Choices = @import("Choices.zig");
+const Clock = @import("Clock.zig");
+const Journal = @import("Journal.zig");
+const Task = @import("Task.zig");
+const Trial = @import("Trial.zig");
+const Watchdog = @import("Watchdog.zig");
+const descriptors = @import("descriptors.zig");
+const idle = @import("idle.zig");
+const Scheduler = @This();
+
+trial: Trial,
+facts: *Journal.Facts,
+choices: Choices,
+clock: Clock,
+link: *interface.Link,
+hooks: ?*const interface.Hooks,
+watchdog: Watchdog = .{},
+
+running: *Task,
+/// Oldest first. It has room for every task.
+ready: std.ArrayList(*Task) = .empty,
+waiting: std.DoublyLinkedList = .{},
+/// No wait ends earlier.
+next_deadline_ns: ?u64 = null,
+/// All that have not ended.
+tasks: std.DoublyLinkedList = .{},
+task_count: u32 = 0,
+next_id: u32 = 0,
+away_count: u32 = 0,
+steps: u64 = 0,
+/// The thread of a task that has ended. The next task to run joins it.
+ended_thread: ?std.Thread = null,
+/// Whether the thread that has the turn has ended its task.
+is_finishing: bool = false,
+/// The cores that the process may use, while it keeps to one of them.
+cores: ?linux.cpu_set_t = null,
+/// Whether a call may have made a descriptor ready since the waiting tasks' were polled.
+must_poll: bool = false,
+polled: std.ArrayList(linux.pollfd) = .empty,
+sockets: descriptors.Sockets = .{},
+/// Whether a socket may hold bytes that the kernel has yet to send.
+may_have_backlog: bool = false,
+
+/// Zero while the turn cannot be taken. Release and acquire hand the state to the watchdog.
+ticket: std.atomic.Value(u64) = .init(0),
+last_ticket: u64 = 0,
+/// For the watchdog, which trusts it only as far as the ticket stays the same.
+running_thread: std.atomic.Value(linux.pid_t) = .init(0),
+/// Threads that want the turn. Release and acquire publish each one's task.
+arrivals: std.atomic.Value(?*Task) = .init(null),
+/// Changes after each arrival, and when a helper thread has finished a call.
+bell: std.atomic.Value(u32) = .init(0),
+
+/// Each has a thread, so this keeps a test from using up the machine's process ids.
+pub const tasks_max = 16_384;
+
+/// After so many steps, or so many in a row that change nothing, a task lets the others run.
+const slice_steps = 1000;
+const spin_steps = 16;
+/// So many plain accesses count as a step.
+const accesses_per_step = 1 << 16;
+/// A test that is past its time limit in virtual time may only have slept long. After so many steps, it polls.
+const endless_steps = 300_000;
+
+/// The ticket while nobody has the turn.
+pub const lying = std.math.maxInt(u64);
+
+pub threadlocal var current: ?*Task = null;
+/// Whether this thread works for the scheduler, and so must never wait for the turn.
+pub threadlocal var is_helper = false;
+
+/// Makes the calling thread's `first` the running task.
+pub fn start(s: *Scheduler, first: *Task) error{OutOfMemory}!void {
+    try s.ready.ensureTotalCapacityPrecise(std.heap.page_allocator, 2 * tasks_max);
+    if (s.trial.keeps_to_one_core) s.keepToOneCore();
+    s.enlist(first);
+    s.attach(first);
+    first.has_started = true;
+    s.running_thread.store(first.thread_id, .monotonic);
+}
+
+pub fn stop(s: *Scheduler) void {
+    s.watchdog.stop();
+    s.ready.deinit(std.heap.page_allocator);
+    s.polled.deinit(std.heap.page_allocator);
+    s.sockets.deinit();
+    s.useAllCores();
+    current = null;
+}
+
+/// Call it on the task's own thread.
+pub fn attach(_: *Scheduler, task: *Task) void {
+    task.thread_id = linux.gettid();
+    current = task;
+}
+
+fn enlist(s: *Scheduler, task: *Task) void {
+    task.watched.id = s.next_id;
+    s.next_id += 1;
+    s.facts.profile.tasks = s.next_id;
+    s.tasks.append(&task.listed);
+    s.task_count += 1;
+    s.choices.admit(task);
+}
+
+/// For a task whose thread exists, and calls `begin`.
+pub fn add(s: *Scheduler, parent: *Task, task: *Task) void {
+    task.origin = parent.stack();
+    s.enlist(task);
+    s.ready.appendAssumeCapacity(task);
+    s.watchdog.start(s);
+    // Until there is a second task, nothing can race.
+    if (s.trial.races != .ignore and s.hooks != null and !s.link.detects) {
+        s.link.detects = true;
+        s.acquire(parent, 0);
+    }
+    s.release(parent, @intFromPtr(task));
+}
+
+/// Returns on the task's thread once it may run its function. Its frames will lie below `first_frame`.
+pub fn begin(s: *Scheduler, task: *Task, first_frame: usize, stack_size: usize) void {
+    s.attach(task);
+    s.awaitTurn(task);
+    task.first_frame = first_frame;
+    // The stack, and the thread-locals above it, may have been those of an earlier thread.
+    if (s.hooks) |hooks| hooks.forget(first_frame -| stack_size, stack_size + (1 << 20));
+    s.acquire(task, @intFromPtr(task));
+    s.step(task, 0);
+    task.has_started = true;
+    s.leave(task);
+}
+
+/// Takes the running task out, and returns who gets the turn. The caller may free the task in between.
+pub fn finish(s: *Scheduler, task: *Task) *Task {
+    s.release(task, @intFromPtr(task));
+    s.delist(task);
+    s.is_finishing = true;
+    defer s.is_finishing = false;
+    return s.successor(task);
+}
+
+/// A visitor has to get back to its own work, so it leaves the waiting to whoever finds the turn lying.
+pub fn endVisit(s: *Scheduler, task: *Task) void {
+    s.delist(task);
+    idle.collect(s);
+    if (s.ready.items.len > 0) s.pass(s.ready.orderedRemove(0)) else s.ticket.store(lying, .release);
+}
+
+pub fn pickUpTurn(s: *Scheduler) void {
+    if (s.ticket.cmpxchgStrong(lying, 0, .acquire, .monotonic) != null) return;
+    idle.awaitReady(s);
+    s.pass(s.ready.orderedRemove(0));
+}
+
+fn delist(s: *Scheduler, task: *Task) void {
+    task.has_ended = true;
+    s.tasks.remove(&task.listed);
+    s.task_count -= 1;
+    s.wakeAll(.task, @intFromPtr(task));
+    s.wakeAll(.shutdown, 0);
+    countStep(task);
+    current = null;
+}
+
+/// `frame` is that of the caller, from which the task's stack can be followed.
+pub fn enter(s: *Scheduler, task: *Task, frame: usize) void {
+    assert(!task.is_inside);
+    task.is_inside = true;
+    if (s.hooks) |hooks| hooks.watch(null);
+    task.frame = frame;
+    s.reclaim(task);
+}
+
+pub fn leave(s: *Scheduler, task: *Task) void {
+    task.watched.stop_at = s.choices.nextStop(task) orelse accesses_per_step;
+    s.expose(task);
+    if (task.pauses == 0) if (s.hooks) |hooks| hooks.watch(&task.watched);
+    task.is_inside = false;
+}
+
+/// Lets the watchdog take the turn. The task must not touch the scheduler until it has called `reclaim`.
+pub fn expose(s: *Scheduler, task: *Task) void {
+    s.last_ticket += 1;
+    task.ticket = s.last_ticket;
+    s.ticket.store(task.ticket, .release);
+}
+
+pub fn reclaim(s: *Scheduler, task: *Task) void {
+    if (s.ticket.cmpxchgStrong(task.ticket, 0, .acquire, .monotonic) != null) s.arrive(task);
+}
+
+/// Returns once the task has the turn. It was away, or is a visitor.
+pub fn arrive(s: *Scheduler, task: *Task) void {
+    s.watchdog.start(s);
+    task.next_arrival = s.arrivals.load(.monotonic);
+    while (s.arrivals.cmpxchgWeak(task.next_arrival, task, .release, .monotonic)) |other| task.next_arrival = other;
+    s.ring();
+    s.pickUpTurn();
+    s.awaitTurn(task);
+    // Whatever it waited for may have ordered it after the others.
+    if (s.hooks) |hooks| hooks.acquire_all(&task.watched);
+}
+
+/// From any thread.
+pub fn ring(s: *Scheduler) void {
+    _ = s.bell.fetchAdd(1, .release);
+    _ = linux.futex_3arg(&s.bell, .{ .cmd = .WAKE, .private = true }, 1);
+}
+
+pub fn admitArrivals(s: *Scheduler) void {
+    const first = s.ready.items.len;
+    var next = s.arrivals.swap(null, .acquire);
+    while (next) |task| : (next = task.next_arrival) {
+        if (task.role == .visitor and !task.has_started) {
+            s.goOutside(.thread);
+            s.enlist(task);
+            task.has_started = true;
+        } else s.away_count -= 1;
+        s.ready.insertAssumeCapacity(first, task);
+    }
+}
+
+/// For the watchdog, once it has cleared the ticket.
+pub fn sendAway(s: *Scheduler) void {
+    @atomicStore(u32, &s.running.watched.stop_at, 0, .monotonic);
+    s.away_count += 1;
+    s.goOutside(.call);
+    // What the task did since its last step may have made a descriptor ready.
+    s.must_poll = true;
+    idle.awaitReady(s);
+    s.pass(s.ready.orderedRemove(0));
+}
+
+pub fn goOutside(s: *Scheduler, cause: Journal.Outside) void {
+    s.facts.outside.insert(cause);
+    s.facts.profile.uses_time = true;
+    s.clock.becomeReal();
+    s.useAllCores();
+}
+
+/// New threads inherit this.
+fn keepToOneCore(s: *Scheduler) void {
+    var core: usize = 0;
+    var one = std.mem.zeroes(linux.cpu_set_t);
+    if (linux.getcpu(&core, null) != 0 or core >= @bitSizeOf(usize) * one.len) return;
+    s.cores = std.posix.sched_getaffinity(0) catch return;
+    one[core / @bitSizeOf(usize)] = @as(usize, 1) << @intCast(core % @bitSizeOf(usize));
+    linux.sched_setaffinity(0, &one) catch {};
+}
+
+fn useAllCores(s: *Scheduler) void {
+    const cores = s.cores orelse return;
+    s.cores = null;
+    var tasks = s.everyTask();
+    while (tasks.next()) |task| linux.sched_setaffinity(task.thread_id, &cores) catch {};
+}
+
+/// The running task is about to touch `address`, or with 0 something other than memory.
+pub fn step(s: *Scheduler, task: *Task, address: usize) void {
+    if (task.pauses > 0) return;
+    task.idle_steps = if (task.watched.was_idle) task.idle_steps +| 1 else 0;
+    task.watched.was_idle = false;
+    s.spend(task, task.watched.accesses + stepCost(task));
+    countStep(task);
+    task.slice_steps += 1;
+    const spins = task.idle_steps % spin_steps == spin_steps - 1;
+    const gives_way = spins or task.slice_steps % slice_steps == 0;
+    // A task may have made a descriptor ready with a system call of its own.
+    s.must_poll = s.must_poll or gives_way;
+    idle.collect(s);
+    s.offer(task, address, gives_way);
+}
+
+/// The running task is about to make a plain access at which it has to ask.
+pub fn stepAtAccess(s: *Scheduler, task: *Task, address: usize) void {
+    if (task.watched.accesses < accesses_per_step) return s.offer(task, address, false);
+    // It may be spinning on a plain variable.
+    s.yield(task);
+}
+
+/// A step at which the task asks to let the others run.
+pub fn yield(s: *Scheduler, task: *Task) void {
+    task.slice_steps = slice_steps - 1;
+    s.step(task, 0);
+}
+
+/// About what a debug build takes. A task that spins is charged more, so that the time it awaits comes soon.
+fn stepCost(task: *const Task) u64 {
+    return if (task.idle_steps < spin_steps) 50 else if (task.idle_steps < 50_000) 1000 else 50_000;
+}
+
+fn countStep(task: *Task) void {
+    task.steps +%= 1;
+    task.offers = 0;
+    task.watched.accesses = 0;
+}
+
+fn spend(s: *Scheduler, task: *Task, ns: u64) void {
+    s.clock.spend(ns);
+    task.cpu_ns += ns;
+    s.steps += 1;
+    s.facts.elapsed_ns = s.clock.now_ns;
+    const limit_ns = s.trial.time_limit_ns orelse return;
+    if (s.steps > endless_steps and s.clock.now_ns > limit_ns and !s.clock.isReal()) s.end(.endless);
+}
+
+fn offer(s: *Scheduler, task: *Task, address: usize, gives_way: bool) void {
+    task.address = address;
+    if (s.task_count == 1 and !s.facts.profile.uses_time) return;
+    s.choices.reach(task);
+    defer s.choices.proceed(task);
+    if (s.choices.lateness(task, s.untilNextDeadlineUs())) |us| {
+        _ = s.park(task, .{ .cause = .late, .deadline_ns = s.clock.now_ns + @as(u64, us) * std.time.ns_per_us });
+    } else if (s.ready.items.len > 0) {
+        const next = s.choices.next(task, if (gives_way) .gives_way else .runs, s.ready.items);
+        if (next == task) return;
+        s.takeFromReady(next);
+        s.ready.appendAssumeCapacity(task);
+        s.pass(next);
+        s.awaitTurn(task);
+    }
+}
+
+pub fn untilNextDeadlineUs(s: *const Scheduler) ?u64 {
+    return ((s.next_deadline_ns orelse return null) -| s.clock.now_ns) / std.time.ns_per_us;
+}
+
+/// Returns when the running task has been woken, and has the turn again.
+pub fn block(s: *Scheduler, task: *Task, wait: Task.Wait) Task.Waker {
+    if (wait.is_cancelable and task.isCanceled()) return .cancel;
+    countStep(task);
+    s.spend(task, 0);
+    return s.park(task, wait);
+}
+
+fn park(s: *Scheduler, task: *Task, wait: Task.Wait) Task.Waker {
+    task.wait = wait;
+    s.waiting.append(&task.queued);
+    if (wait.deadline_ns) |ns| s.next_deadline_ns = @min(ns, s.next_deadline_ns orelse ns);
+    const next = s.successor(task);
+    if (next != task) {
+        s.pass(next);
+        s.awaitTurn(task);
+    }
+    return task.woken_by;
+}
+
+fn successor(s: *Scheduler, last: *Task) *Task {
+    idle.awaitReady(s);
+    const next = if (s.ready.items.len == 1) s.ready.items[0] else s.choices.next(last, .stopped, s.ready.items);
+    s.takeFromReady(next);
+    return next;
+}
+
+fn takeFromReady(s: *Scheduler, task: *Task) void {
+    _ = s.ready.orderedRemove(std.mem.findScalar(*Task, s.ready.items, task).?);
+}
+
+/// The caller gives up the turn.
+pub fn pass(s: *Scheduler, next: *Task) void {
+    s.running = next;
+    s.facts.running = next.id();
+    next.slice_steps = 0;
+    next.giveTurn();
+}
+
+fn awaitTurn(s: *Scheduler, task: *Task) void {
+    task.awaitTurn();
+    s.running_thread.store(task.thread_id, .monotonic);
+    if (s.ended_thread) |thread| thread.join();
+    s.ended_thread = null;
+}
+
+pub fn wake(s: *Scheduler, task: *Task, by: Task.Waker) void {
+    assert(task.wait != null);
+    task.wait = null;
+    task.woken_by = by;
+    s.waiting.remove(&task.queued);
+    s.ready.appendAssumeCapacity(task);
+}
+
+pub fn wakeAll(s: *Scheduler, cause: Task.Wait.Cause, key: usize) void {
+    var tasks = s.waiters();
+    while (tasks.next()) |task| if (task.wait.?.cause == cause and task.wait.?.key == key) s.wake(task, .event);
+}
+
+pub fn requestCancel(s: *Scheduler, task: *Task) void {
+    if (task.cancel != .none) return;
+    task.cancel = .requested;
+    if (task.wait) |wait| if (wait.is_cancelable and task.isCanceled()) s.wake(task, .cancel);
+}
+
+/// The task that was returned last may leave the list.
+fn Iterator(comptime field: []const u8) type {
+    return struct {
+        node: ?*std.DoublyLinkedList.Node,
+
+        pub inline fn next(iterator: *@This()) ?*Task {
+            const node = iterator.node orelse return null;
+            iterator.node = node.next;
+            return @fieldParentPtr(field, node);
+        }
+    };
+}
+
+/// Oldest wait first.
+pub fn waiters(s: *const Scheduler) Iterator("queued") {
+    return .{ .node = s.waiting.first };
+}
+
+pub fn everyTask(s: *const Scheduler) Iterator("listed") {
+    return .{ .node = s.tasks.first };
+}
+
+/// Tells the race detector that all the task has done happens before what follows a later `acquire` of `key`.
+pub fn release(s: *const Scheduler, task: *Task, key: usize) void {
+    if (s.hooks) |hooks| hooks.release(&task.watched, key);
+}
+
+pub fn acquire(s: *const Scheduler, task: *Task, key: usize) void {
+    if (s.hooks) |hooks| hooks.acquire(&task.watched, key);
+}
+
+pub fn end(s: *Scheduler, verdict: Trial.Verdict) noreturn {
+    if (verdict != .race) s.noteUnfinished();
+    s.trial.end(verdict);
+}
+
+/// Also for a signal handler, in a run that is about to be killed.
+pub fn noteUnfinished(s: *Scheduler) void {
+    const journal = s.choices.journal;
+    s.facts.unfinished_total = s.task_count;
+    s.facts.unfinished_count = 0;
+    var tasks = s.everyTask();
+    for (&journal.unfinished) |*entry| {
+        const task = tasks.next() orelse break;
+        const cause = if (task.wait) |wait| wait.cause else null;
+        entry.* = .{
+            .position = task.position(),
+            .origin = task.origin,
+            .cause = cause,
+            .awaited = if (cause == .task) @as(*Task, @ptrFromInt(task.wait.?.key)).id() else null,
+        };
+        // The frames of a task that runs, or is away, have changed since its last step.
+        if (!task.is_inside) entry.position.stack = @splat(0);
+        s.facts.unfinished_count += 1;
+    }
+}

@@ -1,0 +1,34 @@
+//! A `std.Io` that runs one task at a time, in virtual time, and makes every choice that the contract leaves
+//! open from a seed. So a rare schedule can be searched for, and then replayed.
+//!
+//! ```zig
+//! const io = try chaos.start(gpa, .{ .trial = .{ .strategy = .{ .seed = 1 } } });
+//! defer chaos.stop();
+//! try work(io);
+//! ```
+//!
+//! On its own it switches tasks at calls to the `Io`. Two additions let it see more. In a program that is
+//! compiled with `-fsanitize-thread` and linked with `sanitizer/hooks.zig`, it also switches at atomic
+//! operations, and finds data races. With a copy of std that calls `intercept`, it also controls
+//! `std.Thread` and every `Threaded`. docs/searching-schedules.md describes the whole.
+
+const Runtime = @import("Runtime.zig");
+
+pub const start = Runtime.start;
+pub const stop = Runtime.stop;
+pub const halt = Runtime.halt;
+pub const noteUnfinished = Runtime.noteUnfinished;
+pub const intercept = @import("intercept.zig");
+pub const Journal = @import("Journal.zig");
+pub const Schedule = @import("Schedule.zig");
+pub const Search = @import("Search.zig");
+pub const Trial = @import("Trial.zig");
+pub const Wait = @import("Task.zig").Wait;
+pub const shrink = @import("shrink.zig").shrink;
+
+test {
+    _ = Schedule;
+    _ = @import("sanitizer/Detector.zig");
+    _ = @import("shrink.zig");
+    _ = @import("tests.zig");
+}

@@ -1,0 +1,64 @@
+//! What the scheduler and the sanitizer's hooks share. The hooks are compiled apart from the program,
+//! so all of it has C's layout.
+
+/// The program exports one under this name, and the hooks fill in `hooks` before `main`.
+pub const link_name = "chaos_link";
+
+pub const Link = extern struct {
+    /// Null if the program is not instrumented.
+    hooks: ?*const Hooks = null,
+    /// A watched task is about to make an atomic operation.
+    before_atomic: *const fn (*Watched, address: usize, frame: usize) callconv(.c) void,
+    /// A watched task has reached its `stop_at`, or an instruction in `stops`.
+    before_access: *const fn (*Watched, address: usize, frame: usize) callconv(.c) void,
+    on_race: *const fn (*const Race) callconv(.c) void,
+    /// Whether to look for data races.
+    detects: bool = false,
+    /// Indexed by `stopOf`.
+    stops: [4096]bool = @splat(false),
+
+    pub inline fn stopOf(link: *Link, instruction: usize) *bool {
+        return &link.stops[instruction % link.stops.len];
+    }
+};
+
+pub const Hooks = extern struct {
+    /// Names the calling thread's task. With null, the hooks ignore the thread.
+    watch: *const fn (?*Watched) callconv(.c) void,
+    /// All that the task has done so far happens before what follows a later `acquire` of `key`.
+    release: *const fn (*Watched, key: usize) callconv(.c) void,
+    acquire: *const fn (*Watched, key: usize) callconv(.c) void,
+    /// Everything so far happens before what the task does next.
+    acquire_all: *const fn (*Watched) callconv(.c) void,
+    /// The watched task is about to free the memory, which counts as writing it.
+    free: *const fn (address: usize, len: usize) callconv(.c) void,
+    /// The memory has a new owner, so its earlier accesses race with nothing.
+    forget: *const fn (address: usize, len: usize) callconv(.c) void,
+};
+
+/// Tasks whose numbers differ by a multiple of this count as one, which can only hide a race.
+pub const slot_count = 64;
+
+/// The hooks' part of a task.
+pub const Watched = extern struct {
+    id: u32,
+    /// Plain accesses since the task's last step.
+    accesses: u32 = 0,
+    stop_at: u32 = 0,
+    /// Whether the last atomic operation left its memory as it was.
+    was_idle: bool = false,
+    /// The task's vector clock.
+    clock: [slot_count]u32 = @splat(0),
+    has_clock: bool = false,
+};
+
+/// Return addresses, innermost first, up to the first zero.
+pub const Stack = [32]usize;
+
+/// Two accesses to one place, of which one writes, and with nothing to order them.
+pub const Race = extern struct {
+    earlier: Access,
+    later: Access,
+
+    pub const Access = extern struct { task: u32, is_write: bool, is_atomic: bool, stack: Stack };
+};
