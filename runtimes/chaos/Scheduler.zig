@@ -13,12 +13,14 @@ const std = @import("std");
 const assert = std.debug.assert;
 const linux = std.os.linux;
 const interface = @import("sanitizer/interface.zig");
+const Affinity = @import("Affinity.zig");
 const Choices = @import("Choices.zig");
 const Clock = @import("Clock.zig");
 const Journal = @import("Journal.zig");
 const Task = @import("Task.zig");
 const Trial = @import("Trial.zig");
 const Watchdog = @import("Watchdog.zig");
+const Workers = @import("Workers.zig");
 const descriptors = @import("descriptors.zig");
 const idle = @import("idle.zig");
 const Scheduler = @This();
@@ -43,12 +45,10 @@ task_count: u32 = 0,
 next_id: u32 = 0,
 away_count: u32 = 0,
 steps: u64 = 0,
-/// The thread of a task that has ended. The next task to run joins it.
-ended_thread: ?std.Thread = null,
-/// Whether the thread that has the turn has ended its task.
-is_finishing: bool = false,
-/// The cores that the process may use, while it keeps to one of them.
-cores: ?linux.cpu_set_t = null,
+workers: Workers = .{},
+/// The threads of tasks, apart from workers. That of a task that has ended counts while it has the turn.
+thread_count: u32 = 0,
+affinity: Affinity = .{},
 /// Whether a call may have made a descriptor ready since the waiting tasks' were polled.
 must_poll: bool = false,
 polled: std.ArrayList(linux.pollfd) = .empty,
@@ -72,8 +72,12 @@ pub const tasks_max = 16_384;
 /// After so many steps, or so many in a row that change nothing, a task lets the others run.
 const slice_steps = 1000;
 const spin_steps = 16;
+const steps_per_poll = 64;
 /// So many plain accesses count as a step.
 const accesses_per_step = 1 << 16;
+/// What these take in virtual time.
+const wait_ns = 2000;
+const spawn_ns = 10_000;
 /// A test that is past its time limit in virtual time may only have slept long. After so many steps, it polls.
 const endless_steps = 300_000;
 
@@ -81,32 +85,31 @@ const endless_steps = 300_000;
 pub const lying = std.math.maxInt(u64);
 
 pub threadlocal var current: ?*Task = null;
+threadlocal var thread_id: linux.pid_t = 0;
 /// Whether this thread works for the scheduler, and so must never wait for the turn.
 pub threadlocal var is_helper = false;
 
 /// Makes the calling thread's `first` the running task.
 pub fn start(s: *Scheduler, first: *Task) error{OutOfMemory}!void {
-    try s.ready.ensureTotalCapacityPrecise(std.heap.page_allocator, 2 * tasks_max);
-    if (s.trial.keeps_to_one_core) s.keepToOneCore();
+    // Mapped directly, since an allocator in a debug build would write to every page.
+    const room = std.heap.PageAllocator.map(2 * tasks_max * @sizeOf(*Task), .of(*Task)) orelse return error.OutOfMemory;
+    s.ready = .initBuffer(@as([*]*Task, @ptrCast(@alignCast(room)))[0 .. 2 * tasks_max]);
+    if (s.trial.keeps_to_one_core) s.affinity = .narrow();
     s.enlist(first);
-    s.attach(first);
     first.has_started = true;
-    s.running_thread.store(first.thread_id, .monotonic);
+    // The thread may be the copy that a `fork` has made.
+    thread_id = 0;
+    s.takeTurn(first);
 }
 
 pub fn stop(s: *Scheduler) void {
     s.watchdog.stop();
-    s.ready.deinit(std.heap.page_allocator);
+    std.heap.PageAllocator.unmap(@alignCast(std.mem.sliceAsBytes(s.ready.allocatedSlice())));
     s.polled.deinit(std.heap.page_allocator);
     s.sockets.deinit();
-    s.useAllCores();
+    s.workers.endIdle();
+    s.affinity.widen();
     current = null;
-}
-
-/// Call it on the task's own thread.
-pub fn attach(_: *Scheduler, task: *Task) void {
-    task.thread_id = linux.gettid();
-    current = task;
 }
 
 fn enlist(s: *Scheduler, task: *Task) void {
@@ -115,6 +118,7 @@ fn enlist(s: *Scheduler, task: *Task) void {
     s.facts.profile.tasks = s.next_id;
     s.tasks.append(&task.listed);
     s.task_count += 1;
+    s.thread_count += @intFromBool(task.role != .io);
     s.choices.admit(task);
 }
 
@@ -124,6 +128,7 @@ pub fn add(s: *Scheduler, parent: *Task, task: *Task) void {
     s.enlist(task);
     s.ready.appendAssumeCapacity(task);
     s.watchdog.start(s);
+    s.spend(parent, spawn_ns);
     // Until there is a second task, nothing can race.
     if (s.trial.races != .ignore and s.hooks != null and !s.link.detects) {
         s.link.detects = true;
@@ -132,12 +137,11 @@ pub fn add(s: *Scheduler, parent: *Task, task: *Task) void {
     s.release(parent, @intFromPtr(task));
 }
 
-/// Returns on the task's thread once it may run its function. Its frames will lie below `first_frame`.
+/// On the task's thread, which has just been given the turn. Its frames will lie below `first_frame`.
 pub fn begin(s: *Scheduler, task: *Task, first_frame: usize, stack_size: usize) void {
-    s.attach(task);
-    s.awaitTurn(task);
+    s.takeTurn(task);
     task.first_frame = first_frame;
-    // The stack, and the thread-locals above it, may have been those of an earlier thread.
+    // The stack, and the thread-locals above it, may have been those of an earlier task.
     if (s.hooks) |hooks| hooks.forget(first_frame -| stack_size, stack_size + (1 << 20));
     s.acquire(task, @intFromPtr(task));
     s.step(task, 0);
@@ -149,14 +153,14 @@ pub fn begin(s: *Scheduler, task: *Task, first_frame: usize, stack_size: usize) 
 pub fn finish(s: *Scheduler, task: *Task) *Task {
     s.release(task, @intFromPtr(task));
     s.delist(task);
-    s.is_finishing = true;
-    defer s.is_finishing = false;
+    defer s.thread_count -= @intFromBool(task.role != .io);
     return s.successor(task);
 }
 
 /// A visitor has to get back to its own work, so it leaves the waiting to whoever finds the turn lying.
 pub fn endVisit(s: *Scheduler, task: *Task) void {
     s.delist(task);
+    s.thread_count -= 1;
     idle.collect(s);
     if (s.ready.items.len > 0) s.pass(s.ready.orderedRemove(0)) else s.ticket.store(lying, .release);
 }
@@ -250,24 +254,7 @@ pub fn goOutside(s: *Scheduler, cause: Journal.Outside) void {
     s.facts.outside.insert(cause);
     s.facts.profile.uses_time = true;
     s.clock.becomeReal();
-    s.useAllCores();
-}
-
-/// New threads inherit this.
-fn keepToOneCore(s: *Scheduler) void {
-    var core: usize = 0;
-    var one = std.mem.zeroes(linux.cpu_set_t);
-    if (linux.getcpu(&core, null) != 0 or core >= @bitSizeOf(usize) * one.len) return;
-    s.cores = std.posix.sched_getaffinity(0) catch return;
-    one[core / @bitSizeOf(usize)] = @as(usize, 1) << @intCast(core % @bitSizeOf(usize));
-    linux.sched_setaffinity(0, &one) catch {};
-}
-
-fn useAllCores(s: *Scheduler) void {
-    const cores = s.cores orelse return;
-    s.cores = null;
-    var tasks = s.everyTask();
-    while (tasks.next()) |task| linux.sched_setaffinity(task.thread_id, &cores) catch {};
+    s.affinity.widen();
 }
 
 /// The running task is about to touch `address`, or with 0 something other than memory.
@@ -280,8 +267,6 @@ pub fn step(s: *Scheduler, task: *Task, address: usize) void {
     task.slice_steps += 1;
     const spins = task.idle_steps % spin_steps == spin_steps - 1;
     const gives_way = spins or task.slice_steps % slice_steps == 0;
-    // A task may have made a descriptor ready with a system call of its own.
-    s.must_poll = s.must_poll or gives_way;
     idle.collect(s);
     s.offer(task, address, gives_way);
 }
@@ -314,6 +299,8 @@ fn spend(s: *Scheduler, task: *Task, ns: u64) void {
     s.clock.spend(ns);
     task.cpu_ns += ns;
     s.steps += 1;
+    // A task may have made a descriptor ready with a system call of its own.
+    if (s.steps % steps_per_poll == 0) s.must_poll = true;
     s.facts.elapsed_ns = s.clock.now_ns;
     const limit_ns = s.trial.time_limit_ns orelse return;
     if (s.steps > endless_steps and s.clock.now_ns > limit_ns and !s.clock.isReal()) s.end(.endless);
@@ -344,7 +331,7 @@ pub fn untilNextDeadlineUs(s: *const Scheduler) ?u64 {
 pub fn block(s: *Scheduler, task: *Task, wait: Task.Wait) Task.Waker {
     if (wait.is_cancelable and task.isCanceled()) return .cancel;
     countStep(task);
-    s.spend(task, 0);
+    s.spend(task, wait_ns);
     return s.park(task, wait);
 }
 
@@ -376,14 +363,20 @@ pub fn pass(s: *Scheduler, next: *Task) void {
     s.running = next;
     s.facts.running = next.id();
     next.slice_steps = 0;
-    next.giveTurn();
+    next.turn().give();
 }
 
 fn awaitTurn(s: *Scheduler, task: *Task) void {
-    task.awaitTurn();
-    s.running_thread.store(task.thread_id, .monotonic);
-    if (s.ended_thread) |thread| thread.join();
-    s.ended_thread = null;
+    task.turn().await();
+    s.takeTurn(task);
+}
+
+/// On the task's own thread.
+fn takeTurn(s: *Scheduler, task: *Task) void {
+    current = task;
+    if (thread_id == 0) thread_id = linux.gettid();
+    s.running_thread.store(thread_id, .monotonic);
+    s.affinity.apply();
 }
 
 pub fn wake(s: *Scheduler, task: *Task, by: Task.Waker) void {

@@ -15,9 +15,9 @@ listed: std.DoublyLinkedList.Node = .{},
 queued: std.DoublyLinkedList.Node = .{},
 /// In `Scheduler.arrivals`.
 next_arrival: ?*Task = null,
-/// Becomes 1 when the task gets the turn. Release and acquire hand all the scheduler's state over.
-turn: std.atomic.Value(u32) = .init(0),
-thread_id: linux.pid_t = 0,
+own_turn: Turn = .{},
+/// A worker's, in place of its own.
+shared_turn: ?*Turn = null,
 has_started: bool = false,
 has_ended: bool = false,
 wait: ?Wait = null,
@@ -99,16 +99,24 @@ pub fn checkCancel(task: *Task) Io.Cancelable!void {
     return error.Canceled;
 }
 
-/// The last use of the task, which may end at once. A wake at an address that is gone does no harm.
-pub fn giveTurn(task: *Task) void {
-    const word = &task.turn;
-    word.store(1, .release);
-    _ = linux.futex_3arg(word, .{ .cmd = .WAKE, .private = true }, 1);
+pub fn turn(task: *Task) *Turn {
+    return task.shared_turn orelse &task.own_turn;
 }
 
-pub fn awaitTurn(task: *Task) void {
-    while (task.turn.swap(0, .acquire) == 0) _ = linux.futex_4arg(&task.turn, .{ .cmd = .WAIT, .private = true }, 0, null);
-}
+/// What a thread waits at. Release and acquire hand all the scheduler's state over.
+pub const Turn = struct {
+    is_given: std.atomic.Value(u32) = .init(0),
+
+    /// The thread may free this at once. A wake at an address that is gone does no harm.
+    pub fn give(it: *Turn) void {
+        it.is_given.store(1, .release);
+        _ = linux.futex_3arg(&it.is_given, .{ .cmd = .WAKE, .private = true }, 1);
+    }
+
+    pub fn await(it: *Turn) void {
+        while (it.is_given.swap(0, .acquire) == 0) _ = linux.futex_4arg(&it.is_given, .{ .cmd = .WAIT, .private = true }, 0, null);
+    }
+};
 
 /// Follows the frame pointers from `frame`, and never leaves the task's stack.
 pub const Frames = struct {

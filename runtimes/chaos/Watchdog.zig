@@ -35,6 +35,8 @@ pub fn stop(watchdog: *Watchdog) void {
 fn run(watchdog: *Watchdog, s: *Scheduler) void {
     Scheduler.is_helper = true;
     var seen: struct { ticket: u64 = 0, at_ns: u64 = 0, cpu_ns: u64 = 0 } = .{};
+    // The run is then out of control, and patience gains nothing.
+    var has_sent_away = false;
     while (watchdog.state.load(.monotonic) == .running) {
         const running = @intFromEnum(State.running);
         _ = linux.futex_4arg(&watchdog.state, .{ .cmd = .WAIT, .private = true }, running, &Clock.timespec(tick_ns));
@@ -50,10 +52,13 @@ fn run(watchdog: *Watchdog, s: *Scheduler) void {
         const most_ns: u64 = if (s.hooks == null) computing_ns.plain else computing_ns.instrumented;
         const is_stuck = cpu_ns -| seen.cpu_ns > most_ns or switch (stateOf(thread)) {
             'S' => true,
-            'D' => now_ns - seen.at_ns > disk_ns,
+            'D' => has_sent_away or now_ns - seen.at_ns > disk_ns,
             else => false,
         };
-        if (is_stuck and s.ticket.cmpxchgStrong(ticket, 0, .acquire, .monotonic) == null) s.sendAway();
+        if (is_stuck and s.ticket.cmpxchgStrong(ticket, 0, .acquire, .monotonic) == null) {
+            has_sent_away = true;
+            s.sendAway();
+        }
     }
 }
 

@@ -19,6 +19,7 @@ pub const stop = Runtime.stop;
 pub const halt = Runtime.halt;
 pub const noteUnfinished = Runtime.noteUnfinished;
 pub const intercept = @import("intercept.zig");
+pub const Affinity = @import("Affinity.zig");
 pub const Journal = @import("Journal.zig");
 pub const Schedule = @import("Schedule.zig");
 pub const Search = @import("Search.zig");

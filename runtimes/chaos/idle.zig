@@ -151,7 +151,7 @@ fn hasChildren() bool {
 }
 
 fn hasForeignThreads(s: *Scheduler) bool {
-    const own = s.task_count + @intFromBool(s.watchdog.isStarted()) + @intFromBool(s.is_finishing);
+    const own = s.thread_count + s.workers.count + @intFromBool(s.watchdog.isStarted());
     // A thread whose task has ended is listed until the kernel has finished with it.
     for (0..if (s.clock.isReal()) 1 else 200) |_| {
         var status: linux.Statx = undefined;

@@ -83,7 +83,10 @@ pub const thread = struct {
     pub fn spawn(config: Thread.SpawnConfig, comptime function: anytype, arguments: anytype) Thread.SpawnError!Thread {
         const Wrapper = struct {
             fn run(adopted_or_null: ?*Adopted, passed: @TypeOf(arguments)) void {
-                if (adopted_or_null) |adopted| s.begin(&adopted.task, @frameAddress(), adopted.stack_size);
+                if (adopted_or_null) |adopted| {
+                    adopted.task.turn().await();
+                    s.begin(&adopted.task, @frameAddress(), adopted.stack_size);
+                }
                 _ = Thread.uncontrolled_callFn(function, passed);
                 if (adopted_or_null) |adopted| end(adopted);
             }
@@ -145,7 +148,7 @@ pub const thread = struct {
     }
 
     pub fn getCpuCount() Thread.CpuCountError!usize {
-        if (Runtime.active() != null) if (s.cores) |cores| return std.posix.CPU_COUNT(cores);
+        if (Runtime.active() != null) if (s.affinity.cores) |cores| return std.posix.CPU_COUNT(cores);
         return Thread.uncontrolled_getCpuCount();
     }
 };

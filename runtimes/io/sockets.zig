@@ -121,7 +121,7 @@ pub fn netListenUnix(
     return blocking.call(caller, .seldom, listenUnix, .{ address, options.kernel_backlog });
 }
 
-fn listenUnix(address: *const UnixAddress, backlog: u31) UnixAddress.ListenError!Socket.Handle {
+pub fn listenUnix(address: *const UnixAddress, backlog: u31) UnixAddress.ListenError!Socket.Handle {
     const Error = UnixAddress.ListenError;
     const socket = try open(Error, linux.AF.UNIX, .stream, null, 0);
     errdefer _ = linux.close(socket);

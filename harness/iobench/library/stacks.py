@@ -79,7 +79,7 @@ def titled(title: str, frames: Sequence[str]) -> Iterator[str]:
 
 def shorten(stack: Sequence[Frame], sources: Path) -> tuple[str, ...]:
     own = [index for index, frame in enumerate(stack) if _own([frame], sources)]
-    lines = [_describe(frame, sources) for frame in stack]
+    lines = [f"{frame.function} ({_place(frame, sources)}:{frame.line})" for frame in stack]
     if not own:
         return tuple(lines[:_MOST_FOREIGN_FRAMES])
     inner, rest = lines[: own[0]], lines[own[0] : own[-1] + 1]
@@ -89,12 +89,7 @@ def shorten(stack: Sequence[Frame], sources: Path) -> tuple[str, ...]:
 
 
 def innermost_own_place(stack: Sequence[Frame], sources: Path) -> str | None:
-    own = _own(stack, sources)
-    return _describe(own[0], sources) if own else None
-
-
-def _describe(frame: Frame, sources: Path) -> str:
-    return f"{frame.function} ({_place(frame, sources)}:{frame.line})"
+    return next((f"{_place(frame, sources)}:{frame.line}" for frame in _own(stack, sources)), None)
 
 
 def _own(stack: Sequence[Frame], sources: Path) -> list[Frame]:

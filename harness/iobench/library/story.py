@@ -92,14 +92,14 @@ class Story:
     def _resumes(self, position: Position) -> str:
         who, place = _name(position.task), self._place(position.stack)
         if not position.has_started:
-            return f"{who} starts" + f" (spawned in {place})" * bool(place)
-        return f"{who} goes on" + f" in {place}" * bool(place)
+            return f"{who} starts" + f" (spawned at {place})" * bool(place)
+        return f"{who} goes on" + f" from {place}" * bool(place)
 
     def _where(self, position: Position) -> str:
         place = self._place(position.stack)
         if not position.has_started:
-            return "before it starts" + f" (spawned in {place})" * bool(place)
-        return f"in {place}" if place else ""
+            return "before it starts" + f" (spawned at {place})" * bool(place)
+        return f"at {place}" if place else ""
 
     def _place(self, stack: int) -> str | None:
         return innermost_own_place(self._event.search_stacks[stack], self._sources)

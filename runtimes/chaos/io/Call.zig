@@ -4,6 +4,7 @@ const std = @import("std");
 const Io = std.Io;
 const linux = std.os.linux;
 const forward = @import("forward");
+const system = @import("io").system;
 const Runtime = @import("../Runtime.zig");
 const Schedule = @import("../Schedule.zig");
 const Scheduler = @import("../Scheduler.zig");
@@ -18,6 +19,8 @@ task: *Task,
 /// Set if the program called a `Threaded` of its own. It may rely on what `Threaded` does, so only the
 /// liberties that the system takes with `Threaded` are open.
 own: ?*Io.Threaded,
+/// Whether the operation is one of a batch, which completes only once there is something to report.
+is_batched: bool = false,
 
 pub fn uncontrolled(threaded: *Io.Threaded) Io {
     return if (@hasDecl(Io.Threaded, "uncontrolled_io")) threaded.uncontrolled_io() else threaded.io();
@@ -28,6 +31,13 @@ pub fn direct(call: Call, comptime name: []const u8, arguments: anytype) forward
     call.s.expose(call.task);
     defer call.s.reclaim(call.task);
     return forward.to(uncontrolled(call.own orelse &call.runtime.threaded), name, arguments);
+}
+
+/// The same for a system call.
+pub fn systemCall(call: Call, comptime function: anytype, arguments: anytype) usize {
+    call.s.expose(call.task);
+    defer call.s.reclaim(call.task);
+    return system.errors.persist(function, arguments);
 }
 
 /// Lets a helper thread make a call that waits for something outside, and that a cancel can interrupt.

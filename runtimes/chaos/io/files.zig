@@ -96,9 +96,10 @@ pub fn fileWriteFilePositional(_: Call, _: Io.File, _: []const u8, _: *Io.File.R
     return error.Unimplemented;
 }
 
-pub fn netWriteFile(_: Call, _: Io.net.Socket.Handle, _: []const u8, _: *Io.File.Reader, _: Io.Limit) Io.net.Stream.Writer.WriteFileError!usize {
-    // Zig 0.16 has no name for this, and never makes the call.
-    return system.errors.narrow(Io.net.Stream.Writer.WriteFileError, @as(error{Unimplemented}, error.Unimplemented));
+pub fn netWriteFile(call: Call, socket: Io.net.Socket.Handle, header: []const u8, source: *Io.File.Reader, limit: Io.Limit) Io.net.Stream.Writer.WriteFileError!usize {
+    if (comptime system.errors.contains(Io.net.Stream.Writer.WriteFileError, error.Unimplemented)) return error.Unimplemented;
+    // Zig 0.16 has no name for that, and never makes the call.
+    return call.direct("netWriteFile", .{ socket, header, source, limit });
 }
 
 /// `Threaded` forgets this check where it maps a file by reading it.

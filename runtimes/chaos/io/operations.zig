@@ -66,11 +66,13 @@ pub fn batchAwaitConcurrent(call: Call, batch: *Io.Batch, timeout: Io.Timeout) I
 
 /// `held` has the descriptor of each submission.
 fn attemptAll(call: Call, batch: *Io.Batch, held: []const linux.pollfd) void {
+    var batched = call;
+    batched.is_batched = true;
     var previous: Operation.OptionalIndex = .none;
     var index = batch.submitted.head;
     for (held) |each| {
         const submission = batch.storage[index.toIndex()].submission;
-        if (transfers.attempt(call, each.fd, submission.operation)) |result| {
+        if (transfers.attempt(batched, each.fd, submission.operation)) |result| {
             complete(batch, previous, index, result);
             if (call.strictLiberty(.single, @intFromBool(submission.node.next != .none)) != null) return;
         } else previous = index;

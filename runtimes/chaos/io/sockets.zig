@@ -36,7 +36,9 @@ pub fn netBindIp(call: Call, address: *const IpAddress, options: IpAddress.BindO
 pub fn netListenUnix(call: Call, address: *const net.UnixAddress, options: net.UnixAddress.ListenOptions) net.UnixAddress.ListenError!net.Socket.Handle {
     try begin(call, true);
     call.s.facts.changed_files = true;
-    return call.direct("netListenUnix", .{ address, options });
+    call.s.expose(call.task);
+    defer call.s.reclaim(call.task);
+    return system.sockets.listenUnix(address, options.kernel_backlog);
 }
 
 fn begin(call: Call, is_exclusive: bool) Io.Cancelable!void {
@@ -57,9 +59,7 @@ fn attemptAccept(call: Call, listener: linux.fd_t, peer: *Threaded.PosixAddress)
     if (!descriptors.isReady(listener, linux.POLL.IN) and descriptors.isListening(listener)) return null;
     var len: linux.socklen_t = @sizeOf(Threaded.PosixAddress);
     // A thread that is out of control may have taken the connection.
-    call.s.expose(call.task);
-    defer call.s.reclaim(call.task);
-    const returned = system.errors.persist(linux.accept4, .{ listener, &peer.any, &len, linux.SOCK.CLOEXEC });
+    const returned = call.systemCall(linux.accept4, .{ listener, &peer.any, &len, linux.SOCK.CLOEXEC });
     return if (linux.errno(returned) == .AGAIN) null else returned;
 }
 
@@ -104,7 +104,7 @@ pub fn netConnectUnix(call: Call, address: *const net.UnixAddress) net.UnixAddre
     const socket = try system.sockets.open(Error, linux.AF.UNIX, .stream, null, linux.SOCK.NONBLOCK);
     errdefer _ = linux.close(socket);
     const raw, const raw_len = system.sockets.unixToPosix(address);
-    while (true) switch (linux.errno(system.errors.persist(linux.connect, .{ socket, &raw, raw_len }))) {
+    while (true) switch (linux.errno(call.systemCall(linux.connect, .{ socket, &raw, raw_len }))) {
         .SUCCESS => break,
         // The listener's backlog is full, and no poll tells when it has room.
         .AGAIN => _ = try call.wait(.{ .cause = .sleep, .deadline_ns = call.s.clock.now_ns + std.time.ns_per_ms }),

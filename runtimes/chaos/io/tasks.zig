@@ -9,6 +9,7 @@ const Call = @import("Call.zig");
 const Runtime = @import("../Runtime.zig");
 const Scheduler = @import("../Scheduler.zig");
 const Task = @import("../Task.zig");
+const Workers = @import("../Workers.zig");
 
 const Start = *const fn (context: *const anyopaque, result: *anyopaque) void;
 const MemberStart = *const fn (context: *const anyopaque) void;
@@ -21,10 +22,8 @@ const async_tasks_max = 256;
 /// A task's memory is this, then its arguments, then its result.
 const Closure = struct {
     task: Task,
-    thread: std.Thread = undefined,
     function: Function,
     owner: ?*Io.Threaded,
-    stack_size: usize,
     context: []u8,
     result: []u8,
     alignment: Alignment,
@@ -41,19 +40,19 @@ const Closure = struct {
         Runtime.instance.gpa.rawFree(memory[0..len], closure.alignment, @returnAddress());
     }
 
-    fn run(closure: *Closure) void {
+    fn run(task: *Task, worker: *Workers.Worker) void {
         const s = &Runtime.instance.scheduler;
-        const task = &closure.task;
-        s.begin(task, @frameAddress(), closure.stack_size);
+        const closure = of(task).?;
+        s.begin(task, @frameAddress(), worker.stack_size);
         switch (closure.function) {
             .future => |start| start(closure.context.ptr, closure.result.ptr),
             .member => |member| member.start(closure.context.ptr),
         }
-        if (Runtime.active() == null) return;
+        if (Runtime.caller() == null) return;
         s.enter(task, 0);
         if (closure.function == .member) leaveGroup(s, task, closure.function.member.group);
         const next = s.finish(task);
-        s.ended_thread = closure.thread;
+        s.workers.release(worker);
         if (closure.function == .member) closure.destroy();
         s.pass(next);
     }
@@ -75,13 +74,12 @@ fn spawn(call: Call, function: Closure.Function, shape: Shape) Io.ConcurrentErro
         .task = .{ .watched = .{ .id = 0 }, .role = .io },
         .function = function,
         .owner = call.own,
-        .stack_size = (call.own orelse &call.runtime.threaded).stack_size,
         .context = memory[context_at..][0..shape.context.len],
         .result = memory[result_at..len],
         .alignment = alignment,
     };
     @memcpy(closure.context, shape.context);
-    closure.thread = std.Thread.spawn(.{ .stack_size = closure.stack_size }, Closure.run, .{closure}) catch {
+    s.workers.assign(&closure.task, Closure.run, (call.own orelse &call.runtime.threaded).stack_size) catch {
         closure.destroy();
         return error.ConcurrencyUnavailable;
     };

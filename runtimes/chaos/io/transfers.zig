@@ -40,7 +40,7 @@ const attempts = struct {
         if (kind != .file and !isReadyOrNonblocking(fd, linux.POLL.IN)) return null;
         // Elsewhere, as on an eventfd or a datagram socket, a shorter buffer means an error or lost data.
         if (kind == .file or kind == .pipe or kind == .stream) {
-            if (call.strictLiberty(.empty, 1) != null) return 0;
+            if (call.strictLiberty(.empty, @intFromBool(!call.is_batched)) != null) return 0;
             if (shortRead(call, kind, descriptors.readable(fd), read.data, &room)) read.data = &room;
         }
         return direct(call, .{ .file_read_streaming = read }).file_read_streaming;

@@ -45,7 +45,6 @@ fn dispatch(comptime name: []const u8, threaded: ?*Io.Threaded, frame: usize, ar
         if (!is_visit or comptime isOneOf(name, .{ "swapCancelProtection", "checkCancel", "unlockStderr" }))
             return forward.to(Call.uncontrolled(threaded orelse &runtime.threaded), name, arguments);
         visitor = .{ .watched = .{ .id = 0 }, .role = .visitor, .frame = frame };
-        s.attach(&visitor);
         s.arrive(&visitor);
         break :visit &visitor;
     };

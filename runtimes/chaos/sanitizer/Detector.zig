@@ -55,6 +55,8 @@ pub const Calls = struct {
     /// The numbers of the stacks that end at each of the first `numbered` calls.
     numbers: [128]u32 = @splat(0),
     numbered: u32 = 0,
+    /// The task for which they were numbered.
+    task: u32 = 0,
 };
 
 pub const Access = struct { address: usize, len: usize, is_write: bool, is_atomic: bool = false, instruction: usize };
@@ -180,6 +182,8 @@ fn remember(detector: *Detector, cells: *[4]Cell, made: Cell, task: *const Watch
 }
 
 fn stackOf(detector: *Detector, task: u32, calls: *Calls, instruction: usize) !@FieldType(Cell, "stack") {
+    if (calls.task != task) calls.numbered = 0;
+    calls.task = task;
     var stack = if (calls.numbered > 0) calls.numbers[calls.numbered - 1] else try detector.numberOf(0, task);
     while (calls.numbered < @min(calls.depth, calls.addresses.len)) : (calls.numbered += 1) {
         stack = try detector.numberOf(stack, calls.addresses[calls.numbered]);

@@ -114,7 +114,8 @@ fn timedFileRead(t: *Context) !void {
         var halves: [2][1]u8 = undefined;
         const data: []const []u8 = &.{ &halves[0], &halves[1] };
         const result = try within(t, .{ .file_read_streaming = .{ .file = file, .data = data } }, tasks.hour);
-        if (try result.file_read_streaming == 1) _ = try file.readStreaming(t.io, &.{&halves[1]});
+        var len = try result.file_read_streaming;
+        while (len < halves.len) len += try file.readStreaming(t.io, data[len..]);
         t.expectBytes("the bytes read", expected, std.mem.asBytes(&halves));
     }
 }

@@ -61,19 +61,47 @@ pub fn inProcess(process: subject.Process, request: Attempt.Request, comptime ru
     run(process, request, null);
 }
 
+/// The folder that a case starts in, the file that takes its output, and its record.
+pub const Room = struct {
+    path: []const u8,
+    folder: Io.Dir,
+    output: Io.File,
+    record: *Record,
+
+    pub fn open(process: subject.Process) !Room {
+        const io = process.plain;
+        const path = try makeFolder(process);
+        errdefer removeFolder(io, .cwd(), path);
+        const folder = try Io.Dir.cwd().openDir(io, path, .{});
+        errdefer folder.close(io);
+        const output = try folder.createFile(io, "output", .{ .read = true });
+        errdefer output.close(io);
+        try folder.deleteFile(io, "output");
+        return .{ .path = path, .folder = folder, .output = output, .record = try isolation.share(Record) };
+    }
+
+    pub fn close(room: Room, io: Io) void {
+        isolation.unshare(room.record);
+        room.output.close(io);
+        room.folder.close(io);
+        removeFolder(io, .cwd(), room.path);
+    }
+};
+
 /// Calls `run` in a new process and a new folder.
 pub fn attempt(process: subject.Process, request: Attempt.Request, comptime run: @TypeOf(subject.runCase)) !Attempt {
-    const io = process.plain;
-    const path = try makeFolder(process);
-    defer removeFolder(io, .cwd(), path);
-    const folder = try Io.Dir.cwd().openDir(io, path, .{});
-    defer folder.close(io);
-    const output = try folder.createFile(io, "output", .{ .read = true });
-    defer output.close(io);
-    try folder.deleteFile(io, "output");
-    const record = try isolation.share(Record);
-    defer isolation.unshare(record);
+    const room: Room = try .open(process);
+    defer room.close(process.plain);
+    return attemptIn(room, process, request, run);
+}
+
+pub fn attemptIn(room: Room, process: subject.Process, request: Attempt.Request, comptime run: @TypeOf(subject.runCase)) !Attempt {
+    const io, const folder, const output, const record = .{ process.plain, room.folder, room.output, room.record };
     record.* = .{};
+    if (try output.length(io) > 0) {
+        try output.setLength(io, 0);
+        try io.vtable.fileSeekTo(io.userdata, output, 0);
+    }
 
     const started: Io.Timestamp = .now(io, .awake);
     const pid = try isolation.fork(folder, output, request.is_library_test) orelse run(process, request, record);

@@ -232,7 +232,7 @@ pub fn runBody(process: Process, request: Attempt.Request, shared: ?*Record, bod
     if (request.is_library_test) test_process = std.posix.system.getpid() else Program.markDescendants();
     iobench.conformance.offer.on_missing = notOffered;
     iobench.conformance.stand_in.note_call = noteSetUpCall;
-    partial.leaveOut(request.left_out);
+    if (!searches) partial.leaveOut(request.left_out);
     trace_failures = request.verbose;
     is_quiet = request.is_quiet;
     reads_debug_info = request.verbose;
@@ -241,7 +241,7 @@ pub fn runBody(process: Process, request: Attempt.Request, shared: ?*Record, bod
     var t = context(process, request.threads) catch |err| conclude(.fail, @errorName(err));
     if (request.work == .case) t.case_index = request.work.case;
     if (body.prepare) |prepare| prepare(&t) catch |err| t.fail("preparing the case gave error.{t}", .{err});
-    const before: Context.Usage = .measure(&heap);
+    const before = measure();
     var work: CaseWork = .{ .t = &t, .body = body.run, .request = request };
     onRuntime(&t, body.start, &work);
     if (body.follow) |follow| follow(&t) catch |err| t.fail("after the shutdown: error.{t}", .{err});
@@ -303,13 +303,19 @@ fn describe(_: *anyopaque, description: iobench.Job.Description) void {
     record.threads = description.threads;
 }
 
+/// A library's test answers only for the heap. The rest would slow a search down.
+fn measure() Context.Usage {
+    if (!searches) return .measure(&heap);
+    return .{ .heap_bytes = heap.live_bytes.load(.monotonic) };
+}
+
 fn checkShutdown(t: *Context, before: Context.Usage, check: Attempt.Resources) void {
     const watch = t.stopwatch();
-    var after: Context.Usage = .measure(&heap);
+    var after = measure();
     // A thread that has said its last word is still listed until the kernel has ended it.
     while (check.threads and after.threads > before.threads and watch.elapsed().toSeconds() < 3) {
         t.plain.sleep(.fromMicroseconds(500), .awake) catch {};
-        after = .measure(&heap);
+        after = measure();
     }
     const names = comptime std.meta.fieldNames(Attempt.Resources);
     inline for (names) |name| @field(record.left, name) = @field(after, name) > @field(before, name);

@@ -10,6 +10,7 @@ const Runs = @This();
 
 process: subject.Process,
 request: Attempt.Request,
+room: keeper.Room,
 /// Shared with each run's process.
 journal: *chaos.Journal,
 /// Holds the last run's `Attempt`.
@@ -49,7 +50,15 @@ pub fn run(runs: *Runs, planned: chaos.Trial, manner: Manner) !Attempt {
     var process = runs.process;
     process.arena = runs.scratch.allocator();
     defer runs.has_changed_files = runs.has_changed_files or runs.journal.facts.changed_files;
-    return keeper.attempt(process, request, subject.runCase);
+    return keeper.attemptIn(runs.room, process, request, runCase);
+}
+
+/// The keeper's, which shares a core with its runs while it makes many, as their tasks do.
+pub var affinity: chaos.Affinity = .{};
+
+fn runCase(process: subject.Process, request: Attempt.Request, record: ?*subject.Record) noreturn {
+    affinity.widen();
+    subject.runCase(process, request, record);
 }
 
 /// Gives the next run the files that the first one found.

@@ -6,6 +6,7 @@ const chaos = @import("chaos");
 const Search = @import("search.zig").Search;
 const Suspect = @import("findings.zig").Suspect;
 const isolation = @import("../isolation.zig");
+const keeper = @import("../keeper.zig");
 const questions = @import("questions.zig");
 
 pub const round_ms = 250;
@@ -57,7 +58,9 @@ fn work(search: *Search, lane: *Lane, seed: u64, end_ms: u64) noreturn {
     search.runs.journal = &lane.journal;
     search.plan.generator = .init(seed);
     search.account = .{ .tried = 0 };
-    const suspect = search.runUntil(end_ms) catch std.process.exit(1);
+    search.runs.room = keeper.Room.open(search.runs.process) catch std.process.exit(1);
+    const suspect = search.runUntil(end_ms) catch null;
+    search.runs.room.close(search.runs.process.plain);
     lane.tried = search.account.tried;
     lane.other_failures = search.account.other_failures;
     lane.is_stale = search.plan.last_new == last_new;

@@ -25,7 +25,8 @@ const lingering_max = 12_000;
 pub fn run(process: subject.Process, request: Attempt.Request) !Attempt {
     try questions.takeStdin(process.plain);
     const wanted = request.search.?;
-    var runs: Runs = .{ .process = process, .request = request, .journal = try isolation.share(chaos.Journal) };
+    var runs: Runs = .{ .process = process, .request = request, .journal = try isolation.share(chaos.Journal), .room = try .open(process) };
+    defer runs.room.close(process.plain);
     const goal: chaos.Search.Goal = if (wanted.for_races) .races else .failures;
     var search: Search = .{ .runs = &runs, .plan = .init(goal, request.seed), .started = .now(process.plain, .awake) };
     var result = try if (wanted.schedule) |text| search.replay(text) else search.explore();
@@ -106,6 +107,8 @@ pub const Search = struct {
 
     /// Returns the first run that fails, if one does.
     pub fn runUntil(search: *Search, end_ms: u64) !?findings.Suspect {
+        Runs.affinity = .narrow();
+        defer Runs.affinity.widen();
         while (search.goesOn() and search.elapsedMs() < end_ms) {
             const trial = search.plan.next();
             const result = try search.runs.run(trial, .{});
