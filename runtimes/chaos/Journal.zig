@@ -73,6 +73,8 @@ pub const Outside = enum {
     call,
     /// The test has both the real clock and the times of files.
     file_times,
+    /// It reads a clock with a system call, and waits with one.
+    system_clock,
 };
 
 pub const Scene = struct {

@@ -9,6 +9,7 @@ const Schedule = @import("Schedule.zig");
 const Scheduler = @import("Scheduler.zig");
 const Task = @import("Task.zig");
 const Trial = @import("Trial.zig");
+const system_calls = @import("system_calls.zig");
 const tasks = @import("io/tasks.zig");
 const vtable = @import("io/vtable.zig");
 const Runtime = @This();
@@ -23,6 +24,8 @@ generator: ?std.Random.DefaultPrng,
 /// Every `std.Thread` that has not been both ended and joined or detached.
 threads: std.DoublyLinkedList = .{},
 has_read_file_times: bool = false,
+/// Whether a task has read a clock without the `Io`.
+has_read_system_clock: bool = false,
 own_journal: ?*Journal,
 
 pub const Options = struct {
@@ -36,7 +39,7 @@ pub var instance: Runtime = undefined;
 /// Threads that could race with a change have no part in the run, so monotonic is enough.
 var is_active: ?*std.atomic.Value(bool) = null;
 
-var link: interface.Link = .{ .before_atomic = beforeAtomic, .before_access = beforeAccess, .on_race = onRace };
+var link: interface.Link = .{ .before_atomic = beforeAtomic, .before_access = beforeAccess, .on_race = onRace, .system_call = systemCall };
 
 comptime {
     @export(&link, .{ .name = interface.link_name });
@@ -147,6 +150,10 @@ fn enterFromHook(frame: usize) ?*Task {
     const task = caller() orelse return null;
     instance.scheduler.enter(task, frame);
     return task;
+}
+
+fn systemCall(number: usize, arguments: *const system_calls.Arguments) callconv(.c) usize {
+    return system_calls.make(@enumFromInt(number), arguments.*);
 }
 
 fn onRace(race: *const interface.Race) callconv(.c) void {

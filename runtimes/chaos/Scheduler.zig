@@ -271,6 +271,13 @@ pub fn step(s: *Scheduler, task: *Task, address: usize) void {
     s.offer(task, address, gives_way);
 }
 
+/// The step at the end of a call, which counts as idle if the call does.
+pub fn stepAfter(s: *Scheduler, task: *Task, address: usize) void {
+    const was_idle = task.watched.was_idle;
+    s.step(task, address);
+    task.watched.was_idle = was_idle;
+}
+
 /// The running task is about to make a plain access at which it has to ask.
 pub fn stepAtAccess(s: *Scheduler, task: *Task, address: usize) void {
     if (task.watched.accesses < accesses_per_step) return s.offer(task, address, false);
@@ -308,7 +315,7 @@ fn spend(s: *Scheduler, task: *Task, ns: u64) void {
 
 fn offer(s: *Scheduler, task: *Task, address: usize, gives_way: bool) void {
     task.address = address;
-    if (s.task_count == 1 and !s.facts.profile.uses_time) return;
+    if (s.task_count == 1 and !s.facts.profile.uses_time or task.watched.locks > 0 and !gives_way) return;
     s.choices.reach(task);
     defer s.choices.proceed(task);
     if (s.choices.lateness(task, s.untilNextDeadlineUs())) |us| {

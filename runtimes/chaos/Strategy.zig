@@ -20,7 +20,7 @@ late_moments: Moments = .{},
 lateness_left_us: u32 = lateness_max_us,
 
 /// All the delays of one run together. A busy machine stops a thread for this long.
-pub const lateness_max_us = 20_000;
+pub const lateness_max_us = 15_000;
 
 /// Each decides which task runs, and has `init` and `pick`.
 pub const Order = union(enum) {

@@ -33,6 +33,15 @@ pub fn isListening(socket: linux.fd_t) bool {
     return option(socket, linux.SO.ACCEPTCONN) == 1;
 }
 
+/// `SO_RCVTIMEO`, in nanoseconds.
+pub fn receiveTimeout(socket: linux.fd_t) ?u64 {
+    var time: linux.timeval = .{ .sec = 0, .usec = 0 };
+    var len: linux.socklen_t = @sizeOf(linux.timeval);
+    _ = linux.getsockopt(socket, linux.SOL.SOCKET, linux.SO.RCVTIMEO, std.mem.asBytes(&time), &len);
+    const ns = std.math.lossyCast(u64, time.sec) *| std.time.ns_per_s +| std.math.lossyCast(u64, time.usec) * std.time.ns_per_us;
+    return if (ns == 0) null else ns;
+}
+
 /// Of a Unix socket.
 pub fn hasPeerHere(socket: linux.fd_t) bool {
     return option(socket, linux.SO.PEERCRED) == linux.getpid();
@@ -155,24 +164,59 @@ pub const Sockets = struct {
     /// Whether only this process can make `fd` ready, given that it has no children.
     pub fn isClosedCircuit(sockets: *Sockets, fd: linux.fd_t, has_contacts: bool) bool {
         const kind = kindOf(fd);
+        if (fd < 0) return true;
         if (kind == .pipe) return fd > 2 and !has_contacts;
-        if (kind != .stream and kind != .datagrams) return false;
+        if (kind != .stream and kind != .datagrams) return sockets.isOwnEvent(fd, has_contacts);
         const is_passive = kind == .datagrams or isListening(fd);
         const ports = Ports.of(fd) orelse return if (is_passive) !has_contacts else hasPeerHere(fd);
         return if (ports.peer == 0) is_passive and !has_contacts else sockets.hasPort(ports.peer);
     }
 
-    /// Whether the kernel has yet to send bytes that were written for `socket`.
-    pub fn hasBacklogFor(sockets: *Sockets, socket: linux.fd_t) bool {
-        const ports = Ports.of(socket) orelse return false;
-        return ports.peer != 0 and if (sockets.peerOf(ports)) |peer| unsent(peer) > 0 else false;
+    /// An eventfd is the process's own, and an epoll instance is what its members are.
+    fn isOwnEvent(sockets: *Sockets, fd: linux.fd_t, has_contacts: bool) bool {
+        var path: [40]u8 = undefined;
+        const opened = linux.open(std.fmt.bufPrintSentinel(&path, "/proc/self/fdinfo/{d}", .{fd}, 0) catch unreachable, .{}, 0);
+        if (linux.errno(opened) != .SUCCESS) return false;
+        defer _ = linux.close(@intCast(opened));
+        const file: std.Io.File = .{ .handle = @intCast(opened), .flags = .{ .nonblocking = false } };
+        var buffer: [1024]u8 = undefined;
+        var info = file.readerStreaming(std.Io.Threaded.global_single_threaded.io(), &buffer);
+        while (info.interface.takeDelimiter('\n') catch return false) |line| {
+            var words = std.mem.tokenizeScalar(u8, line, ' ');
+            const key = words.next() orelse continue;
+            if (std.mem.eql(u8, key, "eventfd-count:")) return true;
+            if (!std.mem.eql(u8, key, "tfd:")) continue;
+            const member = std.fmt.parseInt(linux.fd_t, words.next() orelse "", 10) catch return false;
+            if (!sockets.isClosedCircuit(member, has_contacts)) return false;
+        }
+        return isEpoll(fd);
     }
 
-    pub fn hasAnyBacklog(sockets: *Sockets) bool {
-        for (sockets.list().values()) |socket| if (unsent(socket) > 0) return true;
-        return false;
+    pub const Backlog = enum {
+        none,
+        /// Its reader has bytes to take first.
+        held,
+        /// Its reader has taken all, so the kernel is about to send more.
+        due,
+    };
+
+    /// Bytes that were written to a connection within this process, and that the kernel has yet to send.
+    pub fn backlog(sockets: *Sockets) Backlog {
+        var found: Backlog = .none;
+        for (sockets.list().keys(), sockets.list().values()) |ports, socket| if (ports.peer != 0 and unsent(socket) > 0) {
+            if (sockets.peerOf(ports)) |reader| if (!isReady(reader, linux.POLL.IN)) return .due;
+            found = .held;
+        };
+        return found;
     }
 };
+
+fn isEpoll(fd: linux.fd_t) bool {
+    var path: [40]u8 = undefined;
+    var target: [32]u8 = undefined;
+    const len = linux.readlink(std.fmt.bufPrintSentinel(&path, "/proc/self/fd/{d}", .{fd}, 0) catch unreachable, &target, target.len);
+    return linux.errno(len) == .SUCCESS and std.mem.eql(u8, target[0..len], "anon_inode:[eventpoll]");
+}
 
 /// As with blocking calls, a close does not end the waits of other tasks: they go on with a copy of the descriptor.
 pub fn keepForWaiters(s: *Scheduler, closer: *const Task, fd: linux.fd_t) void {

@@ -9,6 +9,7 @@ const Clock = @import("Clock.zig");
 const Journal = @import("Journal.zig");
 const Scheduler = @import("Scheduler.zig");
 const Task = @import("Task.zig");
+const descriptors = @import("descriptors.zig");
 
 /// Deadlines this close together end at once, as with the kernel's timer slack. Their tasks then race.
 const slack_ns = 50 * std.time.ns_per_us;
@@ -92,19 +93,20 @@ fn waitInRealTime(s: *Scheduler, bell: u32) void {
     s.wakeAll(.file_lock, 0);
 }
 
-/// Returns whether there was a backlog, and a task has become ready through it.
+/// Returns whether a backlog was on its way, and has readied a task.
 fn awaitBacklog(s: *Scheduler) bool {
     if (!s.may_have_backlog) return false;
     const sockets = s.sockets.forget();
-    var tasks = s.waiters();
-    while (tasks.next()) |task| if (task.wait.?.cause == .descriptors) for (task.held) |each| {
-        if (each.events & linux.POLL.IN != 0 and sockets.hasBacklogFor(each.fd)) {
-            look(s, backlog_ns);
-            return s.ready.items.len > 0;
-        }
-    };
-    s.may_have_backlog = sockets.hasAnyBacklog();
-    return false;
+    var backlog = sockets.backlog();
+    for (0..backlog_ns / glance_ns) |_| {
+        if (backlog != .due) break;
+        _ = linux.nanosleep(&Clock.timespec(glance_ns), null);
+        backlog = sockets.backlog();
+    }
+    s.may_have_backlog = backlog == .held;
+    // It may also have arrived since the last look.
+    look(s, 0);
+    return s.ready.items.len > 0;
 }
 
 /// Wakes the tasks whose descriptors are ready within `wait_ns`, and those whose helpers have finished.
@@ -140,7 +142,8 @@ fn outsider(s: *Scheduler) ?Journal.Outside {
         if (wait.cause == .helper or wait.cause == .file_lock and s.next_deadline_ns == null) return .peer;
         if (wait.cause != .descriptors or wait.is_closed_circuit) continue;
         for (task.held) |each| if (!sockets.isClosedCircuit(each.fd, s.facts.outside.contains(.peer))) return .peer;
-        wait.is_closed_circuit = true;
+        // An epoll instance may get new members.
+        wait.is_closed_circuit = task.held.len > 0 and descriptors.kindOf(task.held[0].fd) == .stream;
     }
     return if (hasForeignThreads(s)) .thread else null;
 }

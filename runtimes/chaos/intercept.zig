@@ -11,9 +11,9 @@ const Alignment = std.mem.Alignment;
 const Runtime = @import("Runtime.zig");
 const Scheduler = @import("Scheduler.zig");
 const Task = @import("Task.zig");
+const system_calls = @import("system_calls.zig");
 const tasks = @import("io/tasks.zig");
 const vtable = @import("io/vtable.zig");
-const waits = @import("io/waits.zig");
 
 const runtime = &Runtime.instance;
 const s = &runtime.scheduler;
@@ -38,20 +38,36 @@ pub const threaded = struct {
     }
 };
 
-/// `Threaded`'s own futexes, under the locks of std's allocators. Each returns whether it has done the work.
-pub const futex = struct {
-    pub fn wait(word: *const u32, expected: u32) bool {
-        const task = enter() orelse return false;
-        defer s.leave(task);
-        waits.futexWaitUncancelable(.{ .runtime = runtime, .s = s, .task = task, .own = null }, word, expected);
-        return true;
+/// What `std.os.linux.syscall1` and its siblings are.
+pub const system = struct {
+    const SYS = std.os.linux.SYS;
+
+    pub fn syscall0(number: SYS) usize {
+        return syscall6(number, 0, 0, 0, 0, 0, 0);
     }
 
-    /// A thread that is out of control may wait at the same word, so the caller wakes those.
-    pub fn wake(word: *const u32, count_max: u32) void {
-        const task = enter() orelse return;
-        defer s.leave(task);
-        waits.futexWake(.{ .runtime = runtime, .s = s, .task = task, .own = null }, word, count_max);
+    pub fn syscall1(number: SYS, a: usize) usize {
+        return syscall6(number, a, 0, 0, 0, 0, 0);
+    }
+
+    pub fn syscall2(number: SYS, a: usize, b: usize) usize {
+        return syscall6(number, a, b, 0, 0, 0, 0);
+    }
+
+    pub fn syscall3(number: SYS, a: usize, b: usize, c: usize) usize {
+        return syscall6(number, a, b, c, 0, 0, 0);
+    }
+
+    pub fn syscall4(number: SYS, a: usize, b: usize, c: usize, d: usize) usize {
+        return syscall6(number, a, b, c, d, 0, 0);
+    }
+
+    pub fn syscall5(number: SYS, a: usize, b: usize, c: usize, d: usize, e: usize) usize {
+        return syscall6(number, a, b, c, d, e, 0);
+    }
+
+    pub fn syscall6(number: SYS, a: usize, b: usize, c: usize, d: usize, e: usize, f: usize) usize {
+        return system_calls.make(number, .{ a, b, c, d, e, f });
     }
 };
 
@@ -138,13 +154,6 @@ pub const thread = struct {
             }
         }
         detached.uncontrolled_detach();
-    }
-
-    pub fn yield() Thread.YieldError!void {
-        const task = enter() orelse return Thread.uncontrolled_yield();
-        defer s.leave(task);
-        s.yield(task);
-        task.watched.was_idle = true;
     }
 
     pub fn getCpuCount() Thread.CpuCountError!usize {

@@ -39,6 +39,7 @@ def changed_files(read: Callable[[Path], str], version: str) -> dict[Path, str]:
         "std/Io/Threaded.zig": _threaded,
         "std/Thread.zig": _thread,
         "std/mem/Allocator.zig": _allocator,
+        "std/os/linux.zig": _linux,
         "std/posix.zig": _posix,
         "std/debug.zig": _debug,
     }
@@ -49,10 +50,15 @@ def changed_files(read: Callable[[Path], str], version: str) -> dict[Path, str]:
 def _threaded(text: str) -> str:
     text = _begin(text, "pub fn init", _NOTE_INIT)
     text = _replace(text, "io", "threaded.io(t)")
-    text = _replace(text, "deinit", "threaded.deinit(t)")
-    wait = f"{_IF} if (intercept.futex.wait(ptr, expect)) return;"
-    text = _begin(text, "    fn futexWaitUncancelable", wait)
-    return _begin(text, "    fn futexWake", f"{_IF} intercept.futex.wake(ptr, max_waiters);")
+    return _replace(text, "deinit", "threaded.deinit(t)")
+
+
+def _linux(text: str) -> str:
+    ours = rf"pub const \1 = {_IF} intercept.system.\1 else \2; pub const uncontrolled_\1 = \2;"
+    text = re.sub(r"(?m)^pub const (syscall[0-6]) = (\w+\.\1);", ours, text)
+    # In place of the vDSO, which `intercept` would not hear of.
+    call = "syscall2(.clock_gettime, @intFromEnum(clk_id), @intFromPtr(tp))"
+    return _begin(text, "pub fn clock_gettime", f"{_IF} return {call};")
 
 
 def _thread(text: str) -> str:
@@ -60,7 +66,6 @@ def _thread(text: str) -> str:
         ("spawn", "config, function, args"),
         ("join", "self"),
         ("detach", "self"),
-        ("yield", ""),
         ("getCpuCount", ""),
     ):
         text = _replace(text, name, f"thread.{name}({arguments})")

@@ -14,6 +14,7 @@ OUTSIDERS = {
     "peer": "another program or a device",
     "call": "a call that blocks without std.Io",
     "file_times": "the times of files",
+    "system_clock": "a clock that it reads without std.Io",
 }
 _WAITS = {
     "futex": "waits for a lock, a condition or another futex",

@@ -22,6 +22,7 @@ pub fn link(b: *Build, harness: *Build, tests: *Compile, runner: *Module) *Compi
         .use_llvm = true,
         .emit_object = true,
     });
+    object.root_module.link_libc = true;
     for (tests.step.dependencies.items) |step| object.step.dependOn(step);
 
     const target = tests.root_module.resolved_target;

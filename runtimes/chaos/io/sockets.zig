@@ -63,7 +63,7 @@ fn attemptAccept(call: Call, listener: linux.fd_t, peer: *Threaded.PosixAddress)
     return if (linux.errno(returned) == .AGAIN) null else returned;
 }
 
-fn connected(call: Call, socket: linux.fd_t) void {
+pub fn connected(call: Call, socket: linux.fd_t) void {
     // Otherwise a small write may wait for one of the kernel's timers.
     _ = linux.setsockopt(socket, linux.IPPROTO.TCP, linux.TCP.NODELAY, std.mem.asBytes(&@as(c_int, 1)), @sizeOf(c_int));
     call.communicate(socket);
@@ -128,16 +128,16 @@ pub fn netClose(call: Call, sockets: anytype) void {
     for (sockets) |socket| {
         const fd = if (@TypeOf(socket) == net.Socket) socket.handle else socket;
         call.communicate(fd);
-        descriptors.keepForWaiters(call.s, call.task, fd);
-        leaveNoTrace(call, fd);
+        prepareClose(call, fd);
     }
     call.direct("netClose", .{sockets});
     call.s.must_poll = true;
 }
 
-/// A connection normally holds its port for a minute after its end, so a search would soon use up the
-/// machine's ports. Once our own peer has closed its socket, a reset ends it at once and nobody can tell.
-fn leaveNoTrace(call: Call, socket: linux.fd_t) void {
+pub fn prepareClose(call: Call, socket: linux.fd_t) void {
+    descriptors.keepForWaiters(call.s, call.task, socket);
+    // A connection normally holds its port for a minute after its end, so a search would soon use up the
+    // machine's ports. Once our own peer has closed its socket, a reset ends it at once and nobody can tell.
     if (call.s.facts.outside.count() > 0 or !descriptors.isReady(socket, descriptors.peer_has_shut)) return;
     const ports = descriptors.Ports.of(socket) orelse return;
     if (ports.peer == 0 or call.s.sockets.forget().peerOf(ports) != null) return;

@@ -57,11 +57,7 @@ fn dispatch(comptime name: []const u8, threaded: ?*Io.Threaded, frame: usize, ar
     const address = if (comptime std.mem.startsWith(u8, name, "futex")) @intFromPtr(arguments[0]) else 0;
     if (has_steps and !is_visit) s.step(task, address);
     // std asserts that a group is still empty when these two return.
-    defer if (has_steps and !is_visit and comptime !isOneOf(name, .{ "groupAwait", "groupCancel" })) {
-        const was_idle = task.watched.was_idle;
-        s.step(task, address);
-        task.watched.was_idle = was_idle;
-    };
+    defer if (has_steps and !is_visit and comptime !isOneOf(name, .{ "groupAwait", "groupCancel" })) s.stepAfter(task, address);
     return make(name, .{ .runtime = runtime, .s = s, .task = task, .own = threaded }, arguments);
 }
 

@@ -17,7 +17,8 @@ pub fn futexWaitUncancelable(call: Call, word: *const u32, expected: u32) void {
     _ = call.s.block(call.task, waitFor(call, word, expected, .none) orelse return);
 }
 
-fn waitFor(call: Call, word: *const u32, expected: u32, timeout: Io.Timeout) ?Task.Wait {
+/// Null if the word has changed.
+pub fn waitFor(call: Call, word: *const u32, expected: u32, timeout: Io.Timeout) ?Task.Wait {
     const s = call.s;
     const now_ns = s.clock.now_ns;
     var deadline_ns = call.deadline(timeout);

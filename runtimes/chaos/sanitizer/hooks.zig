@@ -11,9 +11,9 @@ const Watched = interface.Watched;
 
 pub const panic = std.debug.no_panic;
 
-const link = @extern(*interface.Link, .{ .name = interface.link_name });
+pub const link = @extern(*interface.Link, .{ .name = interface.link_name });
 
-threadlocal var watched: ?*Watched = null;
+pub threadlocal var watched: ?*Watched = null;
 threadlocal var calls: Detector.Calls = .{};
 var detector: Detector = .{};
 
@@ -30,13 +30,13 @@ fn watch(task: ?*Watched) callconv(.c) void {
     watched = task;
 }
 
-fn release(task: *Watched, key: usize) callconv(.c) void {
+pub fn release(task: *Watched, key: usize) callconv(.c) void {
     if (!enterDetector()) return;
     defer leaveDetector();
     detector.release(task, key);
 }
 
-fn acquire(task: *Watched, key: usize) callconv(.c) void {
+pub fn acquire(task: *Watched, key: usize) callconv(.c) void {
     if (!enterDetector()) return;
     defer leaveDetector();
     detector.acquire(task, key);
@@ -52,7 +52,7 @@ fn noteFree(address: usize, len: usize) callconv(.c) void {
     plain(address, len, true);
 }
 
-fn forget(address: usize, len: usize) callconv(.c) void {
+pub fn forget(address: usize, len: usize) callconv(.c) void {
     if (!enterDetector()) return;
     defer leaveDetector();
     detector.forget(address, len);
@@ -204,20 +204,6 @@ fn Atomic(comptime T: type) type {
     };
 }
 
-extern fn __libc_free(memory: ?*anyopaque) void;
-extern fn __libc_realloc(memory: ?*anyopaque, len: usize) ?*anyopaque;
-
-/// glibc hands freed memory to other threads, in code that is not instrumented.
-fn free(memory: ?*anyopaque) callconv(.c) void {
-    if (link.detects) forget(@intFromPtr(memory), std.c.malloc_usable_size(memory));
-    __libc_free(memory);
-}
-
-fn realloc(memory: ?*anyopaque, len: usize) callconv(.c) ?*anyopaque {
-    if (link.detects) forget(@intFromPtr(memory), std.c.malloc_usable_size(memory));
-    return __libc_realloc(memory, len);
-}
-
 fn offer(function: anytype, comptime format: []const u8, arguments: anytype) void {
     @export(function, .{ .name = std.fmt.comptimePrint(format, arguments) });
 }
@@ -239,8 +225,5 @@ comptime {
         for (.{ .{ .Add, "add" }, .{ .Sub, "sub" }, .{ .And, "and" }, .{ .Or, "or" }, .{ .Xor, "xor" }, .{ .Nand, "nand" } }) |each|
             offer(&Atomic(T).Update(each[0]).hook, name ++ "fetch_" ++ each[1], .{});
     }
-    if (builtin.abi.isGnu()) {
-        offer(&free, "free", .{});
-        offer(&realloc, "realloc", .{});
-    }
+    _ = @import("libc.zig");
 }

@@ -12,6 +12,8 @@ pub const Link = extern struct {
     /// A watched task has reached its `stop_at`, or an instruction in `stops`.
     before_access: *const fn (*Watched, address: usize, frame: usize) callconv(.c) void,
     on_race: *const fn (*const Race) callconv(.c) void,
+    /// Any thread has called one of libc's wrappers. Returns what the kernel would.
+    system_call: *const fn (number: usize, arguments: *const [6]usize) callconv(.c) usize,
     /// Whether to look for data races.
     detects: bool = false,
     /// Indexed by `stopOf`.
@@ -47,6 +49,8 @@ pub const Watched = extern struct {
     stop_at: u32 = 0,
     /// Whether the last atomic operation left its memory as it was.
     was_idle: bool = false,
+    /// How many locks of pthreads it holds.
+    locks: u32 = 0,
     /// The task's vector clock.
     clock: [slot_count]u32 = @splat(0),
     has_clock: bool = false,
