@@ -19,7 +19,9 @@ inputs:
     description: More arguments for the command, one a line, such as --threshold=5.
     default: ""
   shard:
-    description: K/N. A shard fails only on an error; a later job with `merge` gives the verdict.
+    description: >-
+      K/N. A shard of the gate fails only on an error; a later job with `merge` gives the verdict.
+      A shard of `test` searches schedules that the others do not, and gives its own verdict.
     default: 1/1
   merge:
     description: If true, measures nothing, and judges the shards that earlier jobs kept.
@@ -82,7 +84,7 @@ runs:
         export IOBENCH=$WORK/venv/bin/iobench GATE_OUT=$WORK/out GATE_SUMMARY=$GITHUB_STEP_SUMMARY
         if [[ -n $LIBRARY ]]; then
           TEST_PATH=$LIBRARY TEST_ARGUMENTS=$GATE_ARGUMENTS TEST_OUT=$GATE_OUT \
-            TEST_SUMMARY=$GATE_SUMMARY bash "$GITHUB_ACTION_PATH/test.sh"
+            TEST_SHARD=$GATE_SHARD TEST_SUMMARY=$GATE_SUMMARY bash "$GITHUB_ACTION_PATH/test.sh"
         elif [[ $MERGE == true ]]; then
           bash "$GITHUB_ACTION_PATH/gate.sh" merge "$WORK"/shards/*.jsonl
         else

@@ -3,6 +3,7 @@
 #
 #   TEST_PATH       the Zig file, or the package's folder
 #   TEST_ARGUMENTS  more arguments for `iobench test`, one a line
+#   TEST_SHARD      K/N, for job K of a matrix: each searches other schedules (1/1)
 #   TEST_OUT        the folder for the results and the JUnit XML
 #   TEST_SUMMARY    a Markdown file to which the matrix is appended
 #   IOBENCH         the command (iobench)
@@ -16,8 +17,8 @@ done <<<"${TEST_ARGUMENTS:-}"
 out=${TEST_OUT:?Set TEST_OUT to a folder for the results.}
 mkdir -p -- "$out"
 status=0
-"${IOBENCH:-iobench}" test "--out=$out/test.jsonl" "--junit=$out/test.xml" "${arguments[@]}" \
-    -- "${TEST_PATH:-.}" | tee "$out/test.txt" || status=$?
+"${IOBENCH:-iobench}" test "--out=$out/test.jsonl" "--junit=$out/test.xml" \
+    "--shard=${TEST_SHARD:-1/1}" "${arguments[@]}" -- "${TEST_PATH:-.}" | tee "$out/test.txt" || status=$?
 
 if [[ -n ${TEST_SUMMARY:-} ]]; then
     {

@@ -46,48 +46,45 @@ fn fingerprint(choices: *Choices, feature: u64) void {
 
 /// In microseconds.
 pub fn lateness(choices: *Choices, task: *const Task, next_timer_us: ?u64) ?u32 {
-    const within = task.watched.accesses;
     const chosen = if (choices.exploring()) |strategy|
         strategy.lateness(task, choices.moment, next_timer_us)
     else
-        choices.scripted(task, within, .late);
-    choices.note(task, within, .late, chosen orelse return null, null);
+        choices.scripted(task, .late);
+    choices.note(task, .late, chosen orelse return null, null);
     return chosen;
 }
 
 /// Who runs after `last`. `ready` has the other candidates, of which there is at least one.
 pub fn next(choices: *Choices, last: *Task, state: enum { runs, gives_way, stopped }, ready: []const *Task) *Task {
     const calm = if (state == .runs) last else ready[0];
-    const within = last.watched.accesses;
     const chosen = if (choices.exploring()) |strategy| strategy.pick(.{
         .running = if (state == .stopped) null else last,
         .gives_way = state == .gives_way,
         .ready = ready,
         .moment = choices.moment,
     }) else replayed: {
-        const id = choices.scripted(last, within, .run) orelse return calm;
+        const id = choices.scripted(last, .run) orelse return calm;
         if (state != .stopped and id == last.id()) break :replayed last;
         for (ready) |task| if (task.id() == id) break :replayed task;
         return calm;
     };
-    if (chosen != calm) choices.note(last, within, .run, chosen.id(), chosen);
+    if (chosen != calm) choices.note(last, .run, chosen.id(), chosen);
     return chosen;
 }
 
 /// Offers a liberty whose value can be from 1 to `most`. Null leaves it.
 pub fn liberty(choices: *Choices, task: *Task, kind: Schedule.Kind, most: u64) ?u32 {
     if (most == 0 or task.pauses > 0) return null;
-    const within = task.offers;
-    task.offers += 1;
+    task.chances.getPtr(kind).* +%= 1;
     const chances = choices.journal.facts.profile.chances.getPtr(kind);
     defer chances.* +|= 1;
     const limit = std.math.lossyCast(u32, most);
     const chosen = if (choices.exploring()) |strategy|
         strategy.liberty(kind, chances.*, limit)
     else
-        choices.scripted(task, within, kind);
+        choices.scripted(task, kind);
     const value = std.math.clamp(chosen orelse return null, 1, limit);
-    choices.note(task, within, kind, value, null);
+    choices.note(task, kind, value, null);
     const size: u64 = std.math.log2_int(u32, value);
     choices.fingerprint(~(@as(u64, task.id() << 24 ^ task.steps) << 16 | size << 8 | @intFromEnum(kind)));
     return value;
@@ -95,9 +92,7 @@ pub fn liberty(choices: *Choices, task: *Task, kind: Schedule.Kind, most: u64) ?
 
 /// The next count of plain accesses in this step at which the replayed schedule stops the task.
 pub fn nextStop(choices: *const Choices, task: *const Task) ?u32 {
-    for (choices.scriptOf(task)) |each| {
-        if (!each.kind.isLiberty() and each.within > task.watched.accesses) return each.within;
-    }
+    for (choices.scriptAt(task.id(), task.steps)) |each| if (each.accesses > task.watched.accesses) return each.accesses;
     return null;
 }
 
@@ -106,27 +101,39 @@ fn exploring(choices: *Choices) ?*Strategy {
     return if (choices.strategy) |*strategy| strategy else null;
 }
 
-/// The departures of the task's present step.
-fn scriptOf(choices: *const Choices, task: *const Task) []const Departure {
+fn scriptAt(choices: *const Choices, task: u32, count: u32) []const Departure {
     if (choices.script.len == 0) return &.{};
-    const first, const end = std.sort.equalRange(Departure, choices.script, task, struct {
-        fn order(wanted: *const Task, each: Departure) std.math.Order {
-            return std.math.order(wanted.id(), each.task).differ() orelse std.math.order(wanted.steps, each.step);
+    const first, const end = std.sort.equalRange(Departure, choices.script, [2]u32{ task, count }, struct {
+        fn order(wanted: [2]u32, each: Departure) std.math.Order {
+            return std.mem.order(u32, &wanted, &.{ each.task, each.count });
         }
     }.order);
     return choices.script[first..end];
 }
 
-fn scripted(choices: *const Choices, task: *const Task, within: u32, kind: Schedule.Kind) ?u32 {
-    for (choices.scriptOf(task)) |each| if (each.within == within and each.kind == kind) return each.value;
+/// A departure at the place where the task is now.
+fn here(task: *const Task, kind: Schedule.Kind, value: u32) Departure {
+    return .{
+        .task = task.id(),
+        .count = if (kind.isLiberty()) task.chances.get(kind) else task.steps,
+        .accesses = if (kind.isLiberty()) 0 else task.watched.accesses,
+        .kind = kind,
+        .value = value,
+    };
+}
+
+fn scripted(choices: *const Choices, task: *const Task, kind: Schedule.Kind) ?u32 {
+    if (choices.script.len == 0) return null;
+    const place = here(task, kind, 0);
+    for (choices.scriptAt(place.task, place.count)) |each| if (each.accesses == place.accesses and each.kind == kind) return each.value;
     return null;
 }
 
-fn note(choices: *Choices, task: *const Task, within: u32, kind: Schedule.Kind, value: u32, chosen: ?*const Task) void {
+fn note(choices: *Choices, task: *const Task, kind: Schedule.Kind, value: u32, chosen: ?*const Task) void {
     const journal = choices.journal;
     const index = journal.facts.departure_count;
     if (index == journal.departures.len) return;
-    journal.departures[index] = .{ .task = task.id(), .step = task.steps, .within = within, .kind = kind, .value = value };
+    journal.departures[index] = here(task, kind, value);
     if (index < journal.scenes.len) journal.scenes[index] = .{
         .at = task.position(),
         .had_stopped = kind == .run and (task.has_ended or task.wait != null),

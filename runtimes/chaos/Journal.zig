@@ -35,6 +35,9 @@ pub const Facts = struct {
     running: u32 = 0,
     /// Runs with the same order of conflicting steps and the same liberties have the same.
     fingerprint: u64 = 0,
+    steps: u64 = 0,
+    /// Those before time became real.
+    virtual_steps: u64 = 0,
     elapsed_ns: u64 = 0,
     /// Whether the clock has moved on to a deadline without waiting for it.
     has_skipped_time: bool = false,

@@ -3,8 +3,8 @@
 //! In the calm schedule a task runs until it waits, spins or has used up a time slice, the task that has
 //! been ready longest goes next, nobody is late, and every transfer is whole.
 //!
-//! The text is a list such as `calm,1.12:run=0,0.3+1:read=4`. The last item means: at step 3 of task 0,
-//! the second liberty that is offered is a read of 4 bytes.
+//! The text is a list such as `calm,1.12:run=0,0.3:read=4`. That means: at its 12th step, task 1 gives way to
+//! task 0, and the third read of task 0 that could be short gets 4 bytes.
 
 const std = @import("std");
 const Schedule = @This();
@@ -14,6 +14,8 @@ departures: []const Departure = &.{},
 random: ?u64 = null,
 /// What the real clock shows at the start, in nanoseconds. With null, that is the system's time.
 epoch: ?u64 = null,
+/// After so many steps of all tasks, each takes so long that an endless loop soon reaches the time limit.
+hurry: ?u64 = null,
 /// Whether time is the system's from the start.
 is_real_time: bool = false,
 
@@ -45,26 +47,27 @@ pub const Kind = enum(u8) {
     }
 };
 
-/// Steps are counted for each task, so that removing one departure moves few of the others.
+/// Each task has counts of its own, so that removing one departure moves few of the others.
 pub const Departure = extern struct {
     task: u32,
-    step: u32,
-    /// For a liberty, how many were offered earlier in the step. Otherwise, the plain accesses since the step.
-    within: u32,
+    /// For a liberty, of the task's chances to take it. Otherwise, of its steps.
+    count: u32,
+    /// The plain accesses since that step.
+    accesses: u32 = 0,
     value: u32,
     kind: Kind,
 
     pub fn isBefore(_: void, a: Departure, b: Departure) bool {
-        return std.mem.order(u32, &.{ a.task, a.step, a.within }, &.{ b.task, b.step, b.within }) == .lt;
+        return std.mem.order(u32, &.{ a.task, a.count, a.accesses }, &.{ b.task, b.count, b.accesses }) == .lt;
     }
 
     fn parse(place: []const u8, kind: []const u8, value: []const u8) !Departure {
         const task, const rest = std.mem.cutScalar(u8, place, '.') orelse return error.InvalidSchedule;
-        const step, const within = std.mem.cutScalar(u8, rest, '+') orelse .{ rest, "0" };
+        const count, const accesses = std.mem.cutScalar(u8, rest, '+') orelse .{ rest, "0" };
         return .{
             .task = try number(u32, task),
-            .step = try number(u32, step),
-            .within = try number(u32, within),
+            .count = try number(u32, count),
+            .accesses = try number(u32, accesses),
             .value = try number(u32, value),
             .kind = std.meta.stringToEnum(Kind, kind) orelse return error.InvalidSchedule,
         };
@@ -75,9 +78,10 @@ pub fn format(schedule: Schedule, w: *std.Io.Writer) std.Io.Writer.Error!void {
     try w.writeAll(if (schedule.is_real_time) "real-time" else "calm");
     if (schedule.random) |seed| try w.print(",random={d}", .{seed});
     if (schedule.epoch) |epoch| try w.print(",epoch={d}", .{epoch});
+    if (schedule.hurry) |steps| try w.print(",hurry={d}", .{steps});
     for (schedule.departures) |each| {
-        try w.print(",{d}.{d}", .{ each.task, each.step });
-        if (each.within > 0) try w.print("+{d}", .{each.within});
+        try w.print(",{d}.{d}", .{ each.task, each.count });
+        if (each.accesses > 0) try w.print("+{d}", .{each.accesses});
         try w.print(":{t}={d}", .{ each.kind, each.value });
     }
 }
@@ -92,7 +96,7 @@ pub fn parse(arena: std.mem.Allocator, text: []const u8) error{ InvalidSchedule,
         if (std.mem.cutScalar(u8, name, ':')) |parts| {
             if (departures.items.len == departures_max) return error.InvalidSchedule;
             try departures.append(arena, try .parse(parts[0], parts[1], value));
-        } else switch (std.meta.stringToEnum(enum { random, epoch }, name) orelse return error.InvalidSchedule) {
+        } else switch (std.meta.stringToEnum(enum { random, epoch, hurry }, name) orelse return error.InvalidSchedule) {
             inline else => |field| @field(schedule, @tagName(field)) = try number(u64, value),
         }
     }
@@ -113,8 +117,8 @@ test "any schedule reads back as it was printed, and damaged text is refused or 
         var departures: [5]Departure = undefined;
         for (&departures) |*each| each.* = .{
             .task = random.int(u8),
-            .step = random.int(u32),
-            .within = random.int(u1),
+            .count = random.int(u32),
+            .accesses = random.int(u1),
             .value = random.int(u32),
             .kind = random.enumValue(Kind),
         };
@@ -122,6 +126,7 @@ test "any schedule reads back as it was printed, and damaged text is refused or 
             .departures = departures[0..random.uintAtMost(usize, departures.len)],
             .random = if (random.boolean()) random.int(u64) else null,
             .epoch = if (random.boolean()) random.int(u64) else null,
+            .hurry = if (random.boolean()) random.int(u64) else null,
             .is_real_time = random.boolean(),
         };
         const text = try std.fmt.allocPrint(arena.allocator(), "{f}", .{schedule});

@@ -44,7 +44,6 @@ tasks: std.DoublyLinkedList = .{},
 task_count: u32 = 0,
 next_id: u32 = 0,
 away_count: u32 = 0,
-steps: u64 = 0,
 workers: Workers = .{},
 /// The threads of tasks, apart from workers. That of a task that has ended counts while it has the turn.
 thread_count: u32 = 0,
@@ -78,6 +77,7 @@ const accesses_per_step = 1 << 16;
 /// What these take in virtual time.
 const wait_ns = 2000;
 const spawn_ns = 10_000;
+const hurried_ns = 50_000;
 /// A test that is past its time limit in virtual time may only have slept long. After so many steps, it polls.
 const endless_steps = 300_000;
 
@@ -153,6 +153,7 @@ pub fn begin(s: *Scheduler, task: *Task, first_frame: usize, stack_size: usize) 
 pub fn finish(s: *Scheduler, task: *Task) *Task {
     s.release(task, @intFromPtr(task));
     s.delist(task);
+    defer current = null;
     defer s.thread_count -= @intFromBool(task.role != .io);
     return s.successor(task);
 }
@@ -162,6 +163,7 @@ pub fn endVisit(s: *Scheduler, task: *Task) void {
     s.delist(task);
     s.thread_count -= 1;
     idle.collect(s);
+    current = null;
     if (s.ready.items.len > 0) s.pass(s.ready.orderedRemove(0)) else s.ticket.store(lying, .release);
 }
 
@@ -178,7 +180,6 @@ fn delist(s: *Scheduler, task: *Task) void {
     s.wakeAll(.task, @intFromPtr(task));
     s.wakeAll(.shutdown, 0);
     countStep(task);
-    current = null;
 }
 
 /// `frame` is that of the caller, from which the task's stack can be followed.
@@ -210,6 +211,7 @@ pub fn reclaim(s: *Scheduler, task: *Task) void {
 
 /// Returns once the task has the turn. It was away, or is a visitor.
 pub fn arrive(s: *Scheduler, task: *Task) void {
+    current = task;
     s.watchdog.start(s);
     task.next_arrival = s.arrivals.load(.monotonic);
     while (s.arrivals.cmpxchgWeak(task.next_arrival, task, .release, .monotonic)) |other| task.next_arrival = other;
@@ -293,24 +295,26 @@ pub fn yield(s: *Scheduler, task: *Task) void {
 
 /// About what a debug build takes. A task that spins is charged more, so that the time it awaits comes soon.
 fn stepCost(task: *const Task) u64 {
-    return if (task.idle_steps < spin_steps) 50 else if (task.idle_steps < 50_000) 1000 else 50_000;
+    return if (task.idle_steps < spin_steps) 50 else if (task.idle_steps < 50_000) 1000 else hurried_ns;
 }
 
 fn countStep(task: *Task) void {
     task.steps +%= 1;
-    task.offers = 0;
     task.watched.accesses = 0;
 }
 
 fn spend(s: *Scheduler, task: *Task, ns: u64) void {
-    s.clock.spend(ns);
-    task.cpu_ns += ns;
-    s.steps += 1;
+    const steps = s.facts.steps + 1;
+    s.facts.steps = steps;
+    const spent_ns = if (steps > s.trial.schedule.hurry orelse steps) @max(ns, hurried_ns) else ns;
+    s.clock.spend(spent_ns);
+    task.cpu_ns += spent_ns;
+    if (!s.clock.isReal()) s.facts.virtual_steps = steps;
     // A task may have made a descriptor ready with a system call of its own.
-    if (s.steps % steps_per_poll == 0) s.must_poll = true;
+    if (steps % steps_per_poll == 0) s.must_poll = true;
     s.facts.elapsed_ns = s.clock.now_ns;
     const limit_ns = s.trial.time_limit_ns orelse return;
-    if (s.steps > endless_steps and s.clock.now_ns > limit_ns and !s.clock.isReal()) s.end(.endless);
+    if (steps > endless_steps and s.clock.now_ns > limit_ns and !s.clock.isReal()) s.end(.endless);
 }
 
 fn offer(s: *Scheduler, task: *Task, address: usize, gives_way: bool) void {

@@ -13,6 +13,8 @@ generator: std.Random.DefaultPrng,
 /// How many runs have been planned.
 planned: u64 = 0,
 profile: Journal.Profile = .{},
+/// Far more steps than the calm run took.
+hurry: ?u64 = null,
 racy: [256]usize = undefined,
 racy_count: usize = 0,
 /// Fingerprints, by their own low bits. One that is pushed out only seems new again.
@@ -39,7 +41,7 @@ pub fn next(search: *Search) Trial {
     search.planned += 1;
     const random = search.generator.random();
     return .{
-        .schedule = .{ .random = random.int(u32) },
+        .schedule = .{ .random = random.int(u32), .hurry = search.hurry },
         .races = if (search.goal == .races) .report else if (number % runs_per_race_check == 0) .learn else .ignore,
         .racy = search.racy[0..search.racy_count],
         .strategy = if (number == 0) null else .{
@@ -54,6 +56,7 @@ pub fn next(search: *Search) Trial {
 /// From a run that has passed.
 pub fn learn(search: *Search, journal: *const Journal) void {
     const facts = &journal.facts;
+    if (search.hurry == null) search.hurry = 20 * facts.steps + 500_000;
     const before = search.profile;
     search.profile = facts.profile;
     search.profile.tasks = @max(before.tasks, facts.profile.tasks);
@@ -76,7 +79,11 @@ pub fn hasSeveralTasks(search: *const Search) bool {
 /// Whether another run could differ from the calm one.
 pub fn hasChoices(search: *const Search) bool {
     if (search.hasSeveralTasks() or search.goal == .races) return search.hasSeveralTasks();
-    return search.profile.uses_time or !std.mem.allEqual(u32, &search.profile.chances.values, 0) or search.planned > 1;
+    return search.profile.uses_time or search.hasLiberties() or search.planned > 1;
+}
+
+pub fn hasLiberties(search: *const Search) bool {
+    return !std.mem.allEqual(u32, &search.profile.chances.values, 0);
 }
 
 pub fn isStale(search: *const Search) bool {

@@ -6,6 +6,7 @@ const Io = std.Io;
 const linux = std.os.linux;
 const interface = @import("sanitizer/interface.zig");
 const Journal = @import("Journal.zig");
+const Schedule = @import("Schedule.zig");
 const Task = @This();
 
 watched: interface.Watched,
@@ -38,8 +39,8 @@ cancel: enum { none, requested, acknowledged } = .none,
 protection: Io.CancelProtection = .unblocked,
 
 steps: u32 = 0,
-/// Liberties offered in this step.
-offers: u32 = 0,
+/// How often each liberty has been on offer to it.
+chances: std.EnumArray(Schedule.Kind, u32) = .initFill(0),
 /// Steps since it got the turn, and steps in a row that changed nothing.
 slice_steps: u32 = 0,
 idle_steps: u32 = 0,
@@ -65,8 +66,6 @@ pub const Wait = struct {
     key: usize = 0,
     deadline_ns: ?u64 = null,
     is_cancelable: bool = false,
-    /// Whether it is known that only a task can make its descriptors ready.
-    is_closed_circuit: bool = false,
 
     pub const Cause = enum(u8) {
         futex,

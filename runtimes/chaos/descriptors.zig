@@ -1,5 +1,5 @@
-//! Asks the kernel what a descriptor is, and whether its other end is in this process. Nothing is remembered,
-//! because a library may open and close descriptors with system calls of its own.
+//! Asks the kernel what a descriptor is, and whether its other end is in this process. It keeps no table,
+//! because a C library may open and close descriptors unseen.
 
 const std = @import("std");
 const linux = std.os.linux;
@@ -119,6 +119,8 @@ pub const Ports = struct {
 pub const Sockets = struct {
     by_ports: std.AutoArrayHashMapUnmanaged(Ports, linux.fd_t) = .empty,
     is_listed: bool = false,
+    /// The descriptors that `isClosedCircuit` has found so. Whatever may change one of them clears this.
+    closed_circuits: [256]bool = @splat(false),
 
     const gpa = std.heap.page_allocator;
     /// The list ends after so many numbers in a row that are not open.
@@ -163,8 +165,14 @@ pub const Sockets = struct {
 
     /// Whether only this process can make `fd` ready, given that it has no children.
     pub fn isClosedCircuit(sockets: *Sockets, fd: linux.fd_t, has_contacts: bool) bool {
+        const index = std.math.cast(usize, fd) orelse return true;
+        if (index >= sockets.closed_circuits.len or has_contacts) return sockets.examine(fd, has_contacts);
+        if (!sockets.closed_circuits[index]) sockets.closed_circuits[index] = sockets.examine(fd, false);
+        return sockets.closed_circuits[index];
+    }
+
+    fn examine(sockets: *Sockets, fd: linux.fd_t, has_contacts: bool) bool {
         const kind = kindOf(fd);
-        if (fd < 0) return true;
         if (kind == .pipe) return fd > 2 and !has_contacts;
         if (kind != .stream and kind != .datagrams) return sockets.isOwnEvent(fd, has_contacts);
         const is_passive = kind == .datagrams or isListening(fd);
@@ -220,6 +228,7 @@ fn isEpoll(fd: linux.fd_t) bool {
 
 /// As with blocking calls, a close does not end the waits of other tasks: they go on with a copy of the descriptor.
 pub fn keepForWaiters(s: *Scheduler, closer: *const Task, fd: linux.fd_t) void {
+    s.sockets.closed_circuits = @splat(false);
     var tasks = s.everyTask();
     while (tasks.next()) |task| if (task != closer) for (task.held) |*each| if (each.fd == fd) {
         const copy = linux.fcntl(fd, linux.F.DUPFD_CLOEXEC, 0);

@@ -9,7 +9,6 @@ const Clock = @import("Clock.zig");
 const Journal = @import("Journal.zig");
 const Scheduler = @import("Scheduler.zig");
 const Task = @import("Task.zig");
-const descriptors = @import("descriptors.zig");
 
 /// Deadlines this close together end at once, as with the kernel's timer slack. Their tasks then race.
 const slack_ns = 50 * std.time.ns_per_us;
@@ -137,13 +136,11 @@ fn outsider(s: *Scheduler) ?Journal.Outside {
     if (hasChildren()) return .child_process;
     var tasks = s.waiters();
     while (tasks.next()) |task| {
-        const wait = &task.wait.?;
+        const wait = task.wait.?;
         // Another program may hold the lock.
         if (wait.cause == .helper or wait.cause == .file_lock and s.next_deadline_ns == null) return .peer;
-        if (wait.cause != .descriptors or wait.is_closed_circuit) continue;
+        if (wait.cause != .descriptors) continue;
         for (task.held) |each| if (!sockets.isClosedCircuit(each.fd, s.facts.outside.contains(.peer))) return .peer;
-        // An epoll instance may get new members.
-        wait.is_closed_circuit = task.held.len > 0 and descriptors.kindOf(task.held[0].fd) == .stream;
     }
     return if (hasForeignThreads(s)) .thread else null;
 }

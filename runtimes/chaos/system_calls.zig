@@ -142,6 +142,7 @@ fn send(request: Request) usize {
     const call, const fd = .{ request.call, request.fd() };
     call.communicate(fd);
     call.s.may_have_backlog = true;
+    if (request.is("epoll_ctl") or request.is("connect")) call.s.sockets.closed_circuits = @splat(false);
     if (request.is("close")) sockets.prepareClose(call, fd);
     if (request.is("bind")) {
         call.s.facts.used_network = true;
@@ -188,8 +189,7 @@ fn futex(request: Request) usize {
     const call = request.call;
     const word: *const u32 = @ptrFromInt(request.arguments[0]);
     const value: u32 = @bitCast(request.int(2));
-    const operation: linux.FUTEX_OP = @bitCast(request.int(1));
-    switch (operation.cmd) {
+    switch (std.enums.fromInt(linux.FUTEX_COMMAND, request.int(1) & 0x7f) orelse return request.finish()) {
         .WAIT => {
             const timeout = request.timeout(request.timespec(3));
             const deadline_ns = call.deadline(timeout);

@@ -52,7 +52,8 @@ def print_matrix(runs: Sequence[LibraryRun], settings: LibrarySettings) -> None:
         lines += ["", f"--verbose explains {counted(more, 'more failure')}."]
     hooks = {name for run in runs for name in run.hooks}
     lines += ["", *_coverage({name: row for name, row in rows.items() if name not in hooks})]
-    lines += [line for run in started if run.searches for line in _limits(run)]
+    searches = [run for run in started if run.searches]
+    lines += [line for run in searches for line in _limits(run, is_alone=len(searches) == 1)]
     lines += [_tally(run, settings.repeat) for run in runs]
     text = Text(printable("\n".join(lines)))
     text.highlight_regex(r"(?m)(?<=; )[\d,]+ unexpected(?= \(.*\)$)", "bold red")
@@ -154,12 +155,14 @@ def _coverage(rows: dict[str, Row]) -> Iterator[str]:
         )
 
 
-def _limits(run: LibraryRun) -> Iterator[str]:
+def _limits(run: LibraryRun, *, is_alone: bool) -> Iterator[str]:
     """What kept a search from being complete, or from being repeatable."""
     found = [each.search for name, each in run.telling.items() if name not in run.hooks]
     counts = Counter(limit for search in found if search for limit in _limits_of(search))
     for limit, count in counts.items():
         yield f"On {run.runtime.name}, {counted(count, 'test')} {limit}"
+    if others := is_alone and sum(bool(search and search.other_failures) for search in found):
+        yield f"{counted(others, 'test')} failed in some schedule without a race. chaos shows how."
 
 
 def _limits_of(search: Search) -> Iterator[str]:
@@ -171,8 +174,6 @@ def _limits_of(search: Search) -> Iterator[str]:
         yield "could not run twice, perhaps because of a file outside the package, and got no search."
     if search.cut_short == "ports":
         yield "got a shorter search, because closed connections held too many ports."
-    if search.other_failures:
-        yield "failed in some schedule without a race. chaos looks for such failures."
 
 
 def _tally(run: LibraryRun, repeat: int) -> str:

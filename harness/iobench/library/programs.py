@@ -64,8 +64,12 @@ def build_tests(
             return result
 
         # One goes first: it fetches and builds what all need, and finds the library's own errors.
+        # The instrumented program takes so much longer that it does not wait for that.
+        slow = {each for each in joint if each.declares("searches")} - {joint[0]}
+        early = pool.map(build, slow if parallel_builds() > 1 else ())
         build_alone(joint[0])
-        list(pool.map(build, {*joint}))
+        list(pool.map(build, {*joint} - slow))
+        list(early)
         return [
             build(each) if isinstance(build(each), BuiltTests) else build_alone(runtime)
             for each, runtime in zip(joint, runtimes, strict=True)

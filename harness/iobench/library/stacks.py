@@ -30,7 +30,7 @@ def describe_stacks(event: Finished, sources: Path) -> list[str]:
         told = {shorten(event.search_stacks[t.at.stack], sources) for t in event.search.unfinished}
         own = [frames for frames in stuck if not any(t[-1:] == frames[-1:] for t in told)]
         return [line for frames in own for line in titled("a thread at", frames)]
-    if not event.tasks and "still running" not in event.message:
+    if not event.tasks and event.outcome != "timeout":
         # iobench itself finds a leak or a logged error, so the place of that says nothing.
         is_of_use = event.stacks and (event.outcome == "crash" or _own(event.stacks[0], sources))
         return [*titled("at", shorten(event.stacks[0], sources))] if is_of_use else []
@@ -88,8 +88,10 @@ def shorten(stack: Sequence[Frame], sources: Path) -> tuple[str, ...]:
     return (*inner, *rest)
 
 
-def innermost_own_place(stack: Sequence[Frame], sources: Path) -> str | None:
-    return next((f"{_place(frame, sources)}:{frame.line}" for frame in _own(stack, sources)), None)
+def telling_place(stack: Sequence[Frame], sources: Path) -> str | None:
+    """The innermost of the library's. Of a task that std has started, one in its function."""
+    frames = _own(stack, sources) or [f for f in stack if f.function != "start"][::-1]
+    return next((f"{_place(frame, sources)}:{frame.line}" for frame in frames), None)
 
 
 def _own(stack: Sequence[Frame], sources: Path) -> list[Frame]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from iobench.conform.runner import Access, Finished, Position, Scene, Search, Unfinished
-from iobench.library.stacks import innermost_own_place, shorten, titled
+from iobench.library.stacks import telling_place, shorten, titled
 from iobench_analysis.results.text import counted
 
 OUTSIDERS = {
@@ -103,7 +103,7 @@ class Story:
         return f"at {place}" if place else ""
 
     def _place(self, stack: int) -> str | None:
-        return innermost_own_place(self._event.search_stacks[stack], self._sources)
+        return telling_place(self._event.search_stacks[stack], self._sources)
 
     def _frames(self, stack: int) -> tuple[str, ...]:
         return shorten(self._event.search_stacks[stack], self._sources)

@@ -77,6 +77,8 @@ fn keepDependencies(library: *Library, step: *Step) void {
     if (tests != null and obstacle(tests.?) != null) return;
     for (step.dependencies.items) |dependency| {
         if (library.runs_tests.get(dependency) orelse true) continue;
+        // `adopt` has asked for the program, or for an instrumented one in its place.
+        if (tests != null and dependency == &tests.?.step) continue;
         if (library.install(dependency) or tests != null) {
             library.description.step.dependOn(dependency);
         } else if (dependency.cast(Step.Run) != null) {
@@ -88,6 +90,7 @@ fn keepDependencies(library: *Library, step: *Step) void {
 /// A test may start a program from `zig-out`. Returns whether `step` does nothing but install some.
 fn install(library: *Library, step: *Step) bool {
     if (step.cast(Step.InstallArtifact)) |installed| {
+        if (installed.artifact.kind == .@"test") return true;
         library.description.step.dependOn(&library.b.addInstallArtifact(installed.artifact, .{}).step);
         return true;
     }

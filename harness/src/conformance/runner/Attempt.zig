@@ -100,6 +100,8 @@ pub const Request = struct {
     is_library_test: bool = false,
     /// The hooks that have hung and never passed. They get only a moment.
     hanging_hooks: []const u32 = &.{},
+    /// The hooks in which a search has found a failure already.
+    settled_hooks: []const u32 = &.{},
     /// Whether even the test's own stack traces stay short.
     is_quiet: bool = false,
     /// With a `schedule`, that one alone is run.

@@ -37,6 +37,12 @@ pub fn hanging(hooks: Hooks, arena: std.mem.Allocator) ![]const u32 {
     return found.items;
 }
 
+pub fn settled(hooks: Hooks, arena: std.mem.Allocator) ![]const u32 {
+    var found: std.ArrayList(u32) = .empty;
+    for (hooks.results) |hook| if (hook.is_settled) try found.append(arena, @intCast(hook.index));
+    return found.items;
+}
+
 pub fn areExpected(hooks: Hooks) bool {
     for (hooks.results) |hook| if (!hook.isExpected()) return false;
     return true;

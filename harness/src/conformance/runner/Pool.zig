@@ -178,6 +178,7 @@ pub fn attemptCase(pool: *Pool, result: *const Result, seed: u64, job: usize) !A
         pool.mutex.lockUncancelable(pool.io);
         defer pool.mutex.unlock(pool.io);
         asked.hanging_hooks = try pool.hooks.hanging(pool.arena);
+        asked.settled_hooks = try pool.hooks.settled(pool.arena);
         support.variables = try pool.report.turn(job, result.case.name);
         pool.busy += 1;
     }

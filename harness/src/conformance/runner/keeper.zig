@@ -6,6 +6,7 @@ const Io = std.Io;
 const allocPrint = std.fmt.allocPrint;
 const Attempt = @import("Attempt.zig");
 const isolation = @import("isolation.zig");
+const standstill = @import("standstill.zig");
 const stacks = @import("stacks.zig");
 const makePrintable = @import("text.zig").makePrintable;
 const subject = @import("subject.zig");
@@ -17,6 +18,10 @@ pub const flag = "--as-keeper";
 const refused_trace = "(out of memory), stopping trace early";
 const output_kept = 16 * 1024;
 const hanging_hook_ms = 1000;
+/// Instrumented code is slow, so while it gets on, its time counts for less.
+const instrumented_slowdown = 4;
+/// A signal can still end a standstill, so it must last for a while.
+const still_ticks = 10;
 const output_limit = 64 * 1024 * 1024;
 
 /// Prints an `Attempt` on stdout.
@@ -67,6 +72,8 @@ pub const Room = struct {
     folder: Io.Dir,
     output: Io.File,
     record: *Record,
+    /// A count of the steps that an instrumented test has made in virtual time.
+    progress: ?*const volatile u64 = null,
 
     pub fn open(process: subject.Process) !Room {
         const io = process.plain;
@@ -105,7 +112,7 @@ pub fn attemptIn(room: Room, process: subject.Process, request: Attempt.Request,
 
     const started: Io.Timestamp = .now(io, .awake);
     const pid = try isolation.fork(folder, output, request.is_library_test) orelse run(process, request, record);
-    const watched = watch(io, pid, output, record, request);
+    const watched = watch(io, pid, room, request);
     const duration = started.untilNow(io, .awake);
     var result = judged: {
         defer isolation.killDescendants(io, pid);
@@ -144,9 +151,12 @@ fn askForStacks(io: Io, pid: isolation.Pid, record: *Record) void {
     }
 }
 
-const Watched = union(enum) { ended: isolation.Ending, late, flooding };
+const Watched = union(enum) { ended: isolation.Ending, late, deadlocked, flooding };
 
-fn watch(io: Io, pid: isolation.Pid, output: Io.File, record: *const Record, request: Attempt.Request) !Watched {
+fn watch(io: Io, pid: isolation.Pid, room: Room, request: Attempt.Request) !Watched {
+    const output, const record = .{ room.output, room.record };
+    var progress: u64 = 0;
+    var still: struct { state: ?u64 = null, ticks: u32 = 0 } = .{};
     // Counted in ticks, so that time for which the whole machine stood still is not held against the case.
     const tick_ms = 100;
     var waited_ms: u64 = 0;
@@ -161,7 +171,15 @@ fn watch(io: Io, pid: isolation.Pid, output: Io.File, record: *const Record, req
         const before: Io.Timestamp = .now(io, .awake);
         if (try isolation.wait(pid, tick_ms)) |ending| return .{ .ended = ending };
         if (try output.length(io) > output_limit) return .flooding;
-        waited_ms += @intCast(@min(tick_ms, before.untilNow(io, .awake).toMilliseconds()));
+        if (request.is_library_test) {
+            const state = standstill.of(io, pid);
+            still = .{ .state = state, .ticks = if (state != null and state == still.state) still.ticks + 1 else 0 };
+            if (still.ticks == still_ticks) return .deadlocked;
+        }
+        const passed_ms: u64 = @intCast(@min(tick_ms, before.untilNow(io, .awake).toMilliseconds()));
+        const steps = if (room.progress) |count| count.* else 0;
+        waited_ms += if (steps == progress) passed_ms else passed_ms / instrumented_slowdown;
+        progress = steps;
     }
 }
 
@@ -187,9 +205,10 @@ fn judge(arena: std.mem.Allocator, record: *const Record, watched: Watched, requ
         .stopping, .stopped => " while the runtime was shutting down",
     };
     const limit: Io.Duration = .fromMilliseconds(@intCast(request.time_limit_ms));
-    if (watched == .late) result.outcome = .timeout;
+    if (watched == .late or watched == .deadlocked) result.outcome = .timeout;
     result.message = try switch (watched) {
         .late => allocPrint(arena, "still running after {f}{s}", .{ limit, when }),
+        .deadlocked => allocPrint(arena, "deadlock: every thread is waiting{s}", .{when}),
         .flooding => allocPrint(arena, "stopped after printing more than {Bi}", .{output_limit}),
         .ended => |ending| switch (ending) {
             .signaled => |signal| allocPrint(arena, "killed by SIG{s}{s}", .{ isolation.signalName(signal), when }),

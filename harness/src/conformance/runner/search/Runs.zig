@@ -45,12 +45,18 @@ pub fn run(runs: *Runs, planned: chaos.Trial, manner: Manner) !Attempt {
     var request = runs.request;
     request.time_limit_ms = @min(request.time_limit_ms, manner.time_limit_ms orelse request.time_limit_ms);
     request.is_quiet = !manner.is_shown;
-    request.verbose = request.verbose and manner.is_shown;
+    // The runner gives the same stacks far sooner than an instrumented process prints them.
+    request.verbose = false;
     _ = runs.scratch.reset(.retain_capacity);
     var process = runs.process;
     process.arena = runs.scratch.allocator();
     defer runs.has_changed_files = runs.has_changed_files or runs.journal.facts.changed_files;
-    return keeper.attemptIn(runs.room, process, request, runCase);
+    var result = try keeper.attemptIn(runs.room, process, request, runCase);
+    // A hook's known failure must not end the search of every test, unless it keeps the calm run from the test.
+    if (result.marks.hook) |hook| if (std.mem.findScalar(u32, request.settled_hooks, hook) != null) {
+        if (hook > request.work.case or !manner.is_shown) result = .{ .outcome = .pass, .marks = .{ .used_io = result.marks.used_io }, .duration_ns = result.duration_ns };
+    };
+    return result;
 }
 
 /// The keeper's, which shares a core with its runs while it makes many, as their tasks do.
@@ -74,6 +80,7 @@ pub fn taken(runs: *const Runs, trial: chaos.Trial) !chaos.Schedule {
         .departures = try runs.process.arena.dupe(chaos.Schedule.Departure, runs.journal.taken()),
         .random = if (facts.used_random) trial.schedule.random else null,
         .epoch = if (facts.outside.contains(.file_times) or runs.is_real_time) null else facts.epoch,
+        .hurry = if (facts.steps > trial.schedule.hurry orelse 0) trial.schedule.hurry else null,
         .is_real_time = trial.schedule.is_real_time or runs.is_real_time,
     };
 }

@@ -38,11 +38,12 @@ pub fn examine(search: *Search, suspect: Suspect) !?Attempt {
     search.account = before;
 
     var judge: Judge = .{ .search = search, .schedule = suspect.schedule, .signature = Runs.signature(first_told) };
-    if (Runs.ranOutOfTime(first_told)) judge.manner.time_limit_ms = 1000 + 4 * search.calm_ms;
+    judge.manner.time_limit_ms = 1000 + 4 * search.calm_ms + if (Runs.ranOutOfTime(first_told)) 0 else 2 * first_told.duration_ns / std.time.ns_per_ms;
     if (try judge.failsAnyway()) {
         search.account.cut_short = .not_repeatable;
         return null;
     }
+    try runs.restoreFiles();
     const comes_back = for (0..if (is_controlled) 1 else replays_max) |_| {
         if (try judge.fails(suspect.schedule.departures) != null) break true;
     } else false;
@@ -51,8 +52,13 @@ pub fn examine(search: *Search, suspect: Suspect) !?Attempt {
         search.may_use_lanes = false;
         return null;
     }
-    if (comes_back) if (try judge.shrinkAndShow(is_controlled)) |shown| {
-        var told = try tell(search, shown, judge.schedule, true);
+    if (search.isBesideTheGoal(first_told)) {
+        search.account.other_failures += 1;
+        return null;
+    }
+    if (comes_back) if (try judge.shrinkAndShow(is_controlled, Runs.ranOutOfTime(first_told))) |shown| {
+        const planned = search.replayOf(judge.schedule);
+        var told = try tell(search, shown, try runs.taken(planned), true);
         if (Runs.ranOutOfTime(told)) told.message = first_told.message;
         return told;
     };
@@ -113,13 +119,24 @@ const Judge = struct {
     }
 
     /// Returns the last run, or null if the shrunk schedule does not fail.
-    fn shrinkAndShow(judge: *Judge, is_controlled: bool) !?Attempt {
+    fn shrinkAndShow(judge: *Judge, is_controlled: bool, is_hang: bool) anyerror!?Attempt {
+        const runs = judge.search.runs;
+        const before = judge.*;
         judge.end_ms = judge.search.elapsedMs() + shrinking_ms;
         try judge.shrink();
         if (is_controlled) try judge.lookAgain();
         judge.manner.is_shown = true;
-        for (0..replays_max) |_| if (try judge.fails(judge.schedule.departures) != null) return judge.last;
-        return null;
+        // Printing a stack trace takes seconds.
+        if (!is_hang) judge.manner.time_limit_ms = null;
+        for (0..replays_max) |_| {
+            try runs.restoreFiles();
+            if (try judge.fails(judge.schedule.departures) != null) return judge.last;
+        }
+        if (runs.always_restores or !is_controlled) return null;
+        // What the failing runs left behind has misled the shrinking.
+        runs.always_restores = true;
+        judge.* = before;
+        return judge.shrinkAndShow(is_controlled, is_hang);
     }
 };
 

@@ -57,12 +57,13 @@ fn work(search: *Search, lane: *Lane, seed: u64, end_ms: u64) noreturn {
     const last_new = search.plan.last_new;
     search.runs.journal = &lane.journal;
     search.plan.generator = .init(seed);
-    search.account = .{ .tried = 0 };
+    const before = search.account;
     search.runs.room = keeper.Room.open(search.runs.process) catch std.process.exit(1);
+    search.runs.room.progress = &lane.journal.facts.virtual_steps;
     const suspect = search.runUntil(end_ms) catch null;
     search.runs.room.close(search.runs.process.plain);
-    lane.tried = search.account.tried;
-    lane.other_failures = search.account.other_failures;
+    lane.tried = search.account.tried - before.tried;
+    lane.other_failures = search.account.other_failures - before.other_failures;
     lane.is_stale = search.plan.last_new == last_new;
     if (suspect) |found| lane.failed = found.schedule;
     std.process.exit(0);

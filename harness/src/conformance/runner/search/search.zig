@@ -26,6 +26,7 @@ pub fn run(process: subject.Process, request: Attempt.Request) !Attempt {
     try questions.takeStdin(process.plain);
     const wanted = request.search.?;
     var runs: Runs = .{ .process = process, .request = request, .journal = try isolation.share(chaos.Journal), .room = try .open(process) };
+    runs.room.progress = &runs.journal.facts.virtual_steps;
     defer runs.room.close(process.plain);
     const goal: chaos.Search.Goal = if (wanted.for_races) .races else .failures;
     var search: Search = .{ .runs = &runs, .plan = .init(goal, request.seed), .started = .now(process.plain, .awake) };
@@ -62,8 +63,9 @@ pub const Search = struct {
 
     pub fn replayOf(search: *const Search, schedule: chaos.Schedule) chaos.Trial {
         var trial: chaos.Trial = .{ .schedule = schedule, .races = if (search.plan.goal == .races) .report else .ignore };
-        // A run that has used no random bytes so far may yet do so.
+        // With fewer departures, a run may come to need these.
         trial.schedule.random = schedule.random orelse search.calm.schedule.random;
+        trial.schedule.hurry = schedule.hurry orelse search.plan.hurry;
         return trial;
     }
 
@@ -116,11 +118,15 @@ pub const Search = struct {
             if (!Runs.hasFailed(result)) {
                 search.learn();
                 if (search.account.tried % 256 == 0) search.checkPorts();
-            } else if (search.plan.goal == .races and !Runs.says(result, Runs.race_message)) {
+            } else if (search.isBesideTheGoal(result) and search.account.other_failures > 0) {
                 search.account.other_failures += 1;
             } else return .{ .schedule = try search.runs.taken(trial), .attempt = result };
         }
         return null;
+    }
+
+    pub fn isBesideTheGoal(search: *const Search, failed: Attempt) bool {
+        return search.plan.goal == .races and !Runs.says(failed, Runs.race_message);
     }
 
     fn learn(search: *Search) void {
@@ -142,7 +148,8 @@ pub const Search = struct {
     fn goesOn(search: *const Search) bool {
         const plan = &search.plan;
         if (search.account.cut_short != null or !plan.hasChoices()) return false;
-        if (plan.planned < 2) return true;
+        // However slow a test is, it meets the liberties once.
+        if (plan.planned < 2 and plan.goal == .failures and plan.hasLiberties()) return true;
         if (search.runs.request.search.?.budget_ms) |ms| return search.elapsedMs() < ms and (plan.hasSeveralTasks() or !plan.isStale());
         if (!plan.hasSeveralTasks()) return plan.planned < one_task.runs and search.elapsedMs() < one_task.ms + search.calm_ms;
         // A run that would end after the budget is not begun.
