@@ -68,7 +68,7 @@ bell: std.atomic.Value(u32) = .init(0),
 /// Each has a thread, so this keeps a test from using up the machine's process ids.
 pub const tasks_max = 16_384;
 
-/// After so many steps, or so many in a row that change nothing, a task lets the others run.
+/// After about so many steps, or so many in a row that change nothing, a task lets the others run.
 const slice_steps = 1000;
 const spin_steps = 16;
 const steps_per_poll = 64;
@@ -97,6 +97,7 @@ pub fn start(s: *Scheduler, first: *Task) error{OutOfMemory}!void {
     if (s.trial.keeps_to_one_core) s.affinity = .narrow();
     s.enlist(first);
     first.has_started = true;
+    beginSlice(first);
     // The thread may be the copy that a `fork` has made.
     thread_id = 0;
     s.takeTurn(first);
@@ -266,9 +267,10 @@ pub fn step(s: *Scheduler, task: *Task, address: usize) void {
     task.watched.was_idle = false;
     s.spend(task, task.watched.accesses + stepCost(task));
     countStep(task);
-    task.slice_steps += 1;
+    task.slice_left -|= 1;
     const spins = task.idle_steps % spin_steps == spin_steps - 1;
-    const gives_way = spins or task.slice_steps % slice_steps == 0;
+    const gives_way = spins or task.slice_left == 0;
+    if (task.slice_left == 0) beginSlice(task);
     idle.collect(s);
     s.offer(task, address, gives_way);
 }
@@ -289,13 +291,18 @@ pub fn stepAtAccess(s: *Scheduler, task: *Task, address: usize) void {
 
 /// A step at which the task asks to let the others run.
 pub fn yield(s: *Scheduler, task: *Task) void {
-    task.slice_steps = slice_steps - 1;
+    task.slice_left = 0;
     s.step(task, 0);
 }
 
 /// About what a debug build takes. A task that spins is charged more, so that the time it awaits comes soon.
 fn stepCost(task: *const Task) u64 {
     return if (task.idle_steps < spin_steps) 50 else if (task.idle_steps < 50_000) 1000 else hurried_ns;
+}
+
+/// Slices of one length would always stop a loop at the same place, which might be where it holds a lock.
+fn beginSlice(task: *Task) void {
+    task.slice_left = slice_steps / 2 + std.hash.int(task.steps) % slice_steps;
 }
 
 fn countStep(task: *Task) void {
@@ -373,7 +380,7 @@ fn takeFromReady(s: *Scheduler, task: *Task) void {
 pub fn pass(s: *Scheduler, next: *Task) void {
     s.running = next;
     s.facts.running = next.id();
-    next.slice_steps = 0;
+    beginSlice(next);
     next.turn().give();
 }
 

@@ -41,8 +41,9 @@ protection: Io.CancelProtection = .unblocked,
 steps: u32 = 0,
 /// How often each liberty has been on offer to it.
 chances: std.EnumArray(Schedule.Kind, u32) = .initFill(0),
-/// Steps since it got the turn, and steps in a row that changed nothing.
-slice_steps: u32 = 0,
+/// Steps until it has to give way.
+slice_left: u32 = 0,
+/// Steps in a row that changed nothing.
 idle_steps: u32 = 0,
 cpu_ns: u64 = 0,
 /// What its next step touches, or 0 for something other than memory.
