@@ -21,7 +21,7 @@ RUN := results/runs/$(shell date -u +%Y%m%dT%H%M%SZ)
 # Modules are compiled at their first use. Unless that is kept, each command starts seconds later.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup bench-all conform gate report test test-full lint format docs
+.PHONY: setup bench-all bench-search conform gate report test test-full lint format docs
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -41,6 +41,10 @@ bench-all: setup
 	test $$status -le 1 && \
 	$(IOBENCH) report $(RUN)-bench.jsonl --out results --notebooks analysis/notebooks && \
 	exit $$status
+
+# The last line gives the number of schedules, and the seconds that they took.
+bench-search: setup
+	$(IOBENCH) test examples/overdraft.zig --runtime chaos --filter 'one lock' --budget 10s
 
 conform: setup
 	$(IOBENCH) conform --out $(RUN)-conform.jsonl $(ARGS)

@@ -61,6 +61,7 @@ pub fn next(choices: *Choices, last: *Task, state: enum { runs, gives_way, stopp
         .running = if (state == .stopped) null else last,
         .gives_way = state == .gives_way,
         .ready = ready,
+        .calm = calm,
         .moment = choices.moment,
     }) else replayed: {
         const id = choices.scripted(last, .run) orelse return calm;

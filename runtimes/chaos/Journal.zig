@@ -28,8 +28,8 @@ pub const Facts = struct {
     profile: Profile = .{},
     departure_count: u32 = 0,
     unfinished_count: u32 = 0,
-    /// Also those that `unfinished` has no room for.
-    unfinished_total: u32 = 0,
+    /// The tasks that `unfinished` has no room for.
+    unlisted: u32 = 0,
     racy_count: u32 = 0,
     /// The task that ran last.
     running: u32 = 0,
@@ -103,10 +103,34 @@ pub const Unfinished = struct {
     cause: ?Task.Wait.Cause,
     /// The task whose end it awaits.
     awaited: ?u32,
+    /// How many more tasks wait in the same way at the same place.
+    alike: u32 = 0,
 };
 
 pub fn taken(journal: *const Journal) []const Schedule.Departure {
     return journal.departures[0..@min(journal.facts.departure_count, journal.departures.len)];
+}
+
+pub fn noteUnfinished(journal: *Journal, task: *const Task) void {
+    const cause = if (task.wait) |wait| wait.cause else null;
+    var entry: Unfinished = .{
+        .position = task.position(),
+        .origin = task.origin,
+        .cause = cause,
+        .awaited = if (cause == .task) @as(*Task, @ptrFromInt(task.wait.?.key)).id() else null,
+    };
+    // The frames of a task that runs, or is away, have changed since its last step.
+    if (!task.is_inside) entry.position.stack = @splat(0);
+    const facts = &journal.facts;
+    for (journal.unfinished[0..facts.unfinished_count]) |*known| {
+        if (known.cause != cause or !std.mem.eql(usize, &known.position.stack, &entry.position.stack)) continue;
+        known.alike += 1;
+        return;
+    }
+    if (facts.unfinished_count < journal.unfinished.len) {
+        journal.unfinished[facts.unfinished_count] = entry;
+        facts.unfinished_count += 1;
+    } else facts.unlisted += 1;
 }
 
 pub fn noteRace(journal: *Journal, race: *const Race) void {

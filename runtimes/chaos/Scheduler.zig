@@ -454,21 +454,6 @@ pub fn end(s: *Scheduler, verdict: Trial.Verdict) noreturn {
 
 /// Also for a signal handler, in a run that is about to be killed.
 pub fn noteUnfinished(s: *Scheduler) void {
-    const journal = s.choices.journal;
-    s.facts.unfinished_total = s.task_count;
-    s.facts.unfinished_count = 0;
     var tasks = s.everyTask();
-    for (&journal.unfinished) |*entry| {
-        const task = tasks.next() orelse break;
-        const cause = if (task.wait) |wait| wait.cause else null;
-        entry.* = .{
-            .position = task.position(),
-            .origin = task.origin,
-            .cause = cause,
-            .awaited = if (cause == .task) @as(*Task, @ptrFromInt(task.wait.?.key)).id() else null,
-        };
-        // The frames of a task that runs, or is away, have changed since its last step.
-        if (!task.is_inside) entry.position.stack = @splat(0);
-        s.facts.unfinished_count += 1;
-    }
+    while (tasks.next()) |task| s.choices.journal.noteUnfinished(task);
 }

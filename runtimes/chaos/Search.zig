@@ -25,7 +25,7 @@ last_new: u64 = 0,
 pub const Goal = enum { failures, races };
 
 /// docs/searching-schedules.md has the measurements behind this.
-const mix = [_]Strategy.Order.Name{ .pos, .pct_by_place, .random, .pct_by_place, .pct };
+const mix = [_]Strategy.Order.Name{ .delays, .pos, .delays, .random, .pos, .pct_by_place, .pos, .delays, .pct };
 /// Looking for races slows a run down, so a search for failures does it in one of so many.
 const runs_per_race_check = 8;
 /// After so many runs with nothing new, and as many as came before them, there is little left to find.
@@ -46,7 +46,7 @@ pub fn next(search: *Search) Trial {
         .racy = search.racy[0..search.racy_count],
         .strategy = if (number == 0) null else .{
             .seed = random.int(u64),
-            .order = mix[(number + 1) % mix.len],
+            .order = mix[@intCast((number - 1) % mix.len)],
             .profile = &search.profile,
             .liberties = if (search.goal == .races) .none else if (number == 1) .eager else .some,
         },

@@ -13,6 +13,8 @@ const Strategy = @This();
 
 generator: std.Random.DefaultPrng,
 order: Order,
+/// The moments in which `order` decides. A long run is calm outside them, so that it stays within its departures.
+window: [2]u32 = .{ 0, std.math.maxInt(u32) },
 /// Each liberty is taken at one in so many chances, or with 0 never.
 odds: std.EnumArray(Kind, u32) = .initFill(0),
 is_eager: bool,
@@ -22,8 +24,12 @@ lateness_left_us: u32 = lateness_max_us,
 /// All the delays of one run together. A busy machine stops a thread for this long.
 pub const lateness_max_us = 15_000;
 
-/// Each decides which task runs, and has `init` and `pick`.
+/// In moments.
+const long_run = 2048;
+
+/// Each decides which task runs, in `pick`.
 pub const Order = union(enum) {
+    delays: @import("strategies/Delays.zig"),
     random: @import("strategies/Walk.zig"),
     pct: @import("strategies/Pct.zig"),
     pct_by_place: @import("strategies/Pct.zig"),
@@ -48,6 +54,8 @@ pub const Choice = struct {
     gives_way: bool,
     /// The others, of which there is at least one.
     ready: []const *Task,
+    /// Who would run in the calm schedule.
+    calm: *Task,
     moment: Moments.Moment,
 };
 
@@ -59,6 +67,7 @@ pub fn init(options: Options) Strategy {
         .generator = undefined,
         .is_eager = options.liberties == .eager,
         .order = switch (options.order) {
+            .delays => .{ .delays = .{} },
             .random => .{ .random = .init(random, profile) },
             .pct => .{ .pct = .init(random, profile, .by_step) },
             .pct_by_place => .{ .pct_by_place = .init(random, profile, .by_place) },
@@ -68,8 +77,13 @@ pub fn init(options: Options) Strategy {
     if (options.liberties != .none) for (std.enums.values(Kind)) |kind| {
         if (kind.isLiberty()) strategy.odds.set(kind, chooseOdds(random, kind, profile, strategy.is_eager));
     };
-    if (profile.uses_time and random.boolean())
+    if (options.order == .delays or profile.uses_time and random.boolean())
         strategy.late_moments = .init(random, profile, .by_place, random.intRangeAtMost(u8, 1, 3));
+    if (profile.moments > long_run and options.order != .pct_by_place and (options.order == .pos or random.boolean())) {
+        const len = @as(u32, long_run) >> random.uintLessThan(u5, 5);
+        const end = random.uintAtMost(u32, profile.moments +| len);
+        strategy.window = .{ end -| len, end };
+    }
     strategy.generator = generator;
     return strategy;
 }
@@ -89,6 +103,7 @@ pub fn admit(strategy: *Strategy, task: *Task) void {
 }
 
 pub fn pick(strategy: *Strategy, choice: Choice) *Task {
+    if (choice.moment.number < strategy.window[0] or choice.moment.number > strategy.window[1]) return choice.calm;
     return switch (strategy.order) {
         inline else => |*order| order.pick(strategy.generator.random(), choice),
     };
@@ -100,9 +115,9 @@ pub fn lateness(strategy: *Strategy, task: *const Task, moment: Moments.Moment, 
     const left = strategy.lateness_left_us;
     const is_first_start = strategy.is_eager and task.id() == 1 and task.steps == 1;
     if (left == 0 or !(is_first_start or strategy.late_moments.has(moment))) return null;
-    const timer = next_timer_us orelse left;
+    const timer = next_timer_us orelse random.uintAtMost(u32, left / 2);
     const us: u32 = if (is_first_start) left / 2 else switch (random.uintLessThan(u8, 4)) {
-        0 => left,
+        0 => if (strategy.late_moments.len == 1) left else left / 2,
         // To wake up together with that wait, or just after it.
         1, 2 => |after| @intCast(@min(left, timer + (after - 1) * @as(u32, 100))),
         else => left >> random.uintLessThan(u5, 8),

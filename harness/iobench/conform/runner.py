@@ -66,6 +66,7 @@ class Unfinished(BaseModel):
     origin: int
     cause: str | None
     awaited: int | None
+    alike: int
 
 
 class Access(BaseModel):
@@ -88,7 +89,7 @@ class Search(BaseModel):
     story: list[Scene]
     last_task: int
     unfinished: list[Unfinished]
-    unfinished_total: int
+    unlisted: int
     race: list[Access]
 
 

@@ -1,6 +1,5 @@
 """Tells what a search of a test's schedules found: who stopped where, and who waits for what."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -33,16 +32,12 @@ class Story:
         self._event, self._search, self._sources = event, search, sources
 
     def stacks(self) -> list[str]:
-        """Of a race or a hang. Tasks that wait alike are given once."""
+        """Of a race or a hang."""
         lines = [line for access in self._search.race for line in self._access(access)]
-        alike: dict[tuple[str, tuple[str, ...]], list[int]] = defaultdict(list)
         for task in self._search.unfinished:
-            if frames := self._frames(task.at.stack):
-                alike[self._state(task), frames].append(task.at.task)
-        for (state, frames), tasks in alike.items():
-            who = _name(tasks[0]) + f" (and {len(tasks) - 1:,} more)" * (len(tasks) > 1)
-            lines += titled(f"{who} {state}", frames)
-        if more := self._search.unfinished_total - len(self._search.unfinished):
+            who = _name(task.at.task) + f" (and {task.alike:,} more)" * bool(task.alike)
+            lines += titled(f"{who} {self._state(task)}", self._frames(task.at.stack))
+        if more := self._search.unlisted:
             lines.append(f"and {counted(more, 'more task')}")
         return lines
 

@@ -24,13 +24,13 @@ departures: usize = 0,
 story: []const Scene = &.{},
 last_task: u32 = 0,
 unfinished: []const Unfinished = &.{},
-unfinished_total: u32 = 0,
+unlisted: u32 = 0,
 /// Empty, or the earlier and the later access.
 race: []const Access = &.{},
 
 const Position = struct { task: u32, has_started: bool, stack: usize };
 const Scene = struct { kind: []const u8, value: u32, at: Position, had_stopped: bool, next: ?Position };
-const Unfinished = struct { at: Position, origin: usize, cause: ?[]const u8, awaited: ?u32 };
+const Unfinished = struct { at: Position, origin: usize, cause: ?[]const u8, awaited: ?u32, alike: u32 };
 const Access = struct { task: u32, is_write: bool, is_atomic: bool, stack: usize };
 
 const Stacks = struct {
@@ -68,6 +68,7 @@ pub fn describe(account: *Account, arena: std.mem.Allocator, journal: anytype, i
         .origin = try list.add(&seen.origin),
         .cause = if (seen.cause) |cause| @tagName(cause) else null,
         .awaited = seen.awaited,
+        .alike = seen.alike,
     };
     const race = try arena.alloc(Access, if (is_race) 2 else 0);
     for (race, 0..) |*access, index| {
@@ -78,7 +79,7 @@ pub fn describe(account: *Account, arena: std.mem.Allocator, journal: anytype, i
     account.story = story;
     account.last_task = facts.running;
     account.unfinished = unfinished;
-    account.unfinished_total = facts.unfinished_total;
+    account.unlisted = facts.unlisted;
     account.race = race;
     return list.all.items;
 }
