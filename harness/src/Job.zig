@@ -21,6 +21,8 @@ environ: std.process.Environ,
 threads: u16,
 /// For a runtime that makes random choices. It follows from `--seed` and the name of the case.
 seed: u64 = 0,
+/// Whether the work is measured by the host's clocks, so that time must not be simulated.
+is_timed: bool = false,
 /// Only for `chaos`: what this run of a search is to do.
 trial: ?*const anyopaque = null,
 /// The harness's side. Adapters use `run` and `describe` instead.

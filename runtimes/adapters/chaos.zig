@@ -11,7 +11,11 @@ pub const leaves_out = .{ .real_time, .parallelism };
 
 pub fn run(job: iobench.Job) !void {
     const planned: ?*const chaos.Trial = @ptrCast(@alignCast(job.trial));
-    const trial = if (planned) |given| given.* else chaos.Trial{ .strategy = .{ .seed = job.seed }, .keeps_to_one_core = true };
+    const trial: chaos.Trial = if (planned) |given| given.* else .{
+        .strategy = .{ .seed = job.seed },
+        .schedule = .{ .is_real_time = job.is_timed },
+        .keeps_to_one_core = true,
+    };
     const io = try chaos.start(job.gpa, .{ .environ = job.environ, .trial = trial });
     defer chaos.stop();
     job.describe(.{ .backend = "threads" });

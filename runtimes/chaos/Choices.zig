@@ -54,6 +54,12 @@ pub fn lateness(choices: *Choices, task: *const Task, next_timer_us: ?u64) ?u32 
     return chosen;
 }
 
+/// Who runs in place of the task that has just become late.
+pub fn noteSuccessor(choices: *Choices, successor: *const Task) void {
+    const index = choices.journal.facts.departure_count - 1;
+    if (index < choices.journal.scenes.len) choices.journal.scenes[index].next = successor.position();
+}
+
 /// Who runs after `last`. `ready` has the other candidates, of which there is at least one.
 pub fn next(choices: *Choices, last: *Task, state: enum { runs, gives_way, stopped }, ready: []const *Task) *Task {
     const calm = if (state == .runs) last else ready[0];

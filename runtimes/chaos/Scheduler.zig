@@ -357,8 +357,10 @@ fn park(s: *Scheduler, task: *Task, wait: Task.Wait) Task.Waker {
     task.wait = wait;
     s.waiting.append(&task.queued);
     if (wait.deadline_ns) |ns| s.next_deadline_ns = @min(ns, s.next_deadline_ns orelse ns);
+    const departures = s.facts.departure_count;
     const next = s.successor(task);
     if (next != task) {
+        if (wait.cause == .late and s.facts.departure_count == departures) s.choices.noteSuccessor(next);
         s.pass(next);
         s.awaitTurn(task);
     }

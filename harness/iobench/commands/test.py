@@ -71,7 +71,10 @@ from iobench.notices import notice
 @shared.results_option("a file in iobench's cache")
 @shared.append_option
 @shared.count_option(
-    "--jobs", most=255, default=LibrarySettings.jobs, help="How many tests run at once. A search also uses the jobs that no other test needs."
+    "--jobs",
+    most=255,
+    default=LibrarySettings.jobs,
+    help="How many tests run at once. A search also uses the jobs that no other test needs.",
 )
 @click.option(
     "--in-place",
@@ -80,7 +83,12 @@ from iobench.notices import notice
 )
 @click.option("--verbose", is_flag=True, help="List every test, and explain every failure in full.")
 def command(
-    runtimes: tuple[str, ...], shard: tuple[int, int], out: Path | None, append: bool, junit: Path | None, **options: Any
+    runtimes: tuple[str, ...],
+    shard: tuple[int, int],
+    out: Path | None,
+    append: bool,
+    junit: Path | None,
+    **options: Any,
 ) -> None:
     """Run a library's own tests, with std.testing.io being each runtime in turn.
 

@@ -108,7 +108,9 @@ class LibraryRun(SuiteRun):
             if not self._workplaces:
                 return variables
             assert self.built
-            place = self._workplaces.prepare(self.built.installed, program.folder, turn, self.searches)
+            place = self._workplaces.prepare(
+                self.built.installed, program.folder, turn, self.searches
+            )
             return {name: place.translated(text) for name, text in variables.items()}
 
         if self._workplaces:

@@ -69,11 +69,9 @@ class Story:
         who, where, value = _name(scene.at.task), self._where(scene.at), scene.value
         if scene.next and scene.next.task == scene.at.task:
             return f"{who} keeps running {where}."
-        if scene.next:
-            verb = "is stopped" if not scene.had_stopped else "waits" if where else "ends"
-            return f"{' '.join(filter(None, [who, verb, where]))}, and {self._resumes(scene.next)}."
         delay = f"{(value - (scene.kind == 'stray')) / 1000:g} ms"
         what = {
+            "run": "is stopped" if not scene.had_stopped else "waits" if where else "ends",
             "late": f"is held up for {delay}",
             "eager": "runs the function of an `async` itself",
             "read": f"reads only {counted(value, 'byte')}",
@@ -83,7 +81,8 @@ class Story:
             "wake": f"passes over the oldest {counted(value, 'waiter')} in a wake",
             "single": "gets one result though there are more",
         }[scene.kind]
-        return f"{who} {what} {where}".rstrip() + "."
+        then = f", and {self._resumes(scene.next)}" if scene.next else ""
+        return f"{who} {what} {where}".rstrip() + f"{then}."
 
     def _resumes(self, position: Position) -> str:
         who, place = _name(position.task), self._place(position.stack)

@@ -60,6 +60,7 @@ pub fn job(
         .gpa = gpa,
         .environ = environ,
         .threads = session.request.threads,
+        .is_timed = true,
         .work = .{ .context = session, .run = work.run, .describe = describe },
     };
 }

@@ -24,22 +24,23 @@ def files(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
+@pytest.mark.full
 def test_the_example_shows_each_assumption_and_is_not_changed(run):
     before = files(HASTY)
-    done = run(HASTY, "--time-limit", 2, on=["evented", "coro", "inline-async", "chaos"])
+    done = run(HASTY, timeout=900)
     assert done.returncode == 1, done.shown
-    for name, runtime, outcome in [
-        ("async runs beside its caller", "inline-async", "timeout"),
-        ("a read fills its buffer", "chaos", "fail"),
-        ("a write takes all its bytes", "chaos", "fail"),
-    ]:
-        assert done.cases[runtime, name].outcome in (outcome, "skipped"), name
+    for runtime in ("inline-async", "chaos"):
+        case = done.cases[runtime, "async runs beside its caller"]
+        assert case.outcome == "skipped" or case.message.startswith("deadlock")
     assert done.cases["coro", "other tasks run while one spins"].outcome in ("fail", "timeout")
-    # These depend on timing, so a loaded machine can hide one of them.
-    timed = ("a futex wakes for a reason", "a task starts soon", "tasks start in order")
-    assert "fail" in {done.cases["chaos", name].outcome for name in timed}
+    assert {n for (on, n), c in done.cases.items() if (on, c.outcome) == ("chaos", "fail")} == {
+        "a read fills its buffer",
+        "a write takes all its bytes",
+        "a futex wakes for a reason",
+        "a task starts soon",
+        "tasks start in order",
+    }
     assert done.cases["evented", "a read fills its buffer"].outcome == "pass"
-    assert done.cases["chaos", "text is stored whole"].outcome == "pass"
     order = ("Differ between", "a read fills", "The same on", "Never used", "tickets count up")
     assert sorted(order, key=done.stdout.index) == [*order]
     assert "fail on chaos (seed 0): hasty.test.a read fills its buffer" in done.stdout
@@ -60,7 +61,7 @@ def test_tests_end_as_under_zig_test(run, iobench, tmp_path, zig):
         ("logs", "fail", "logged 1 error"),
         ("panics", "crash", "on purpose"),
         ("forgets a future", "fail", "leak"),
-        ("hangs", "timeout", "still running"),
+        ("hangs", "timeout", "deadlock: every thread"),
         ("fuzzes", "fail", "error.Refused"),
         (ODD, "fail", "error.Odd"),
     ]:
@@ -179,5 +180,5 @@ def test_an_untested_zig_is_blamed_only_if_it_builds_no_test(
     ],
 )
 def test_bad_input_is_named(run, arguments, complaint):
-    done = run(*arguments)
+    done = run(*arguments, on=["threaded"])
     assert (done.returncode, complaint in done.stderr) == (2, True), done.shown

@@ -9,8 +9,8 @@ const link = hooks.link;
 
 /// These take just what their system calls do.
 const system_calls = .{
-    "read",     "readv",     "recvfrom",  "recvmsg", "accept", "accept4",    "write",     "writev", "sendto",      "sendmsg",
-    "shutdown", "connect",   "epoll_ctl", "bind",    "close",  "epoll_wait", "nanosleep", "poll",   "sched_yield",
+    "read",     "readv",   "recvfrom",  "recvmsg", "accept", "accept4",    "write",     "writev", "sendto",      "sendmsg",
+    "shutdown", "connect", "epoll_ctl", "bind",    "close",  "epoll_wait", "nanosleep", "poll",   "sched_yield",
 };
 
 fn SystemCall(comptime number: linux.SYS) type {
@@ -91,9 +91,9 @@ comptime {
         @export(&free, .{ .name = "free" });
         @export(&realloc, .{ .name = "realloc" });
         for (.{
-            .{ "mutex_lock", .lock },       .{ "mutex_trylock", .lock }, .{ "mutex_unlock", .unlock },
-            .{ "rwlock_rdlock", .lock },    .{ "rwlock_wrlock", .lock }, .{ "rwlock_unlock", .unlock },
-            .{ "cond_timedwait", .wait },   .{ "cond_wait", .wait },
+            .{ "mutex_lock", .lock },     .{ "mutex_trylock", .lock }, .{ "mutex_unlock", .unlock },
+            .{ "rwlock_rdlock", .lock },  .{ "rwlock_wrlock", .lock }, .{ "rwlock_unlock", .unlock },
+            .{ "cond_timedwait", .wait }, .{ "cond_wait", .wait },
         }) |each| @export(&Locking("pthread_" ++ each[0], each[1]).call, .{ .name = "pthread_" ++ each[0] });
     }
 }

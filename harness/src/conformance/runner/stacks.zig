@@ -79,24 +79,36 @@ const plumbing = [_][]const u8{ "/std/debug.zig", "/src/conformance/", "/forward
 /// The first `limit` frames that have a source line and are not plumbing. None in a stripped build.
 pub fn frames(arena: std.mem.Allocator, io: std.Io, stack: Stack, limit: usize) ![]const Frame {
     var found: std.ArrayList(Frame) = .empty;
-    const debug_info = std.debug.getSelfDebugInfo() catch return &.{};
     for (stack) |offset| {
-        if (found.items.len == limit) break;
+        if (found.items.len >= limit) break;
         // A shared library lies elsewhere in each process, and a miss makes std read everything again.
         if (@min(offset, 0 -% offset) > program_size_max) continue;
-        var symbols: std.ArrayList(std.debug.Symbol) = try .initCapacity(arena, 1);
         // A return address is after its call.
-        debug_info.getSymbols(io, arena, arena, offset +% anchor() -% 1, false, &symbols) catch continue;
-        if (symbols.items.len == 0) continue;
-        const place = symbols.items[0].source_location orelse continue;
-        const name = symbols.items[0].name orelse "?";
-        // The number that Zig gives an instance of a generic function changes with every build.
-        const function = name[0 .. std.mem.find(u8, name, "__anon_") orelse std.mem.find(u8, name, "__func_") orelse name.len];
-        // std's own text lasts only until it next meets an address that it does not know.
-        const frame: Frame = .{ .function = try arena.dupe(u8, function), .file = try arena.dupe(u8, place.file_name), .line = place.line };
+        const address = offset +% anchor() -% 1;
+        var frame = try frameAt(arena, io, address) orelse continue;
+        // std cannot name the caller of an inline function, and every atomic operation is one. Its code comes just before.
+        for (1..inlined_size_max) |back| {
+            if (!frame.isIn(&.{"/std/atomic.zig"})) break;
+            frame = try frameAt(arena, io, address - back) orelse break;
+        }
         if (!frame.isIn(&plumbing)) try found.append(arena, frame);
     }
     return found.items;
+}
+
+const inlined_size_max = 256;
+
+fn frameAt(arena: std.mem.Allocator, io: std.Io, address: usize) !?Frame {
+    const debug_info = std.debug.getSelfDebugInfo() catch return null;
+    var symbols: std.ArrayList(std.debug.Symbol) = try .initCapacity(arena, 1);
+    debug_info.getSymbols(io, arena, arena, address, false, &symbols) catch return null;
+    if (symbols.items.len == 0) return null;
+    const place = symbols.items[0].source_location orelse return null;
+    const name = symbols.items[0].name orelse "?";
+    // The number that Zig gives an instance of a generic function changes with every build.
+    const function = name[0 .. std.mem.find(u8, name, "__anon_") orelse std.mem.find(u8, name, "__func_") orelse name.len];
+    // std's own text lasts only until it next meets an address that it does not know.
+    return .{ .function = try arena.dupe(u8, function), .file = try arena.dupe(u8, place.file_name), .line = place.line };
 }
 
 /// The function and the source line of a crash. Null in a stripped build.

@@ -55,7 +55,7 @@ pub const debug = struct {
 };
 
 /// Whether the cases are a library's tests, and the runtime is one whose schedules a keeper searches.
-pub const searches = @hasDecl(adapter, "searches") and @hasDecl(@import("cases"), "testing_io");
+pub const searches = @hasDecl(adapter, "searches") and @hasDecl(@import("root"), "iobench_testing");
 /// A keeper that searches sets it before each run.
 pub var trial: ?*const anyopaque = null;
 
