@@ -99,7 +99,8 @@ pub fn liberty(choices: *Choices, task: *Task, kind: Schedule.Kind, most: u64) ?
 
 /// The next count of plain accesses in this step at which the replayed schedule stops the task.
 pub fn nextStop(choices: *const Choices, task: *const Task) ?u32 {
-    for (choices.scriptAt(task.id(), task.steps)) |each| if (each.accesses > task.watched.accesses) return each.accesses;
+    for (choices.scriptAt(task.id(), task.steps)) |each|
+        if (each.accesses > task.watched.accesses) return each.accesses;
     return null;
 }
 
@@ -132,7 +133,8 @@ fn here(task: *const Task, kind: Schedule.Kind, value: u32) Departure {
 fn scripted(choices: *const Choices, task: *const Task, kind: Schedule.Kind) ?u32 {
     if (choices.script.len == 0) return null;
     const place = here(task, kind, 0);
-    for (choices.scriptAt(place.task, place.count)) |each| if (each.accesses == place.accesses and each.kind == kind) return each.value;
+    for (choices.scriptAt(place.task, place.count)) |each|
+        if (each.accesses == place.accesses and each.kind == kind) return each.value;
     return null;
 }
 

@@ -39,7 +39,8 @@ pub var instance: Runtime = undefined;
 /// Threads that could race with a change have no part in the run, so monotonic is enough.
 var is_active: ?*std.atomic.Value(bool) = null;
 
-var link: interface.Link = .{ .before_atomic = beforeAtomic, .before_access = beforeAccess, .on_race = onRace, .system_call = systemCall };
+var link: interface.Link =
+    .{ .before_atomic = beforeAtomic, .before_access = beforeAccess, .on_race = onRace, .system_call = systemCall };
 
 comptime {
     @export(&link, .{ .name = interface.link_name });
@@ -76,7 +77,11 @@ fn startBelow(first_frame: usize, gpa: std.mem.Allocator, options: Options) erro
         .scheduler = .{
             .trial = trial,
             .facts = &journal.facts,
-            .choices = .{ .journal = journal, .strategy = if (trial.strategy) |how| .init(how) else null, .script = script },
+            .choices = .{
+                .journal = journal,
+                .strategy = if (trial.strategy) |how| .init(how) else null,
+                .script = script,
+            },
             .clock = .init(trial.schedule.epoch, trial.schedule.is_real_time),
             .link = &link,
             .hooks = link.hooks,

@@ -17,11 +17,11 @@ const Affinity = @import("Affinity.zig");
 const Choices = @import("Choices.zig");
 const Clock = @import("Clock.zig");
 const Journal = @import("Journal.zig");
+const Sockets = @import("Sockets.zig");
 const Task = @import("Task.zig");
 const Trial = @import("Trial.zig");
 const Watchdog = @import("Watchdog.zig");
 const Workers = @import("Workers.zig");
-const descriptors = @import("descriptors.zig");
 const idle = @import("idle.zig");
 const Scheduler = @This();
 
@@ -51,7 +51,7 @@ affinity: Affinity = .{},
 /// Whether a call may have made a descriptor ready since the waiting tasks' were polled.
 must_poll: bool = false,
 polled: std.ArrayList(linux.pollfd) = .empty,
-sockets: descriptors.Sockets = .{},
+sockets: Sockets = .{},
 /// Whether a socket may hold bytes that the kernel has yet to send.
 may_have_backlog: bool = false,
 

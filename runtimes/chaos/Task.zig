@@ -114,7 +114,8 @@ pub const Turn = struct {
     }
 
     pub fn await(it: *Turn) void {
-        while (it.is_given.swap(0, .acquire) == 0) _ = linux.futex_4arg(&it.is_given, .{ .cmd = .WAIT, .private = true }, 0, null);
+        while (it.is_given.swap(0, .acquire) == 0)
+            _ = linux.futex_4arg(&it.is_given, .{ .cmd = .WAIT, .private = true }, 0, null);
     }
 };
 
@@ -155,5 +156,9 @@ pub fn place(task: *const Task) u64 {
 }
 
 pub fn position(task: *const Task) Journal.Position {
-    return .{ .task = task.id(), .has_started = task.has_started, .stack = if (task.has_started) task.stack() else task.origin };
+    return .{
+        .task = task.id(),
+        .has_started = task.has_started,
+        .stack = if (task.has_started) task.stack() else task.origin,
+    };
 }

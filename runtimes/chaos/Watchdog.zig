@@ -19,7 +19,8 @@ const computing_ns = .{ .instrumented = 200 * std.time.ns_per_ms, .plain = 10 * 
 
 pub fn start(watchdog: *Watchdog, s: *Scheduler) void {
     if (watchdog.state.cmpxchgStrong(.absent, .running, .monotonic, .monotonic) != null) return;
-    watchdog.thread = std.Thread.spawn(.{}, run, .{ watchdog, s }) catch return watchdog.state.store(.absent, .monotonic);
+    watchdog.thread = std.Thread.spawn(.{}, run, .{ watchdog, s }) catch
+        return watchdog.state.store(.absent, .monotonic);
 }
 
 pub fn isStarted(watchdog: *const Watchdog) bool {

@@ -1,5 +1,4 @@
-//! Asks the kernel what a descriptor is, and whether its other end is in this process. It keeps no table,
-//! because a C library may open and close descriptors unseen.
+//! Asks the kernel what a descriptor is. There is no table, because a C library may open and close them unseen.
 
 const std = @import("std");
 const linux = std.os.linux;
@@ -11,7 +10,8 @@ pub const Kind = enum { file, pipe, stream, datagrams, other };
 
 pub fn kindOf(fd: linux.fd_t) Kind {
     var status: linux.Statx = undefined;
-    if (linux.statx(fd, "", linux.AT.EMPTY_PATH | linux.AT.STATX_DONT_SYNC, .{ .TYPE = true }, &status) != 0) return .file;
+    if (linux.statx(fd, "", linux.AT.EMPTY_PATH | linux.AT.STATX_DONT_SYNC, .{ .TYPE = true }, &status) != 0)
+        return .file;
     return switch (status.mode & linux.S.IFMT) {
         linux.S.IFREG, linux.S.IFDIR, linux.S.IFBLK => .file,
         linux.S.IFIFO => .pipe,
@@ -22,7 +22,8 @@ pub fn kindOf(fd: linux.fd_t) Kind {
 
 pub fn length(fd: linux.fd_t) u64 {
     var status: linux.Statx = undefined;
-    return if (linux.statx(fd, "", linux.AT.EMPTY_PATH | linux.AT.STATX_DONT_SYNC, .{ .SIZE = true }, &status) == 0) status.size else 0;
+    const flags = linux.AT.EMPTY_PATH | linux.AT.STATX_DONT_SYNC;
+    return if (linux.statx(fd, "", flags, .{ .SIZE = true }, &status) == 0) status.size else 0;
 }
 
 pub fn isStream(socket: linux.fd_t) bool {
@@ -38,7 +39,8 @@ pub fn receiveTimeout(socket: linux.fd_t) ?u64 {
     var time: linux.timeval = .{ .sec = 0, .usec = 0 };
     var len: linux.socklen_t = @sizeOf(linux.timeval);
     _ = linux.getsockopt(socket, linux.SOL.SOCKET, linux.SO.RCVTIMEO, std.mem.asBytes(&time), &len);
-    const ns = std.math.lossyCast(u64, time.sec) *| std.time.ns_per_s +| std.math.lossyCast(u64, time.usec) * std.time.ns_per_us;
+    const ns = std.math.lossyCast(u64, time.sec) *| std.time.ns_per_s +|
+        std.math.lossyCast(u64, time.usec) * std.time.ns_per_us;
     return if (ns == 0) null else ns;
 }
 
@@ -78,7 +80,7 @@ pub fn readable(fd: linux.fd_t) usize {
     return count(fd, linux.T.FIONREAD);
 }
 
-fn unsent(socket: linux.fd_t) usize {
+pub fn unsent(socket: linux.fd_t) usize {
     const siocoutqnsd = 0x894b;
     return count(socket, siocoutqnsd);
 }
@@ -103,7 +105,10 @@ pub const Ports = struct {
     peer: u16,
 
     pub fn of(socket: linux.fd_t) ?Ports {
-        return .{ .own = port(linux.getsockname, socket) orelse return null, .peer = port(linux.getpeername, socket) orelse 0 };
+        return .{
+            .own = port(linux.getsockname, socket) orelse return null,
+            .peer = port(linux.getpeername, socket) orelse 0,
+        };
     }
 
     fn port(comptime ask: anytype, socket: linux.fd_t) ?u16 {
@@ -114,117 +119,6 @@ pub const Ports = struct {
         return std.Io.Threaded.addressFromPosix(&address).getPort();
     }
 };
-
-/// This process's IP sockets, listed when first needed after `forget`.
-pub const Sockets = struct {
-    by_ports: std.AutoArrayHashMapUnmanaged(Ports, linux.fd_t) = .empty,
-    is_listed: bool = false,
-    /// The descriptors that `isClosedCircuit` has found so. Whatever may change one of them clears this.
-    closed_circuits: [256]bool = @splat(false),
-
-    const gpa = std.heap.page_allocator;
-    /// The list ends after so many numbers in a row that are not open.
-    const gap_max = 32;
-
-    pub fn deinit(sockets: *Sockets) void {
-        sockets.by_ports.deinit(gpa);
-    }
-
-    pub fn forget(sockets: *Sockets) *Sockets {
-        sockets.is_listed = false;
-        return sockets;
-    }
-
-    fn list(sockets: *Sockets) *std.AutoArrayHashMapUnmanaged(Ports, linux.fd_t) {
-        if (sockets.is_listed) return &sockets.by_ports;
-        sockets.is_listed = true;
-        sockets.by_ports.clearRetainingCapacity();
-        var first: linux.fd_t = 0;
-        while (true) : (first += gap_max) {
-            var polled: [gap_max]linux.pollfd = undefined;
-            for (&polled, 0..) |*each, index| each.* = .{ .fd = first + @as(linux.fd_t, @intCast(index)), .events = 0, .revents = 0 };
-            _ = linux.poll(&polled, polled.len, 0);
-            var is_gap = true;
-            for (polled) |each| if (each.revents & linux.POLL.NVAL == 0) {
-                is_gap = false;
-                sockets.by_ports.put(gpa, Ports.of(each.fd) orelse continue, each.fd) catch {};
-            };
-            if (is_gap) return &sockets.by_ports;
-        }
-    }
-
-    /// Whether a socket of this process listens on `port`, or is bound to it.
-    pub fn hasPort(sockets: *Sockets, port: u16) bool {
-        for (sockets.list().keys()) |ports| if (ports.own == port) return true;
-        return false;
-    }
-
-    pub fn peerOf(sockets: *Sockets, ports: Ports) ?linux.fd_t {
-        return sockets.list().get(.{ .own = ports.peer, .peer = ports.own });
-    }
-
-    /// Whether only this process can make `fd` ready, given that it has no children.
-    pub fn isClosedCircuit(sockets: *Sockets, fd: linux.fd_t, has_contacts: bool) bool {
-        const index = std.math.cast(usize, fd) orelse return true;
-        if (index >= sockets.closed_circuits.len or has_contacts) return sockets.examine(fd, has_contacts);
-        if (!sockets.closed_circuits[index]) sockets.closed_circuits[index] = sockets.examine(fd, false);
-        return sockets.closed_circuits[index];
-    }
-
-    fn examine(sockets: *Sockets, fd: linux.fd_t, has_contacts: bool) bool {
-        const kind = kindOf(fd);
-        if (kind == .pipe) return fd > 2 and !has_contacts;
-        if (kind != .stream and kind != .datagrams) return sockets.isOwnEvent(fd, has_contacts);
-        const is_passive = kind == .datagrams or isListening(fd);
-        const ports = Ports.of(fd) orelse return if (is_passive) !has_contacts else hasPeerHere(fd);
-        return if (ports.peer == 0) is_passive and !has_contacts else sockets.hasPort(ports.peer);
-    }
-
-    /// An eventfd is the process's own, and an epoll instance is what its members are.
-    fn isOwnEvent(sockets: *Sockets, fd: linux.fd_t, has_contacts: bool) bool {
-        var path: [40]u8 = undefined;
-        const opened = linux.open(std.fmt.bufPrintSentinel(&path, "/proc/self/fdinfo/{d}", .{fd}, 0) catch unreachable, .{}, 0);
-        if (linux.errno(opened) != .SUCCESS) return false;
-        defer _ = linux.close(@intCast(opened));
-        const file: std.Io.File = .{ .handle = @intCast(opened), .flags = .{ .nonblocking = false } };
-        var buffer: [1024]u8 = undefined;
-        var info = file.readerStreaming(std.Io.Threaded.global_single_threaded.io(), &buffer);
-        while (info.interface.takeDelimiter('\n') catch return false) |line| {
-            var words = std.mem.tokenizeScalar(u8, line, ' ');
-            const key = words.next() orelse continue;
-            if (std.mem.eql(u8, key, "eventfd-count:")) return true;
-            if (!std.mem.eql(u8, key, "tfd:")) continue;
-            const member = std.fmt.parseInt(linux.fd_t, words.next() orelse "", 10) catch return false;
-            if (!sockets.isClosedCircuit(member, has_contacts)) return false;
-        }
-        return isEpoll(fd);
-    }
-
-    pub const Backlog = enum {
-        none,
-        /// Its reader has bytes to take first.
-        held,
-        /// Its reader has taken all, so the kernel is about to send more.
-        due,
-    };
-
-    /// Bytes that were written to a connection within this process, and that the kernel has yet to send.
-    pub fn backlog(sockets: *Sockets) Backlog {
-        var found: Backlog = .none;
-        for (sockets.list().keys(), sockets.list().values()) |ports, socket| if (ports.peer != 0 and unsent(socket) > 0) {
-            if (sockets.peerOf(ports)) |reader| if (!isReady(reader, linux.POLL.IN)) return .due;
-            found = .held;
-        };
-        return found;
-    }
-};
-
-fn isEpoll(fd: linux.fd_t) bool {
-    var path: [40]u8 = undefined;
-    var target: [32]u8 = undefined;
-    const len = linux.readlink(std.fmt.bufPrintSentinel(&path, "/proc/self/fd/{d}", .{fd}, 0) catch unreachable, &target, target.len);
-    return linux.errno(len) == .SUCCESS and std.mem.eql(u8, target[0..len], "anon_inode:[eventpoll]");
-}
 
 /// As with blocking calls, a close does not end the waits of other tasks: they go on with a copy of the descriptor.
 pub fn keepForWaiters(s: *Scheduler, closer: *const Task, fd: linux.fd_t) void {

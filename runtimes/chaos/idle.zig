@@ -76,7 +76,8 @@ fn expiredEarlier(_: void, a: *Task, b: *Task) bool {
 
 fn waitInRealTime(s: *Scheduler, bell: u32) void {
     // Long enough to cost nothing, and short enough to notice that the last outsider has gone.
-    var wait_ns: u64 = @min((s.next_deadline_ns orelse std.math.maxInt(u64)) -| s.clock.now_ns, 20 * std.time.ns_per_ms);
+    var wait_ns: u64 =
+        @min((s.next_deadline_ns orelse std.math.maxInt(u64)) -| s.clock.now_ns, 20 * std.time.ns_per_ms);
     var has_descriptors = false;
     var tasks = s.waiters();
     while (tasks.next()) |task| {

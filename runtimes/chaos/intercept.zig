@@ -107,7 +107,8 @@ pub const thread = struct {
                 if (adopted_or_null) |adopted| end(adopted);
             }
         };
-        const parent = enter() orelse return Thread.uncontrolled_spawn(config, Wrapper.run, .{ @as(?*Adopted, null), arguments });
+        const parent =
+            enter() orelse return Thread.uncontrolled_spawn(config, Wrapper.run, .{ @as(?*Adopted, null), arguments });
         defer s.leave(parent);
         s.step(parent, 0);
         if (s.task_count >= Scheduler.tasks_max) return error.ThreadQuotaExceeded;
@@ -190,7 +191,8 @@ pub const allocator = struct {
     }
 
     pub fn rawFree(a: Allocator, memory: []u8, alignment: Alignment, return_address: usize) void {
-        if (isTrusted(a) and Runtime.caller() != null) if (s.hooks) |hooks| hooks.free(@intFromPtr(memory.ptr), memory.len);
+        if (isTrusted(a) and Runtime.caller() != null)
+            if (s.hooks) |hooks| hooks.free(@intFromPtr(memory.ptr), memory.len);
         const task = pause(a) orelse return a.vtable.free(a.ptr, memory, alignment, return_address);
         defer unpause(task);
         a.vtable.free(a.ptr, memory, alignment, return_address);

@@ -88,7 +88,8 @@ test "exactly the departures that a failure needs are left" {
         var departures: [64]Departure = undefined;
         var scratch: [64]Departure = undefined;
         for (&departures, 0..) |*each, step| each.* = .{ .task = 0, .count = @intCast(step), .value = 1, .kind = .run };
-        const judge: Judge = .{ .needed = .{ .mask = random.int(u64) & random.int(u64) & random.int(u64) & random.int(u64) } };
+        const judge: Judge =
+            .{ .needed = .{ .mask = random.int(u64) & random.int(u64) & random.int(u64) & random.int(u64) } };
         const kept = try shrink(&departures, &scratch, judge);
         try std.testing.expectEqual(judge.needed.count(), kept.len);
         for (kept) |each| try std.testing.expect(judge.needed.isSet(each.count));

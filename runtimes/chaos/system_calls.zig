@@ -25,12 +25,16 @@ const handlers = .{
 
 pub fn make(number: linux.SYS, arguments: Arguments) usize {
     const task = Runtime.caller() orelse return real(number, arguments);
-    if (@hasField(linux.SYS, "clock_gettime") and number == .clock_gettime) Runtime.instance.has_read_system_clock = true;
-    inline for (handlers) |row| inline for (row[1]) |name| if (@hasField(linux.SYS, name) and number == @field(linux.SYS, name)) {
+    if (isCalled(number, "clock_gettime")) Runtime.instance.has_read_system_clock = true;
+    inline for (handlers) |row| inline for (row[1]) |name| if (isCalled(number, name)) {
         const s = &Runtime.instance.scheduler;
         s.enter(task, @frameAddress());
         defer s.leave(task);
-        const request: Request = .{ .call = .{ .runtime = &Runtime.instance, .s = s, .task = task, .own = null }, .number = number, .arguments = arguments };
+        const request: Request = .{
+            .call = .{ .runtime = &Runtime.instance, .s = s, .task = task, .own = null },
+            .number = number,
+            .arguments = arguments,
+        };
         // What a test prints must not change its schedule.
         if (row[0] == send and request.fd() <= 2) return request.finish();
         const address = if (row[0] == futex) arguments[0] else 0;
@@ -40,6 +44,10 @@ pub fn make(number: linux.SYS, arguments: Arguments) usize {
         return returned;
     };
     return real(number, arguments);
+}
+
+inline fn isCalled(number: linux.SYS, comptime name: []const u8) bool {
+    return @hasField(linux.SYS, name) and number == @field(linux.SYS, name);
 }
 
 inline fn real(number: linux.SYS, a: Arguments) usize {
@@ -53,7 +61,7 @@ const Request = struct {
     arguments: Arguments,
 
     fn is(request: Request, comptime name: []const u8) bool {
-        return @hasField(linux.SYS, name) and request.number == @field(linux.SYS, name);
+        return isCalled(request.number, name);
     }
 
     /// The upper half of a register that holds an `int` may be anything.
@@ -114,7 +122,8 @@ const Request = struct {
         var ready = request;
         ready.arguments[0] = @intCast(held[0].fd);
         // Fewer bytes than are there. A caller that does not block may take that to mean that there are no more.
-        if ((request.is("read") or request.is("recvfrom") and request.int(3) == 0) and descriptors.isStream(held[0].fd)) {
+        const is_plain = request.is("read") or request.is("recvfrom") and request.int(3) == 0;
+        if (is_plain and descriptors.isStream(held[0].fd)) {
             const whole = @min(descriptors.readable(held[0].fd), request.arguments[2]);
             if (request.call.liberty(.read, whole -| 1)) |len| ready.arguments[2] = len;
         }
@@ -129,9 +138,12 @@ fn receive(request: Request) usize {
     const flags = if (request.is("recvfrom")) request.int(3) else if (request.is("recvmsg")) request.int(2) else 0;
     const kind = descriptors.kindOf(fd);
     const mode = descriptors.flagsOf(fd);
-    const may_wait = kind != .file and !mode.NONBLOCK and mode.ACCMODE != .WRONLY and flags & linux.MSG.DONTWAIT == 0 and
-        accepts == descriptors.isListening(fd);
-    const returned = if (may_wait) request.finishOnceReadable(descriptors.receiveTimeout(fd)) orelse failure(.AGAIN) else request.finish();
+    const may_wait = kind != .file and !mode.NONBLOCK and mode.ACCMODE != .WRONLY and
+        flags & linux.MSG.DONTWAIT == 0 and accepts == descriptors.isListening(fd);
+    const returned = if (may_wait)
+        request.finishOnceReadable(descriptors.receiveTimeout(fd)) orelse failure(.AGAIN)
+    else
+        request.finish();
     if (!may_wait) call.communicate(fd);
     if (linux.errno(returned) == .AGAIN) call.task.watched.was_idle = true;
     if (accepts and linux.errno(returned) == .SUCCESS) sockets.connected(call, @intCast(returned));
@@ -147,7 +159,8 @@ fn send(request: Request) usize {
     if (request.is("bind")) {
         call.s.facts.used_network = true;
         // Both kinds of IP address have the port here.
-        if (@as(*align(1) const linux.sockaddr.in, @ptrFromInt(request.arguments[1])).port != 0) call.s.facts.is_exclusive = true;
+        if (@as(*align(1) const linux.sockaddr.in, @ptrFromInt(request.arguments[1])).port != 0)
+            call.s.facts.is_exclusive = true;
     }
     const returned = request.finish();
     if (request.is("connect")) sockets.connected(call, fd);
@@ -157,7 +170,8 @@ fn send(request: Request) usize {
 fn poll(request: Request) usize {
     const call = request.call;
     if (request.is("ppoll") and request.arguments[3] != 0) return request.finish();
-    const asked = if (request.int(1) == 0) &.{} else @as([*]const linux.pollfd, @ptrFromInt(request.arguments[0]))[0..@intCast(request.int(1))];
+    const first: ?[*]linux.pollfd = @ptrFromInt(request.arguments[0]);
+    const asked: []linux.pollfd = if (first) |all| all[0..@intCast(request.int(1))] else &.{};
     const held = std.heap.smp_allocator.dupe(linux.pollfd, asked) catch return failure(.NOMEM);
     defer std.heap.smp_allocator.free(held);
     _ = request.awaitAny(held, if (request.is("poll")) request.milliseconds(2) else request.timespec(2));
@@ -165,7 +179,7 @@ fn poll(request: Request) usize {
         _ = linux.close(now.fd);
     };
     call.communicate(null);
-    return linux.poll(@ptrFromInt(@max(request.arguments[0], @alignOf(linux.pollfd))), @intCast(asked.len), 0);
+    return linux.poll(asked.ptr, @intCast(asked.len), 0);
 }
 
 fn epollWait(request: Request) usize {

@@ -50,7 +50,12 @@ test "each order finds many interleavings, and each of them replays from its sch
         var found: std.AutoArrayHashMapUnmanaged([12]u8, void) = .empty;
         defer found.deinit(testing.allocator);
         for (0..30) |seed| {
-            const text = try Letters.under(.{ .strategy = .{ .seed = seed, .order = order, .profile = &profile, .liberties = .some } });
+            const text = try Letters.under(.{ .strategy = .{
+                .seed = seed,
+                .order = order,
+                .profile = &profile,
+                .liberties = .some,
+            } });
             try found.put(testing.allocator, text, {});
             const departures = try testing.allocator.dupe(chaos.Schedule.Departure, journal.taken());
             defer testing.allocator.free(departures);

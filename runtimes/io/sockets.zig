@@ -167,7 +167,13 @@ pub fn netInterfaceName(caller: anytype, interface: net.Interface) net.Interface
     return .fromSlice(std.mem.sliceTo(&request.ifrn.name, 0));
 }
 
-pub fn open(comptime Error: type, family: u32, mode: Socket.Mode, protocol: ?net.Protocol, flags: u32) Error!linux.fd_t {
+pub fn open(
+    comptime Error: type,
+    family: u32,
+    mode: Socket.Mode,
+    protocol: ?net.Protocol,
+    flags: u32,
+) Error!linux.fd_t {
     const kind, const number = Threaded.posixSocketModeProtocol(@intCast(family), mode, protocol) catch
         return error.Unexpected;
     const returned = linux.socket(family, kind | flags | linux.SOCK.CLOEXEC, number);

@@ -48,11 +48,11 @@ class Position(BaseModel):
     task: int
     has_started: bool
     stack: int
-    """An index into `Finished.search_stacks`. Of a task that has not started, where it was spawned."""
+    """An index into `Finished.search_stacks`. Until the task starts, where it was spawned."""
 
 
 class Scene(BaseModel):
-    """A departure from the calm schedule. runtimes/chaos/Schedule.zig explains `kind` and `value`."""
+    """A departure from the calm schedule. runtimes/chaos/Schedule.zig explains the kinds."""
 
     kind: str
     value: int

@@ -7,6 +7,8 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
+from pydantic import JsonValue
+
 from iobench.build.programs import BuildFailure
 from iobench.build.runtime import RuntimeSource
 from iobench.conform.runner import Event, Fault, Finished, NoStart, Start, Turn, events
@@ -154,11 +156,11 @@ class LibraryRun(SuiteRun):
         if search := event.search:
             story = Story(event, search, self.library.sources)
             stacks = [*story.stacks(), *stacks]
-            found = {
+            found: dict[str, JsonValue] = {
                 "schedules": event.schedules,
                 "schedule": search.schedule,
                 "story": [*map(redact, story.steps())],
-                "uncontrolled": search.outside,
+                "uncontrolled": [*search.outside],
             }
             record.details |= {key: value for key, value in found.items() if value}
         if stacks:

@@ -171,7 +171,7 @@ def _limits_of(search: Search) -> Iterator[str]:
     elif search.needs_real_time:
         yield "passed only in real time, and had that throughout, so a replay may differ."
     if search.cut_short == "not_repeatable":
-        yield "could not run twice, perhaps because of a file outside the package, and got no search."
+        yield "could not run twice and got no search. A file outside the package may be why."
     if search.cut_short == "ports":
         yield "got a shorter search, because closed connections held too many ports."
 

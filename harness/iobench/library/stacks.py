@@ -28,8 +28,8 @@ def describe_stacks(event: Finished, sources: Path) -> list[str]:
         # The search has told of its tasks, apart from those that were not waiting in the `Io`.
         stuck = [shorten(stack, sources) for stack in event.stacks if _own(stack, sources)]
         told = {shorten(event.search_stacks[t.at.stack], sources) for t in event.search.unfinished}
-        own = [frames for frames in stuck if not any(t[-1:] == frames[-1:] for t in told)]
-        return [line for frames in own for line in titled("a thread at", frames)]
+        untold = [frames for frames in stuck if not any(t[-1:] == frames[-1:] for t in told)]
+        return [line for frames in untold for line in titled("a thread at", frames)]
     if not event.tasks and event.outcome != "timeout":
         # iobench itself finds a leak or a logged error, so the place of that says nothing.
         is_of_use = event.stacks and (event.outcome == "crash" or _own(event.stacks[0], sources))

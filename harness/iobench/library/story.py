@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from iobench.conform.runner import Access, Finished, Position, Scene, Search, Unfinished
-from iobench.library.stacks import telling_place, shorten, titled
+from iobench.library.stacks import shorten, telling_place, titled
 from iobench_analysis.results.text import counted
 
 OUTSIDERS = {

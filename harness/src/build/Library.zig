@@ -111,7 +111,8 @@ fn adopt(library: *Library, tests: *Step.Compile) void {
     // A test runner can import what the tested module can.
     tests.root_module.addImport("iobench.runner", library.runner);
     tests.root_module.addImport("iobench.cases", library.runner.import_table.get("cases").?);
-    const program = if (library.is_instrumented) instrumented.link(library.b, library.harness, tests, library.runner) else tests;
+    const program =
+        if (library.is_instrumented) instrumented.link(library.b, library.harness, tests, library.runner) else tests;
     library.description.addPrefixedFileArg("executable=", program.getEmittedBin());
 }
 

@@ -66,7 +66,8 @@ const Copies = struct {
             inline .c_source_file, .c_source_files => |*source| {
                 const changed = gpa.create(@TypeOf(source.*.*)) catch @panic("OOM");
                 changed.* = source.*.*;
-                changed.flags = std.mem.concat(gpa, []const u8, &.{ changed.flags, &.{"-fno-sanitize=thread"} }) catch @panic("OOM");
+                const flags = [_][]const []const u8{ changed.flags, &.{"-fno-sanitize=thread"} };
+                changed.flags = std.mem.concat(gpa, []const u8, &flags) catch @panic("OOM");
                 source.* = changed;
             },
             else => {},

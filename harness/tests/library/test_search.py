@@ -15,7 +15,9 @@ UPDATES = ["", " on its own Threaded", " on a thread", " without atomics"]
 
 
 def replay_of(done, runtime, name):
-    return shlex.split(done.cases[runtime, name].rerun)[2:]
+    commands = (shlex.split(line)[3:] for line in done.stdout.splitlines() if "rerun: " in line)
+    case = done.cases[runtime, name].case
+    return next(words for words in commands if runtime in words and case in words)
 
 
 def lines(case, key):
@@ -24,7 +26,7 @@ def lines(case, key):
 
 def test_failures_are_found_told_and_replayed(run):
     names = ["lost update", "race that", "locks in", "never come", "at once", "beside a child"]
-    done = run(SEARCHED, *(f"--filter={name}" for name in names), on=BOTH)
+    done = run(SEARCHED, *(f"--filter={name}" for name in names), "--verbose", on=BOTH)
     assert done.returncode == 1, done.shown
     on = {runtime: {n: c for (r, n), c in done.cases.items() if r == runtime} for runtime in BOTH}
     for how in UPDATES:

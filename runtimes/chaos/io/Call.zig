@@ -43,7 +43,12 @@ pub fn systemCall(call: Call, comptime function: anytype, arguments: anytype) us
 /// Lets a helper thread make a call that waits for something outside, and that a cancel can interrupt.
 pub fn offload(call: Call, comptime name: []const u8, arguments: anytype) forward.Result(name) {
     const Helper = struct {
-        fn run(s: *Scheduler, plain: Io, is_done: *std.atomic.Value(bool), passed: @TypeOf(arguments)) forward.Result(name) {
+        fn run(
+            s: *Scheduler,
+            plain: Io,
+            is_done: *std.atomic.Value(bool),
+            passed: @TypeOf(arguments),
+        ) forward.Result(name) {
             Scheduler.is_helper = true;
             defer s.ring();
             // Release, though `await` is what publishes the result.
@@ -55,7 +60,8 @@ pub fn offload(call: Call, comptime name: []const u8, arguments: anytype) forwar
     if (s.facts.outside.count() == 0) s.goOutside(.peer);
     const plain = uncontrolled(&call.runtime.threaded);
     var is_done: std.atomic.Value(bool) = .init(false);
-    var future = plain.concurrent(Helper.run, .{ s, plain, &is_done, arguments }) catch return call.direct(name, arguments);
+    var future =
+        plain.concurrent(Helper.run, .{ s, plain, &is_done, arguments }) catch return call.direct(name, arguments);
     if (s.block(call.task, .{ .cause = .helper, .key = @intFromPtr(&is_done), .is_cancelable = true }) == .event)
         return future.await(plain);
     s.expose(call.task);
@@ -103,7 +109,13 @@ pub fn wait(call: Call, how: Task.Wait) Io.Cancelable!bool {
 }
 
 /// Calls `attempt(call, fd, arguments...)` each time that `fd` has the `events`, until it gives a result.
-pub fn persist(call: Call, fd: linux.fd_t, events: i16, comptime attempt: anytype, arguments: anytype) Io.Cancelable!Attempted(attempt) {
+pub fn persist(
+    call: Call,
+    fd: linux.fd_t,
+    events: i16,
+    comptime attempt: anytype,
+    arguments: anytype,
+) Io.Cancelable!Attempted(attempt) {
     try call.task.checkCancel();
     var held: [1]linux.pollfd = .{.{ .fd = fd, .events = events, .revents = 0 }};
     call.task.held = &held;

@@ -30,15 +30,31 @@ fn mentions(name: []const u8, words: anytype) bool {
     return false;
 }
 
-pub fn dirOpenFile(call: Call, dir: Io.Dir, path: []const u8, options: Io.Dir.OpenFileOptions) Io.File.OpenError!Io.File {
+pub fn dirOpenFile(
+    call: Call,
+    dir: Io.Dir,
+    path: []const u8,
+    options: Io.Dir.OpenFileOptions,
+) Io.File.OpenError!Io.File {
     return open(call, "dirOpenFile", dir, path, options);
 }
 
-pub fn dirCreateFile(call: Call, dir: Io.Dir, path: []const u8, options: Io.Dir.CreateFileOptions) Io.File.OpenError!Io.File {
+pub fn dirCreateFile(
+    call: Call,
+    dir: Io.Dir,
+    path: []const u8,
+    options: Io.Dir.CreateFileOptions,
+) Io.File.OpenError!Io.File {
     return open(call, "dirCreateFile", dir, path, options);
 }
 
-fn open(call: Call, comptime name: []const u8, dir: Io.Dir, path: []const u8, options: anytype) Io.File.OpenError!Io.File {
+fn open(
+    call: Call,
+    comptime name: []const u8,
+    dir: Io.Dir,
+    path: []const u8,
+    options: anytype,
+) Io.File.OpenError!Io.File {
     try call.task.checkCancel();
     // Opening a named pipe waits for its other end.
     if (descriptors.isPipeAt(dir.handle, path)) return call.offload(name, .{ dir, path, options });
@@ -88,16 +104,36 @@ pub fn dirRead(call: Call, reader: *Io.Dir.Reader, entries: []Io.Dir.Entry) Io.D
 
 // std then copies through buffers, with calls that are under control.
 
-pub fn fileWriteFileStreaming(_: Call, _: Io.File, _: []const u8, _: *Io.File.Reader, _: Io.Limit) Io.File.Writer.WriteFileError!usize {
+pub fn fileWriteFileStreaming(
+    _: Call,
+    _: Io.File,
+    _: []const u8,
+    _: *Io.File.Reader,
+    _: Io.Limit,
+) Io.File.Writer.WriteFileError!usize {
     return error.Unimplemented;
 }
 
-pub fn fileWriteFilePositional(_: Call, _: Io.File, _: []const u8, _: *Io.File.Reader, _: Io.Limit, _: u64) Io.File.WriteFilePositionalError!usize {
+pub fn fileWriteFilePositional(
+    _: Call,
+    _: Io.File,
+    _: []const u8,
+    _: *Io.File.Reader,
+    _: Io.Limit,
+    _: u64,
+) Io.File.WriteFilePositionalError!usize {
     return error.Unimplemented;
 }
 
-pub fn netWriteFile(call: Call, socket: Io.net.Socket.Handle, header: []const u8, source: *Io.File.Reader, limit: Io.Limit) Io.net.Stream.Writer.WriteFileError!usize {
-    if (comptime system.errors.contains(Io.net.Stream.Writer.WriteFileError, error.Unimplemented)) return error.Unimplemented;
+pub fn netWriteFile(
+    call: Call,
+    socket: Io.net.Socket.Handle,
+    header: []const u8,
+    source: *Io.File.Reader,
+    limit: Io.Limit,
+) Io.net.Stream.Writer.WriteFileError!usize {
+    if (comptime system.errors.contains(Io.net.Stream.Writer.WriteFileError, error.Unimplemented))
+        return error.Unimplemented;
     // Zig 0.16 has no name for that, and never makes the call.
     return call.direct("netWriteFile", .{ socket, header, source, limit });
 }

@@ -16,14 +16,19 @@ pub fn operate(call: Call, operation: Operation) Io.Cancelable!Operation.Result 
 fn interestOf(operation: Operation) linux.pollfd {
     var copy = operation;
     const interest = system.interestOf(&copy);
-    return .{ .fd = interest.fd, .events = if (interest.direction == .read) linux.POLL.IN else linux.POLL.OUT, .revents = 0 };
+    return .{
+        .fd = interest.fd,
+        .events = if (interest.direction == .read) linux.POLL.IN else linux.POLL.OUT,
+        .revents = 0,
+    };
 }
 
 pub fn batchAwaitAsync(call: Call, batch: *Io.Batch) Io.Cancelable!void {
     const first = batch.submitted.head;
     if (first == .none or batch.completed.head != .none) return call.task.checkCancel();
     if (call.strictLiberty(.single, @intFromBool(first != batch.submitted.tail)) == null) {
-        if (batchAwaitConcurrent(call, batch, .none)) return else |err| if (err == error.Canceled) return error.Canceled;
+        const waited = batchAwaitConcurrent(call, batch, .none);
+        if (waited) return else |err| if (err == error.Canceled) return error.Canceled;
     }
     // As a runtime without concurrency would.
     complete(batch, .none, first, try operate(call, batch.storage[first.toIndex()].submission.operation));
@@ -39,7 +44,8 @@ pub fn batchAwaitConcurrent(call: Call, batch: *Io.Batch, timeout: Io.Timeout) I
 
     var few: [32]linux.pollfd = undefined;
     const gpa = call.runtime.gpa;
-    const both = if (2 * count <= few.len) few[0 .. 2 * count] else gpa.alloc(linux.pollfd, 2 * count) catch return error.ConcurrencyUnavailable;
+    const both = if (2 * count <= few.len) few[0 .. 2 * count] else gpa.alloc(linux.pollfd, 2 * count) catch
+        return error.ConcurrencyUnavailable;
     defer if (both.len > few.len) gpa.free(both);
     const held, const original = .{ both[0..count], both[count..] };
     index = batch.submitted.head;
@@ -80,9 +86,16 @@ fn attemptAll(call: Call, batch: *Io.Batch, held: []const linux.pollfd) void {
     }
 }
 
-fn complete(batch: *Io.Batch, previous: Operation.OptionalIndex, index: Operation.OptionalIndex, result: Operation.Result) void {
+fn complete(
+    batch: *Io.Batch,
+    previous: Operation.OptionalIndex,
+    index: Operation.OptionalIndex,
+    result: Operation.Result,
+) void {
     const next = batch.storage[index.toIndex()].submission.node.next;
-    if (previous == .none) batch.submitted.head = next else batch.storage[previous.toIndex()].submission.node.next = next;
+    if (previous == .none) batch.submitted.head = next else {
+        batch.storage[previous.toIndex()].submission.node.next = next;
+    }
     if (next == .none) batch.submitted.tail = previous;
     system.complete(batch, index, result);
 }

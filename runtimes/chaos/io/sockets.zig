@@ -11,14 +11,20 @@ const system = @import("io").system;
 const Call = @import("Call.zig");
 const descriptors = @import("../descriptors.zig");
 
-pub fn netListenIp(call: Call, address: *const IpAddress, options: IpAddress.ListenOptions) IpAddress.ListenError!net.Socket {
+pub fn netListenIp(
+    call: Call,
+    address: *const IpAddress,
+    options: IpAddress.ListenOptions,
+) IpAddress.ListenError!net.Socket {
     const Error = IpAddress.ListenError;
     try begin(call, address.getPort() != 0);
-    const socket = try system.sockets.open(Error, Threaded.posixAddressFamily(address), options.mode, options.protocol, 0);
+    const socket =
+        try system.sockets.open(Error, Threaded.posixAddressFamily(address), options.mode, options.protocol, 0);
     errdefer _ = linux.close(socket);
     // The next run of a test needs the port while this run's connections still linger. Two sockets
     // cannot both listen with this option alone.
-    if (options.reuse_address or address.getPort() != 0) try system.sockets.setOption(Error, socket, linux.SOL.SOCKET, linux.SO.REUSEADDR, true);
+    if (options.reuse_address or address.getPort() != 0)
+        try system.sockets.setOption(Error, socket, linux.SOL.SOCKET, linux.SO.REUSEADDR, true);
     if (options.reuse_address) try system.sockets.setOption(Error, socket, linux.SOL.SOCKET, linux.SO.REUSEPORT, true);
     var raw: Threaded.PosixAddress = undefined;
     _ = try system.errors.check(Error, linux.bind(socket, &raw.any, Threaded.addressToPosix(address, &raw)));
@@ -33,7 +39,11 @@ pub fn netBindIp(call: Call, address: *const IpAddress, options: IpAddress.BindO
     return call.direct("netBindIp", .{ address, options });
 }
 
-pub fn netListenUnix(call: Call, address: *const net.UnixAddress, options: net.UnixAddress.ListenOptions) net.UnixAddress.ListenError!net.Socket.Handle {
+pub fn netListenUnix(
+    call: Call,
+    address: *const net.UnixAddress,
+    options: net.UnixAddress.ListenOptions,
+) net.UnixAddress.ListenError!net.Socket.Handle {
     try begin(call, true);
     call.s.facts.changed_files = true;
     call.s.expose(call.task);
@@ -47,7 +57,11 @@ fn begin(call: Call, is_exclusive: bool) Io.Cancelable!void {
     if (is_exclusive) call.s.facts.is_exclusive = true;
 }
 
-pub fn netAccept(call: Call, listener: net.Socket.Handle, _: net.Server.AcceptOptions) net.Server.AcceptError!net.Socket {
+pub fn netAccept(
+    call: Call,
+    listener: net.Socket.Handle,
+    _: net.Server.AcceptOptions,
+) net.Server.AcceptError!net.Socket {
     var peer = std.mem.zeroes(Threaded.PosixAddress);
     const returned = try call.persist(listener, linux.POLL.IN, attemptAccept, .{&peer});
     const socket: linux.fd_t = @intCast(try system.errors.check(net.Server.AcceptError, returned));
@@ -69,7 +83,11 @@ pub fn connected(call: Call, socket: linux.fd_t) void {
     call.communicate(socket);
 }
 
-pub fn netConnectIp(call: Call, address: *const IpAddress, options: IpAddress.ConnectOptions) IpAddress.ConnectError!net.Socket {
+pub fn netConnectIp(
+    call: Call,
+    address: *const IpAddress,
+    options: IpAddress.ConnectOptions,
+) IpAddress.ConnectError!net.Socket {
     const Error = IpAddress.ConnectError;
     try begin(call, false);
     const deadline_ns = call.deadline(options.timeout);
@@ -146,12 +164,19 @@ pub fn prepareClose(call: Call, socket: linux.fd_t) void {
 }
 
 /// `Threaded` would fill the queue through its own futexes, which no task here waits at.
-pub fn netLookup(call: Call, name: net.HostName, resolved: *Io.Queue(net.HostName.LookupResult), options: net.HostName.LookupOptions) net.HostName.LookupError!void {
+pub fn netLookup(
+    call: Call,
+    name: net.HostName,
+    resolved: *Io.Queue(net.HostName.LookupResult),
+    options: net.HostName.LookupOptions,
+) net.HostName.LookupError!void {
     var room: [256]net.HostName.LookupResult = undefined;
     var found: Io.Queue(net.HostName.LookupResult) = .init(&room);
-    const is_local = std.ascii.eqlIgnoreCase(name.bytes, "localhost") or !std.meta.isError(IpAddress.parse(name.bytes, 0));
+    const is_local =
+        std.ascii.eqlIgnoreCase(name.bytes, "localhost") or !std.meta.isError(IpAddress.parse(name.bytes, 0));
+    const arguments = .{ name, &found, options };
     const outcome = if (call.task.checkCancel())
-        if (is_local) call.direct("netLookup", .{ name, &found, options }) else call.offload("netLookup", .{ name, &found, options })
+        if (is_local) call.direct("netLookup", arguments) else call.offload("netLookup", arguments)
     else |err|
         err;
     const plain = Call.uncontrolled(&call.runtime.threaded);
@@ -161,7 +186,11 @@ pub fn netLookup(call: Call, name: net.HostName, resolved: *Io.Queue(net.HostNam
     return outcome;
 }
 
-fn deliver(io: Io, resolved: *Io.Queue(net.HostName.LookupResult), results: []const net.HostName.LookupResult) Io.Cancelable!void {
+fn deliver(
+    io: Io,
+    resolved: *Io.Queue(net.HostName.LookupResult),
+    results: []const net.HostName.LookupResult,
+) Io.Cancelable!void {
     defer resolved.close(io);
     resolved.putAll(io, results) catch |err| if (err == error.Canceled) return error.Canceled;
 }

@@ -58,7 +58,8 @@ const Closure = struct {
     }
 };
 
-const Shape = struct { context: []const u8, alignment: Alignment, result_len: usize = 0, result_alignment: Alignment = .@"1" };
+const Shape =
+    struct { context: []const u8, alignment: Alignment, result_len: usize = 0, result_alignment: Alignment = .@"1" };
 
 fn spawn(call: Call, function: Closure.Function, shape: Shape) Io.ConcurrentError!*Closure {
     const s = call.s;
@@ -67,7 +68,8 @@ fn spawn(call: Call, function: Closure.Function, shape: Shape) Io.ConcurrentErro
     const result_at = shape.result_alignment.forward(context_at + shape.context.len);
     const alignment = shape.alignment.max(shape.result_alignment).max(.of(Closure));
     const len = result_at + shape.result_len;
-    const memory = call.runtime.gpa.rawAlloc(len, alignment, @returnAddress()) orelse return error.ConcurrencyUnavailable;
+    const memory =
+        call.runtime.gpa.rawAlloc(len, alignment, @returnAddress()) orelse return error.ConcurrencyUnavailable;
     if (s.hooks) |hooks| hooks.forget(@intFromPtr(memory), len);
     const closure: *Closure = @ptrCast(@alignCast(memory));
     closure.* = .{
@@ -89,7 +91,8 @@ fn spawn(call: Call, function: Closure.Function, shape: Shape) Io.ConcurrentErro
 
 /// A program's own `Threaded` keeps its limit, and needs its allocator.
 fn fits(call: Call, shape: Shape) bool {
-    const own = call.own orelse return @max(shape.context.len, shape.result_len, shape.alignment.toByteUnits()) <= bytes_max;
+    const own =
+        call.own orelse return @max(shape.context.len, shape.result_len, shape.alignment.toByteUnits()) <= bytes_max;
     if (!isBelow(call.s, own, own.concurrent_limit)) return false;
     own.allocator.destroy(own.allocator.create(u64) catch return false);
     return true;
@@ -117,16 +120,32 @@ fn runsAtOnce(call: Call) bool {
     return call.s.task_count >= async_tasks_max or call.liberty(.eager, 1) != null;
 }
 
-pub fn async(call: Call, result: []u8, result_alignment: Alignment, context: []const u8, alignment: Alignment, start: Start) ?*Io.AnyFuture {
+pub fn async(
+    call: Call,
+    result: []u8,
+    result_alignment: Alignment,
+    context: []const u8,
+    alignment: Alignment,
+    start: Start,
+) ?*Io.AnyFuture {
     if (!runsAtOnce(call)) {
-        if (concurrent(call, result.len, result_alignment, context, alignment, start)) |future| return future else |_| {}
+        const started = concurrent(call, result.len, result_alignment, context, alignment, start);
+        if (started) |future| return future else |_| {}
     }
     call.outside(start, .{ context.ptr, result.ptr });
     return null;
 }
 
-pub fn concurrent(call: Call, result_len: usize, result_alignment: Alignment, context: []const u8, alignment: Alignment, start: Start) Io.ConcurrentError!*Io.AnyFuture {
-    const shape: Shape = .{ .context = context, .alignment = alignment, .result_len = result_len, .result_alignment = result_alignment };
+pub fn concurrent(
+    call: Call,
+    result_len: usize,
+    result_alignment: Alignment,
+    context: []const u8,
+    alignment: Alignment,
+    start: Start,
+) Io.ConcurrentError!*Io.AnyFuture {
+    const shape: Shape =
+        .{ .context = context, .alignment = alignment, .result_len = result_len, .result_alignment = result_alignment };
     return @ptrCast(try spawn(call, .{ .future = start }, shape));
 }
 
@@ -134,7 +153,11 @@ pub fn concurrent(call: Call, result_len: usize, result_alignment: Alignment, co
 pub fn await(call: Call, future: *Io.AnyFuture, result: []u8, _: Alignment) void {
     const closure: *Closure = @ptrCast(@alignCast(future));
     const other = &closure.task;
-    if (!other.has_ended and call.s.block(call.task, .{ .cause = .task, .key = @intFromPtr(other), .is_cancelable = true }) == .cancel) {
+    if (!other.has_ended and call.s.block(call.task, .{
+        .cause = .task,
+        .key = @intFromPtr(other),
+        .is_cancelable = true,
+    }) == .cancel) {
         call.s.requestCancel(other);
         join(call.s, call.task, other);
         if (other.cancel == .acknowledged) call.task.cancel = .acknowledged;
@@ -164,8 +187,15 @@ pub fn groupAsync(call: Call, group: *Io.Group, context: []const u8, alignment: 
     call.outside(start, .{context.ptr});
 }
 
-pub fn groupConcurrent(call: Call, group: *Io.Group, context: []const u8, alignment: Alignment, start: MemberStart) Io.ConcurrentError!void {
-    const closure = try spawn(call, .{ .member = .{ .start = start, .group = group } }, .{ .context = context, .alignment = alignment });
+pub fn groupConcurrent(
+    call: Call,
+    group: *Io.Group,
+    context: []const u8,
+    alignment: Alignment,
+    start: MemberStart,
+) Io.ConcurrentError!void {
+    const function: Closure.Function = .{ .member = .{ .start = start, .group = group } };
+    const closure = try spawn(call, function, .{ .context = context, .alignment = alignment });
     if (group.state % 2 == 1) closure.task.cancel = .requested;
     group.state += 2;
     // std reads it without the turn.

@@ -53,7 +53,8 @@ const attempts = struct {
         var part: [1][]const u8 = undefined;
         if (Bytes.of(write).len() == 0) return 0;
         if (kind != .file and !isReadyOrNonblocking(fd, linux.POLL.OUT)) return null;
-        if (kind != .datagrams and shortWrite(call, kind, .of(write), &part)) write = .{ .file = write.file, .data = &part };
+        if (kind != .datagrams and shortWrite(call, kind, .of(write), &part))
+            write = .{ .file = write.file, .data = &part };
         if (kind == .file and fd > 2) call.s.facts.changed_files = true;
         return direct(call, .{ .file_write_streaming = write }).file_write_streaming;
     }
@@ -96,7 +97,7 @@ fn isReadyOrNonblocking(fd: linux.fd_t, events: i16) bool {
     if (descriptors.isReady(fd, events)) return true;
     const flags = descriptors.flagsOf(fd);
     // The wrong end of a pipe never becomes ready, and the call fails at once.
-    return flags.NONBLOCK or flags.ACCMODE == @as(@TypeOf(flags.ACCMODE), if (events == linux.POLL.IN) .WRONLY else .RDONLY);
+    return flags.NONBLOCK or if (events == linux.POLL.IN) flags.ACCMODE == .WRONLY else flags.ACCMODE == .RDONLY;
 }
 
 pub fn netRead(call: Call, socket: net.Socket.Handle, data: [][]u8) net.Stream.Reader.Error!usize {
@@ -111,23 +112,41 @@ fn attemptRead(call: Call, socket: net.Socket.Handle, data: [][]u8) ?usize {
     return received.returned;
 }
 
-pub fn netWrite(call: Call, socket: net.Socket.Handle, header: []const u8, data: []const []const u8, splat: usize) net.Stream.Writer.Error!usize {
+pub fn netWrite(
+    call: Call,
+    socket: net.Socket.Handle,
+    header: []const u8,
+    data: []const []const u8,
+    splat: usize,
+) net.Stream.Writer.Error!usize {
     const whole: Bytes = .{ .header = header, .data = data, .splat = splat };
-    return system.errors.check(net.Stream.Writer.Error, try call.persist(socket, linux.POLL.OUT, attemptWrite, .{whole}));
+    const returned = try call.persist(socket, linux.POLL.OUT, attemptWrite, .{whole});
+    return system.errors.check(net.Stream.Writer.Error, returned);
 }
 
 fn attemptWrite(call: Call, socket: net.Socket.Handle, whole: Bytes) ?usize {
     var part: [1][]const u8 = undefined;
-    const bytes: Bytes = if (shortSocketWrite(call, socket, whole, &part)) .{ .header = "", .data = &part, .splat = 1 } else whole;
+    const bytes: Bytes =
+        if (shortSocketWrite(call, socket, whole, &part)) .{ .header = "", .data = &part, .splat = 1 } else whole;
     call.communicate(socket);
     return system.messages.write({}, .attempt, socket, bytes.header, bytes.data, bytes.splat, &.{}) catch unreachable;
 }
 
-pub fn netSend(call: Call, socket: net.Socket.Handle, messages: []net.OutgoingMessage, flags: net.SendFlags) system.messages.Sent {
+pub fn netSend(
+    call: Call,
+    socket: net.Socket.Handle,
+    messages: []net.OutgoingMessage,
+    flags: net.SendFlags,
+) system.messages.Sent {
     return call.persist(socket, linux.POLL.OUT, attemptSend, .{ messages, flags }) catch |err| .{ err, 0 };
 }
 
-fn attemptSend(call: Call, socket: net.Socket.Handle, messages: []net.OutgoingMessage, flags: net.SendFlags) ?system.messages.Sent {
+fn attemptSend(
+    call: Call,
+    socket: net.Socket.Handle,
+    messages: []net.OutgoingMessage,
+    flags: net.SendFlags,
+) ?system.messages.Sent {
     noteDestinations(call, messages);
     call.communicate(socket);
     return system.messages.send({}, .attempt, socket, messages, flags);
@@ -139,14 +158,26 @@ fn noteDestinations(call: Call, messages: []const net.OutgoingMessage) void {
     for (messages) |message| if (!sockets.hasPort(message.address.getPort())) call.s.goOutside(.peer);
 }
 
-pub fn fileReadPositional(call: Call, file: Io.File, data: []const []u8, offset: u64) Io.File.ReadPositionalError!usize {
+pub fn fileReadPositional(
+    call: Call,
+    file: Io.File,
+    data: []const []u8,
+    offset: u64,
+) Io.File.ReadPositionalError!usize {
     try call.task.checkCancel();
     var room: [1][]u8 = undefined;
     const is_short = shortRead(call, .file, descriptors.length(file.handle) -| offset, data, &room);
     return call.direct("fileReadPositional", .{ file, if (is_short) &room else data, offset });
 }
 
-pub fn fileWritePositional(call: Call, file: Io.File, header: []const u8, data: []const []const u8, splat: usize, offset: u64) Io.File.WritePositionalError!usize {
+pub fn fileWritePositional(
+    call: Call,
+    file: Io.File,
+    header: []const u8,
+    data: []const []const u8,
+    splat: usize,
+    offset: u64,
+) Io.File.WritePositionalError!usize {
     try call.task.checkCancel();
     var part: [1][]const u8 = undefined;
     if (shortWrite(call, .file, .{ .header = header, .data = data, .splat = splat }, &part))

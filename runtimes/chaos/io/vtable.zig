@@ -53,11 +53,13 @@ fn dispatch(comptime name: []const u8, threaded: ?*Io.Threaded, frame: usize, ar
     defer if (is_visit) s.endVisit(task) else s.leave(task);
 
     // Nobody else can tell when these happen.
-    const has_steps = comptime !isOneOf(name, .{ "swapCancelProtection", "recancel", "clockResolution", "unlockStderr" });
+    const has_steps =
+        comptime !isOneOf(name, .{ "swapCancelProtection", "recancel", "clockResolution", "unlockStderr" });
     const address = if (comptime std.mem.startsWith(u8, name, "futex")) @intFromPtr(arguments[0]) else 0;
     if (has_steps and !is_visit) s.step(task, address);
     // std asserts that a group is still empty when these two return.
-    defer if (has_steps and !is_visit and comptime !isOneOf(name, .{ "groupAwait", "groupCancel" })) s.stepAfter(task, address);
+    defer if (has_steps and !is_visit and comptime !isOneOf(name, .{ "groupAwait", "groupCancel" }))
+        s.stepAfter(task, address);
     return make(name, .{ .runtime = runtime, .s = s, .task = task, .own = threaded }, arguments);
 }
 

@@ -27,7 +27,8 @@ pub fn waitFor(call: Call, word: *const u32, expected: u32, timeout: Io.Timeout)
     call.task.watched.was_idle = has_changed or deadline_ns == now_ns;
     if (has_changed) return null;
     // Up to a little after the next thing that is due to happen.
-    var most_us: u64 = @min(2 * (s.untilNextDeadlineUs() orelse 0) + 100, if (s.clock.isReal()) @as(u64, stray_us.real) else stray_us.virtual);
+    var most_us: u64 = if (s.clock.isReal()) stray_us.real else stray_us.virtual;
+    most_us = @min(most_us, 2 * (s.untilNextDeadlineUs() orelse 0) + 100);
     if (deadline_ns) |ns| most_us = @min(most_us, (ns - now_ns) / std.time.ns_per_us);
     if (call.liberty(.stray, most_us)) |us| deadline_ns = now_ns + @as(u64, us - 1) * std.time.ns_per_us;
     return .{ .cause = .futex, .key = @intFromPtr(word), .deadline_ns = deadline_ns };

@@ -228,7 +228,13 @@ const Pair = struct {
 
     fn races(pair: *Pair, task: u1, kind: enum { read, write, atomic }, address: usize, len: usize) bool {
         const access: Access =
-            .{ .address = address, .len = len, .is_write = kind != .read, .is_atomic = kind == .atomic, .instruction = 7 };
+            .{
+                .address = address,
+                .len = len,
+                .is_write = kind != .read,
+                .is_atomic = kind == .atomic,
+                .instruction = 7,
+            };
         var calls: Calls = .{};
         return pair.detector.check(&pair.tasks[task], &calls, access, &pair.race);
     }

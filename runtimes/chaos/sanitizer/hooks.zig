@@ -104,7 +104,8 @@ inline fn plain(address: usize, len: usize, is_write: bool) void {
     // The watchdog lowers `stop_at` from its own thread. Seeing that late only costs exactness.
     if (task.accesses >= @atomicLoad(u32, &task.stop_at, .monotonic) or link.stopOf(instruction).*)
         link.before_access(task, address, @frameAddress());
-    if (link.detects) detect(task, .{ .address = address, .len = len, .is_write = is_write, .instruction = instruction });
+    if (link.detects)
+        detect(task, .{ .address = address, .len = len, .is_write = is_write, .instruction = instruction });
 }
 
 export fn __tsan_memcpy(to: [*]u8, from: [*]const u8, len: usize) [*]u8 {
@@ -222,7 +223,14 @@ comptime {
         offer(&Atomic(T).store, name ++ "store", .{});
         offer(&Atomic(T).compareExchange, name ++ "compare_exchange_val", .{});
         offer(&Atomic(T).Update(.Xchg).hook, name ++ "exchange", .{});
-        for (.{ .{ .Add, "add" }, .{ .Sub, "sub" }, .{ .And, "and" }, .{ .Or, "or" }, .{ .Xor, "xor" }, .{ .Nand, "nand" } }) |each|
+        for (.{
+            .{ .Add, "add" },
+            .{ .Sub, "sub" },
+            .{ .And, "and" },
+            .{ .Or, "or" },
+            .{ .Xor, "xor" },
+            .{ .Nand, "nand" },
+        }) |each|
             offer(&Atomic(T).Update(each[0]).hook, name ++ "fetch_" ++ each[1], .{});
     }
     _ = @import("libc.zig");

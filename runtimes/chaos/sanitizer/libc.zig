@@ -8,10 +8,9 @@ const hooks = @import("hooks.zig");
 const link = hooks.link;
 
 /// These take just what their system calls do.
-const system_calls = .{
-    "read",     "readv",   "recvfrom",  "recvmsg", "accept", "accept4",    "write",     "writev", "sendto",      "sendmsg",
-    "shutdown", "connect", "epoll_ctl", "bind",    "close",  "epoll_wait", "nanosleep", "poll",   "sched_yield",
-};
+const system_calls = .{ "read", "readv", "recvfrom", "recvmsg", "accept", "accept4" } ++
+    .{ "write", "writev", "sendto", "sendmsg", "shutdown", "connect", "bind", "close" } ++
+    .{ "poll", "epoll_ctl", "epoll_wait", "nanosleep", "sched_yield" };
 
 fn SystemCall(comptime number: linux.SYS) type {
     return struct {
@@ -83,7 +82,8 @@ fn Locking(comptime name: [:0]const u8, comptime effect: enum { lock, unlock, wa
 }
 
 comptime {
-    for (system_calls) |name| if (@hasField(linux.SYS, name)) @export(&SystemCall(@field(linux.SYS, name)).call, .{ .name = name });
+    for (system_calls) |name| if (@hasField(linux.SYS, name))
+        @export(&SystemCall(@field(linux.SYS, name)).call, .{ .name = name });
     @export(&recv, .{ .name = "recv" });
     @export(&send, .{ .name = "send" });
     @export(&clockGettime, .{ .name = "clock_gettime" });

@@ -19,7 +19,8 @@ pub fn takeShare(hooks: Hooks, arena: std.mem.Allocator, tested: Result, whole: 
         const was_settled = hook.is_settled;
         hook.add(whole, seed);
         if (hook.shown_by == null or hook.is_settled != was_settled) hook.shown_by = tested.case.name;
-        const search: ?Account = if (whole.search) |found| .{ .tried = found.tried, .outside = found.outside } else null;
+        const search: ?Account =
+            if (whole.search) |found| .{ .tried = found.tried, .outside = found.outside } else null;
         if (hook.index > tested.index) return .{ .outcome = .pass, .marks = whole.marks, .search = search };
         const message = try std.fmt.allocPrint(arena, "not run, because {s} did not pass", .{hook.case.name});
         return .{ .outcome = .skipped, .message = message };

@@ -56,7 +56,8 @@ pub fn run(pool: *Pool, results: []Result) !void {
     try pool.inJobs(results.len * pool.options.repeat, work, pool);
     // After --fail-fast, some cases have had only part of their repeats.
     for (results) |result|
-        if (result.attempts > 0 and result.attempts < pool.options.repeat and !result.is_settled) try pool.report.finished(result);
+        if (result.attempts > 0 and result.attempts < pool.options.repeat and !result.is_settled)
+            try pool.report.finished(result);
     for (pool.hooks.results) |result| if (result.attempts > 0) try pool.report.finished(result);
 }
 

@@ -135,7 +135,12 @@ pub fn byName(_: void, a: Result, b: Result) bool {
 /// Formats as the command that runs this case alone, which begins with `start`.
 pub fn rerun(result: Result, start: []const u8) Rerun {
     const schedule = if (result.telling.search) |search| search.schedule else null;
-    return .{ .start = start, .case = result.shown_by orelse result.case.name, .seed = result.telling_seed, .schedule = schedule };
+    return .{
+        .start = start,
+        .case = result.shown_by orelse result.case.name,
+        .seed = result.telling_seed,
+        .schedule = schedule,
+    };
 }
 
 const Rerun = struct {

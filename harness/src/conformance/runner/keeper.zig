@@ -102,7 +102,12 @@ pub fn attempt(process: subject.Process, request: Attempt.Request, comptime run:
     return attemptIn(room, process, request, run);
 }
 
-pub fn attemptIn(room: Room, process: subject.Process, request: Attempt.Request, comptime run: @TypeOf(subject.runCase)) !Attempt {
+pub fn attemptIn(
+    room: Room,
+    process: subject.Process,
+    request: Attempt.Request,
+    comptime run: @TypeOf(subject.runCase),
+) !Attempt {
     const io, const folder, const output, const record = .{ process.plain, room.folder, room.output, room.record };
     record.* = .{};
     if (try output.length(io) > 0) {

@@ -74,7 +74,14 @@ pub const Frame = struct {
 };
 
 /// Code that only reports a failure or passes a call on, and so says nothing about the cause.
-const plumbing = [_][]const u8{ "/std/debug.zig", "/src/conformance/", "/forward/forward.zig", "/std/start.zig", "/harness/src/library/", "/runtimes/chaos/" };
+const plumbing = [_][]const u8{
+    "/std/debug.zig",
+    "/src/conformance/",
+    "/forward/forward.zig",
+    "/std/start.zig",
+    "/harness/src/library/",
+    "/runtimes/chaos/",
+};
 
 /// The first `limit` frames that have a source line and are not plumbing. None in a stripped build.
 pub fn frames(arena: std.mem.Allocator, io: std.Io, stack: Stack, limit: usize) ![]const Frame {
@@ -86,7 +93,7 @@ pub fn frames(arena: std.mem.Allocator, io: std.Io, stack: Stack, limit: usize) 
         // A return address is after its call.
         const address = offset +% anchor() -% 1;
         var frame = try frameAt(arena, io, address) orelse continue;
-        // std cannot name the caller of an inline function, and every atomic operation is one. Its code comes just before.
+        // Atomic operations are inline functions, whose caller std cannot name. Its code comes just before.
         for (1..inlined_size_max) |back| {
             if (!frame.isIn(&.{"/std/atomic.zig"})) break;
             frame = try frameAt(arena, io, address - back) orelse break;
@@ -106,9 +113,14 @@ fn frameAt(arena: std.mem.Allocator, io: std.Io, address: usize) !?Frame {
     const place = symbols.items[0].source_location orelse return null;
     const name = symbols.items[0].name orelse "?";
     // The number that Zig gives an instance of a generic function changes with every build.
-    const function = name[0 .. std.mem.find(u8, name, "__anon_") orelse std.mem.find(u8, name, "__func_") orelse name.len];
+    const function =
+        name[0 .. std.mem.find(u8, name, "__anon_") orelse std.mem.find(u8, name, "__func_") orelse name.len];
     // std's own text lasts only until it next meets an address that it does not know.
-    return .{ .function = try arena.dupe(u8, function), .file = try arena.dupe(u8, place.file_name), .line = place.line };
+    return .{
+        .function = try arena.dupe(u8, function),
+        .file = try arena.dupe(u8, place.file_name),
+        .line = place.line,
+    };
 }
 
 /// The function and the source line of a crash. Null in a stripped build.

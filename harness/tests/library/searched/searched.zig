@@ -219,7 +219,8 @@ test "sound though it leaves a file elsewhere" {
     const path = testing.environ.getPosix("ELSEWHERE") orelse return error.SkipZigTest;
     var name: [256]u8 = undefined;
     const runtime = testing.environ.getPosix("IOBENCH_RUNTIME").?;
-    (try Io.Dir.createFileAbsolute(io, try std.fmt.bufPrint(&name, "{s}/{s}", .{ path, runtime }), .{ .exclusive = true })).close(io);
+    const file = try std.fmt.bufPrint(&name, "{s}/{s}", .{ path, runtime });
+    (try Io.Dir.createFileAbsolute(io, file, .{ .exclusive = true })).close(io);
     var next: std.atomic.Value(u32) = .init(0);
     try twice(io, keepNumber, .{&next});
 }

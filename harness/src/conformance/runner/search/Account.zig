@@ -73,7 +73,12 @@ pub fn describe(account: *Account, arena: std.mem.Allocator, journal: anytype, i
     const race = try arena.alloc(Access, if (is_race) 2 else 0);
     for (race, 0..) |*access, index| {
         const seen = if (index == 0) &journal.race.earlier else &journal.race.later;
-        access.* = .{ .task = seen.task, .is_write = seen.is_write, .is_atomic = seen.is_atomic, .stack = try list.add(&seen.stack) };
+        access.* = .{
+            .task = seen.task,
+            .is_write = seen.is_write,
+            .is_atomic = seen.is_atomic,
+            .stack = try list.add(&seen.stack),
+        };
     }
     account.departures = taken.len;
     account.story = story;

@@ -54,7 +54,12 @@ pub fn run(runs: *Runs, planned: chaos.Trial, manner: Manner) !Attempt {
     var result = try keeper.attemptIn(runs.room, process, request, runCase);
     // A hook's known failure must not end the search of every test, unless it keeps the calm run from the test.
     if (result.marks.hook) |hook| if (std.mem.findScalar(u32, request.settled_hooks, hook) != null) {
-        if (hook > request.work.case or !manner.is_shown) result = .{ .outcome = .pass, .marks = .{ .used_io = result.marks.used_io }, .duration_ns = result.duration_ns };
+        if (hook > request.work.case or !manner.is_shown)
+            result = .{
+                .outcome = .pass,
+                .marks = .{ .used_io = result.marks.used_io },
+                .duration_ns = result.duration_ns,
+            };
     };
     return result;
 }
@@ -101,6 +106,10 @@ pub fn says(attempt: Attempt, message: []const u8) bool {
     return std.mem.eql(u8, attempt.message, message);
 }
 
+pub fn milliseconds(attempt: Attempt) u64 {
+    return attempt.duration_ns / std.time.ns_per_ms;
+}
+
 /// Whether it was killed at the time limit, which is too slow to repeat.
 pub fn ranOutOfTime(attempt: Attempt) bool {
     return attempt.outcome == .timeout and !says(attempt, deadlock_message) and !says(attempt, endless_message);
@@ -109,5 +118,6 @@ pub fn ranOutOfTime(attempt: Attempt) bool {
 /// Equal for failures that look like the same one. A number in a message, such as an address, may differ.
 pub fn signature(attempt: Attempt) u64 {
     const words = attempt.message[0 .. std.mem.findAny(u8, attempt.message, "0123456789") orelse attempt.message.len];
-    return std.hash.Wyhash.hash(@intFromEnum(attempt.outcome) + 16 * @as(u64, attempt.marks.hook orelse 1 << 31), words);
+    const hook: u64 = attempt.marks.hook orelse std.math.maxInt(u32);
+    return std.hash.Wyhash.hash(hook << 8 | @intFromEnum(attempt.outcome), words);
 }

@@ -38,7 +38,8 @@ pub fn examine(search: *Search, suspect: Suspect) !?Attempt {
     search.account = before;
 
     var judge: Judge = .{ .search = search, .schedule = suspect.schedule, .signature = Runs.signature(first_told) };
-    judge.manner.time_limit_ms = 1000 + 4 * search.calm_ms + if (Runs.ranOutOfTime(first_told)) 0 else 2 * first_told.duration_ns / std.time.ns_per_ms;
+    const is_hang = Runs.ranOutOfTime(first_told);
+    judge.manner.time_limit_ms = 1000 + 4 * search.calm_ms + if (is_hang) 0 else 2 * Runs.milliseconds(first_told);
     if (try judge.failsAnyway()) {
         search.account.cut_short = .not_repeatable;
         return null;
@@ -56,10 +57,10 @@ pub fn examine(search: *Search, suspect: Suspect) !?Attempt {
         search.account.other_failures += 1;
         return null;
     }
-    if (comes_back) if (try judge.shrinkAndShow(is_controlled, Runs.ranOutOfTime(first_told))) |shown| {
+    if (comes_back) if (try judge.shrinkAndShow(is_controlled, is_hang)) |shown| {
         const planned = search.replayOf(judge.schedule);
         var told = try tell(search, shown, try runs.taken(planned), true);
-        if (Runs.ranOutOfTime(told)) told.message = first_told.message;
+        if (is_hang) told.message = first_told.message;
         return told;
     };
     search.account = first_account;

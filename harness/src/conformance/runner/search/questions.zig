@@ -38,7 +38,12 @@ pub const Answerer = struct {
 };
 
 /// `std.process.run`, for a keeper that may ask.
-pub fn converse(arena: std.mem.Allocator, io: Io, options: std.process.RunOptions, answerer: Answerer) !std.process.RunResult {
+pub fn converse(
+    arena: std.mem.Allocator,
+    io: Io,
+    options: std.process.RunOptions,
+    answerer: Answerer,
+) !std.process.RunResult {
     var child = try std.process.spawn(io, .{
         .argv = options.argv,
         .environ_map = options.environ_map,

@@ -25,7 +25,12 @@ const lingering_max = 12_000;
 pub fn run(process: subject.Process, request: Attempt.Request) !Attempt {
     try questions.takeStdin(process.plain);
     const wanted = request.search.?;
-    var runs: Runs = .{ .process = process, .request = request, .journal = try isolation.share(chaos.Journal), .room = try .open(process) };
+    var runs: Runs = .{
+        .process = process,
+        .request = request,
+        .journal = try isolation.share(chaos.Journal),
+        .room = try .open(process),
+    };
     runs.room.progress = &runs.journal.facts.virtual_steps;
     defer runs.room.close(process.plain);
     const goal: chaos.Search.Goal = if (wanted.for_races) .races else .failures;
@@ -62,7 +67,8 @@ pub const Search = struct {
     }
 
     pub fn replayOf(search: *const Search, schedule: chaos.Schedule) chaos.Trial {
-        var trial: chaos.Trial = .{ .schedule = schedule, .races = if (search.plan.goal == .races) .report else .ignore };
+        var trial: chaos.Trial =
+            .{ .schedule = schedule, .races = if (search.plan.goal == .races) .report else .ignore };
         // With fewer departures, a run may come to need these.
         trial.schedule.random = schedule.random orelse search.calm.schedule.random;
         trial.schedule.hurry = schedule.hurry orelse search.plan.hurry;
@@ -80,13 +86,14 @@ pub const Search = struct {
         }
         first = try findings.copy(runs.process.arena, first);
         if (first.outcome == .skipped) return first;
-        search.calm_ms = first.duration_ns / std.time.ns_per_ms;
+        search.calm_ms = Runs.milliseconds(first);
         search.learn();
         runs.always_restores = runs.journal.facts.changed_files and runs.journal.facts.is_exclusive;
 
         while (search.goesOn()) {
             const count = if (search.may_use_lanes and search.plan.planned > 8) try lanes.count(search) else 1;
-            const suspect = try if (count > 1) lanes.run(search, count) else search.runUntil(search.elapsedMs() + lanes.round_ms);
+            const suspect =
+                try if (count > 1) lanes.run(search, count) else search.runUntil(search.elapsedMs() + lanes.round_ms);
             if (try findings.examine(search, suspect orelse continue)) |failure| return failure;
         }
         return first;
@@ -96,12 +103,14 @@ pub const Search = struct {
     fn retryInRealTime(search: *Search, failed: Attempt) !?Attempt {
         const runs = search.runs;
         const facts = runs.journal.facts;
-        const is_certain = Runs.ranOutOfTime(failed) or Runs.says(failed, Runs.deadlock_message) or Runs.says(failed, Runs.race_message);
+        const is_certain = Runs.ranOutOfTime(failed) or
+            Runs.says(failed, Runs.deadlock_message) or Runs.says(failed, Runs.race_message);
         if (is_certain or !facts.profile.uses_time) return null;
         const needed_ms = if (failed.outcome == .timeout) 0 else 2 * facts.elapsed_ns / std.time.ns_per_ms;
         try runs.restoreFiles();
         runs.is_real_time = true;
-        const result = try runs.run(search.calm, .{ .time_limit_ms = 2000 + needed_ms + 2 * failed.duration_ns / std.time.ns_per_ms });
+        const result =
+            try runs.run(search.calm, .{ .time_limit_ms = 2000 + needed_ms + 2 * Runs.milliseconds(failed) });
         if (!Runs.hasFailed(result)) return result;
         runs.journal.facts = facts;
         return null;
@@ -150,8 +159,10 @@ pub const Search = struct {
         if (search.account.cut_short != null or !plan.hasChoices()) return false;
         // However slow a test is, it meets the liberties once.
         if (plan.planned < 2 and plan.goal == .failures and plan.hasLiberties()) return true;
-        if (search.runs.request.search.?.budget_ms) |ms| return search.elapsedMs() < ms and (plan.hasSeveralTasks() or !plan.isStale());
-        if (!plan.hasSeveralTasks()) return plan.planned < one_task.runs and search.elapsedMs() < one_task.ms + search.calm_ms;
+        if (search.runs.request.search.?.budget_ms) |ms|
+            return search.elapsedMs() < ms and (plan.hasSeveralTasks() or !plan.isStale());
+        if (!plan.hasSeveralTasks())
+            return plan.planned < one_task.runs and search.elapsedMs() < one_task.ms + search.calm_ms;
         // A run that would end after the budget is not begun.
         const budget_ms: u64 = if (plan.goal == .races) default_ms.races else default_ms.failures;
         return search.elapsedMs() + search.calm_ms / 2 < budget_ms and !plan.isStale();
