@@ -70,6 +70,8 @@ pub const Outside = enum {
     /// A thread that the scheduler did not start.
     thread,
     child_process,
+    /// The test has a handler for one.
+    signal,
     /// A socket's peer, a device or a file server.
     peer,
     /// A system call or a long computation that the scheduler could not see into.

@@ -40,7 +40,13 @@ pub var instance: Runtime = undefined;
 var is_active: ?*std.atomic.Value(bool) = null;
 
 var link: interface.Link =
-    .{ .before_atomic = beforeAtomic, .before_access = beforeAccess, .on_race = onRace, .system_call = systemCall };
+    .{
+        .before_atomic = beforeAtomic,
+        .before_access = beforeAccess,
+        .on_race = onRace,
+        .before_thread = beforeThread,
+        .system_call = systemCall,
+    };
 
 comptime {
     @export(&link, .{ .name = interface.link_name });
@@ -155,6 +161,12 @@ fn enterFromHook(frame: usize) ?*Task {
     const task = caller() orelse return null;
     instance.scheduler.enter(task, frame);
     return task;
+}
+
+fn beforeThread() callconv(.c) void {
+    const task = enterFromHook(@frameAddress()) orelse return;
+    instance.scheduler.goOutside(.thread);
+    instance.scheduler.leave(task);
 }
 
 fn systemCall(number: usize, arguments: *const system_calls.Arguments) callconv(.c) usize {

@@ -135,7 +135,7 @@ pub fn add(s: *Scheduler, parent: *Task, task: *Task) void {
         s.link.detects = true;
         s.acquire(parent, 0);
     }
-    s.release(parent, @intFromPtr(task));
+    s.release(parent, task.key());
 }
 
 /// On the task's thread, which has just been given the turn. Its frames will lie below `first_frame`.
@@ -144,7 +144,7 @@ pub fn begin(s: *Scheduler, task: *Task, first_frame: usize, stack_size: usize) 
     task.first_frame = first_frame;
     // The stack, and the thread-locals above it, may have been those of an earlier task.
     if (s.hooks) |hooks| hooks.forget(first_frame -| stack_size, stack_size + (1 << 20));
-    s.acquire(task, @intFromPtr(task));
+    s.acquire(task, task.key());
     s.step(task, 0);
     task.has_started = true;
     s.leave(task);
@@ -152,7 +152,7 @@ pub fn begin(s: *Scheduler, task: *Task, first_frame: usize, stack_size: usize) 
 
 /// Takes the running task out, and returns who gets the turn. The caller may free the task in between.
 pub fn finish(s: *Scheduler, task: *Task) *Task {
-    s.release(task, @intFromPtr(task));
+    s.release(task, task.key());
     s.delist(task);
     defer current = null;
     defer s.thread_count -= @intFromBool(task.role != .io);
@@ -195,7 +195,8 @@ pub fn enter(s: *Scheduler, task: *Task, frame: usize) void {
 pub fn leave(s: *Scheduler, task: *Task) void {
     task.watched.stop_at = s.choices.nextStop(task) orelse accesses_per_step;
     s.expose(task);
-    if (task.pauses == 0) if (s.hooks) |hooks| hooks.watch(&task.watched);
+    task.watched.is_muted = task.pauses > 0;
+    if (task.allocations == 0) if (s.hooks) |hooks| hooks.watch(&task.watched);
     task.is_inside = false;
 }
 
@@ -265,7 +266,7 @@ pub fn step(s: *Scheduler, task: *Task, address: usize) void {
     if (task.pauses > 0) return;
     task.idle_steps = if (task.watched.was_idle) task.idle_steps +| 1 else 0;
     task.watched.was_idle = false;
-    s.spend(task, task.watched.accesses + stepCost(task));
+    s.spend(task, task.watched.accesses + s.stepCost(task));
     countStep(task);
     task.slice_left -|= 1;
     const spins = task.idle_steps % spin_steps == spin_steps - 1;
@@ -295,9 +296,11 @@ pub fn yield(s: *Scheduler, task: *Task) void {
     s.step(task, 0);
 }
 
-/// About what a debug build takes. A task that spins is charged more, so that the time it awaits comes soon.
-fn stepCost(task: *const Task) u64 {
-    return if (task.idle_steps < spin_steps) 50 else if (task.idle_steps < 50_000) 1000 else hurried_ns;
+/// About what a debug build takes. A task that spins is charged more, so that the time it awaits comes soon. A long
+/// loop that checks a flag looks the same, so the charge rises late, and later still if nobody watches the time.
+fn stepCost(s: *const Scheduler, task: *const Task) u64 {
+    if (!s.facts.profile.uses_time) return if (task.idle_steps < 10_000_000) 50 else hurried_ns;
+    return if (task.idle_steps < spin_steps) 50 else if (task.idle_steps < 1_000_000) 500 else hurried_ns;
 }
 
 /// Slices of one length would always stop a loop at the same place, which might be where it holds a lock.
@@ -415,6 +418,8 @@ pub fn wakeAll(s: *Scheduler, cause: Task.Wait.Cause, key: usize) void {
 pub fn requestCancel(s: *Scheduler, task: *Task) void {
     if (task.cancel != .none) return;
     task.cancel = .requested;
+    s.release(s.running, task.key());
+    s.acquire(task, task.key());
     if (task.wait) |wait| if (wait.is_cancelable and task.isCanceled()) s.wake(task, .cancel);
 }
 

@@ -13,8 +13,8 @@ is_listed: bool = false,
 closed_circuits: [256]bool = @splat(false),
 
 const gpa = std.heap.page_allocator;
-/// The list ends after so many numbers in a row that are not open.
-const gap_max = 32;
+/// Inside the scheduler, its calls go straight to the kernel.
+const plain = std.Io.Threaded.global_single_threaded;
 
 pub fn deinit(sockets: *Sockets) void {
     sockets.by_ports.deinit(gpa);
@@ -29,22 +29,15 @@ fn list(sockets: *Sockets) *std.AutoArrayHashMapUnmanaged(Ports, linux.fd_t) {
     if (sockets.is_listed) return &sockets.by_ports;
     sockets.is_listed = true;
     sockets.by_ports.clearRetainingCapacity();
-    var first: linux.fd_t = 0;
-    while (true) : (first += gap_max) {
-        var polled: [gap_max]linux.pollfd = undefined;
-        for (&polled, 0..) |*each, index| each.* = .{
-            .fd = first + @as(linux.fd_t, @intCast(index)),
-            .events = 0,
-            .revents = 0,
-        };
-        _ = linux.poll(&polled, polled.len, 0);
-        var is_gap = true;
-        for (polled) |each| if (each.revents & linux.POLL.NVAL == 0) {
-            is_gap = false;
-            sockets.by_ports.put(gpa, Ports.of(each.fd) orelse continue, each.fd) catch {};
-        };
-        if (is_gap) return &sockets.by_ports;
+    const io = plain.io();
+    const dir = std.Io.Dir.openDirAbsolute(io, "/proc/self/fd", .{ .iterate = true }) catch return &sockets.by_ports;
+    defer dir.close(io);
+    var entries = dir.iterateAssumeFirstIteration();
+    while (entries.next(io) catch null) |entry| {
+        const fd = std.fmt.parseInt(linux.fd_t, entry.name, 10) catch continue;
+        sockets.by_ports.put(gpa, Ports.of(fd) orelse continue, fd) catch {};
     }
+    return &sockets.by_ports;
 }
 
 /// Whether a socket of this process listens on `port`, or is bound to it.
@@ -83,7 +76,7 @@ fn isOwnEvent(sockets: *Sockets, fd: linux.fd_t, has_contacts: bool) bool {
     defer _ = linux.close(@intCast(opened));
     const file: std.Io.File = .{ .handle = @intCast(opened), .flags = .{ .nonblocking = false } };
     var buffer: [1024]u8 = undefined;
-    var info = file.readerStreaming(std.Io.Threaded.global_single_threaded.io(), &buffer);
+    var info = file.readerStreaming(plain.io(), &buffer);
     while (info.interface.takeDelimiter('\n') catch return false) |line| {
         var words = std.mem.tokenizeScalar(u8, line, ' ');
         const key = words.next() orelse continue;

@@ -34,6 +34,8 @@ is_inside: bool = true,
 ticket: u64 = 0,
 /// While not zero, no switch is forced on it and its accesses are not watched.
 pauses: u32 = 0,
+/// Those of the pauses that are calls of a trusted allocator, whose locks order nothing either.
+allocations: u32 = 0,
 
 cancel: enum { none, requested, acknowledged } = .none,
 protection: Io.CancelProtection = .unblocked,
@@ -67,6 +69,8 @@ pub const Wait = struct {
     key: usize = 0,
     deadline_ns: ?u64 = null,
     is_cancelable: bool = false,
+    /// What a futex held when the wait began.
+    expected: u32 = 0,
 
     pub const Cause = enum(u8) {
         futex,
@@ -87,6 +91,11 @@ pub const Wait = struct {
 
 pub fn id(task: *const Task) u32 {
     return task.watched.id;
+}
+
+/// For the race detector. It is no variable's address, and unlike the task's own is never used again.
+pub fn key(task: *const Task) usize {
+    return ~(2 * @as(usize, task.id()) + 1);
 }
 
 pub fn isCanceled(task: *const Task) bool {

@@ -62,5 +62,6 @@ pub fn endIdle(workers: *Workers) void {
         worker.turn.give();
         worker.thread.join();
         gpa.destroy(worker);
+        workers.count -= 1;
     }
 }

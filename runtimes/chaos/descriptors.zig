@@ -105,18 +105,15 @@ pub const Ports = struct {
     peer: u16,
 
     pub fn of(socket: linux.fd_t) ?Ports {
-        return .{
-            .own = port(linux.getsockname, socket) orelse return null,
-            .peer = port(linux.getpeername, socket) orelse 0,
-        };
-    }
-
-    fn port(comptime ask: anytype, socket: linux.fd_t) ?u16 {
         var address: Address = undefined;
         var len: linux.socklen_t = @sizeOf(Address);
-        if (ask(socket, &address.any, &len) != 0) return null;
+        if (linux.getsockname(socket, &address.any, &len) != 0) return null;
         if (address.any.family != linux.AF.INET and address.any.family != linux.AF.INET6) return null;
-        return std.Io.Threaded.addressFromPosix(&address).getPort();
+        const own = std.Io.Threaded.addressFromPosix(&address).getPort();
+        // Unlike `getpeername`, this still answers once both ends have shut down.
+        if (linux.getsockopt(socket, linux.SOL.SOCKET, linux.SO.PEERNAME, std.mem.asBytes(&address), &len) != 0)
+            return .{ .own = own, .peer = 0 };
+        return .{ .own = own, .peer = std.Io.Threaded.addressFromPosix(&address).getPort() };
     }
 };
 

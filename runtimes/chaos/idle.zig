@@ -35,11 +35,15 @@ pub fn awaitReady(s: *Scheduler) void {
         // This makes `next_deadline_ns` exact.
         expire(s);
         if (s.clock.isReal() and s.next_deadline_ns != null) {
+            if (hasSignalHandler()) s.goOutside(.signal);
             waitInRealTime(s, bell);
         } else if (outsider(s)) |cause| {
             if (cause != .thread or s.facts.outside.count() == 0) s.goOutside(cause);
             waitInRealTime(s, bell);
         } else if (!awaitBacklog(s)) {
+            // The last outsider may have left something on its way out.
+            if (s.clock.isReal()) look(s, 0);
+            if (s.ready.items.len > 0 or s.arrivals.load(.monotonic) != null) continue;
             skipAhead(s, s.next_deadline_ns orelse s.end(.deadlock));
         }
     }
@@ -82,7 +86,7 @@ fn waitInRealTime(s: *Scheduler, bell: u32) void {
     var tasks = s.waiters();
     while (tasks.next()) |task| {
         has_descriptors = has_descriptors or task.wait.?.cause == .descriptors;
-        if (task.wait.?.cause == .file_lock) wait_ns = @min(wait_ns, 4 * glance_ns);
+        if (task.wait.?.cause == .file_lock or hasUnseenWakes(s)) wait_ns = @min(wait_ns, 4 * glance_ns);
     }
     if (has_descriptors) {
         look(s, @min(wait_ns, glance_ns));
@@ -117,6 +121,11 @@ fn look(s: *Scheduler, wait_ns: u64) void {
     while (tasks.next()) |task| switch (task.wait.?.cause) {
         .descriptors => s.polled.appendSlice(std.heap.page_allocator, task.held) catch s.wake(task, .event),
         .helper => if (@as(*std.atomic.Value(bool), @ptrFromInt(task.wait.?.key)).load(.acquire)) s.wake(task, .event),
+        // Only a hint, since the task looks again.
+        .futex => if (hasUnseenWakes(s)) {
+            const word: *const u32 = @ptrFromInt(task.wait.?.key);
+            if (@atomicLoad(u32, word, .monotonic) != task.wait.?.expected) s.wake(task, .event);
+        },
         else => {},
     };
     if (s.polled.items.len == 0) return;
@@ -135,6 +144,7 @@ fn outsider(s: *Scheduler) ?Journal.Outside {
     if (s.away_count > 0) return .call;
     const sockets = s.sockets.forget();
     if (hasChildren()) return .child_process;
+    if (hasSignalHandler()) return .signal;
     var tasks = s.waiters();
     while (tasks.next()) |task| {
         const wait = task.wait.?;
@@ -149,6 +159,20 @@ fn outsider(s: *Scheduler) ?Journal.Outside {
 fn hasChildren() bool {
     var info: linux.siginfo_t = undefined;
     return linux.errno(linux.waitid(.ALL, 0, &info, linux.W.EXITED | linux.W.NOHANG | linux.W.NOWAIT, null)) != .CHILD;
+}
+
+fn hasSignalHandler() bool {
+    for ([_]linux.SIG{ .ALRM, .HUP, .INT, .TERM, .USR1, .USR2 }) |signal| {
+        var action: linux.Sigaction = undefined;
+        if (linux.sigaction(signal, null, &action) != 0) continue;
+        if (action.handler.handler != linux.SIG.DFL and action.handler.handler != linux.SIG.IGN) return true;
+    }
+    return false;
+}
+
+/// A foreign thread or a signal handler may wake a futex through the kernel, where no task waits.
+fn hasUnseenWakes(s: *const Scheduler) bool {
+    return s.facts.outside.contains(.thread) or s.facts.outside.contains(.signal);
 }
 
 fn hasForeignThreads(s: *Scheduler) bool {

@@ -208,13 +208,16 @@ pub const allocator = struct {
         const task = Runtime.caller() orelse return null;
         if (!isTrusted(a)) return null;
         task.pauses += 1;
+        task.allocations += 1;
         if (s.hooks) |hooks| hooks.watch(null);
         return task;
     }
 
     fn unpause(task: *Task) void {
         task.pauses -= 1;
-        if (task.pauses == 0) if (s.hooks) |hooks| hooks.watch(&task.watched);
+        task.allocations -= 1;
+        task.watched.is_muted = task.pauses > 0;
+        if (task.allocations == 0) if (s.hooks) |hooks| hooks.watch(&task.watched);
     }
 };
 

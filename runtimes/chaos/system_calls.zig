@@ -15,7 +15,8 @@ pub const Arguments = [6]usize;
 /// Those that an architecture does not have are never asked for.
 const handlers = .{
     .{ receive, .{ "read", "readv", "recvfrom", "recvmsg", "accept", "accept4" } },
-    .{ send, .{ "write", "writev", "sendto", "sendmsg", "shutdown", "connect", "bind", "epoll_ctl", "close" } },
+    .{ send, .{ "write", "writev", "sendto", "sendmsg", "shutdown", "connect", "bind", "epoll_ctl" } },
+    .{ send, .{ "close", "flock" } },
     .{ poll, .{ "poll", "ppoll" } },
     .{ epollWait, .{ "epoll_wait", "epoll_pwait" } },
     .{ sleep, .{ "nanosleep", "clock_nanosleep" } },
@@ -163,6 +164,7 @@ fn send(request: Request) usize {
             call.s.facts.is_exclusive = true;
     }
     const returned = request.finish();
+    if (request.is("close") or request.is("flock")) call.s.wakeAll(.file_lock, 0);
     if (request.is("connect")) sockets.connected(call, fd);
     return returned;
 }

@@ -40,6 +40,7 @@ def changed_files(read: Callable[[Path], str], version: str) -> dict[Path, str]:
         "std/Thread.zig": _thread,
         "std/mem/Allocator.zig": _allocator,
         "std/os/linux.zig": _linux,
+        "std/atomic.zig": _atomic,
         "std/posix.zig": _posix,
         "std/debug.zig": _debug,
     }
@@ -81,6 +82,15 @@ def _allocator(text: str) -> str:
     ):
         call = f"intercept.allocator.{name}(a, {arguments}, ret_addr)"
         text = _begin(text, f"pub inline fn {name}", f"{_IF_RUNNING} return {call};")
+    return text
+
+
+def _atomic(text: str) -> str:
+    """The sanitizer has no hook for these two operations."""
+    for name in ("Min", "Max"):
+        swap = f"self.cmpxchgWeak(old, @{name.lower()}(old, operand), order, .monotonic)"
+        loop = f"var old = self.load(.monotonic); while ({swap}) |now| old = now; return old;"
+        text = _begin(text, f" +pub inline fn fetch{name}", f"{_IF} {{ {loop} }}")
     return text
 
 

@@ -10,6 +10,7 @@ from iobench_analysis.results.text import counted
 OUTSIDERS = {
     "thread": "a thread that Zig's std did not start",
     "child_process": "a child process",
+    "signal": "a signal handler",
     "peer": "another program or a device",
     "call": "a call that blocks without std.Io",
     "file_times": "the times of files",

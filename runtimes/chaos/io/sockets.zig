@@ -158,7 +158,9 @@ pub fn prepareClose(call: Call, socket: linux.fd_t) void {
     // machine's ports. Once our own peer has closed its socket, a reset ends it at once and nobody can tell.
     if (call.s.facts.outside.count() > 0 or !descriptors.isReady(socket, descriptors.peer_has_shut)) return;
     const ports = descriptors.Ports.of(socket) orelse return;
-    if (ports.peer == 0 or call.s.sockets.forget().peerOf(ports) != null) return;
+    const sockets = call.s.sockets.forget();
+    // A list without this very socket could not be read.
+    if (ports.peer == 0 or !sockets.hasPort(ports.own) or sockets.peerOf(ports) != null) return;
     const at_once: linux.linger = .{ .onoff = 1, .linger = 0 };
     _ = linux.setsockopt(socket, linux.SOL.SOCKET, linux.SO.LINGER, std.mem.asBytes(&at_once), @sizeOf(linux.linger));
 }

@@ -63,7 +63,7 @@ const Shape =
 
 fn spawn(call: Call, function: Closure.Function, shape: Shape) Io.ConcurrentError!*Closure {
     const s = call.s;
-    if (s.task_count >= Scheduler.tasks_max or !fits(call, shape)) return error.ConcurrencyUnavailable;
+    if (!fits(call, shape) or s.task_count >= Scheduler.tasks_max) return error.ConcurrencyUnavailable;
     const context_at = shape.alignment.forward(@sizeOf(Closure));
     const result_at = shape.result_alignment.forward(context_at + shape.context.len);
     const alignment = shape.alignment.max(shape.result_alignment).max(.of(Closure));
@@ -81,6 +81,8 @@ fn spawn(call: Call, function: Closure.Function, shape: Shape) Io.ConcurrentErro
         .alignment = alignment,
     };
     @memcpy(closure.context, shape.context);
+    // Two tasks may share what belongs to their thread, and ordering them for that would hide real races.
+    if (s.trial.races == .report) s.workers.endIdle();
     s.workers.assign(&closure.task, Closure.run, (call.own orelse &call.runtime.threaded).stack_size) catch {
         closure.destroy();
         return error.ConcurrencyUnavailable;
@@ -93,8 +95,12 @@ fn spawn(call: Call, function: Closure.Function, shape: Shape) Io.ConcurrentErro
 fn fits(call: Call, shape: Shape) bool {
     const own =
         call.own orelse return @max(shape.context.len, shape.result_len, shape.alignment.toByteUnits()) <= bytes_max;
-    if (!isBelow(call.s, own, own.concurrent_limit)) return false;
-    own.allocator.destroy(own.allocator.create(u64) catch return false);
+    // Another task may hold the allocator's lock.
+    return call.outside(canAllocate, .{own.allocator}) and isBelow(call.s, own, own.concurrent_limit);
+}
+
+fn canAllocate(gpa: std.mem.Allocator) bool {
+    gpa.destroy(gpa.create(u64) catch return false);
     return true;
 }
 
@@ -173,7 +179,7 @@ pub fn cancel(call: Call, future: *Io.AnyFuture, result: []u8, _: Alignment) voi
 
 pub fn join(s: *Scheduler, task: *Task, other: *Task) void {
     if (!other.has_ended) _ = s.block(task, .{ .cause = .task, .key = @intFromPtr(other) });
-    s.acquire(task, @intFromPtr(other));
+    s.acquire(task, other.key());
 }
 
 fn collect(call: Call, closure: *Closure, result: []u8) void {

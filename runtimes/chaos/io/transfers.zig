@@ -226,7 +226,8 @@ fn shortRead(call: Call, kind: descriptors.Kind, available: u64, data: []const [
 
 fn shortWrite(call: Call, kind: descriptors.Kind, bytes: Bytes, part: *[1][]const u8) bool {
     const whole = bytes.len();
-    const most = if (kind == .file) whole else @min(whole, pipe_buf);
+    // `Threaded` would wait until all is written.
+    const most = if (kind == .file or call.own != null and !call.is_batched) whole else @min(whole, pipe_buf);
     const len = (if (kind == .other) null else shorter(call, .write, kind, most)) orelse most;
     if (len == whole) return false;
     part.* = .{bytes.start(len)};

@@ -52,9 +52,9 @@ fn dispatch(comptime name: []const u8, threaded: ?*Io.Threaded, frame: usize, ar
     if (!is_visit) s.enter(task, frame);
     defer if (is_visit) s.endVisit(task) else s.leave(task);
 
-    // Nobody else can tell when these happen.
-    const has_steps =
-        comptime !isOneOf(name, .{ "swapCancelProtection", "recancel", "clockResolution", "unlockStderr" });
+    // No other task can tell when these happen.
+    const has_steps = comptime !isOneOf(name, .{ "swapCancelProtection", "recancel", "clockResolution" }) and
+        !std.mem.endsWith(u8, name, "Stderr");
     const address = if (comptime std.mem.startsWith(u8, name, "futex")) @intFromPtr(arguments[0]) else 0;
     if (has_steps and !is_visit) s.step(task, address);
     // std asserts that a group is still empty when these two return.

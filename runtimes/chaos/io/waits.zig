@@ -31,7 +31,7 @@ pub fn waitFor(call: Call, word: *const u32, expected: u32, timeout: Io.Timeout)
     most_us = @min(most_us, 2 * (s.untilNextDeadlineUs() orelse 0) + 100);
     if (deadline_ns) |ns| most_us = @min(most_us, (ns - now_ns) / std.time.ns_per_us);
     if (call.liberty(.stray, most_us)) |us| deadline_ns = now_ns + @as(u64, us - 1) * std.time.ns_per_us;
-    return .{ .cause = .futex, .key = @intFromPtr(word), .deadline_ns = deadline_ns };
+    return .{ .cause = .futex, .key = @intFromPtr(word), .deadline_ns = deadline_ns, .expected = expected };
 }
 
 pub fn futexWake(call: Call, word: *const u32, count_max: u32) void {

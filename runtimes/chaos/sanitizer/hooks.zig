@@ -99,6 +99,7 @@ export fn __tsan_func_exit() void {
 
 inline fn plain(address: usize, len: usize, is_write: bool) void {
     const task = watched orelse return;
+    if (task.is_muted) return;
     const instruction = @returnAddress();
     task.accesses +%= 1;
     // The watchdog lowers `stop_at` from its own thread. Seeing that late only costs exactness.
@@ -184,16 +185,16 @@ fn Atomic(comptime T: type) type {
         }
 
         inline fn before(place: *T) void {
-            if (watched) |task| link.before_atomic(task, @intFromPtr(place), @frameAddress());
+            if (watched) |task| if (!task.is_muted) link.before_atomic(task, @intFromPtr(place), @frameAddress());
         }
 
         inline fn after(place: *T, kind: enum { load, store, update }, order: Order, is_idle: bool) void {
             const task = watched orelse return;
-            task.was_idle = is_idle;
+            if (!task.is_muted) task.was_idle = is_idle;
             if (!link.detects) return;
             const address = @intFromPtr(place);
             if (kind != .store and order.acquires()) acquire(task, address);
-            detect(task, .{
+            if (!task.is_muted) detect(task, .{
                 .address = address,
                 .len = @sizeOf(T),
                 .is_write = kind != .load,

@@ -12,6 +12,8 @@ pub const Link = extern struct {
     /// A watched task has reached its `stop_at`, or an instruction in `stops`.
     before_access: *const fn (*Watched, address: usize, frame: usize) callconv(.c) void,
     on_race: *const fn (*const Race) callconv(.c) void,
+    /// A watched task is about to start a thread through libc.
+    before_thread: *const fn () callconv(.c) void,
     /// Any thread has called one of libc's wrappers. Returns what the kernel would.
     system_call: *const fn (number: usize, arguments: *const [6]usize) callconv(.c) usize,
     /// Whether to look for data races.
@@ -49,6 +51,8 @@ pub const Watched = extern struct {
     stop_at: u32 = 0,
     /// Whether the last atomic operation left its memory as it was.
     was_idle: bool = false,
+    /// Whether only the order that its atomic operations make is of interest.
+    is_muted: bool = false,
     /// How many locks of pthreads it holds.
     locks: u32 = 0,
     /// The task's vector clock.

@@ -9,7 +9,7 @@ const link = hooks.link;
 
 /// These take just what their system calls do.
 const system_calls = .{ "read", "readv", "recvfrom", "recvmsg", "accept", "accept4" } ++
-    .{ "write", "writev", "sendto", "sendmsg", "shutdown", "connect", "bind", "close" } ++
+    .{ "write", "writev", "sendto", "sendmsg", "shutdown", "connect", "bind", "close", "flock" } ++
     .{ "poll", "epoll_ctl", "epoll_wait", "nanosleep", "sched_yield" };
 
 fn SystemCall(comptime number: linux.SYS) type {
@@ -53,21 +53,42 @@ fn realloc(memory: ?*anyopaque, len: usize) callconv(.c) ?*anyopaque {
     return __libc_realloc(memory, len);
 }
 
-/// A lock of pthreads orders accesses, and no switch is forced on its holder, so it is seldom found locked.
-fn Locking(comptime name: [:0]const u8, comptime effect: enum { lock, unlock, wait }) type {
+const Effect = enum {
+    /// No switch is forced on the holder of a lock, so it is seldom found locked.
+    lock,
+    unlock,
+    /// At a condition, whose lock is the second argument.
+    wait,
+    /// Orders all its callers, as a semaphore or a barrier may.
+    meet,
+    spawn,
+};
+
+fn Pthreads(comptime name: [:0]const u8, comptime effect: Effect) type {
     return struct {
-        const Function = *const fn (usize, usize, usize) callconv(.c) c_int;
+        const Function = *const fn (usize, usize, usize, usize) callconv(.c) c_int;
         /// Every thread finds the same one, so monotonic.
         var original: std.atomic.Value(?Function) = .init(null);
 
-        fn call(a: usize, b: usize, c: usize) callconv(.c) c_int {
+        fn call(a: usize, b: usize, c: usize, d: usize) callconv(.c) c_int {
             const function = original.load(.monotonic) orelse find();
-            const task = hooks.watched orelse return function(a, b, c);
-            const lock = if (effect == .wait) b else a;
-            if (effect != .lock) hooks.release(task, lock);
-            const code = function(a, b, c);
-            if (effect == .unlock) task.locks -|= 1 else if (effect == .wait or code == 0) hooks.acquire(task, lock);
-            if (effect == .lock and code == 0) task.locks += 1;
+            const task = hooks.watched orelse return function(a, b, c, d);
+            const key = if (effect == .wait) b else a;
+            if (effect == .spawn) link.before_thread() else if (effect != .lock) hooks.release(task, key);
+            const code = function(a, b, c, d);
+            switch (effect) {
+                .lock => if (code == 0) {
+                    hooks.acquire(task, key);
+                    task.locks += 1;
+                },
+                .unlock => task.locks -|= 1,
+                .wait => hooks.acquire(task, key),
+                .meet => {
+                    hooks.acquire(task, key);
+                    hooks.release(task, key);
+                },
+                .spawn => {},
+            }
             return code;
         }
 
@@ -91,9 +112,15 @@ comptime {
         @export(&free, .{ .name = "free" });
         @export(&realloc, .{ .name = "realloc" });
         for (.{
-            .{ "mutex_lock", .lock },     .{ "mutex_trylock", .lock }, .{ "mutex_unlock", .unlock },
-            .{ "rwlock_rdlock", .lock },  .{ "rwlock_wrlock", .lock }, .{ "rwlock_unlock", .unlock },
-            .{ "cond_timedwait", .wait }, .{ "cond_wait", .wait },
-        }) |each| @export(&Locking("pthread_" ++ each[0], each[1]).call, .{ .name = "pthread_" ++ each[0] });
+            .{ .lock, "pthread_mutex_", .{ "lock", "trylock", "timedlock" } },
+            .{ .lock, "pthread_rwlock_", .{ "rdlock", "tryrdlock", "timedrdlock" } },
+            .{ .lock, "pthread_rwlock_", .{ "wrlock", "trywrlock", "timedwrlock" } },
+            .{ .lock, "pthread_spin_", .{ "lock", "trylock" } },
+            .{ .unlock, "pthread_", .{ "mutex_unlock", "rwlock_unlock", "spin_unlock" } },
+            .{ .wait, "pthread_cond_", .{ "wait", "timedwait" } },
+            .{ .meet, "sem_", .{ "post", "wait", "trywait", "timedwait" } },
+            .{ .meet, "pthread_", .{ "once", "barrier_wait" } },
+            .{ .spawn, "pthread_", .{"create"} },
+        }) |row| for (row[2]) |name| @export(&Pthreads(row[1] ++ name, row[0]).call, .{ .name = row[1] ++ name });
     }
 }

@@ -6,6 +6,7 @@
 const std = @import("std");
 const Io = std.Io;
 const chaos = @import("chaos");
+const suite = &@import("cases").suite;
 const Account = @import("Account.zig");
 const Attempt = @import("../Attempt.zig");
 const Runs = @import("Runs.zig");
@@ -34,7 +35,10 @@ pub fn run(process: subject.Process, request: Attempt.Request) !Attempt {
     runs.room.progress = &runs.journal.facts.virtual_steps;
     defer runs.room.close(process.plain);
     const goal: chaos.Search.Goal = if (wanted.for_races) .races else .failures;
-    var search: Search = .{ .runs = &runs, .plan = .init(goal, request.seed), .started = .now(process.plain, .awake) };
+    // Tests that run at the same time must not draw the same random names.
+    const name = suite.cases[request.work.case].name;
+    const seed = std.hash.Wyhash.hash(if (wanted.for_races) ~request.seed else request.seed, name);
+    var search: Search = .{ .runs = &runs, .plan = .init(goal, seed), .started = .now(process.plain, .awake) };
     var result = try if (wanted.schedule) |text| search.replay(text) else search.explore();
     result.search = search.account;
     result.search.?.outside = try namesOf(process.arena, search.outside.unionWith(runs.journal.facts.outside));
@@ -105,7 +109,7 @@ pub const Search = struct {
         const facts = runs.journal.facts;
         const is_certain = Runs.ranOutOfTime(failed) or
             Runs.says(failed, Runs.deadlock_message) or Runs.says(failed, Runs.race_message);
-        if (is_certain or !facts.profile.uses_time) return null;
+        if (is_certain or !(facts.profile.uses_time or failed.outcome == .timeout)) return null;
         const needed_ms = if (failed.outcome == .timeout) 0 else 2 * facts.elapsed_ns / std.time.ns_per_ms;
         try runs.restoreFiles();
         runs.is_real_time = true;
