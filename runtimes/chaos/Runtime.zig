@@ -36,8 +36,8 @@ pub const Options = struct {
 
 pub var instance: Runtime = undefined;
 /// On a page that the child of a `fork` finds zeroed: its threads are gone, so it runs without control.
-/// Threads that could race with a change have no part in the run, so monotonic is enough.
-var is_active: ?*std.atomic.Value(bool) = null;
+/// It is volatile, because any atomic operation would be a step, even in code that is not instrumented.
+var is_active: ?*volatile bool = null;
 
 var link: interface.Link =
     .{
@@ -53,7 +53,7 @@ comptime {
 }
 
 pub fn active() ?*Runtime {
-    return if ((is_active orelse return null).load(.monotonic)) &instance else null;
+    return if ((is_active orelse return null).*) &instance else null;
 }
 
 /// The calling thread becomes the first task. It must call `stop` from the same function. `gpa` must be
@@ -65,9 +65,9 @@ pub inline fn start(gpa: std.mem.Allocator, options: Options) !Io {
 fn startBelow(first_frame: usize, gpa: std.mem.Allocator, options: Options) error{ OutOfMemory, AlreadyStarted }!Io {
     if (active() != null) return error.AlreadyStarted;
     if (is_active == null) {
-        const page = try std.heap.page_allocator.create(std.atomic.Value(bool));
+        const page = try std.heap.page_allocator.create(bool);
         _ = linux.madvise(@ptrCast(page), std.heap.pageSize(), linux.MADV.WIPEONFORK);
-        page.* = .init(false);
+        page.* = false;
         is_active = page;
     }
     const trial = options.trial;
@@ -101,7 +101,7 @@ fn startBelow(first_frame: usize, gpa: std.mem.Allocator, options: Options) erro
     errdefer instance.threaded.deinit();
     for (trial.racy) |instruction| link.stopOf(instruction).* = true;
     try instance.scheduler.start(&instance.first_task);
-    is_active.?.store(true, .monotonic);
+    is_active.?.* = true;
     instance.scheduler.leave(&instance.first_task);
     return .{ .userdata = &instance, .vtable = &vtable.strict };
 }
@@ -112,7 +112,7 @@ pub fn stop() void {
     const s = &runtime.scheduler;
     s.enter(&runtime.first_task, @frameAddress());
     tasks.awaitAll(s, &runtime.first_task, null);
-    is_active.?.store(false, .monotonic);
+    is_active.?.* = false;
     link.detects = false;
     for (s.trial.racy) |instruction| link.stopOf(instruction).* = false;
     s.stop();

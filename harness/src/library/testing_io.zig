@@ -13,17 +13,19 @@ pub const io: std.Io = .{ .userdata = &std.testing.io_instance, .vtable = &vtabl
 pub var runtime: std.Io = .failing;
 
 var unwatched: Marks = .{};
-/// Any thread may mark, and the marks are read after the process has ended, so all is monotonic.
-var marks: std.atomic.Value(*Marks) = .init(&unwatched);
+var current_marks: *volatile Marks = &unwatched;
+/// Any thread may mark, and the marks are read after the process has ended. The accesses are volatile, because
+/// `chaos` would take each atomic one for a step of the test.
+const marks: *volatile *volatile Marks = &current_marks;
 
 /// What happens from now on is noted in `noted`, or nowhere.
 pub fn watch(noted: ?*Marks) void {
-    marks.store(noted orelse &unwatched, .monotonic);
+    marks.* = noted orelse &unwatched;
 }
 
 /// `std.Io.Threaded.init` calls this.
 pub fn noteThreaded() void {
-    @atomicStore(bool, &marks.load(.monotonic).own_threaded, true, .monotonic);
+    marks.*.own_threaded = true;
 }
 
 /// Only Threaded has the settings of `std.testing.io_instance`, so on another runtime a test that
@@ -58,7 +60,7 @@ fn settingsOf(comptime name: []const u8) ?[]const u8 {
 
 const vtable = forward.vtable(struct {
     pub fn call(comptime name: []const u8, _: ?*anyopaque, arguments: anytype) forward.Result(name) {
-        @atomicStore(bool, &marks.load(.monotonic).used_io, true, .monotonic);
+        marks.*.used_io = true;
         if (comptime settingsOf(name)) |field| if (untuned) |start| {
             if (!std.meta.eql(@field(start.settings, field), @field(Settings.ofInstance(), field)))
                 start.t.skip("it changes std.testing.io_instance, which only the runtime threaded follows", .{});

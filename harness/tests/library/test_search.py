@@ -24,7 +24,7 @@ def lines(case, key):
     return "\n".join(case.details.get(key, []))
 
 
-def test_failures_are_found_told_and_replayed(run):
+def test_failures_are_found_told_and_replayed(run, monkeypatch):
     names = ["lost update", "race that", "locks in", "never come", "at once", "beside a child"]
     done = run(SEARCHED, *(f"--filter={name}" for name in names), "--verbose", on=BOTH)
     assert done.returncode == 1, done.shown
@@ -59,6 +59,8 @@ def test_failures_are_found_told_and_replayed(run):
         assert (again.outcome, again.rerun) == ("fail", done.cases[runtime, name].rerun)
 
     words = replay_of(done, "chaos", "lost update")
+    monkeypatch.setenv("NOISY", "1")
+    assert "counting" in run(*words).cases["chaos", "lost update"].details["output"]
     schedule = words.index("--schedule") + 1
     assert run(*words[:schedule], "calm").returncode == 0
     damaged = run(*words[:schedule], "calm,0.1:walk=1")
@@ -85,6 +87,14 @@ def test_a_schedule_needs_a_test_and_a_runtime_that_searches(run):
     for arguments in (["--runtime=chaos"], ["--case=x"]):
         done = run(SEARCHED, "--schedule=calm", *arguments)
         assert (done.returncode, "--schedule replays one test" in done.stderr) == (2, True)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("zig", SUPPORTED_VERSIONS)
+def test_corners_give_no_false_alarm(run, zig):
+    done = run(SEARCHED, "--case=*/corners.*", "--zig", zig, on=BOTH, timeout=900)
+    failed = [key for key, case in done.cases.items() if case.outcome != "pass"]
+    assert (len(done.cases), failed) == (24, [("races", "a sleep orders nothing")]), done.shown
 
 
 @pytest.mark.full

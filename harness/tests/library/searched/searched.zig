@@ -9,6 +9,10 @@ const io = testing.io;
 extern fn with_lock(function: *const fn (*anyopaque) callconv(.c) void, argument: *anyopaque) void;
 extern fn call_later(function: *const fn (*anyopaque) callconv(.c) void, argument: *anyopaque) void;
 
+comptime {
+    _ = @import("corners.zig");
+}
+
 fn twice(on: Io, comptime function: anytype, arguments: anytype) !void {
     var other = try on.concurrent(function, arguments);
     defer other.await(on);
@@ -16,6 +20,7 @@ fn twice(on: Io, comptime function: anytype, arguments: anytype) !void {
 }
 
 fn loadThenStore(counter: *std.atomic.Value(u32)) void {
+    if (testing.environ.getPosix("NOISY") != null) std.debug.print("counting\n", .{});
     counter.store(counter.load(.seq_cst) + 1, .seq_cst);
 }
 
