@@ -59,7 +59,7 @@ pub fn examine(search: *Search, suspect: Suspect) !?Attempt {
     }
     if (comes_back) if (try judge.shrinkAndShow(is_controlled, is_hang)) |shown| {
         const planned = search.replayOf(judge.schedule);
-        var told = try tell(search, shown, try runs.taken(planned), true);
+        var told = try tell(search, shown, try runs.taken(planned), !judge.has_missed);
         if (is_hang) told.message = first_told.message;
         return told;
     };
@@ -74,6 +74,8 @@ const Judge = struct {
     signature: u64,
     manner: Runs.Manner = .{},
     end_ms: u64 = 0,
+    /// Whether the shrunk schedule has ever passed.
+    has_missed: bool = false,
     last: Attempt = .{ .outcome = .pass },
 
     fn run(judge: *Judge, trial: chaos.Trial) !bool {
@@ -132,6 +134,7 @@ const Judge = struct {
         for (0..replays_max) |_| {
             try runs.restoreFiles();
             if (try judge.fails(judge.schedule.departures) != null) return judge.last;
+            judge.has_missed = true;
         }
         if (runs.always_restores or !is_controlled) return null;
         // What the failing runs left behind has misled the shrinking.

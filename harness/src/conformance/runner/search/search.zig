@@ -84,8 +84,12 @@ pub const Search = struct {
         search.calm = search.plan.next();
         var first = try runs.run(search.calm, .{ .is_shown = true });
         if (Runs.hasFailed(first)) {
-            const told = try findings.tell(search, first, try runs.taken(search.calm), true);
-            first = try search.retryInRealTime(told) orelse return told;
+            const schedule = try runs.taken(search.calm);
+            const told = try findings.tell(search, first, schedule, true);
+            first = try search.retryInRealTime(told) orelse {
+                search.account.replays = search.account.replays and try search.failsAgain(schedule, told);
+                return told;
+            };
             search.account = .{ .needs_real_time = true };
         }
         first = try findings.copy(runs.process.arena, first);
@@ -101,6 +105,13 @@ pub const Search = struct {
             if (try findings.examine(search, suspect orelse continue)) |failure| return failure;
         }
         return first;
+    }
+
+    fn failsAgain(search: *Search, schedule: chaos.Schedule, failed: Attempt) !bool {
+        if (Runs.ranOutOfTime(failed)) return true;
+        try search.runs.restoreFiles();
+        search.runs.is_real_time = false;
+        return Runs.signature(try search.runs.run(search.replayOf(schedule), .{})) == Runs.signature(failed);
     }
 
     /// A test may measure time in some way that virtual time does not follow. Returns the run if it passes.
