@@ -102,8 +102,8 @@ def run_action(tmp_path):
 
 
 def test_the_action_runs_a_librarys_tests(tmp_path, run_action):
-    said = run_action(tmp_path, {}, test="$(id)", arguments="--repeat=2\r\n\n")
-    assert (said[0], said[3:]) == ("test", ["--repeat=2", "--", "$(id)"])
+    said = run_action(tmp_path, {}, test="$(id)", shard="2/3", arguments="--repeat=2\r\n\n")
+    assert (said[0], said[3:]) == ("test", ["--shard=2/3", "--repeat=2", "--", "$(id)"])
 
 
 @pytest.mark.parametrize("status", [0, 1, 2])
