@@ -62,6 +62,8 @@ fn examine(sockets: *Sockets, fd: linux.fd_t, has_contacts: bool) bool {
     const kind = descriptors.kindOf(fd);
     if (kind == .pipe) return fd > 2 and !has_contacts;
     if (kind != .stream and kind != .datagrams) return sockets.isOwnEvent(fd, has_contacts);
+    // The kernel's timers try it again, and give it up.
+    if (descriptors.isConnecting(fd)) return false;
     const is_passive = kind == .datagrams or descriptors.isListening(fd);
     const ports = Ports.of(fd) orelse return if (is_passive) !has_contacts else descriptors.hasPeerHere(fd);
     return if (ports.peer == 0) is_passive and !has_contacts else sockets.hasPort(ports.peer);

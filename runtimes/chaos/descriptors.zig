@@ -34,6 +34,15 @@ pub fn isListening(socket: linux.fd_t) bool {
     return option(socket, linux.SO.ACCEPTCONN) == 1;
 }
 
+/// Whether a TCP socket has sent its first packet and has had no answer.
+pub fn isConnecting(socket: linux.fd_t) bool {
+    const syn_sent = 2;
+    var state: u8 = 0;
+    var len: linux.socklen_t = @sizeOf(u8);
+    _ = linux.getsockopt(socket, linux.IPPROTO.TCP, linux.TCP.INFO, std.mem.asBytes(&state), &len);
+    return state == syn_sent;
+}
+
 /// `SO_RCVTIMEO`, in nanoseconds.
 pub fn receiveTimeout(socket: linux.fd_t) ?u64 {
     var time: linux.timeval = .{ .sec = 0, .usec = 0 };
