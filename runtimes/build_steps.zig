@@ -32,6 +32,7 @@ pub fn addModules(b: *Build, target: Build.ResolvedTarget, optimize: std.builtin
         if (module != modules.io) module.addImport("io", modules.io);
     }
     modules.chaos.addImport("io", modules.io);
+    modules.chaos.addImport("loop", modules.loop);
     for ([_]*Build.Module{ modules.io, modules.chaos }) |module| module.addImport("forward", modules.forward);
     return modules;
 }

@@ -3,7 +3,7 @@
 
 const std = @import("std");
 const Io = std.Io;
-const linux = std.os.linux;
+const system = @import("loop").clock;
 const Clock = @This();
 
 /// Since the start.
@@ -20,7 +20,8 @@ lead_ns: ?u64 = null,
 uptime_ns: u64 = 1000 * std.time.ns_per_s,
 
 pub fn init(epoch_ns: ?u64, is_real: bool) Clock {
-    var clock: Clock = .{ .epoch_ns = epoch_ns orelse system(.REALTIME), .started_ns = system(.MONOTONIC) };
+    var clock: Clock =
+        .{ .epoch_ns = epoch_ns orelse @intCast(system.readNs(.REALTIME)), .started_ns = system.nowNs() };
     if (is_real) {
         clock.lead_ns = 0;
         clock.uptime_ns = clock.started_ns;
@@ -28,36 +29,26 @@ pub fn init(epoch_ns: ?u64, is_real: bool) Clock {
     return clock;
 }
 
-pub fn system(which: linux.clockid_t) u64 {
-    var time: linux.timespec = undefined;
-    if (linux.clock_gettime(which, &time) != 0) return 0;
-    return @as(u64, @intCast(time.sec)) * std.time.ns_per_s + @as(u64, @intCast(time.nsec));
-}
-
-pub fn timespec(ns: u64) linux.timespec {
-    return .{ .sec = @intCast(ns / std.time.ns_per_s), .nsec = @intCast(ns % std.time.ns_per_s) };
-}
-
 pub fn isReal(clock: *const Clock) bool {
     return clock.lead_ns != null;
 }
 
 pub fn becomeReal(clock: *Clock) void {
-    if (clock.lead_ns == null) clock.lead_ns = clock.now_ns -| (system(.MONOTONIC) - clock.started_ns);
+    if (clock.lead_ns == null) clock.lead_ns = clock.now_ns -| (system.nowNs() - clock.started_ns);
     clock.spend(0);
 }
 
 pub fn spend(clock: *Clock, ns: u64) void {
     clock.cpu_ns += ns;
-    clock.now_ns = if (clock.lead_ns) |lead| system(.MONOTONIC) - clock.started_ns +| lead else clock.now_ns +| ns;
+    clock.now_ns = if (clock.lead_ns) |lead| system.nowNs() - clock.started_ns +| lead else clock.now_ns +| ns;
 }
 
 pub fn read(clock: *const Clock, which: Io.Clock, task_cpu_ns: u64) i96 {
     return switch (which) {
         .real => @as(i96, clock.epoch_ns) + clock.now_ns,
         .awake, .boot => @as(i96, clock.uptime_ns) + clock.now_ns,
-        .cpu_process => if (clock.isReal()) system(.PROCESS_CPUTIME_ID) else clock.cpu_ns,
-        .cpu_thread => if (clock.isReal()) system(.THREAD_CPUTIME_ID) else task_cpu_ns,
+        .cpu_process => if (clock.isReal()) system.readNs(.PROCESS_CPUTIME_ID) else clock.cpu_ns,
+        .cpu_thread => if (clock.isReal()) system.readNs(.THREAD_CPUTIME_ID) else task_cpu_ns,
     };
 }
 

@@ -2,7 +2,7 @@
 
 const std = @import("std");
 const linux = std.os.linux;
-const Clock = @import("Clock.zig");
+const clock = @import("loop").clock;
 const Scheduler = @import("Scheduler.zig");
 const Watchdog = @This();
 
@@ -40,12 +40,12 @@ fn run(watchdog: *Watchdog, s: *Scheduler) void {
     var has_sent_away = false;
     while (watchdog.state.load(.monotonic) == .running) {
         const running = @intFromEnum(State.running);
-        _ = linux.futex_4arg(&watchdog.state, .{ .cmd = .WAIT, .private = true }, running, &Clock.timespec(tick_ns));
+        _ = linux.futex_4arg(&watchdog.state, .{ .cmd = .WAIT, .private = true }, running, &clock.timespec(tick_ns));
         s.pickUpTurn();
         const ticket = s.ticket.load(.acquire);
         if (ticket == 0 or ticket == Scheduler.lying) continue;
         const thread = s.running_thread.load(.monotonic);
-        const now_ns, const cpu_ns = .{ Clock.system(.MONOTONIC), cpuTime(thread) };
+        const now_ns, const cpu_ns = .{ clock.nowNs(), clock.threadCpuNs(thread) };
         if (ticket != seen.ticket) {
             seen = .{ .ticket = ticket, .at_ns = now_ns, .cpu_ns = cpu_ns };
             continue;
@@ -61,11 +61,6 @@ fn run(watchdog: *Watchdog, s: *Scheduler) void {
             s.sendAway();
         }
     }
-}
-
-fn cpuTime(thread: linux.pid_t) u64 {
-    // How Linux numbers the clock of another thread.
-    return Clock.system(@enumFromInt(@as(u32, @bitCast(~thread << 3 | 6))));
 }
 
 /// The letter that `ps` shows. Without /proc, every thread seems to sleep.

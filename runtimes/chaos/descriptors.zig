@@ -3,27 +3,19 @@
 const std = @import("std");
 const linux = std.os.linux;
 const Address = std.Io.Threaded.PosixAddress;
+const Status = @import("io").system.Status;
 const Scheduler = @import("Scheduler.zig");
 const Task = @import("Task.zig");
 
 pub const Kind = enum { file, pipe, stream, datagrams, other };
 
 pub fn kindOf(fd: linux.fd_t) Kind {
-    var status: linux.Statx = undefined;
-    if (linux.statx(fd, "", linux.AT.EMPTY_PATH | linux.AT.STATX_DONT_SYNC, .{ .TYPE = true }, &status) != 0)
-        return .file;
-    return switch (status.mode & linux.S.IFMT) {
+    return switch (Status.of(fd).kind) {
         linux.S.IFREG, linux.S.IFDIR, linux.S.IFBLK => .file,
         linux.S.IFIFO => .pipe,
         linux.S.IFSOCK => if (isStream(fd)) .stream else .datagrams,
         else => .other,
     };
-}
-
-pub fn length(fd: linux.fd_t) u64 {
-    var status: linux.Statx = undefined;
-    const flags = linux.AT.EMPTY_PATH | linux.AT.STATX_DONT_SYNC;
-    return if (linux.statx(fd, "", flags, .{ .SIZE = true }, &status) == 0) status.size else 0;
 }
 
 pub fn isStream(socket: linux.fd_t) bool {
@@ -59,11 +51,9 @@ pub fn hasPeerHere(socket: linux.fd_t) bool {
 }
 
 pub fn isPipeAt(dir: linux.fd_t, path: []const u8) bool {
-    var status: linux.Statx = undefined;
     if (std.mem.findScalar(u8, path, 0) != null) return false;
     const terminated = std.posix.toPosixPath(path) catch return false;
-    if (linux.statx(dir, &terminated, linux.AT.STATX_DONT_SYNC, .{ .TYPE = true }, &status) != 0) return false;
-    return status.mode & linux.S.IFMT == linux.S.IFIFO;
+    return Status.at(dir, &terminated).kind == linux.S.IFIFO;
 }
 
 /// Of an option that is longer, the first word.
@@ -71,17 +61,6 @@ fn option(socket: linux.fd_t, name: u32) ?i32 {
     var value: i32 = 0;
     var len: linux.socklen_t = @sizeOf(i32);
     return if (linux.getsockopt(socket, linux.SOL.SOCKET, name, std.mem.asBytes(&value), &len) == 0) value else null;
-}
-
-pub fn flagsOf(fd: linux.fd_t) linux.O {
-    const flags = linux.fcntl(fd, linux.F.GETFL, 0);
-    return @bitCast(@as(u32, if (linux.errno(flags) == .SUCCESS) @intCast(flags) else 0));
-}
-
-pub fn makeBlocking(fd: linux.fd_t) void {
-    var flags = flagsOf(fd);
-    flags.NONBLOCK = false;
-    _ = linux.fcntl(fd, linux.F.SETFL, @as(u32, @bitCast(flags)));
 }
 
 /// How many bytes a read could give now.
@@ -134,4 +113,9 @@ pub fn keepForWaiters(s: *Scheduler, closer: *const Task, fd: linux.fd_t) void {
         const copy = linux.fcntl(fd, linux.F.DUPFD_CLOEXEC, 0);
         each.fd = if (linux.errno(copy) == .SUCCESS) @intCast(copy) else std.math.maxInt(linux.fd_t);
     };
+}
+
+/// After a wait for `original`, closes the copy that `keepForWaiters` may have put in its place.
+pub fn closeCopy(held: linux.pollfd, original: linux.fd_t) void {
+    if (held.fd != original) _ = linux.close(held.fd);
 }

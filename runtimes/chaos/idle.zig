@@ -5,7 +5,7 @@
 
 const std = @import("std");
 const linux = std.os.linux;
-const Clock = @import("Clock.zig");
+const timespec = @import("loop").clock.timespec;
 const Journal = @import("Journal.zig");
 const Scheduler = @import("Scheduler.zig");
 const Task = @import("Task.zig");
@@ -91,7 +91,7 @@ fn waitInRealTime(s: *Scheduler, bell: u32) void {
     if (has_descriptors) {
         look(s, @min(wait_ns, glance_ns));
     } else {
-        _ = linux.futex_4arg(&s.bell, .{ .cmd = .WAIT, .private = true }, bell, &Clock.timespec(wait_ns));
+        _ = linux.futex_4arg(&s.bell, .{ .cmd = .WAIT, .private = true }, bell, &timespec(wait_ns));
         s.must_poll = true;
     }
     s.wakeAll(.file_lock, 0);
@@ -104,7 +104,7 @@ fn awaitBacklog(s: *Scheduler) bool {
     var backlog = sockets.backlog();
     for (0..backlog_ns / glance_ns) |_| {
         if (backlog != .due) break;
-        _ = linux.nanosleep(&Clock.timespec(glance_ns), null);
+        _ = linux.nanosleep(&timespec(glance_ns), null);
         backlog = sockets.backlog();
     }
     s.may_have_backlog = backlog == .held;
@@ -129,7 +129,7 @@ fn look(s: *Scheduler, wait_ns: u64) void {
         else => {},
     };
     if (s.polled.items.len == 0) return;
-    var limit = Clock.timespec(if (s.ready.items.len > 0) 0 else wait_ns);
+    var limit = timespec(if (s.ready.items.len > 0) 0 else wait_ns);
     if (linux.ppoll(s.polled.items.ptr, @intCast(s.polled.items.len), &limit, null) == 0) return;
     var rest = s.polled.items;
     tasks = s.waiters();
@@ -182,7 +182,7 @@ fn hasForeignThreads(s: *Scheduler) bool {
         var status: linux.Statx = undefined;
         if (linux.statx(linux.AT.FDCWD, "/proc/self/task", 0, .{ .NLINK = true }, &status) != 0) return false;
         if (status.nlink -| 2 <= own) return false;
-        _ = linux.nanosleep(&Clock.timespec(50 * std.time.ns_per_us), null);
+        _ = linux.nanosleep(&timespec(50 * std.time.ns_per_us), null);
     }
     return true;
 }

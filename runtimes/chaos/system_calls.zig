@@ -3,7 +3,8 @@
 
 const std = @import("std");
 const linux = std.os.linux;
-const failure = @import("io").system.errors.failure;
+const system = @import("io").system;
+const failure = system.errors.failure;
 const Call = @import("io/Call.zig");
 const Runtime = @import("Runtime.zig");
 const descriptors = @import("descriptors.zig");
@@ -116,9 +117,7 @@ const Request = struct {
     /// Waits for the first argument to become readable. If it was closed meanwhile, the call gets a copy.
     fn finishOnceReadable(request: Request, wait_ns: ?u64) ?usize {
         var held: [1]linux.pollfd = .{.{ .fd = request.fd(), .events = linux.POLL.IN, .revents = 0 }};
-        defer if (held[0].fd != request.fd()) {
-            _ = linux.close(held[0].fd);
-        };
+        defer descriptors.closeCopy(held[0], request.fd());
         if (!request.awaitAny(&held, wait_ns)) return null;
         var ready = request;
         ready.arguments[0] = @intCast(held[0].fd);
@@ -138,7 +137,7 @@ fn receive(request: Request) usize {
     const accepts = request.is("accept") or request.is("accept4");
     const flags = if (request.is("recvfrom")) request.int(3) else if (request.is("recvmsg")) request.int(2) else 0;
     const kind = descriptors.kindOf(fd);
-    const mode = descriptors.flagsOf(fd);
+    const mode = system.flagsOf(fd);
     const may_wait = kind != .file and !mode.NONBLOCK and mode.ACCMODE != .WRONLY and
         flags & linux.MSG.DONTWAIT == 0 and accepts == descriptors.isListening(fd);
     const returned = if (may_wait)
@@ -177,9 +176,7 @@ fn poll(request: Request) usize {
     const held = std.heap.smp_allocator.dupe(linux.pollfd, asked) catch return failure(.NOMEM);
     defer std.heap.smp_allocator.free(held);
     _ = request.awaitAny(held, if (request.is("poll")) request.milliseconds(2) else request.timespec(2));
-    for (held, asked) |now, before| if (now.fd != before.fd) {
-        _ = linux.close(now.fd);
-    };
+    for (held, asked) |now, before| descriptors.closeCopy(now, before.fd);
     call.communicate(null);
     return linux.poll(asked.ptr, @intCast(asked.len), 0);
 }

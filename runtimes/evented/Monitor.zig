@@ -34,7 +34,7 @@ pub const Watch = struct {
     last_cpu_ns: u64 = 0,
 
     fn isKept(watch: *Watch, thread: linux.pid_t) bool {
-        const cpu_ns = cpus.usedNs(thread);
+        const cpu_ns = clock.threadCpuNs(thread);
         const has_run = cpu_ns -| watch.last_cpu_ns >= close_tick_ns / 4;
         watch.last_cpu_ns = cpu_ns;
         // Asking takes a descriptor for an instant, whose number a running task may be counting on.
@@ -127,7 +127,7 @@ fn inspect(core: *Core) enum { idle, working, lasting, relieved } {
     const turn_count = holder.resident.turn_count.load(.monotonic);
     const thread = holder.resident.thread;
     if (holder != core.watch.holder or turn_count != core.watch.turn_count) {
-        const cpu_ns = cpus.usedNs(thread);
+        const cpu_ns = clock.threadCpuNs(thread);
         core.watch = .{ .holder = holder, .turn_count = turn_count, .cpu_ns = cpu_ns, .last_cpu_ns = cpu_ns };
         core.is_overdue.store(true, .monotonic);
         return .working;

@@ -59,15 +59,6 @@ fn divide(quota: []const u8, period: []const u8) ?u16 {
     return @max(std.math.lossyCast(u16, std.math.divCeil(u64, dividend, divisor) catch return null), 1);
 }
 
-/// The CPU time of one of this process's threads, or 0 if it has ended.
-pub fn usedNs(thread: linux.pid_t) u64 {
-    const scheduled_time_of_thread = 6;
-    const clock_id: isize = @as(isize, ~thread) * 8 + scheduled_time_of_thread;
-    var time: linux.timespec = .{ .sec = 0, .nsec = 0 };
-    _ = linux.syscall2(.clock_gettime, @bitCast(clock_id), @intFromPtr(&time));
-    return @intCast(time.sec * std.time.ns_per_s + time.nsec);
-}
-
 /// Whether the thread waits for something other than a CPU. Without /proc, any thread may.
 pub fn isBlocked(thread: linux.pid_t) bool {
     var buffer: [64]u8 = undefined;

@@ -39,6 +39,16 @@ pub fn netListenIp(
     try caller.checkpoint();
     const socket = try open(Error, Threaded.posixAddressFamily(ip), options.mode, options.protocol, 0);
     errdefer _ = linux.close(socket);
+    return listenIp(socket, ip, options);
+}
+
+/// The caller closes the socket if this fails.
+pub fn listenIp(
+    socket: linux.fd_t,
+    ip: *const IpAddress,
+    options: IpAddress.ListenOptions,
+) IpAddress.ListenError!Socket {
+    const Error = IpAddress.ListenError;
     if (options.reuse_address) for ([_]u32{ linux.SO.REUSEADDR, linux.SO.REUSEPORT }) |name|
         try setOption(Error, socket, linux.SOL.SOCKET, name, true);
     var raw: Threaded.PosixAddress = undefined;

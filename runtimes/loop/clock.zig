@@ -13,6 +13,15 @@ pub fn readNs(id: linux.clockid_t) i64 {
     return time.sec * std.time.ns_per_s + time.nsec;
 }
 
+/// The CPU time of one of this process's threads, or 0 if it has ended.
+pub fn threadCpuNs(thread: linux.pid_t) u64 {
+    const scheduled_time_of_thread = 6;
+    const clock_id: isize = @as(isize, ~thread) * 8 + scheduled_time_of_thread;
+    var time: linux.timespec = .{ .sec = 0, .nsec = 0 };
+    _ = linux.syscall2(.clock_gettime, @bitCast(clock_id), @intFromPtr(&time));
+    return @intCast(time.sec * std.time.ns_per_s + time.nsec);
+}
+
 pub fn timespec(duration_ns: u64) linux.timespec {
     return .{
         .sec = @intCast(duration_ns / std.time.ns_per_s),

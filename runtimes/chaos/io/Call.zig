@@ -120,9 +120,7 @@ pub fn persist(
     var held: [1]linux.pollfd = .{.{ .fd = fd, .events = events, .revents = 0 }};
     call.task.held = &held;
     defer call.task.held = &.{};
-    defer if (held[0].fd != fd) {
-        _ = linux.close(held[0].fd);
-    };
+    defer descriptors.closeCopy(held[0], fd);
     while (true) {
         if (@call(.auto, attempt, .{ call, held[0].fd } ++ arguments)) |result| return result;
         _ = try call.wait(.{ .cause = .descriptors });

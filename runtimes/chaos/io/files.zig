@@ -141,6 +141,6 @@ pub fn netWriteFile(
 /// `Threaded` forgets this check where it maps a file by reading it.
 pub fn fileMemoryMapCreate(call: Call, file: Io.File, options: Map.CreateOptions) Map.CreateError!Map {
     try call.task.checkCancel();
-    if (options.protection.write and descriptors.flagsOf(file.handle).ACCMODE != .RDWR) return error.AccessDenied;
+    if (options.protection.write and system.flagsOf(file.handle).ACCMODE != .RDWR) return error.AccessDenied;
     return call.direct("fileMemoryMapCreate", .{ file, options });
 }

@@ -6,6 +6,7 @@ const linux = std.os.linux;
 const Operation = Io.Operation;
 const system = @import("io").system;
 const Call = @import("Call.zig");
+const descriptors = @import("../descriptors.zig");
 const transfers = @import("transfers.zig");
 
 pub fn operate(call: Call, operation: Operation) Io.Cancelable!Operation.Result {
@@ -57,9 +58,7 @@ pub fn batchAwaitConcurrent(call: Call, batch: *Io.Batch, timeout: Io.Timeout) I
     @memcpy(held, original);
     call.task.held = held;
     defer call.task.held = &.{};
-    defer for (held, original) |now, before| if (now.fd != before.fd) {
-        _ = linux.close(now.fd);
-    };
+    defer for (held, original) |now, before| descriptors.closeCopy(now, before.fd);
 
     var has_expired = false;
     while (true) {

@@ -8,6 +8,7 @@ const IpAddress = net.IpAddress;
 const linux = std.os.linux;
 const Threaded = Io.Threaded;
 const system = @import("io").system;
+const setNonblocking = @import("loop").Completion.setNonblocking;
 const Call = @import("Call.zig");
 const descriptors = @import("../descriptors.zig");
 
@@ -23,15 +24,8 @@ pub fn netListenIp(
     errdefer _ = linux.close(socket);
     // The next run of a test needs the port while this run's connections still linger. Two sockets
     // cannot both listen with this option alone.
-    if (options.reuse_address or address.getPort() != 0)
-        try system.sockets.setOption(Error, socket, linux.SOL.SOCKET, linux.SO.REUSEADDR, true);
-    if (options.reuse_address) try system.sockets.setOption(Error, socket, linux.SOL.SOCKET, linux.SO.REUSEPORT, true);
-    var raw: Threaded.PosixAddress = undefined;
-    _ = try system.errors.check(Error, linux.bind(socket, &raw.any, Threaded.addressToPosix(address, &raw)));
-    const listening = linux.listen(socket, options.kernel_backlog);
-    if (linux.errno(listening) == .OPNOTSUPP) return error.SocketModeUnsupported;
-    _ = try system.errors.check(Error, listening);
-    return system.sockets.withLocalAddress(Error, socket);
+    if (address.getPort() != 0) try system.sockets.setOption(Error, socket, linux.SOL.SOCKET, linux.SO.REUSEADDR, true);
+    return system.sockets.listenIp(socket, address, options);
 }
 
 pub fn netBindIp(call: Call, address: *const IpAddress, options: IpAddress.BindOptions) IpAddress.BindError!net.Socket {
@@ -111,7 +105,7 @@ pub fn netConnectIp(
         else => |code| return system.errors.from(Error, code),
     };
     if (!is_ours) call.s.goOutside(.peer);
-    descriptors.makeBlocking(socket);
+    setNonblocking(socket, false);
     connected(call, socket);
     return system.sockets.withLocalAddress(Error, socket);
 }
@@ -129,7 +123,7 @@ pub fn netConnectUnix(call: Call, address: *const net.UnixAddress) net.UnixAddre
         else => |code| return system.errors.from(Error, code),
     };
     if (!descriptors.hasPeerHere(socket)) call.s.goOutside(.peer);
-    descriptors.makeBlocking(socket);
+    setNonblocking(socket, false);
     call.communicate(socket);
     return socket;
 }

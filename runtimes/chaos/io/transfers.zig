@@ -36,7 +36,7 @@ const attempts = struct {
         const kind = descriptors.kindOf(fd);
         var read = whole;
         var room: [1][]u8 = undefined;
-        if (lengthOf(read.data) == 0) return 0;
+        if (system.lengthOf(read.data) == 0) return 0;
         if (kind != .file and !isReadyOrNonblocking(fd, linux.POLL.IN)) return null;
         // Elsewhere, as on an eventfd or a datagram socket, a shorter buffer means an error or lost data.
         if (kind == .file or kind == .pipe or kind == .stream) {
@@ -95,7 +95,7 @@ const attempts = struct {
 
 fn isReadyOrNonblocking(fd: linux.fd_t, events: i16) bool {
     if (descriptors.isReady(fd, events)) return true;
-    const flags = descriptors.flagsOf(fd);
+    const flags = system.flagsOf(fd);
     // The wrong end of a pipe never becomes ready, and the call fails at once.
     return flags.NONBLOCK or if (events == linux.POLL.IN) flags.ACCMODE == .WRONLY else flags.ACCMODE == .RDONLY;
 }
@@ -166,7 +166,7 @@ pub fn fileReadPositional(
 ) Io.File.ReadPositionalError!usize {
     try call.task.checkCancel();
     var room: [1][]u8 = undefined;
-    const is_short = shortRead(call, .file, descriptors.length(file.handle) -| offset, data, &room);
+    const is_short = shortRead(call, .file, system.Status.of(file.handle).size -| offset, data, &room);
     return call.direct("fileReadPositional", .{ file, if (is_short) &room else data, offset });
 }
 
@@ -219,7 +219,7 @@ fn shortSocketWrite(call: Call, socket: linux.fd_t, bytes: Bytes, part: *[1][]co
 
 /// If fewer than the `available` bytes are to be read, puts the start of `data` in `part`.
 fn shortRead(call: Call, kind: descriptors.Kind, available: u64, data: []const []u8, part: *[1][]u8) bool {
-    const len = shorter(call, .read, kind, @min(available, lengthOf(data))) orelse return false;
+    const len = shorter(call, .read, kind, @min(available, system.lengthOf(data))) orelse return false;
     part.* = .{prefix(data, len)};
     return true;
 }
@@ -237,12 +237,6 @@ fn shortWrite(call: Call, kind: descriptors.Kind, bytes: Bytes, part: *[1][]cons
 /// Only on a connection does `Threaded` itself transfer less than it could.
 fn shorter(call: Call, liberty: Schedule.Kind, kind: descriptors.Kind, len: u64) ?u32 {
     return if (kind == .stream) call.liberty(liberty, len -| 1) else call.strictLiberty(liberty, len -| 1);
-}
-
-fn lengthOf(data: []const []u8) usize {
-    var sum: usize = 0;
-    for (data) |slice| sum += slice.len;
-    return sum;
 }
 
 /// At most `len` bytes of the first slice that has any.
