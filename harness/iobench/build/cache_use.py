@@ -6,6 +6,7 @@ time is the entry's last use. Its text is the entry's size, if it has been measu
 """
 
 import fcntl
+import glob
 import os
 import shutil
 import sys
@@ -52,7 +53,9 @@ def using_cache() -> Iterator[None]:
 def _prune(limit_bytes: int) -> None:
     """Removes the entries that were used least recently."""
     uses = []
-    for mark in cache_dir().glob("*/*.used"):
+    # `Path.glob` would fail at a folder that another run removes meanwhile.
+    for name in glob.glob("*/*.used", root_dir=cache_dir()):  # noqa: PTH207
+        mark = cache_dir() / name
         with suppress(OSError):  # Another run has just removed it.
             uses.append((mark.stat().st_mtime_ns, _size(entry := mark.with_suffix("")), entry))
     excess = sum(size for _, size, _ in uses) - limit_bytes

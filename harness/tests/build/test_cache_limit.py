@@ -86,3 +86,18 @@ def test_a_command_prunes_what_it_built(cache, iobench):
     assert sum(path.lstat().st_size for path in cache.rglob("*")) < 2.5 * MIB
     refused = iobench("list", env={"IOBENCH_CACHE_LIMIT": "lots"})
     assert (refused.returncode, "IOBENCH_CACHE_LIMIT=lots is not" in refused.stderr) == (2, True)
+
+
+def test_pruning_outlasts_a_folder_that_another_run_removes(cache, monkeypatch):
+    (scratch := cache / "scratch").mkdir()
+    scandir = os.scandir
+
+    def remove_and_scan(path):
+        if str(path) == str(scratch):
+            scratch.rmdir()
+        return scandir(path)
+
+    use("a", 2 * MIB)
+    monkeypatch.setattr(os, "scandir", remove_and_scan)
+    use("b")
+    assert (scratch.exists(), entries(cache)) == (False, {"b"})
