@@ -12,6 +12,8 @@ const Choices = @This();
 
 journal: *Journal,
 strategy: ?Strategy,
+/// Until the first fault, the script is followed in place of the strategy.
+awaits_fault: bool,
 /// In the order of `Departure.isBefore`.
 script: []const Departure,
 moment: Moment = .{ .number = 0, .place = 0, .visit = 0 },
@@ -56,8 +58,12 @@ pub fn lateness(choices: *Choices, task: *const Task, next_timer_us: ?u64) ?u32 
 
 /// Who runs in place of the task that has just become late.
 pub fn noteSuccessor(choices: *Choices, successor: *const Task) void {
+    (choices.lastScene() orelse return).next = successor.position();
+}
+
+pub fn lastScene(choices: *Choices) ?*Journal.Scene {
     const index = choices.journal.facts.departure_count - 1;
-    if (index < choices.journal.scenes.len) choices.journal.scenes[index].next = successor.position();
+    return if (index < choices.journal.scenes.len) &choices.journal.scenes[index] else null;
 }
 
 /// Who runs after `last`. `ready` has the other candidates, of which there is at least one.
@@ -90,7 +96,24 @@ pub fn liberty(choices: *Choices, task: *Task, kind: Schedule.Kind, most: u64) ?
         strategy.liberty(kind, chances.*, limit)
     else
         choices.scripted(task, kind);
-    const value = std.math.clamp(chosen orelse return null, 1, limit);
+    return choices.take(task, kind, std.math.clamp(chosen orelse return null, 1, limit));
+}
+
+/// The same for a fault. `aimed` is its value if the run is meant to have it here.
+pub fn fault(choices: *Choices, task: *Task, kind: Schedule.Kind, most: u32, aimed: ?u32) ?u32 {
+    task.chances.getPtr(kind).* +%= 1;
+    return choices.take(task, kind, std.math.clamp(aimed orelse choices.scripted(task, kind) orelse return null, 1, most));
+}
+
+/// At the first fault. A strategy that has waited for it needs a profile of only what follows.
+pub fn beginStrategy(choices: *Choices) void {
+    if (!choices.awaits_fault) return;
+    choices.awaits_fault = false;
+    choices.journal.facts.profile.moments = 0;
+    choices.journal.facts.profile.places = @splat(0);
+}
+
+fn take(choices: *Choices, task: *const Task, kind: Schedule.Kind, value: u32) u32 {
     choices.note(task, kind, value, null);
     const size: u64 = std.math.log2_int(u32, value);
     choices.fingerprint(~(@as(u64, task.id() << 24 ^ task.steps) << 16 | size << 8 | @intFromEnum(kind)));
@@ -105,7 +128,7 @@ pub fn nextStop(choices: *const Choices, task: *const Task) ?u32 {
 }
 
 fn exploring(choices: *Choices) ?*Strategy {
-    if (choices.journal.facts.departure_count == Schedule.departures_max) return null;
+    if (choices.awaits_fault or choices.journal.facts.departure_count == Schedule.departures_max) return null;
     return if (choices.strategy) |*strategy| strategy else null;
 }
 
@@ -123,8 +146,8 @@ fn scriptAt(choices: *const Choices, task: u32, count: u32) []const Departure {
 fn here(task: *const Task, kind: Schedule.Kind, value: u32) Departure {
     return .{
         .task = task.id(),
-        .count = if (kind.isLiberty()) task.chances.get(kind) else task.steps,
-        .accesses = if (kind.isLiberty()) 0 else task.watched.accesses,
+        .count = if (kind.isStep()) task.steps else task.chances.get(kind),
+        .accesses = if (kind.isStep()) task.watched.accesses else 0,
         .kind = kind,
         .value = value,
     };

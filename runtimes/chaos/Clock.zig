@@ -43,6 +43,11 @@ pub fn spend(clock: *Clock, ns: u64) void {
     clock.now_ns = if (clock.lead_ns) |lead| system.nowNs() - clock.started_ns +| lead else clock.now_ns +| ns;
 }
 
+pub fn jump(clock: *Clock, ns: u64) void {
+    clock.now_ns +|= ns;
+    if (clock.lead_ns) |*lead| lead.* +|= ns;
+}
+
 pub fn read(clock: *const Clock, which: Io.Clock, task_cpu_ns: u64) i96 {
     return switch (which) {
         .real => @as(i96, clock.epoch_ns) + clock.now_ns,

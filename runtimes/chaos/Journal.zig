@@ -88,6 +88,8 @@ pub const Scene = struct {
     had_stopped: bool,
     /// The task that ran in its place.
     next: ?Position,
+    /// What a call that was made to fail returned.
+    failure: ?anyerror = null,
 };
 
 pub const Position = struct {

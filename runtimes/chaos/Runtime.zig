@@ -9,6 +9,7 @@ const Schedule = @import("Schedule.zig");
 const Scheduler = @import("Scheduler.zig");
 const Task = @import("Task.zig");
 const Trial = @import("Trial.zig");
+const Watch = @import("faults/Watch.zig");
 const system_calls = @import("system_calls.zig");
 const tasks = @import("io/tasks.zig");
 const vtable = @import("io/vtable.zig");
@@ -27,6 +28,7 @@ has_read_file_times: bool = false,
 /// Whether a task has read a clock without the `Io`.
 has_read_system_clock: bool = false,
 own_journal: ?*Journal,
+watch: Watch = undefined,
 
 pub const Options = struct {
     /// Searched for `PATH`, and inherited by child processes.
@@ -43,6 +45,7 @@ var link: interface.Link =
     .{
         .before_atomic = beforeAtomic,
         .before_access = beforeAccess,
+        .before_suspect_access = beforeSuspectAccess,
         .on_race = onRace,
         .before_thread = beforeThread,
         .system_call = systemCall,
@@ -74,7 +77,7 @@ fn startBelow(first_frame: usize, gpa: std.mem.Allocator, options: Options) erro
     const own_journal = if (trial.journal == null) try gpa.create(Journal) else null;
     errdefer if (own_journal) |journal| gpa.destroy(journal);
     const journal = trial.journal orelse own_journal.?;
-    const script = try gpa.dupe(Schedule.Departure, if (trial.strategy == null) trial.schedule.departures else &.{});
+    const script = try gpa.dupe(Schedule.Departure, trial.schedule.departures);
     errdefer gpa.free(script);
     std.mem.sort(Schedule.Departure, script, {}, Schedule.Departure.isBefore);
     journal.facts = .{};
@@ -86,6 +89,7 @@ fn startBelow(first_frame: usize, gpa: std.mem.Allocator, options: Options) erro
             .choices = .{
                 .journal = journal,
                 .strategy = if (trial.strategy) |how| .init(how) else null,
+                .awaits_fault = if (trial.aim) |aim| aim.is_first else trial.strategy == null,
                 .script = script,
             },
             .clock = .init(trial.schedule.epoch, trial.schedule.is_real_time),
@@ -99,6 +103,10 @@ fn startBelow(first_frame: usize, gpa: std.mem.Allocator, options: Options) erro
         .own_journal = own_journal,
     };
     errdefer instance.threaded.deinit();
+    if (trial.evidence) |evidence| {
+        instance.watch = .{ .s = &instance.scheduler, .evidence = evidence, .aim = trial.aim };
+        instance.scheduler.watch = &instance.watch;
+    }
     for (trial.racy) |instruction| link.stopOf(instruction).* = true;
     try instance.scheduler.start(&instance.first_task);
     is_active.?.* = true;
@@ -116,6 +124,7 @@ pub fn stop() void {
     link.detects = false;
     for (s.trial.racy) |instruction| link.stopOf(instruction).* = false;
     s.stop();
+    if (s.watch) |watch| watch.arena.deinit();
     runtime.threaded.deinit();
     runtime.gpa.free(s.choices.script);
     if (runtime.own_journal) |journal| runtime.gpa.destroy(journal);
@@ -129,6 +138,7 @@ pub fn halt() void {
     Scheduler.is_helper = true;
     // Nothing is handed over.
     s.ticket.store(0, .monotonic);
+    if (s.watch) |watch| watch.conclude();
 }
 
 /// Lists the tasks in the journal. For a signal handler, in a run that is about to be killed.
@@ -152,6 +162,12 @@ fn beforeAtomic(_: *interface.Watched, address: usize, frame: usize) callconv(.c
 fn beforeAccess(_: *interface.Watched, address: usize, frame: usize) callconv(.c) void {
     const task = enterFromHook(frame) orelse return;
     instance.scheduler.stepAtAccess(task, address);
+    instance.scheduler.leave(task);
+}
+
+fn beforeSuspectAccess(address: usize, frame: usize) callconv(.c) void {
+    const task = enterFromHook(frame) orelse return;
+    instance.watch.freed.check(&instance.watch, task, address);
     instance.scheduler.leave(task);
 }
 

@@ -41,16 +41,35 @@ pub const Kind = enum(u8) {
     wake,
     /// A call handles one directory entry, message or operation, though there are more.
     single,
+    /// A call fails with the error that has this number among those that it can be given.
+    fail,
+    /// The peer closes a connection before a read.
+    hangup,
+    /// The task is canceled at a cancelation point.
+    cancel,
+    /// A timeout expires before any other task has run.
+    expire,
+    /// All tasks stand still for a long time, just before one reads the clock.
+    stall,
+
+    pub fn isStep(kind: Kind) bool {
+        return kind == .run or kind == .late;
+    }
 
     pub fn isLiberty(kind: Kind) bool {
-        return kind != .run and kind != .late;
+        return !kind.isStep() and !kind.isFault();
+    }
+
+    /// Only a trial with `evidence` has these.
+    pub fn isFault(kind: Kind) bool {
+        return @intFromEnum(kind) >= @intFromEnum(Kind.fail);
     }
 };
 
 /// Each task has counts of its own, so that removing one departure moves few of the others.
 pub const Departure = extern struct {
     task: u32,
-    /// For a liberty, of the task's chances to take it. Otherwise, of its steps.
+    /// For a liberty or a fault, of the task's chances to take it. Otherwise, of its steps.
     count: u32,
     /// The plain accesses since that step.
     accesses: u32 = 0,

@@ -20,6 +20,7 @@ const Journal = @import("Journal.zig");
 const Sockets = @import("Sockets.zig");
 const Task = @import("Task.zig");
 const Trial = @import("Trial.zig");
+const Watch = @import("faults/Watch.zig");
 const Watchdog = @import("Watchdog.zig");
 const Workers = @import("Workers.zig");
 const idle = @import("idle.zig");
@@ -32,6 +33,8 @@ clock: Clock,
 link: *interface.Link,
 hooks: ?*const interface.Hooks,
 watchdog: Watchdog = .{},
+/// Set in a run that can have faults.
+watch: ?*Watch = null,
 
 running: *Task,
 /// Oldest first. It has room for every task.
@@ -123,10 +126,11 @@ fn enlist(s: *Scheduler, task: *Task) void {
     s.choices.admit(task);
 }
 
-/// For a task whose thread exists, and calls `begin`.
-pub fn add(s: *Scheduler, parent: *Task, task: *Task) void {
+/// For a task whose thread exists, and calls `begin`. `group` is the address of its group, or 0.
+pub fn add(s: *Scheduler, parent: *Task, task: *Task, group: usize) void {
     task.origin = parent.stack();
     s.enlist(task);
+    if (s.watch) |watch| watch.noteSpawn(parent, task, group);
     s.ready.appendAssumeCapacity(task);
     s.watchdog.start(s);
     s.spend(parent, spawn_ns);
@@ -194,6 +198,7 @@ pub fn enter(s: *Scheduler, task: *Task, frame: usize) void {
 
 pub fn leave(s: *Scheduler, task: *Task) void {
     task.watched.stop_at = s.choices.nextStop(task) orelse accesses_per_step;
+    task.is_overdue = false;
     s.expose(task);
     task.watched.is_muted = task.pauses > 0;
     if (task.allocations == 0) if (s.hooks) |hooks| hooks.watch(&task.watched);
@@ -323,8 +328,15 @@ fn spend(s: *Scheduler, task: *Task, ns: u64) void {
     // A task may have made a descriptor ready with a system call of its own.
     if (steps % steps_per_poll == 0) s.must_poll = true;
     s.facts.elapsed_ns = s.clock.now_ns;
+    if (steps > s.trial.step_limit orelse steps) s.end(.endless);
     const limit_ns = s.trial.time_limit_ns orelse return;
     if (steps > endless_steps and s.clock.now_ns > limit_ns and !s.clock.isReal()) s.end(.endless);
+}
+
+/// Moves the clock on as if every task had stood still, which does not count towards the time limit.
+pub fn stall(s: *Scheduler, ns: u64) void {
+    s.clock.jump(ns);
+    if (s.trial.time_limit_ns) |*limit_ns| limit_ns.* +|= ns;
 }
 
 fn offer(s: *Scheduler, task: *Task, address: usize, gives_way: bool) void {
@@ -351,6 +363,7 @@ pub fn untilNextDeadlineUs(s: *const Scheduler) ?u64 {
 /// Returns when the running task has been woken, and has the turn again.
 pub fn block(s: *Scheduler, task: *Task, wait: Task.Wait) Task.Waker {
     if (wait.is_cancelable and task.isCanceled()) return .cancel;
+    if (task.is_overdue) return .deadline;
     countStep(task);
     s.spend(task, wait_ns);
     return s.park(task, wait);

@@ -67,9 +67,13 @@ pub fn learn(search: *Search, journal: *const Journal) void {
         search.racy[search.racy_count] = instruction;
         search.racy_count += 1;
     }
-    const slot = &search.seen[@intCast(facts.fingerprint % search.seen.len)];
-    if (slot.* != facts.fingerprint) search.last_new = search.planned;
-    slot.* = facts.fingerprint;
+    search.noteFingerprint(facts.fingerprint);
+}
+
+pub fn noteFingerprint(search: *Search, fingerprint: u64) void {
+    const slot = &search.seen[@intCast(fingerprint % search.seen.len)];
+    if (slot.* != fingerprint) search.last_new = search.planned;
+    slot.* = fingerprint;
 }
 
 pub fn hasSeveralTasks(search: *const Search) bool {

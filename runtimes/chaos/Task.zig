@@ -7,6 +7,7 @@ const linux = std.os.linux;
 const interface = @import("sanitizer/interface.zig");
 const Journal = @import("Journal.zig");
 const Schedule = @import("Schedule.zig");
+const Watch = @import("faults/Watch.zig");
 const Task = @This();
 
 watched: interface.Watched,
@@ -39,9 +40,12 @@ allocations: u32 = 0,
 
 cancel: enum { none, requested, acknowledged } = .none,
 protection: Io.CancelProtection = .unblocked,
+/// Whether the timeout of the call that it is in has expired before anything else could happen.
+is_overdue: bool = false,
+faults: Watch.TaskState = .{},
 
 steps: u32 = 0,
-/// How often each liberty has been on offer to it.
+/// How often each liberty and fault has been on offer to it.
 chances: std.EnumArray(Schedule.Kind, u32) = .initFill(0),
 /// Steps until it has to give way.
 slice_left: u32 = 0,

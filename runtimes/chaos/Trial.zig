@@ -1,6 +1,8 @@
 //! What one run is to do, and where it reports.
 
 const std = @import("std");
+const Aim = @import("faults/Watch.zig").Aim;
+const Evidence = @import("faults/Evidence.zig");
 const Journal = @import("Journal.zig");
 const Schedule = @import("Schedule.zig");
 const Strategy = @import("Strategy.zig");
@@ -14,6 +16,12 @@ races: enum { ignore, learn, report } = .ignore,
 racy: []const usize = &.{},
 /// In virtual time.
 time_limit_ns: ?u64 = null,
+/// After so many steps the run counts as endless, whatever the time.
+step_limit: ?u64 = null,
+/// With this the run can have faults, and checks what the program holds. The program must be instrumented, and
+/// call `intercept.faults`. The caller resets it.
+evidence: ?*Evidence = null,
+aim: ?Aim = null,
 /// Whether all tasks are to share the core that the run starts on, which makes a switch far cheaper.
 keeps_to_one_core: bool = false,
 /// The run resets it. With null, the runtime has one of its own.

@@ -15,6 +15,8 @@ const system_calls = @import("system_calls.zig");
 const tasks = @import("io/tasks.zig");
 const vtable = @import("io/vtable.zig");
 
+pub const faults = @import("faults/intercept.zig");
+
 const runtime = &Runtime.instance;
 const s = &runtime.scheduler;
 
@@ -112,13 +114,15 @@ pub const thread = struct {
         defer s.leave(parent);
         s.step(parent, 0);
         if (s.task_count >= Scheduler.tasks_max) return error.ThreadQuotaExceeded;
+        if (s.watch) |watch| if (watch.offer(parent, .fail, 1, &.{error.SystemResources}) != null)
+            return error.SystemResources;
         const adopted = try Adopted.gpa.create(Adopted);
         errdefer Adopted.gpa.destroy(adopted);
         adopted.* = .{ .stack_size = config.stack_size };
         const spawned = try Thread.uncontrolled_spawn(config, Wrapper.run, .{ @as(?*Adopted, adopted), arguments });
         adopted.handle = spawned.getHandle();
         runtime.threads.append(&adopted.node);
-        s.add(parent, &adopted.task);
+        s.add(parent, &adopted.task, 0);
         s.step(parent, 0);
         return spawned;
     }
@@ -126,6 +130,7 @@ pub const thread = struct {
     fn end(adopted: *Adopted) void {
         const task = Runtime.caller() orelse return;
         s.enter(task, 0);
+        if (s.watch) |watch| watch.noteEnd(task, null);
         const next = s.finish(task);
         if (adopted.is_detached) adopted.destroy();
         s.pass(next);
@@ -151,6 +156,7 @@ pub const thread = struct {
         if (enter()) |task| {
             defer s.leave(task);
             if (Adopted.of(detached.getHandle())) |adopted| {
+                if (s.watch) |watch| watch.ledger.forget(.task, adopted.task.id());
                 if (adopted.task.has_ended) adopted.destroy() else adopted.is_detached = true;
             }
         }
@@ -171,6 +177,7 @@ pub const allocator = struct {
         defer unpause(task);
         const memory = a.vtable.alloc(a.ptr, len, alignment, return_address) orelse return null;
         forget(memory[0..len]);
+        faults.allocated(a, memory[0..len]);
         return memory;
     }
 
@@ -187,6 +194,10 @@ pub const allocator = struct {
         defer unpause(task);
         const moved = a.vtable.remap(a.ptr, memory, alignment, len, return_address) orelse return null;
         forget(moved[0..len]);
+        if (moved != memory.ptr) {
+            faults.freeing(a, memory);
+            faults.allocated(a, moved[0..len]);
+        }
         return moved;
     }
 
@@ -195,6 +206,7 @@ pub const allocator = struct {
             if (s.hooks) |hooks| hooks.free(@intFromPtr(memory.ptr), memory.len);
         const task = pause(a) orelse return a.vtable.free(a.ptr, memory, alignment, return_address);
         defer unpause(task);
+        faults.freeing(a, memory);
         a.vtable.free(a.ptr, memory, alignment, return_address);
     }
 

@@ -8,6 +8,7 @@ const failure = system.errors.failure;
 const Call = @import("io/Call.zig");
 const Runtime = @import("Runtime.zig");
 const descriptors = @import("descriptors.zig");
+const observe = @import("faults/observe.zig");
 const sockets = @import("io/sockets.zig");
 const waits = @import("io/waits.zig");
 
@@ -155,7 +156,10 @@ fn send(request: Request) usize {
     call.communicate(fd);
     call.s.may_have_backlog = true;
     if (request.is("epoll_ctl") or request.is("connect")) call.s.sockets.closed_circuits = @splat(false);
-    if (request.is("close")) sockets.prepareClose(call, fd);
+    if (request.is("close")) {
+        if (call.s.watch) |watch| observe.noteClose(watch, call.task, fd);
+        sockets.prepareClose(call, fd);
+    }
     if (request.is("bind")) {
         call.s.facts.used_network = true;
         // Both kinds of IP address have the port here.

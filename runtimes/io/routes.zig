@@ -238,6 +238,7 @@ pub const Status = struct {
     has_device: bool = true,
     /// Of its file system.
     device: u64 = 0,
+    inode: u64 = 0,
 
     const pseudoterminal_major = 136;
 
@@ -248,7 +249,7 @@ pub const Status = struct {
     pub fn at(dir: linux.fd_t, path: [*:0]const u8) Status {
         var status: linux.Statx = undefined;
         const flags = linux.AT.EMPTY_PATH | linux.AT.STATX_DONT_SYNC;
-        if (statx(dir, path, flags, .{ .TYPE = true, .SIZE = true, .NLINK = true }, &status) != 0)
+        if (statx(dir, path, flags, .{ .TYPE = true, .SIZE = true, .NLINK = true, .INO = true }, &status) != 0)
             return .{ .kind = linux.S.IFREG, .size = 0 };
         const kind = status.mode & linux.S.IFMT;
         return .{
@@ -258,6 +259,7 @@ pub const Status = struct {
             .is_deleted = status.nlink == 0,
             .has_device = status.dev_major != 0,
             .device = deviceOf(status.dev_major, status.dev_minor),
+            .inode = status.ino,
         };
     }
 

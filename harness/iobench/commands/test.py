@@ -47,11 +47,17 @@ from iobench.notices import notice
 )
 @case_options(LibrarySettings)
 @click.option(
+    "--faults",
+    is_flag=True,
+    help="Run each test again and again, each time with one error, cancel or timeout, and report "
+    "what that shows of the library. This is the runtime faults, in place of the default ones.",
+)
+@click.option(
     "--budget",
     "budget_s",
     type=shared.Parsed("time", parse_budget),
-    help="How long chaos and races search the schedules of each test that has several tasks."
-    "  [default: 2s for chaos, 0.4s for races]",
+    help="How long chaos, races and faults search each test."
+    "  [default: 2s for chaos, 0.4s for races, 1.2s to 5s for faults]",
 )
 @click.option(
     "--schedule",
@@ -84,6 +90,7 @@ from iobench.notices import notice
 @click.option("--verbose", is_flag=True, help="List every test, and explain every failure in full.")
 def command(
     runtimes: tuple[str, ...],
+    faults: bool,
     shard: tuple[int, int],
     out: Path | None,
     append: bool,
@@ -103,6 +110,8 @@ def command(
     options["seed"] = (options["seed"] + (shard[0] - 1) * options["repeat"]) % 2**64
     settings = LibrarySettings(**options)
     library = find_library(settings.path, settings.step, settings.options)
+    if faults and not any(each.strip().lower().partition("@")[0] == "faults" for each in runtimes):
+        runtimes = (*runtimes, "faults")
     selected = select_runtimes(runtimes or DEFAULT_RUNTIMES, settings.zig or library.zig)
     if settings.schedule is not None:
         check_replay(selected, settings)

@@ -56,6 +56,7 @@ class Scene(BaseModel):
 
     kind: str
     value: int
+    failure: str | None
     at: Position
     had_stopped: bool
     next: Position | None
@@ -76,6 +77,11 @@ class Access(BaseModel):
     stack: int
 
 
+class Exhibit(BaseModel):
+    title: str
+    stack: int
+
+
 class Search(BaseModel):
     """harness/src/conformance/runner/search/Account.zig explains the fields."""
 
@@ -83,6 +89,8 @@ class Search(BaseModel):
     needs_real_time: bool
     cut_short: Literal["not_repeatable", "ports"] | None
     other_failures: int
+    tried_sites: list[str]
+    untried_sites: list[str]
     schedule: str | None
     replays: bool
     departures: int
@@ -91,6 +99,7 @@ class Search(BaseModel):
     unfinished: list[Unfinished]
     unlisted: int
     race: list[Access]
+    exhibits: list[Exhibit]
 
 
 class Finished(BaseModel):
@@ -115,6 +124,8 @@ class Finished(BaseModel):
     unfinished: list[str]
     seed: int
     counts: dict[CaseOutcome, int]
+    cause: str | None
+    """Set for a finding of `iobench test --faults`."""
     is_hook: bool
     marks: Marks
     stacks: list[list[Frame]]

@@ -26,6 +26,11 @@ from iobench_analysis.results.text import gist, one_line
 
 Tries = Counter[CaseOutcome]
 
+# Without `--budget`, the tests share so much time for their faults, within these limits for each.
+_FAULTS_S = 120
+_LEAST_FAULTS_S = 1.2
+_MOST_FAULTS_S = 5
+
 
 class LibraryRun(SuiteRun):
     """The chosen tests of all the library's test programs."""
@@ -45,16 +50,29 @@ class LibraryRun(SuiteRun):
         self.built = build if isinstance(build, BuiltTests) else None
         self.is_seeded = runtime.declares("is_seeded")
         self.searches = runtime.declares("searches")
+        self.injects_faults = runtime.declares("injects_faults")
         self.tries: dict[str, Tries] = {}
         self.telling: dict[str, Finished] = {}
         """The try of each test that says most. It may name private paths."""
         self.hooks: set[str] = set()
         """The names of the cases that run before or after each test, and are no tests."""
+        self.findings: dict[str, str] = {}
+        """By cause, the names of the cases that faults have shown, which are no tests either."""
         self._workplaces = workplaces
         self._counts: dict[str, int] = {}
         super().__init__(runtime, build, settings)
         if self.start:
             self.start.cases = sum(self._counts.values())
+        if self.injects_faults and not settings.budget_s:
+            share_s = _FAULTS_S / max(1, sum(self._counts.values()))
+            budget_s = min(max(share_s, _LEAST_FAULTS_S), _MOST_FAULTS_S)
+            self._arguments = replace(settings, budget_s=budget_s).runner_arguments(runtime)
+
+    @property
+    def tests(self) -> dict[str, Finished]:
+        """The part of `telling` that is about tests."""
+        others = {*self.hooks, *self.findings.values()}
+        return {name: event for name, event in self.telling.items() if name not in others}
 
     def run(self) -> Iterator[Case]:
         for case in super().run():
@@ -96,6 +114,10 @@ class LibraryRun(SuiteRun):
                 for event in stream:
                     if isinstance(event, Start):
                         self._counts[program.name] = event.cases
+                    if isinstance(event, Finished) and event.cause:
+                        # Another of the library's test programs may have shown it.
+                        if self.findings.setdefault(event.cause, event.case) != event.case:
+                            continue
                     yield event
                     if isinstance(event, NoStart):
                         return
@@ -125,6 +147,7 @@ class LibraryRun(SuiteRun):
             "prefix": f"test/{program.name}/",
             "runtime": as_word(self.runtime.name),
             "is_complete": not program.is_filtered,
+            "sources": str(self.library.sources),
         }
         settings = {"library": library, "has_own_runner": program.has_own_runner}
         ours = {"IOBENCH_TESTS": json.dumps(settings), "IOBENCH_RUNTIME": self.runtime.built_in}
@@ -158,10 +181,16 @@ class LibraryRun(SuiteRun):
             stacks = [*story.stacks(), *stacks]
             found: dict[str, JsonValue] = {
                 "schedules": event.schedules,
+                "cause": event.cause and redact(event.cause),
                 "schedule": search.schedule,
                 "story": [*map(redact, story.steps())],
                 "uncontrolled": [*search.outside],
             }
+            if search.tried_sites or search.untried_sites:
+                found["places"] = {
+                    "tried": len(search.tried_sites),
+                    "not_reached": len(search.untried_sites),
+                }
             record.details |= {key: value for key, value in found.items() if value}
         if stacks:
             record.details["stacks"] = [*map(redact, stacks)]

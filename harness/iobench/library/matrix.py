@@ -22,12 +22,13 @@ _FAILURES: dict[Pattern, str] = {
     "flaky": "Flaky, and not clearly more so on one runtime",
     "fails": "Fail on every runtime that ran them",
 }
+_FOUND = "Found with faults"
 _OUTDATED = "Pass, but were expected to fail"
 _SLOWER = "Much slower on some runtime"
 _SKIPPED = "Skipped on some runtimes"
 _SAME = "The same on every runtime"
 _NO_IO = "Never used std.testing.io"
-_GROUPS = (*_FAILURES.values(), _OUTDATED, _SLOWER, _SKIPPED, _SAME, _NO_IO)
+_GROUPS = (*_FAILURES.values(), _FOUND, _OUTDATED, _SLOWER, _SKIPPED, _SAME, _NO_IO)
 
 # Without --verbose.
 _MOST_QUIET_ROWS = 12
@@ -50,10 +51,12 @@ def print_matrix(runs: Sequence[LibraryRun], settings: LibrarySettings) -> None:
     lines = [line for failure in shown for line in ("", *_explain(failure, verbose))]
     if more := len(failures) - len(shown):
         lines += ["", f"--verbose explains {counted(more, 'more failure')}."]
-    hooks = {name for run in runs for name in run.hooks}
-    lines += ["", *_coverage({name: row for name, row in rows.items() if name not in hooks})]
+    others = {name for run in runs for name in (*run.hooks, *run.findings.values())}
+    lines += ["", *_coverage({name: row for name, row in rows.items() if name not in others})]
     searches = [run for run in started if run.searches]
     lines += [line for run in searches for line in _limits(run, is_alone=len(searches) == 1)]
+    if settings.schedule is None:
+        lines += [line for run in started if run.injects_faults for line in _places(run, verbose)]
     lines += [_tally(run, settings.repeat) for run in runs]
     text = Text(printable("\n".join(lines)))
     text.highlight_regex(r"(?m)(?<=; )[\d,]+ unexpected(?= \(.*\)$)", "bold red")
@@ -62,6 +65,8 @@ def print_matrix(runs: Sequence[LibraryRun], settings: LibrarySettings) -> None:
 
 def _group(row: Row) -> str:
     cases = row.values()
+    if any("cause" in case.details for case in cases):
+        return _FOUND
     if title := _FAILURES.get(pattern_of(row)):
         return title
     if any(case.case in run.unexpected for run, case in row.items()):
@@ -85,7 +90,8 @@ def _table(runs: Sequence[LibraryRun], groups: dict[str, dict[str, Row]], verbos
             table.add_row(Text("  --verbose lists them", "dim"))
             continue
         for name, row in rows.items():
-            label = one_line(name.split("/", 1 if len(programs) > 1 else 2)[-1], _LONGEST_NAME)
+            label = name.split("/", 1 if len(programs) > 1 else 2)[-1]
+            label = one_line(str(next(iter(row.values())).details.get("cause", label)), _LONGEST_NAME)
             if any(case.details.get("own_threaded") for case in row.values()):
                 label += " (own Threaded)"
             table.add_row(Text(f"  {label}"), *(_cell(run, row.get(run)) for run in runs))
@@ -157,12 +163,22 @@ def _coverage(rows: dict[str, Row]) -> Iterator[str]:
 
 def _limits(run: LibraryRun, *, is_alone: bool) -> Iterator[str]:
     """What kept a search from being complete, or from being repeatable."""
-    found = [each.search for name, each in run.telling.items() if name not in run.hooks]
+    found = [each.search for each in run.tests.values()]
     counts = Counter(limit for search in found if search for limit in _limits_of(search))
     for limit, count in counts.items():
         yield f"On {run.runtime.name}, {counted(count, 'test')} {limit}"
     if others := is_alone and sum(bool(search and search.other_failures) for search in found):
-        yield f"{counted(others, 'test')} failed in some schedule without a race. chaos shows how."
+        what = "a fault" if run.injects_faults else "a race"
+        yield f"{counted(others, 'test')} failed in some schedule without {what}. chaos shows how."
+
+
+def _places(run: LibraryRun, verbose: bool) -> Iterator[str]:
+    searches = [each.search for each in run.tests.values() if each.search]
+    tried = {site for search in searches for site in search.tried_sites}
+    untried = sorted({site for search in searches for site in search.untried_sites} - tried)
+    counts = f"Faults: {counted(len(tried), 'place')} tried, {len(untried):,} not reached."
+    yield counts + " --verbose lists those, and a larger --budget tries more." * bool(untried)
+    yield from (f"    not reached: {site}" for site in untried * verbose)
 
 
 def _limits_of(search: Search) -> Iterator[str]:
@@ -179,14 +195,16 @@ def _limits_of(search: Search) -> Iterator[str]:
 def _tally(run: LibraryRun, repeat: int) -> str:
     if not run.start:
         return run.text.strip()
-    counts = Counter(case.outcome for case in run.cases)
+    counts = Counter(case.outcome for case in run.cases if "cause" not in case.details)
     parts = [f"{counts.pop('pass', 0):,} pass", *(f"{n:,} {name}" for name, n in counts.items())]
-    if not_run := run.start.cases - len(run.tries.keys() - run.hooks):
+    if run.injects_faults:
+        parts.append(counted(len(run.findings), "finding"))
+    if not_run := run.start.cases - len(run.tests):
         parts.append(f"{not_run:,} not run")
     verdict = f"{len(run.unexpected):,} unexpected" if run.unexpected else "as expected"
     seconds = sum(case.duration_ns or 0 for case in run.cases) / 1e9
     effort = f"{repeat:,} repeats of {seconds:.1f} s" if repeat > 1 else f"{seconds:.1f} s"
     if run.searches:
-        tried = sum(each.schedules for name, each in run.telling.items() if name not in run.hooks)
-        effort = f"{counted(tried, 'schedule')}, {effort}"
+        tried = sum(each.schedules for each in run.tests.values())
+        effort = f"{counted(tried, 'run' if run.injects_faults else 'schedule')}, {effort}"
     return f"{run.runtime.name}: {', '.join(parts)}" + f"; {verdict} ({effort})" * bool(run.cases)

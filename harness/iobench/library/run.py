@@ -55,7 +55,7 @@ def run_tests(
 def check_replay(runtimes: Sequence[RuntimeSource], settings: LibrarySettings) -> None:
     if not settings.cases or not all(runtime.declares("searches") for runtime in runtimes):
         raise InputError(
-            "--schedule replays one test on chaos or races. "
+            "--schedule replays one test on chaos, races or faults. "
             "Name the test with --case, and the runtime with --runtime."
         )
 

@@ -45,4 +45,5 @@ class LibrarySettings(Settings):
             *([f"--budget-ms={round(self.budget_s * 1000)}"] if self.budget_s else []),
             *([f"--schedule={self.schedule}"] if self.schedule is not None else []),
             *["--races"] * runtime.declares("finds_races"),
+            *["--faults"] * runtime.declares("injects_faults"),
         ]

@@ -25,6 +25,7 @@ _INTERCEPT = (
 )
 _IF = "if (intercept != void)"
 _IF_RUNNING = "if (intercept != void and !@inComptime())"
+_FAULTS = "intercept.faults"
 
 
 def changed_files(read: Callable[[Path], str], version: str) -> dict[Path, str]:
@@ -36,6 +37,9 @@ def changed_files(read: Callable[[Path], str], version: str) -> dict[Path, str]:
             "knows, so iobench cannot replace it. Update iobench, or use an older Zig."
         )
     edits = {
+        "std/Io.zig": _io,
+        "std/Io/RwLock.zig": _rw_lock,
+        "std/Io/Semaphore.zig": _semaphore,
         "std/Io/Threaded.zig": _threaded,
         "std/Thread.zig": _thread,
         "std/mem/Allocator.zig": _allocator,
@@ -46,6 +50,58 @@ def changed_files(read: Callable[[Path], str], version: str) -> dict[Path, str]:
     }
     changed = {Path(name): edit(read(Path(name))) + _INTERCEPT for name, edit in edits.items()}
     return {Path("std/testing.zig"): testing, **changed}
+
+
+def _io(text: str) -> str:
+    """What a run with faults must know of locks, tasks and cancels."""
+    for name in ("lock", "lockUncancelable"):
+        text = _begin(text, _method(name, "m: *Mutex"), _on_success("hold(.mutex, m)"))
+    was_free = "const was_free = m.state.cmpxchgStrong(.unlocked, .locked_once, .acquire, .monotonic)"
+    tried = f"{was_free} == null; if (was_free) {_FAULTS}.hold(.mutex, m); return was_free;"
+    announce = f"{_IF} {_FAULTS}.announce(@TypeOf(function));"
+    for declaration, statement in (
+        (_method("tryLock", "m: *Mutex"), f"{_IF_RUNNING} {{ {tried} }}"),
+        (_method("unlock", "m: *Mutex"), f"{_IF} {_FAULTS}.release(.mutex, m);"),
+        (
+            _method("wait", "cond: *Condition"),
+            f"const was_canceled = {_IF} {_FAULTS}.wasCanceled() else false;"
+            + _on_success("restoreCancel(was_canceled)"),
+        ),
+        (_method("await", "f: *@This()"), f"{_IF} {_FAULTS}.awaiting(f, f.any_future);"),
+        (_method("cancel", "f: *@This()"), f"{_IF} if (f.any_future == null) {_FAULTS}.canceling(f);"),
+        (_method("cancel", "g: *Group"), f"{_IF} {_FAULTS}.canceling(g);"),
+        (_method("async", "g: *Group"), announce),
+        (_method("concurrent", "g: *Group"), announce),
+        ("pub fn async", announce),
+        ("pub fn concurrent", announce),
+    ):
+        text = _begin(text, declaration, statement)
+    return text
+
+
+def _rw_lock(text: str) -> str:
+    """A writer holds its mutex."""
+    for name in ("lockShared", "lockSharedUncancelable"):
+        text = _begin(text, f"pub fn {name}", _on_success("hold(.shared_lock, rl)"))
+    return _begin(text, "pub fn unlockShared", f"{_IF} {_FAULTS}.release(.shared_lock, rl);")
+
+
+def _semaphore(text: str) -> str:
+    # Where there is a `waitTimeout`, `wait` calls it.
+    for name in ("waitTimeout" if "pub fn waitTimeout" in text else "wait", "waitUncancelable"):
+        text = _begin(text, f"pub fn {name}", _on_success("hold(.permit, s)"))
+    return _begin(text, "pub fn post", f"{_IF} {_FAULTS}.release(.permit, s);")
+
+
+def _method(name: str, first_parameter: str) -> str:
+    return rf" +pub fn {name}(?=\({re.escape(first_parameter)})"
+
+
+def _on_success(call: str) -> str:
+    return (
+        f"var has_succeeded = true; defer {_IF} if (has_succeeded) {_FAULTS}.{call};"
+        " errdefer has_succeeded = false;"
+    )
 
 
 def _threaded(text: str) -> str:

@@ -33,8 +33,10 @@ class Story:
         self._event, self._search, self._sources = event, search, sources
 
     def stacks(self) -> list[str]:
-        """Of a race or a hang."""
+        """Of a race, a hang or a finding."""
         lines = [line for access in self._search.race for line in self._access(access)]
+        for exhibit in self._search.exhibits:
+            lines += titled(exhibit.title, self._frames(exhibit.stack))
         for task in self._search.unfinished:
             who = _name(task.at.task) + f" (and {task.alike:,} more)" * bool(task.alike)
             lines += titled(f"{who} {self._state(task)}", self._frames(task.at.stack))
@@ -49,7 +51,7 @@ class Story:
         lines = [self._scene(scene) for scene in search.story]
         if more := search.departures - len(search.story):
             lines.append(f"The schedule goes on in this way, {counted(more, 'more time')}.")
-        elif self._event.outcome != "timeout" and not search.race:
+        elif self._event.outcome != "timeout" and not search.race and not search.exhibits:
             lines.append(f"Then {_name(search.last_task)} fails.")
         return [f"{number}. {line[0].upper()}{line[1:]}" for number, line in enumerate(lines, 1)]
 
@@ -81,6 +83,11 @@ class Story:
             "stray": f"wakes for no reason after {delay}",
             "wake": f"passes over the oldest {counted(value, 'waiter')} in a wake",
             "single": "gets one result though there are more",
+            "fail": f"gets error.{scene.failure}",
+            "hangup": "finds that the peer has closed the connection",
+            "cancel": "is canceled",
+            "expire": "waits until its time is up, while no other task runs,",
+            "stall": "reads a clock that has jumped by 100 s",
         }[scene.kind]
         then = f", and {self._resumes(scene.next)}" if scene.next else ""
         return f"{who} {what} {where}".rstrip() + f"{then}."

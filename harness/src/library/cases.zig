@@ -105,7 +105,10 @@ fn runHooks(t: *Context, role: Role) void {
 fn runTest(t: *Context) void {
     resetAllocator();
     testing_io.watch(t.runner.marks);
+    const intercept = @import("root").iobench_intercept;
+    if (intercept != void) intercept.faults.beginTest();
     const returned = call(t, functions.items[t.case_index]);
+    if (intercept != void) intercept.faults.endTest(returned != null);
     testing_io.watch(null);
 
     var buffer: [512]u8 = undefined;

@@ -22,6 +22,12 @@ own: ?*Io.Threaded,
 /// Whether the operation is one of a batch, which completes only once there is something to report.
 is_batched: bool = false,
 
+pub fn isOneOf(name: []const u8, names: anytype) bool {
+    @setEvalBranchQuota(100_000);
+    inline for (names) |each| if (std.mem.eql(u8, name, each)) return true;
+    return false;
+}
+
 pub fn uncontrolled(threaded: *Io.Threaded) Io {
     return if (@hasDecl(Io.Threaded, "uncontrolled_io")) threaded.uncontrolled_io() else threaded.io();
 }
@@ -96,6 +102,10 @@ pub fn deadline(call: Call, timeout: Io.Timeout) ?u64 {
     if (timeout == .deadline and timeout.deadline.clock == .real) call.s.facts.epoch = call.s.clock.epoch_ns;
     const ns = call.s.clock.deadline(timeout, call.task.cpu_ns) orelse return null;
     call.s.facts.profile.uses_time = true;
+    if (call.s.watch) |watch| if (ns > call.s.clock.now_ns and watch.offer(call.task, .expire, 1, &.{}) != null) {
+        call.s.stall(ns - call.s.clock.now_ns);
+        call.task.is_overdue = true;
+    };
     return ns;
 }
 
@@ -103,6 +113,7 @@ pub fn deadline(call: Call, timeout: Io.Timeout) ?u64 {
 pub fn wait(call: Call, how: Task.Wait) Io.Cancelable!bool {
     var cancelable = how;
     cancelable.is_cancelable = true;
+    if (call.s.watch) |watch| watch.noteWait(call.task, how);
     const waker = call.s.block(call.task, cancelable);
     if (waker == .cancel) try call.task.checkCancel();
     return waker == .event;

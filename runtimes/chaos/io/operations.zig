@@ -7,6 +7,7 @@ const Operation = Io.Operation;
 const system = @import("io").system;
 const Call = @import("Call.zig");
 const descriptors = @import("../descriptors.zig");
+const inject = @import("../faults/inject.zig");
 const transfers = @import("transfers.zig");
 
 pub fn operate(call: Call, operation: Operation) Io.Cancelable!Operation.Result {
@@ -42,6 +43,7 @@ pub fn batchAwaitConcurrent(call: Call, batch: *Io.Batch, timeout: Io.Timeout) I
     var index = batch.submitted.head;
     while (index != .none) : (index = batch.storage[index.toIndex()].submission.node.next) count += 1;
     if (count == 0) return;
+    if (call.task.is_overdue) return error.Timeout;
 
     var few: [32]linux.pollfd = undefined;
     const gpa = call.runtime.gpa;
@@ -77,7 +79,8 @@ fn attemptAll(call: Call, batch: *Io.Batch, held: []const linux.pollfd) void {
     var index = batch.submitted.head;
     for (held) |each| {
         const submission = batch.storage[index.toIndex()].submission;
-        if (transfers.attempt(batched, each.fd, submission.operation)) |result| {
+        const failure = if (call.s.watch) |watch| inject.atOperation(watch, call, submission.operation) else null;
+        if (failure orelse transfers.attempt(batched, each.fd, submission.operation)) |result| {
             complete(batch, previous, index, result);
             if (call.strictLiberty(.single, @intFromBool(submission.node.next != .none)) != null) return;
         } else previous = index;

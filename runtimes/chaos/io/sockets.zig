@@ -85,6 +85,7 @@ pub fn netConnectIp(
     const Error = IpAddress.ConnectError;
     try begin(call, false);
     const deadline_ns = call.deadline(options.timeout);
+    if (call.task.is_overdue) return error.Timeout;
     const family = Threaded.posixAddressFamily(address);
     const socket = try system.sockets.open(Error, family, options.mode, options.protocol, linux.SOCK.NONBLOCK);
     errdefer _ = linux.close(socket);

@@ -50,6 +50,7 @@ const Closure = struct {
         }
         if (Runtime.caller() == null) return;
         s.enter(task, 0);
+        if (s.watch) |watch| watch.noteEnd(task, if (closure.function == .future) closure.result.ptr else null);
         if (closure.function == .member) leaveGroup(s, task, closure.function.member.group);
         const next = s.finish(task);
         s.workers.release(worker);
@@ -87,7 +88,7 @@ fn spawn(call: Call, function: Closure.Function, shape: Shape) Io.ConcurrentErro
         closure.destroy();
         return error.ConcurrencyUnavailable;
     };
-    s.add(call.task, &closure.task);
+    s.add(call.task, &closure.task, if (function == .member) @intFromPtr(function.member.group) else 0);
     return closure;
 }
 
@@ -155,6 +156,10 @@ pub fn concurrent(
     return @ptrCast(try spawn(call, .{ .future = start }, shape));
 }
 
+pub fn taskOf(future: *Io.AnyFuture) *Task {
+    return &@as(*Closure, @ptrCast(@alignCast(future))).task;
+}
+
 /// A cancel of the waiting task is passed on. If the other task does not take it, it stays with this one.
 pub fn await(call: Call, future: *Io.AnyFuture, result: []u8, _: Alignment) void {
     const closure: *Closure = @ptrCast(@alignCast(future));
@@ -173,6 +178,7 @@ pub fn await(call: Call, future: *Io.AnyFuture, result: []u8, _: Alignment) void
 
 pub fn cancel(call: Call, future: *Io.AnyFuture, result: []u8, _: Alignment) void {
     const closure: *Closure = @ptrCast(@alignCast(future));
+    if (call.s.watch) |watch| watch.noteCancelable(closure.task.faults.origin);
     call.s.requestCancel(&closure.task);
     collect(call, closure, result);
 }
@@ -180,6 +186,7 @@ pub fn cancel(call: Call, future: *Io.AnyFuture, result: []u8, _: Alignment) voi
 pub fn join(s: *Scheduler, task: *Task, other: *Task) void {
     if (!other.has_ended) _ = s.block(task, .{ .cause = .task, .key = @intFromPtr(other) });
     s.acquire(task, other.key());
+    if (s.watch) |watch| _ = watch.ledger.release(watch, task, .task, other.id());
 }
 
 fn collect(call: Call, closure: *Closure, result: []u8) void {

@@ -9,6 +9,8 @@ const Call = @import("Call.zig");
 const Runtime = @import("../Runtime.zig");
 const Scheduler = @import("../Scheduler.zig");
 const Task = @import("../Task.zig");
+const isOneOf = Call.isOneOf;
+const observe = @import("../faults/observe.zig");
 const files = @import("files.zig");
 
 const modules = .{
@@ -60,7 +62,8 @@ fn dispatch(comptime name: []const u8, threaded: ?*Io.Threaded, frame: usize, ar
     // std asserts that a group is still empty when these two return.
     defer if (has_steps and !is_visit and comptime !isOneOf(name, .{ "groupAwait", "groupCancel" }))
         s.stepAfter(task, address);
-    return make(name, .{ .runtime = runtime, .s = s, .task = task, .own = threaded }, arguments);
+    const call: Call = .{ .runtime = runtime, .s = s, .task = task, .own = threaded };
+    return if (s.watch) |watch| observe.around(watch, name, call, arguments, make) else make(name, call, arguments);
 }
 
 fn make(comptime name: []const u8, call: Call, arguments: anytype) forward.Result(name) {
@@ -72,10 +75,4 @@ fn make(comptime name: []const u8, call: Call, arguments: anytype) forward.Resul
     };
     if (comptime system.isCancelable(forward.Result(name))) try call.task.checkCancel();
     return call.direct(name, arguments);
-}
-
-fn isOneOf(name: []const u8, names: anytype) bool {
-    @setEvalBranchQuota(100_000);
-    inline for (names) |each| if (std.mem.eql(u8, name, each)) return true;
-    return false;
 }

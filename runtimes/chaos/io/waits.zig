@@ -8,6 +8,9 @@ const Task = @import("../Task.zig");
 /// A stray wake comes within this time, so that it costs little where time is real.
 const stray_us = .{ .virtual = std.time.us_per_s, .real = 4 * std.time.us_per_ms };
 
+/// Longer than most timeouts that a program keeps by reading the clock.
+const stall_ns = 100 * std.time.ns_per_s;
+
 pub fn futexWait(call: Call, word: *const u32, expected: u32, timeout: Io.Timeout) Io.Cancelable!void {
     try call.task.checkCancel();
     _ = try call.wait(waitFor(call, word, expected, timeout) orelse return);
@@ -29,7 +32,7 @@ pub fn waitFor(call: Call, word: *const u32, expected: u32, timeout: Io.Timeout)
     // Up to a little after the next thing that is due to happen.
     var most_us: u64 = if (s.clock.isReal()) stray_us.real else stray_us.virtual;
     most_us = @min(most_us, 2 * (s.untilNextDeadlineUs() orelse 0) + 100);
-    if (deadline_ns) |ns| most_us = @min(most_us, (ns - now_ns) / std.time.ns_per_us);
+    if (deadline_ns) |ns| most_us = @min(most_us, (ns -| s.clock.now_ns) / std.time.ns_per_us);
     if (call.liberty(.stray, most_us)) |us| deadline_ns = now_ns + @as(u64, us - 1) * std.time.ns_per_us;
     return .{ .cause = .futex, .key = @intFromPtr(word), .deadline_ns = deadline_ns, .expected = expected };
 }
@@ -68,5 +71,6 @@ pub fn now(call: Call, clock: Io.Clock) Io.Timestamp {
         if (call.runtime.has_read_file_times) s.goOutside(.file_times);
     }
     s.clock.spend(0);
+    if (s.watch) |watch| if (watch.offer(call.task, .stall, 1, &.{}) != null) s.stall(stall_ns);
     return .fromNanoseconds(s.clock.read(clock, call.task.cpu_ns));
 }

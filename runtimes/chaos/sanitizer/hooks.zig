@@ -15,6 +15,9 @@ pub const link = @extern(*interface.Link, .{ .name = interface.link_name });
 
 pub threadlocal var watched: ?*Watched = null;
 threadlocal var calls: Detector.Calls = .{};
+/// How many functions the thread has entered, now and after entering each of `calls`.
+threadlocal var entered: u64 = 0;
+threadlocal var entered_at: [(Detector.Calls{}).addresses.len]u64 = @splat(0);
 var detector: Detector = .{};
 
 const hooks: interface.Hooks = .{
@@ -24,7 +27,20 @@ const hooks: interface.Hooks = .{
     .acquire_all = acquireAll,
     .free = noteFree,
     .forget = forget,
+    .calls = countCalls,
+    .first_call_since = firstCallSince,
 };
+
+fn countCalls() callconv(.c) u64 {
+    return entered;
+}
+
+fn firstCallSince(earlier: u64) callconv(.c) interface.Call {
+    for (0..@min(calls.depth, entered_at.len)) |depth| {
+        if (entered_at[depth] > earlier) return .{ .depth = depth, .return_address = calls.addresses[depth] };
+    }
+    return .{ .depth = calls.depth, .return_address = 0 };
+}
 
 fn watch(task: ?*Watched) callconv(.c) void {
     watched = task;
@@ -88,7 +104,11 @@ export fn __tsan_init() void {
 }
 
 export fn __tsan_func_entry(return_address: usize) void {
-    if (calls.depth < calls.addresses.len) calls.addresses[calls.depth] = return_address;
+    entered += 1;
+    if (calls.depth < calls.addresses.len) {
+        calls.addresses[calls.depth] = return_address;
+        entered_at[calls.depth] = entered;
+    }
     calls.depth += 1;
 }
 
@@ -105,8 +125,13 @@ inline fn plain(address: usize, len: usize, is_write: bool) void {
     // The watchdog lowers `stop_at` from its own thread. Seeing that late only costs exactness.
     if (task.accesses >= @atomicLoad(u32, &task.stop_at, .monotonic) or link.stopOf(instruction).*)
         link.before_access(task, address, @frameAddress());
+    checkSuspicion(address);
     if (link.detects)
         detect(task, .{ .address = address, .len = len, .is_write = is_write, .instruction = instruction });
+}
+
+inline fn checkSuspicion(address: usize) void {
+    if (link.suspicionOf(address).* != 0) link.before_suspect_access(address, @frameAddress());
 }
 
 export fn __tsan_memcpy(to: [*]u8, from: [*]const u8, len: usize) [*]u8 {
@@ -185,7 +210,10 @@ fn Atomic(comptime T: type) type {
         }
 
         inline fn before(place: *T) void {
-            if (watched) |task| if (!task.is_muted) link.before_atomic(task, @intFromPtr(place), @frameAddress());
+            const task = watched orelse return;
+            if (task.is_muted) return;
+            link.before_atomic(task, @intFromPtr(place), @frameAddress());
+            checkSuspicion(@intFromPtr(place));
         }
 
         inline fn after(place: *T, kind: enum { load, store, update }, order: Order, is_idle: bool) void {

@@ -11,6 +11,8 @@ pub const Link = extern struct {
     before_atomic: *const fn (*Watched, address: usize, frame: usize) callconv(.c) void,
     /// A watched task has reached its `stop_at`, or an instruction in `stops`.
     before_access: *const fn (*Watched, address: usize, frame: usize) callconv(.c) void,
+    /// A watched task is about to touch memory that `suspicions` counts.
+    before_suspect_access: *const fn (address: usize, frame: usize) callconv(.c) void,
     on_race: *const fn (*const Race) callconv(.c) void,
     /// A watched task is about to start a thread through libc.
     before_thread: *const fn () callconv(.c) void,
@@ -20,6 +22,14 @@ pub const Link = extern struct {
     detects: bool = false,
     /// Indexed by `stopOf`.
     stops: [4096]bool = @splat(false),
+    /// Indexed by `suspicionOf`.
+    suspicions: [1 << 16]u8 = @splat(0),
+
+    pub const granule = 16;
+
+    pub inline fn suspicionOf(link: *Link, address: usize) *u8 {
+        return &link.suspicions[(address / granule ^ address >> 20) % link.suspicions.len];
+    }
 
     pub inline fn stopOf(link: *Link, instruction: usize) *bool {
         return &link.stops[instruction % link.stops.len];
@@ -38,7 +48,14 @@ pub const Hooks = extern struct {
     free: *const fn (address: usize, len: usize) callconv(.c) void,
     /// The memory has a new owner, so its earlier accesses race with nothing.
     forget: *const fn (address: usize, len: usize) callconv(.c) void,
+    /// How many functions the calling thread has entered.
+    calls: *const fn () callconv(.c) u64,
+    /// The outermost of the thread's running functions that it entered after so many others.
+    first_call_since: *const fn (calls: u64) callconv(.c) Call,
 };
+
+/// `return_address` is 0 if there is no such call.
+pub const Call = extern struct { depth: usize, return_address: usize };
 
 /// Tasks whose numbers differ by a multiple of this count as one, which can only hide a race.
 pub const slot_count = 64;

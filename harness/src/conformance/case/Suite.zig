@@ -23,6 +23,8 @@ pub const Library = struct {
     runtime: []const u8,
     /// False if the library's build has filtered out some tests.
     is_complete: bool,
+    /// The library's folder.
+    sources: []const u8 = "",
 };
 
 /// A `Case` as the runner sees it.

@@ -33,6 +33,9 @@ races: bool = false,
 /// Set if the attempt was a search of a test's schedules. The rest then describes its first run, or its failure.
 search: ?Account = null,
 search_stacks: []const Stack = &.{},
+/// What a search with faults has found, each with its `cause`.
+findings: []const Attempt = &.{},
+cause: ?[]const u8 = null,
 
 /// Whether `word` is in the evidence.
 pub fn mentions(attempt: Attempt, word: []const u8) bool {
@@ -85,6 +88,8 @@ pub const Work = union(enum) {
     case: usize,
 };
 
+pub const Goal = enum { failures, races, faults };
+
 pub const Request = struct {
     work: Work,
     seed: u64,
@@ -105,5 +110,5 @@ pub const Request = struct {
     /// Whether even the test's own stack traces stay short.
     is_quiet: bool = false,
     /// With a `schedule`, that one alone is run.
-    search: ?struct { for_races: bool, budget_ms: ?u32, schedule: ?[]const u8 } = null,
+    search: ?struct { goal: Goal, budget_ms: ?u32, schedule: ?[]const u8 } = null,
 };

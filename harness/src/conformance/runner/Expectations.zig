@@ -12,6 +12,8 @@
 //! A library's tests can have any name, and one file serves every runtime:
 //!
 //!     "test/mine/root.test.reads a line"  fail  runtime=chaos  # It comes before a line for all.
+//!
+//! A line for a finding of `--faults` accepts its cause, whichever test shows that.
 
 const std = @import("std");
 const Allocator = std.mem.Allocator;
@@ -109,9 +111,26 @@ fn findExcept(expectations: Expectations, case: usize, build: Build, removed: us
         } else if (std.mem.cutPrefix(u8, entry.subject, rule_prefix)) |wanted| {
             rule = rule orelse expectations.catalog.ruleOf(case);
             if (rule.?.answersTo(wanted)) return entry;
-        } else if (names.matches(entry.subject, expectations.catalog.cases[case])) return entry;
+        } else if (isAbout(entry.subject, expectations.catalog.cases[case])) return entry;
     };
     return null;
+}
+
+fn isAbout(pattern: []const u8, name: []const u8) bool {
+    const accepted = names.cutFinding(pattern) orelse return names.matches(pattern, name);
+    return names.matches(accepted[1], (names.cutFinding(name) orelse return false)[1]);
+}
+
+/// Whether `entry` is for a finding that was not seen, although its test ran.
+fn isMended(expectations: Expectations, entry: Entry, observations: []const Observation) bool {
+    const tested, _ = names.cutFinding(entry.subject) orelse return false;
+    var has_run = false;
+    for (observations) |observation| {
+        const name = expectations.catalog.cases[observation.case];
+        if (isAbout(entry.subject, name) and permits(entry, observation.seen)) return false;
+        has_run = has_run or std.mem.eql(u8, name, tested) and observation.seen.contains(.pass);
+    }
+    return has_run;
 }
 
 /// Whether a case with this entry, or with none, may have had the outcomes `seen`. A skip says
@@ -238,6 +257,7 @@ fn parseSubject(name: []const u8, catalog: Catalog, complaint: *Complaint) !?usi
     for (catalog.cases, 0..) |case, index| if (std.mem.eql(u8, case, name)) return index;
     for (catalog.cases) |case| if (names.matches(name, case)) return null;
     if (catalog.library) |library| {
+        if (names.cutFinding(name) != null) return null;
         const is_this_programs = std.mem.startsWith(u8, name, library.prefix);
         if (if (is_this_programs) !library.is_complete else std.mem.startsWith(u8, name, "test/") or std.mem.startsWith(u8, name, "*")) return null;
     }
@@ -275,7 +295,9 @@ fn quoted(word: []const u8) @TypeOf(std.zig.fmtString("")) {
 pub fn write(old: Expectations, w: *std.Io.Writer, build: Build, observations: []const Observation, racy_rules: []const []const u8) !void {
     if (old.lines.len == 0) try w.writeAll("# Cases that are known not to pass: CASE OUTCOME [zig=VERSION] [mode=MODE] # REASON\n");
     for (old.lines) |line| {
-        if (line.entry != null and old.mayChange(line.entry.?) and old.isOutdated(line.entry.?, build, observations)) continue;
+        if (line.entry) |entry| if (old.mayChange(entry)) {
+            if (old.isOutdated(entry, build, observations) or old.isMended(entry, observations)) continue;
+        };
         var entry, const seen = old.contradiction(line, build, observations) orelse {
             try w.print("{s}\n", .{line.text});
             continue;

@@ -5,8 +5,10 @@ const Io = std.Io;
 const Attempt = @import("Attempt.zig");
 const Complaint = @import("Complaint.zig");
 const Expectations = @import("Expectations.zig");
+const Findings = @import("injection/Findings.zig");
 const Hooks = @import("Hooks.zig");
 const Launcher = @import("Launcher.zig");
+const Lines = @import("injection/Lines.zig");
 const Options = @import("Options.zig");
 const Report = @import("Report.zig");
 const Result = @import("Result.zig");
@@ -20,8 +22,10 @@ options: *const Options,
 report: Report,
 complaint: *Complaint,
 launcher: *Launcher,
-/// Guarded by `mutex`.
+/// These three are guarded by `mutex`.
 hooks: Hooks,
+findings: *Findings,
+lines: Lines,
 /// The features and entries that the `Io` does not offer.
 left_out: std.ArrayList([]const u8),
 /// What ordinary cases are checked for after shutdown.
@@ -137,6 +141,10 @@ fn runCase(pool: *Pool, result: *Result, first_seed: u64, job: usize) !void {
         defer pool.mutex.unlock(pool.io);
         const attempted = try pool.hooks.takeShare(pool.arena, result.*, whole, seed);
         result.add(attempted, seed);
+        for (try pool.findings.add(pool.arena, result.*, whole, seed)) |finding| {
+            if (pool.options.fail_fast and !finding.isExpected()) pool.stopping = true;
+            try pool.report.finished(finding);
+        }
         if (pool.options.repeat == 1) {
             result.met_expectation = result.attempts > 1 and pool.options.write_expect == null and
                 Expectations.permits(result.expectation, .initOne(attempted.outcome));
@@ -172,7 +180,8 @@ pub fn attemptCase(pool: *Pool, result: *const Result, seed: u64, job: usize) !A
     if (result.case.shutdown == .unchecked) asked.check = null;
     if (subject.searches) {
         const options = pool.options;
-        asked.search = .{ .for_races = options.races, .budget_ms = options.budget_ms, .schedule = options.schedule };
+        const goal: Attempt.Goal = if (options.faults) .faults else if (options.races) .races else .failures;
+        asked.search = .{ .goal = goal, .budget_ms = options.budget_ms, .schedule = options.schedule };
         support.answerer = .{ .context = &turn, .answer = Turn.answer };
     }
     {
@@ -197,14 +206,21 @@ const Turn = struct {
     job: usize,
     case: []const u8,
 
-    fn answer(context: *anyopaque, question: questions.Question) anyerror!u8 {
+    fn answer(context: *anyopaque, question: questions.Question, json: *std.json.Stringify) anyerror!void {
         const turn: *Turn = @ptrCast(@alignCast(context));
         const pool = turn.pool;
         pool.mutex.lockUncancelable(pool.io);
         defer pool.mutex.unlock(pool.io);
-        if (question == .restore) _ = try pool.report.turn(turn.job, turn.case);
         const has_waiting_tests = pool.started < pool.results.len * pool.options.repeat;
-        return if (has_waiting_tests) 1 else @intCast(@max(1, (pool.options.jobs orelse 1) / pool.busy));
+        switch (question) {
+            .restore => {
+                _ = try pool.report.turn(turn.job, turn.case);
+                try json.write(true);
+            },
+            .lanes => try json.write(if (has_waiting_tests) 1 else @max(1, (pool.options.jobs orelse 1) / pool.busy)),
+            .lines => |stack| try json.write(try pool.lines.describe(stack)),
+            .progress => try json.write(pool.findings.progress()),
+        }
     }
 };
 

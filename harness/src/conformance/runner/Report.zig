@@ -138,6 +138,7 @@ pub fn finished(report: Report, result: Result) !void {
         .calls = if (result.failed()) result.telling.trace.latest else &.{},
         .unfinished = if (result.failed()) result.telling.trace.unfinished else &.{},
         .counts = counts,
+        .cause = result.telling.cause,
         .is_hook = result.case.is_hook,
         .marks = result.telling.marks,
         .stacks = try report.sourceLines(result.telling.stacks),

@@ -22,7 +22,7 @@ telling_seed: u64 = 0,
 schedules: u64 = 0,
 /// A search has found a failure that replays, which no other try can outweigh.
 is_settled: bool = false,
-/// For a hook: the test around which it first failed.
+/// For a hook, the test around which it first failed. For a finding, the test that has shown it.
 shown_by: ?[]const u8 = null,
 /// After an unexpected outcome, a further attempt had the expected one.
 met_expectation: bool = false,

@@ -29,6 +29,18 @@ fn glob(pattern: []const u8, name: []const u8) bool {
     return std.mem.trimStart(u8, pattern[p..], "*").len == 0;
 }
 
+/// The name of a finding of `iobench test --faults`.
+pub fn ofFinding(arena: std.mem.Allocator, tested: []const u8, cause: []const u8) ![]const u8 {
+    return std.fmt.allocPrint(arena, "{s}" ++ finding_mark ++ "{s}]", .{ tested, cause });
+}
+
+const finding_mark = " [finding: ";
+
+/// The test and the cause in such a name.
+pub fn cutFinding(name: []const u8) ?struct { []const u8, []const u8 } {
+    return std.mem.cutLast(u8, std.mem.cutSuffix(u8, name, "]") orelse return null, finding_mark);
+}
+
 /// Formats as ` Did you mean 'NAME'?`, or as nothing when no candidate is close.
 pub const Suggestion = struct {
     typed: []const u8,

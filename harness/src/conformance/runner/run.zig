@@ -9,6 +9,7 @@ const suite = &@import("cases").suite;
 const Complaint = @import("Complaint.zig");
 const Expectations = @import("Expectations.zig");
 const Fault = @import("faults/Fault.zig");
+const Findings = @import("injection/Findings.zig");
 const Launcher = @import("Launcher.zig");
 const Observation = Expectations.Observation;
 const Options = @import("Options.zig");
@@ -34,8 +35,9 @@ fn makeCatalog(arena: std.mem.Allocator) !Expectations.Catalog {
     return .{ .cases = cases, .rules = rule_names, .ruleOf = ruleOf, .library = suite.library };
 }
 
+/// A finding comes after the cases, and all of a library's have the same rule.
 fn ruleOf(case: usize) Rule {
-    return rules.of(&suite.cases[case]);
+    return rules.of(&suite.cases[@min(case, suite.cases.len - 1)]);
 }
 
 pub fn main(process: subject.Process, args: []const [:0]const u8) !u8 {
@@ -73,21 +75,26 @@ fn run(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, co
         if (options.write_expect) |path| try .load(io, path, .may_be_missing, catalog, complaint) else null;
     var expectations: Expectations = to_update orelse .{ .catalog = catalog };
     if (options.expect) |path| expectations = try .load(io, path, .must_exist, catalog, complaint);
-    const results = try select(options, expectations, complaint);
+    const chosen = try select(options, expectations, complaint);
     if (options.list) {
-        try report.listing(results);
+        try report.listing(chosen);
         return 0;
     }
+    var findings: Findings = .{ .expectations = expectations };
     if (options.dry_run) {
-        _ = try runCases(process, report, results, catalog, complaint);
+        _ = try runCases(process, report, chosen, &findings, complaint);
         return 0;
     }
 
     const started: Io.Timestamp = .now(process.plain, .awake);
-    const faults = try runCases(process, report, results, catalog, complaint);
+    const faults = try runCases(process, report, chosen, &findings, complaint);
+    const results = try std.mem.concat(process.arena, Result, &.{ chosen, findings.results.values() });
     const observations = try observe(process.arena, results);
-    if (to_update) |old| try update(process, options.write_expect.?, old, results, observations, complaint);
-    markOutdatedLines(expectations, results, observations);
+    if (to_update) |loaded| {
+        const old: Expectations = .{ .catalog = findings.expectations.catalog, .lines = loaded.lines };
+        try update(process, options.write_expect.?, old, results, observations, complaint);
+    }
+    markOutdatedLines(findings.expectations, results, observations);
     try report.end(results, faults, started.untilNow(process.plain, .awake));
     if (to_update != null) return 0;
     for (results) |result| if (!result.isExpected()) return 1;
@@ -99,7 +106,7 @@ fn runCases(
     process: subject.Process,
     report: Report,
     results: []Result,
-    catalog: Expectations.Catalog,
+    findings: *Findings,
     complaint: *Complaint,
 ) ![]const Fault {
     var threaded: Io.Threaded = .init(std.heap.smp_allocator, .{ .environ = process.environ });
@@ -120,6 +127,8 @@ fn runCases(
     while (tests.len > 0 and tests[tests.len - 1].case.is_hook) tests.len -= 1;
     var pool: Pool = .{
         .hooks = .{ .results = results[tests.len..] },
+        .findings = findings,
+        .lines = .{ .arena = process.arena, .io = process.plain, .sources = if (suite.library) |it| it.sources else "" },
         .io = threaded.io(),
         .arena = process.arena,
         .options = report.options,
@@ -133,7 +142,7 @@ fn runCases(
 
     std.mem.sort(Result, results, {}, Result.byName);
     for (results) |*result| if (result.failed()) try result.examine(process.arena, process.plain);
-    if (suite.library == null) try compareWithThreaded(results, catalog, complaint);
+    if (suite.library == null) try compareWithThreaded(results, findings.expectations.catalog, complaint);
     const faults = try Fault.find(process.arena, results, suite.rules);
     if (suite.library == null and !report.options.fail_fast) try confirm.all(&pool, faults);
     return faults;

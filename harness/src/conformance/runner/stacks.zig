@@ -29,7 +29,7 @@ pub const Captured = struct {
     /// For the keeper, which has the addresses of the process that it forked.
     pub fn stack(captured: *const Captured, arena: std.mem.Allocator) !Stack {
         const offsets = try arena.dupe(usize, std.mem.sliceTo(&captured.addresses, 0));
-        for (offsets) |*offset| offset.* -%= anchor();
+        for (offsets) |*offset| offset.* = offsetOf(offset.*);
         return offsets;
     }
 };
@@ -53,6 +53,10 @@ pub fn followFramePointers(addresses: []usize, first_frame: usize) void {
 }
 
 const program_size_max = 1 << 30;
+
+pub fn offsetOf(address: usize) usize {
+    return address -% anchor();
+}
 
 fn anchor() usize {
     return @intFromPtr(&Captured.capture);

@@ -12,8 +12,11 @@ outside: []const []const u8 = &.{},
 needs_real_time: bool = false,
 /// Why the search ended before its budget, if the test or the machine was the cause.
 cut_short: ?enum { not_repeatable, ports } = null,
-/// In a search for races, the schedules that failed in some other way.
+/// In a search for races or with faults, the schedules that failed in some other way.
 other_failures: u64 = 0,
+/// The lines at which the test can have a fault, such as "a cancel at pool.zig:12".
+tried_sites: []const []const u8 = &.{},
+untried_sites: []const []const u8 = &.{},
 
 /// This and the rest describe a failure.
 schedule: ?[]const u8 = null,
@@ -27,9 +30,12 @@ unfinished: []const Unfinished = &.{},
 unlisted: u32 = 0,
 /// Empty, or the earlier and the later access.
 race: []const Access = &.{},
+/// The stacks that explain a finding of a search with faults.
+exhibits: []const Exhibit = &.{},
 
+pub const Exhibit = struct { title: []const u8, stack: usize };
 const Position = struct { task: u32, has_started: bool, stack: usize };
-const Scene = struct { kind: []const u8, value: u32, at: Position, had_stopped: bool, next: ?Position };
+const Scene = struct { kind: []const u8, value: u32, failure: ?[]const u8, at: Position, had_stopped: bool, next: ?Position };
 const Unfinished = struct { at: Position, origin: usize, cause: ?[]const u8, awaited: ?u32, alike: u32 };
 const Access = struct { task: u32, is_write: bool, is_atomic: bool, stack: usize };
 
@@ -58,6 +64,7 @@ pub fn describe(account: *Account, arena: std.mem.Allocator, journal: anytype, i
     for (story, taken[0..story.len], journal.scenes[0..story.len]) |*scene, departure, *seen| scene.* = .{
         .kind = @tagName(departure.kind),
         .value = departure.value,
+        .failure = if (seen.failure) |failure| @errorName(failure) else null,
         .at = try list.position(seen.at),
         .had_stopped = seen.had_stopped,
         .next = if (seen.next) |next| try list.position(next) else null,

@@ -13,6 +13,8 @@ request: Attempt.Request,
 room: keeper.Room,
 /// Shared with each run's process.
 journal: *chaos.Journal,
+/// The same, in a search with faults.
+evidence: ?*chaos.Evidence,
 /// Holds the last run's `Attempt`.
 scratch: std.heap.ArenaAllocator = .init(std.heap.page_allocator),
 is_real_time: bool = false,
@@ -37,6 +39,8 @@ pub fn run(runs: *Runs, planned: chaos.Trial, manner: Manner) !Attempt {
     var trial = planned;
     trial.schedule.is_real_time = trial.schedule.is_real_time or runs.is_real_time;
     trial.journal = runs.journal;
+    trial.evidence = runs.evidence;
+    if (runs.evidence) |evidence| evidence.reset();
     trial.time_limit_ns = runs.request.time_limit_ms * std.time.ns_per_ms;
     trial.keeps_to_one_core = true;
     trial.end = end;
@@ -74,7 +78,7 @@ fn runCase(process: subject.Process, request: Attempt.Request, record: ?*subject
 
 /// Gives the next run the files that the first one found.
 pub fn restoreFiles(runs: *Runs) !void {
-    _ = try questions.ask(runs.process.plain, .restore);
+    _ = try questions.ask(bool, runs.process.arena, runs.process.plain, .restore);
     runs.has_changed_files = false;
 }
 

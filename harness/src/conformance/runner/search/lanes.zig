@@ -22,7 +22,7 @@ const Lane = struct {
 };
 
 pub fn count(search: *Search) !u8 {
-    return questions.ask(search.runs.process.plain, .lanes);
+    return questions.ask(u8, search.runs.process.arena, search.runs.process.plain, .lanes);
 }
 
 pub fn run(search: *Search, lane_count: u8) !?Suspect {

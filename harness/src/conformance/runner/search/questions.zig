@@ -1,14 +1,18 @@
-//! What a keeper that searches may ask of the runner. A question is a line on the keeper's stdout, before
-//! the `Attempt`, and its answer is a byte on the keeper's stdin.
+//! What a keeper that searches may ask of the runner. A question is a line on the keeper's stdout, before the
+//! `Attempt`, with a `?` and then JSON. Its answer is a line of JSON on the keeper's stdin.
 
 const std = @import("std");
 const Io = std.Io;
 
-pub const Question = enum {
-    /// Have the test's files restored.
+pub const Question = union(enum) {
+    /// Have the test's files restored. The answer is `true`.
     restore,
     /// How many runs may go on at once, now.
     lanes,
+    /// The `Lines.Line` of each return address.
+    lines: []const usize,
+    /// For `Findings.Progress`.
+    progress,
 };
 
 /// A test must not read the answers, so they have a descriptor of their own.
@@ -23,18 +27,26 @@ pub fn takeStdin(io: Io) !void {
     _ = system.dup2(nothing.handle, 0);
 }
 
-pub fn ask(io: Io, comptime question: Question) !u8 {
-    try Io.File.stdout().writeStreamingAll(io, @tagName(question) ++ "\n");
-    var reader = answers.readerStreaming(io, &.{});
-    var answer: [1]u8 = undefined;
-    reader.interface.readSliceAll(&answer) catch return error.RunnerGone;
-    return answer[0];
+pub fn ask(comptime Answer: type, arena: std.mem.Allocator, io: Io, question: Question) !Answer {
+    var buffer: [4096]u8 = undefined;
+    var out = Io.File.stdout().writerStreaming(io, &buffer);
+    try out.interface.print("?{f}\n", .{std.json.fmt(question, .{})});
+    try out.interface.flush();
+    var in = answers.readerStreaming(io, &buffer);
+    return readLine(Answer, arena, &in.interface) catch error.RunnerGone;
+}
+
+fn readLine(comptime T: type, arena: std.mem.Allocator, reader: *Io.Reader) !T {
+    var line: Io.Writer.Allocating = .init(arena);
+    _ = try reader.streamDelimiter(&line.writer, '\n');
+    reader.toss(1);
+    return std.json.parseFromSliceLeaky(T, arena, line.written(), .{});
 }
 
 /// The runner's side.
 pub const Answerer = struct {
     context: *anyopaque,
-    answer: *const fn (context: *anyopaque, Question) anyerror!u8,
+    answer: *const fn (context: *anyopaque, Question, *std.json.Stringify) anyerror!void,
 };
 
 /// `std.process.run`, for a keeper that may ask.
@@ -54,9 +66,14 @@ pub fn converse(
     defer child.kill(io);
     var buffer: [256]u8 = undefined;
     var out = child.stdout.?.readerStreaming(io, &buffer);
-    while (out.interface.peekByte() catch '{' != '{') {
-        const question = std.meta.stringToEnum(Question, (try out.interface.takeDelimiter('\n')).?) orelse break;
-        try child.stdin.?.writeStreamingAll(io, &.{try answerer.answer(answerer.context, question)});
+    var room: [4096]u8 = undefined;
+    var in = child.stdin.?.writerStreaming(io, &room);
+    while (out.interface.peekByte() catch '{' == '?') {
+        out.interface.toss(1);
+        var json: std.json.Stringify = .{ .writer = &in.interface };
+        try answerer.answer(answerer.context, try readLine(Question, arena, &out.interface), &json);
+        try in.interface.writeByte('\n');
+        try in.interface.flush();
     }
     const stdout = try out.interface.allocRemaining(arena, .unlimited);
     // The keeper writes only a line there, so it has not been waiting for room.

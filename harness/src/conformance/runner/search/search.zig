@@ -10,6 +10,7 @@ const suite = &@import("cases").suite;
 const Account = @import("Account.zig");
 const Attempt = @import("../Attempt.zig");
 const Runs = @import("Runs.zig");
+const Sweep = @import("../injection/Sweep.zig");
 const findings = @import("findings.zig");
 const isolation = @import("../isolation.zig");
 const lanes = @import("lanes.zig");
@@ -30,27 +31,23 @@ pub fn run(process: subject.Process, request: Attempt.Request) !Attempt {
         .process = process,
         .request = request,
         .journal = try isolation.share(chaos.Journal),
+        .evidence = if (wanted.goal == .faults) try isolation.share(chaos.Evidence) else null,
         .room = try .open(process),
     };
     runs.room.progress = &runs.journal.facts.virtual_steps;
     defer runs.room.close(process.plain);
-    const goal: chaos.Search.Goal = if (wanted.for_races) .races else .failures;
+    const goal: chaos.Search.Goal = if (wanted.goal == .races) .races else .failures;
     // Tests that run at the same time must not draw the same random names.
     const name = suite.cases[request.work.case].name;
-    const seed = std.hash.Wyhash.hash(if (wanted.for_races) ~request.seed else request.seed, name);
+    const seed = std.hash.Wyhash.hash(if (goal == .races) ~request.seed else request.seed, name);
     var search: Search = .{ .runs = &runs, .plan = .init(goal, seed), .started = .now(process.plain, .awake) };
-    var result = try if (wanted.schedule) |text| search.replay(text) else search.explore();
+    // A replay with faults is judged against the calm run too.
+    const is_replay = wanted.schedule != null and wanted.goal != .faults;
+    var result = try if (is_replay) search.replay(wanted.schedule.?) else search.explore();
     result.search = search.account;
-    result.search.?.outside = try namesOf(process.arena, search.outside.unionWith(runs.journal.facts.outside));
+    result.search.?.outside = try Search.namesOf(process.arena, search.outside.unionWith(runs.journal.facts.outside));
     result.duration_ns = @intCast(search.started.untilNow(process.plain, .awake).nanoseconds);
     return result;
-}
-
-fn namesOf(arena: std.mem.Allocator, outside: std.EnumSet(chaos.Journal.Outside)) ![]const []const u8 {
-    var names: std.ArrayList([]const u8) = .empty;
-    var each = outside.iterator();
-    while (each.next()) |cause| try names.append(arena, @tagName(cause));
-    return names.items;
 }
 
 pub const Search = struct {
@@ -63,6 +60,13 @@ pub const Search = struct {
     calm: chaos.Trial = .{},
     calm_ms: u64 = 0,
     may_use_lanes: bool = true,
+
+    pub fn namesOf(arena: std.mem.Allocator, outside: std.EnumSet(chaos.Journal.Outside)) ![]const []const u8 {
+        var names: std.ArrayList([]const u8) = .empty;
+        var each = outside.iterator();
+        while (each.next()) |cause| try names.append(arena, @tagName(cause));
+        return names.items;
+    }
 
     fn replay(search: *Search, text: []const u8) !Attempt {
         const trial = search.replayOf(try .parse(search.runs.process.arena, text));
@@ -97,6 +101,10 @@ pub const Search = struct {
         search.calm_ms = Runs.milliseconds(first);
         search.learn();
         runs.always_restores = runs.journal.facts.changed_files and runs.journal.facts.is_exclusive;
+        if (runs.evidence != null) {
+            first.findings = try Sweep.run(search, first);
+            return first;
+        }
 
         while (search.goesOn()) {
             const count = if (search.may_use_lanes and search.plan.planned > 8) try lanes.count(search) else 1;
@@ -153,7 +161,7 @@ pub const Search = struct {
         return search.plan.goal == .races and !Runs.says(failed, Runs.race_message);
     }
 
-    fn learn(search: *Search) void {
+    pub fn learn(search: *Search) void {
         const facts = &search.runs.journal.facts;
         search.plan.learn(search.runs.journal);
         search.outside.setUnion(facts.outside);

@@ -1,0 +1,73 @@
+//! The runner's side of a search with faults: it tells a keeper whose code a return address is in. Reading the
+//! program's debug information is slow, so only the runner does it.
+
+const std = @import("std");
+const path = std.Io.Dir.path;
+const source = @import("source.zig");
+const stacks = @import("../stacks.zig");
+const Lines = @This();
+
+arena: std.mem.Allocator,
+io: std.Io,
+/// The library's folder.
+sources: []const u8,
+known: std.AutoHashMapUnmanaged(usize, Line) = .empty,
+files: std.StringHashMapUnmanaged([]const source.Marks) = .empty,
+
+pub const Line = struct {
+    /// The packages that the library uses count as part of it.
+    owner: enum { other, library, @"test" } = .other,
+    function: []const u8 = "",
+    file: []const u8 = "",
+    number: u64 = 0,
+    marks: source.Marks = .{},
+
+    pub fn format(line: Line, w: *std.Io.Writer) std.Io.Writer.Error!void {
+        try w.print("{s}:{d}", .{ line.file, line.number });
+    }
+
+    pub fn isInFunctionOf(line: Line, other: Line) bool {
+        return std.mem.eql(u8, line.function, other.function) and std.mem.eql(u8, line.file, other.file);
+    }
+};
+
+const source_size_max = 16 * 1024 * 1024;
+
+pub fn describe(lines: *Lines, stack: stacks.Stack) ![]const Line {
+    const found = try lines.arena.alloc(Line, stack.len);
+    for (found, stack) |*line, offset| {
+        const entry = try lines.known.getOrPut(lines.arena, offset);
+        if (!entry.found_existing) entry.value_ptr.* = try lines.lineAt(offset);
+        line.* = entry.value_ptr.*;
+    }
+    return found;
+}
+
+fn lineAt(lines: *Lines, offset: usize) !Line {
+    const frames = try stacks.frames(lines.arena, lines.io, &.{offset}, 1);
+    if (frames.len == 0) return .{};
+    const file = try path.resolve(lines.arena, &.{ lines.sources, frames[0].file });
+    var line: Line = .{ .function = frames[0].function, .file = path.basename(file), .number = frames[0].line };
+    if (std.mem.cut(u8, file, "/zig-lib/")) |parts| {
+        const in_zig = (std.mem.cutScalar(u8, parts[1], '/') orelse return line)[1];
+        // This part of std is a library like any other.
+        if (!std.mem.startsWith(u8, in_zig, "std/http")) return line;
+        line.file = in_zig;
+    } else if (std.mem.cutPrefix(u8, file, lines.sources)) |rest| {
+        if (std.mem.cutPrefix(u8, rest, "/")) |inside| line.file = inside;
+    }
+    const marks = try lines.marksOf(file, line.file);
+    if (line.number -% 1 < marks.len) line.marks = marks[@intCast(line.number - 1)];
+    line.owner = if (line.marks.is_test) .@"test" else .library;
+    return line;
+}
+
+fn marksOf(lines: *Lines, file: []const u8, name: []const u8) ![]const source.Marks {
+    if (lines.files.get(file)) |known| return known;
+    const cwd = std.Io.Dir.cwd();
+    // C code, and code whose source has gone, has no marks.
+    const text = if (!std.mem.endsWith(u8, file, ".zig")) "" else cwd.readFileAllocOptions(lines.io, file, lines.arena, .limited(source_size_max), .@"1", 0) catch "";
+    const marks = try source.marksOf(lines.arena, name, text);
+    try lines.files.put(lines.arena, file, marks);
+    return marks;
+}

@@ -1,0 +1,269 @@
+//! A keeper's search of one test's faults. docs/injecting-faults.md is the manual.
+
+const std = @import("std");
+const chaos = @import("chaos");
+const Account = @import("../search/Account.zig");
+const Attempt = @import("../Attempt.zig");
+const Code = @import("Code.zig");
+const Duties = @import("Duties.zig");
+const Findings = @import("Findings.zig");
+const Runs = @import("../search/Runs.zig");
+const Search = @import("../search/search.zig").Search;
+const Verdict = @import("Verdict.zig");
+const Departure = chaos.Schedule.Departure;
+const findings = @import("../search/findings.zig");
+const isolation = @import("../isolation.zig");
+const questions = @import("../search/questions.zig");
+const Sweep = @This();
+
+search: *Search,
+arena: std.mem.Allocator,
+evidence: *chaos.Evidence,
+code: Code,
+duties: Duties,
+plan: chaos.Plan,
+/// By their names.
+sites: std.StringArrayHashMapUnmanaged(*chaos.Plan.Site) = .empty,
+/// The places that get no fault.
+refused: std.AutoHashMapUnmanaged(u64, void) = .empty,
+/// The stacks at which tasks were spawned that somebody cancels.
+canceled: std.AutoHashMapUnmanaged(u64, void) = .empty,
+/// The sites at which earlier tests have had a fault.
+tried_before: std.StringHashMapUnmanaged(void) = .empty,
+/// How often each cause has been examined.
+examined: std.StringHashMapUnmanaged(u8) = .empty,
+found: std.ArrayList(Attempt) = .empty,
+/// A run with more steps, or that takes longer, looks like a hang.
+step_limit: u64,
+time_limit_ms: u64,
+/// The time that does not count towards the budget.
+examining_ms: u64 = 0,
+
+/// Without `--budget`.
+const default_ms = 2000;
+const shrinking_ms = 2000;
+/// A hang in real time counts once it has lasted so long.
+const hang_ms = 3000;
+const examinations_max = 3;
+/// With something out of control, a finding gets so many chances to come back.
+const replays_max = 4;
+
+/// The last run was the calm one, and has passed. Returns the findings that no earlier test has shown.
+pub fn run(search: *Search, calm: Attempt) ![]const Attempt {
+    const runs, const arena = .{ search.runs, search.runs.process.arena };
+    const evidence = runs.evidence.?;
+    const leaves_files = runs.always_restores;
+    var sweep: Sweep = .{
+        .search = search,
+        .arena = arena,
+        .evidence = evidence,
+        .code = .{ .arena = arena, .io = runs.process.plain },
+        .duties = try .init(arena, evidence, try isolation.share(chaos.Evidence)),
+        .plan = .{ .arena = arena, .search = &search.plan },
+        .step_limit = 10 * runs.journal.facts.steps + 20_000,
+        .time_limit_ms = 300 + 4 * search.calm_ms,
+    };
+    // After a fault, a task may be left that the runtime would wait for.
+    runs.request.check = null;
+    if (runs.request.search.?.schedule) |text| return sweep.replay(try .parse(arena, text));
+
+    const progress = try questions.ask(Findings.Progress, arena, runs.process.plain, .progress);
+    for (progress.causes) |cause| try sweep.examined.put(arena, cause, examinations_max);
+    for (progress.sites) |name| try sweep.tried_before.put(arena, name, {});
+    try sweep.learn(search.calm, calm);
+    sweep.duties.knows_calm_leaks = true;
+    try sweep.explore();
+    try sweep.countSites();
+    if (runs.has_changed_files) try runs.restoreFiles();
+    // The next test may need the files that this one leaves.
+    if (leaves_files) _ = try runs.run(search.calm, .{});
+    return sweep.found.items;
+}
+
+fn explore(sweep: *Sweep) !void {
+    const search = sweep.search;
+    const budget_ms = search.runs.request.search.?.budget_ms orelse default_ms;
+    Runs.affinity = .narrow();
+    defer Runs.affinity.widen();
+    // However slow a test is, it has one fault.
+    while (search.account.tried == 1 or sweep.spentMs() + search.calm_ms / 2 < budget_ms) {
+        var trial = sweep.plan.next() orelse return;
+        trial.step_limit = sweep.step_limit;
+        const result = try search.runs.run(trial, .{ .time_limit_ms = sweep.time_limit_ms });
+        search.account.tried += 1;
+        try sweep.plan.learn(trial, search.runs.journal, sweep.evidence);
+        if (trial.aim == null and !Runs.hasFailed(result)) search.learn();
+        try sweep.learn(trial, result);
+        if (search.account.tried % 256 == 0) search.checkPorts();
+        if (search.account.cut_short != null) return;
+    }
+}
+
+fn spentMs(sweep: *const Sweep) u64 {
+    return sweep.search.elapsedMs() -| sweep.examining_ms -| sweep.code.waited_ms;
+}
+
+/// From the last run.
+fn learn(sweep: *Sweep, trial: chaos.Trial, result: Attempt) !void {
+    const evidence, const runs = .{ sweep.evidence, sweep.search.runs };
+    for (evidence.canceled.slice()) |path| try sweep.canceled.put(sweep.arena, evidence.stacks.items[path].hash, {});
+    if (evidence.injected == null and !Runs.hasFailed(result)) try sweep.addPlaces();
+    var unseen: std.ArrayList([]const u8) = .empty;
+    for (try sweep.judge(result)) |finding| {
+        const count = try sweep.examined.getOrPut(sweep.arena, finding.cause);
+        if (!count.found_existing) count.key_ptr.*, count.value_ptr.* = .{ try sweep.arena.dupe(u8, finding.cause), 0 };
+        if (count.value_ptr.* < examinations_max) try unseen.append(sweep.arena, count.key_ptr.*);
+    }
+    if (unseen.items.len == 0) return;
+    const schedule = try runs.taken(trial);
+    const spent_ms = sweep.spentMs();
+    for (unseen.items) |cause| {
+        const is_settled = try sweep.examine(cause, schedule);
+        const count = sweep.examined.getPtr(cause).?;
+        count.* = if (is_settled) examinations_max else count.* + 1;
+    }
+    sweep.examining_ms += sweep.spentMs() -| spent_ms;
+}
+
+/// The result is valid until the next run.
+fn judge(sweep: *Sweep, result: Attempt) ![]const Verdict.Finding {
+    var verdict: Verdict = .{
+        .arena = sweep.search.runs.scratch.allocator(),
+        .code = &sweep.code,
+        .duties = &sweep.duties,
+        .evidence = sweep.evidence,
+        .attempt = result,
+    };
+    return verdict.reach();
+}
+
+fn addPlaces(sweep: *Sweep) !void {
+    const evidence, const arena = .{ sweep.evidence, sweep.arena };
+    var departures: ?[]const Departure = null;
+    for (evidence.chances.slice()) |chance| {
+        if (sweep.plan.has(chance) or sweep.refused.contains(chance.place)) continue;
+        // A function that cannot report a cancel need not expect one, unless somebody does cancel it.
+        const is_canceled = sweep.canceled.contains(evidence.stacks.items[chance.at.origin].hash);
+        if (chance.kind == .cancel and !chance.can_report_cancel and !is_canceled) continue;
+        const trace = try sweep.code.ofSpot(evidence, chance.at);
+        if (!trace.hasLibrary() and !endsTestEarly(chance, trace)) {
+            try sweep.refused.put(arena, chance.place, {});
+            continue;
+        }
+        const name = try std.fmt.allocPrint(arena, "{s} at {f}", .{ Verdict.nameOf(chance.kind), trace.own().? });
+        const site = try sweep.sites.getOrPut(arena, name);
+        if (!site.found_existing) {
+            site.value_ptr.* = try arena.create(chaos.Plan.Site);
+            site.value_ptr.*.* = .{ .rank = if (!trace.isInLibrary()) 2 else @intFromBool(sweep.tried_before.contains(name)) };
+        }
+        departures = departures orelse try arena.dupe(Departure, sweep.search.runs.journal.taken());
+        try sweep.plan.add(chance, site.value_ptr.*, departures.?);
+    }
+}
+
+/// A fault in the test's own code tests the library only by making the test clean up sooner.
+fn endsTestEarly(chance: chaos.Evidence.Chance, trace: Code.Trace) bool {
+    if (chance.kind != .cancel or chance.at.task != 0 or trace.own() == null) return false;
+    for (trace.lines) |line| {
+        if (line.marks.is_deferred or line.owner == .other and std.mem.eql(u8, line.file, "testing.zig")) return false;
+    }
+    return true;
+}
+
+fn countSites(sweep: *Sweep) !void {
+    var lists: [2]std.ArrayList([]const u8) = @splat(.empty);
+    for (sweep.sites.keys(), sweep.sites.values()) |name, site| try lists[@intFromBool(site.is_hit)].append(sweep.arena, name);
+    sweep.search.account.untried_sites, sweep.search.account.tried_sites = .{ lists[0].items, lists[1].items };
+}
+
+/// Tells whether a schedule shows one cause.
+const Judge = struct {
+    sweep: *Sweep,
+    cause: []const u8,
+    schedule: chaos.Schedule,
+    end_ms: u64,
+    is_patient: bool = false,
+    last: Attempt = undefined,
+    finding: Verdict.Finding = undefined,
+
+    pub fn fails(it: *Judge, departures: []const Departure) !?[]const Departure {
+        const sweep, const runs = .{ it.sweep, it.sweep.search.runs };
+        var trial = sweep.search.replayOf(it.schedule);
+        trial.schedule.departures = departures;
+        trial.step_limit = if (it.is_patient) null else sweep.step_limit;
+        if (runs.has_changed_files and !runs.always_restores) try runs.restoreFiles();
+        const is_real = runs.journal.facts.outside.count() > 0 or runs.is_real_time;
+        const limit_ms = if (!it.is_patient) sweep.time_limit_ms else if (is_real) sweep.time_limit_ms + hang_ms else null;
+        it.last = try runs.run(trial, .{ .time_limit_ms = limit_ms });
+        for (try sweep.judge(it.last)) |finding| if (std.mem.eql(u8, finding.cause, it.cause)) {
+            it.finding = finding;
+            return runs.journal.taken();
+        };
+        return null;
+    }
+
+    pub fn isOver(it: *const Judge) bool {
+        return it.sweep.search.elapsedMs() >= it.end_ms;
+    }
+};
+
+/// Confirms and shrinks a finding. Returns false if it has not come back.
+fn examine(sweep: *Sweep, cause: []const u8, schedule: chaos.Schedule) !bool {
+    const search, const arena = .{ sweep.search, sweep.arena };
+    var it: Judge = .{ .sweep = sweep, .cause = cause, .schedule = schedule, .end_ms = search.elapsedMs() + shrinking_ms };
+    if (schedule.departures.len > 1) {
+        const departures = try arena.dupe(Departure, schedule.departures);
+        it.schedule.departures = try chaos.shrink(departures, try arena.alloc(Departure, departures.len), &it);
+    }
+    var harmless: std.ArrayList(Departure) = .empty;
+    for (it.schedule.departures) |each| if (!each.kind.isFault()) try harmless.append(arena, each);
+    // Nothing may have been restored that would let it pass.
+    _ = try it.fails(harmless.items);
+    if (it.last.outcome == .crash or it.last.outcome == .timeout) {
+        search.account.other_failures += 1;
+        return harmless.items.len == 0;
+    }
+    it.is_patient = true;
+    for (0..replays_max) |misses| {
+        if (try it.fails(it.schedule.departures) != null) {
+            try sweep.keep(it.last, it.finding, try search.runs.taken(search.replayOf(it.schedule)), misses == 0);
+            return true;
+        }
+        if (search.runs.journal.facts.outside.count() == 0) break;
+    }
+    return false;
+}
+
+fn replay(sweep: *Sweep, schedule: chaos.Schedule) ![]const Attempt {
+    const runs = sweep.search.runs;
+    sweep.duties.knows_calm_leaks = schedule.departures.len > 0;
+    try runs.restoreFiles();
+    const result = try runs.run(sweep.search.replayOf(schedule), .{});
+    for (try sweep.judge(result)) |finding| try sweep.keep(result, finding, schedule, true);
+    return sweep.found.items;
+}
+
+/// `shown` is the last run.
+fn keep(sweep: *Sweep, shown: Attempt, finding: Verdict.Finding, schedule: chaos.Schedule, has_repeated: bool) !void {
+    const search, const arena = .{ sweep.search, sweep.arena };
+    const of_test = search.account;
+    defer search.account = of_test;
+    search.account = .{ .needs_real_time = of_test.needs_real_time };
+    var told = try findings.tell(search, shown, schedule, has_repeated);
+    told.cause, told.message = .{ try arena.dupe(u8, finding.cause), try arena.dupe(u8, finding.message) };
+    if (finding.outcome != told.outcome or finding.exhibits.len > 0) told.stacks = &.{};
+    // The rest of the output is about the error that the test has returned.
+    if (finding.outcome == .fail) told.output = "";
+    told.outcome = finding.outcome;
+    var all: std.ArrayList([]const usize) = .empty;
+    try all.appendSlice(arena, told.search_stacks);
+    const exhibits = try arena.alloc(Account.Exhibit, finding.exhibits.len);
+    for (exhibits, finding.exhibits) |*exhibit, given| {
+        exhibit.* = .{ .title = given[0], .stack = all.items.len };
+        try all.append(arena, given[1].stack);
+    }
+    search.account.exhibits = exhibits;
+    search.account.outside = try Search.namesOf(arena, search.runs.journal.facts.outside);
+    told.search, told.search_stacks = .{ search.account, all.items };
+    try sweep.found.append(arena, told);
+}
