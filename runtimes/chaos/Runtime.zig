@@ -165,9 +165,11 @@ fn beforeAccess(_: *interface.Watched, address: usize, frame: usize) callconv(.c
     instance.scheduler.leave(task);
 }
 
-fn beforeSuspectAccess(address: usize, frame: usize) callconv(.c) void {
+fn beforeSuspectAccess(address: usize, len: usize, is_atomic: bool, frame: usize) callconv(.c) void {
     const task = enterFromHook(frame) orelse return;
-    instance.watch.freed.check(&instance.watch, task, address);
+    const watch = &instance.watch;
+    if (len > 0) watch.freed.check(watch, task, address);
+    if (watch.abandoned) |*abandoned| abandoned.check(watch, task, address, len, is_atomic);
     instance.scheduler.leave(task);
 }
 

@@ -85,6 +85,8 @@ pub const Incident = union(enum) {
     waited: struct { canceled: Spot, meeting: Meeting, cause: Task.Wait.Cause, was_blocking: bool },
     released_twice: Misuse,
     used_after_free: Misuse,
+    /// `released` is the wait that the frame's function has given up.
+    used_after_return: Misuse,
     /// A file has been closed with its lock.
     lock_outlived: struct { made: Spot, meeting: Meeting },
     replaced: Replacement,

@@ -2,6 +2,7 @@
 //! `Evidence`. Like the scheduler's state, it belongs to the task that has the turn.
 
 const std = @import("std");
+const AbandonedFrame = @import("AbandonedFrame.zig");
 const Evidence = @import("Evidence.zig");
 const Freed = @import("Freed.zig");
 const Ledger = @import("Ledger.zig");
@@ -23,6 +24,7 @@ chances: Map(u32) = .empty,
 ledger: Ledger = .{},
 replacements: Replacements = .{},
 freed: Freed = .{},
+abandoned: ?AbandonedFrame = null,
 /// By the address of a future or a group, where its latest task was spawned.
 handles: Map(Path) = .empty,
 fault: ?Event = null,
@@ -188,7 +190,7 @@ pub fn followCancel(watch: *Watch, task: *Task, call: enum { blocking, await, ot
     const is_delivered = task.cancel == .acknowledged;
     if (is_delivered == state.is_cancel_noted) return;
     state.is_cancel_noted = is_delivered;
-    state.canceled = 
+    state.canceled =
         if (is_delivered and call != .await) .{ .event = watch.now(task), .was_blocking = call == .blocking } else null;
 }
 

@@ -10,11 +10,12 @@ const Watch = @import("Watch.zig");
 const descriptors = @import("../descriptors.zig");
 
 const opening = .{ error.ProcessFdQuotaExceeded, error.AccessDenied };
-const writing = .{ error.NoSpaceLeft, error.InputOutput };
+const writing = .{ error.NoSpaceLeft, error.InputOutput, error.DiskQuota };
+const unreachable_peer = .{ error.NetworkUnreachable, error.HostUnreachable };
 
 /// A call gets those of its row's errors that its own set has.
 const by_entry = .{
-    .{ .{ "concurrent", "groupConcurrent" }, .{error.ConcurrencyUnavailable} },
+    .{ .{ "concurrent", "groupConcurrent", "batchAwaitConcurrent" }, .{error.ConcurrencyUnavailable} },
     .{ .{ "dirOpenFile", "dirOpenDir" }, opening ++ .{error.FileNotFound} },
     .{ .{ "dirCreateFile", "dirCreateFileAtomic", "dirCreateDirPathOpen" }, .{error.NoSpaceLeft} ++ opening },
     .{ .{ "dirCreateDir", "dirCreateDirPath", "dirSymLink" }, .{ error.NoSpaceLeft, error.AccessDenied } },
@@ -31,8 +32,8 @@ const by_entry = .{
     .{ .{ "processSpawn", "processSpawnPath" }, .{ error.SystemResources, error.FileNotFound } },
     .{ .{ "netListenIp", "netListenUnix", "netBindIp" }, .{ error.AddressInUse, error.ProcessFdQuotaExceeded } },
     .{ .{"netSocketCreatePair"}, .{error.ProcessFdQuotaExceeded} },
-    .{ .{"netAccept"}, .{ error.ConnectionAborted, error.ProcessFdQuotaExceeded } },
-    .{ .{"netConnectIp"}, .{ error.ConnectionRefused, error.Timeout, error.ProcessFdQuotaExceeded } },
+    .{ .{"netAccept"}, .{ error.ConnectionAborted, error.ProcessFdQuotaExceeded, error.SystemResources } },
+    .{ .{"netConnectIp"}, .{ error.ConnectionRefused, error.Timeout, error.ProcessFdQuotaExceeded } ++ unreachable_peer },
     .{ .{"netConnectUnix"}, .{ error.ConnectionRefused, error.FileNotFound, error.ProcessFdQuotaExceeded } },
     .{ .{"netLookup"}, .{ error.UnknownHostName, error.NameServerFailure } },
 };
@@ -57,10 +58,24 @@ pub fn atCall(watch: *Watch, comptime name: []const u8, call: Call, arguments: a
     }
     inline for (by_entry) |row| if (comptime Call.isOneOf(name, row[0])) {
         if (@TypeOf(if (arguments.len > 0) arguments[0] else {}) == Io.File) if (arguments[0].handle <= 2) return null;
-        const failure = offer(watch, call, Result, row[1]) orelse return null;
+        const failure = offer(watch, call, Result, row[1]) orelse return contention(watch, name, call, arguments);
         if (comptime Call.isOneOf(name, .{"netLookup"})) call.outside(@TypeOf(arguments[1].*).close, .{ arguments[1], call.io() });
         return failure;
     };
+    return null;
+}
+
+/// The errors that only some arguments allow. Most come from another program that uses the same files.
+fn contention(watch: *Watch, comptime name: []const u8, call: Call, arguments: anytype) ?forward.Result(name) {
+    const Result = forward.Result(name);
+    if (comptime Call.isOneOf(name, .{ "dirOpenFile", "dirCreateFile" })) {
+        const options = arguments[2];
+        if (options.lock != .none and options.lock_nonblocking) return offer(watch, call, Result, .{error.WouldBlock});
+        if (@hasField(@TypeOf(options), "exclusive") and options.exclusive)
+            return offer(watch, call, Result, .{error.PathAlreadyExists});
+    }
+    if (comptime Call.isOneOf(name, .{"dirRename"})) if (arguments[0].handle != arguments[2].handle)
+        return offer(watch, call, Result, .{error.CrossDevice});
     return null;
 }
 
@@ -92,17 +107,22 @@ fn atTransfer(watch: *Watch, call: Call, comptime Result: type, fd: linux.fd_t, 
     switch (descriptors.kindOf(fd)) {
         .file => return if (direction == .read) offer(watch, call, Result, .{error.InputOutput}) else offer(watch, call, Result, writing),
         .stream => {
+            call.s.must_poll = true;
             if (direction == .read and watch.offer(call.task, .hangup, 1, &.{}) != null) {
                 _ = breakConnection(fd, @as(?void, {}));
-                call.s.must_poll = true;
                 return null;
             }
-            call.s.must_poll = true;
-            return breakConnection(fd, offer(watch, call, Result, .{error.ConnectionResetByPeer}));
+            const lost = .{ error.ConnectionResetByPeer, error.Timeout, error.ConnectionTimedOut };
+            if (direction == .read) return breakConnection(fd, offer(watch, call, Result, lost));
+            // `Threaded` gives this name to EPIPE.
+            const broken = .{ error.BrokenPipe, error.SocketUnconnected };
+            return breakConnection(fd, offer(watch, call, Result, lost ++ broken));
         },
-        .datagrams => return offer(watch, call, Result, .{ error.NetworkUnreachable, error.SystemResources }),
+        .datagrams => return offer(watch, call, Result, unreachable_peer ++ .{ error.PortUnreachable, error.SystemResources }),
         .pipe => {
-            if (direction == .read) return null;
+            // A pipe within the program is often a way to wake a task, and reading that cannot fail.
+            if (direction == .read and !call.s.facts.outside.contains(.child_process)) return null;
+            if (direction == .read) return offer(watch, call, Result, .{error.SystemResources});
             const failure = offer(watch, call, Result, .{error.BrokenPipe}) orelse return null;
             const ends = Io.Threaded.pipe2(.{ .CLOEXEC = true }) catch return failure;
             _ = linux.dup3(ends[1], fd, @bitCast(linux.O{ .CLOEXEC = true }));

@@ -41,6 +41,9 @@ pub fn around(
     const existed = is_rename and Replacements.exists(target);
 
     const result = perform(name, call, arguments);
+    if (comptime isOneOf(name, .{"futexWait"})) if (watch.abandoned == null and (task.is_overdue or std.meta.isError(result))) {
+        watch.abandoned = .init(watch, task, @intFromPtr(arguments[0]));
+    };
     const value = if (@typeInfo(@TypeOf(result)) == .error_union) result catch return result else result;
     noteResources(watch, task, name, arguments, value);
     noteFiles(watch, task, name, arguments, value);

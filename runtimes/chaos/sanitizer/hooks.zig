@@ -125,13 +125,15 @@ inline fn plain(address: usize, len: usize, is_write: bool) void {
     // The watchdog lowers `stop_at` from its own thread. Seeing that late only costs exactness.
     if (task.accesses >= @atomicLoad(u32, &task.stop_at, .monotonic) or link.stopOf(instruction).*)
         link.before_access(task, address, @frameAddress());
-    checkSuspicion(address);
+    checkSuspicion(address, len, false);
     if (link.detects)
         detect(task, .{ .address = address, .len = len, .is_write = is_write, .instruction = instruction });
 }
 
-inline fn checkSuspicion(address: usize) void {
-    if (link.suspicionOf(address).* != 0) link.before_suspect_access(address, @frameAddress());
+inline fn checkSuspicion(address: usize, len: usize, is_atomic: bool) void {
+    const is_in_range = address < link.suspect_range[1] and address + len > link.suspect_range[0];
+    if (is_in_range or link.suspicionOf(address).* != 0)
+        link.before_suspect_access(address, len, is_atomic, @frameAddress());
 }
 
 export fn __tsan_memcpy(to: [*]u8, from: [*]const u8, len: usize) [*]u8 {
@@ -213,7 +215,7 @@ fn Atomic(comptime T: type) type {
             const task = watched orelse return;
             if (task.is_muted) return;
             link.before_atomic(task, @intFromPtr(place), @frameAddress());
-            checkSuspicion(@intFromPtr(place));
+            checkSuspicion(@intFromPtr(place), @sizeOf(T), true);
         }
 
         inline fn after(place: *T, kind: enum { load, store, update }, order: Order, is_idle: bool) void {

@@ -11,8 +11,8 @@ pub const Link = extern struct {
     before_atomic: *const fn (*Watched, address: usize, frame: usize) callconv(.c) void,
     /// A watched task has reached its `stop_at`, or an instruction in `stops`.
     before_access: *const fn (*Watched, address: usize, frame: usize) callconv(.c) void,
-    /// A watched task is about to touch memory that `suspicions` counts.
-    before_suspect_access: *const fn (address: usize, frame: usize) callconv(.c) void,
+    /// A watched task is about to touch memory that `suspicions` counts, or in `suspect_range`.
+    before_suspect_access: *const fn (address: usize, len: usize, is_atomic: bool, frame: usize) callconv(.c) void,
     on_race: *const fn (*const Race) callconv(.c) void,
     /// A watched task is about to start a thread through libc.
     before_thread: *const fn () callconv(.c) void,
@@ -24,6 +24,7 @@ pub const Link = extern struct {
     stops: [4096]bool = @splat(false),
     /// Indexed by `suspicionOf`.
     suspicions: [1 << 16]u8 = @splat(0),
+    suspect_range: [2]usize = .{ 0, 0 },
 
     pub const granule = 16;
 

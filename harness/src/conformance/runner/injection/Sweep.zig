@@ -154,7 +154,9 @@ fn addPlaces(sweep: *Sweep) !void {
         const site = try sweep.sites.getOrPut(arena, name);
         if (!site.found_existing) {
             site.value_ptr.* = try arena.create(chaos.Plan.Site);
-            site.value_ptr.*.* = .{ .rank = if (!trace.isInLibrary()) 2 else @intFromBool(sweep.tried_before.contains(name)) };
+            // Where both lead to a finding, an error is easier to follow than a cancel.
+            const rank: u8 = if (!trace.isInLibrary()) 4 else if (sweep.tried_before.contains(name)) 2 else 0;
+            site.value_ptr.*.* = .{ .rank = rank + @intFromBool(chance.kind == .cancel) };
         }
         departures = departures orelse try arena.dupe(Departure, sweep.search.runs.journal.taken());
         try sweep.plan.add(chance, site.value_ptr.*, departures.?);

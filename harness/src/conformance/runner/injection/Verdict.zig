@@ -34,7 +34,7 @@ pub fn reach(verdict: *Verdict) ![]const Finding {
     for (incidents) |incident| if (incident == .replaced) try verdict.judgeReplacement(incident.replaced);
     const count = verdict.findings.items.len;
     const stage, const outcome = .{ verdict.evidence.stage, verdict.attempt.outcome };
-    inline for (.{ .released_twice, .used_after_free }) |tag| for (incidents) |incident| {
+    inline for (.{ .released_twice, .used_after_free, .used_after_return }) |tag| for (incidents) |incident| {
         if (incident == tag and verdict.findings.items.len == count) try verdict.judgeMisuse(tag, @field(incident, @tagName(tag)));
     };
     if (stage == .in_test and outcome == .crash and verdict.findings.items.len == count) try verdict.judgeCrash();
@@ -144,7 +144,7 @@ fn judgeCrash(verdict: *Verdict) !void {
 fn judgeMisuse(verdict: *Verdict, comptime tag: std.meta.Tag(Evidence.Incident), misuse: Evidence.Misuse) !void {
     const released, const again = .{ try verdict.traceOf(misuse.released), try verdict.traceOf(misuse.again) };
     if (!released.isInLibrary()) return;
-    if (tag == .used_after_free) {
+    if (tag != .released_twice) {
         if (!again.isInLibrary()) return;
         // It is up to the test to end its tasks before it destroys what they use.
         const is_teardown = if (released.innermost(.@"test")) |line| line.marks.is_deferred else false;
@@ -153,13 +153,16 @@ fn judgeMisuse(verdict: *Verdict, comptime tag: std.meta.Tag(Evidence.Incident),
     }
     const what, const message, const first, const second = switch (tag) {
         .used_after_free => .{ "use after free", "memory is used after it was freed", "freed at", "used at" },
+        .used_after_return => .{ "use after return", "a task uses the stack frame of a wait that has been given up", "the wait at", "used at" },
         else => if (misuse.resource == .memory)
             [_][]const u8{ "double free", "memory is freed twice", "freed at", "freed again at" }
         else
             [_][]const u8{ "double close", "a descriptor is closed twice", "closed at", "closed again at" },
     };
     const exhibits = [_]Exhibit{ .{ second, again }, .{ first, released }, .{ "made at", try verdict.traceOf(misuse.made) } };
-    try verdict.add(what, released.own().?, .fail, message, &exhibits);
+    // A descriptor's number may have been given out again in between, so the first close need not be the wrong one.
+    const place = if (misuse.resource == .descriptor and again.isInLibrary()) again else released;
+    try verdict.add(what, place.own().?, .fail, message, exhibits[0..if (tag == .used_after_return) 2 else 3]);
 }
 
 fn judgeWait(verdict: *Verdict, wait: @FieldType(Evidence.Incident, "waited")) !void {
