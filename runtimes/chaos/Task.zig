@@ -38,7 +38,7 @@ pauses: u32 = 0,
 /// Those of the pauses that are calls of a trusted allocator, whose locks order nothing either.
 allocations: u32 = 0,
 
-cancel: enum { none, requested, acknowledged } = .none,
+cancel: Cancel = .none,
 protection: Io.CancelProtection = .unblocked,
 /// Whether the timeout of the call that it is in has expired before anything else could happen.
 is_overdue: bool = false,
@@ -64,6 +64,8 @@ first_frame: usize = 0,
 origin: Journal.Stack = @splat(0),
 
 pub const Role = enum { first, io, thread, visitor };
+
+pub const Cancel = enum { none, requested, acknowledged };
 
 pub const Waker = enum { event, deadline, cancel };
 

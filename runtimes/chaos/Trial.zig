@@ -1,7 +1,6 @@
 //! What one run is to do, and where it reports.
 
 const std = @import("std");
-const Aim = @import("faults/Watch.zig").Aim;
 const Evidence = @import("faults/Evidence.zig");
 const Journal = @import("Journal.zig");
 const Schedule = @import("Schedule.zig");
@@ -28,6 +27,8 @@ keeps_to_one_core: bool = false,
 journal: ?*Journal = null,
 /// Must end the process. The journal has the evidence.
 end: *const fn (Verdict) noreturn = panic,
+
+pub const Aim = @import("faults/Watch.zig").Aim;
 
 pub const Verdict = enum {
     /// Every task waits, and nothing can end a wait.

@@ -17,7 +17,7 @@ from iobench.host.privacy import redact
 from iobench.library.programs import BuiltTests, Program
 from iobench.library.settings import LibrarySettings
 from iobench.library.source import Library, as_word
-from iobench.library.stacks import describe_stacks, without_our_frames
+from iobench.library.stacks import describe_stacks, foreign_folders, without_our_frames
 from iobench.library.story import Story
 from iobench.library.workplace import Workplaces
 from iobench.notices import notice
@@ -148,6 +148,7 @@ class LibraryRun(SuiteRun):
             "runtime": as_word(self.runtime.name),
             "is_complete": not program.is_filtered,
             "sources": str(self.library.sources),
+            "foreign": [*map(str, foreign_folders())],
         }
         settings = {"library": library, "has_own_runner": program.has_own_runner}
         ours = {"IOBENCH_TESTS": json.dumps(settings), "IOBENCH_RUNTIME": self.runtime.built_in}

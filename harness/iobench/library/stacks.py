@@ -94,10 +94,15 @@ def telling_place(stack: Sequence[Frame], sources: Path) -> str | None:
     return next((f"{_place(frame, sources)}:{frame.line}" for frame in frames), None)
 
 
+def foreign_folders() -> list[Path]:
+    """Those of Zig's and iobench's own code."""
+    package = zig_package_dir()
+    return [cache_dir() / "zig-lib", package / "harness/src", package / "runtimes"]
+
+
 def _own(stack: Sequence[Frame], sources: Path) -> list[Frame]:
     """The frames of the library and of the packages that it uses."""
-    package = zig_package_dir()
-    ours = (cache_dir() / "zig-lib", package / "harness/src", package / "runtimes")
+    ours = foreign_folders()
     return [frame for frame in stack if not any(map(_path(frame, sources).is_relative_to, ours))]
 
 

@@ -1,7 +1,6 @@
 //! The stack frame that held the word of a wait which a cancel or a timeout has ended. If its function returns and
 //! leaves a pointer behind, a late answer goes to memory that now belongs to other calls, and seldom crashes.
 
-const std = @import("std");
 const Evidence = @import("Evidence.zig");
 const Task = @import("../Task.zig");
 const Watch = @import("Watch.zig");
@@ -12,7 +11,7 @@ waited: Evidence.Spot,
 frame: usize,
 return_address: usize,
 /// The bytes of `Link.suspect_range` that have been used anew since the function returned.
-reused: std.StaticBitSet(len_max) = .initEmpty(),
+reused: [len_max]bool = @splat(false),
 
 const len_max = 1024;
 
@@ -38,8 +37,8 @@ pub fn check(it: *AbandonedFrame, watch: *Watch, task: *const Task, address: usi
     if (address >= end or address + len <= start or it.isLive(watch)) return;
     const first = @max(address, start) - start;
     if (task.frame < address and address < task.first_frame)
-        return it.reused.setRangeValue(.{ .start = first, .end = @min(address + len, end) - start }, true);
-    if (!is_atomic or it.reused.isSet(first)) return;
+        return @memset(it.reused[first .. @min(address + len, end) - start], true);
+    if (!is_atomic or it.reused[first]) return;
     const misuse: Evidence.Misuse =
         .{ .resource = .memory, .made = it.waited, .released = it.waited, .again = watch.spotOf(task) };
     watch.report(.{ .used_after_return = misuse });

@@ -53,7 +53,6 @@ pub const TaskState = struct {
     announced: *const Function = &.{},
     /// The call that has returned `error.Canceled`, until the task waits again.
     canceled: ?struct { event: Event, was_blocking: bool } = null,
-    is_cancel_noted: bool = false,
 };
 
 pub const Function = struct {
@@ -184,15 +183,20 @@ pub fn noteCancelable(watch: *Watch, origin: Path) void {
     if (std.mem.findScalar(Path, list.slice(), origin) == null) _ = list.add(origin);
 }
 
-/// At the end of a call to the `Io`. An `await` passes a cancel on, and its caller may not be told.
-pub fn followCancel(watch: *Watch, task: *Task, call: enum { blocking, await, other }) void {
-    const state = &task.faults;
-    const is_delivered = task.cancel == .acknowledged;
-    if (is_delivered == state.is_cancel_noted) return;
-    state.is_cancel_noted = is_delivered;
-    state.canceled =
-        if (is_delivered and call != .await) .{ .event = watch.now(task), .was_blocking = call == .blocking } else null;
+/// At the end of a call to the `Io`. Only a cancel that the call itself has returned is followed.
+pub fn followCancel(watch: *Watch, task: *Task, before: Task.Cancel, call: CallKind) void {
+    if (task.cancel == before) return;
+    const is_told = task.cancel == .acknowledged and call != .passes_on;
+    task.faults.canceled = if (is_told) .{ .event = watch.now(task), .was_blocking = call == .blocking } else null;
 }
+
+pub const CallKind = enum {
+    /// One that programs wait in.
+    blocking,
+    /// An `await`, or an `async` that runs its function at once. That function gets the cancel.
+    passes_on,
+    other,
+};
 
 /// The task is about to wait at a cancelation point.
 pub fn noteWait(watch: *Watch, task: *Task, wait: Task.Wait) void {

@@ -115,5 +115,5 @@ pub fn restoreCancel(was_canceled: bool) void {
     defer s.leave(task);
     if (was_canceled or task.cancel != .acknowledged) return;
     task.cancel = .requested;
-    s.watch.?.followCancel(task, .other);
+    task.faults.canceled = null;
 }

@@ -20,9 +20,8 @@ pub fn around(
     comptime perform: anytype,
 ) forward.Result(name) {
     const task = call.task;
-    const waits = .{ "futexWait", "sleep", "groupAwait", "netRead", "netAccept", "netConnectIp" } ++
-        .{ "operate", "batchAwaitAsync", "batchAwaitConcurrent", "childWait", "fileLock" };
-    defer watch.followCancel(task, comptime if (isOneOf(name, waits)) .blocking else if (isOneOf(name, .{"await"})) .await else .other);
+    const cancel = task.cancel;
+    defer watch.followCancel(task, cancel, comptime kindOf(name));
     const is_connect = comptime isOneOf(name, .{ "netConnectIp", "netConnectUnix" });
     if (is_connect and watch.has_connected and watch.fault != null) watch.evidence.has_reconnected = true;
     if (inject.atCall(watch, name, call, arguments)) |failure| return failure;
@@ -50,6 +49,13 @@ pub fn around(
     if (is_rename) watch.replacements.noteRename(watch, task, .{ .dir = arguments[0], .path = arguments[1] }, target, existed);
     if (is_connect and watch.fault == null) watch.has_connected = true;
     return result;
+}
+
+fn kindOf(comptime name: []const u8) Watch.CallKind {
+    if (isOneOf(name, .{ "await", "async", "groupAsync" })) return .passes_on;
+    const waits = .{ "futexWait", "sleep", "groupAwait", "netRead", "netAccept", "netConnectIp", "operate" } ++
+        .{ "batchAwaitAsync", "batchAwaitConcurrent", "childWait", "fileLock" };
+    return if (isOneOf(name, waits)) .blocking else .other;
 }
 
 fn noteResources(watch: *Watch, task: *const Task, comptime name: []const u8, arguments: anytype, value: anytype) void {

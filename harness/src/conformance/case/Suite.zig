@@ -25,6 +25,8 @@ pub const Library = struct {
     is_complete: bool,
     /// The library's folder.
     sources: []const u8 = "",
+    /// The folders of Zig's and iobench's own code.
+    foreign: []const []const u8 = &.{},
 };
 
 /// A `Case` as the runner sees it.

@@ -128,7 +128,7 @@ fn runCases(
     var pool: Pool = .{
         .hooks = .{ .results = results[tests.len..] },
         .findings = findings,
-        .lines = .{ .arena = process.arena, .io = process.plain, .sources = if (suite.library) |it| it.sources else "" },
+        .lines = .{ .arena = process.arena, .io = process.plain, .library = suite.library },
         .io = threaded.io(),
         .arena = process.arena,
         .options = report.options,

@@ -19,7 +19,7 @@ const Key = struct { resource: Evidence.Resource, made: u64 };
 
 /// `copy` is room for the calm run's evidence.
 pub fn init(arena: std.mem.Allocator, calm: *Evidence, copy: *Evidence) !Duties {
-    inline for (.{ "stacks", "releases", "left" }) |name| {
+    inline for (.{ "stacks", "releases", "left", "canceled" }) |name| {
         const list = &@field(copy, name);
         list.len = @field(calm, name).len;
         @memcpy(list.slice(), @field(calm, name).slice());
@@ -38,6 +38,7 @@ const Release = struct {
     is_by_maker: bool,
     /// Whether one call of the library both made and released it.
     is_within_call: bool,
+    is_also_canceled: bool,
 };
 
 fn releaseOf(duties: *const Duties, verdict: *const Verdict, resource: Evidence.Resource, made: Evidence.Path) !?Release {
@@ -49,6 +50,7 @@ fn releaseOf(duties: *const Duties, verdict: *const Verdict, resource: Evidence.
         .task = release.by.task,
         .is_by_maker = release.meeting != null,
         .is_within_call = if (release.meeting) |meeting| by.from(meeting.address).isInLibrary() else false,
+        .is_also_canceled = std.mem.findScalar(Evidence.Path, duties.calm.canceled.slice(), release.made) != null,
     };
 }
 
@@ -112,8 +114,8 @@ pub fn hasSkippedJoin(duties: *const Duties, verdict: *const Verdict) !bool {
         const release = try duties.releaseOf(verdict, .task, left.made.path) orelse continue;
         const caller = release.by.innermost(.@"test") orelse continue;
         // A `defer` may stand in for the line, as in `defer future.cancel(io)` before `future.await(io)`.
-        const is_canceled = std.mem.findScalar(Evidence.Path, verdict.evidence.canceled.slice(), left.made.path) != null;
-        if (!caller.marks.is_deferred and !release.is_within_call and !is_canceled) return true;
+        const is_covered = release.is_also_canceled and verdict.evidence.stage == .in_test;
+        if (!caller.marks.is_deferred and !release.is_within_call and !is_covered) return true;
     };
     return false;
 }

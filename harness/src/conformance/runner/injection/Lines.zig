@@ -3,14 +3,14 @@
 
 const std = @import("std");
 const path = std.Io.Dir.path;
+const Library = @import("iobench").conformance.Suite.Library;
 const source = @import("source.zig");
 const stacks = @import("../stacks.zig");
 const Lines = @This();
 
 arena: std.mem.Allocator,
 io: std.Io,
-/// The library's folder.
-sources: []const u8,
+library: ?Library,
 known: std.AutoHashMapUnmanaged(usize, Line) = .empty,
 files: std.StringHashMapUnmanaged([]const source.Marks) = .empty,
 
@@ -46,20 +46,22 @@ pub fn describe(lines: *Lines, stack: stacks.Stack) ![]const Line {
 fn lineAt(lines: *Lines, offset: usize) !Line {
     const frames = try stacks.frames(lines.arena, lines.io, &.{offset}, 1);
     if (frames.len == 0) return .{};
-    const file = try path.resolve(lines.arena, &.{ lines.sources, frames[0].file });
-    var line: Line = .{ .function = frames[0].function, .file = path.basename(file), .number = frames[0].line };
-    if (std.mem.cut(u8, file, "/zig-lib/")) |parts| {
-        const in_zig = (std.mem.cutScalar(u8, parts[1], '/') orelse return line)[1];
+    const library = lines.library.?;
+    const file = try path.resolve(lines.arena, &.{ library.sources, frames[0].file });
+    const name = within(library.sources, file) orelse path.basename(file);
+    var line: Line = .{ .function = frames[0].function, .file = name, .number = frames[0].line };
+    for (library.foreign) |folder| if (within(folder, file)) |rest| {
         // This part of std is a library like any other.
-        if (!std.mem.startsWith(u8, in_zig, "std/http")) return line;
-        line.file = in_zig;
-    } else if (std.mem.cutPrefix(u8, file, lines.sources)) |rest| {
-        if (std.mem.cutPrefix(u8, rest, "/")) |inside| line.file = inside;
-    }
+        line.file = rest[std.mem.find(u8, rest, "std/http") orelse return line ..];
+    };
     const marks = try lines.marksOf(file, line.file);
     if (line.number -% 1 < marks.len) line.marks = marks[@intCast(line.number - 1)];
     line.owner = if (line.marks.is_test) .@"test" else .library;
     return line;
+}
+
+fn within(folder: []const u8, file: []const u8) ?[]const u8 {
+    return std.mem.cutPrefix(u8, std.mem.cutPrefix(u8, file, folder) orelse return null, "/");
 }
 
 fn marksOf(lines: *Lines, file: []const u8, name: []const u8) ![]const source.Marks {

@@ -6,6 +6,7 @@ const Account = @import("../search/Account.zig");
 const Attempt = @import("../Attempt.zig");
 const Code = @import("Code.zig");
 const Duties = @import("Duties.zig");
+const Examination = @import("Examination.zig");
 const Findings = @import("Findings.zig");
 const Runs = @import("../search/Runs.zig");
 const Search = @import("../search/search.zig").Search;
@@ -41,12 +42,7 @@ examining_ms: u64 = 0,
 
 /// Without `--budget`.
 const default_ms = 2000;
-const shrinking_ms = 2000;
-/// A hang in real time counts once it has lasted so long.
-const hang_ms = 3000;
 const examinations_max = 3;
-/// With something out of control, a finding gets so many chances to come back.
-const replays_max = 4;
 
 /// The last run was the calm one, and has passed. Returns the findings that no earlier test has shown.
 pub fn run(search: *Search, calm: Attempt) ![]const Attempt {
@@ -118,7 +114,7 @@ fn learn(sweep: *Sweep, trial: chaos.Trial, result: Attempt) !void {
     const schedule = try runs.taken(trial);
     const spent_ms = sweep.spentMs();
     for (unseen.items) |cause| {
-        const is_settled = try sweep.examine(cause, schedule);
+        const is_settled = try sweep.examine(cause, schedule, trial.aim);
         const count = sweep.examined.getPtr(cause).?;
         count.* = if (is_settled) examinations_max else count.* + 1;
     }
@@ -126,7 +122,7 @@ fn learn(sweep: *Sweep, trial: chaos.Trial, result: Attempt) !void {
 }
 
 /// The result is valid until the next run.
-fn judge(sweep: *Sweep, result: Attempt) ![]const Verdict.Finding {
+pub fn judge(sweep: *Sweep, result: Attempt) ![]const Verdict.Finding {
     var verdict: Verdict = .{
         .arena = sweep.search.runs.scratch.allocator(),
         .code = &sweep.code,
@@ -178,62 +174,18 @@ fn countSites(sweep: *Sweep) !void {
     sweep.search.account.untried_sites, sweep.search.account.tried_sites = .{ lists[0].items, lists[1].items };
 }
 
-/// Tells whether a schedule shows one cause.
-const Judge = struct {
-    sweep: *Sweep,
-    cause: []const u8,
-    schedule: chaos.Schedule,
-    end_ms: u64,
-    is_patient: bool = false,
-    last: Attempt = undefined,
-    finding: Verdict.Finding = undefined,
-
-    pub fn fails(it: *Judge, departures: []const Departure) !?[]const Departure {
-        const sweep, const runs = .{ it.sweep, it.sweep.search.runs };
-        var trial = sweep.search.replayOf(it.schedule);
-        trial.schedule.departures = departures;
-        trial.step_limit = if (it.is_patient) null else sweep.step_limit;
-        if (runs.has_changed_files and !runs.always_restores) try runs.restoreFiles();
-        const is_real = runs.journal.facts.outside.count() > 0 or runs.is_real_time;
-        const limit_ms = if (!it.is_patient) sweep.time_limit_ms else if (is_real) sweep.time_limit_ms + hang_ms else null;
-        it.last = try runs.run(trial, .{ .time_limit_ms = limit_ms });
-        for (try sweep.judge(it.last)) |finding| if (std.mem.eql(u8, finding.cause, it.cause)) {
-            it.finding = finding;
-            return runs.journal.taken();
-        };
-        return null;
+/// Returns false if the finding has not come back, and may deserve another look.
+fn examine(sweep: *Sweep, cause: []const u8, schedule: chaos.Schedule, aim: ?chaos.Trial.Aim) !bool {
+    var examination: Examination = .{ .sweep = sweep, .cause = cause, .schedule = schedule };
+    try examination.shrink(aim);
+    if (try examination.endsBadlyWithoutFault()) {
+        sweep.search.account.other_failures += 1;
+        return false;
     }
-
-    pub fn isOver(it: *const Judge) bool {
-        return it.sweep.search.elapsedMs() >= it.end_ms;
-    }
-};
-
-/// Confirms and shrinks a finding. Returns false if it has not come back.
-fn examine(sweep: *Sweep, cause: []const u8, schedule: chaos.Schedule) !bool {
-    const search, const arena = .{ sweep.search, sweep.arena };
-    var it: Judge = .{ .sweep = sweep, .cause = cause, .schedule = schedule, .end_ms = search.elapsedMs() + shrinking_ms };
-    if (schedule.departures.len > 1) {
-        const departures = try arena.dupe(Departure, schedule.departures);
-        it.schedule.departures = try chaos.shrink(departures, try arena.alloc(Departure, departures.len), &it);
-    }
-    var harmless: std.ArrayList(Departure) = .empty;
-    for (it.schedule.departures) |each| if (!each.kind.isFault()) try harmless.append(arena, each);
-    // Nothing may have been restored that would let it pass.
-    _ = try it.fails(harmless.items);
-    if (it.last.outcome == .crash or it.last.outcome == .timeout) {
-        search.account.other_failures += 1;
-        return harmless.items.len == 0;
-    }
-    it.is_patient = true;
-    for (0..replays_max) |misses| {
-        if (try it.fails(it.schedule.departures) != null) {
-            try sweep.keep(it.last, it.finding, try search.runs.taken(search.replayOf(it.schedule)), misses == 0);
-            return true;
-        }
-        if (search.runs.journal.facts.outside.count() == 0) break;
-    }
-    return false;
+    const misses = try examination.confirm() orelse return false;
+    const taken = try sweep.search.runs.taken(sweep.search.replayOf(examination.schedule));
+    try sweep.keep(examination.last, examination.finding, taken, misses == 0);
+    return true;
 }
 
 fn replay(sweep: *Sweep, schedule: chaos.Schedule) ![]const Attempt {

@@ -34,6 +34,8 @@ pub fn reach(verdict: *Verdict) ![]const Finding {
     for (incidents) |incident| if (incident == .replaced) try verdict.judgeReplacement(incident.replaced);
     const count = verdict.findings.items.len;
     const stage, const outcome = .{ verdict.evidence.stage, verdict.attempt.outcome };
+    // Then a task may be using what the test has destroyed, and anything can follow.
+    if (try verdict.isUnwinding() and try verdict.duties.hasSkippedJoin(verdict)) return verdict.findings.items;
     inline for (.{ .released_twice, .used_after_free, .used_after_return }) |tag| for (incidents) |incident| {
         if (incident == tag and verdict.findings.items.len == count) try verdict.judgeMisuse(tag, @field(incident, @tagName(tag)));
     };
@@ -82,10 +84,12 @@ pub fn stackTrace(verdict: *const Verdict) !Trace {
     return if (verdict.attempt.stacks.len == 0) .{} else verdict.code.ofStack(verdict.attempt.stacks[0]);
 }
 
-/// Whether the test was in one of its `defer`s when the run ended.
+/// Whether the test has returned an error, or may have been about to when the run ended.
 pub fn isUnwinding(verdict: *const Verdict) !bool {
-    for ((try verdict.testTrace()).lines) |line| if (line.owner == .@"test" and line.marks.is_deferred) return true;
-    return false;
+    if (verdict.evidence.stage != .in_test) return verdict.evidence.stage == .failed;
+    const trace = try verdict.testTrace();
+    for (trace.lines) |line| if (line.owner == .@"test" and line.marks.is_deferred) return true;
+    return trace.own() == null;
 }
 
 /// Whether the fault has made the test skip a call that the library may rely on.
@@ -133,11 +137,8 @@ fn judgeCrash(verdict: *Verdict) !void {
         if (each.at.path == 0) break each.at.task;
     } else 0;
     if (try verdict.isUnaskedCancel() and task != injected.at.task) return;
-    if (try verdict.isUnwinding()) {
-        if (try verdict.duties.hasSkippedJoin(verdict)) return;
-        const is_assertion = std.mem.eql(u8, message, "panic: reached unreachable code");
-        if (task == 0 and is_assertion and try verdict.hasSkippedCleanup()) return;
-    }
+    const is_assertion = std.mem.eql(u8, message, "panic: reached unreachable code");
+    if (task == 0 and is_assertion and try verdict.isUnwinding() and try verdict.hasSkippedCleanup()) return;
     try verdict.add("crash", crashed.own().?, .crash, message, &.{});
 }
 

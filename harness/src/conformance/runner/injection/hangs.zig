@@ -24,7 +24,6 @@ pub fn judge(verdict: *Verdict) !void {
     const fault = try verdict.faultTrace();
     // The test had a part to play, and has dropped it.
     if (is_unwinding and (!of_test.isInLibrary() or try verdict.hasSkippedCleanup())) return;
-    if (is_unwinding and try verdict.duties.hasSkippedJoin(verdict)) return;
     if (!is_unwinding and !fault.hasLibrary()) return;
     if (evidence.injected.?.at.task == 0 and !is_unwinding and !of_test.isInLibrary()) {
         if (fault.innermost(.@"test")) |line| if (line.marks.may_drop_error) return;

@@ -34,7 +34,7 @@ pub fn marksOf(arena: std.mem.Allocator, path: []const u8, text: [:0]const u8) !
     }
     file.markStatements();
     file.markCleanups();
-    try file.markHelpers(arena, isNamedLikeTests(path));
+    try file.markHelpers(arena, path);
     return file.marks;
 }
 
@@ -120,7 +120,7 @@ const File = struct {
 
     /// A declaration serves only the tests if nothing public leads to it. A file in which nothing is public, or
     /// nothing is a test, is judged by its name.
-    fn markHelpers(file: File, arena: std.mem.Allocator, is_named_like_tests: bool) !void {
+    fn markHelpers(file: File, arena: std.mem.Allocator, path: []const u8) !void {
         const words = file.words.items;
         var private: std.StringArrayHashMapUnmanaged(usize) = .empty;
         var reached: std.ArrayList(usize) = .empty;
@@ -136,7 +136,8 @@ const File = struct {
                 try private.put(arena, name.?, first);
             } else if (words[first].tag != .keyword_test) try reached.append(arena, first);
         }
-        if (is_named_like_tests and !(has_public and has_tests)) for (file.marks) |*each| {
+        const is_toolkit = std.mem.eql(u8, std.Io.Dir.path.stem(path), "testing");
+        if (is_toolkit or isNamedLikeTests(path) and !(has_public and has_tests)) for (file.marks) |*each| {
             each.is_test = true;
         };
         if (!has_public) return;
@@ -206,6 +207,7 @@ test "a helper is the library's only if something public leads to it" {
     try expectMarks("lib.zig", "fn get() void {}\ntest {} // T");
     try expectMarks("src/pool_test.zig", "fn get() void {} // T\ntest {} // T");
     try expectMarks("tests/support.zig", "pub fn get() void {} // T");
+    try expectMarks("src/testing.zig", "pub fn get() void {} // T\ntest {} // T");
     try expectMarks("tests/whole.zig", "pub fn get() void {}\ntest {} // T");
 }
 
