@@ -47,6 +47,8 @@ pub const Kind = enum(u8) {
     hangup,
     /// The task is canceled at a cancelation point.
     cancel,
+    /// The first task is canceled, and this one stays at a cancelation point to see whether that reaches it.
+    teardown,
     /// A timeout expires before any other task has run.
     expire,
     /// All tasks stand still for a long time, just before one reads the clock.

@@ -86,6 +86,7 @@ class Story:
             "fail": f"gets error.{scene.failure}",
             "hangup": "finds that the peer has closed the connection",
             "cancel": "is canceled",
+            "teardown": "waits, while the test is canceled,",
             "expire": "waits until its time is up, while no other task runs,",
             "stall": "reads a clock that has jumped by 100 s",
         }[scene.kind]

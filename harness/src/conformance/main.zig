@@ -36,6 +36,7 @@ test {
     _ = @import("runner/Expectations.zig");
     _ = @import("runner/faults/Clues.zig");
     _ = @import("runner/faults/Symptom.zig");
+    _ = @import("runner/injection/Causes.zig");
     _ = @import("runner/injection/source.zig");
     _ = @import("runner/names.zig");
     _ = @import("runner/rules.zig");

@@ -145,7 +145,7 @@ pub fn learn(plan: *Plan, trial: Trial, journal: *const Journal, evidence: *Evid
     profile.* = journal.facts.profile;
     place.profile = profile;
     for (evidence.chances.slice()) |chance| if (chance.place == trial.aim.?.place) {
-        place.is_retried = place.kind != .cancel and place.kind != .stall and chance.visits > 1;
+        place.is_retried = (place.kind == .fail or place.kind == .hangup or place.kind == .expire) and chance.visits > 1;
     };
 }
 

@@ -210,6 +210,7 @@ pub fn noteWait(watch: *Watch, task: *Task, wait: Task.Wait) void {
         .meeting = watch.meeting(canceled.event, watch.spotOf(task)).?,
         .cause = wait.cause,
         .was_blocking = canceled.was_blocking,
+        .can_report_cancel = task.faults.function.can_report_cancel,
     } });
 }
 

@@ -41,6 +41,9 @@ const by_entry = .{
 /// std lets these fail in order to try another way, and a cancel would be lost there.
 const never_canceled = .{ "fileStat", "fileLength", "fileIsTty", "fileSupportsAnsiEscapeCodes", "lockStderr", "tryLockStderr" };
 
+/// How long a task waits for the cancel that a test's clean-up may bring.
+const teardown_ns = .{ .virtual = 200 * std.time.ns_per_ms, .real = 20 * std.time.ns_per_ms };
+
 /// Returns the call's result, if it is to fail. A cancel is requested, and the call then finds it.
 pub fn atCall(watch: *Watch, comptime name: []const u8, call: Call, arguments: anytype) ?forward.Result(name) {
     const Result = forward.Result(name);
@@ -83,7 +86,14 @@ fn offerCancel(watch: *Watch, call: Call) void {
     const task = call.task;
     // Nothing can cancel a plain thread.
     if (task.role == .thread or task.cancel != .none or task.protection == .blocked) return;
-    if (watch.offer(task, .cancel, 1, &.{}) != null) task.cancel = .requested;
+    if (watch.offer(task, .cancel, 1, &.{}) != null) {
+        task.cancel = .requested;
+    } else if (task.role == .io and watch.offer(task, .teardown, 1, &.{}) != null) {
+        const s = call.s;
+        s.requestCancel(&call.runtime.first_task);
+        const wait_ns: u64 = if (s.clock.isReal()) teardown_ns.real else teardown_ns.virtual;
+        _ = s.block(task, .{ .cause = .late, .deadline_ns = s.clock.now_ns + wait_ns, .is_cancelable = true });
+    }
 }
 
 pub fn atOperation(watch: *Watch, call: Call, requested: Io.Operation) ?Io.Operation.Result {

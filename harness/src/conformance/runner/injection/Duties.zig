@@ -35,6 +35,8 @@ pub fn init(arena: std.mem.Allocator, calm: *Evidence, copy: *Evidence) !Duties 
 const Release = struct {
     by: Code.Trace,
     task: u32,
+    /// The hash of the stack at which that task was spawned.
+    origin: u64,
     is_by_maker: bool,
     /// Whether one call of the library both made and released it.
     is_within_call: bool,
@@ -48,6 +50,7 @@ fn releaseOf(duties: *const Duties, verdict: *const Verdict, resource: Evidence.
     return .{
         .by = by,
         .task = release.by.task,
+        .origin = duties.calm.stacks.items[release.by.origin].hash,
         .is_by_maker = release.meeting != null,
         .is_within_call = if (release.meeting) |meeting| by.from(meeting.address).isInLibrary() else false,
         .is_also_canceled = std.mem.findScalar(Evidence.Path, duties.calm.canceled.slice(), release.made) != null,
@@ -88,7 +91,12 @@ pub fn dutyFor(duties: *const Duties, verdict: *const Verdict, left: Evidence.Le
     // A semaphore may be a signal, and not a lock.
     if (left.resource == .permit and !release.is_by_maker) return .none;
     if (release.is_within_call) return .call;
-    const caller = release.by.innermost(.@"test") orelse return if (had_fault) .call else .library;
+    const caller = release.by.innermost(.@"test") orelse {
+        if (had_fault) return .call;
+        // The test has not come as far as starting the task that would have released it.
+        const is_tests = has_failed and (try verdict.faultTrace()).innermost(.@"test") != null;
+        return if (is_tests and !hasSpawned(verdict.evidence, release.origin)) .skipped else .library;
+    };
     if (had_fault) {
         // A call that fails gives no object, unless the test had one already.
         const is_constructor = if ((try verdict.faultTrace()).innermost(.@"test")) |line| line.marks.assigns else true;
@@ -97,6 +105,21 @@ pub fn dutyFor(duties: *const Duties, verdict: *const Verdict, left: Evidence.Le
     if ((has_failed or release.task != 0) and (!caller.marks.is_deferred or try hasLeftBefore(verdict, caller)))
         return if (release.by.hasLibrary() or left.resource == .task) .skipped else .none;
     return if (made.hasLibrary() or release.by.hasLibrary()) .library else .none;
+}
+
+fn hasSpawned(evidence: *Evidence, origin: u64) bool {
+    if (evidence.injected) |injected| if (evidence.stacks.items[injected.at.path].hash == origin) return false;
+    for (evidence.stacks.slice()) |stack| if (stack.hash == origin) return true;
+    return false;
+}
+
+/// Whether the calm run has released it from the same functions.
+pub fn isUsualRelease(duties: *const Duties, verdict: *const Verdict, misuse: Evidence.Misuse) !bool {
+    const usual = try duties.releaseOf(verdict, misuse.resource, misuse.made.path) orelse return false;
+    const lines = (try verdict.traceOf(misuse.released)).lines;
+    if (lines.len != usual.by.lines.len) return false;
+    for (lines, usual.by.lines) |line, other| if (!line.isInFunctionOf(other)) return false;
+    return true;
 }
 
 /// Whether the function has returned before it came to this `defer`.
@@ -140,7 +163,7 @@ pub fn judgeLeaks(duties: *const Duties, verdict: *Verdict) !void {
         const made, const meeting = .{ incident.lock_outlived.made, incident.lock_outlived.meeting };
         const release = try duties.releaseOf(verdict, .file_lock, made.path) orelse continue;
         if (release.is_within_call and !(try verdict.traceFrom(meeting)).isInLibrary())
-            return add(verdict, .{ .resource = .file_lock, .made = made, .meeting = null, .is_later = false });
+            return add(verdict, .{ .resource = .file_lock, .made = made, .meeting = null });
     };
 }
 

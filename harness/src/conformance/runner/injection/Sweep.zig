@@ -4,6 +4,7 @@ const std = @import("std");
 const chaos = @import("chaos");
 const Account = @import("../search/Account.zig");
 const Attempt = @import("../Attempt.zig");
+const Causes = @import("Causes.zig");
 const Code = @import("Code.zig");
 const Duties = @import("Duties.zig");
 const Examination = @import("Examination.zig");
@@ -27,12 +28,9 @@ plan: chaos.Plan,
 sites: std.StringArrayHashMapUnmanaged(*chaos.Plan.Site) = .empty,
 /// The places that get no fault.
 refused: std.AutoHashMapUnmanaged(u64, void) = .empty,
-/// The stacks at which tasks were spawned that somebody cancels.
-canceled: std.AutoHashMapUnmanaged(u64, void) = .empty,
 /// The sites at which earlier tests have had a fault.
 tried_before: std.StringHashMapUnmanaged(void) = .empty,
-/// How often each cause has been examined.
-examined: std.StringHashMapUnmanaged(u8) = .empty,
+causes: Causes,
 found: std.ArrayList(Attempt) = .empty,
 /// A run with more steps, or that takes longer, looks like a hang.
 step_limit: u64,
@@ -42,7 +40,6 @@ examining_ms: u64 = 0,
 
 /// Without `--budget`.
 const default_ms = 2000;
-const examinations_max = 3;
 
 /// The last run was the calm one, and has passed. Returns the findings that no earlier test has shown.
 pub fn run(search: *Search, calm: Attempt) ![]const Attempt {
@@ -56,6 +53,7 @@ pub fn run(search: *Search, calm: Attempt) ![]const Attempt {
         .code = .{ .arena = arena, .io = runs.process.plain },
         .duties = try .init(arena, evidence, try isolation.share(chaos.Evidence)),
         .plan = .{ .arena = arena, .search = &search.plan },
+        .causes = .{ .arena = arena },
         .step_limit = 10 * runs.journal.facts.steps + 20_000,
         .time_limit_ms = 300 + 4 * search.calm_ms,
     };
@@ -64,7 +62,7 @@ pub fn run(search: *Search, calm: Attempt) ![]const Attempt {
     if (runs.request.search.?.schedule) |text| return sweep.replay(try .parse(arena, text));
 
     const progress = try questions.ask(Findings.Progress, arena, runs.process.plain, .progress);
-    for (progress.causes) |cause| try sweep.examined.put(arena, cause, examinations_max);
+    for (progress.causes) |cause| try sweep.causes.settle(cause, null);
     for (progress.sites) |name| try sweep.tried_before.put(arena, name, {});
     try sweep.learn(search.calm, calm);
     sweep.duties.knows_calm_leaks = true;
@@ -102,61 +100,63 @@ fn spentMs(sweep: *const Sweep) u64 {
 /// From the last run.
 fn learn(sweep: *Sweep, trial: chaos.Trial, result: Attempt) !void {
     const evidence, const runs = .{ sweep.evidence, sweep.search.runs };
-    for (evidence.canceled.slice()) |path| try sweep.canceled.put(sweep.arena, evidence.stacks.items[path].hash, {});
-    if (evidence.injected == null and !Runs.hasFailed(result)) try sweep.addPlaces();
+    if (evidence.injected == null and !Runs.hasFailed(result)) try sweep.addPlaces(sweep.verdictOn(result));
+    const place = try sweep.verdictOn(result).placeOfFault();
     var unseen: std.ArrayList([]const u8) = .empty;
     for (try sweep.judge(result)) |finding| {
-        const count = try sweep.examined.getOrPut(sweep.arena, finding.cause);
-        if (!count.found_existing) count.key_ptr.*, count.value_ptr.* = .{ try sweep.arena.dupe(u8, finding.cause), 0 };
-        if (count.value_ptr.* < examinations_max) try unseen.append(sweep.arena, count.key_ptr.*);
+        if (try sweep.causes.toExamine(finding.cause, place)) |cause| try unseen.append(sweep.arena, cause);
     }
     if (unseen.items.len == 0) return;
     const schedule = try runs.taken(trial);
     const spent_ms = sweep.spentMs();
-    for (unseen.items) |cause| {
-        const is_settled = try sweep.examine(cause, schedule, trial.aim);
-        const count = sweep.examined.getPtr(cause).?;
-        count.* = if (is_settled) examinations_max else count.* + 1;
-    }
+    for (unseen.items) |cause| if (try sweep.examine(cause, schedule, trial.aim)) try sweep.causes.settle(cause, place);
     sweep.examining_ms += sweep.spentMs() -| spent_ms;
 }
 
 /// The result is valid until the next run.
 pub fn judge(sweep: *Sweep, result: Attempt) ![]const Verdict.Finding {
-    var verdict: Verdict = .{
+    var verdict = sweep.verdictOn(result);
+    return verdict.reach();
+}
+
+fn verdictOn(sweep: *Sweep, result: Attempt) Verdict {
+    return .{
         .arena = sweep.search.runs.scratch.allocator(),
         .code = &sweep.code,
         .duties = &sweep.duties,
         .evidence = sweep.evidence,
         .attempt = result,
     };
-    return verdict.reach();
 }
 
-fn addPlaces(sweep: *Sweep) !void {
+fn addPlaces(sweep: *Sweep, verdict: Verdict) !void {
     const evidence, const arena = .{ sweep.evidence, sweep.arena };
     var departures: ?[]const Departure = null;
     for (evidence.chances.slice()) |chance| {
         if (sweep.plan.has(chance) or sweep.refused.contains(chance.place)) continue;
-        // A function that cannot report a cancel need not expect one, unless somebody does cancel it.
-        const is_canceled = sweep.canceled.contains(evidence.stacks.items[chance.at.origin].hash);
-        if (chance.kind == .cancel and !chance.can_report_cancel and !is_canceled) continue;
         const trace = try sweep.code.ofSpot(evidence, chance.at);
-        if (!trace.hasLibrary() and !endsTestEarly(chance, trace)) {
+        const is_cancel = chance.kind == .cancel or chance.kind == .teardown;
+        const is_unexpected = chance.kind == .cancel and !verdict.expectsCancel(chance.at, chance.can_report_cancel);
+        if (is_unexpected or !trace.hasLibrary() and !endsTestEarly(chance, trace)) {
             try sweep.refused.put(arena, chance.place, {});
             continue;
         }
-        const name = try std.fmt.allocPrint(arena, "{s} at {f}", .{ Verdict.nameOf(chance.kind), trace.own().? });
+        const name = try siteName(arena, chance.kind, trace);
         const site = try sweep.sites.getOrPut(arena, name);
         if (!site.found_existing) {
             site.value_ptr.* = try arena.create(chaos.Plan.Site);
             // Where both lead to a finding, an error is easier to follow than a cancel.
             const rank: u8 = if (!trace.isInLibrary()) 4 else if (sweep.tried_before.contains(name)) 2 else 0;
-            site.value_ptr.*.* = .{ .rank = rank + @intFromBool(chance.kind == .cancel) };
+            site.value_ptr.*.* = .{ .rank = rank + @intFromBool(is_cancel) };
         }
         departures = departures orelse try arena.dupe(Departure, sweep.search.runs.journal.taken());
         try sweep.plan.add(chance, site.value_ptr.*, departures.?);
     }
+}
+
+fn siteName(arena: std.mem.Allocator, kind: chaos.Schedule.Kind, trace: Code.Trace) ![]const u8 {
+    const fault = Verdict.nameOf(if (kind == .teardown) .cancel else kind);
+    return std.fmt.allocPrint(arena, "{s} at {f}", .{ fault, trace.own().? });
 }
 
 /// A fault in the test's own code tests the library only by making the test clean up sooner.

@@ -28,7 +28,7 @@ pub const Finding = struct {
 
 pub const Exhibit = struct { []const u8, Trace };
 
-/// Apart from those about power cuts, a run has at most one, since the others may follow from it.
+/// What may only follow from something else that went wrong in the run is left out.
 pub fn reach(verdict: *Verdict) ![]const Finding {
     const incidents = verdict.evidence.incidents.slice();
     for (incidents) |incident| if (incident == .replaced) try verdict.judgeReplacement(incident.replaced);
@@ -36,14 +36,20 @@ pub fn reach(verdict: *Verdict) ![]const Finding {
     const stage, const outcome = .{ verdict.evidence.stage, verdict.attempt.outcome };
     // Then a task may be using what the test has destroyed, and anything can follow.
     if (try verdict.isUnwinding() and try verdict.duties.hasSkippedJoin(verdict)) return verdict.findings.items;
+    var has_misuse = false;
     inline for (.{ .released_twice, .used_after_free, .used_after_return }) |tag| for (incidents) |incident| {
-        if (incident == tag and verdict.findings.items.len == count) try verdict.judgeMisuse(tag, @field(incident, @tagName(tag)));
+        if (incident != tag or verdict.findings.items.len > count) continue;
+        has_misuse = true;
+        try verdict.judgeMisuse(tag, @field(incident, @tagName(tag)));
     };
-    if (stage == .in_test and outcome == .crash and verdict.findings.items.len == count) try verdict.judgeCrash();
-    const is_explained = verdict.findings.items.len > count;
-    for (incidents) |incident| if (incident == .waited) try verdict.judgeWait(incident.waited);
-    if (stage == .in_test and outcome == .timeout and verdict.findings.items.len == count) try hangs.judge(verdict);
-    if ((stage == .passed or stage == .failed) and !is_explained) try verdict.duties.judgeLeaks(verdict);
+    if (has_misuse) return verdict.findings.items;
+    var has_swallowed = false;
+    for (incidents) |incident| if (incident == .waited) {
+        has_swallowed = try verdict.judgeWait(incident.waited) or has_swallowed;
+    };
+    if (stage == .passed or stage == .failed) try verdict.duties.judgeLeaks(verdict);
+    if (stage == .in_test and outcome == .crash) try verdict.judgeCrash();
+    if (stage == .in_test and outcome == .timeout and !has_swallowed) try hangs.judge(verdict);
     return verdict.findings.items;
 }
 
@@ -61,8 +67,26 @@ pub fn faultTrace(verdict: *const Verdict) !Trace {
     return verdict.traceOf((verdict.evidence.injected orelse return .{}).at);
 }
 
+/// A hash of the fault's kind and of the library's lines that led to it.
+pub fn placeOfFault(verdict: *const Verdict) !?u64 {
+    var hash: u64 = @intFromEnum((verdict.evidence.injected orelse return null).kind);
+    const trace = try verdict.faultTrace();
+    for (trace.lines) |line| if (line.owner == .library or line.owner == .@"test" and !trace.hasLibrary()) {
+        hash = std.hash.Wyhash.hash(hash +% line.number, line.file);
+    };
+    return hash;
+}
+
 pub fn isSpawnedByTest(verdict: *const Verdict, origin: Evidence.Path) !bool {
     return !(try verdict.code.ofPath(verdict.evidence, origin)).isInLibrary();
+}
+
+/// A function that cannot report a cancel need not expect one, unless somebody does cancel it.
+pub fn expectsCancel(verdict: *const Verdict, task: Evidence.Spot, can_report_cancel: bool) bool {
+    const hash = verdict.evidence.stacks.items[task.origin].hash;
+    for ([_]*Evidence{ verdict.evidence, verdict.duties.calm }) |run| for (run.canceled.slice()) |path|
+        if (run.stacks.items[path].hash == hash) return true;
+    return can_report_cancel;
 }
 
 /// Whether the fault is the cancel of a task that only the library can cancel. The rest of the library did not ask
@@ -119,6 +143,7 @@ pub fn nameOf(fault: @import("chaos").Schedule.Kind) []const u8 {
         .fail => "an error",
         .hangup => "a hang-up by the peer",
         .cancel => "a cancel",
+        .teardown => "a cancel of the test while a task is",
         .expire => "a timeout",
         .stall => "a jump of the clock",
         else => unreachable,
@@ -151,6 +176,9 @@ fn judgeMisuse(verdict: *Verdict, comptime tag: std.meta.Tag(Evidence.Incident),
         const is_teardown = if (released.innermost(.@"test")) |line| line.marks.is_deferred else false;
         if (is_teardown and misuse.again.task != misuse.released.task and try verdict.isSpawnedByTest(misuse.again.origin)) return;
         if (is_teardown and try verdict.hasSkippedCleanup()) return;
+        // The library has ended the object in its usual way, only sooner than the test had counted on.
+        const is_poked = again.innermost(.@"test") != null and released.innermost(.@"test") == null;
+        if (is_poked and try verdict.duties.isUsualRelease(verdict, misuse)) return;
     }
     const what, const message, const first, const second = switch (tag) {
         .used_after_free => .{ "use after free", "memory is used after it was freed", "freed at", "used at" },
@@ -166,24 +194,29 @@ fn judgeMisuse(verdict: *Verdict, comptime tag: std.meta.Tag(Evidence.Incident),
     try verdict.add(what, place.own().?, .fail, message, exhibits[0..if (tag == .used_after_return) 2 else 3]);
 }
 
-fn judgeWait(verdict: *Verdict, wait: @FieldType(Evidence.Incident, "waited")) !void {
+/// Returns whether the cancel was swallowed, by anybody.
+fn judgeWait(verdict: *Verdict, wait: @FieldType(Evidence.Incident, "waited")) !bool {
     const canceled = try verdict.traceOf(wait.canceled);
     const waited = try verdict.code.ofPath(verdict.evidence, wait.meeting.path);
     const common = waited.from(wait.meeting.address);
-    if (!canceled.isInLibrary() or common.lines.len == 0) return;
+    if (common.lines.len == 0) return true;
     // This function has gone on from the one to the other.
     const carrier = common.lines[0];
+    if (carrier.marks.is_deferred and (carrier.owner != .library or wait.cause != .descriptors)) return false;
+    if (!canceled.isInLibrary() or !verdict.expectsCancel(wait.canceled, wait.can_report_cancel)) return true;
     for (canceled.lines) |line| {
-        if (line.owner == .@"test" and line.marks.may_drop_error) return;
+        if (line.owner == .@"test" and line.marks.may_drop_error) return true;
         if (line.isInFunctionOf(carrier)) break;
     }
     const place = switch (carrier.owner) {
-        .other => return,
-        .library => if (!waited.isInLibrary() or carrier.marks.is_deferred and wait.cause != .descriptors) return else carrier,
-        .@"test" => if (carrier.marks.is_deferred or !wait.was_blocking) return else canceled.entry().?,
+        .other => return true,
+        .library => if (waited.isInLibrary()) carrier else return true,
+        // A call that only tidies up may ignore any error.
+        .@"test" => if (wait.was_blocking) canceled.entry().? else return true,
     };
     const message = "a cancel is swallowed, and the task waits again";
     try verdict.add("swallowed cancel", place, .fail, message, &.{ .{ "canceled at", canceled }, .{ "waits again at", waited } });
+    return true;
 }
 
 fn judgeReplacement(verdict: *Verdict, how: Evidence.Replacement) !void {
