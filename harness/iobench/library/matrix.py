@@ -91,7 +91,9 @@ def _table(runs: Sequence[LibraryRun], groups: dict[str, dict[str, Row]], verbos
             continue
         for name, row in rows.items():
             label = name.split("/", 1 if len(programs) > 1 else 2)[-1]
-            label = one_line(str(next(iter(row.values())).details.get("cause", label)), _LONGEST_NAME)
+            label = one_line(
+                str(next(iter(row.values())).details.get("cause", label)), _LONGEST_NAME
+            )
             if any(case.details.get("own_threaded") for case in row.values()):
                 label += " (own Threaded)"
             table.add_row(Text(f"  {label}"), *(_cell(run, row.get(run)) for run in runs))

@@ -56,7 +56,9 @@ def _io(text: str) -> str:
     """What a run with faults must know of locks, tasks and cancels."""
     for name in ("lock", "lockUncancelable"):
         text = _begin(text, _method(name, "m: *Mutex"), _on_success("hold(.mutex, m)"))
-    was_free = "const was_free = m.state.cmpxchgStrong(.unlocked, .locked_once, .acquire, .monotonic)"
+    was_free = (
+        "const was_free = m.state.cmpxchgStrong(.unlocked, .locked_once, .acquire, .monotonic)"
+    )
     tried = f"{was_free} == null; if (was_free) {_FAULTS}.hold(.mutex, m); return was_free;"
     announce = f"{_IF} {_FAULTS}.announce(@TypeOf(function));"
     for declaration, statement in (
@@ -68,7 +70,10 @@ def _io(text: str) -> str:
             + _on_success("restoreCancel(was_canceled)"),
         ),
         (_method("await", "f: *@This()"), f"{_IF} {_FAULTS}.awaiting(f, f.any_future);"),
-        (_method("cancel", "f: *@This()"), f"{_IF} if (f.any_future == null) {_FAULTS}.canceling(f);"),
+        (
+            _method("cancel", "f: *@This()"),
+            f"{_IF} if (f.any_future == null) {_FAULTS}.canceling(f);",
+        ),
         (_method("cancel", "g: *Group"), f"{_IF} {_FAULTS}.canceling(g);"),
         (_method("async", "g: *Group"), announce),
         (_method("concurrent", "g: *Group"), announce),
