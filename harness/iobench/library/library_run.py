@@ -114,15 +114,16 @@ class LibraryRun(SuiteRun):
                 for event in stream:
                     if isinstance(event, Start):
                         self._counts[program.name] = event.cases
-                    if isinstance(event, Finished) and event.cause:
-                        # Another of the library's test programs may have shown it.
-                        if self.findings.setdefault(event.cause, event.case) != event.case:
-                            continue
-                    yield event
+                    if not isinstance(event, Finished) or self._is_first_of_its_cause(event):
+                        yield event
                     if isinstance(event, NoStart):
                         return
             if self._settings.fail_fast and self.unexpected:
                 return
+
+    def _is_first_of_its_cause(self, event: Finished) -> bool:
+        """Another of the library's test programs may have shown the same finding."""
+        return not event.cause or self.findings.setdefault(event.cause, event.case) == event.case
 
     def _run(self, program: Program, arguments: Sequence[str]) -> Generator[Event, None, None]:
         variables = {"PWD": str(program.folder)}

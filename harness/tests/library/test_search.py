@@ -1,7 +1,5 @@
 """`chaos` and `races` under `iobench test`: what they find, what they say, and that it replays."""
 
-import shlex
-import shutil
 from pathlib import Path
 
 import pytest
@@ -14,17 +12,11 @@ BOTH = ["chaos", "races"]
 UPDATES = ["", " on its own Threaded", " on a thread", " without atomics"]
 
 
-def replay_of(done, runtime, name):
-    commands = (shlex.split(line)[3:] for line in done.stdout.splitlines() if "rerun: " in line)
-    case = done.cases[runtime, name].case
-    return next(words for words in commands if runtime in words and case in words)
-
-
 def lines(case, key):
     return "\n".join(case.details.get(key, []))
 
 
-def test_failures_are_found_told_and_replayed(run, monkeypatch):
+def test_failures_are_found_told_and_replayed(run, replay_of, monkeypatch):
     names = ["lost update", "race that", "locks in", "never come", "at once", "beside a child"]
     done = run(SEARCHED, *(f"--filter={name}" for name in names), "--verbose", on=BOTH)
     assert done.returncode == 1, done.shown
@@ -54,11 +46,11 @@ def test_failures_are_found_told_and_replayed(run, monkeypatch):
         ("chaos", "lost update without atomics"),
         ("races", race.case.split(".")[-1]),
     ]:
-        again = run(*replay_of(done, runtime, name)).cases[runtime, name]
+        again = run(*replay_of(done, runtime, done.cases[runtime, name].case)).cases[runtime, name]
         assert again.details["schedules"] == 1
         assert (again.outcome, again.rerun) == ("fail", done.cases[runtime, name].rerun)
 
-    words = replay_of(done, "chaos", "lost update")
+    words = replay_of(done, "chaos", done.cases["chaos", "lost update"].case)
     monkeypatch.setenv("NOISY", "1")
     assert "counting" in run(*words).cases["chaos", "lost update"].details["output"]
     schedule = words.index("--schedule") + 1
@@ -142,17 +134,8 @@ def test_an_optimised_build_is_searched_too(run, mode):
 
 
 @pytest.mark.full
-def test_planted_bugs_are_found_and_their_repairs_pass(run, tmp_path):
-    bugs = shutil.copytree(HERE / "bugs", tmp_path / "bugs")
-    (mended := tmp_path / "mended").mkdir()
-    names = sorted(file.name for file in bugs.iterdir())
-    for name in names:
-        text = (bugs / name).read_text()
-        (mended / name).write_text(text.replace("const fixed = false", "const fixed = true"))
-    imports = (
-        f'_ = @import("{folder}/{name}");' for folder in ("bugs", "mended") for name in names
-    )
-    (tmp_path / "all.zig").write_text(f"comptime {{ {' '.join(imports)} }}")
+def test_planted_bugs_are_found_and_their_repairs_pass(run, planted):
+    names = planted(HERE / "bugs")
     # A budget that a loaded machine cannot make too short, and the default for the repairs.
     found = run("all.zig", "--case=*/bugs.*", "--budget=20s", on=["chaos"], timeout=1800)
     raced = run("all.zig", "--case=*/bugs.*", on=["races"], timeout=1800)

@@ -194,6 +194,7 @@ fn passesFilters(filters: []const []const u8, name: []const u8) bool {
 }
 
 fn selects(pattern: []const u8, case: *const Suite.Entry) bool {
+    if (names.cutFinding(pattern)) |parts| return names.matches(parts[0], case.name);
     const rule = std.mem.cutPrefix(u8, pattern, "rule:") orelse return names.matches(pattern, case.name);
     return std.ascii.eqlIgnoreCase(rule, rules.of(case).name);
 }

@@ -11,6 +11,7 @@ extern fn call_later(function: *const fn (*anyopaque) callconv(.c) void, argumen
 
 comptime {
     _ = @import("corners.zig");
+    _ = @import("faulty.zig");
 }
 
 fn twice(on: Io, comptime function: anytype, arguments: anytype) !void {

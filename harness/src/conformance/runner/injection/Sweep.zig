@@ -66,6 +66,8 @@ pub fn run(search: *Search, calm: Attempt) ![]const Attempt {
     for (progress.sites) |name| try sweep.tried_before.put(arena, name, {});
     try sweep.learn(search.calm, calm);
     sweep.duties.knows_calm_leaks = true;
+    // The runner may have been reading debug information for another job.
+    sweep.examining_ms += sweep.spentMs() -| search.calm_ms;
     try sweep.explore();
     try sweep.countSites();
     if (runs.has_changed_files) try runs.restoreFiles();
