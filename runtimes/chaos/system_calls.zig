@@ -19,6 +19,7 @@ const handlers = .{
     .{ receive, .{ "read", "readv", "recvfrom", "recvmsg", "accept", "accept4" } },
     .{ send, .{ "write", "writev", "sendto", "sendmsg", "shutdown", "connect", "bind", "epoll_ctl" } },
     .{ send, .{ "close", "flock" } },
+    .{ sync, .{ "fsync", "fdatasync" } },
     .{ poll, .{ "poll", "ppoll" } },
     .{ epollWait, .{ "epoll_wait", "epoll_pwait" } },
     .{ sleep, .{ "nanosleep", "clock_nanosleep" } },
@@ -169,6 +170,12 @@ fn send(request: Request) usize {
     const returned = request.finish();
     if (request.is("close") or request.is("flock")) call.s.wakeAll(.file_lock, 0);
     if (request.is("connect")) sockets.connected(call, fd);
+    return returned;
+}
+
+fn sync(request: Request) usize {
+    const returned = request.finish();
+    if (request.call.s.watch) |watch| if (returned == 0) watch.replacements.noteSync(request.fd());
     return returned;
 }
 

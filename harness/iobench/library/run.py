@@ -28,6 +28,11 @@ def run_tests(
 ) -> list[LibraryRun]:
     """After Ctrl-C, the matrix shows what is known."""
     check_have_io(runtimes)
+    if settings.mode != "debug" and any(each.declares("injects_faults") for each in runtimes):
+        raise InputError(
+            f"--faults needs --mode debug. In the mode {settings.mode}, the compiler merges the "
+            "library's code with the test's, so iobench cannot tell whose a failure is."
+        )
     check_files(runtimes, settings, outputs)
     with scratch_folder() as scratch:
         workplaces = None if settings.in_place else Workplaces(library.folder, scratch, settings)

@@ -88,6 +88,7 @@ def _rw_lock(text: str) -> str:
     """A writer holds its mutex."""
     for name in ("lockShared", "lockSharedUncancelable"):
         text = _begin(text, f"pub fn {name}", _on_success("hold(.shared_lock, rl)"))
+    text = _replace(text, "tryLockShared", "faults.tryLockShared(rl, io)")
     return _begin(text, "pub fn unlockShared", f"{_IF} {_FAULTS}.release(.shared_lock, rl);")
 
 

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -16,13 +17,13 @@ CHOSEN = ("--faults", "--case=*/faulty.*", "--budget=1s")
 MESSAGES = {
     "leak in firstByte": "a descriptor is left open, after error.InputOutput at faulty.zig:10",
     "swallowed cancel in napTwice": "a cancel is swallowed, and the task waits again, after a",
-    "leak in locked": "a lock is left held",
-    "leak in shared": "a lock is left held",
-    "leak in limited": "a semaphore's permit is not given back",
+    "leak in Counter.locked": "a lock is left held",
+    "leak in Counter.shared": "a lock is left held",
+    "leak in Counter.limited": "a semaphore's permit is not given back",
     "leak in startTwo": "a task is neither awaited nor canceled",
     "leak in stamp": "a file is left locked",
     "unsafe replace in swap": "a power cut could lose data: a file is deleted before",
-    "unsafe replace in publish": "a power cut could lose data: a file replaces another before all",
+    "unsafe replace in publish": "a power cut could lose data: a file is renamed into place",
 }
 
 
@@ -52,6 +53,11 @@ def test_each_cause_is_found_once_and_replays(run, replay_of):
     assert (again.returncode, findings_of(again)["leak in firstByte"].rerun) == (1, leak.rerun)
 
 
+def test_an_optimised_build_is_refused(run):
+    done = run(SEARCHED, "--faults", "--mode=safe")
+    assert (done.returncode, "--faults needs --mode debug" in done.stderr) == (2, True)
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("zig", SUPPORTED_VERSIONS)
 def test_the_same_is_found_on_each_zig_and_with_several_jobs(run, zig):
@@ -67,11 +73,14 @@ def test_a_line_accepts_one_cause_in_any_test(run, tmp_path):
         run(SEARCHED, "--faults", "--filter=faulty read again", "--expect", known).returncode == 0
     )
 
-    known.write_text(known.read_text().replace("leak in locked", "leak in mended"))
+    known.write_text(known.read_text().replace("leak in Counter.locked", "leak in mended"))
     done = run(SEARCHED, *CHOSEN, "--expect", known)
     assert (done.returncode, "; 1 unexpected" in done.stdout) == (1, True), done.shown
     assert run(SEARCHED, *CHOSEN, "--write-expect", known).returncode == 0
-    assert ("in mended" in known.read_text(), "in locked" in known.read_text()) == (False, True)
+    assert ("in mended" in known.read_text(), "in Counter.locked" in known.read_text()) == (
+        False,
+        True,
+    )
 
 
 @pytest.mark.full
@@ -86,7 +95,7 @@ def test_the_script_of_the_action_runs_the_example(tmp_path):
     done = subprocess.run([ROOT / "ci/test.sh"], cwd=tmp_path, env=os.environ | given)
     summary = (tmp_path / "summary.md").read_text()
     assert (done.returncode, "faults: 1 pass, 2 findings" in summary) == (1, True), summary
-    assert (tmp_path / "out/test.xml").read_text().count("in saveHastily (settings.zig)]") == 4
+    assert ElementTree.parse(tmp_path / "out/test.xml").getroot().get("failures") == "2"
 
 
 @pytest.mark.full

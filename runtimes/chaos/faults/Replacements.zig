@@ -88,9 +88,8 @@ pub fn noteRename(replacements: *Replacements, watch: *Watch, task: *const Task,
     const was_deleted = deletion != null and deletion.?.value.at.task == at.task and
         depthSince(watch, deletion.?.value) >= depthSince(watch, file.created);
     const is_temporary = file.is_temporary or looksTemporary(old_name, new_name);
-    // Moving a file, or putting a log aside as `log.1`, replaces nothing that the program wants to keep.
-    const is_put_aside = new_name.len > old_name.len and std.mem.startsWith(u8, new_name, old_name);
-    if (is_put_aside or !(is_temporary or existed or was_deleted)) {
+    // Moving a file, or putting a log aside, replaces nothing that the program wants to keep.
+    if (!is_temporary and (isPutAside(old_name, new_name) or !existed and !was_deleted)) {
         _ = replacements.files.remove(key);
         return;
     }
@@ -114,15 +113,33 @@ fn depthSince(watch: *const Watch, event: Watch.Event) usize {
     return watch.s.hooks.?.first_call_since(event.calls).depth;
 }
 
+/// Whether the new name only adds to the old one, or has another number.
+fn isPutAside(old_name: []const u8, new_name: []const u8) bool {
+    var rest = new_name;
+    for (old_name) |c| if (!std.ascii.isDigit(c)) {
+        rest = rest[1 + (std.mem.findScalar(u8, rest, c) orelse return false) ..];
+    };
+    return !std.mem.eql(u8, old_name, new_name) and
+        std.mem.startsWith(u8, new_name, old_name[0..@min(1, old_name.len)]);
+}
+
 /// Whether the file is called like a draft of the one that it becomes.
 fn looksTemporary(old_name: []const u8, new_name: []const u8) bool {
     if (std.mem.endsWith(u8, old_name, "~")) return true;
     var words = std.mem.tokenizeAny(u8, old_name, "._- ");
-    while (words.next()) |word| for ([_][]const u8{ "tmp", "temp", "new", "next", "part", "partial", "staging", "swp" }) |mark| {
+    const marks = [_][]const u8{ "tmp", "temp", "new", "next", "part", "partial", "staging", "swp" };
+    while (words.next()) |word| for (marks) |mark| {
         const is_mark = std.ascii.eqlIgnoreCase(std.mem.trimEnd(u8, word, "0123456789"), mark);
         if (is_mark and std.ascii.findIgnoreCase(new_name, mark) == null) return true;
     };
     return false;
+}
+
+test isPutAside {
+    for ([_][]const u8{ "app.log.1", "app.1.log", "app.log.old" }) |name|
+        try std.testing.expect(isPutAside("app.log", name));
+    try std.testing.expect(isPutAside("app.1.log", "app.2.log"));
+    try std.testing.expect(!isPutAside("data.compact", "data") and !isPutAside("data.17", "data"));
 }
 
 test looksTemporary {

@@ -53,6 +53,11 @@ pub const TaskState = struct {
     announced: *const Function = &.{},
     /// The call that has returned `error.Canceled`, until the task waits again.
     canceled: ?struct { event: Event, was_blocking: bool } = null,
+
+    pub fn takeAnnounced(state: *TaskState) *const Function {
+        defer state.announced = &.{};
+        return state.announced;
+    }
 };
 
 pub const Function = struct {
@@ -163,8 +168,7 @@ fn countVisit(watch: *Watch, chance: Evidence.Chance) u32 {
 
 /// `group` is the address of the child's, or 0.
 pub fn noteSpawn(watch: *Watch, parent: *Task, child: *Task, group: usize) void {
-    child.faults = .{ .origin = watch.pathOf(parent), .group = group, .function = parent.faults.announced };
-    parent.faults.announced = &.{};
+    child.faults = .{ .origin = watch.pathOf(parent), .group = group, .function = parent.faults.takeAnnounced() };
     if (group != 0) watch.put(&watch.handles, group, child.faults.origin);
     watch.ledger.hold(watch, parent, .task, child.id());
 }
@@ -172,9 +176,18 @@ pub fn noteSpawn(watch: *Watch, parent: *Task, child: *Task, group: usize) void 
 /// `result` is a future's.
 pub fn noteEnd(watch: *Watch, task: *const Task, result: ?*const anyopaque) void {
     if (task.faults.group != 0) watch.ledger.forget(.task, task.id());
+    watch.addEnded(task, task.faults.origin, task.faults.function, result);
+}
+
+/// The same for a function that `async` has run at once.
+pub fn noteEagerEnd(watch: *Watch, task: *const Task, function: *const Function, result: ?*const anyopaque) void {
+    watch.addEnded(task, watch.pathOf(task), function, result);
+}
+
+fn addEnded(watch: *Watch, task: *const Task, origin: Path, function: *const Function, result: ?*const anyopaque) void {
     if (watch.fault == null or !watch.isInTest()) return;
-    const has_failed = if (task.faults.function.has_failed) |function| result != null and function(result.?) else false;
-    _ = watch.evidence.ended.add(.{ .task = task.id(), .origin = task.faults.origin, .has_failed = has_failed });
+    const has_failed = if (function.has_failed) |check| result != null and check(result.?) else false;
+    _ = watch.evidence.ended.add(.{ .task = task.id(), .origin = origin, .has_failed = has_failed });
 }
 
 /// Somebody calls `cancel` for a task that was spawned at `origin`, even if that has ended.
@@ -223,9 +236,10 @@ pub fn conclude(watch: *Watch) void {
     while (tasks.next()) |task| {
         const wait = task.wait orelse Task.Wait{ .cause = .late };
         const mutex = if (wait.cause == .futex) watch.ledger.find(.mutex, wait.key) else null;
+        // The frames of a task that runs, or is away, have changed since its last step.
+        const path = if (task.is_inside) watch.pathOf(task) else 0;
         _ = watch.evidence.tasks.add(.{
-            // The frames of a task that runs, or is away, have changed since its last step.
-            .at = .{ .task = task.id(), .path = if (task.is_inside) watch.pathOf(task) else 0, .origin = task.faults.origin },
+            .at = .{ .task = task.id(), .path = path, .origin = task.faults.origin },
             .cause = if (wait.cause == .late) null else wait.cause,
             .wait_left_ns = if (wait.deadline_ns) |ns| ns -| watch.s.clock.now_ns else null,
             .awaited = if (wait.cause == .task) @as(*Task, @ptrFromInt(wait.key)).id() else wait.key,

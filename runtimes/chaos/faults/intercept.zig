@@ -47,6 +47,12 @@ pub fn release(resource: Evidence.Resource, lock: *const anyopaque) void {
     _ = s.watch.?.ledger.release(s.watch.?, task, resource, @intFromPtr(lock));
 }
 
+pub fn tryLockShared(lock: *std.Io.RwLock, io: std.Io) bool {
+    const is_taken = lock.uncontrolled_tryLockShared(io);
+    if (is_taken) hold(.shared_lock, lock);
+    return is_taken;
+}
+
 fn isTesting(a: std.mem.Allocator) bool {
     return a.ptr == std.testing.allocator.ptr and a.vtable == std.testing.allocator.vtable;
 }

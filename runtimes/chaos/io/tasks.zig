@@ -139,7 +139,9 @@ pub fn async(
         const started = concurrent(call, result.len, result_alignment, context, alignment, start);
         if (started) |future| return future else |_| {}
     }
+    const announced = call.task.faults.takeAnnounced();
     call.outside(start, .{ context.ptr, result.ptr });
+    if (call.s.watch) |watch| watch.noteEagerEnd(call.task, announced, result.ptr);
     return null;
 }
 
@@ -197,7 +199,9 @@ fn collect(call: Call, closure: *Closure, result: []u8) void {
 
 pub fn groupAsync(call: Call, group: *Io.Group, context: []const u8, alignment: Alignment, start: MemberStart) void {
     if (!runsAtOnce(call)) if (groupConcurrent(call, group, context, alignment, start)) return else |_| {};
+    const announced = call.task.faults.takeAnnounced();
     call.outside(start, .{context.ptr});
+    if (call.s.watch) |watch| watch.noteEagerEnd(call.task, announced, null);
 }
 
 pub fn groupConcurrent(

@@ -10,7 +10,7 @@ const link = hooks.link;
 /// These take just what their system calls do.
 const system_calls = .{ "read", "readv", "recvfrom", "recvmsg", "accept", "accept4" } ++
     .{ "write", "writev", "sendto", "sendmsg", "shutdown", "connect", "bind", "close", "flock" } ++
-    .{ "poll", "epoll_ctl", "epoll_wait", "nanosleep", "sched_yield" };
+    .{ "poll", "epoll_ctl", "epoll_wait", "nanosleep", "sched_yield", "fsync", "fdatasync" };
 
 fn SystemCall(comptime number: linux.SYS) type {
     return struct {

@@ -83,7 +83,7 @@ const plumbing = [_][]const u8{
     "/src/conformance/",
     "/forward/forward.zig",
     "/std/start.zig",
-    "/compiler_rt/",
+    "/compiler_rt",
     "/harness/src/library/",
     "/runtimes/chaos/",
 };

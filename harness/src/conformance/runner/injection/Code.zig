@@ -40,6 +40,20 @@ pub const Trace = struct {
         return trace.innermost(.library) != null;
     }
 
+    /// Whether the two have the same lines in the library, and were called from the same line of the test.
+    pub fn hasOwnLinesOf(trace: Trace, other: Trace) bool {
+        return trace.hashOfOwnLines() == other.hashOfOwnLines();
+    }
+
+    fn hashOfOwnLines(trace: Trace) u64 {
+        var hash: u64 = 0;
+        for (trace.lines) |line| if (line.owner != .other) {
+            hash = std.hash.Wyhash.hash(hash +% line.number, line.file);
+            if (line.owner == .@"test") break;
+        };
+        return hash;
+    }
+
     /// The line of the library's function that the test has called, or that a task began with.
     pub fn entry(trace: Trace) ?Line {
         var found: ?Line = null;

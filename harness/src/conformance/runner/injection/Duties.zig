@@ -6,6 +6,8 @@ const Evidence = @import("chaos").Evidence;
 const Code = @import("Code.zig");
 const Line = @import("Lines.zig").Line;
 const Verdict = @import("Verdict.zig");
+const Path = Evidence.Path;
+const Resource = Evidence.Resource;
 const Duties = @This();
 
 /// Those of the calm run. They are looked at only when something is left.
@@ -15,7 +17,7 @@ releases: std.AutoHashMapUnmanaged(Key, u32) = .empty,
 /// False while the calm run itself is judged.
 knows_calm_leaks: bool = false,
 
-const Key = struct { resource: Evidence.Resource, made: u64 };
+const Key = struct { resource: Resource, made: u64 };
 
 /// `copy` is room for the calm run's evidence.
 pub fn init(arena: std.mem.Allocator, calm: *Evidence, copy: *Evidence) !Duties {
@@ -43,9 +45,10 @@ const Release = struct {
     is_also_canceled: bool,
 };
 
-fn releaseOf(duties: *const Duties, verdict: *const Verdict, resource: Evidence.Resource, made: Evidence.Path) !?Release {
+pub fn releaseOf(duties: *const Duties, verdict: *const Verdict, resource: Resource, made: Path) !?Release {
     const key: Key = .{ .resource = resource, .made = verdict.evidence.stacks.items[made].hash };
-    const release = duties.calm.releases.items[duties.releases.get(key) orelse return null];
+    const index = duties.releases.get(key) orelse try duties.findByLine(verdict, resource, made) orelse return null;
+    const release = duties.calm.releases.items[index];
     const by = try verdict.code.ofSpot(duties.calm, release.by);
     return .{
         .by = by,
@@ -53,12 +56,21 @@ fn releaseOf(duties: *const Duties, verdict: *const Verdict, resource: Evidence.
         .origin = duties.calm.stacks.items[release.by.origin].hash,
         .is_by_maker = release.meeting != null,
         .is_within_call = if (release.meeting) |meeting| by.from(meeting.address).isInLibrary() else false,
-        .is_also_canceled = std.mem.findScalar(Evidence.Path, duties.calm.canceled.slice(), release.made) != null,
+        .is_also_canceled = std.mem.findScalar(Path, duties.calm.canceled.slice(), release.made) != null,
     };
 }
 
+/// Another schedule can come to the same line by another way.
+fn findByLine(duties: *const Duties, verdict: *const Verdict, resource: Resource, made: Path) !?usize {
+    const trace = try verdict.code.ofPath(verdict.evidence, made);
+    for (duties.calm.releases.slice(), 0..) |release, index| if (release.resource == resource) {
+        if (trace.hasOwnLinesOf(try verdict.code.ofPath(duties.calm, release.made))) return index;
+    };
+    return null;
+}
+
 /// Whether the calm run has left something from the same line.
-fn isAlwaysLeft(duties: *const Duties, verdict: *const Verdict, resource: Evidence.Resource, made: Code.Trace) !bool {
+fn isAlwaysLeft(duties: *const Duties, verdict: *const Verdict, resource: Resource, made: Code.Trace) !bool {
     if (!duties.knows_calm_leaks) return false;
     const line = made.own() orelse return true;
     for (duties.calm.left.slice()) |left| if (left.resource == resource) {
@@ -69,7 +81,9 @@ fn isAlwaysLeft(duties: *const Duties, verdict: *const Verdict, resource: Eviden
 }
 
 pub const Duty = enum {
-    /// The library's call that made it has had the fault, or should have released it before it returned.
+    /// The library's call that made it should have released it before it returned.
+    local,
+    /// That call has had the fault.
     call,
     library,
     /// The test has skipped a call on which the release of other resources may depend too.
@@ -77,32 +91,39 @@ pub const Duty = enum {
     none,
 };
 
-/// `has_failed` says whether the test has returned an error, or may be about to.
-pub fn dutyFor(duties: *const Duties, verdict: *const Verdict, left: Evidence.Left, has_failed: bool) !Duty {
+/// `is_unwinding` says whether the test has returned an error, or may be about to.
+pub fn dutyFor(duties: *const Duties, verdict: *const Verdict, left: Evidence.Left, is_unwinding: bool) !Duty {
     const made = try verdict.traceOf(left.made);
     if (try duties.isAlwaysLeft(verdict, left.resource, made)) return .none;
     const had_fault = (try verdict.traceFrom(left.meeting)).isInLibrary();
+    const may_have_ignored = try verdict.mayHaveIgnoredFault();
+    const has_left_early = is_unwinding or may_have_ignored and try verdict.hasSkippedCleanup();
     const release = try duties.releaseOf(verdict, left.resource, left.made.path) orelse {
         if (left.resource == .permit) return .none;
-        if (had_fault) return .call;
-        if (left.resource == .task) return if (has_failed) .skipped else .none;
-        return if (made.hasLibrary()) .library else .none;
+        // The library may have kept it in an object of the test's, or returned it.
+        const may_be_tests = may_have_ignored or is_unwinding and try verdict.hasSkippedCleanup();
+        if (had_fault) return if (may_be_tests) .none else .call;
+        if (left.resource == .task) return if (has_left_early) .skipped else .none;
+        return if (!made.hasLibrary() or has_left_early and made.innermost(.@"test") != null) .none else .library;
     };
     // A semaphore may be a signal, and not a lock.
     if (left.resource == .permit and !release.is_by_maker) return .none;
-    if (release.is_within_call) return .call;
+    if (release.is_within_call) return .local;
     const caller = release.by.innermost(.@"test") orelse {
         if (had_fault) return .call;
         // The test has not come as far as starting the task that would have released it.
-        const is_tests = has_failed and (try verdict.faultTrace()).innermost(.@"test") != null;
+        const is_tests = has_left_early and try verdict.faultCaller() != null;
         return if (is_tests and !hasSpawned(verdict.evidence, release.origin)) .skipped else .library;
     };
+    const may_be_skipped = is_unwinding or may_have_ignored or release.task != 0;
     if (had_fault) {
         // A call that fails gives no object, unless the test had one already.
-        const is_constructor = if ((try verdict.faultTrace()).innermost(.@"test")) |line| line.marks.assigns else true;
-        if (is_constructor or caller.marks.is_deferred or !has_failed) return .call;
+        const failed = try verdict.faultCaller();
+        const is_constructor = if (failed) |line| caller.marks.mentions(line.marks.assigned) else true;
+        if (is_constructor or caller.marks.is_deferred or !may_be_skipped) return .call;
     }
-    if ((has_failed or release.task != 0) and (!caller.marks.is_deferred or try hasLeftBefore(verdict, caller)))
+    const may_have_returned = has_left_early or release.task != 0;
+    if (if (caller.marks.is_deferred) may_have_returned and try hasLeftBefore(verdict, caller) else may_be_skipped)
         return if (release.by.hasLibrary() or left.resource == .task) .skipped else .none;
     return if (made.hasLibrary() or release.by.hasLibrary()) .library else .none;
 }
@@ -125,7 +146,8 @@ pub fn isUsualRelease(duties: *const Duties, verdict: *const Verdict, misuse: Ev
 /// Whether the function has returned before it came to this `defer`.
 fn hasLeftBefore(verdict: *const Verdict, deferred: Line) !bool {
     const has_error_trace = verdict.evidence.stage == .failed;
-    for ([_]Code.Trace{ if (has_error_trace) try verdict.stackTrace() else .{}, try verdict.faultTrace() }) |trace| {
+    const returned: Code.Trace = if (has_error_trace) try verdict.stackTrace() else .{};
+    for ([_]Code.Trace{ returned, try verdict.faultTrace() }) |trace| {
         for (trace.lines) |line| if (line.isInFunctionOf(deferred)) return line.number < deferred.number;
     }
     return has_error_trace and deferred.function.len > 0 and !std.mem.startsWith(u8, deferred.function, "test.");
@@ -141,54 +163,4 @@ pub fn hasSkippedJoin(duties: *const Duties, verdict: *const Verdict) !bool {
         if (!caller.marks.is_deferred and !release.is_within_call and !is_covered) return true;
     };
     return false;
-}
-
-/// Adds the worst of the library's leaks, since one missing call often leaves several things.
-pub fn judgeLeaks(duties: *const Duties, verdict: *Verdict) !void {
-    const evidence = verdict.evidence;
-    const is_unasked = try verdict.isUnaskedCancel();
-    var worst: ?Evidence.Left = null;
-    for (evidence.left.slice()) |left| {
-        const duty = try duties.dutyFor(verdict, left, evidence.stage == .failed);
-        if (duty == .skipped) return;
-        if (duty == .none or worst != null or is_unasked and left.is_later) continue;
-        // Tasks that still run may yet release it.
-        const is_in_use = for (evidence.tasks.slice()[1..]) |task| {
-            if (task.at.task == left.made.task or duty != .call and left.resource != .task) break true;
-        } else false;
-        if (!is_in_use and (duties.knows_calm_leaks or !try isLeftOnPurpose(verdict, left))) worst = left;
-    }
-    if (worst) |left| return add(verdict, left);
-    for (evidence.incidents.slice()) |incident| if (incident == .lock_outlived) {
-        const made, const meeting = .{ incident.lock_outlived.made, incident.lock_outlived.meeting };
-        const release = try duties.releaseOf(verdict, .file_lock, made.path) orelse continue;
-        if (release.is_within_call and !(try verdict.traceFrom(meeting)).isInLibrary())
-            return add(verdict, .{ .resource = .file_lock, .made = made, .meeting = null });
-    };
-}
-
-/// In the calm run.
-fn isLeftOnPurpose(verdict: *const Verdict, left: Evidence.Left) !bool {
-    // A lock keeps others out of an object that is being destroyed.
-    if (left.resource == .mutex) for ((try verdict.traceOf(left.made)).lines) |line| {
-        if (std.mem.eql(u8, line.function, "deinit") or std.mem.eql(u8, line.function, "destroy")) return true;
-    };
-    return left.resource == .task;
-}
-
-pub fn add(verdict: *Verdict, left: Evidence.Left) !void {
-    const made = try verdict.traceOf(left.made);
-    const common = try verdict.traceFrom(left.meeting);
-    const place = if (common.isInLibrary()) common.own().? else made.innermost(.library) orelse
-        (try verdict.faultTrace()).entry() orelse return;
-    const message, const title = switch (left.resource) {
-        .task => [_][]const u8{ "a task is neither awaited nor canceled", "spawned at" },
-        .child => .{ "a child process is neither awaited nor killed", "started at" },
-        .descriptor => .{ "a descriptor is left open", "opened at" },
-        .file_lock => .{ "a file is left locked", "locked at" },
-        .mutex, .shared_lock => .{ "a lock is left held", "taken at" },
-        .permit => .{ "a semaphore's permit is not given back", "taken at" },
-        .memory => .{ "memory is leaked", "allocated at" },
-    };
-    try verdict.add("leak", place, .fail, message, &.{.{ title, made }});
 }

@@ -56,6 +56,8 @@ fn lineAt(lines: *Lines, offset: usize) !Line {
     };
     const marks = try lines.marksOf(file, line.file);
     if (line.number -% 1 < marks.len) line.marks = marks[@intCast(line.number - 1)];
+    if (line.marks.container.len > 0 and !line.marks.is_test and !std.mem.eql(u8, line.marks.container, line.function))
+        line.function = try std.mem.concat(lines.arena, u8, &.{ line.marks.container, ".", line.function });
     line.owner = if (line.marks.is_test) .@"test" else .library;
     return line;
 }
@@ -66,9 +68,11 @@ fn within(folder: []const u8, file: []const u8) ?[]const u8 {
 
 fn marksOf(lines: *Lines, file: []const u8, name: []const u8) ![]const source.Marks {
     if (lines.files.get(file)) |known| return known;
-    const cwd = std.Io.Dir.cwd();
     // C code, and code whose source has gone, has no marks.
-    const text = if (!std.mem.endsWith(u8, file, ".zig")) "" else cwd.readFileAllocOptions(lines.io, file, lines.arena, .limited(source_size_max), .@"1", 0) catch "";
+    const text = if (std.mem.endsWith(u8, file, ".zig"))
+        std.Io.Dir.cwd().readFileAllocOptions(lines.io, file, lines.arena, .limited(source_size_max), .@"1", 0) catch ""
+    else
+        "";
     const marks = try source.marksOf(lines.arena, name, text);
     try lines.files.put(lines.arena, file, marks);
     return marks;

@@ -2,10 +2,10 @@
 
 const std = @import("std");
 const Evidence = @import("chaos").Evidence;
-const Duties = @import("Duties.zig");
 const Runs = @import("../search/Runs.zig");
 const Trace = @import("Code.zig").Trace;
 const Verdict = @import("Verdict.zig");
+const leaks = @import("leaks.zig");
 
 /// A wait with so much time left is not part of a loop that polls, and will end by itself.
 const long_wait_ns = std.time.ns_per_s;
@@ -16,7 +16,8 @@ pub fn judge(verdict: *Verdict) !void {
     const is_unwinding = try verdict.isUnwinding();
     if (evidence.injected == null or tasks.len == 0) return;
     for (tasks) |task| if (task.mutex) |lock| {
-        if (try isAbandoned(verdict, lock, task, is_unwinding)) return Duties.add(verdict, lock);
+        if (try isAbandoned(verdict, lock, task, is_unwinding))
+            return leaks.add(verdict, lock, ", and a task waits for it for ever");
     };
     if (try verdict.isUnaskedCancel()) return;
 
@@ -25,8 +26,9 @@ pub fn judge(verdict: *Verdict) !void {
     // The test had a part to play, and has dropped it.
     if (is_unwinding and (!of_test.isInLibrary() or try verdict.hasSkippedCleanup())) return;
     if (!is_unwinding and !fault.hasLibrary()) return;
-    if (evidence.injected.?.at.task == 0 and !is_unwinding and !of_test.isInLibrary()) {
-        if (fault.innermost(.@"test")) |line| if (line.marks.may_drop_error) return;
+    if (evidence.injected.?.at.task == 0 and !is_unwinding and try verdict.mayHaveIgnoredFault()) {
+        const present = of_test.innermost(.@"test") orelse return;
+        if (present.number != (try verdict.faultCaller()).?.number) return;
     }
     const stuck = try stuckTask(verdict, tasks[0], tasks.len) orelse return;
     const trace = try verdict.traceOf(stuck.at);
@@ -42,7 +44,7 @@ fn isAbandoned(verdict: *const Verdict, lock: Evidence.Left, waiter: Evidence.Un
         if ((try verdict.traceOf(task.at)).hasLibrary()) return false;
     };
     const duty = try verdict.duties.dutyFor(verdict, lock, is_unwinding);
-    return duty == .call or duty == .library;
+    return duty != .skipped and duty != .none;
 }
 
 /// Follows the waits for other tasks to one that waits for something else, in the library's code.
@@ -70,8 +72,7 @@ fn isBehindTest(verdict: *const Verdict, stuck: Evidence.Unfinished, trace: Trac
         if (stuck.cause == .descriptors or stuck.cause == .helper or evidence.has_reconnected) return true;
         if (!ended.has_failed and !(ended.task == faulted and fault.innermost(.@"test") != null)) continue;
         // Two callers of one function share something, and are no partners.
-        const are_alike = ended.task == faulted and fault.entry() != null and fault.entry().?.isInFunctionOf(trace.entry().?);
-        if (!are_alike) return true;
+        if (ended.task != faulted or !(fault.entry() orelse return true).isInFunctionOf(trace.entry().?)) return true;
     }
     return false;
 }

@@ -10,16 +10,32 @@ pub const Marks = struct {
     is_deferred: bool = false,
     /// It does something with an error besides returning it.
     may_drop_error: bool = false,
-    assigns: bool = false,
     /// Further down in its test or function is a call such as `release`, which an early return skips.
     skips_cleanup: bool = false,
+    /// The type in which it lies.
+    container: []const u8 = "",
+    /// Sets of names, with a few bits for each name: the variable that it assigns, and all that it mentions.
+    assigned: u64 = 0,
+    mentioned: u64 = 0,
+
+    pub fn mentions(marks: Marks, name: u64) bool {
+        return name != 0 and marks.mentioned & name == name;
+    }
 };
 
-const cleanups = [_][]const u8{ "release", "unlock", "unref", "post", "done", "stop", "shutdown", "close", "deinit" };
+const cleanups = [_][]const u8{ "release", "unlock", "unref", "post", "done", "stop", "shutdown", "close", "deinit" } ++
+    .{ "end", "finish", "commit", "rollback", "leave" };
+
+fn bitsOf(name: []const u8) u64 {
+    const hash = std.hash.Wyhash.hash(0, name);
+    var bits: u64 = 0;
+    inline for (.{ 0, 6, 12 }) |shift| bits |= @as(u64, 1) << @as(u6, @truncate(hash >> shift));
+    return bits;
+}
 
 /// One for each line. `path` is relative to the package.
 pub fn marksOf(arena: std.mem.Allocator, path: []const u8, text: [:0]const u8) ![]const Marks {
-    var file: File = .{ .text = text, .marks = try arena.alloc(Marks, std.mem.countScalar(u8, text, '\n') + 1) };
+    var file: File = .{ .marks = try arena.alloc(Marks, std.mem.countScalar(u8, text, '\n') + 1) };
     @memset(file.marks, .{});
     var tokenizer: std.zig.Tokenizer = .init(text);
     var line: u32 = 0;
@@ -33,6 +49,7 @@ pub fn marksOf(arena: std.mem.Allocator, path: []const u8, text: [:0]const u8) !
         if (token.tag == .eof) break;
     }
     file.markStatements();
+    file.markDeclarations();
     file.markCleanups();
     try file.markHelpers(arena, path);
     return file.marks;
@@ -48,7 +65,6 @@ fn isNamedLikeTests(path: []const u8) bool {
 const Word = struct { tag: Token.Tag, text: []const u8, line: u32 };
 
 const File = struct {
-    text: []const u8,
     words: std.ArrayList(Word) = .empty,
     marks: []Marks,
 
@@ -78,13 +94,14 @@ const File = struct {
     }
 
     fn markStatements(file: File) void {
+        const words = file.words.items;
         var last_try: ?u32 = null;
-        for (file.words.items, 0..) |word, index| {
+        var first_name: ?Word = null;
+        for (words, 0..) |word, index| {
             const marks = &file.marks[word.line];
+            if (first_name != null and first_name.?.line != word.line) first_name = null;
             switch (word.tag) {
-                .keyword_test => for (file.marksFrom(index)) |*each| {
-                    each.is_test = true;
-                },
+                .keyword_test => file.markAsTest(index),
                 .keyword_defer, .keyword_errdefer => for (file.marksFrom(index)) |*each| {
                     each.is_deferred = true;
                 },
@@ -95,23 +112,57 @@ const File = struct {
                 },
                 .equal, .keyword_if, .keyword_while, .keyword_switch => if (last_try != word.line) {
                     marks.may_drop_error = true;
-                    marks.assigns = marks.assigns or word.tag == .equal;
+                    if (word.tag == .equal and first_name != null) marks.assigned = bitsOf(first_name.?.text);
                 },
-                .keyword_catch => marks.may_drop_error = true,
-                else => if (std.mem.eql(u8, word.text, "expectError")) {
-                    marks.may_drop_error = true;
+                .keyword_catch, .keyword_orelse => marks.may_drop_error = true,
+                .identifier => if (!std.mem.eql(u8, word.text, "_")) {
+                    first_name = first_name orelse word;
+                    marks.mentioned |= bitsOf(word.text);
+                    if (std.mem.eql(u8, word.text, "expectError")) marks.may_drop_error = true;
                 },
+                else => {},
             }
         }
     }
 
+    fn markAsTest(file: File, first: usize) void {
+        for (file.marksFrom(first)) |*each| each.is_test = true;
+    }
+
+    /// Outer ones come first, so the innermost stays.
+    fn markDeclarations(file: File) void {
+        const words = file.words.items;
+        for (words[0..words.len -| 4], 0..) |word, index| {
+            const name, const after = .{ words[index + 1], words[index + 2 ..] };
+            if (name.tag != .identifier or word.tag != .keyword_const and word.tag != .keyword_fn) continue;
+            const is_type = std.ascii.isUpper(name.text[0]) and (word.tag == .keyword_fn or switch (after[1].tag) {
+                .keyword_struct, .keyword_union, .keyword_enum, .keyword_extern, .keyword_packed => true,
+                else => false,
+            });
+            if (is_type) for (file.marksFrom(index)) |*each| {
+                each.container = name.text;
+            };
+            const is_private = index == 0 or words[index - 1].tag != .keyword_pub;
+            if (isNamedLikeHelper(name.text) and (is_type or is_private and word.tag == .keyword_fn)) {
+                file.markAsTest(index);
+            } else if (is_private and word.tag == .keyword_fn and !is_type) {
+                // `std.testing` is only for tests.
+                for (words[index..file.endOf(index)]) |inner|
+                    if (std.mem.eql(u8, inner.text, "testing")) break file.markAsTest(index);
+            }
+        }
+    }
+
+    /// A call that can fail is a step of the test like any other.
     fn markCleanups(file: File) void {
         const words = file.words.items;
         var start: u32 = 0;
+        var last_try: ?u32 = null;
         for (words, 0..) |word, index| {
             if (word.tag == .keyword_test or word.tag == .keyword_fn) start = word.line;
+            if (word.tag == .keyword_try) last_try = word.line;
             if (word.tag != .identifier or words[index + 1].tag != .l_paren) continue;
-            if (file.marks[word.line].is_deferred) continue;
+            if (file.marks[word.line].is_deferred or last_try == word.line) continue;
             for (cleanups) |name| if (std.mem.startsWith(u8, word.text, name)) {
                 for (file.marks[start..word.line]) |*each| each.skips_cleanup = true;
             };
@@ -129,25 +180,28 @@ const File = struct {
         var first: usize = 0;
         while (first < words.len - 1) : (first = file.endOf(first) + 1) {
             const is_public = words[first].tag == .keyword_pub or words[first].tag == .keyword_export;
-            const name = file.nameOf(first);
             has_public = has_public or is_public;
             has_tests = has_tests or words[first].tag == .keyword_test;
-            if (name != null and (!is_public or isNamedLikeHelper(name.?))) {
-                try private.put(arena, name.?, first);
-            } else if (words[first].tag != .keyword_test) try reached.append(arena, first);
+            const name = if (is_public) null else file.nameOf(first);
+            if (name) |known| try private.put(arena, known, first) else try reached.append(arena, first);
         }
         const is_toolkit = std.mem.eql(u8, std.Io.Dir.path.stem(path), "testing");
         if (is_toolkit or isNamedLikeTests(path) and !(has_public and has_tests)) for (file.marks) |*each| {
             each.is_test = true;
         };
         if (!has_public) return;
-        while (reached.pop()) |next| for (words[next .. file.endOf(next) + 1]) |word| {
+        // Only in a file that is a type can `x.name` mean a private declaration.
+        const is_type = for (reached.items) |each| {
+            if (words[each].tag == .identifier) break true;
+        } else for (private.values()) |each| {
+            if (each + 3 < words.len and std.mem.eql(u8, words[each + 3].text, "@This")) break true;
+        } else false;
+        while (reached.pop()) |next| for (words[next .. file.endOf(next) + 1], next..) |word, index| {
             if (word.tag != .identifier or file.marks[word.line].is_test) continue;
+            if (!is_type and index > 0 and words[index - 1].tag == .period) continue;
             try reached.append(arena, (private.fetchSwapRemove(word.text) orelse continue).value);
         };
-        for (private.values()) |unreached| for (file.marksFrom(unreached)) |*each| {
-            each.is_test = true;
-        };
+        for (private.values()) |unreached| file.markAsTest(unreached);
     }
 
     fn nameOf(file: File, first: usize) ?[]const u8 {
@@ -175,7 +229,8 @@ fn expectMarks(path: []const u8, text: [:0]const u8) !void {
         const line = lines.next().?;
         errdefer std.debug.print("{s}\n", .{line});
         const letters = (std.mem.cut(u8, line, "//") orelse .{ "", "" })[1];
-        for ("TDEC", [_]bool{ marks.is_test, marks.is_deferred, marks.may_drop_error, marks.skips_cleanup }) |letter, is|
+        const values = [_]bool{ marks.is_test, marks.is_deferred, marks.may_drop_error, marks.skips_cleanup };
+        for ("TDEC", values) |letter, is|
             try std.testing.expectEqual(std.mem.findScalar(u8, letters, letter) != null, is);
     }
 }
@@ -204,6 +259,8 @@ test "a helper is the library's only if something public leads to it" {
         \\    try expectError(e, get()); // TE
         \\} // T
     );
+    try expectMarks("lib.zig", "pub fn testLink() void { dir.write(); }\nfn write() void {} // T");
+    try expectMarks("lib.zig", "pub const A = struct { // E\nfn make() void { use(testing.io); } // T\n};");
     try expectMarks("lib.zig", "fn get() void {}\ntest {} // T");
     try expectMarks("src/pool_test.zig", "fn get() void {} // T\ntest {} // T");
     try expectMarks("tests/support.zig", "pub fn get() void {} // T");
