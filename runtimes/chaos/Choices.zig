@@ -102,7 +102,8 @@ pub fn liberty(choices: *Choices, task: *Task, kind: Schedule.Kind, most: u64) ?
 /// The same for a fault. `aimed` is its value if the run is meant to have it here.
 pub fn fault(choices: *Choices, task: *Task, kind: Schedule.Kind, most: u32, aimed: ?u32) ?u32 {
     task.chances.getPtr(kind).* +%= 1;
-    return choices.take(task, kind, std.math.clamp(aimed orelse choices.scripted(task, kind) orelse return null, 1, most));
+    const chosen = aimed orelse choices.scripted(task, kind) orelse return null;
+    return choices.take(task, kind, std.math.clamp(chosen, 1, most));
 }
 
 /// At the first fault. A strategy that has waited for it needs a profile of only what follows.

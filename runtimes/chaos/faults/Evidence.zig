@@ -82,7 +82,13 @@ pub const Left = struct {
 
 pub const Incident = union(enum) {
     /// A task has waited, after it had been told of a cancel.
-    waited: struct { canceled: Spot, meeting: Meeting, cause: Task.Wait.Cause, was_blocking: bool, can_report_cancel: bool },
+    waited: struct {
+        canceled: Spot,
+        meeting: Meeting,
+        cause: Task.Wait.Cause,
+        was_blocking: bool,
+        can_report_cancel: bool,
+    },
     released_twice: Misuse,
     used_after_free: Misuse,
     /// `released` is the wait that the frame's function has given up.

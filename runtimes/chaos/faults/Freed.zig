@@ -29,7 +29,8 @@ pub fn add(freed: *Freed, link: *Link, memory: []const u8, made: Evidence.Spot, 
     const block = &freed.blocks[freed.next % freed.blocks.len];
     freed.next += 1;
     block.mark(link, -1);
-    block.* = .{ .address = @intFromPtr(memory.ptr), .len = @min(memory.len, len_max), .made = made, .released = released };
+    const len = @min(memory.len, len_max);
+    block.* = .{ .address = @intFromPtr(memory.ptr), .len = len, .made = made, .released = released };
     block.mark(link, 1);
 }
 
@@ -47,7 +48,8 @@ pub fn remove(freed: *Freed, link: *Link, memory: []const u8) void {
 pub fn check(freed: *const Freed, watch: *Watch, task: *const Task, address: usize) void {
     for (&freed.blocks) |*block| if (address -% block.address < block.len) {
         const again = watch.spotOf(task);
-        const misuse: Evidence.Misuse = .{ .resource = .memory, .made = block.made, .released = block.released, .again = again };
+        const misuse: Evidence.Misuse =
+            .{ .resource = .memory, .made = block.made, .released = block.released, .again = again };
         return watch.report(.{ .used_after_free = misuse });
     };
 }

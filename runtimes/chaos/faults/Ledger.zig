@@ -30,7 +30,12 @@ pub const Entry = struct {
     released: ?Evidence.Spot = null,
 
     pub fn left(entry: Entry) Evidence.Left {
-        return .{ .resource = entry.resource, .made = entry.made.at, .meeting = entry.meeting, .is_later = entry.is_later };
+        return .{
+            .resource = entry.resource,
+            .made = entry.made.at,
+            .meeting = entry.meeting,
+            .is_later = entry.is_later,
+        };
     }
 
     /// The program may have ended these without the `Io`.
@@ -84,7 +89,8 @@ pub fn release(ledger: *Ledger, watch: *Watch, task: *const Task, resource: Reso
         // Its number or address may have been given out again, where the ledger could not see that.
         const is_certain = if (resource == .memory) !watch.s.facts.outside.contains(.thread) else !held.exists();
         const again = watch.spotOf(task);
-        const misuse: Evidence.Misuse = .{ .resource = resource, .made = held.made.at, .released = first, .again = again };
+        const misuse: Evidence.Misuse =
+            .{ .resource = resource, .made = held.made.at, .released = first, .again = again };
         if (is_certain) watch.report(.{ .released_twice = misuse });
         return null;
     }
@@ -100,7 +106,8 @@ fn keyToRelease(ledger: *const Ledger, resource: Resource, id: u64, task: u32) ?
     const own = keyOf(resource, id, task);
     if (!isShared(resource) or ledger.entries.contains(own)) return own;
     var all = ledger.entries.iterator();
-    while (all.next()) |each| if (each.value_ptr.resource == resource and each.value_ptr.id == id) return each.key_ptr.*;
+    while (all.next()) |each|
+        if (each.value_ptr.resource == resource and each.value_ptr.id == id) return each.key_ptr.*;
     return null;
 }
 
@@ -110,8 +117,12 @@ pub fn noteReleaser(ledger: *Ledger, watch: *Watch, task: *const Task, entry: En
     if (watch.aim != null or !watch.isInTest() or ledger.released_paths.contains(key)) return;
     watch.put(&ledger.released_paths, key, {});
     const by = watch.spotOf(task);
-    const meeting = watch.meeting(entry.made, by);
-    _ = watch.evidence.releases.add(.{ .resource = entry.resource, .made = entry.made.at.path, .by = by, .meeting = meeting });
+    _ = watch.evidence.releases.add(.{
+        .resource = entry.resource,
+        .made = entry.made.at.path,
+        .by = by,
+        .meeting = watch.meeting(entry.made, by),
+    });
 }
 
 /// For a resource that has gone without anybody's call.
@@ -140,5 +151,6 @@ pub fn list(ledger: *const Ledger, evidence: *Evidence) void {
 }
 
 fn isWorse(_: void, a: Evidence.Left, b: Evidence.Left) bool {
-    return if (a.resource == b.resource) a.made.path < b.made.path else @intFromEnum(a.resource) < @intFromEnum(b.resource);
+    if (a.resource == b.resource) return a.made.path < b.made.path;
+    return @intFromEnum(a.resource) < @intFromEnum(b.resource);
 }

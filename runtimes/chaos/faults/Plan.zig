@@ -101,7 +101,8 @@ pub fn next(plan: *Plan) ?Trial {
     const random = search.generator.random();
     if (!has_schedules or place.tries % 2 == 1) if (place.nextAim(key)) |aim| {
         place.plain_tries += 1;
-        const schedule: Schedule = .{ .departures = place.departures, .random = random.int(u32), .hurry = search.hurry };
+        const schedule: Schedule =
+            .{ .departures = place.departures, .random = random.int(u32), .hurry = search.hurry };
         return .{ .schedule = schedule, .aim = aim };
     };
     var trial = search.next();
@@ -145,7 +146,8 @@ pub fn learn(plan: *Plan, trial: Trial, journal: *const Journal, evidence: *Evid
     profile.* = journal.facts.profile;
     place.profile = profile;
     for (evidence.chances.slice()) |chance| if (chance.place == trial.aim.?.place) {
-        place.is_retried = (place.kind == .fail or place.kind == .hangup or place.kind == .expire) and chance.visits > 1;
+        const can_last = place.kind == .fail or place.kind == .hangup or place.kind == .expire;
+        place.is_retried = can_last and chance.visits > 1;
     };
 }
 

@@ -45,11 +45,18 @@ fn fileAt(replacements: *const Replacements, status: Status) ?*File {
     return replacements.files.getPtr(keyOf(status) orelse return null);
 }
 
-pub fn noteCreation(replacements: *Replacements, watch: *Watch, task: *const Task, fd: linux.fd_t, is_temporary: bool) void {
+pub fn noteCreation(
+    replacements: *Replacements,
+    watch: *Watch,
+    task: *const Task,
+    fd: linux.fd_t,
+    is_temporary: bool,
+) void {
     const status: Status = .of(fd);
     // Opening a file that has contents makes no new version of it.
     if (status.size > 0) return;
-    watch.put(&replacements.files, keyOf(status) orelse return, File{ .created = watch.now(task), .is_temporary = is_temporary });
+    const file: File = .{ .created = watch.now(task), .is_temporary = is_temporary };
+    watch.put(&replacements.files, keyOf(status) orelse return, file);
 }
 
 pub fn noteWrite(replacements: *Replacements, watch: *Watch, task: *const Task, fd: linux.fd_t) void {
@@ -79,7 +86,14 @@ pub fn exists(name: Name) bool {
     return keyOf(name.status()) != null;
 }
 
-pub fn noteRename(replacements: *Replacements, watch: *Watch, task: *const Task, from: Name, to: Name, existed: bool) void {
+pub fn noteRename(
+    replacements: *Replacements,
+    watch: *Watch,
+    task: *const Task,
+    from: Name,
+    to: Name,
+    existed: bool,
+) void {
     const key = keyOf(to.status()) orelse return;
     const file = replacements.files.getPtr(key) orelse return;
     const old_name, const new_name = .{ Io.Dir.path.basename(from.path), Io.Dir.path.basename(to.path) };

@@ -8,9 +8,12 @@ const system = @import("io").system;
 const Call = @import("../io/Call.zig");
 const Watch = @import("Watch.zig");
 const descriptors = @import("../descriptors.zig");
+const isOneOf = Call.isOneOf;
 
 const opening = .{ error.ProcessFdQuotaExceeded, error.AccessDenied };
+const naming = .{ error.NoSpaceLeft, error.AccessDenied };
 const writing = .{ error.NoSpaceLeft, error.InputOutput, error.DiskQuota };
+const connecting = .{ error.ConnectionRefused, error.ProcessFdQuotaExceeded };
 const unreachable_peer = .{ error.NetworkUnreachable, error.HostUnreachable };
 
 /// A call gets those of its row's errors that its own set has.
@@ -18,8 +21,8 @@ const by_entry = .{
     .{ .{ "concurrent", "groupConcurrent", "batchAwaitConcurrent" }, .{error.ConcurrencyUnavailable} },
     .{ .{ "dirOpenFile", "dirOpenDir" }, opening ++ .{error.FileNotFound} },
     .{ .{ "dirCreateFile", "dirCreateFileAtomic", "dirCreateDirPathOpen" }, .{error.NoSpaceLeft} ++ opening },
-    .{ .{ "dirCreateDir", "dirCreateDirPath", "dirSymLink" }, .{ error.NoSpaceLeft, error.AccessDenied } },
-    .{ .{ "dirRename", "dirRenamePreserve", "dirHardLink", "fileHardLink" }, .{ error.NoSpaceLeft, error.AccessDenied } },
+    .{ .{ "dirCreateDir", "dirCreateDirPath", "dirSymLink" }, naming },
+    .{ .{ "dirRename", "dirRenamePreserve", "dirHardLink", "fileHardLink" }, naming },
     .{ .{ "dirDeleteFile", "dirDeleteDir", "dirAccess", "dirReadLink", "dirRealPathFile" }, .{error.AccessDenied} },
     .{ .{ "dirSetPermissions", "dirSetFilePermissions", "fileSetPermissions" }, .{error.ReadOnlyFileSystem} },
     .{ .{ "dirSetTimestamps", "fileSetTimestamps" }, .{error.ReadOnlyFileSystem} },
@@ -33,13 +36,14 @@ const by_entry = .{
     .{ .{ "netListenIp", "netListenUnix", "netBindIp" }, .{ error.AddressInUse, error.ProcessFdQuotaExceeded } },
     .{ .{"netSocketCreatePair"}, .{error.ProcessFdQuotaExceeded} },
     .{ .{"netAccept"}, .{ error.ConnectionAborted, error.ProcessFdQuotaExceeded, error.SystemResources } },
-    .{ .{"netConnectIp"}, .{ error.ConnectionRefused, error.Timeout, error.ProcessFdQuotaExceeded } ++ unreachable_peer },
-    .{ .{"netConnectUnix"}, .{ error.ConnectionRefused, error.FileNotFound, error.ProcessFdQuotaExceeded } },
+    .{ .{"netConnectIp"}, connecting ++ .{error.Timeout} ++ unreachable_peer },
+    .{ .{"netConnectUnix"}, connecting ++ .{error.FileNotFound} },
     .{ .{"netLookup"}, .{ error.UnknownHostName, error.NameServerFailure } },
 };
 
 /// std lets these fail in order to try another way, and a cancel would be lost there.
-const never_canceled = .{ "fileStat", "fileLength", "fileIsTty", "fileSupportsAnsiEscapeCodes", "lockStderr", "tryLockStderr" };
+const never_canceled =
+    .{ "fileStat", "fileLength", "fileIsTty", "fileSupportsAnsiEscapeCodes", "lockStderr", "tryLockStderr" };
 
 /// How long a task waits for the cancel that a test's clean-up may bring.
 const teardown_ns = .{ .virtual = 200 * std.time.ns_per_ms, .real = 20 * std.time.ns_per_ms };
@@ -48,21 +52,23 @@ const teardown_ns = .{ .virtual = 200 * std.time.ns_per_ms, .real = 20 * std.tim
 pub fn atCall(watch: *Watch, comptime name: []const u8, call: Call, arguments: anytype) ?forward.Result(name) {
     const Result = forward.Result(name);
     if (!watch.isInTest()) return null;
-    const is_cancelable = comptime system.isCancelable(Result) or Call.isOneOf(name, .{ "await", "netSend" });
-    if (is_cancelable and comptime !Call.isOneOf(name, never_canceled)) offerCancel(watch, call);
+    const is_cancelable = comptime system.isCancelable(Result) or isOneOf(name, .{ "await", "netSend" });
+    if (is_cancelable and comptime !isOneOf(name, never_canceled)) offerCancel(watch, call);
     if (call.task.isCanceled()) return null;
 
-    if (comptime Call.isOneOf(name, .{"operate"})) return atOperation(watch, call, arguments[0]) orelse null;
-    if (comptime Call.isOneOf(name, .{"netRead"})) return atTransfer(watch, call, Result, arguments[0], .read);
-    if (comptime Call.isOneOf(name, .{ "netWrite", "netSend" })) return atTransfer(watch, call, Result, arguments[0], .write);
-    if (comptime Call.isOneOf(name, .{"netShutdown"})) {
+    if (comptime isOneOf(name, .{"operate"})) return atOperation(watch, call, arguments[0]) orelse null;
+    if (comptime isOneOf(name, .{"netRead"})) return atTransfer(watch, call, Result, arguments[0], .read);
+    if (comptime isOneOf(name, .{ "netWrite", "netSend" }))
+        return atTransfer(watch, call, Result, arguments[0], .write);
+    if (comptime isOneOf(name, .{"netShutdown"})) {
         if (descriptors.isListening(arguments[0]) or !descriptors.isStream(arguments[0])) return null;
         return breakConnection(arguments[0], offer(watch, call, Result, .{error.SocketUnconnected}));
     }
-    inline for (by_entry) |row| if (comptime Call.isOneOf(name, row[0])) {
+    inline for (by_entry) |row| if (comptime isOneOf(name, row[0])) {
         if (@TypeOf(if (arguments.len > 0) arguments[0] else {}) == Io.File) if (arguments[0].handle <= 2) return null;
         const failure = offer(watch, call, Result, row[1]) orelse return contention(watch, name, call, arguments);
-        if (comptime Call.isOneOf(name, .{"netLookup"})) call.outside(@TypeOf(arguments[1].*).close, .{ arguments[1], call.io() });
+        if (comptime isOneOf(name, .{"netLookup"}))
+            call.outside(@TypeOf(arguments[1].*).close, .{ arguments[1], call.io() });
         return failure;
     };
     return null;
@@ -71,13 +77,13 @@ pub fn atCall(watch: *Watch, comptime name: []const u8, call: Call, arguments: a
 /// The errors that only some arguments allow. Most come from another program that uses the same files.
 fn contention(watch: *Watch, comptime name: []const u8, call: Call, arguments: anytype) ?forward.Result(name) {
     const Result = forward.Result(name);
-    if (comptime Call.isOneOf(name, .{ "dirOpenFile", "dirCreateFile" })) {
+    if (comptime isOneOf(name, .{ "dirOpenFile", "dirCreateFile" })) {
         const options = arguments[2];
         if (options.lock != .none and options.lock_nonblocking) return offer(watch, call, Result, .{error.WouldBlock});
         if (@hasField(@TypeOf(options), "exclusive") and options.exclusive)
             return offer(watch, call, Result, .{error.PathAlreadyExists});
     }
-    if (comptime Call.isOneOf(name, .{"dirRename"})) if (arguments[0].handle != arguments[2].handle)
+    if (comptime isOneOf(name, .{"dirRename"})) if (arguments[0].handle != arguments[2].handle)
         return offer(watch, call, Result, .{error.CrossDevice});
     return null;
 }
@@ -115,7 +121,10 @@ const Direction = enum { read, write };
 fn atTransfer(watch: *Watch, call: Call, comptime Result: type, fd: linux.fd_t, direction: Direction) ?Result {
     if (fd <= 2) return null;
     switch (descriptors.kindOf(fd)) {
-        .file => return if (direction == .read) offer(watch, call, Result, .{error.InputOutput}) else offer(watch, call, Result, writing),
+        .file => {
+            if (direction == .read) return offer(watch, call, Result, .{error.InputOutput});
+            return offer(watch, call, Result, writing);
+        },
         .stream => {
             call.s.must_poll = true;
             if (direction == .read and watch.offer(call.task, .hangup, 1, &.{}) != null) {
@@ -128,7 +137,10 @@ fn atTransfer(watch: *Watch, call: Call, comptime Result: type, fd: linux.fd_t, 
             const broken = .{ error.BrokenPipe, error.SocketUnconnected };
             return breakConnection(fd, offer(watch, call, Result, lost ++ broken));
         },
-        .datagrams => return offer(watch, call, Result, unreachable_peer ++ .{ error.PortUnreachable, error.SystemResources }),
+        .datagrams => {
+            const undelivered = unreachable_peer ++ .{ error.PortUnreachable, error.SystemResources };
+            return offer(watch, call, Result, undelivered);
+        },
         .pipe => {
             // A pipe within the program is often a way to wake a task, and reading that cannot fail.
             if (direction == .read and !call.s.facts.outside.contains(.child_process)) return null;
@@ -150,7 +162,8 @@ fn breakConnection(socket: linux.fd_t, failure: anytype) @TypeOf(failure) {
     _ = linux.shutdown(socket, linux.SHUT.RDWR);
     var dropped: [4096]u8 = undefined;
     while (descriptors.readable(socket) > 0) {
-        if (linux.errno(linux.recvfrom(socket, &dropped, dropped.len, linux.MSG.DONTWAIT, null, null)) != .SUCCESS) break;
+        const received = linux.recvfrom(socket, &dropped, dropped.len, linux.MSG.DONTWAIT, null, null);
+        if (received == 0 or linux.errno(received) != .SUCCESS) break;
     }
     return failure;
 }
@@ -158,14 +171,18 @@ fn breakConnection(socket: linux.fd_t, failure: anytype) @TypeOf(failure) {
 /// `Result` is an error union, or a pair of an optional error and a count.
 fn offer(watch: *Watch, call: Call, comptime Result: type, comptime candidates: anytype) ?Result {
     const is_pair = @typeInfo(Result) == .@"struct";
-    const Error = if (is_pair) @typeInfo(@FieldType(Result, "0")).optional.child else @typeInfo(Result).error_union.error_set;
+    const Error =
+        if (is_pair) @typeInfo(@FieldType(Result, "0")).optional.child else @typeInfo(Result).error_union.error_set;
     const failures = comptime found: {
         @setEvalBranchQuota(100_000);
         var list: []const anyerror = &.{};
-        for (candidates) |each| list = list ++ if (system.errors.contains(Error, each)) [_]anyerror{each} else [_]anyerror{};
+        for (candidates) |each| if (system.errors.contains(Error, each)) {
+            list = list ++ [_]anyerror{each};
+        };
         break :found list;
     };
     if (failures.len == 0) return null;
-    const failure: Error = @errorCast(failures[(watch.offer(call.task, .fail, failures.len, failures) orelse return null) - 1]);
+    const value = watch.offer(call.task, .fail, failures.len, failures) orelse return null;
+    const failure: Error = @errorCast(failures[value - 1]);
     return if (is_pair) .{ failure, 0 } else @as(Result, failure);
 }

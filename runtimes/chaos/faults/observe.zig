@@ -40,13 +40,15 @@ pub fn around(
     const existed = is_rename and Replacements.exists(target);
 
     const result = perform(name, call, arguments);
-    if (comptime isOneOf(name, .{"futexWait"})) if (watch.abandoned == null and (task.is_overdue or std.meta.isError(result))) {
-        watch.abandoned = .init(watch, task, @intFromPtr(arguments[0]));
-    };
+    if (comptime isOneOf(name, .{"futexWait"})) {
+        const is_given_up = task.is_overdue or std.meta.isError(result);
+        if (is_given_up and watch.abandoned == null) watch.abandoned = .init(watch, task, @intFromPtr(arguments[0]));
+    }
     const value = if (@typeInfo(@TypeOf(result)) == .error_union) result catch return result else result;
     noteResources(watch, task, name, arguments, value);
     noteFiles(watch, task, name, arguments, value);
-    if (is_rename) watch.replacements.noteRename(watch, task, .{ .dir = arguments[0], .path = arguments[1] }, target, existed);
+    if (is_rename)
+        watch.replacements.noteRename(watch, task, .{ .dir = arguments[0], .path = arguments[1] }, target, existed);
     if (is_connect and watch.fault == null) watch.has_connected = true;
     return result;
 }
@@ -60,8 +62,8 @@ fn kindOf(comptime name: []const u8) Watch.CallKind {
 
 fn noteResources(watch: *Watch, task: *const Task, comptime name: []const u8, arguments: anytype, value: anytype) void {
     const ledger = &watch.ledger;
-    const opening = .{ "dirOpenFile", "dirCreateFile", "dirOpenDir", "dirCreateDirPathOpen", "processExecutableOpen" } ++
-        .{ "netListenIp", "netAccept", "netBindIp", "netConnectIp" };
+    const opening = .{ "dirOpenFile", "dirCreateFile", "dirOpenDir", "dirCreateDirPathOpen" } ++
+        .{ "processExecutableOpen", "netListenIp", "netAccept", "netBindIp", "netConnectIp" };
     if (comptime isOneOf(name, opening)) noteOpen(watch, task, value.handle);
     if (comptime isOneOf(name, .{ "netListenUnix", "netConnectUnix" })) noteOpen(watch, task, value);
     if (comptime isOneOf(name, .{"netSocketCreatePair"})) for (value) |socket| noteOpen(watch, task, socket.handle);
@@ -86,10 +88,13 @@ fn noteFiles(watch: *Watch, task: *const Task, comptime name: []const u8, argume
     const files = &watch.replacements;
     if (comptime isOneOf(name, .{"dirCreateFile"})) files.noteCreation(watch, task, value.handle, false);
     if (comptime isOneOf(name, .{"dirCreateFileAtomic"})) files.noteCreation(watch, task, value.file.handle, true);
-    if (comptime isOneOf(name, .{"fileWritePositional"})) if (value > 0) files.noteWrite(watch, task, arguments[0].handle);
+    if (comptime isOneOf(name, .{"fileWritePositional"}))
+        if (value > 0) files.noteWrite(watch, task, arguments[0].handle);
     if (comptime isOneOf(name, .{"fileMemoryMapWrite"})) files.noteWrite(watch, task, arguments[0].file.handle);
-    if (comptime isOneOf(name, .{"operate"})) if (value == .file_write_streaming and (value.file_write_streaming catch 0) > 0)
-        files.noteWrite(watch, task, arguments[0].file_write_streaming.file.handle);
+    if (comptime isOneOf(name, .{"operate"})) if (value == .file_write_streaming) {
+        const written = value.file_write_streaming catch 0;
+        if (written > 0) files.noteWrite(watch, task, arguments[0].file_write_streaming.file.handle);
+    };
     if (comptime isOneOf(name, .{"fileSync"})) files.noteSync(arguments[0].handle);
     if (comptime isOneOf(name, .{"dirDeleteFile"}))
         files.noteDeletion(watch, task, .{ .dir = arguments[0], .path = arguments[1] });

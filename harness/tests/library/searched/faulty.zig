@@ -112,6 +112,29 @@ pub fn backUp(io: Io, dir: Io.Dir) !void {
     try dir.copyFile("current", dir, "backup", io, .{});
 }
 
+pub fn load(io: Io, gpa: std.mem.Allocator, dir: Io.Dir) ![]u8 {
+    const name = try gpa.dupe(u8, "index");
+    defer gpa.free(name);
+    return dir.readFileAlloc(io, name, gpa, .unlimited);
+}
+
+pub fn shift(io: Io, dir: Io.Dir) !void {
+    for (0..2) |_| {
+        try dir.writeFile(io, .{ .sub_path = "app.log", .data = "x" });
+        try dir.rename("app.log", dir, "app.1.log", io);
+    }
+    const file = try dir.createFile(io, "state.tmp", .{});
+    defer file.close(io);
+    try file.writeStreamingAll(io, "x");
+    try std.posix.fdatasync(file.handle);
+    try dir.rename("state.tmp", dir, "state", io);
+}
+
+/// The library's `dir.writeFile` does not lead here.
+fn writeFile(io: Io, dir: Io.Dir) void {
+    dir.writeFile(io, .{ .sub_path = "index", .data = "x" }) catch unreachable;
+}
+
 fn withByte(dir: Io.Dir) !Io.Dir {
     try dir.writeFile(testing.io, .{ .sub_path = "index", .data = "x" });
     return dir;
@@ -120,7 +143,10 @@ fn withByte(dir: Io.Dir) !Io.Dir {
 test "faulty read" {
     var tmp = testing.tmpDir(.{});
     defer tmp.cleanup();
+    // This has no `defer`, which must not hide the other leak.
+    var log: Log = try .open(testing.io, tmp.dir);
     try testing.expectEqual('x', try firstByte(testing.io, try withByte(tmp.dir), "index"));
+    log.close(testing.io);
 }
 
 test "faulty read again" {
@@ -177,4 +203,31 @@ test "excused behind a server that could not listen" {
     var server = try testing.io.concurrent(serveOne, .{ testing.io, &ready });
     defer server.cancel(testing.io) catch {};
     try awaitReady(testing.io, &ready);
+}
+
+test "excused behind a function that async may run at once" {
+    var ready: Io.Event = .unset;
+    var server = testing.io.async(serveOne, .{ testing.io, &ready });
+    defer server.cancel(testing.io) catch {};
+    try awaitReady(testing.io, &ready);
+}
+
+test "excused when it opens again" {
+    var tmp = testing.tmpDir(.{});
+    defer tmp.cleanup();
+    var log: Log = try .open(testing.io, tmp.dir);
+    defer log.close(testing.io);
+    log.close(testing.io);
+    log = try .open(testing.io, tmp.dir);
+}
+
+test "excused with an arena, a helper and files that are put aside" {
+    var tmp = testing.tmpDir(.{});
+    defer tmp.cleanup();
+    writeFile(testing.io, tmp.dir);
+    var arena: std.heap.ArenaAllocator = .init(testing.allocator);
+    const text = try load(testing.io, arena.allocator(), tmp.dir);
+    try testing.expectEqualStrings("x", text);
+    shift(testing.io, tmp.dir) catch return;
+    arena.deinit();
 }

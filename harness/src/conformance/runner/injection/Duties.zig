@@ -118,9 +118,9 @@ pub fn dutyFor(duties: *const Duties, verdict: *const Verdict, left: Evidence.Le
     const may_be_skipped = is_unwinding or may_have_ignored or release.task != 0;
     if (had_fault) {
         // A call that fails gives no object, unless the test had one already.
-        const failed = try verdict.faultCaller();
-        const is_constructor = if (failed) |line| caller.marks.mentions(line.marks.assigned) else true;
-        if (is_constructor or caller.marks.is_deferred or !may_be_skipped) return .call;
+        const assigned = (try verdict.faultCaller() orelse return .call).marks.assigned;
+        const is_constructor = if (assigned == 0) caller.marks.is_deferred else caller.marks.mentions(assigned);
+        if (is_constructor or !may_be_skipped) return .call;
     }
     const may_have_returned = has_left_early or release.task != 0;
     if (if (caller.marks.is_deferred) may_have_returned and try hasLeftBefore(verdict, caller) else may_be_skipped)

@@ -68,7 +68,8 @@ pub fn shrink(it: *Examination, aim: ?chaos.Trial.Aim) !void {
         it.aim = null;
     }
     const departures = try arena.dupe(Departure, it.schedule.departures);
-    if (departures.len > 1) it.schedule.departures = try chaos.shrink(departures, try arena.dupe(Departure, departures), it);
+    if (departures.len < 2) return;
+    it.schedule.departures = try chaos.shrink(departures, try arena.alloc(Departure, departures.len), it);
 }
 
 /// Whether the schedule alone makes the test crash or hang, which is for chaos to report.

@@ -172,7 +172,8 @@ fn endsTestEarly(chance: chaos.Evidence.Chance, trace: Code.Trace) bool {
 
 fn countSites(sweep: *Sweep) !void {
     var lists: [2]std.ArrayList([]const u8) = @splat(.empty);
-    for (sweep.sites.keys(), sweep.sites.values()) |name, site| try lists[@intFromBool(site.is_hit)].append(sweep.arena, name);
+    for (sweep.sites.keys(), sweep.sites.values()) |name, site|
+        try lists[@intFromBool(site.is_hit)].append(sweep.arena, name);
     sweep.search.account.untried_sites, sweep.search.account.tried_sites = .{ lists[0].items, lists[1].items };
 }
 

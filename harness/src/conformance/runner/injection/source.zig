@@ -132,6 +132,10 @@ const File = struct {
     /// Outer ones come first, so the innermost stays.
     fn markDeclarations(file: File) void {
         const words = file.words.items;
+        const alias = for (words[0..words.len -| 6], 0..) |word, index| {
+            const is_alias = std.mem.eql(u8, words[index + 4].text, "testing") and words[index + 5].tag == .semicolon;
+            if (is_alias and words[index + 1].tag == .equal) break word.text;
+        } else "testing";
         for (words[0..words.len -| 4], 0..) |word, index| {
             const name, const after = .{ words[index + 1], words[index + 2 ..] };
             if (name.tag != .identifier or word.tag != .keyword_const and word.tag != .keyword_fn) continue;
@@ -147,8 +151,10 @@ const File = struct {
                 file.markAsTest(index);
             } else if (is_private and word.tag == .keyword_fn and !is_type) {
                 // `std.testing` is only for tests.
-                for (words[index..file.endOf(index)]) |inner|
-                    if (std.mem.eql(u8, inner.text, "testing")) break file.markAsTest(index);
+                for (words[index..file.endOf(index)], index + 1..) |inner, next| {
+                    const is_testing = std.mem.eql(u8, inner.text, "testing") or std.mem.eql(u8, inner.text, alias);
+                    if (is_testing and words[next].tag == .period) break file.markAsTest(index);
+                }
             }
         }
     }
@@ -262,6 +268,7 @@ test "a helper is the library's only if something public leads to it" {
     try expectMarks("lib.zig", "pub fn testLink() void { dir.write(); }\nfn write() void {} // T");
     try expectMarks("lib.zig", "pub const A = struct { // E\nfn make() void { use(testing.io); } // T\n};");
     try expectMarks("lib.zig", "fn get() void {}\ntest {} // T");
+    try expectMarks("lib.zig", "const t = std.testing; // E\nfn make() void { use(t.io); } // T");
     try expectMarks("src/pool_test.zig", "fn get() void {} // T\ntest {} // T");
     try expectMarks("tests/support.zig", "pub fn get() void {} // T");
     try expectMarks("src/testing.zig", "pub fn get() void {} // T\ntest {} // T");

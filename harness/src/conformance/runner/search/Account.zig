@@ -35,7 +35,14 @@ exhibits: []const Exhibit = &.{},
 
 pub const Exhibit = struct { title: []const u8, stack: usize };
 const Position = struct { task: u32, has_started: bool, stack: usize };
-const Scene = struct { kind: []const u8, value: u32, failure: ?[]const u8, at: Position, had_stopped: bool, next: ?Position };
+const Scene = struct {
+    kind: []const u8,
+    value: u32,
+    failure: ?[]const u8,
+    at: Position,
+    had_stopped: bool,
+    next: ?Position,
+};
 const Unfinished = struct { at: Position, origin: usize, cause: ?[]const u8, awaited: ?u32, alike: u32 };
 const Access = struct { task: u32, is_write: bool, is_atomic: bool, stack: usize };
 
