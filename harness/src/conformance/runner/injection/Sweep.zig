@@ -148,7 +148,7 @@ fn addPlaces(sweep: *Sweep, verdict: Verdict) !void {
         if (!site.found_existing) {
             site.value_ptr.* = try arena.create(chaos.Plan.Site);
             // Where both lead to a finding, an error is easier to follow than a cancel.
-            const rank: u8 = if (!trace.isInLibrary()) 4 else if (sweep.tried_before.contains(name)) 2 else 0;
+            const rank: u8 = if (sweep.tried_before.contains(name)) 4 else if (trace.isInLibrary()) 0 else 2;
             site.value_ptr.*.* = .{ .rank = rank + @intFromBool(is_cancel) };
         }
         departures = departures orelse try arena.dupe(Departure, sweep.search.runs.journal.taken());
