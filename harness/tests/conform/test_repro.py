@@ -86,6 +86,7 @@ def test_a_cases_child_finds_its_program_and_never_runs_a_case(conform, tmp_path
     assert refusal in faulty.stderr
 
 
+@pytest.mark.full
 def test_an_adapters_own_files_and_options_come_along(conform, tmp_path):
     (tmp_path / "parts").mkdir()
     (tmp_path / "parts/table.zig").write_text('pub const note = @embedFile("../note.txt");\n')

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from iobench.host.locations import zig_package_dir
 from iobench_analysis.compare.conformance import Score
 
@@ -42,6 +44,7 @@ def test_threadeds_connect_stub_costs_one_rule(conform):
     assert "cases blocked by: netConnectIp (9)" in done.stdout
 
 
+@pytest.mark.full
 def test_a_call_that_is_missing_from_the_set_up_blocks_the_cases(conform, tmp_path):
     source = (ROOT / "examples/handle-table.zig").read_text()
     first = "    if (@hasDecl(special, name))"

@@ -16,7 +16,7 @@ PATIENT = ("--time-limit", 60)
 
 
 def own_configurations():
-    quick = {(runtime, DEFAULT_VERSION, "debug", 2) for runtime in OWN_RUNTIMES}
+    quick = {(runtime, DEFAULT_VERSION, "debug", 2) for runtime in ("evented", "coro")}
     for each in itertools.product(
         OWN_RUNTIMES, SUPPORTED_VERSIONS, ("debug", "safe", "fast"), (1, 2)
     ):

@@ -54,6 +54,7 @@ def test_a_host_that_stalls_is_no_finding(fuzz):
     assert "the host stalled" in done.stdout
 
 
+@pytest.mark.full
 def test_an_early_timeout_is_not_merged_with_another_fault_of_the_same_call(fuzz):
     done = fuzz("--seed", 1, "--programs", 600, "--jobs", 1, fault="two_in_batches")
     groups = [[name, *case.details.get("also", [])] for name, case in done.findings.items()]

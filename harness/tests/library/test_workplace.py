@@ -55,6 +55,7 @@ def copy_of(tmp_path):
     return copy_of
 
 
+@pytest.mark.full
 def test_the_command_changes_nothing_even_in_a_large_folder(run, library):
     (library / "vandal.zig").write_text(VANDAL)
     with (library / "large").open("wb") as large:

@@ -39,13 +39,8 @@ def test_a_manifest_conforms_with_its_own_expectations(iobench, tmp_path, cases)
     assert "pass" in {case.outcome for case in results.cases}
 
 
-@pytest.mark.parametrize(
-    "version",
-    [
-        SUPPORTED_VERSIONS[0],
-        *(pytest.param(v, marks=pytest.mark.full) for v in SUPPORTED_VERSIONS[1:]),
-    ],
-)
+@pytest.mark.full
+@pytest.mark.parametrize("version", SUPPORTED_VERSIONS)
 def test_zig_build_conformance_goes_by_the_expectations(zig_build, tmp_path, version):
     selection = ("conformance", "--", "--case", KNOWN, "--case", "sleep/is-never-short")
     done = zig_build(version, TICKED, *selection)

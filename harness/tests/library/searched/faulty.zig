@@ -1,4 +1,4 @@
-//! A library for test_faults.py. The tests whose names begin with "excused" must give no finding.
+//! A library for test_with_faults.py. The tests whose names begin with "excused" must give no finding.
 
 const std = @import("std");
 const Io = std.Io;

@@ -234,7 +234,7 @@ fn expectMarks(path: []const u8, text: [:0]const u8) !void {
     for (try marksOf(arena.allocator(), path, text)) |marks| {
         const line = lines.next().?;
         errdefer std.debug.print("{s}\n", .{line});
-        const letters = (std.mem.cut(u8, line, "//") orelse .{ "", "" })[1];
+        const letters = line[std.mem.find(u8, line, "//") orelse line.len ..];
         const values = [_]bool{ marks.is_test, marks.is_deferred, marks.may_drop_error, marks.skips_cleanup };
         for ("TDEC", values) |letter, is|
             try std.testing.expectEqual(std.mem.findScalar(u8, letters, letter) != null, is);
