@@ -56,7 +56,7 @@ pub fn atCall(watch: *Watch, comptime name: []const u8, call: Call, arguments: a
     if (is_cancelable and comptime !isOneOf(name, never_canceled)) offerCancel(watch, call);
     if (call.task.isCanceled()) return null;
 
-    if (comptime isOneOf(name, .{"operate"})) return atOperation(watch, call, arguments[0]) orelse null;
+    if (comptime isOneOf(name, .{"operate"})) return atOperation(watch, call, arguments[0]) orelse return null;
     if (comptime isOneOf(name, .{"netRead"})) return atTransfer(watch, call, Result, arguments[0], .read);
     if (comptime isOneOf(name, .{ "netWrite", "netSend" }))
         return atTransfer(watch, call, Result, arguments[0], .write);

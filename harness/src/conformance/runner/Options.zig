@@ -45,7 +45,7 @@ pub const usage =
     \\  --same-seed          Use the seed itself for every repeat.
     \\  --budget-ms N        For `iobench test`: how long to search the schedules of one test.
     \\  --races              For `iobench test`: search them for data races.
-    \\  --faults             For `iobench test`: inject faults.
+    \\  --faults             For `iobench test`: inject faults. It needs --budget-ms.
     \\  --schedule TEXT      For `iobench test`: replay this one.
     \\  --jobs N             How many cases run at once (default: 3 for each core, at most 24).
     \\  --time-limit SECONDS The time that one case may take (default: 10).

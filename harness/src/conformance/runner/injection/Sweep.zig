@@ -38,9 +38,6 @@ time_limit_ms: u64,
 /// The time that does not count towards the budget.
 examining_ms: u64 = 0,
 
-/// Without `--budget`.
-const default_ms = 2000;
-
 /// The last run was the calm one, and has passed. Returns the findings that no earlier test has shown.
 pub fn run(search: *Search, calm: Attempt) ![]const Attempt {
     const runs, const arena = .{ search.runs, search.runs.process.arena };
@@ -78,7 +75,7 @@ pub fn run(search: *Search, calm: Attempt) ![]const Attempt {
 
 fn explore(sweep: *Sweep) !void {
     const search = sweep.search;
-    const budget_ms = search.runs.request.search.?.budget_ms orelse default_ms;
+    const budget_ms = search.runs.request.search.?.budget_ms.?;
     Runs.affinity = .narrow();
     defer Runs.affinity.widen();
     // However slow a test is, it has one fault.
