@@ -114,7 +114,7 @@ pub const thread = struct {
         defer s.leave(parent);
         s.step(parent, 0);
         if (s.task_count >= Scheduler.tasks_max) return error.ThreadQuotaExceeded;
-        if (s.watch) |watch| if (watch.offer(parent, .fail, 1, &.{error.SystemResources}) != null)
+        if (s.watch) |watch| if (watch.offer(parent, .fail, &.{error.SystemResources}) != null)
             return error.SystemResources;
         const adopted = try Adopted.gpa.create(Adopted);
         errdefer Adopted.gpa.destroy(adopted);

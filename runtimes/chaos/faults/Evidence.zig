@@ -14,7 +14,7 @@ injected: ?Injected,
 incidents: List(Incident, 32),
 /// For each path that made a resource, who first released one.
 releases: List(Release, 4096),
-/// Those that were held when the test returned or the run ended, one for each path that made them.
+/// Those that were held when the test returned or the run ended. Those that are alike are listed once.
 left: List(Left, 256),
 /// The tasks at that time.
 tasks: List(Unfinished, 512),

@@ -42,6 +42,10 @@ pub const Aim = struct {
     times: u32 = 1,
     /// Whether the trial's strategy begins only at the fault. Until then, its schedule is replayed.
     is_first: bool = true,
+
+    fn valueAt(aim: Aim, place: u64, visit: u32) ?u32 {
+        return if (aim.place == place and visit >= aim.visit and visit - aim.visit < aim.times) aim.value else null;
+    }
 };
 
 /// The watch's part of a task.
@@ -126,23 +130,24 @@ pub fn report(watch: *Watch, incident: Evidence.Incident) void {
     _ = watch.evidence.incidents.add(incident);
 }
 
-/// Offers a fault whose value can be from 1 to `most`. Null leaves it. For `fail`, value 1 is `failures[0]`.
-pub fn offer(watch: *Watch, task: *Task, kind: Schedule.Kind, most: usize, failures: []const anyerror) ?u32 {
-    if (!watch.isInTest() or most == 0 or task.pauses > 0 or task.role == .visitor) return null;
+/// Offers a fault, and returns its value if the run is to have it. That is 1, or for `fail` the number of one of
+/// the `failures`, from 1.
+pub fn offer(watch: *Watch, task: *Task, kind: Schedule.Kind, failures: []const anyerror) ?u32 {
+    if (!watch.isInTest() or task.pauses > 0 or task.role == .visitor) return null;
+    const most: u32 = @intCast(@max(1, failures.len));
     const at = watch.spotOf(task);
     const place = watch.evidence.stacks.items[at.path].hash +% most *% 64 +% @intFromEnum(kind);
     const visit = watch.countVisit(.{
         .at = at,
         .kind = kind,
         .place = place,
-        .most = @intCast(most),
+        .most = most,
         .visits = 0,
         .can_report_cancel = task.faults.function.can_report_cancel,
     });
-    const aim = watch.aim orelse Aim{ .place = place, .times = 0 };
-    const is_aimed = aim.place == place and visit >= aim.visit and visit - aim.visit < aim.times;
+    const aimed = if (watch.aim) |aim| aim.valueAt(place, visit) else null;
     const choices = &watch.s.choices;
-    const value = choices.fault(task, kind, @intCast(most), if (is_aimed) aim.value else null) orelse return null;
+    const value = choices.fault(task, kind, most, aimed) orelse return null;
     const failure: ?anyerror = if (failures.len > 0) failures[value - 1] else null;
     if (choices.lastScene()) |scene| scene.failure = failure;
     if (watch.fault == null) {

@@ -92,9 +92,9 @@ fn offerCancel(watch: *Watch, call: Call) void {
     const task = call.task;
     // Nothing can cancel a plain thread.
     if (task.role == .thread or task.cancel != .none or task.protection == .blocked) return;
-    if (watch.offer(task, .cancel, 1, &.{}) != null) {
+    if (watch.offer(task, .cancel, &.{}) != null) {
         task.cancel = .requested;
-    } else if (task.role == .io and watch.offer(task, .teardown, 1, &.{}) != null) {
+    } else if (task.role == .io and watch.offer(task, .teardown, &.{}) != null) {
         const s = call.s;
         s.requestCancel(&call.runtime.first_task);
         const wait_ns: u64 = if (s.clock.isReal()) teardown_ns.real else teardown_ns.virtual;
@@ -127,7 +127,7 @@ fn atTransfer(watch: *Watch, call: Call, comptime Result: type, fd: linux.fd_t, 
         },
         .stream => {
             call.s.must_poll = true;
-            if (direction == .read and watch.offer(call.task, .hangup, 1, &.{}) != null) {
+            if (direction == .read and watch.offer(call.task, .hangup, &.{}) != null) {
                 _ = breakConnection(fd, @as(?void, {}));
                 return null;
             }
@@ -182,7 +182,7 @@ fn offer(watch: *Watch, call: Call, comptime Result: type, comptime candidates: 
         break :found list;
     };
     if (failures.len == 0) return null;
-    const value = watch.offer(call.task, .fail, failures.len, failures) orelse return null;
+    const value = watch.offer(call.task, .fail, failures) orelse return null;
     const failure: Error = @errorCast(failures[value - 1]);
     return if (is_pair) .{ failure, 0 } else @as(Result, failure);
 }

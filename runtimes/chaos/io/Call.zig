@@ -102,7 +102,7 @@ pub fn deadline(call: Call, timeout: Io.Timeout) ?u64 {
     if (timeout == .deadline and timeout.deadline.clock == .real) call.s.facts.epoch = call.s.clock.epoch_ns;
     const ns = call.s.clock.deadline(timeout, call.task.cpu_ns) orelse return null;
     call.s.facts.profile.uses_time = true;
-    if (call.s.watch) |watch| if (ns > call.s.clock.now_ns and watch.offer(call.task, .expire, 1, &.{}) != null) {
+    if (call.s.watch) |watch| if (ns > call.s.clock.now_ns and watch.offer(call.task, .expire, &.{}) != null) {
         call.s.stall(ns - call.s.clock.now_ns);
         call.task.is_overdue = true;
     };

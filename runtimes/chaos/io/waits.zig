@@ -71,6 +71,6 @@ pub fn now(call: Call, clock: Io.Clock) Io.Timestamp {
         if (call.runtime.has_read_file_times) s.goOutside(.file_times);
     }
     s.clock.spend(0);
-    if (s.watch) |watch| if (watch.offer(call.task, .stall, 1, &.{}) != null) s.stall(stall_ns);
+    if (s.watch) |watch| if (watch.offer(call.task, .stall, &.{}) != null) s.stall(stall_ns);
     return .fromNanoseconds(s.clock.read(clock, call.task.cpu_ns));
 }

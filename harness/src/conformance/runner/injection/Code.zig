@@ -10,14 +10,13 @@ const Code = @This();
 arena: std.mem.Allocator,
 io: std.Io,
 lines: std.AutoHashMapUnmanaged(usize, Line) = .empty,
-/// By `Evidence.Stack.hash`.
+/// By a hash of the stack.
 traces: std.AutoHashMapUnmanaged(u64, Trace) = .empty,
 /// How long the runner has taken to answer.
 waited_ms: u64 = 0,
 
 /// Innermost first. The program's *own* lines are the library's and the test's.
 pub const Trace = struct {
-    hash: u64 = 0,
     stack: stacks.Stack = &.{},
     lines: []const Line = &.{},
 
@@ -101,7 +100,7 @@ fn add(code: *Code, hash: u64, stack: stacks.Stack) !Trace {
     }
     const lines = try code.arena.alloc(Line, stack.len);
     for (lines, stack) |*line, offset| line.* = code.lines.get(offset).?;
-    const trace: Trace = .{ .hash = hash, .stack = stack, .lines = lines };
+    const trace: Trace = .{ .stack = stack, .lines = lines };
     try code.traces.put(code.arena, hash, trace);
     return trace;
 }

@@ -5,6 +5,7 @@ const chaos = @import("chaos");
 const Attempt = @import("../Attempt.zig");
 const Sweep = @import("Sweep.zig");
 const Verdict = @import("Verdict.zig");
+const replays_max = @import("../search/findings.zig").replays_max;
 const Departure = chaos.Schedule.Departure;
 const Examination = @This();
 
@@ -23,8 +24,6 @@ finding: Verdict.Finding = undefined,
 const shrinking_ms = 3000;
 /// A hang in real time counts once it has lasted so long.
 const hang_ms = 3000;
-/// With something out of control, a finding gets so many chances to come back.
-const replays_max = 4;
 
 /// Returns the departures that the run took, if it showed the cause.
 pub fn fails(it: *Examination, departures: []const Departure) !?[]const Departure {

@@ -12,7 +12,7 @@ const shrinking_ms = 5000;
 /// How long the search then goes on for a schedule that shrinks further.
 const second_look_ms = 300;
 /// With something out of control, a failure gets so many chances to come back.
-const replays_max = 4;
+pub const replays_max = 4;
 
 pub const Suspect = struct {
     schedule: chaos.Schedule,
