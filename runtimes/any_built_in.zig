@@ -1,11 +1,11 @@
-//! An adapter for whichever built-in runtime `IOBENCH_RUNTIME` names. With it, `iobench test`
-//! compiles a library once for all of them.
+//! An adapter for whichever built-in runtime `IOBENCH_RUNTIME` names. With it, a library's tests
+//! or a user's program are compiled once for all of them.
 
 const std = @import("std");
 const iobench = @import("iobench");
 
 const adapters = .{
-    .{ "threaded", testing_instance },
+    .{ "threaded", if (@import("builtin").is_test) testing_instance else @import("adapters/threaded.zig") },
     .{ "evented", @import("adapters/evented.zig") },
     .{ "evented-epoll", @import("adapters/evented-epoll.zig") },
     .{ "coro", @import("adapters/coro.zig") },
@@ -13,7 +13,11 @@ const adapters = .{
 };
 
 pub fn run(job: iobench.Job) !void {
-    const name = job.environ.getPosix("IOBENCH_RUNTIME") orelse "";
+    return runNamed(job.environ.getPosix("IOBENCH_RUNTIME") orelse "", job);
+}
+
+/// For a program, whose environment must be the same on every runtime.
+pub fn runNamed(name: []const u8, job: iobench.Job) !void {
     inline for (adapters) |adapter| if (std.mem.eql(u8, name, adapter[0])) return adapter[1].run(job);
     return error.UnknownRuntime;
 }

@@ -78,8 +78,9 @@ def is_named(session: Session, name: str) -> bool:
     edits = [(BEFORE_A_FUNCTION, DECLARATIONS + BEFORE_A_FUNCTION), (READY, READY + plant)]
     make_branch(name, edits)
     sides = resolve_sides("base", name, (), None, values_given=False)
-    builds = build_profiled(session, [side.sources[0] for side in sides], [], ["pingpong"])
-    workload = session.plan(session.catalog.select(["pingpong"]), {})[0]
+    scenarios = session.catalog.select(["pingpong"])
+    builds = build_profiled(session, [(side.sources[0], []) for side in sides], scenarios, True)
+    workload = session.plan(scenarios, {})[0]
     profiles = take_profiles(session, workload, builds)
     base, head = profiles.sides
     lines = explain(base, head, workload.scenario.operation)

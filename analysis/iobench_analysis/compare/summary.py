@@ -5,6 +5,7 @@ Nothing is compared across sections, and samples of different runs are never poo
 that measured a runtime on a workload gives its figure, and the earlier ones are its history.
 """
 
+import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -282,7 +283,9 @@ def _open_section(
     machine = Machine.of(run.host)
     disk = describe_disk(run.host.disk) if info.group == "files" else ""
     # A user's own scenario has a `spec`, and may have the name of a built-in one.
-    key = (scenario, bool(info.spec), info.version, machine, disk, confined, run.imported_from)
+    # A program does other work with other arguments.
+    work = (scenario, bool(info.spec), tuple(info.program or ()))
+    key = (*work, info.version, machine, disk, confined, run.imported_from)
     section = sections.setdefault(key, Section(scenario, info, machine, disk, confined))
     section.info = info
     if not section.runs or section.runs[-1] is not run:
@@ -302,6 +305,7 @@ def _qualify(sections: list[Section], machines: dict[Machine, str]) -> None:
         siblings.sort(key=lambda s: (places[s.machine], -(s.info.version or 0), not s.confined))
         several_versions = len({each.info.version for each in siblings}) > 1
         several_disks = len({each.disk for each in siblings}) > 1
+        several_programs = len({tuple(each.info.program or ()) for each in siblings}) > 1
         newest: dict[object, object] = {}
         for section in siblings:
             version, is_own = section.info.version, bool(section.info.spec)
@@ -315,6 +319,7 @@ def _qualify(sections: list[Section], machines: dict[Machine, str]) -> None:
                 is_own and not all(each.info.spec for each in siblings) and "not built in",
                 several_versions and version is not None and f"version {version}",
                 several_disks and section.disk,
+                several_programs and shlex.join(section.info.program or ()),
                 not (section.confined or imported)
                 and any(each.confined for each in siblings)
                 and "cores not confined",

@@ -16,7 +16,15 @@ LOSSES = {"steal_percent": "CPU steal", "other_load_percent": "other programs"}
 
 def unequal_terms(measurements: Sequence[Measurement]) -> dict[str, str]:
     """By runtime, what set it apart, as the rest of a sentence. The best comes first."""
-    return dict([*_with_extra_cores(measurements), *lost_time(measurements)])
+    found = (_with_extra_cores, lost_time, _unused)
+    return {runtime: cause for find in found for runtime, cause in find(measurements)}
+
+
+def _unused(measurements: Sequence[Measurement]) -> Iterator[tuple[str, str]]:
+    """In a gate the subject is the program, whatever it uses."""
+    for each in measurements:
+        if all(s.details.get("used_io") is False and not s.side for s in each.samples):
+            yield each.runtime, "was not measured, since the program never used its Io"
 
 
 def lost_time(measurements: Sequence[Measurement]) -> list[tuple[str, str]]:

@@ -43,6 +43,9 @@ def assess(plan: Plan, workload: GatedWorkload, samples: Sequence[Sample]) -> As
             remark = f"does not report its headline, {workload.headline}"
             finding = Finding("not compared", workload.label, remark=remark)
             return Assessment([finding], gaps=[f"{workload.label} {remark}."])
+    # Of a user's program, such as that its output has changed.
+    remarks = (s.message for s in samples if s.outcome == "ok" and "used_io" in s.details)
+    result.warnings += [f"{workload.label}: {each}" for each in dict.fromkeys(remarks) if each]
     first, second = pairs_of(samples, "first"), pairs_of(samples, "confirmation")
     least = LOOKS[0] if workload.gated_figures else FEW_ROUNDS
     least = least if workload.timed else 1

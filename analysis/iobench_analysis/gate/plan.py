@@ -50,6 +50,7 @@ class GatedWorkload(BaseModel):
     """None if its time is not gated."""
     cpu_threshold: Percent | None = None
     """Set if its CPU time is gated too, because waiting would hide a slowdown in its time."""
+    cpu_metric: str = "cpu_ns"
     widened: bool = False
     """Its threshold is the least that its kind of noise allows, and not the one that was set."""
     threads: PositiveInt | None = None
@@ -62,7 +63,7 @@ class GatedWorkload(BaseModel):
     @property
     def gated_figures(self) -> dict[str, float]:
         """The threshold of each."""
-        figures = (self.headline, self.threshold), ("cpu_ns", self.cpu_threshold)
+        figures = (self.headline, self.threshold), (self.cpu_metric, self.cpu_threshold)
         return {name: threshold for name, threshold in figures if threshold}
 
     def owns(self, sample: Sample) -> bool:

@@ -99,6 +99,7 @@ def _obstacles(a: Measurement, b: Measurement) -> list[str]:
     found = [
         old.version != new.version and f"is version {old.version} in A and {new.version} in B",
         bool(old.spec) != bool(new.spec) and "is the built-in scenario in only one of A and B",
+        old.program != new.program and "has another path or other arguments in B than in A",
         a.cores != b.cores
         and all(m.cores or not m.failures for m in (a, b))
         and f"ran {cores[0]} in A and {cores[1]} in B",

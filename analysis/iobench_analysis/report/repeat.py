@@ -25,7 +25,9 @@ def workload_command(ranking: Ranking) -> str | None:
         return None
     if any(m.samples[0].side for m in measurements):  # Only the gate can build two sides.
         return run.command
-    words = ["iobench", "bench", "--scenario", section.info.spec or section.scenario]
+    program = section.info.program or []
+    words = ["iobench", "bench"]
+    words += [] if program else ["--scenario", section.info.spec or section.scenario]
     for key, value in workload.params.items():
         if key not in ("threads", CORES):
             words += ["--param", f"{key}={_typed(value, section.info.params.get(key))}"]
@@ -35,7 +37,7 @@ def workload_command(ranking: Ranking) -> str | None:
     words += [word for option in given.items() for word in option]
     for measurement in measurements:
         words += ["--runtime", _spec(measurement.run, measurement.runtime)]
-    return shlex.join(words)
+    return shlex.join([*words, *program])
 
 
 def case_command(run: Run, case: Case) -> str:

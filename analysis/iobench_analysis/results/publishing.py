@@ -25,6 +25,8 @@ _FILE_OPTIONS = (
     "--expect",
     "--write-expect",
     "--zig",
+    "--program",
+    "--input",
 )
 _PLACE_OPTIONS = ("--out", "--dir", "--repro", "--junit")
 
@@ -55,6 +57,8 @@ def _run(run: Run, outside: set[str]) -> Run:
         run.command = _command(run.command_words(), names) or None
     for name in outside:
         run.runtimes[name].spec = None
+    for info in run.scenarios.values():
+        info.program = info.program and shlex.split(_command(info.program, {}))
     return run
 
 

@@ -119,7 +119,7 @@ class ScenarioInfo(_Open):
     """Figures of different versions are not comparable."""
     kind: Literal["steady", "cold"] | None = None
     group: str | None = None
-    """`tasks`, `servers`, `files` or `processes`."""
+    """`tasks`, `servers`, `files`, `processes` or `programs`."""
     description: str | None = None
     """What it measures."""
     why: str | None = None
@@ -140,6 +140,8 @@ class ScenarioInfo(_Open):
     source_path: str | None = None
     spec: str | None = None
     """What selects it after `--scenario`, where that is not its name."""
+    program: list[str] | None = None
+    """For a user's own program, the options that select it, with its arguments last."""
 
 
 class Run(_Open):

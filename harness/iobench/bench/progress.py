@@ -23,7 +23,7 @@ class RunProgress:
 
     def __init__(self, workloads: Sequence[Workload], runtimes: Sequence[Sequence[str]]) -> None:
         """`runtimes` has, for each workload, the names of those that will run it."""
-        self._workloads = workloads
+        self._workloads = [*workloads]
         self._rounds_left = [
             dict.fromkeys(names, workload.rounds)
             for workload, names in zip(workloads, runtimes, strict=True)
@@ -51,9 +51,19 @@ class RunProgress:
         self._sample_started = time.monotonic()
         self._drawn = 0
         if not console.is_interactive:
-            line = f"[{index + 1}/{len(self._workloads)}] {self._workloads[index]}"
-            notice(f"{line} ({_left(self._planned_s())})")
+            workload = self._workloads[index]
+            line = f"[{index + 1}/{len(self._workloads)}] {workload}"
+            # A program has no estimate before its first run.
+            notice(line if workload.scenario.program else f"{line} ({_left(self._planned_s())})")
         self.tick()
+
+    def replan(self, workload: Workload) -> None:
+        if workload is not self._workloads[self._index]:
+            self._workloads[self._index] = workload
+            left = self._rounds_left[self._index]
+            left |= dict.fromkeys(left, workload.rounds)
+            self.bar.update(self._task, total=(total_s := self._planned_s()))
+            self._total_s = total_s
 
     def count(self, sample: Sample) -> None:
         self._rounds_left[self._index][sample.runtime] = (

@@ -25,6 +25,8 @@ def scenario_info(scenario: Scenario) -> ScenarioInfo:
             for param in scenario.params
         },
     )
+    if scenario.program:
+        info.program = [*map(redact, scenario.program.given.words())]
     if (source := scenario.source) and source.is_file():
         info.source = source.read_text("utf-8", errors="replace")
         if scenario.is_built_in:

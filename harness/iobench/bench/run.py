@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from iobench.bench.programs import checked_runtimes
 from iobench.bench.progress import RunProgress
 from iobench.bench.runtimes import YARDSTICKS, yardstick, zig_runtime
 from iobench.bench.session import Session
@@ -13,7 +14,8 @@ from iobench.build.selection import select_runtimes
 from iobench.fixtures import fio
 from iobench.fixtures.client import client_executable
 from iobench.fixtures.fio_jobs import read_jobs
-from iobench.measure.catalog import Catalog
+from iobench.measure.catalog import Catalog, check_options_are_used, scenario_files
+from iobench.measure.program import Program, ProgramOptions, find_program
 from iobench.measure.scenario import THREADS
 from iobench.measure.setup import Runtime
 from iobench.measure.sweeps import read_held
@@ -25,11 +27,12 @@ from iobench_analysis.errors import InputError
 from iobench_analysis.results.output import IfExists, check_writable, check_writable_folder
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import Sample
-from iobench_analysis.results.text import counted, gist
+from iobench_analysis.results.text import counted, gist, listing
 from iobench_analysis.results.writer import ResultsWriter
 
 _FILE_RUNTIMES = ("direct", fio.NAME)
-DEFAULT_RUNTIMES = ("threaded", "evented", "coro", "std-evented", *_FILE_RUNTIMES)
+_PROGRAM_RUNTIMES = ("threaded", "evented", "coro")
+DEFAULT_RUNTIMES = (*_PROGRAM_RUNTIMES, "std-evented", *_FILE_RUNTIMES)
 
 
 @dataclass(frozen=True)
@@ -44,31 +47,51 @@ class Request:
     if_exists: IfExists
     threads: Sequence[int] = ()
     fio_job: Path | None = None
+    program: ProgramOptions | None = None
+    build_options: Sequence[str] = ()
 
 
 def run_bench(request: Request, settings: Settings, budget: Budget) -> tuple[RunResults, bool]:
     """The results, and whether every outcome can be expected of a sound runtime."""
-    values = request.runtimes or (_FILE_RUNTIMES if request.fio_job else DEFAULT_RUNTIMES)
+    program = request.program and find_program(request.program)
+    files = scenario_files(request.scenarios, request.build_options)
+    values = request.runtimes or _default_runtimes(request)
     others = [name for name in YARDSTICKS if name in (each.strip().lower() for each in values)]
+    if not program:
+        check_options_are_used(request.build_options, files)
+    elif request.scenarios or request.fio_job:
+        raise InputError("A --program is measured alone. Leave out --scenario and --fio-job.")
+    elif others:
+        raise InputError(f"{others[0]} is no std.Io, so a program cannot run on it.")
     zig_values = [each for each in values if each.strip().lower() not in YARDSTICKS]
-    sources = select_runtimes(zig_values, request.zig, also_known=list(YARDSTICKS))
+    needed = (each.zig for each in ([program.source] if program else files) if each.zig)
+    sources = select_runtimes(zig_values, request.zig or next(needed, None), list(YARDSTICKS))
     check_writable(request.out, "--out", if_exists=request.if_exists)
 
     with Supervisor(budget) as supervisor:
-        with console.status("Reading the scenarios"):
-            toolchain = sources[0].toolchain if sources else None
-            session = Session(Catalog.load(supervisor, request.scenarios, toolchain), settings)
+        if program:
+            catalog = Catalog(supervisor).with_programs([program])
+        else:
+            with console.status("Reading the scenarios"):
+                catalog = Catalog.load(supervisor, files, sources[0].toolchain if sources else None)
+        session = Session(catalog, settings)
         workloads, notes = _plan(session, request)
         if any(workload.needs.file or workload.needs.folder for workload in workloads):
             check_writable_folder(settings.folder, "--dir")
+        if program and not request.threads and all(each.cores == 1 for each in workloads):
+            notes.append("The program is confined to one core. --threads gives it more.")
         if not request.runtimes and not any(workload.scenario.fio for workload in workloads):
             others, sources = [], [each for each in sources if each.name not in _FILE_RUNTIMES]
         notes = _announce([*session.notes(workloads), *notes])
 
-        runtimes = _build(session, sources, others)
+        runtimes = (
+            _build_program(session, program, sources)
+            if program
+            else _build(session, sources, others)
+        )
         notes += _announce(_runtime_notes(runtimes, settings.threads))
         workloads = [w for w in workloads if _is_run(w, runtimes, named=bool(request.scenarios))]
-        if any(workload.needs.client for workload in workloads):
+        if any(each.needs.client for each in workloads) or (program and program.given.serves):
             with building(["the outside client"]):
                 client_executable(settings.mode)
 
@@ -83,6 +106,12 @@ def run_bench(request: Request, settings: Settings, budget: Budget) -> tuple[Run
         or (sample.outcome == "build_failed" and sample.runtime in excused)
         for sample in samples
     )
+
+
+def _default_runtimes(request: Request) -> Sequence[str]:
+    if request.program:
+        return _PROGRAM_RUNTIMES
+    return _FILE_RUNTIMES if request.fio_job else DEFAULT_RUNTIMES
 
 
 def _plan(session: Session, request: Request) -> tuple[list[Workload], list[str]]:
@@ -148,6 +177,17 @@ def _build(
     return [zig_runtime(catalog.supervisor, *pair, settings) for pair in pairs] + yardsticks
 
 
+def _build_program(
+    session: Session, program: Program, sources: Sequence[RuntimeSource]
+) -> list[Runtime]:
+    with building([f"{program.name} for {listing([each.name for each in sources])}"]):
+        runtimes = checked_runtimes(session.catalog.supervisor, program, sources, session.settings)
+    for runtime in runtimes:
+        if runtime.absence:
+            notice(f"{runtime.name} does not build:\n{runtime.absence.message}", "yellow")
+    return [*runtimes]
+
+
 def _runtime_notes(runtimes: Sequence[Runtime], threads: int) -> Iterator[str]:
     """Names the missing yardsticks, and the runtimes that have another number of threads."""
     for runtime in runtimes:
@@ -178,7 +218,7 @@ def _measure(
         with progress.bar:
             for index, workload in enumerate(workloads):
                 progress.begin_workload(index)
-                for sample in session.sample(workload, runtimes):
+                for sample in session.sample(workload, runtimes, progress.replan):
                     writer.write(sample)
                     samples.append(sample)
                     progress.count(sample)

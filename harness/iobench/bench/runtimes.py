@@ -36,7 +36,7 @@ class IoRuntime(Runtime):
     def takes_part_in(self, workload: Workload) -> bool:
         name, api = workload.scenario.name, workload.scenario.own_api
         has_api = not api or name in self.own_scenarios or self.source.declares(api)
-        return has_api and not workload.engine_only
+        return has_api and not workload.engine_only and not workload.scenario.program
 
 
 @dataclass(frozen=True, kw_only=True)

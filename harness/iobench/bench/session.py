@@ -1,6 +1,6 @@
 """The one way into sampling, for `iobench bench` and for the gate."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
@@ -10,6 +10,7 @@ from iobench.fixtures.data_file import FileFixture
 from iobench.fixtures.folder import DiskFixture
 from iobench.fixtures.network import HostFixture
 from iobench.fixtures.parity import ParityFixture
+from iobench.fixtures.program.runtime import ProgramFixture
 from iobench.host import machine
 from iobench.host.run_record import new_run
 from iobench.measure.catalog import Catalog
@@ -24,7 +25,7 @@ from iobench.process.failure import Failure
 from iobench_analysis.results.records import Run, Sample
 from iobench_analysis.results.text import counted
 
-FIXTURES = (DiskFixture, FileFixture, ParityFixture, HostFixture, ClientFixture)
+FIXTURES = (DiskFixture, FileFixture, ParityFixture, HostFixture, ClientFixture, ProgramFixture)
 
 
 class Sampler:
@@ -92,8 +93,16 @@ class Session:
             setup = Setup(self.catalog.supervisor, workload, self.settings, FIXTURES, stack)
             yield Sampler(setup, pace or Pace())
 
-    def sample(self, workload: Workload, runtimes: Sequence[Runtime]) -> Iterator[Sample]:
-        """All rounds. A runtime that fails gives one sample that says why, and then stops."""
+    def sample(
+        self,
+        workload: Workload,
+        runtimes: Sequence[Runtime],
+        on_plan: Callable[[Workload], None] = lambda _: None,
+    ) -> Iterator[Sample]:
+        """All rounds. A runtime that fails gives one sample that says why, and then stops.
+
+        `on_plan` hears of the workload again, since a program's first run decides its rounds.
+        """
         live = [each for each in runtimes if each.takes_part_in(workload)]
         if not live:
             yield from (_unsuited(workload, each) for each in runtimes)
@@ -102,8 +111,9 @@ class Session:
             if workload.shortage:
                 raise Failure("limit", f"not run: {workload.shortage}")
             with self.sampler(workload) as sampler:
-                for _ in range(workload.rounds):
+                while sampler.setup.round < sampler.setup.workload.rounds:
                     for sample in sampler.next_round(live):
+                        on_plan(sampler.setup.workload)
                         if sample.outcome != "ok":
                             live = [each for each in live if each.name != sample.runtime]
                         yield sample

@@ -94,7 +94,7 @@ def _compare_ends(supervisor: Supervisor, options: GateOptions) -> tuple[list[Sy
         Symptom(f.label, f.metric, rise_of(f), scenarios[f.label], stalls=f.remark == STALLS)
         for f in findings
     ]
-    if not found and not options.scenarios and gate.settings_file.conformance:
+    if not found and gate.wants_cases:
         found = broken_cases(options, ())
     return found, [each.label for each in verdict.having("undecided")]
 

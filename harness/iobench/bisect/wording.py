@@ -21,7 +21,9 @@ def name_commit(commit: Commit) -> str:
 def name_symptom(symptom: Symptom) -> str:
     if symptom.metric is None:
         return f"{symptom.label} (broken)"
-    figure = {MEMORY: "memory", "cpu_ns": "CPU time"}.get(symptom.metric)
+    figure = {MEMORY: "memory", "cpu_ns": "CPU time", "cpu_ns_per_op": "CPU time"}.get(
+        symptom.metric
+    )
     figure = figure or ("size" if symptom.metric.endswith("bytes") else "time")
     return f"{symptom.label} ({figure} {size_of(symptom, symptom.rise)})"
 

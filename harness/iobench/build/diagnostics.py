@@ -29,6 +29,10 @@ _NOTES = {
         "an adapter gets a package's modules from a manifest that lists it under [packages];"
         " `iobench init` writes one"
     ),
+    r"error: no module named '.*' available within module '?scenario": (
+        "a scenario gets the modules of the package that it lies in, which is the nearest folder"
+        " above it with a build.zig"
+    ),
     r"error: import of file outside module path": (
         "an adapter can import files from its own folder and below; list others in a manifest,"
         " as a package"

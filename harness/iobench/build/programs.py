@@ -14,15 +14,17 @@ from typing import Literal
 
 from iobench.build.compilers import Compilers, parallel_builds
 from iobench.build.diagnostics import compiler_message, first_error, publishable
-from iobench.build.project import build_cache, project_dir
+from iobench.build.project import build_cache, libraries_of, project_dir
 from iobench.build.runtime import RuntimeSource
 from iobench.build.selection import reference_runtime
+from iobench.build.source import Source
 from iobench.build.toolchain import SUPPORTED_VERSIONS, Toolchain
 from iobench.build.trouble import check_program
 from iobench_analysis.errors import InputError
 
 Program = Literal["worker", "conformance", "fuzz", "client"]
 Mode = Literal["debug", "safe", "fast"]
+Facts = list[tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class BuildFailure(_Attempt):
 
 
 def build(
-    runtime: RuntimeSource, program: Program, mode: Mode, scenarios: Sequence[Path] = ()
+    runtime: RuntimeSource, program: Program, mode: Mode, scenarios: Sequence[Source] = ()
 ) -> Built | BuildFailure:
     """Builds one program, with the user's own `scenarios` in it if it is a worker."""
     return build_all([runtime], program, mode, [scenarios])[0]
@@ -64,7 +66,7 @@ def build_all(
     runtimes: Sequence[RuntimeSource],
     program: Program,
     mode: Mode,
-    scenarios: Sequence[Sequence[Path]] = (),
+    scenarios: Sequence[Sequence[Source]] = (),
     on_done: Callable[[RuntimeSource, Built | BuildFailure], None] | None = None,
     layouts: Sequence[int] = (),
     only: Collection[str] = (),
@@ -75,19 +77,19 @@ def build_all(
     `scenarios` has the user's own files for each runtime. A worker may lack the scenarios that are
     not named in `only`. A `profiled` one has symbols, and counts what it does.
     """
-    # Debug information triples the time of an optimised build, and costs a debug build nothing.
-    flags = [f"-Dprogram={program}", *["-Dstrip"] * (mode != "debug" and not profiled)]
-    flags += ["-Dprofiled"] * profiled + [f"-Donly={name}" for name in sorted(set(only))]
-    flags += [f"-Dlayout={seed}" for seed in layouts]
+    flags = [f"-Dprogram={program}", *variant_flags(mode, layouts, profiled)]
+    flags += [f"-Donly={name}" for name in sorted(set(only))]
 
-    def build_one(runtime: RuntimeSource, files: Sequence[Path]) -> Built | BuildFailure:
-        project = project_dir(runtime)
-        own = [f"-Dscenario={path.resolve()}" for path in files]
-        private = {path.resolve().parent: "<scenario>" for path in files}
-        printed = zig_build(compilers, runtime, project, mode, [*flags, *own], project, private)
-        if isinstance(printed, BuildFailure):
-            return printed
-        paths = [project / path for path in printed]
+    def build_one(runtime: RuntimeSource, files: Sequence[Source]) -> Built | BuildFailure:
+        project, libraries = project_dir(runtime, files), libraries_of(files)
+        own = [f"-Dscenario={each.file}" for each in files]
+        own += [f"-Dlibrary={e.package and libraries.index(e.package)}" for e in files]
+        private = {each.path: f"<{each.name}>" for each in libraries}
+        private |= {each.folder: "<scenario>" for each in files}
+        facts = zig_build(compilers, runtime, project, mode, [*flags, *own], project, private)
+        if isinstance(facts, BuildFailure):
+            return facts
+        paths = [project / path for _, path in facts]
         for path in paths:
             check_program(path)
         ordered = paths if layouts else ()
@@ -107,6 +109,12 @@ def build_all(
     return [job.result() for job in jobs]
 
 
+def variant_flags(mode: Mode, layouts: Sequence[int], profiled: bool) -> list[str]:
+    # Debug information triples the time of an optimised build, and costs a debug build nothing.
+    flags = ["-Dstrip"] * (mode != "debug" and not profiled) + ["-Dprofiled"] * profiled
+    return flags + [f"-Dlayout={seed}" for seed in layouts]
+
+
 def _check_harness(compilers: Compilers, toolchain: Toolchain, program: Program) -> None:
     control = reference_runtime(toolchain)
     project = project_dir(control)
@@ -114,7 +122,7 @@ def _check_harness(compilers: Compilers, toolchain: Toolchain, program: Program)
     check_control(toolchain, zig_build(compilers, control, project, "debug", flags, project, {}))
 
 
-def check_control(toolchain: Toolchain, result: list[str] | Built | BuildFailure) -> None:
+def check_control(toolchain: Toolchain, result: Facts | Built | BuildFailure) -> None:
     """`result` is that of a build with an untested Zig, and with none of the user's code in it."""
     if isinstance(result, BuildFailure):
         raise InputError(
@@ -132,8 +140,8 @@ def zig_build(
     flags: Sequence[str],
     cwd: Path,
     private: Mapping[Path, str],
-) -> list[str] | BuildFailure:
-    """Returns the words that harness/src/build/project.zig printed.
+) -> Facts | BuildFailure:
+    """Returns what harness/src/build/project.zig printed.
 
     `private` gives a label for each further folder that a public message must not name.
     """
@@ -149,7 +157,7 @@ def zig_build(
     ]
     done = compilers.run(command, cwd, toolchain.environment())
     if done.returncode == 0:
-        return os.fsdecode(done.stdout).split("\0")[1:]
+        return [fact.partition("=")[::2] for fact in os.fsdecode(done.stdout).split("\0")[1:]]
     message = compiler_message(done.stderr.decode(errors="replace"), done.returncode, cwd)
     public = publishable(message, runtime, private)
     return BuildFailure(toolchain.version, mode, runtime.commit(), message, public)

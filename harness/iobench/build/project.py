@@ -7,11 +7,13 @@ share one, and Zig compiles its build script once.
 import hashlib
 import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from iobench.build.cache import cache_entry, cached_folder
 from iobench.build.runtime import OptionValue, Package, RuntimeSource
+from iobench.build.source import Source
 from iobench.build.toolchain import Toolchain
 from iobench.build.zon import EnumLiteral, to_zon
 from iobench.host.locations import cache_dir, zig_package_dir
@@ -21,22 +23,40 @@ _NAME = "iobench_project"
 _FINGERPRINT = zlib.crc32(_NAME.encode()) << 32 | 1
 
 
-def project_dir(runtime: RuntimeSource, library: Package | None = None) -> Path:
-    """The runtime's project, which can also build the tests of `library`.
+def project_dir(runtime: RuntimeSource, sources: Sequence[Source] = ()) -> Path:
+    """The runtime's project, which also has the `libraries_of` the sources.
 
     It is named by its content, so it never changes once written.
     """
-    others = {"iobench": zig_package_dir()} | ({"library": library.path} if library else {})
+    libraries = {f"library{index}": each for index, each in enumerate(libraries_of(sources))}
+    others = {"iobench": zig_package_dir()} | {key: each.path for key, each in libraries.items()}
     any_project = (cache_dir() / "projects").resolve() / "any"
     files = project_files("project.zig", any_project, runtime, others)
-    files["library.zon"] = to_zon([_describe("library", library)] if library else [])
+    files["libraries.zon"] = to_zon([_describe(*each) for each in libraries.items()])
 
     def write(folder: Path) -> None:
         for name, text in files.items():
             (folder / name).write_text(text, "utf-8")
 
     digest = hashlib.sha256(repr(files).encode()).hexdigest()[:16]
-    return cached_folder(f"projects/{digest}", write)
+    project = cached_folder(f"projects/{digest}", write)
+    _offer_fetched_packages(sources, project)
+    return project
+
+
+def libraries_of(sources: Sequence[Source]) -> list[Package]:
+    return list(dict.fromkeys(each.package for each in sources if each.package))
+
+
+def _offer_fetched_packages(sources: Sequence[Source], project: Path) -> None:
+    """Zig looks for packages beside the project's build.zig, and would fetch them again."""
+    for link in project.glob("zig-pkg/*"):
+        if not link.exists():
+            link.unlink(missing_ok=True)
+    for package in (path for each in sources if each.home for path in each.home.glob("zig-pkg/*")):
+        (project / "zig-pkg").mkdir(exist_ok=True)
+        with suppress(FileExistsError):
+            (project / "zig-pkg" / package.name).symlink_to(package)
 
 
 def build_cache(project: Path, toolchain: Toolchain) -> Path:

@@ -51,6 +51,14 @@ def reference_runtime(toolchain: Toolchain | None = None) -> RuntimeSource:
     return _built_in(REFERENCE, toolchain or Toolchain(DEFAULT_VERSION), ())
 
 
+def shared_build(runtime: RuntimeSource) -> RuntimeSource:
+    """What to build for `runtime` with a user's code. Most built-in runtimes share one program."""
+    adapter = zig_package_dir() / "runtimes/any_built_in.zig"
+    if f'.{{ "{runtime.built_in}", ' not in adapter.read_text("utf-8"):
+        return runtime
+    return dataclasses.replace(reference_runtime(runtime.toolchain), adapter=adapter)
+
+
 def _select(
     value: str, toolchain: Toolchain | None, also_known: Sequence[str]
 ) -> list[RuntimeSource]:

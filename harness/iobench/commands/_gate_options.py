@@ -3,6 +3,7 @@
 import click
 
 from iobench.commands import _options as shared
+from iobench.commands._program_options import program_options
 from iobench.gate.settings import (
     DEFAULT_BUDGET_S,
     DEFAULT_LAYOUTS,
@@ -23,11 +24,13 @@ measuring_options = shared.together(
         multiple=True,
         metavar="R",
         help="The runtime to build from each commit. May be repeated."
-        "  [default: iobench/*.toml; in iobench's own repository, evented]",
+        "  [default: iobench/*.toml; threaded for --program, or for your own code without such a"
+        " file; in iobench's own repository, evented]",
     ),
     shared.scenario_option(
         help="Measure only this scenario: a name, or a .zig file of your own. May be repeated."
     ),
+    program_options,
     click.option(
         "--all",
         "time_all",

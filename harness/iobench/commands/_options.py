@@ -81,6 +81,11 @@ def count_option(*names: str, most: int, **more: Any) -> Decorator:
     return click.option(*names, type=click.IntRange(1, most), **more)
 
 
+def build_option(name: str) -> Decorator:
+    text = "An option for the package's build, as for `zig build`. May be repeated."
+    return click.option("-D", name, multiple=True, metavar="NAME[=VALUE]", help=text)
+
+
 def threads_option(default: int) -> Decorator:
     text = "How many threads run tasks, including the main thread."
     return count_option("--threads", most=1024, default=default, help=text)

@@ -7,6 +7,7 @@ import click
 
 from iobench.build.programs import Mode
 from iobench.commands import _options as shared
+from iobench.commands._program_options import program_options
 from iobench.inputs.quantities import Unit, parse_quantity, spell_quantity
 from iobench.measure.presets import PRESETS
 from iobench.measure.workload import Settings
@@ -29,6 +30,7 @@ def _quantity(unit: Unit, least: int, most: int) -> shared.Parsed:
 @shared.scenario_option(
     help="A name from `iobench list`, or a .zig file of your own. May be repeated.  [default: all]"
 )
+@program_options
 @shared.param_option(
     help="Hold a parameter at a value, such as tasks=50k, duration=10s or block=512K."
     " Repeat a key to sweep it."
@@ -65,7 +67,8 @@ def _quantity(unit: Unit, least: int, most: int) -> shared.Parsed:
     "--dir",
     "folder",
     type=shared.EXISTING_FOLDER,
-    help="A folder on the disk that the file scenarios should use.  [default: that of --out]",
+    help="A folder on the disk that the file scenarios, or a program's copy, should use."
+    "  [default: that of --out; for a program, TMPDIR]",
 )
 @shared.random_seed_option(help="For the order of turns.  [default: random]")
 @click.option(
@@ -92,11 +95,14 @@ def command(
     verbose: bool,
     **options: Any,
 ) -> None:
-    """Measure runtimes on scenarios, and compare them.
+    """Measure runtimes on scenarios or on your own program, and compare them.
 
     The default runtimes are threaded, evented, coro and std-evented, with direct and fio on the
     file scenarios. go and tokio may be named too, as yardsticks. Samples are written as they come,
     so an interrupted run keeps what it finished.
+
+    With --program, its main gets the Io of threaded, evented and coro in turn. It runs in a copy of
+    its folder, and must do the same work on each as on threaded.
 
     Exit status 1 means that a runtime gave a wrong answer, crashed, hung or did not build.
     """
@@ -116,6 +122,7 @@ def command(
         rounds,
         timeout and timeout / 1e9,
         mode,
+        folder,
     )
     results, as_expected = run_bench(request, settings, Budget.of_host(max_threads, max_memory))
     print_summary(Console(highlight=False), results.run, results.samples, verbose=verbose)

@@ -22,7 +22,7 @@ from iobench.commands._gate_options import measuring_options
     help="Find the commit that broke one of these conformance cases. May be repeated."
 )
 def command(good: str, bad: str, **options: Any) -> None:
-    """Find the commit that made a scenario slower or larger, or broke a case.
+    """Find the commit that made a scenario or a program slower or larger, or broke a case.
 
     This runs the gate on the two commits, and then bisects the largest regression. It is much
     faster with --scenario or --case, because it then builds nothing else. The working tree and the
@@ -36,8 +36,9 @@ def command(good: str, bad: str, **options: Any) -> None:
     from iobench.gate.run import GateOptions
     from iobench_analysis.results.text import printable
 
-    if options["cases"] and options["scenarios"]:
-        raise click.UsageError("Give either --scenario or --case. One search follows one of them.")
+    if options["cases"] and (options["scenarios"] or options["program"]):
+        other = "--program" if options["program"] else "--scenario"
+        raise click.UsageError(f"Give either {other} or --case. One search follows one of them.")
     outcome, lines = run_bisect(GateOptions(good, bad, **options))
     click.echo(printable("\n".join(["", *lines])))
     raise SystemExit(EXIT_STATUS[outcome])

@@ -28,7 +28,7 @@ from iobench.commands._gate_options import measuring_options
     "--conformance/--no-conformance",
     default=None,
     help="Whether to compare the conformance cases too."
-    "  [default: yes, unless --scenario is given]",
+    "  [default: yes for a runtime of the repository, unless --scenario or --program is given]",
 )
 @shared.case_option(help="Run only these cases. May be repeated.")
 @click.option(
@@ -48,8 +48,8 @@ from iobench.commands._gate_options import measuring_options
 def command(out: Path | None, markdown: Path | None, seed: int, **options: Any) -> None:
     """Check whether head is slower than base, uses more memory, or is less correct.
 
-    Both sides are built with the scenarios of this iobench, and measured alternately on this
-    machine. The working tree and the index are not changed.
+    The subject is a runtime, or your own programs and scenarios. Both sides are built, and measured
+    alternately on this machine. The working tree and the index are not changed.
 
     Exit status: 0 no regression; 1 a regression; 2 no verdict, because of bad input or a problem
     with this machine; 3 still undecided when the time budget ran out.

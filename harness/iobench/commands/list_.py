@@ -12,7 +12,7 @@ from iobench import notices
 from iobench.bench.runtimes import YARDSTICKS
 from iobench.build.selection import built_in_runtimes
 from iobench.commands import _options as shared
-from iobench.measure.catalog import Catalog
+from iobench.measure.catalog import Catalog, scenario_files
 from iobench.measure.presets import PRESETS
 from iobench.measure.scenario import Param, Scenario
 from iobench.process.supervisor import Supervisor
@@ -23,10 +23,11 @@ from iobench_analysis.results.text import one_line
 @shared.scenario_option(
     help="Show only this scenario, by name or as a .zig file, with each preset's sweep."
 )
-def command(scenarios: tuple[str, ...]) -> None:
+@shared.build_option("options")
+def command(scenarios: tuple[str, ...], options: tuple[str, ...]) -> None:
     """List the runtimes, and the scenarios with their parameters."""
     with notices.console.status("Reading the scenarios"), Supervisor() as host:
-        chosen = Catalog.load(host, scenarios).select(scenarios)
+        chosen = Catalog.load(host, scenario_files(scenarios, options)).select(scenarios)
     console = Console(highlight=False)
     if not scenarios:
         console.print("Runtimes", style="bold")

@@ -27,13 +27,7 @@ from iobench.notices import notice
     show_default=True,
     help="The step of the package's build that runs the tests.",
 )
-@click.option(
-    "-D",
-    "options",
-    multiple=True,
-    metavar="NAME[=VALUE]",
-    help="An option for the package's build, as for `zig build`. May be repeated.",
-)
+@shared.build_option("options")
 @click.option(
     "--filter",
     "--test-filter",

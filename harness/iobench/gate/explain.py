@@ -33,13 +33,21 @@ def subject_of(metric: str | None) -> Subject:
 
 
 def explain_regressions(
-    session: Session, regressions: Sequence[Regression], stem: Path, say: Callable[[str], None]
+    session: Session,
+    regressions: Sequence[Regression],
+    stem: Path,
+    say: Callable[[str], None],
+    *,
+    of_runtime: bool,
 ) -> list[Explanation]:
-    """Saves flame graphs whose names begin with `stem`. Whatever goes wrong is only reported."""
+    """Saves flame graphs whose names begin with `stem`. Whatever goes wrong is only reported.
+
+    Unless they are regressions `of_runtime`, its time is charged to the user's functions.
+    """
     explanations, missing = [], list[str]()
     chosen, left = regressions[:MAX_EXPLAINED], regressions[MAX_EXPLAINED:]
     try:
-        for regression, builds in _with_builds(session, chosen, say):
+        for regression, builds in _with_builds(session, chosen, say, of_runtime):
             say(f"{regression.label}: finding out why")
             try:
                 explanations.append(_explain(session, regression, builds, stem, missing))
@@ -61,15 +69,18 @@ def explain_regressions(
 
 
 def _with_builds(
-    session: Session, regressions: Sequence[Regression], say: Callable[[str], None]
+    session: Session,
+    regressions: Sequence[Regression],
+    say: Callable[[str], None],
+    of_runtime: bool,
 ) -> Iterator[tuple[Regression, list[Profiled]]]:
-    for name in dict.fromkeys(each.pair.name for each in regressions):
-        own = [each for each in regressions if each.pair.name == name]
+    for pair in {id(each.pair): each.pair for each in regressions}.values():
+        own = [each for each in regressions if each.pair is pair]
+        scenarios = [each.workload.scenario for each in own]
+        name = scenarios[0].name if scenarios[0].program else pair.name
         say(f"Building {name} with symbols, to explain the regression")
-        sources = [side.source for side in own[0].pair]
-        files = [side.scenario_files for side in own[0].pair]
-        names = [each.workload.scenario.name for each in own]
-        builds = build_profiled(session, sources, files, names)
+        sides = [(side.source, side.own_code) for side in pair]
+        builds = build_profiled(session, sides, scenarios, of_runtime)
         yield from ((each, builds) for each in own)
 
 

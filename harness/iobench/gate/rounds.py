@@ -81,7 +81,8 @@ class WorkloadRounds:
         build = self._builds[side]
         absence = build.runtime.absence
         if error := build.lacks.get(self.gated.scenario):
-            absence = Failure("unsupported", f"the scenario does not compile: {error}")
+            kind = "program" if self._sampler.setup.workload.scenario.program else "scenario"
+            absence = Failure("unsupported", f"the {kind} does not compile: {error}")
         return replace(
             build.runtime,
             absence=absence,

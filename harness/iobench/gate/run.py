@@ -12,6 +12,7 @@ from iobench.build.programs import Mode
 from iobench.gate.builds import RuntimePair, build_pairs
 from iobench.gate.cases import run_cases
 from iobench.gate.explain import Regression, explain_regressions, subject_of
+from iobench.gate.own_code import OwnCode
 from iobench.gate.rounds import WorkloadRounds, take_rounds
 from iobench.gate.settings import (
     DEFAULT_LAYOUTS,
@@ -28,6 +29,7 @@ from iobench.gate.workloads import choose_workloads, is_timed_by_default, label_
 from iobench.host.locations import cache_dir
 from iobench.inputs.nearest import nearest
 from iobench.measure.catalog import Catalog
+from iobench.measure.program import ProgramOptions
 from iobench.measure.scenario import THREADS
 from iobench.measure.workload import Settings, Workload
 from iobench.notices import notice
@@ -58,6 +60,8 @@ class GateOptions:
     head: str
     runtimes: Sequence[str] = ()
     scenarios: Sequence[str] = ()
+    program: ProgramOptions | None = None
+    build_options: Sequence[str] = ()
     time_all: bool = False
     params: Sequence[str] = ()
     threshold: float | None = None
@@ -79,9 +83,13 @@ class GateOptions:
     def settings_path(self) -> Path | None:
         return self.settings_file or find_settings()
 
+    def own_code(self, file: GateSettings) -> OwnCode:
+        return OwnCode.of(self.program, self.scenarios, self.build_options, file)
+
     def sides(self, file: GateSettings) -> tuple[SideSources, SideSources]:
         values, is_given = self.runtimes or file.runtimes, bool(self.runtimes)
-        return resolve_sides(self.base, self.head, values, self.zig, values_given=is_given)
+        own = self.own_code(file)
+        return resolve_sides(self.base, self.head, values, self.zig, values_given=is_given, own=own)
 
 
 class Gate:
@@ -101,25 +109,28 @@ class Gate:
         """
         self._options, self._quiet, self._apart = options, quiet, apart
         path = options.settings_path()
-        self.settings_file = file = read_settings(path)
+        file = read_settings(path)
         threads = sorted({*(options.threads or file.threads)}) or DEFAULT_THREADS
         settings = Settings(threads=threads[0], mode=options.mode)
         base, head = options.sides(file)
-        sources = [*options.scenarios, *file.scenario_files]
-        catalog = Catalog.load(supervisor, sources, head.sources[0].toolchain)
+        self._runtimes = [*zip(base.sources, head.sources, strict=True)]
+        self.judges_runtime = base.has_own_runtime or head.has_own_runtime
+        own = options.own_code(file)
+        self._named = bool(own.named)
+        catalog = Catalog.load(supervisor, own.files, head.sources[0].toolchain)
+        catalog = catalog.with_programs(own.programs)
         _check_names(path, file, catalog)
         self._session = Session(catalog, settings)
         workloads = choose_workloads(
-            self._session, options.scenarios, options.params, threads, file
+            self._session, own.named, options.params, threads, file, built_in=self.judges_runtime
         )
         if focus := options.focus:
             workloads = [each for each in workloads if each.scenario.name == focus.scenario]
 
         self._say(f"Building {base.side} and {head.side}")
-        names = [workload.scenario.name for workload in workloads]
         # For equal code, each side gets half of them.
-        layouts = _layouts(options, file, names) * (2 if apart else 1)
-        self.pairs = build_pairs(self._session, base, head, layouts, names)
+        layouts = _layouts(options, file, workloads) * (2 if apart else 1)
+        self.pairs = build_pairs(self._session, base, head, layouts, workloads)
         self.head_errors = [pair.head.error for pair in self.pairs if pair.head.error]
         for error in () if quiet else self.head_errors:
             notice(error, "yellow")
@@ -130,7 +141,8 @@ class Gate:
         noted = [w for gated, w, _ in self._entries if gated.threshold or not w.needs.file]
         self._notes += self._session.notes(noted)
         self.budget_s = options.budget_s or file.budget
-        by_default = bool(options.cases) or (file.conformance and not options.scenarios)
+        self.wants_cases = file.conformance and self.judges_runtime and not self._named
+        by_default = bool(options.cases) or self.wants_cases
         self.plan = Plan(
             base=base.side,
             head=head.side,
@@ -159,8 +171,8 @@ class Gate:
         if self.plan.conformance and self.plan.shard == 1:
             self._say("Running the conformance cases")
             # All or none, and before any sample, so that a run which is cut short cannot pass.
-            for base, head in self.pairs:
-                results.cases += run_cases(base.source, head.source, self._options.cases)
+            for base, head in self._runtimes:
+                results.cases += run_cases(base, head, self._options.cases)
             for case in results.cases:
                 record(case)
         with self.rounds(run) as workloads:
@@ -188,7 +200,9 @@ class Gate:
             (label, subject_of(metric)) for label, metric in sorted(sizes, key=lambda k: -sizes[k])
         )
         regressions = [Regression(label, subject, *entries[label]) for label, subject in subjects]
-        return explain_regressions(self._session, regressions, stem, self._say)
+        return explain_regressions(
+            self._session, regressions, stem, self._say, of_runtime=self.judges_runtime
+        )
 
     def _workloads(
         self, workloads: Sequence[Workload], file: GateSettings
@@ -197,13 +211,13 @@ class Gate:
         wanted = [(w, pair) for w in workloads for pair in self.pairs if _suits(w, pair)]
         names = list(dict.fromkeys(workload.scenario.name for workload, _ in wanted))
         for scenario in (w.scenario for w in workloads if w.scenario.name not in names):
-            if options.scenarios:
+            if self._named:
                 raise InputError(
                     f"{scenario.name} needs {scenario.own_api}'s own API, which neither side has."
                 )
         if not wanted:
             raise InputError("These runtimes cannot run any of the scenarios that are selected.")
-        named = bool(options.scenarios) or options.time_all
+        named = self._named or options.time_all
         for workload, pair in wanted:
             label = label_of(workload, workloads)
             timed = named or is_timed_by_default(workload.scenario, file)
@@ -211,22 +225,25 @@ class Gate:
                 workload,
                 file,
                 options.threshold,
-                named=bool(options.scenarios),
+                named=self._named,
                 own_threads=bool(options.threads or file.threads),
             )
+            # Under load, each side of a server gets as many requests as it can answer.
+            is_server = workload.scenario.program and workload.scenario.program.given.serves
             gated = GatedWorkload(
                 base=pair.base.source.name,
                 head=pair.head.source.name,
                 scenario=workload.scenario.name,
                 params=dict(workload.params),
-                label=label if len(self.pairs) == 1 else f"{pair.name}: {label}",
+                label=label if len(self._runtimes) == 1 else f"{pair.name}: {label}",
                 headline=workload.scenario.headline,
                 threshold=thresholds.headline if timed else None,
                 cpu_threshold=thresholds.cpu if timed else None,
+                cpu_metric="cpu_ns_per_op" if is_server else "cpu_ns",
                 widened=thresholds.widened,
                 threads=workload.threads,
                 timed=timed,
-                asked_for=bool(options.scenarios),
+                asked_for=self._named,
                 shard=1 + names.index(workload.scenario.name) % options.shard[1],
             )
             yield gated, workload, pair
@@ -262,7 +279,8 @@ def _store(verdict: Verdict, results: RunResults, writer: ResultsWriter) -> None
         verdict.warnings.append(f"The explanations are not in the results file. {error}")
 
 
-def _layouts(options: GateOptions, file: GateSettings, names: Sequence[str]) -> int:
+def _layouts(options: GateOptions, file: GateSettings, workloads: Sequence[Workload]) -> int:
+    names = (workload.scenario.name for workload in workloads)
     least = min(file.of(name).threshold or options.threshold or file.threshold for name in names)
     return options.layouts or (FINE_LAYOUTS if least < FINE_THRESHOLD else DEFAULT_LAYOUTS)
 
@@ -281,5 +299,6 @@ def _check_names(path: Path | None, file: GateSettings, catalog: Catalog) -> Non
         if name.lower() not in known:
             raise InputError(
                 f"In the settings file {path}, there is no scenario {name!r}. The nearest is "
-                f"{nearest(name, known)!r}. If it is your own, add its file to `scenario-files`."
+                f"{nearest(name, known)!r}. If it is your own, add it to `scenario-files` or "
+                "`programs`."
             )

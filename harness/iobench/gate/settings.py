@@ -2,14 +2,18 @@
 
 import contextlib
 import os
+import shlex
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, InstanceOf, StrictBool, model_validator
 
 from iobench.gate.git import Repository
 from iobench.inputs.quantities import parse_quantity
 from iobench.inputs.tomlfile import Table, checked, read_toml
+from iobench.inputs.url import Url, parse_url
+from iobench.measure.program import ProgramOptions
+from iobench.measure.scenario import MAX_SCENARIO_NAME, SCENARIO_NAME
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.plan import Acceptance
 
@@ -60,6 +64,33 @@ def _as_texts(value: object) -> list[str]:
     return [str(item) for item in items]
 
 
+def _as_words(value: object) -> list[str]:
+    """One text is split as a shell would split it."""
+    if isinstance(value, str):
+        try:
+            return shlex.split(value)
+        except ValueError:
+            raise ValueError("has a quote that is not closed") from None
+    if not isinstance(value, list) or not all(type(each) in (str, int, float) for each in value):
+        raise ValueError("is not a list of texts")
+    return [*map(str, value)]
+
+
+def _as_options(value: object) -> list[str]:
+    """From a table as in a manifest, or from words as `zig build` takes them."""
+    if not isinstance(value, dict):
+        return [each.removeprefix("-D") for each in _as_words(value)]
+    pairs = (
+        (name, each)
+        for name, given in value.items()
+        for each in (given if isinstance(given, list) else [given])
+    )
+    return [
+        f"{name}={str(each).lower() if isinstance(each, bool) else each}" for name, each in pairs
+    ]
+
+
+_Options = Annotated[list[str], BeforeValidator(_as_options)]
 _Percent = Annotated[float, BeforeValidator(parse_percent)]
 _Threads = Annotated[list[Annotated[int, Field(ge=1, le=MAX_THREADS)]], BeforeValidator(_as_texts)]
 _Texts = Annotated[list[str], BeforeValidator(_as_texts)]
@@ -103,6 +134,31 @@ class _Accept(_Table):
         return found
 
 
+class _Program(_Table):
+    model_config = ConfigDict(str_strip_whitespace=False)
+
+    path: str
+    name: Annotated[str, Field(pattern=SCENARIO_NAME, max_length=MAX_SCENARIO_NAME)] | None = None
+    step: str | None = None
+    options: _Options = []
+    arguments: Annotated[list[str], BeforeValidator(_as_words)] = []
+    prepare: str | None = None
+    input: str | None = None
+    serves: Annotated[InstanceOf[Url], BeforeValidator(parse_url)] | None = None
+
+    def as_options(self) -> ProgramOptions:
+        given = self.input and Path(self.input)
+        words = tuple(self.options), tuple(self.arguments)
+        return ProgramOptions(
+            Path(self.path), self.step, *words, self.prepare, given or None, self.serves, self.name
+        )
+
+    def from_folder(self, folder: Path) -> Self:
+        paths = {"path": self.path, "input": self.input}
+        found = {key: _path(folder, text) for key, text in paths.items() if text is not None}
+        return self.model_copy(update=found)
+
+
 class GateSettings(_Table):
     runtimes: _Texts = []
     threshold: _Percent = DEFAULT_THRESHOLD
@@ -112,6 +168,9 @@ class GateSettings(_Table):
     memory_floor: Annotated[int, BeforeValidator(_parse_size), Field(ge=0)] = 2**20
     conformance: StrictBool = True
     scenario_files: _Texts = []
+    options: _Options = []
+    """For the builds of the packages in which the scenario files lie."""
+    programs: list[_Program] = []
     scenarios: dict[str, ScenarioSettings] = {}
     accept: list[_Accept] = []
 
@@ -143,7 +202,8 @@ def read_settings(path: Path | None) -> GateSettings:
         raise InputError(f"In the settings file {path}, {wrong[0]!r} is not a .zig file.")
     paths = {"runtimes": settings.runtimes, "scenario_files": settings.scenario_files}
     found = {key: [_from_folder(path.parent, each) for each in paths[key]] for key in paths}
-    return settings.model_copy(update=found)
+    programs = [each.from_folder(path.parent) for each in settings.programs]
+    return settings.model_copy(update={**found, "programs": programs})
 
 
 def acceptances_in_force(
@@ -161,4 +221,8 @@ def acceptances_in_force(
 
 def _from_folder(folder: Path, value: str) -> str:
     is_file = ".zig" in value or ".toml" in value.lower()
-    return os.path.relpath(folder / os.path.expanduser(value)) if is_file else value
+    return _path(folder, value) if is_file else value
+
+
+def _path(folder: Path, text: str) -> str:
+    return os.path.relpath(folder / os.path.expanduser(text))

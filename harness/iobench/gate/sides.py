@@ -9,12 +9,15 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from iobench.build.package_file import read_package_file
 from iobench.build.runtime import Package, RuntimeSource
-from iobench.build.selection import built_in_runtimes, select_runtimes
+from iobench.build.selection import REFERENCE, built_in_runtimes, select_runtimes
+from iobench.build.source import Source
 from iobench.gate.git import Repository, short
 from iobench.gate.overlay import among_files_of
+from iobench.gate.own_code import OwnCode
 from iobench.host.locations import zig_package_dir
 from iobench.host.privacy import redact
 from iobench_analysis.errors import InputError
@@ -37,17 +40,39 @@ class SideSources:
     root: Path | None = None
     """The working tree, of which `tree` is a version."""
     notes: Sequence[str] = ()
+    has_own_runtime: bool = True
+    """If not, both sides have the same runtime, and only the user's code differs."""
 
-    def scenario(self, file: Path) -> Path:
-        """The file to build for a scenario of the user's."""
-        return among_files_of(self.tree, self.root, file) if self.tree and self.root else file
+    def program(self, source: Source) -> Source:
+        """What to build for a program of the user's."""
+        return source.moved(self.root, self.tree) if self.tree and self.root else source
+
+    def scenario(self, source: Source) -> Source:
+        """The same for a scenario, whose own file is the working tree's."""
+        if not (self.tree and self.root and source.file):
+            return source
+        return replace(self.program(source), file=among_files_of(self.tree, self.root, source.file))
+
+
+class _Wanted(NamedTuple):
+    values: Sequence[str]
+    zig: str | None
+    own: OwnCode
 
 
 def resolve_sides(
-    base: str, head: str, values: Sequence[str], zig: str | None, *, values_given: bool
+    base: str,
+    head: str,
+    values: Sequence[str],
+    zig: str | None,
+    *,
+    values_given: bool,
+    own: OwnCode | None = None,
 ) -> tuple[SideSources, SideSources]:
     """`values` name the runtimes that are taken from a commit or from the working tree."""
-    sides = _resolve("--base", base, values, zig), _resolve("--head", head, values, zig)
+    own = own or OwnCode()
+    wanted = _Wanted(values, zig or own.zig, own)
+    sides = _resolve("--base", base, wanted), _resolve("--head", head, wanted)
     if values_given and not any(each.tree for each in sides):
         raise InputError(
             "--runtime says what to take from a commit, but --base and --head are both runtimes. "
@@ -62,7 +87,8 @@ def resolve_sides(
     return sides
 
 
-def _resolve(flag: str, value: str, values: Sequence[str], zig: str | None) -> SideSources:
+def _resolve(flag: str, value: str, wanted: _Wanted) -> SideSources:
+    zig = wanted.zig
     if value.startswith(_RUNTIME_PREFIX):
         return _named(value.removeprefix(_RUNTIME_PREFIX), zig)
     try:
@@ -74,7 +100,7 @@ def _resolve(flag: str, value: str, values: Sequence[str], zig: str | None) -> S
     root = repository.root
     if value == WORKING_TREE:
         side = Side(label="the working tree", commit=repository.describe_working_tree())
-        return _in_tree(side, root, root, values, zig)
+        return _in_tree(side, root, root, wanted)
     commit = repository.commit(value)
     if commit and _looks_like_runtime(value):
         raise InputError(
@@ -83,7 +109,7 @@ def _resolve(flag: str, value: str, values: Sequence[str], zig: str | None) -> S
         )
     if commit:
         side = Side(label=redact(value), commit=short(commit))
-        return _in_tree(side, root, repository.export(commit), values, zig)
+        return _in_tree(side, root, repository.export(commit), wanted)
     if _looks_like_runtime(value) or value.endswith((".zig", ".toml")):
         return _named(value, zig)
     raise InputError(
@@ -104,39 +130,57 @@ def _named(value: str, zig: str | None) -> SideSources:
     return SideSources(Side(label=redact(value)), select_runtimes([value], zig))
 
 
-def _in_tree(
-    side: Side, root: Path, tree: Path, values: Sequence[str], zig: str | None
-) -> SideSources:
-    runtimes, notes = [], []
-    for current in select_runtimes(values or _default_values(root), zig):
-        if current.built_in and _is_iobench(root):
+def _in_tree(side: Side, root: Path, tree: Path, wanted: _Wanted) -> SideSources:
+    values, zig, code = wanted
+    runtimes, notes, fixed = [], [], 0
+    for current in select_runtimes(values or _default_values(root, code), zig):
+        if current.built_in and _is_iobench(root) and (values or not code.has_named_program):
             runtimes.append(_built_in_of(current, tree))
             continue
         paths = [current.adapter, *(package.path for package in current.packages)]
         if current.built_in or not any(path.is_relative_to(root) for path in paths):
-            raise InputError(
-                f"No part of the runtime {current.name!r} lies in the repository {root}, so it is "
-                "the same in every commit. Give --runtime your own manifest or adapter."
-            )
+            if not code.lies_in(root):
+                raise _nothing_differs(current, root, code)
+            runtimes.append(current)
+            fixed += 1
+            continue
         own = current if tree == root else _as_committed(current, root, tree, zig)
         if own is None:
             notes.append(
                 f"{side} has no usable {redact(current.spec)}; the working tree's is used."
             )
         runtimes.append(_moved(own or current, root, tree, with_adapter=own is not None))
-    return SideSources(side, runtimes, tree, root, notes)
+    return SideSources(side, runtimes, tree, root, notes, fixed < len(runtimes))
 
 
-def _default_values(root: Path) -> list[str]:
+def _nothing_differs(runtime: RuntimeSource, root: Path, code: OwnCode) -> InputError:
+    if code.sources:
+        return InputError(
+            f"Neither {code.sources[0].file or code.sources[0].folder} nor the runtime "
+            f"{runtime.name!r} lies in the repository {root}, so they are the same in every "
+            "commit. Run iobench in the repository of the code that has changed."
+        )
+    return InputError(
+        f"No part of the runtime {runtime.name!r} lies in the repository {root}, so it is "
+        "the same in every commit. Give --runtime your own manifest or adapter."
+    )
+
+
+def _default_values(root: Path, code: OwnCode) -> list[str]:
+    if code.has_named_program:
+        return [REFERENCE]
     if _is_iobench(root):
         return [_OWN_DEFAULT]
     # Where `iobench init` writes them.
     for folder in (Path.cwd(), root):
         if manifests := sorted(folder.glob("iobench/*.toml")):
             return [os.path.relpath(each) for each in manifests]
+    if code.sources:
+        return [REFERENCE]
     raise InputError(
-        "There is no iobench/*.toml here, so the gate does not know which runtime to take from "
-        "the commits. Name it with --runtime, or write a manifest with `iobench init`."
+        "There is no iobench/*.toml here, so the gate does not know what to take from the commits. "
+        "Name your program with --program, your scenario with --scenario, or your runtime with "
+        "--runtime. `iobench init` writes a manifest for a runtime."
     )
 
 

@@ -15,6 +15,7 @@ from iobench_analysis.errors import InputError
 SEVERAL_THREADS_THRESHOLD = 15.0
 COLD_THRESHOLD = 20.0
 PERCENTILE_THRESHOLD = 25.0
+PROGRAM_THRESHOLD = 5.0
 
 
 class Thresholds(NamedTuple):
@@ -29,14 +30,22 @@ def choose_workloads(
     params: Sequence[str],
     threads: Sequence[int],
     file: GateSettings,
+    *,
+    built_in: bool,
 ) -> list[Workload]:
     """`scenarios` and `params` are the options, which win over the settings file.
 
     The session has the first of the `threads`. Workloads at the others have it as a parameter.
+    `built_in` says whether the built-in scenarios can differ between the sides.
     """
     chosen = session.catalog.select(scenarios)
     if not scenarios:
-        chosen = [each for each in chosen if _is_default(each, file)]
+        chosen = [e for e in chosen if _is_default(e, file) and (built_in or not e.is_built_in)]
+    elif not built_in and (same := [each.name for each in chosen if each.is_built_in]):
+        raise InputError(
+            f"{same[0]} is a built-in scenario, and no runtime lies in the repository, so it is "
+            "the same in every commit. Give --runtime your own manifest or adapter."
+        )
     if not chosen:
         raise InputError("The settings file skips every scenario, so there is nothing to gate.")
     held = read_held(params, chosen)
@@ -68,6 +77,9 @@ def thresholds_of(
     least = 0.0
     if not _is_sliced(scenario) and not own.threshold and not (named and option):
         least = COLD_THRESHOLD if scenario.kind == "cold" else PERCENTILE_THRESHOLD
+    cpu_least = least
+    if scenario.program:
+        least = min(least, PROGRAM_THRESHOLD)
     if workload.threads > 1 and not own_threads:
         least = max(least, SEVERAL_THREADS_THRESHOLD)
     threshold = max(wanted, least)
@@ -75,7 +87,7 @@ def thresholds_of(
         return Thresholds(threshold, None, least > wanted)
     # A disk varies too much for any threshold that is of use, but the CPU time does not.
     is_left = workload.needs.file and not (named or own.gate or own.threshold)
-    return Thresholds(None if is_left else threshold, threshold, least > wanted)
+    return Thresholds(None if is_left else threshold, max(threshold, cpu_least), least > wanted)
 
 
 def is_timed_by_default(scenario: Scenario, file: GateSettings) -> bool:

@@ -11,15 +11,15 @@ from pydantic import JsonValue
 
 from iobench.build.programs import BuildFailure
 from iobench.build.runtime import RuntimeSource
+from iobench.build.source import Source, as_word
 from iobench.conform.runner import Event, Fault, Finished, NoStart, Start, Turn, events
 from iobench.conform.suite import SuiteRun
 from iobench.host.privacy import redact
 from iobench.library.programs import BuiltTests, Program
 from iobench.library.settings import LibrarySettings
-from iobench.library.source import Library, as_word
 from iobench.library.stacks import describe_stacks, foreign_folders, without_our_frames
 from iobench.library.story import Story
-from iobench.library.workplace import Workplaces
+from iobench.library.workplaces import Workplaces
 from iobench.notices import notice
 from iobench_analysis.results.records import Case, CaseOutcome
 from iobench_analysis.results.text import gist, one_line
@@ -39,7 +39,7 @@ class LibraryRun(SuiteRun):
 
     def __init__(
         self,
-        library: Library,
+        library: Source,
         runtime: RuntimeSource,
         build: BuiltTests | BuildFailure,
         settings: LibrarySettings,
@@ -148,7 +148,7 @@ class LibraryRun(SuiteRun):
             "prefix": f"test/{program.name}/",
             "runtime": as_word(self.runtime.name),
             "is_complete": not program.is_filtered,
-            "sources": str(self.library.sources),
+            "sources": str(self.library.folder),
             "foreign": [*map(str, foreign_folders())],
         }
         settings = {"library": library, "has_own_runner": program.has_own_runner}
@@ -175,11 +175,11 @@ class LibraryRun(SuiteRun):
         if tries.total() > 1:
             record.details["tries"] = {str(outcome): count for outcome, count in tries.items()}
         if event.output:
-            labels = {self.library.sources: f"<{self.library.name}>"}
+            labels = {self.library.folder: f"<{self.library.name}>"}
             record.details["output"] = redact(without_our_frames(event.output), labels)
-        stacks = describe_stacks(event, self.library.sources)
+        stacks = describe_stacks(event, self.library.folder)
         if search := event.search:
-            story = Story(event, search, self.library.sources)
+            story = Story(event, search, self.library.folder)
             stacks = [*story.stacks(), *stacks]
             found: dict[str, JsonValue] = {
                 "schedules": event.schedules,

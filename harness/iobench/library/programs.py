@@ -5,7 +5,6 @@ import functools
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,11 +12,13 @@ from iobench.build.compilers import Compilers, parallel_builds
 from iobench.build.programs import BuildFailure, Built, Mode, check_control, zig_build
 from iobench.build.project import project_dir
 from iobench.build.runtime import RuntimeSource
-from iobench.build.selection import reference_runtime
+from iobench.build.selection import reference_runtime, shared_build
+from iobench.build.source import Source, as_word
 from iobench.build.trouble import check_program
+from iobench.build.zig_lib import private_zig_lib
 from iobench.host.locations import zig_package_dir
-from iobench.library.source import Library, as_word
-from iobench.library.zig_lib import private_zig_lib
+from iobench.library.source import working_folder
+from iobench.library.std_changes import changed_files
 from iobench_analysis.errors import InputError
 from iobench_analysis.results.text import printable
 
@@ -45,7 +46,7 @@ class BuiltTests(Built):
 
 
 def build_tests(
-    library: Library, runtimes: Sequence[RuntimeSource], mode: Mode
+    library: Source, runtimes: Sequence[RuntimeSource], mode: Mode
 ) -> list[BuiltTests | BuildFailure]:
     """A failure is the runtime's. If the library itself does not build, this raises InputError."""
     joint = [_joint(runtime) for runtime in runtimes]
@@ -81,21 +82,18 @@ def _joint(runtime: RuntimeSource) -> RuntimeSource:
     if runtime.built_in and runtime.declares("searches"):
         searching = runtime.adapter.with_name("chaos.zig")
         return dataclasses.replace(reference_runtime(runtime.toolchain), adapter=searching)
-    adapter = zig_package_dir() / "runtimes/any_built_in.zig"
-    if f'.{{ "{runtime.built_in}", ' not in adapter.read_text("utf-8"):
-        return runtime
-    return dataclasses.replace(reference_runtime(runtime.toolchain), adapter=adapter)
+    return shared_build(runtime)
 
 
 def _check_test_runner(compilers: Compilers, reference: RuntimeSource) -> None:
     """With an untested Zig, raises if even a test of iobench's own does not build."""
     if not reference.toolchain.is_tested:
         file = zig_package_dir() / "harness/src/library/control.zig"
-        control = Library("control", file.parent, file=file)
+        control = Source("control", file)
         check_control(reference.toolchain, _build(compilers, control, reference, "debug"))
 
 
-def _library_error(library: Library, failure: BuildFailure) -> InputError:
+def _library_error(library: Source, failure: BuildFailure) -> InputError:
     hint = ""
     if "test_runner.zig" in failure.message and "has no member" in failure.message:
         hint = "\niobench replaces the package's test runner, which is the module `root`."
@@ -106,24 +104,22 @@ def _library_error(library: Library, failure: BuildFailure) -> InputError:
 
 
 def _build(
-    compilers: Compilers, library: Library, runtime: RuntimeSource, mode: Mode
+    compilers: Compilers, library: Source, runtime: RuntimeSource, mode: Mode
 ) -> BuiltTests | BuildFailure:
     toolchain = runtime.toolchain
-    project = project_dir(runtime, library.package)
-    _offer_fetched_packages(library, project)
+    project = project_dir(runtime, [library])
     installed = project / f"zig-out-{toolchain.version}-{mode}"
     flags = [
         *("--prefix", str(installed)),
         "-Dprogram=conformance",
-        f"-Dzig-lib={private_zig_lib(toolchain)}",
+        f"-Dzig-lib={private_zig_lib(toolchain, changed_files)}",
         *["-Dinstrumented"] * runtime.declares("searches"),
-        f"-Dtest-file={library.file}" if library.file else f"-Dtest-step={library.step}",
+        f"-Dfile={library.file}" if library.file else f"-Dstep={library.step}",
     ]
-    private = {library.sources: f"<{library.name}>"}
-    printed = zig_build(compilers, runtime, project, mode, flags, library.folder, private)
-    if isinstance(printed, BuildFailure):
-        return printed
-    facts = [fact.partition("=")[::2] for fact in printed]
+    private = {library.folder: f"<{library.name}>"}
+    facts = zig_build(compilers, runtime, project, mode, flags, working_folder(library), private)
+    if isinstance(facts, BuildFailure):
+        return facts
     programs = _programs(library, project, facts)
     uncovered = sorted({value for key, value in facts if key == "uncovered"})
     if not programs:
@@ -132,18 +128,7 @@ def _build(
     return BuiltTests(*attempt, programs[0].executable, (), programs, uncovered, installed)
 
 
-def _offer_fetched_packages(library: Library, project: Path) -> None:
-    """Zig looks for packages beside the project's build.zig, and would fetch them again."""
-    for link in project.glob("zig-pkg/*"):
-        if not link.exists():
-            link.unlink(missing_ok=True)
-    for package in library.folder.glob("zig-pkg/*") if library.package else ():
-        (project / "zig-pkg").mkdir(exist_ok=True)
-        with suppress(FileExistsError):
-            (project / "zig-pkg" / package.name).symlink_to(package)
-
-
-def _programs(library: Library, project: Path, facts: Sequence[tuple[str, str]]) -> list[Program]:
+def _programs(library: Source, project: Path, facts: Sequence[tuple[str, str]]) -> list[Program]:
     """Reads what harness/src/build/Library.zig printed."""
     programs: list[Program] = []
     uses: Counter[str] = Counter()
@@ -153,7 +138,7 @@ def _programs(library: Library, project: Path, facts: Sequence[tuple[str, str]])
                 name = library.name if value == "test" else as_word(value)
                 uses[name] += 1
                 number = f"-{uses[name]}" if uses[name] > 1 else ""
-                programs.append(Program(name + number, library.folder))
+                programs.append(Program(name + number, working_folder(library)))
             case "executable":
                 programs[-1].executable = (project / value).resolve()
                 check_program(programs[-1].executable)
@@ -170,7 +155,7 @@ def _programs(library: Library, project: Path, facts: Sequence[tuple[str, str]])
 
 
 def _why_no_programs(
-    library: Library, facts: Sequence[tuple[str, str]], uncovered: Sequence[str]
+    library: Source, facts: Sequence[tuple[str, str]], uncovered: Sequence[str]
 ) -> str:
     if steps := [value for key, value in facts if key == "other_step"]:
         return printable(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from iobench.build.runtime import RuntimeSource
+from iobench.build.source import Source
 from iobench.conform.recording import Outputs, check_files, record_runs
 from iobench.conform.suite import check_have_io
 from iobench.library.differences import compare
@@ -11,8 +12,8 @@ from iobench.library.library_run import LibraryRun
 from iobench.library.matrix import print_matrix
 from iobench.library.programs import build_tests
 from iobench.library.settings import LibrarySettings
-from iobench.library.source import Library
-from iobench.library.workplace import Workplaces
+from iobench.library.source import working_folder
+from iobench.library.workplaces import Workplaces
 from iobench.notices import building
 from iobench_analysis.errors import InputError
 from iobench_analysis.results.scratch import scratch_folder
@@ -21,7 +22,7 @@ DEFAULT_RUNTIMES = ("threaded", "evented", "coro", "inline-async", "chaos", "rac
 
 
 def run_tests(
-    library: Library,
+    library: Source,
     runtimes: Sequence[RuntimeSource],
     settings: LibrarySettings,
     outputs: Outputs,
@@ -35,7 +36,9 @@ def run_tests(
         )
     check_files(runtimes, settings, outputs)
     with scratch_folder() as scratch:
-        workplaces = None if settings.in_place else Workplaces(library.folder, scratch, settings)
+        workplaces = (
+            None if settings.in_place else Workplaces(working_folder(library), scratch, settings)
+        )
         with building([runtime.name for runtime in runtimes]):
             builds = build_tests(library, runtimes, settings.mode)
             runs = [
@@ -65,7 +68,7 @@ def check_replay(runtimes: Sequence[RuntimeSource], settings: LibrarySettings) -
         )
 
 
-def check_io_was_used(library: Library, runs: Sequence[LibraryRun]) -> None:
+def check_io_was_used(library: Source, runs: Sequence[LibraryRun]) -> None:
     details = [case.details for run in runs for case in run.cases]
     # A search also tests what runs on a library's own threads.
     if not any(each.get("used_io") or each.get("schedules", 1) != 1 for each in details):

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from iobench.build.zig_lib import begin_function
 from iobench_analysis.errors import InputError
 
 _IO = re.compile(r"^pub const io\b", re.MULTILINE)
@@ -55,7 +56,7 @@ def changed_files(read: Callable[[Path], str], version: str) -> dict[Path, str]:
 def _io(text: str) -> str:
     """What a run with faults must know of locks, tasks and cancels."""
     for name in ("lock", "lockUncancelable"):
-        text = _begin(text, _method(name, "m: *Mutex"), _on_success("hold(.mutex, m)"))
+        text = begin_function(text, _method(name, "m: *Mutex"), _on_success("hold(.mutex, m)"))
     was_free = (
         "const was_free = m.state.cmpxchgStrong(.unlocked, .locked_once, .acquire, .monotonic)"
     )
@@ -80,23 +81,25 @@ def _io(text: str) -> str:
         ("pub fn async", announce),
         ("pub fn concurrent", announce),
     ):
-        text = _begin(text, declaration, statement)
+        text = begin_function(text, declaration, statement)
     return text
 
 
 def _rw_lock(text: str) -> str:
     """A writer holds its mutex."""
     for name in ("lockShared", "lockSharedUncancelable"):
-        text = _begin(text, f"pub fn {name}", _on_success("hold(.shared_lock, rl)"))
+        text = begin_function(text, f"pub fn {name}", _on_success("hold(.shared_lock, rl)"))
     text = _replace(text, "tryLockShared", "faults.tryLockShared(rl, io)")
-    return _begin(text, "pub fn unlockShared", f"{_IF} {_FAULTS}.release(.shared_lock, rl);")
+    return begin_function(
+        text, "pub fn unlockShared", f"{_IF} {_FAULTS}.release(.shared_lock, rl);"
+    )
 
 
 def _semaphore(text: str) -> str:
     # Where there is a `waitTimeout`, `wait` calls it.
     for name in ("waitTimeout" if "pub fn waitTimeout" in text else "wait", "waitUncancelable"):
-        text = _begin(text, f"pub fn {name}", _on_success("hold(.permit, s)"))
-    return _begin(text, "pub fn post", f"{_IF} {_FAULTS}.release(.permit, s);")
+        text = begin_function(text, f"pub fn {name}", _on_success("hold(.permit, s)"))
+    return begin_function(text, "pub fn post", f"{_IF} {_FAULTS}.release(.permit, s);")
 
 
 def _method(name: str, first_parameter: str) -> str:
@@ -111,7 +114,7 @@ def _on_success(call: str) -> str:
 
 
 def _threaded(text: str) -> str:
-    text = _begin(text, "pub fn init", _NOTE_INIT)
+    text = begin_function(text, "pub fn init", _NOTE_INIT)
     text = _replace(text, "io", "threaded.io(t)")
     return _replace(text, "deinit", "threaded.deinit(t)")
 
@@ -121,7 +124,7 @@ def _linux(text: str) -> str:
     text = re.sub(r"(?m)^pub const (syscall[0-6]) = (\w+\.\1);", ours, text)
     # In place of the vDSO, which `intercept` would not hear of.
     call = "syscall2(.clock_gettime, @intFromEnum(clk_id), @intFromPtr(tp))"
-    return _begin(text, "pub fn clock_gettime", f"{_IF} return {call};")
+    return begin_function(text, "pub fn clock_gettime", f"{_IF} return {call};")
 
 
 def _thread(text: str) -> str:
@@ -143,7 +146,7 @@ def _allocator(text: str) -> str:
         ("rawFree", "memory, alignment"),
     ):
         call = f"intercept.allocator.{name}(a, {arguments}, ret_addr)"
-        text = _begin(text, f"pub inline fn {name}", f"{_IF_RUNNING} return {call};")
+        text = begin_function(text, f"pub inline fn {name}", f"{_IF_RUNNING} return {call};")
     return text
 
 
@@ -152,16 +155,16 @@ def _atomic(text: str) -> str:
     for name in ("Min", "Max"):
         swap = f"self.cmpxchgWeak(old, @{name.lower()}(old, operand), order, .monotonic)"
         loop = f"var old = self.load(.monotonic); while ({swap}) |now| old = now; return old;"
-        text = _begin(text, f" +pub inline fn fetch{name}", f"{_IF} {{ {loop} }}")
+        text = begin_function(text, f" +pub inline fn fetch{name}", f"{_IF} {{ {loop} }}")
     return text
 
 
 def _posix(text: str) -> str:
-    return _begin(text, "pub fn munmap", f"{_IF} intercept.forget(memory);")
+    return begin_function(text, "pub fn munmap", f"{_IF} intercept.forget(memory);")
 
 
 def _debug(text: str) -> str:
-    return _begin(
+    return begin_function(
         text,
         "pub noinline fn captureCurrentStackTrace",
         f"{_IF} if (options.context == null)"
@@ -170,14 +173,8 @@ def _debug(text: str) -> str:
     )
 
 
-def _begin(text: str, declaration: str, statement: str) -> str:
-    """Makes `statement` the first of the function, apart from a hint that has to be."""
-    start = re.compile(rf"^{declaration}\([^{{}}]*\{{$(\s*@branchHint.*)?", re.MULTILINE)
-    return start.sub(lambda found: f"{found[0]} {statement}", text, count=1)
-
-
 def _replace(text: str, name: str, call: str) -> str:
     """Has the function return `call`, and adds a copy of the original for that to use."""
     original = re.search(rf"^pub fn {name}(\(.*?^\}}$)", text, re.MULTILINE | re.DOTALL)
-    changed = _begin(text, f"pub fn {name}", f"{_IF} return intercept.{call};")
+    changed = begin_function(text, f"pub fn {name}", f"{_IF} return intercept.{call};")
     return f"{changed}\npub fn uncontrolled_{name}{original[1]}\n" if original else text

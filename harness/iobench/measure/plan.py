@@ -1,6 +1,7 @@
 """Decides what to measure, and finds out before any work whether the host has room for it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from iobench.host import disk, limits, machine
@@ -45,11 +46,22 @@ def plan(
     return workloads
 
 
+def with_estimate(workload: Workload, sample_s: float, settings: Settings) -> Workload:
+    """For a user's program, of which only a first run can tell how long it takes."""
+    return replace(
+        workload,
+        sample_s=sample_s,
+        rounds=settings.rounds or settings.preset.program.rounds(sample_s),
+        timeout_s=settings.timeout_s or _TIMEOUT_BASE_S + _TIMEOUT_FACTOR * sample_s,
+    )
+
+
 def _workload(
     scenario: Scenario, params: Params, needs: Needs, held: Held, settings: Settings, budget: Budget
 ) -> Workload:
     sample_s = (needs.time_ns + _LONG_SLICES * needs.slice_ns) / 1e9 + _OVERHEAD_S[scenario.kind]
-    rounds = settings.preset.rounds(steady=scenario.kind == "steady", sample_s=sample_s)
+    preset = settings.preset
+    effort = preset.program if scenario.program else getattr(preset, scenario.kind)
     timeout_s = _TIMEOUT_BASE_S + _TIMEOUT_FACTOR * (needs.time_ns + needs.slice_ns) / 1e9
     timeout_s += needs.disk_bytes / _SLOWEST_DISK_BYTES_PER_S
     threads, cores = int(params.get(THREADS, settings.threads)), len(machine.allowed_cores())
@@ -61,7 +73,7 @@ def _workload(
         needs,
         threads=threads,
         cores=cores if keeps_all_cores else min(threads, cores),
-        rounds=settings.rounds or rounds,
+        rounds=settings.rounds or effort.rounds(sample_s),
         sample_s=sample_s,
         timeout_s=settings.timeout_s or timeout_s,
         shortage=_shortage(needs, budget, settings.folder),

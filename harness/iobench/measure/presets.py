@@ -10,6 +10,11 @@ class Effort:
     min_rounds: int
     max_rounds: int
 
+    def rounds(self, sample_s: float) -> int:
+        """Fixed from an estimate before the first round, so that no figure decides when to stop."""
+        fitting = int(self.workload_s / max(sample_s, 1e-3))
+        return max(self.min_rounds, min(self.max_rounds, fitting))
+
 
 @dataclass(frozen=True)
 class Preset:
@@ -17,22 +22,20 @@ class Preset:
     steady: Effort
     cold: Effort
     """More, since a cold sample has no slices over which noise could cancel out."""
+    program: Effort
+    """For a user's own program, which is all that the run measures."""
     sweeps_threads: bool = True
     """Whether task and server scenarios run at one thread and at several."""
-
-    def rounds(self, *, steady: bool, sample_s: float) -> int:
-        """Fixed from an estimate before anything runs, so that no figure decides when to stop."""
-        effort = self.steady if steady else self.cold
-        fitting = int(effort.workload_s / max(sample_s, 1e-3))
-        return max(effort.min_rounds, min(effort.max_rounds, fitting))
 
 
 PRESETS = {
     preset.name: preset
     for preset in (
-        Preset("quick", steady=Effort(1.0, 3, 6), cold=Effort(2.3, 1, 6), sweeps_threads=False),
-        Preset("standard", steady=Effort(1.3, 6, 9), cold=Effort(3.0, 3, 9)),
-        Preset("full", steady=Effort(4, 9, 31), cold=Effort(20, 9, 31)),
+        Preset(
+            "quick", Effort(1.0, 3, 6), Effort(2.3, 1, 6), Effort(6, 5, 30), sweeps_threads=False
+        ),
+        Preset("standard", Effort(1.3, 6, 9), Effort(3.0, 3, 9), Effort(15, 9, 60)),
+        Preset("full", Effort(4, 9, 31), Effort(20, 9, 31), Effort(60, 21, 200)),
     )
 }
 """From the shortest to the longest."""

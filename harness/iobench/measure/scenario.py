@@ -8,11 +8,15 @@ from pydantic import BaseModel, Field
 from iobench.inputs.nearest import nearest
 from iobench.inputs.quantities import QuantityError, parse_quantity, spell_quantity
 from iobench.measure.presets import PRESETS
+from iobench.measure.program import Program
 from iobench_analysis.errors import InputError
 
 Value = int | str
 Params = dict[str, Value]
 """In base units: counts, bytes and nanoseconds."""
+
+SCENARIO_NAME = r"^[a-z0-9][a-z0-9_-]*$"
+MAX_SCENARIO_NAME = 80
 
 THREADS = "threads"
 """No scenario's own parameter. It is among a workload's where the thread count is swept."""
@@ -30,9 +34,9 @@ class Param(BaseModel):
     default: str
     min: int
     max: int
-    choices: list[str]
-    engine_only: bool
-    optional: bool
+    choices: list[str] = []
+    engine_only: bool = False
+    optional: bool = False
 
     def parse(self, text: str, scenario: str) -> Value:
         subject = f"{self.name}={text[:80]!r} for {scenario}"
@@ -71,7 +75,7 @@ class GateDefaults(BaseModel):
 
 
 class Scenario(BaseModel):
-    name: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$", max_length=80)]
+    name: Annotated[str, Field(pattern=SCENARIO_NAME, max_length=MAX_SCENARIO_NAME)]
     version: int
     kind: Literal["steady", "cold"]
     group: str
@@ -93,11 +97,13 @@ class Scenario(BaseModel):
     """Whether that worker runs it on a direct-I/O engine, and not on `std.Io`."""
     source: Path | None = None
     is_built_in: bool = False
+    program: Program | None = None
+    """The user's own program that it stands for, which no worker knows."""
 
     @property
     def runs_on_threads(self) -> bool:
         """Whether a runtime's thread count is likely to change its result."""
-        return self.group in ("tasks", "servers") and not self.own_api and not self.fio
+        return self.group in ("tasks", "servers", "programs") and not self.own_api and not self.fio
 
     def param(self, name: str) -> Param | None:
         return next((param for param in self.params if param.name == name), None)

@@ -5,7 +5,6 @@ drops out of their ratio.
 """
 
 import math
-import os
 import signal
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -72,8 +71,8 @@ class _Resident:
 
     def send(self, number: signal.Signals) -> None:
         """Only a worker that spins is ever stopped and continued."""
-        if self.spins and not self.worker.child.stopped:
-            os.killpg(self.worker.child.pid, number)
+        if self.spins:
+            self.worker.child.send(number)
 
 
 class SteadySampler:

@@ -20,6 +20,8 @@ class Settings:
     rounds: int | None = None
     timeout_s: float | None = None
     mode: Mode = "fast"
+    copies: Path | None = None
+    """Where a user's program gets its copy, in place of TMPDIR."""
 
 
 @dataclass(frozen=True)

@@ -15,3 +15,8 @@ class Failure(Exception):
         self.outcome = outcome
         self.message = message
         self.metrics = dict(metrics or {})
+
+    def add_hint(self, hint: str) -> None:
+        """To the first line, which may be all that is shown."""
+        first, newline, rest = self.message.partition("\n")
+        self.message = f"{first} ({hint}){newline}{rest}"

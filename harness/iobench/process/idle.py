@@ -15,7 +15,7 @@ _TICK_S = time.clock_getres(_CLOCK_MONOTONIC_COARSE)
 
 def wait_until_idle(pid: int, threads: int) -> bool:
     """False if the process goes on spinning."""
-    first_ns = before_ns = _cpu_ns(pid)
+    first_ns = before_ns = cpu_ns(pid)
     deadline = time.monotonic() + _MAX_WAIT_S
     # Another process's CPU clock moves only at a tick or a switch, so a short pause proves nothing
     # by itself. Ask each thread whether it runs or, where they are too many, wait out a tick.
@@ -23,14 +23,14 @@ def wait_until_idle(pid: int, threads: int) -> bool:
     while before_ns - first_ns < _MAX_SPIN_NS and time.monotonic() < deadline:
         time.sleep(_PAUSE_S if inspect else _TICK_S + _PAUSE_S)
         running = inspect and _has_running_thread(pid)
-        after_ns = _cpu_ns(pid)
+        after_ns = cpu_ns(pid)
         if after_ns == before_ns and not running:
             return True
         before_ns = after_ns
     return False
 
 
-def _cpu_ns(pid: int) -> int:
+def cpu_ns(pid: int) -> int:
     try:
         return time.clock_gettime_ns(~pid << 3 | 2)  # What clock_getcpuclockid computes.
     except OSError:

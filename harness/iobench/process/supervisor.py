@@ -7,6 +7,8 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 from iobench.host import limits
 from iobench.host.kernel_files import read_fields
@@ -14,6 +16,7 @@ from iobench.host.privacy import redact
 from iobench.process.budget import Budget
 from iobench.process.failure import Failure
 from iobench.process.limits import KernelLimits
+from iobench.process.output import Output
 from iobench_analysis.errors import InputError
 
 _POLL_S = 0.01
@@ -21,12 +24,21 @@ _ENDING_S = 0.001
 _SELDOM_S = 0.2
 _TICK_S = 0.5
 _OUTPUT_KEPT_BYTES = 256 * 1024
+_OUTPUT_COMPARED_BYTES = 4 * 2**20
 _OUTPUT_QUOTED_CHARACTERS = 1500
+# After less than this, a pipe is left alone for a moment. A write that wakes its reader is slower.
+_TRICKLE_BYTES = 32 * 1024
 # The kernel's cap lies this far above the budget, so that the budget is what a worker meets first.
 _THREAD_SLACK = 64
 # Of what was free at the start. This catches what a worker's own figures miss: kernel memory,
 # and the processes that it forks.
 _HOST_RESERVE = 0.15
+
+
+class Streams(NamedTuple):
+    """For a user's program, whose standard output and standard error are kept apart."""
+
+    input: Path | None
 
 
 class Supervisor(contextlib.AbstractContextManager["Supervisor"]):
@@ -56,6 +68,8 @@ class Supervisor(contextlib.AbstractContextManager["Supervisor"]):
         prepare: Callable[[], None] | None = None,
         environment: Mapping[str, str] | None = None,
         cores: Collection[int] = (),
+        folder: Path | None = None,
+        streams: Streams | None = None,
     ) -> "Child":
         """The child inherits `descriptors`, and calls `prepare` before its program starts."""
 
@@ -67,16 +81,18 @@ class Supervisor(contextlib.AbstractContextManager["Supervisor"]):
                 prepare()
 
         try:
-            process = subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                pass_fds=descriptors,
-                env=environment,
-                start_new_session=True,
-                preexec_fn=before_exec,
-            )
+            with Path((streams and streams.input) or os.devnull).open("rb") as given:
+                process = subprocess.Popen(
+                    command,
+                    stdin=given,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE if streams else subprocess.STDOUT,
+                    pass_fds=descriptors,
+                    cwd=folder,
+                    env=environment,
+                    start_new_session=True,
+                    preexec_fn=before_exec,
+                )
         except (OSError, subprocess.SubprocessError) as error:
             raise InputError(
                 f"This machine cannot start {command[0]}: {error}. "
@@ -126,7 +142,6 @@ class Child(contextlib.AbstractContextManager["Child"]):
     """A process in a group of its own. Its waits raise `Failure`."""
 
     def __init__(self, supervisor: Supervisor, process: subprocess.Popen[bytes]) -> None:
-        assert process.stdout
         self.pid = process.pid
         self.threads = 0
         self.memory_bytes = 0
@@ -134,19 +149,22 @@ class Child(contextlib.AbstractContextManager["Child"]):
         self.stopped: Failure | None = None
         self._supervisor = supervisor
         self._process = process
-        self._pipe = process.stdout
-        self._output = b""
         self._oom_kills = limits.oom_kills()
-        os.set_blocking(self._pipe.fileno(), False)
+        kept_bytes = _OUTPUT_COMPARED_BYTES if process.stderr else _OUTPUT_KEPT_BYTES
+        self.outputs = [
+            Output(each, kept_bytes) for each in (process.stdout, process.stderr) if each
+        ]
+        for output in self.outputs if process.stderr else ():
+            output.widen()
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
     @property
     def output(self) -> str:
-        """The end of what it has printed."""
+        """The end of what it has printed, with standard error last."""
         self._drain()
-        return self._output.decode(errors="replace")
+        return b"".join(each.end for each in self.outputs).decode(errors="replace")
 
     def observe(self) -> None:
         # VmHWM starts afresh at exec, whereas ru_maxrss would keep the harness's size.
@@ -171,18 +189,20 @@ class Child(contextlib.AbstractContextManager["Child"]):
         if self.stopped:
             raise self.stopped
         started = ticked = polled = time.monotonic()
+        trickles = False
         while True:
+            pipes = [each.pipe.fileno() for each in self.outputs if not each.pipe.closed]
             poller = select.poll()
-            for each in descriptors if self._pipe.closed else (*descriptors, self._pipe.fileno()):
+            for each in descriptors if trickles else (*descriptors, *pipes):
                 poller.register(each, select.POLLIN)
             ended = self._has_ended()
-            # A process closes its pipe just before it ends, and nothing signals the end itself.
-            poll_s = _POLL_S if self._pipe.closed else self._supervisor.poll_s
-            wait_s = _ENDING_S if self._pipe.closed else poll_s
+            # A process closes its pipes just before it ends, and nothing signals the end itself.
+            poll_s = self._supervisor.poll_s if pipes else _POLL_S
+            wait_s = poll_s if pipes and not trickles else _ENDING_S
             ready = dict(poller.poll(0 if ended else wait_s * 1000))
             if ready.keys() & descriptors:
                 return True
-            self._drain()
+            trickles = 0 < self._drain() < _TRICKLE_BYTES
             if ended:
                 return False
             now = time.monotonic()
@@ -195,19 +215,31 @@ class Child(contextlib.AbstractContextManager["Child"]):
                 ticked = now
                 self._supervisor.tick()
 
+    def lives_through(self, seconds: float) -> bool:
+        time.sleep(seconds)
+        self._drain()
+        self.check_budget()
+        return not self._has_ended()
+
+    def send(self, number: signal.Signals) -> None:
+        """To the whole group."""
+        # Until the leader is reaped, its id cannot pass to another process.
+        if self._process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.pid, number)
+
     def close(self) -> int:
         """Kills what is left of the group, and returns the status: minus the signal, if any."""
         if self._process.returncode is None:
-            # The leader is not reaped yet, so its id cannot have passed to another process.
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(self.pid, signal.SIGKILL)
+            self.send(signal.SIGKILL)
             self._process.wait()
             self._supervisor.forget(self)
             with contextlib.suppress(ChildProcessError):
                 while True:
                     os.waitpid(-self.pid, 0)
             self._drain()
-            self._pipe.close()
+            for output in self.outputs:
+                output.pipe.close()
         return self._process.wait()
 
     def crash(self) -> Failure:
@@ -232,11 +264,5 @@ class Child(contextlib.AbstractContextManager["Child"]):
     def _has_ended(self) -> bool:
         return os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
 
-    def _drain(self) -> None:
-        if self._pipe.closed:
-            return
-        with contextlib.suppress(BlockingIOError):
-            chunk = os.read(self._pipe.fileno(), _OUTPUT_KEPT_BYTES)
-            self._output = (self._output + chunk)[-_OUTPUT_KEPT_BYTES:]
-            if not chunk:
-                self._pipe.close()
+    def _drain(self) -> int:
+        return sum(each.drain() for each in self.outputs)

@@ -116,6 +116,10 @@ class Worker(contextlib.AbstractContextManager["Worker"]):
         self.child.close()
         self._close_channel()
 
+    def fileno(self) -> int:
+        """Can be read when a reply has come."""
+        return self._replies.fileno()
+
     def wait_until_ready(self) -> None:
         self.receive("starting", "ready")
 

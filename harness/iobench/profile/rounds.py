@@ -10,11 +10,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from iobench.bench.programs import build_error, program_runtime
 from iobench.bench.runtimes import zig_runtime
 from iobench.bench.session import Session
 from iobench.build.programs import BuildFailure, build_all
 from iobench.build.runtime import RuntimeSource
+from iobench.build.source import Source
+from iobench.build.user_program import build_programs
+from iobench.fixtures.program.runtime import ProgramFixture, ProgramRuntime
 from iobench.host.locations import zig_package_dir
+from iobench.measure.scenario import Scenario
 from iobench.measure.setup import Runtime, Setup
 from iobench.measure.steady import calibrate
 from iobench.measure.workload import Workload
@@ -41,6 +46,9 @@ class Profiled(NamedTuple):
 
     source: RuntimeSource
     runtime: Runtime
+    own_code: Sequence[Source]
+    of_runtime: bool
+    """If not, the runtime's time is charged to the user's functions that call it."""
 
     @property
     def program(self) -> Path:
@@ -58,24 +66,36 @@ class Profiles:
 class _Run(NamedTuple):
     metrics: Mapping[str, float]
     window_s: tuple[float, float] | None = None
-    """Of a steady scenario's last slice, which is all that `metrics` counts."""
+    """Of a steady scenario's last slice or a server's load, which is all that `metrics` counts."""
 
 
 def build_profiled(
     session: Session,
-    sources: Sequence[RuntimeSource],
-    files: Sequence[Sequence[Path]],
-    scenarios: Sequence[str],
+    sides: Sequence[tuple[RuntimeSource, Sequence[Source]]],
+    scenarios: Sequence[Scenario],
+    of_runtime: bool,
 ) -> list[Profiled]:
-    """`files` has the user's own scenarios for each of the `sources`."""
-    catalog, settings = session.catalog, session.settings
-    builds = build_all(sources, "worker", settings.mode, files, only=scenarios, profiled=True)
-    for source, build in zip(sources, builds, strict=True):
-        if isinstance(build, BuildFailure):
-            raise InputError(f"{source.name} does not build:\n{build.message}")
+    """Each side is a runtime, with the user's own scenarios or with the user's one program."""
+    supervisor, settings = session.catalog.supervisor, session.settings
+    runtimes: list[Runtime] = []
+    if program := scenarios[0].program:
+        wanted = [(code, source) for source, (code,) in sides]
+        programs = build_programs(wanted, settings.mode, profiled=True)
+        for (_, source), built in zip(wanted, programs, strict=True):
+            if isinstance(built, BuildFailure):
+                raise build_error(program, built)
+            runtimes.append(program_runtime(supervisor, program, source, built, settings))
+    else:
+        sources, files = zip(*sides, strict=True)
+        only = [each.name for each in scenarios]
+        workers = build_all(sources, "worker", settings.mode, files, only=only, profiled=True)
+        for source, build in zip(sources, workers, strict=True):
+            if isinstance(build, BuildFailure):
+                raise InputError(f"{source.name} does not build:\n{build.message}")
+            runtimes.append(zig_runtime(supervisor, source, build, settings))
     return [
-        Profiled(source, zig_runtime(catalog.supervisor, source, build, settings))
-        for source, build in zip(sources, builds, strict=True)
+        Profiled(source, runtime, code, of_runtime)
+        for (source, code), runtime in zip(sides, runtimes, strict=True)
     ]
 
 
@@ -110,9 +130,13 @@ def _count(setup: Setup, build: Profiled, costs: Costs) -> None:
 
 
 def _trace(setup: Setup, build: Profiled, costs: Costs, out: Path) -> None:
-    run = _run(setup, replace(build.runtime, tool=strace.command(out)), _COUNTED_NS)
+    is_program = isinstance(build.runtime, ProgramRuntime)
+    tool = strace.command(out, with_times=is_program)
+    run = _run(setup, replace(build.runtime, tool=tool), _COUNTED_NS)
     with out.open(errors="replace") as trace:
-        calls = strace.count_calls(trace)
+        calls = (
+            strace.count_within(trace, run.window_s) if is_program else strace.count_calls(trace)
+        )
     if calls is None:
         raise ToolError("strace did not see the worker")
     costs.system_calls.ops, costs.system_calls.totals = int(run.metrics["ops"]), calls
@@ -134,7 +158,7 @@ def _sample(
     sources: list[symbols.Sources] = [{} for _ in builds]
     with _optional(profiles, "Files and lines", symbols.ADVICE):
         sources = [
-            symbols.look_up(stacks, build.program, _roots(build.source))
+            symbols.look_up(stacks, build.program, _roots(build), _libraries(build))
             for build, stacks in zip(builds, raw, strict=True)
         ]
     for costs, stacks, known in zip(profiles.sides, raw, sources, strict=True):
@@ -146,6 +170,9 @@ def _sample(
 def _run(setup: Setup, runtime: Runtime, slice_ns: int) -> _Run:
     workload = setup.workload
     with setup.turn(runtime):
+        if isinstance(runtime, ProgramRuntime):
+            run = setup.fixture(ProgramFixture).run(runtime)
+            return _Run(run.metrics, run.window_s)
         if workload.scenario.kind == "cold":
             return _Run(runtime.run_once(setup).metrics)
         with setup.worker(runtime) as worker:
@@ -181,9 +208,18 @@ def _optional(profiles: Profiles, part: str, advice: str) -> Iterator[None]:
         profiles.notes.append(f"{part} are missing, because the worker failed: {cause}")
 
 
-def _roots(source: RuntimeSource) -> list[Path]:
-    roots = [*(each.path for each in source.packages), zig_package_dir()]
+def _roots(build: Profiled) -> list[Path]:
+    roots = [*(each.path for each in build.source.packages), zig_package_dir()]
+    roots += [each.package.path for each in build.own_code if each.package]
     return sorted(roots, key=lambda root: -len(root.parts))
+
+
+def _libraries(build: Profiled) -> list[Path] | None:
+    """Where the runtime lies, unless it is the subject."""
+    if build.of_runtime:
+        return None
+    ours = (zig_package_dir() / name for name in ("harness/src", "runtimes"))
+    return [*ours, *(each.path for each in build.source.packages)]
 
 
 def _lacks_the_kernel(costs: Costs) -> bool:

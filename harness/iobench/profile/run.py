@@ -7,8 +7,10 @@ from pathlib import Path
 
 from iobench.bench.session import Session
 from iobench.build.programs import Mode
-from iobench.build.selection import select_runtimes
-from iobench.measure.catalog import Catalog
+from iobench.build.selection import REFERENCE, select_runtimes
+from iobench.fixtures.program.process import VARIABLE
+from iobench.measure.catalog import Catalog, check_options_are_used, scenario_files
+from iobench.measure.program import ProgramOptions, find_program
 from iobench.measure.sweeps import read_held
 from iobench.measure.workload import Settings, Workload
 from iobench.notices import notice
@@ -27,7 +29,9 @@ from iobench_analysis.results.text import listing, printable, slug
 @dataclass(frozen=True)
 class ProfileOptions:
     runtimes: Sequence[str]
-    scenario: str
+    scenario: str | None
+    program: ProgramOptions | None = None
+    build_options: Sequence[str] = ()
     params: Sequence[str] = ()
     threads: int = 1
     zig: str | None = None
@@ -39,7 +43,12 @@ class ProfileOptions:
 def run_profile(options: ProfileOptions, folder: Path) -> Sheet:
     output = OutputFolder(folder, "profile")
     output.check()
-    sources = select_runtimes(options.runtimes, options.zig)
+    program = options.program and find_program(options.program)
+    values = [options.scenario] if options.scenario else []
+    own = [program.source] if program else scenario_files(values, options.build_options)
+    check_options_are_used(options.build_options, own)
+    zig = options.zig or next((each.zig for each in own), None)
+    sources = select_runtimes(options.runtimes or [REFERENCE], zig)
     if not 1 <= len(sources) <= 2:
         raise InputError(
             f"A profile is of one runtime or of two, not of {listing([s.name for s in sources])}. "
@@ -47,15 +56,19 @@ def run_profile(options: ProfileOptions, folder: Path) -> Sheet:
         )
     settings = Settings(threads=options.threads, mode=options.mode)
     with Supervisor() as supervisor:
-        catalog = Catalog.load(supervisor, [options.scenario], sources[0].toolchain)
+        if program:
+            catalog = Catalog(supervisor).with_programs([program])
+        else:
+            catalog = Catalog.load(supervisor, own, sources[0].toolchain)
         session = Session(catalog, settings)
-        workload = _workload(session, options)
+        workload = _workload(session, values, options.params)
         names = [slug(each.name) for each in sources]
         workers = [f"{name}-worker" for name in names if options.keep_binary]
         output.check([*file_names(workload.scenario.name, names), *workers])
         notice(f"Building {listing([each.name for each in sources])} with symbols")
-        files = [catalog.files] * len(sources)
-        builds = build_profiled(session, sources, files, [workload.scenario.name])
+        of_runtime = len(sources) == 2 if program else bool(options.runtimes)
+        wanted = [(source, own) for source in sources]
+        builds = build_profiled(session, wanted, [workload.scenario], of_runtime)
         for build in (each for each in builds if not each.runtime.takes_part_in(workload)):
             raise InputError(f"{build.source.name} cannot run {workload.scenario.name}.")
         # First, because a runtime that crashes is the one to take to a debugger.
@@ -85,9 +98,9 @@ def _cheaper_first(sides: Sequence[Costs], subject: Subject) -> list[Costs]:
     return sorted(sides, key=lambda each: each.counts.per_op("wall_ns"))
 
 
-def _workload(session: Session, options: ProfileOptions) -> Workload:
-    (scenario,) = session.catalog.select([options.scenario])
-    held = read_held(options.params, [scenario])
+def _workload(session: Session, values: Sequence[str], params: Sequence[str]) -> Workload:
+    (scenario,) = session.catalog.select(values)
+    held = read_held(params, [scenario])
     if repeated := [key for key, values in held.items() if len(values) > 1]:
         raise InputError(f"A profile is of one workload. Give {repeated[0]} one value.")
     # The gate's sizes, since a cold scenario runs many times here.
@@ -100,6 +113,10 @@ def _workload(session: Session, options: ProfileOptions) -> Workload:
 
 def _how_to_debug(path: Path, workload: Workload) -> str:
     needs = workload.needs
+    if program := workload.scenario.program:
+        words = ["gdb", "--args", str(path), *program.given.arguments]
+        command = f"{VARIABLE}=threads={workload.threads} {shlex.join(words)}"
+        return f"Kept {path}. To debug it on its runtime, run: {command}"
     if needs.file or needs.folder or needs.host or needs.client:
         return f"Kept {path}. It needs a file, a host or a client from iobench to run {workload}."
     command = shlex.join(["gdb", "--args", str(path), *workload.worker_arguments()])

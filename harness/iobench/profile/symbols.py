@@ -21,15 +21,20 @@ ADVICE = "To get them, install binutils or llvm."
 Sources = Mapping[int, Sequence[Frame]]
 """For each address, the functions that were inlined there, the innermost first."""
 
-_ZIG_LIBRARY = re.compile(r".*/lib/(?:zig/)?((?:std|compiler_rt)[/.].*)")
+_ZIG_LIBRARY = re.compile(r".*/(?:lib/(?:zig/)?|zig-lib/\w+/)((?:std|compiler_rt)[/.].*)")
 _PLACE = re.compile(r"(.*):(\d+)")
 _INSTANCE = re.compile(r"__(anon|struct|union|enum|opaque)_\d+")
 _ARGUMENTS = re.compile(r"\([^()]*\)")
 _LOAD, _EXECUTABLE = 1, 1
 
 
-def look_up(raw: RawStacks, program: Path, roots: Sequence[Path]) -> Sources:
-    """Files are named from the first of the `roots` that holds them. Raises ToolError."""
+def look_up(
+    raw: RawStacks, program: Path, roots: Sequence[Path], runtime: Sequence[Path] | None
+) -> Sources:
+    """Files are named from the first of the `roots` that holds them. Raises ToolError.
+
+    Where the subject is a user's code, `runtime` has the folders whose code is a mere library.
+    """
     wanted = sorted({a for stack in raw for frame, a in _addresses(stack) if frame.in_program})
     segments = list(_code_segments(program))
     given = "".join(f"{_linked_address(each, segments):#x}\n" for each in wanted)
@@ -39,7 +44,9 @@ def look_up(raw: RawStacks, program: Path, roots: Sequence[Path]) -> Sources:
     for address, answer in zip(wanted, answers[1:], strict=False):
         lines = answer.splitlines()
         pairs = zip(lines[::2], lines[1::2], strict=False)
-        sources[address] = [_frame(name, place, roots) for name, place in pairs if name != "??"]
+        sources[address] = [
+            _frame(name, place, roots, runtime) for name, place in pairs if name != "??"
+        ]
     return sources
 
 
@@ -66,7 +73,7 @@ def _addresses(stack: Sequence[RawFrame]) -> Iterator[tuple[RawFrame, int]]:
         has_called |= not frame.in_kernel or "syscall" in frame.symbol
 
 
-def _frame(name: str, place: str, roots: Sequence[Path]) -> Frame:
+def _frame(name: str, place: str, roots: Sequence[Path], runtime: Sequence[Path] | None) -> Frame:
     match = _PLACE.match(place)
     if not match or match[1] == "??":
         return Frame(_plain(name))
@@ -74,10 +81,13 @@ def _frame(name: str, place: str, roots: Sequence[Path]) -> Frame:
     text = linecache.getline(match[1], line).strip()
     if library := _ZIG_LIBRARY.match(match[1]):
         # `Threaded` and `Io.Queue` are what is measured, and no mere library.
-        is_own = library[1].startswith("std/Io")
+        is_own = runtime is None and library[1].startswith("std/Io")
         return Frame(_plain(name), "own" if is_own else "library", library[1], line, text)
     root = next((each for each in roots if path.is_relative_to(each)), path.parent)
-    return Frame(_plain(name), "own", str(path.relative_to(root)), line, text)
+    is_own = not any(map(path.is_relative_to, runtime or ()))
+    return Frame(
+        _plain(name), "own" if is_own else "library", str(path.relative_to(root)), line, text
+    )
 
 
 def _plain(name: str) -> str:

@@ -5,6 +5,7 @@ const std = @import("std");
 const Build = std.Build;
 const Step = Build.Step;
 const instrumented = @import("instrumented.zig");
+const Description = @import("Description.zig");
 const Library = @This();
 
 b: *Build,
@@ -16,19 +17,14 @@ runner: *Build.Module,
 zig_lib: Build.LazyPath,
 /// Whether the runtime searches schedules, and so needs instrumented programs.
 is_instrumented: bool,
-/// Gets an argument `KEY=VALUE` for each fact. `program` begins the facts of one program.
-description: *Step.Run,
+/// The fact `program` begins those of one program.
+description: Description,
 /// Whether each step seen so far runs tests, itself or through its dependencies.
 runs_tests: std.AutoHashMapUnmanaged(*Step, bool) = .empty,
 
-pub fn addFile(library: *Library, file: Build.LazyPath, optimize: std.builtin.OptimizeMode) void {
-    const b = library.b;
-    library.adopt(b.addTest(.{ .root_module = b.createModule(.{ .root_source_file = file, .target = b.graph.host, .optimize = optimize }) }));
-}
-
 pub fn addStep(library: *Library, package: *Build, name: []const u8) !void {
     const top = package.top_level_steps.get(name) orelse {
-        for (package.top_level_steps.keys()) |other| library.say("other_step", other);
+        for (package.top_level_steps.keys()) |other| library.description.say("other_step", other);
         return;
     };
     _ = try library.visit(&top.step);
@@ -44,10 +40,11 @@ fn visit(library: *Library, step: *Step) !bool {
     if (testsRunBy(step)) |tests| {
         runs_tests = true;
         if (obstacle(tests)) |cause| {
-            library.say("uncovered", library.b.fmt("the test program '{s}', which {s}", .{ tests.name, cause }));
+            const what = library.b.fmt("the test program '{s}', which {s}", .{ tests.name, cause });
+            library.description.say("uncovered", what);
         } else {
             library.adopt(tests);
-            library.describeRun(step.cast(Step.Run).?);
+            library.description.sayPlace(step.cast(Step.Run).?);
         }
     }
     try library.runs_tests.put(library.b.allocator, step, runs_tests);
@@ -80,9 +77,10 @@ fn keepDependencies(library: *Library, step: *Step) void {
         // `adopt` has asked for the program, or for an instrumented one in its place.
         if (tests != null and dependency == &tests.?.step) continue;
         if (library.install(dependency) or tests != null) {
-            library.description.step.dependOn(dependency);
+            library.description.printer.step.dependOn(dependency);
         } else if (dependency.cast(Step.Run) != null) {
-            library.say("uncovered", library.b.fmt("the step '{s}', which is not a Zig test program", .{dependency.name}));
+            const what = library.b.fmt("the step '{s}', which is not a Zig test program", .{dependency.name});
+            library.description.say("uncovered", what);
         }
     }
 }
@@ -91,7 +89,7 @@ fn keepDependencies(library: *Library, step: *Step) void {
 fn install(library: *Library, step: *Step) bool {
     if (step.cast(Step.InstallArtifact)) |installed| {
         if (installed.artifact.kind == .@"test") return true;
-        library.description.step.dependOn(&library.b.addInstallArtifact(installed.artifact, .{}).step);
+        library.description.printer.step.dependOn(&library.b.addInstallArtifact(installed.artifact, .{}).step);
         return true;
     }
     if (step != step.owner.getInstallStep()) return false;
@@ -99,12 +97,12 @@ fn install(library: *Library, step: *Step) bool {
     return true;
 }
 
-fn adopt(library: *Library, tests: *Step.Compile) void {
+pub fn adopt(library: *Library, tests: *Step.Compile) void {
     const ours = library.harness.path("harness/src/library/test_runner.zig");
     const is_adopted = tests.test_runner != null and std.meta.eql(tests.test_runner.?.path, ours);
-    library.say("program", tests.name);
-    if (tests.filters.len > 0) library.say("filtered", "");
-    if (tests.test_runner != null and !is_adopted) library.say("own_runner", "");
+    library.description.say("program", tests.name);
+    if (tests.filters.len > 0) library.description.say("filtered", "");
+    if (tests.test_runner != null and !is_adopted) library.description.say("own_runner", "");
 
     tests.test_runner = .{ .path = ours, .mode = .simple };
     tests.zig_lib_dir = library.zig_lib;
@@ -113,20 +111,5 @@ fn adopt(library: *Library, tests: *Step.Compile) void {
     tests.root_module.addImport("iobench.cases", library.runner.import_table.get("cases").?);
     const program =
         if (library.is_instrumented) instrumented.link(library.b, library.harness, tests, library.runner) else tests;
-    library.description.addPrefixedFileArg("executable=", program.getEmittedBin());
-}
-
-fn describeRun(library: *Library, run: *Step.Run) void {
-    if (run.cwd) |folder| library.description.addPrefixedDirectoryArg("folder=", folder);
-    const own = run.environ_map orelse return;
-    const inherited = &library.b.graph.environ_map;
-    for (own.keys(), own.values()) |name, value| {
-        if (inherited.get(name)) |same| if (std.mem.eql(u8, same, value)) continue;
-        library.say("set", library.b.fmt("{s}={s}", .{ name, value }));
-    }
-    for (inherited.keys()) |name| if (own.get(name) == null) library.say("unset", name);
-}
-
-fn say(library: *Library, key: []const u8, value: []const u8) void {
-    library.description.addArg(library.b.fmt("{s}={s}", .{ key, value }));
+    library.description.sayExecutable(program.getEmittedBin());
 }

@@ -36,6 +36,7 @@ fn addHarnessTests(built_in: BuiltIn, test_step: *Build.Step) void {
         .{ .name = "iobench", .module = b.modules.get("iobench").? },
         .{ .name = "worker", .module = worker },
         .{ .name = "runner", .module = runner },
+        .{ .name = "client", .module = built_in.executable(.client, "threaded").root_module },
         .{ .name = "fuzzer", .module = built_in.executable(.fuzz, "threaded").root_module },
     }) |tested| {
         const tests = b.addTest(.{ .name = tested.name, .root_module = tested.module });

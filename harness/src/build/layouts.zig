@@ -7,9 +7,11 @@
 const std = @import("std");
 const Build = std.Build;
 
-/// One executable for each seed. `root` has the program's `main`.
-pub fn link(b: *Build, root: *Build.Module, seeds: []const []const u8) ![]const Build.LazyPath {
+/// One executable for each seed, in place of `original`.
+pub fn link(b: *Build, original: *Build.Step.Compile, seeds: []const []const u8) ![]const Build.LazyPath {
+    const root = original.root_module;
     const object = b.addObject(.{ .name = "program", .root_module = root, .use_llvm = true });
+    for (original.step.dependencies.items) |step| object.step.dependOn(step);
     object.link_function_sections = true;
     object.link_data_sections = true;
 
@@ -17,7 +19,14 @@ pub fn link(b: *Build, root: *Build.Module, seeds: []const []const u8) ![]const 
     for (seeds, paths) |seed, *path| {
         const module = b.createModule(.{ .target = root.resolved_target, .optimize = root.optimize, .strip = root.strip });
         module.addObject(object);
-        const executable = b.addExecutable(.{ .name = "iobench-worker", .root_module = module, .use_llvm = true });
+        for (root.getGraph().modules) |each| {
+            try module.lib_paths.appendSlice(b.allocator, each.lib_paths.items);
+            try module.rpaths.appendSlice(b.allocator, each.rpaths.items);
+        }
+        const executable = b.addExecutable(.{ .name = original.name, .root_module = module, .use_llvm = true });
+        inline for (.{ "linkage", "pie", "rdynamic", "stack_size" }) |setting| {
+            @field(executable, setting) = @field(original, setting);
+        }
         executable.setLinkerScript(b.addWriteFiles().add("layout.ld", try script(b, seed)));
         path.* = executable.getEmittedBin();
     }

@@ -1,4 +1,5 @@
-//! Turns a runtime's packages and options into its adapter's imports. This file is copied unchanged
+//! Turns a runtime's packages and options into its adapter's imports, and a user's package into
+//! the imports of a file in it. This file is copied unchanged
 //! into each project that iobench generates. What a user wrote arrives as data, in `packages.zon`
 //! and `options.zon`, so none of it can become code.
 
@@ -49,6 +50,30 @@ fn importPackage(b: *Build, comptime package: anytype, imports: *Imports) !void 
         };
         try imports.append(b.allocator, .{ .name = wanted.import, .module = module });
     }
+}
+
+/// What a file that lies in `package` may import: the modules that it exports, and then whatever those and its
+/// programs import, which includes its dependencies.
+pub fn importsWithin(b: *Build, package: *Build) ![]const Build.Module.Import {
+    var modules = try package.modules.clone(b.allocator);
+    var importers: std.ArrayList(*Build.Module) = .empty;
+    try importers.appendSlice(b.allocator, package.modules.values());
+    var steps: std.AutoArrayHashMapUnmanaged(*Build.Step, void) = .empty;
+    for (package.top_level_steps.values()) |top| try steps.put(b.allocator, &top.step, {});
+    var visited: usize = 0;
+    while (visited < steps.count()) : (visited += 1) {
+        const step = steps.keys()[visited];
+        if (step.cast(Build.Step.Compile)) |compile| try importers.append(b.allocator, compile.root_module);
+        for (step.dependencies.items) |each| try steps.put(b.allocator, each, {});
+    }
+    for (importers.items) |importer| for (importer.import_table.keys(), importer.import_table.values()) |name, module| {
+        _ = try modules.getOrPutValue(b.allocator, name, module);
+    };
+    // The package may depend on another commit of iobench, whose harness must not replace this one.
+    _ = modules.orderedRemove("iobench");
+    const imports = try b.allocator.alloc(Build.Module.Import, modules.count());
+    for (imports, modules.keys(), modules.values()) |*each, name, module| each.* = .{ .name = name, .module = module };
+    return imports;
 }
 
 /// Turns options into what `-D` would give: each a list of strings, or one string.

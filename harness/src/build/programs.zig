@@ -8,10 +8,18 @@ const Build = std.Build;
 const Module = Build.Module;
 const zig_version = @import("zig_version.zig");
 
+pub const Description = @import("Description.zig");
 pub const Library = @import("Library.zig");
+pub const UserProgram = @import("UserProgram.zig");
 pub const layouts = @import("layouts.zig");
 
-pub const Program = enum { worker, conformance, fuzz, client };
+pub const Program = enum { worker, conformance, fuzz, client, entry };
+
+pub const UserScenario = struct {
+    file: Build.LazyPath,
+    /// What it may import besides `iobench`.
+    imports: []const Module.Import = &.{},
+};
 
 pub const Options = struct {
     program: Program,
@@ -19,7 +27,7 @@ pub const Options = struct {
     /// What the adapter may import besides `iobench`.
     imports: []const Module.Import = &.{},
     /// Scenario files to compile into a worker beside the built-in ones.
-    user_scenarios: []const Build.LazyPath = &.{},
+    user_scenarios: []const UserScenario = &.{},
     /// The names of the scenarios that a worker can run. Empty for all, which compile far longer.
     only: []const []const u8 = &.{},
     /// Whether a worker counts its allocations, page faults and context switches.
@@ -65,6 +73,7 @@ fn createRoot(b: *Build, package: *Build, options: Options) *Module {
         .conformance => "harness/src/conformance/main.zig",
         .fuzz => "harness/src/fuzz.zig",
         .client => "harness/src/client.zig",
+        .entry => "harness/src/entry.zig",
     }));
     root.resolved_target = options.target;
     root.optimize = options.optimize;
@@ -80,6 +89,11 @@ fn createRoot(b: *Build, package: *Build, options: Options) *Module {
             root.addImport("user_scenarios", createScenarioList(b, package, options.user_scenarios));
             const build_options = b.addOptions();
             build_options.addOption([]const []const u8, "only", options.only);
+            build_options.addOption(bool, "profiled", options.profiled);
+            root.addOptions("build_options", build_options);
+        },
+        .entry => {
+            const build_options = b.addOptions();
             build_options.addOption(bool, "profiled", options.profiled);
             root.addOptions("build_options", build_options);
         },
@@ -114,12 +128,14 @@ fn createClient(b: *Build, package: *Build, source: Build.LazyPath) *Module {
 }
 
 /// The files are imported by number, so that no file name becomes source text.
-fn createScenarioList(b: *Build, package: *Build, files: []const Build.LazyPath) *Module {
+fn createScenarioList(b: *Build, package: *Build, scenarios: []const UserScenario) *Module {
     const list = b.createModule(.{});
     var entries: []const u8 = "";
-    for (files, 0..) |file, index| {
+    for (scenarios, 0..) |scenario, index| {
         const name = b.fmt("scenario{d}", .{index});
-        list.addImport(name, createClient(b, package, file));
+        const module = createClient(b, package, scenario.file);
+        for (scenario.imports) |import| module.addImport(import.name, import.module);
+        list.addImport(name, module);
         entries = b.fmt("{s}@import(\"{s}\"),", .{ entries, name });
     }
     const source = b.fmt("pub const all = .{{{s}}};\n", .{entries});

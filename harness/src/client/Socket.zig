@@ -8,17 +8,32 @@ fd: linux.fd_t,
 
 pub const Error = error{ Closed, SystemResources, Unexpected };
 
-pub fn connect(port: u16) Error!Socket {
-    const socket: Socket = .{ .fd = @intCast(try checked(linux.socket(linux.AF.INET, linux.SOCK.STREAM, 0))) };
+/// Whatever its fields are, it lies on loopback.
+pub const Address = struct {
+    port: u16,
+    /// The last three bytes of an IPv4 address that begins with 127.
+    host: u24 = 1,
+    /// Whether it is `::1` instead.
+    is_ipv6: bool = false,
+};
+
+pub fn connect(to: Address) Error!Socket {
+    const family: u32 = if (to.is_ipv6) linux.AF.INET6 else linux.AF.INET;
+    const socket: Socket = .{ .fd = @intCast(try checked(linux.socket(family, linux.SOCK.STREAM, 0))) };
     errdefer socket.close();
     try socket.setOption(linux.IPPROTO.TCP, linux.TCP.NODELAY, &.{1});
     // Close with a reset. Thousands of sockets in TIME_WAIT would use up the host's ports.
     try socket.setOption(linux.SOL.SOCKET, linux.SO.LINGER, &.{ 1, 0 });
-    const address: linux.sockaddr.in = .{
-        .port = std.mem.nativeToBig(u16, port),
-        .addr = std.mem.nativeToBig(u32, 0x7f00_0001),
-    };
-    _ = try checked(linux.connect(socket.fd, &address, @sizeOf(linux.sockaddr.in)));
+    const port = std.mem.nativeToBig(u16, to.port);
+    if (to.is_ipv6) {
+        const loopback = std.Io.net.Ip6Address.loopback(0).bytes;
+        const address: linux.sockaddr.in6 = .{ .port = port, .addr = loopback, .flowinfo = 0, .scope_id = 0 };
+        _ = try checked(linux.connect(socket.fd, &address, @sizeOf(linux.sockaddr.in6)));
+    } else {
+        const loopback = std.mem.nativeToBig(u32, @as(u32, 0x7f00_0000) | to.host);
+        const address: linux.sockaddr.in = .{ .port = port, .addr = loopback };
+        _ = try checked(linux.connect(socket.fd, &address, @sizeOf(linux.sockaddr.in)));
+    }
     return socket;
 }
 

@@ -28,6 +28,6 @@ pub fn now() u64 {
     return @intCast(time.sec * std.time.ns_per_s + time.nsec);
 }
 
-fn nanoseconds(time: posix.timeval) u64 {
+pub fn nanoseconds(time: posix.timeval) u64 {
     return @intCast(time.sec * std.time.ns_per_s + time.usec * std.time.ns_per_us);
 }

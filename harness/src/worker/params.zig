@@ -1,5 +1,5 @@
 //! Fills a scenario's `Params` from the command line. The harness has dealt with units: values
-//! are whole numbers (nanoseconds for a duration) or an enum's names.
+//! are whole numbers (nanoseconds for a duration), an enum's names, or text.
 
 const std = @import("std");
 
@@ -15,6 +15,7 @@ pub fn assign(comptime Params: type, params: *Params, assignment: []const u8) !v
 }
 
 fn parse(comptime T: type, text: []const u8) !T {
+    if (T == []const u8) return text;
     if (T == std.Io.Duration) return .fromNanoseconds(try std.fmt.parseInt(u64, text, 10));
     if (@typeInfo(T) == .@"enum") return std.meta.stringToEnum(T, text) orelse error.UnknownChoice;
     return std.fmt.parseInt(T, text, 10);

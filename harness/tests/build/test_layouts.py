@@ -15,8 +15,9 @@ pub fn build(b: *std.Build) !void {
         .optimize = .ReleaseFast,
         .strip = true,
     });
+    const original = b.addExecutable(.{ .name = "main", .root_module = root });
     const seeds = [_][]const u8{ "0", "1", "2", "3", "4", "5" };
-    for (try @import("layouts.zig").link(b, root, &seeds), seeds) |path, seed| {
+    for (try @import("layouts.zig").link(b, original, &seeds), seeds) |path, seed| {
         b.getInstallStep().dependOn(&b.addInstallBinFile(path, seed).step);
     }
 }

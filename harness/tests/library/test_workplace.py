@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from iobench.library import originals
-from iobench.library.originals import list_originals
-from iobench.library.workplace import Workplace
+from iobench.fixtures import originals
+from iobench.fixtures.originals import list_originals
+from iobench.fixtures.workplace import Workplace
 from iobench_analysis.errors import InputError
 
 VANDAL = """const std = @import("std");

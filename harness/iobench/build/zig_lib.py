@@ -1,27 +1,36 @@
-"""A private copy of Zig's library folder, in which `std.testing.io` is the runtime under test.
+"""A private copy of Zig's library folder, in which a user's code gets the runtime under test.
 
-A test runner cannot replace that constant. The copy is made of links, apart from a few files.
+Nothing outside std can replace `std.testing.io`, or the `Io` of `main`. The copy is made of links,
+apart from a few files.
 """
 
 import hashlib
 import os
 import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from iobench.build.cache import cached_folder
 from iobench.build.toolchain import Toolchain
-from iobench.library.std_changes import changed_files
 from iobench_analysis.errors import InputError
 
+Changes = Callable[[Callable[[Path], str], str], Mapping[Path, str]]
+"""From a reader of the original files and Zig's version, to the files that differ."""
 
-def private_zig_lib(toolchain: Toolchain) -> Path:
+
+def private_zig_lib(toolchain: Toolchain, changed_files: Changes) -> Path:
     original = _library_folder(toolchain)
     changed = changed_files(lambda file: _read(original / file), toolchain.version)
     key = repr((original, toolchain.version, changed)).encode(errors="replace")
     name = f"zig-lib/{hashlib.sha256(key).hexdigest()[:16]}"
     return cached_folder(name, lambda copy: _mirror(original, copy, Path(), changed))
+
+
+def begin_function(text: str, declaration: str, statement: str) -> str:
+    """Makes `statement` the first of the function, apart from a hint that has to be."""
+    start = re.compile(rf"^{declaration}\([^{{}}]*\{{$(\s*@branchHint.*)?", re.MULTILINE)
+    return start.sub(lambda found: f"{found[0]} {statement}", text, count=1)
 
 
 def _mirror(original: Path, copy: Path, folder: Path, changed: Mapping[Path, str]) -> None:
