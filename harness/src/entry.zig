@@ -34,7 +34,8 @@ const Settings = struct {
     own_threaded: enum { keep, replace } = .replace,
 };
 
-// All three are written before `main` starts and after it has returned, and only read in between.
+// These four are written before `main` starts and after it has returned, and only read in between.
+var is_measured = false;
 var settings: Settings = .{};
 var report: *volatile Report = &unshared;
 var program_io: ?std.Io = null;
@@ -43,7 +44,7 @@ var unshared: Report = .{};
 
 /// `callMain` is std's, which makes `main`'s argument and turns its result into an exit status.
 pub fn start(args: Args, environ: Environ, comptime callMain: fn (Args, Environ) u8) u8 {
-    const rest = takeSettings(environ) orelse return callMain(args, environ);
+    if (!is_measured) return callMain(args, environ);
     if (settings.@"--real-user" != 0) thread_cap.acceptAs(settings.@"--real-user");
     if (settings.report != 0) report = Report.map(settings.report);
     if (builtin.link_libc) _ = atexit(beforeExit);
@@ -64,10 +65,10 @@ pub fn start(args: Args, environ: Environ, comptime callMain: fn (Args, Environ)
             report.stage = .returned;
         }
     };
-    var main: Main = .{ .args = args, .environ = rest };
+    var main: Main = .{ .args = args, .environ = environ };
     const job: iobench.Job = .{
         .gpa = runtime_gpa,
-        .environ = .{ .block = rest },
+        .environ = .{ .block = environ },
         .threads = settings.threads,
         .is_timed = true,
         .work = .{ .context = &main, .run = Main.run, .describe = describe },
@@ -79,18 +80,18 @@ pub fn start(args: Args, environ: Environ, comptime callMain: fn (Args, Environ)
 }
 
 /// Returns the environment without the variable, so that neither the program nor its children see it.
-fn takeSettings(environ: Environ) ?Environ {
-    const entries = @constCast(environ.slice);
+pub fn takeSettings(entries: [:null]?[*:0]u8) Environ {
     for (entries, 0..) |entry, index| {
         const text = std.mem.cutPrefix(u8, std.mem.span(entry.?), variable) orelse continue;
         var words = std.mem.tokenizeScalar(u8, text, ' ');
         while (words.next()) |word| params.assign(Settings, &settings, word) catch @panic("bad " ++ variable);
+        is_measured = true;
         const last = entries.len - 1;
-        std.mem.copyForwards(?[*:0]const u8, entries[index..], entries[index + 1 ..]);
+        std.mem.copyForwards(?[*:0]u8, entries[index..], entries[index + 1 ..]);
         entries[last] = null;
         return .{ .slice = entries[0..last :null] };
     }
-    return null;
+    return .{ .slice = entries };
 }
 
 fn describe(_: *anyopaque, description: iobench.Job.Description) void {

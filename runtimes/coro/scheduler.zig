@@ -72,6 +72,9 @@ pub fn Scheduler(comptime Loop: type) type {
             scheduler.resident.moveOut();
             assert(scheduler.unstarted_count == 0 and scheduler.inbox.isEmpty()); // Every task has been awaited.
             if (Resident.hostTask()) |task| task.pins -= @intFromBool(task == scheduler.host);
+            if (@hasDecl(Loop, "tolerateLateInterrupt") and !scheduler.services.mounts.hasServers()) {
+                scheduler.loop.tolerateLateInterrupt();
+            }
             scheduler.services.deinit();
             scheduler.loop.deinit();
             scheduler.block_cache.deinit(scheduler.services.gpa);

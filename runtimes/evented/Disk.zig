@@ -102,6 +102,7 @@ fn run(disk: *Disk) void {
     shared.signals.markOwnThread();
     disk.loop = loops.Loop.init(disk.gpa, .{ .backend = .io_uring }) catch return disk.refuseAll();
     defer disk.loop.deinit();
+    disk.loop.tolerateLateInterrupt(); // This thread ends with it.
     while (true) {
         disk.lock.acquire();
         // Together, so that no flight is recalled before the loop has it.

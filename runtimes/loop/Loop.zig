@@ -71,6 +71,11 @@ pub fn deinit(loop: *Loop) void {
     loop.* = undefined;
 }
 
+/// Makes `deinit` tens of milliseconds quicker, for a thread that will make no call to a file server afterwards.
+pub fn tolerateLateInterrupt(loop: *Loop) void {
+    if (loop.kernel == .io_uring) loop.kernel.io_uring.awaits_end = false;
+}
+
 /// `deinit` for the child of a fork. The kernel's objects are still the parent's, and the child may
 /// have given their numbers to other files, so it only frees memory.
 pub fn abandon(loop: *Loop) void {

@@ -18,6 +18,8 @@ woken: bool = false,
 /// These enter the ring behind the rest of their batch. That gets sends out sooner, and gives
 /// data longer to arrive: a receive that finds none costs the kernel a poll and a second try.
 receives: Fifo(Completion) = .{},
+/// Whether `deinit` waits for the kernel's last interrupt.
+awaits_end: bool = true,
 
 /// Values of `user_data` that are no completion's address.
 const ignored = 0;
@@ -64,7 +66,7 @@ pub fn init(queue_len: u16, bell: linux.fd_t) InitError!Uring {
 pub fn deinit(uring: *Uring) void {
     assert(uring.receives.isEmpty());
     var ends: [2]linux.fd_t = undefined;
-    if (linux.pipe2(&ends, .{ .CLOEXEC = true }) != 0) return uring.ring.deinit();
+    if (!uring.awaits_end or linux.pipe2(&ends, .{ .CLOEXEC = true }) != 0) return uring.ring.deinit();
     defer _ = linux.close(ends[0]);
     uring.ring.register_files(ends[1..]) catch {};
     _ = linux.close(ends[1]);

@@ -45,6 +45,11 @@ def changed_files(read: Callable[[Path], str], version: str) -> dict[Path, str]:
 
     swap(
         "start.zig",
+        r"(const env_block: \S+ = )\.\{ \.slice = envp \};",
+        rf"\1{_ENTRY}.takeSettings(envp);",
+    )
+    swap(
+        "start.zig",
         r"return callMain\((argv\[0\.\.argc\], env_block)\);",
         rf"return {_ENTRY}.start(\1, callMainForIobench);",
     )

@@ -15,7 +15,7 @@ _DURATION = Param(
     name="duration",
     description="the length of the load in each round, after a warm-up",
     unit="duration",
-    default="500ms",
+    default="200ms",
     min=10**7,
     max=600 * 10**9,
 )
