@@ -1,7 +1,7 @@
 name: iobench
 description: >-
-  Fails if a change makes a std.Io runtime slower, larger or less correct, or if a library's tests
-  fail on some runtime.
+  Fails if a change makes a std.Io runtime or your own program slower, larger or less correct, or if
+  a library's tests fail on some runtime.
 
 inputs:
   base:

@@ -25,6 +25,7 @@ undecided=${GATE_UNDECIDED:-pass}
 [[ $undecided == pass || $undecided == fail ]] || refuse 'GATE_UNDECIDED must be pass or fail.'
 
 shard=
+last=()
 if [[ ${1:-} == merge ]]; then
     shift
     name=gate
@@ -39,7 +40,12 @@ else
     arguments=(gate "--base=$GATE_BASE" "--head=${GATE_HEAD:-.}" "--shard=${shard:-1/1}")
     operands=("$@")
     while IFS=$' \t\r' read -r line; do
-        [[ -z $line ]] || arguments+=("$line")
+        # What follows `--` is for the user's program, and so must come last.
+        if [[ $line == -- || ${#last[@]} -gt 0 ]]; then
+            [[ -z $line ]] || last+=("$line")
+        else
+            [[ -z $line ]] || arguments+=("$line")
+        fi
     done <<<"${GATE_ARGUMENTS:-}"
 fi
 
@@ -50,7 +56,7 @@ markdown=$out/$name.md
 
 status=0
 "${IOBENCH:-iobench}" "${arguments[@]}" "--out=$out/$name.jsonl" "--markdown=$markdown" \
-    "${operands[@]}" || status=$?
+    "${operands[@]}" "${last[@]}" || status=$?
 
 # A program that dies also exits with 1, but it leaves no verdict.
 if [[ ! -s $markdown ]]; then

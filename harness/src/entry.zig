@@ -139,10 +139,12 @@ pub fn inPlaceOfThreaded(maker: Maker) ?std.Io {
     switch (maker) {
         .runtime => {},
         .constant => report.used_single_threaded = true,
-        .program => {
-            report.made_threaded = true;
-            if (settings.own_threaded == .replace) return runtime;
-            report.used_io = true;
+        .program => switch (settings.own_threaded) {
+            .keep => report.used_io = true,
+            .replace => {
+                report.replaced_threaded = true;
+                return runtime;
+            },
         },
     }
     return null;

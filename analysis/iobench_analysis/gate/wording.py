@@ -78,7 +78,9 @@ def _coverage(verdict: Verdict) -> str:
     workloads = [each for each in verdict.plan.workloads if each.label in judged]
     if not workloads:
         return ""
-    found = {verdict.scenarios.get(each.scenario, ScenarioInfo()).group for each in workloads}
+    # The groups say how much of a runtime was covered, and nothing about a user's own code.
+    infos = [verdict.scenarios.get(each.scenario, ScenarioInfo()) for each in workloads]
+    found = {each.group for each in infos if not all(e.spec or e.program for e in infos)}
     text = f"The gate judged the time of {counted(len(workloads), 'workload')}"
     if groups := [each for each in _GROUPS if each in found]:
         text += f" ({listing(groups)})"

@@ -67,8 +67,9 @@ def find_program(given: ProgramOptions) -> Program:
 
 def _name(source: Source) -> str:
     """Never that of a built-in scenario, which reports would take it for."""
-    words = [source.name, *[source.step] * (source.step not in (None, "run", "install"))]
-    name = re.sub(r"[^a-z0-9_]+", "-", "-".join(map(str, words)).lower())
+    step = "" if source.step in ("run", "install") else source.step or ""
+    name = step if step.startswith(source.name) else f"{source.name}-{step}"
+    name = re.sub(r"[^a-z0-9_]+", "-", name.lower())
     name = name[:_MAX_NAME].strip("-_") or "program"
     built_in = zig_package_dir() / "scenarios/bench" / f"{name.replace('-', '_')}.zig"
     return f"{name}-program" if built_in.is_file() else name

@@ -26,7 +26,7 @@ pub const Report = extern struct {
     stage: enum(u8) { unknown, starting, running, returned } = .unknown,
     has_failed: bool = false,
     used_io: bool = false,
-    made_threaded: bool = false,
+    replaced_threaded: bool = false,
     used_single_threaded: bool = false,
 
     const Text = [64]u8;
