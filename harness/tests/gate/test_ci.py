@@ -101,6 +101,11 @@ def run_action(tmp_path):
     return run
 
 
+def test_the_action_gives_a_program_its_arguments_last(tmp_path, run_action):
+    said = run_action(tmp_path, {}, base="v1", arguments="--program=.\n--\n--out=x\n")
+    assert (said[4], said[-2:]) == ("--program=.", ["--", "--out=x"])
+
+
 def test_the_action_runs_a_librarys_tests(tmp_path, run_action):
     said = run_action(tmp_path, {}, test="$(id)", shard="2/3", arguments="--repeat=2\r\n\n")
     assert (said[0], said[3:]) == ("test", ["--shard=2/3", "--repeat=2", "--", "$(id)"])
