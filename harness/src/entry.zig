@@ -32,6 +32,8 @@ const Settings = struct {
     probe: u1 = 0,
     /// Whether the program's own `Threaded` stays, with its settings, because Threaded is the runtime.
     own_threaded: enum { keep, replace } = .replace,
+    /// Whether Threaded gives every `async` a thread, as it does on a machine with many cores.
+    unlimited_async: u1 = 0,
 };
 
 // These four are written before `main` starts and after it has returned, and only read in between.
@@ -134,7 +136,9 @@ pub fn makerOfThreaded(gpa: std.mem.Allocator) Maker {
 }
 
 /// What `Threaded.io` returns in place of the `Threaded` itself.
-pub fn inPlaceOfThreaded(maker: Maker) ?std.Io {
+pub fn inPlaceOfThreaded(threaded: *std.Io.Threaded) ?std.Io {
+    const maker = threaded.maker;
+    if (settings.unlimited_async == 1 and maker != .constant) threaded.setAsyncLimit(.unlimited);
     const runtime = program_io orelse return null;
     switch (maker) {
         .runtime => {},

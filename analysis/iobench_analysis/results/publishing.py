@@ -28,6 +28,8 @@ _FILE_OPTIONS = (
     "--program",
     "--input",
 )
+# In the arguments of a user's program, or in the command that prepares it.
+_ABSOLUTE_PATH = re.compile(r"(?<![^\s='\"<>])/[^\s'\"]+")
 _PLACE_OPTIONS = ("--out", "--dir", "--repro", "--junit")
 
 _Record = TypeVar("_Record", Sample, Case)
@@ -73,7 +75,7 @@ def _command(words: list[str], names: Mapping[str, str]) -> str:
             shown.append("<path>")
         else:
             is_label = re.fullmatch(r"<[\w@.-]+>", word)  # From an earlier publication.
-            shown.append(word if is_label else shlex.quote(word))
+            shown.append(word if is_label else shlex.quote(_ABSOLUTE_PATH.sub("<path>", word)))
     return " ".join(shown)
 
 

@@ -11,16 +11,14 @@ from iobench.build.zig_lib import begin_function
 from iobench_analysis.errors import InputError
 
 _ENTRY = '@import("iobench.entry")'
-_END_OF_START = """
-fn callMainForIobench(args: std.process.Args.Vector, environ: std.process.Environ.Block) u8 {
+_NO_MAIN = '@compileError("iobench needs a `pub fn main` that the start code of Zig calls");'
+_END_OF_START = f"""
+fn callMainForIobench(args: std.process.Args.Vector, environ: std.process.Environ.Block) u8 {{
     return callMain(args, environ);
-}
-comptime {
-    const has_main = @hasDecl(root, "main") and !@hasDecl(root, "_start");
-    if (!has_main or @typeInfo(@TypeOf(root.main)).@"fn".calling_convention == .x86_64_sysv or
-        @typeInfo(@TypeOf(root.main)).@"fn".calling_convention == .aarch64_aapcs)
-        @compileError("iobench needs a `pub fn main` in the root file that Zig's start code calls");
-}
+}}
+comptime {{
+    if (!@hasDecl(root, "main") or @hasDecl(root, "_start")) {_NO_MAIN}
+}}
 """
 
 
@@ -60,6 +58,8 @@ def changed_files(read: Callable[[Path], str], version: str) -> dict[Path, str]:
     swap(
         "start.zig", r"(unwrapped_result = result catch \|err\| \{)", rf"\1 {_ENTRY}.noteFailure();"
     )
+    # Otherwise `main` has C's convention, and libc calls it.
+    swap("start.zig", r'(@export\(&main, \.\{ \.name = "main" \}\);\s*\})', rf"\1 else {_NO_MAIN}")
     change("start.zig", lambda text: text + _END_OF_START)
 
     threaded = "Io/Threaded.zig"
@@ -67,7 +67,7 @@ def changed_files(read: Callable[[Path], str], version: str) -> dict[Path, str]:
     swap(threaded, r"(?=\.allocator = gpa,)", f".maker = {_ENTRY}.makerOfThreaded(gpa), ")
     # Its own calls are not the program's.
     swap(threaded, r"(?<!\.)\bio\(t\)|\bt\.io\(\)", "ownIo(t)")
-    replaced = f"if (!@inComptime()) if ({_ENTRY}.inPlaceOfThreaded(t.maker)) |other| return other;"
+    replaced = f"if (!@inComptime()) if ({_ENTRY}.inPlaceOfThreaded(t)) |other| return other;"
     begin(threaded, "pub fn io", f"{replaced} return ownIo(t); }} fn ownIo(t: *Threaded) Io {{")
 
     begin("os/linux.zig", "pub fn exit_group", f"{_ENTRY}.beforeExit();")

@@ -22,6 +22,7 @@ class BuiltProgram(Built):
     """With what the package's own step gives the program."""
 
     arguments: Sequence[str] = ()
+    input: Path | None = None
     folder: Path | None = None
     variables: Mapping[str, str | None] = field(default_factory=dict)
     """Changes to the environment. None removes a variable."""
@@ -74,7 +75,7 @@ def _build(
             return source.home / found.relative_to(folder)
         return found
 
-    paths, arguments, variables, place = [], list[str](), dict[str, str | None](), None
+    paths, arguments, places, variables = [], list[str](), {}, dict[str, str | None]()
     # harness/src/build/UserProgram.zig has printed these.
     for key, value in facts:
         match key:
@@ -85,11 +86,12 @@ def _build(
                 arguments.append(value)
             case "then" | "then_path":
                 arguments[-1] += value if key == "then" else str(named(value))
-            case "folder":
-                place = named(value)
+            case "input" | "folder":
+                places[key] = named(value)
             case "set" | "unset":
                 variable, _, text = value.partition("=")
                 variables[variable] = text if key == "set" else None
     attempt = (runtime.toolchain.version, mode, runtime.commit())
     layouts = paths if len(paths) > 1 else ()
-    return BuiltProgram(*attempt, paths[-1], layouts, arguments, place, variables)
+    stdin, start = places.get("input"), places.get("folder")
+    return BuiltProgram(*attempt, paths[-1], layouts, arguments, stdin, start, variables)

@@ -17,6 +17,8 @@ class Failure(Exception):
         self.metrics = dict(metrics or {})
 
     def add_hint(self, hint: str) -> None:
-        """To the first line, which may be all that is shown."""
-        first, newline, rest = self.message.partition("\n")
-        self.message = f"{first} ({hint}){newline}{rest}"
+        """To the line that `gist` picks, which may be all that is shown."""
+        lines = self.message.split("\n")
+        index = next((index for index, line in enumerate(lines) if "error: " in line), 0)
+        lines[index] += f" ({hint})"
+        self.message = "\n".join(lines)

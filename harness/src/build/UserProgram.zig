@@ -40,10 +40,18 @@ pub fn startFrom(program: UserProgram, entry: *Build.Module, private_std: Build.
     program.executable.root_module.addImport("std", own_std);
 }
 
-/// The arguments, the folder and the environment that the package's step gives the program.
+/// The arguments, the input, the folder and the environment that the package's step gives the program.
 pub fn describeRun(program: UserProgram, description: Description) void {
     const run = program.run orelse return;
     description.sayPlace(run);
+    switch (run.stdin) {
+        .none => {},
+        .lazy_path => |path| description.printer.addPrefixedFileArg("input=", path),
+        .bytes => |text| {
+            const file = run.step.owner.addWriteFiles().add("input", text);
+            description.printer.addPrefixedFileArg("input=", file);
+        },
+    }
     for (run.argv.items) |argument| switch (argument) {
         .bytes => |text| description.say("argument", text),
         inline .lazy_path, .decorated_directory => |path| {

@@ -33,6 +33,8 @@ pub const Answer = struct {
     status: u10,
     /// The digest of the body. Null if the bodies have differed.
     body: ?u64,
+    /// Whether the server has closed a connection with a request on it, which was then sent again.
+    drops_requests: bool = false,
 };
 
 pub const Exchange = union(enum) {
@@ -176,9 +178,12 @@ fn complete(load: *Load, connection: *Connection) void {
 fn compare(load: *Load, response: *Response) Error!void {
     const body = response.body.final();
     const status = @intFromEnum(response.status);
-    const first = load.answer orelse Answer{ .status = status, .body = body };
-    load.answer = .{ .status = status, .body = if (first.body == body) body else null };
-    if (status != first.status) return error.StatusChanged;
+    if (load.answer == null) load.answer = .{ .status = status, .body = body };
+    const answer = &load.answer.?;
+    if (answer.body != body) answer.body = null;
+    if (answer.status == status) return;
+    answer.status = status;
+    return error.StatusChanged;
 }
 
 /// HTTP lets a server close a connection to end a body, and before it has begun to answer a later request.
@@ -192,6 +197,7 @@ fn lose(load: *Load, connection: *Connection, err: Socket.Error) Error!void {
         return load.complete(connection);
     }
     if (response.hasBegun() or !connection.is_reused) return err;
+    load.answer.?.drops_requests = true;
     try load.ask(connection, due_ns);
 }
 

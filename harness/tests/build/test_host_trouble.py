@@ -84,7 +84,7 @@ def test_a_compiler_that_is_killed(build_with, ending, tmp_path):
 @pytest.mark.parametrize("kept_bytes", [None, 0, 5000])
 def test_a_program_that_the_cache_has_lost(build_with, tmp_path, kept_bytes):
     program = shutil.copy(shutil.which("sh"), tmp_path / "worker")
-    ending = f"printf '\\0%s' '{program}'"
+    ending = f"printf '\\0executable=%s' '{program}'"
     assert build_with(ending=ending).executable == program
     program.unlink() if kept_bytes is None else os.truncate(program, kept_bytes)
     with pytest.raises(InputError, match="cache is damaged"):

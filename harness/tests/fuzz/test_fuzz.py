@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from iobench.build.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS, Toolchain
+from iobench.build.toolchain import SUPPORTED_VERSIONS, Toolchain
 from iobench_analysis.results.reader import read_results
 
 FAULTY = Path(__file__).parent / "faulty.zig"
@@ -104,10 +104,8 @@ def test_a_finding_is_shrunk_repeated_by_its_seed_and_can_be_listed(fuzz, tmp_pa
     assert fuzz(*repeat, "--against", FAULTY, fault="no_shrinking").returncode == 0
 
 
-@pytest.mark.parametrize(
-    "version",
-    [DEFAULT_VERSION, *(pytest.param(v, marks=pytest.mark.full) for v in SUPPORTED_VERSIONS[1:])],
-)
+@pytest.mark.full
+@pytest.mark.parametrize("version", SUPPORTED_VERSIONS)
 def test_the_standalone_program_shows_the_fault(fuzz, tmp_path, version):
     done = fuzz(*UNTIL_FOUND, "--save", "saved", "--zig", version, fault="no_shrinking")
     (source,) = (tmp_path / "saved").glob("*-*.zig")

@@ -22,6 +22,7 @@ def history(new_repository):
     return repository
 
 
+@pytest.mark.full
 def test_the_gate_and_bisect_find_a_slowdown_in_an_import(history, run_in, iobench):
     options = f"{OPTIONS} --scenario delivering.zig"
     gated = run_in(history.root, f"gate {options} --base good")

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from iobench.build.source import file_source
 from iobench.gate.git import Repository
 from iobench.gate.sides import resolve_sides
 from iobench_analysis.errors import InputError
@@ -160,7 +161,7 @@ def test_only_a_scenarios_own_file_is_shared(new_repository, sides, tmp_path, sc
     repository.commit({})
     file.write_text("new scenario")
     (repository.root / "src/rt.zig").write_text("new")
-    built = [side.scenario(file) for side in sides(repository.root, "main")]
+    built = [side.scenario(file_source(file)).file for side in sides(repository.root, "main")]
     assert [each.read_text() for each in built] == ["new scenario"] * 2
     assert [(each.resolve().parent / imported).read_text() for each in built] == ["old", "new"]
 

@@ -11,6 +11,7 @@ from iobench.build.toolchain import SUPPORTED_VERSIONS
 from iobench_analysis.compare.ranking import Ranking
 from iobench_analysis.compare.summary import Summary
 from iobench_analysis.report.repeat import workload_command
+from iobench_analysis.results.reader import read_results
 
 FOLDER = Path(__file__).with_name("acts")
 LOSSY = Path(__file__).with_name("lossy.zig")
@@ -64,7 +65,8 @@ def test_a_threaded_of_its_own_is_replaced_except_on_threaded(bench):
     """The program's own refuses concurrency, and its status tells which it had."""
     done = bench("", "own")
     assert (done.status, done.outcomes["threaded"]) == (1, "ok")
-    assert done.last["coro"].message == "gave exit status 7, but exit status 0 on threaded"
+    cause = "gave exit status 7, but exit status 0 on threaded (the runtime replaced the program's"
+    assert done.last["coro"].message.startswith(cause)
 
 
 def test_a_program_that_never_uses_the_io_is_not_ranked(bench):
@@ -79,10 +81,13 @@ def test_a_single_threaded_io_is_pointed_out(bench):
     assert "single-threaded Threaded of its own" in bench("", "single").output
 
 
-def test_each_run_gets_a_fresh_copy_that_the_command_has_prepared(bench):
+def test_each_run_gets_a_fresh_copy_that_the_command_has_prepared(bench, tmp_path):
     """The program removes its input, and refuses to overwrite its output."""
+    (tmp_path / "link").symlink_to(FOLDER)
     before = sorted(os.listdir(FOLDER))  # noqa: PTH208
-    done = bench("--prepare 'acts idle && test ! -e made && cp data made'", f"copy {FOLDER}/made")
+    done = bench(
+        "--prepare '$PROGRAM idle && test ! -e made && cp data made'", f"copy {tmp_path}/link/made"
+    )
     assert (done.status, done.outcomes) == (0, ALL_OK), done.output
     assert sorted(os.listdir(FOLDER)) == before  # noqa: PTH208
 
@@ -92,6 +97,7 @@ def test_each_run_gets_a_fresh_copy_that_the_command_has_prepared(bench):
     [
         ("writes", "", "copy data", "the file copied differs"),
         ("reads", f"--input {FOLDER}/data", "cat", 'line 1 is "#ome data", not "some data"'),
+        pytest.param("folders", "", "folder", "it did not write made", marks=full),
         pytest.param("reads", "", "varies", 'it lacks the line "some data"', marks=full),
     ],
 )
@@ -102,18 +108,20 @@ def test_a_runtime_that_spoils_the_work_is_wrong(bench, lossy, options, act, mes
 
 
 @pytest.mark.parametrize(
-    "act", ["varies", *(pytest.param(each, marks=full) for each in ("again", "flood", "status"))]
+    "act",
+    ["varies", *(pytest.param(each, marks=full) for each in ("again", "flood", "status", "order"))],
 )
 def test_what_a_sound_runtime_may_do_is_no_failure(bench, act):
     done = bench(f"--runtime {LOSSY} --runtime evented", act)
     assert (done.status, done.outcomes) == (0, {"lossy": "ok", "evented": "ok"}), done.output
     assert ("ends with exit status 3" in done.output) == (act == "status")
+    assert ("Not fully checked" in done.output) == (act in ("varies", "order"))
 
 
 @pytest.mark.parametrize(
     ("options", "act", "outcome", "message"),
     [
-        ("", "fails", "crash", "relative paths begin in the program's own folder"),
+        ("", "fails", "crash", "error: FileNotFound (it runs in a copy of its own folder"),
         pytest.param("", "panics", "crash", "panic: on purpose", marks=full),
         pytest.param("--timeout 300ms", "hangs", "timeout", "still running after 0.3", marks=full),
         pytest.param("--timeout 1s", "serve file 127.0.0.1:0", "timeout", "--serves", marks=full),
@@ -124,6 +132,20 @@ def test_a_failure_is_a_result(bench, options, act, outcome, message):
     done = bench(f"--runtime threaded {options}", act)
     assert (done.status, done.outcomes) == (outcome != "limit", {"threaded": outcome})
     assert message in done.last["threaded"].message
+
+
+@full
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("pub fn other() void {}", "iobench needs a `pub fn main`"),
+        ("pub fn main() void { absent(); }", "undeclared identifier 'absent'"),
+    ],
+)
+def test_a_program_that_does_not_build_is_bad_input(run, tmp_path, text, message):
+    (tmp_path / "main.zig").write_text(text)
+    done = run("bench", "--program", "main.zig")
+    assert (done.status, message in done.output) == (2, True), done.output
 
 
 @full
@@ -192,6 +214,21 @@ def test_the_client_copes_with_any_style(load, style, url, host):
 def test_another_body_is_wrong(load):
     sample = load("file", f"--runtime {LOSSY}", LOSSY="reads").last["lossy"]
     assert (sample.outcome, "another body" in sample.message) == ("wrong", True)
+
+
+@full
+def test_a_runtime_that_drops_requests_is_wrong(load):
+    sample = load("chunked", f"--runtime {LOSSY}", LOSSY="sockets").last["lossy"]
+    assert (sample.outcome, "without answering" in sample.message) == ("wrong", True)
+
+
+@full
+def test_a_published_run_has_no_path_from_the_arguments(bench, iobench, tmp_path):
+    done = bench("--prepare 'true </dev/null /private/one'", "io --to=/private/two /private/three")
+    assert iobench("publish", done.out, "--out", "site").returncode == 0
+    (published,) = read_results(tmp_path / "site/results.jsonl.gz").runs
+    program = published.run.scenarios["acts"].program
+    assert program[3:] == ["true <<path> <path>", "--", "io", "--to=<path>", "<path>"]
 
 
 @full

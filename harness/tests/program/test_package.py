@@ -1,4 +1,4 @@
-"""A user's package in a repository: its steps, its scenario, and the gate, `bisect` and `profile`."""
+"""A user's package: its steps, its scenario, and the gate, `bisect` and `profile` on it."""
 
 import shutil
 import subprocess
@@ -20,15 +20,18 @@ WITH_C = """
 const std = @import("std");
 pub fn build(b: *std.Build) void {
     const target = b.standardTargetOptions(.{});
-    const library = b.addLibrary(.{ .name = "two", .root_module = b.createModule(.{ .target = target }) });
+    const c_code = b.createModule(.{ .target = target });
+    const library = b.addLibrary(.{ .name = "two", .root_module = c_code });
     library.root_module.addCSourceFile(.{ .file = b.path("two.c") });
-    const root = b.createModule(.{ .root_source_file = b.path("main.zig"), .target = target, .link_libc = true });
+    const root = b.createModule(.{ .root_source_file = b.path("main.zig"), .target = target });
+    root.link_libc = true;
     root.optimize = .ReleaseSmall;
     root.addCSourceFile(.{ .file = b.path("three.c") });
     root.linkLibrary(library);
     const run = b.addRunArtifact(b.addExecutable(.{ .name = "sum", .root_module = root }));
     run.addArg("from-the-step");
     run.addPrefixedFileArg("--file=", b.path("two.c"));
+    run.setStdIn(.{ .bytes = "input" });
     run.setCwd(b.path("inner"));
     run.setEnvironmentVariable("FROM", "the step");
     b.step("run", "").dependOn(&run.step);
@@ -43,7 +46,10 @@ pub fn main(init: std.process.Init) !void {
     try std.testing.expectEqualStrings("from-the-step", arguments[1]);
     try std.testing.expectEqualStrings("given", arguments[3]);
     try std.testing.expectEqualStrings("the step", init.environ_map.get("FROM").?);
-    try std.testing.expect(@import("builtin").mode != .ReleaseSmall);
+    const mode = @tagName(@import("builtin").mode);
+    try std.testing.expect(std.ascii.endsWithIgnoreCase(mode, "safe"));
+    var input = std.Io.File.stdin().reader(init.io, &.{});
+    try std.testing.expectEqual(5, try input.interface.discardRemaining());
     try std.Io.Dir.cwd().deleteFile(init.io, "here");
     try std.Io.Dir.cwd().deleteFile(init.io, arguments[2]["--file=".len..]);
     std.log.info("{d}", .{two() + three()});
@@ -162,6 +168,17 @@ def test_a_head_that_does_other_work(run, words, old, new, status, message):
     words.edit("src/main.zig", old, f"if (arguments.len > 0) {new}" if status else new)
     done = run("gate", "--base=good", "--program=.", *WIDE, cwd=words.package)
     assert (done.status, message in done.output) == (status, True), done.output
+
+
+@full
+def test_a_head_that_succeeds_where_base_fails_is_no_regression(run, words):
+    words.edit(
+        "src/main.zig", "try group.await(io);", "if (arguments.len > 0) std.process.exit(1);"
+    )
+    words.commit("failing")
+    done = run("gate", "--base=failing", "--head=good", "--program=.", *WIDE, cwd=words.package)
+    assert (done.status, statuses(done)) == (2, {("words", None): "not compared"}), done.output
+    assert "gave exit status 1, where head succeeds" in done.output
 
 
 @full

@@ -86,6 +86,10 @@ def test_only_files_that_repeat_are_compared():
     usual = [Work(0, files={"a": "1", "gone": None, "log": str(n), f"tmp{n}": "1"}) for n in (1, 2)]
     assert [*differences(Work(0, files={"a": "1", "gone": None, "log": "3"}), usual)] == []
     assert [*differences(Work(0), usual)] == ["it did not write a", "it did not remove gone"]
+    assert [*differences(Work(0, files={"kept": None, "left": "1"}), [Work(0)])] == [
+        "it also removed kept",
+        "it also wrote left",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,25 @@ const Io = std.Io;
 pub const std_options: std.Options = .{ .log_level = .warn };
 pub const greeting = "from the root file";
 
-const Act = enum { io, own, single, idle, copy, cat, varies, status, fails, panics, again, flood, weighs, hangs, serve };
+const Act = enum {
+    io,
+    own,
+    single,
+    idle,
+    copy,
+    folder,
+    cat,
+    varies,
+    order,
+    status,
+    fails,
+    panics,
+    again,
+    flood,
+    weighs,
+    hangs,
+    serve,
+};
 
 pub fn main(init: std.process.Init) !u8 {
     const io = init.io;
@@ -44,6 +62,12 @@ pub fn main(init: std.process.Init) !u8 {
             try say(io, "at {d}\n", .{Io.Timestamp.now(io, .real).nanoseconds});
             try say(io, "{s}", .{try Io.Dir.cwd().readFileAlloc(io, "data", init.arena.allocator(), .unlimited)});
         },
+        .folder => try Io.Dir.cwd().createDir(io, "made", .default_dir),
+        .order => {
+            var group: Io.Group = .init;
+            for ([_]u8{ 30, 20, 10 }) |ms| group.async(io, sayLater, .{ io, ms });
+            try group.await(io);
+        },
         .status => {
             try say(io, "leaving\n", .{});
             std.process.exit(3);
@@ -68,6 +92,11 @@ pub fn main(init: std.process.Init) !u8 {
 }
 
 fn nothing() void {}
+
+fn sayLater(io: Io, ms: u8) void {
+    io.sleep(.fromMilliseconds(ms), .awake) catch return;
+    Io.File.stdout().writeStreamingAll(io, &.{ 'A' + ms, '\n' }) catch return;
+}
 
 fn say(io: Io, comptime format: []const u8, arguments: anytype) !void {
     var out = Io.File.stdout().writerStreaming(io, &.{});
