@@ -24,10 +24,15 @@ def one_line(text: str, limit: int | None = None) -> str:
     return line if limit is None or len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 
+def gist_index(lines: list[str]) -> int:
+    """Which line of a long message says most: the compiler's first error, or the first."""
+    return next((index for index, line in enumerate(lines) if "error: " in line), 0)
+
+
 def gist(message: str, limit: int = 160) -> str:
-    """The line of a long message that says most: the compiler's first error, or the first."""
+    """The line that says most, shortened."""
     lines = [line for line in message.splitlines() if line.strip()] or [""]
-    line = next((line for line in lines if "error: " in line), lines[0])
+    line = lines[gist_index(lines)]
     return one_line(re.sub(r"^\S*/(?=[^/\s]+:\d+)", "", line), limit)
 
 

@@ -75,7 +75,8 @@ def _build(
             return source.home / found.relative_to(folder)
         return found
 
-    paths, arguments, places, variables = [], list[str](), {}, dict[str, str | None]()
+    paths, arguments, variables = [], list[str](), dict[str, str | None]()
+    stdin = place = None
     # harness/src/build/UserProgram.zig has printed these.
     for key, value in facts:
         match key:
@@ -86,12 +87,13 @@ def _build(
                 arguments.append(value)
             case "then" | "then_path":
                 arguments[-1] += value if key == "then" else str(named(value))
-            case "input" | "folder":
-                places[key] = named(value)
+            case "input":
+                stdin = named(value)
+            case "folder":
+                place = named(value)
             case "set" | "unset":
                 variable, _, text = value.partition("=")
                 variables[variable] = text if key == "set" else None
     attempt = (runtime.toolchain.version, mode, runtime.commit())
     layouts = paths if len(paths) > 1 else ()
-    stdin, start = places.get("input"), places.get("folder")
-    return BuiltProgram(*attempt, paths[-1], layouts, arguments, stdin, start, variables)
+    return BuiltProgram(*attempt, paths[-1], layouts, arguments, stdin, place, variables)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from iobench_analysis.results.records import SampleOutcome
+from iobench_analysis.results.text import gist_index
 
 
 class Failure(Exception):
@@ -19,6 +20,5 @@ class Failure(Exception):
     def add_hint(self, hint: str) -> None:
         """To the line that `gist` picks, which may be all that is shown."""
         lines = self.message.split("\n")
-        index = next((index for index, line in enumerate(lines) if "error: " in line), 0)
-        lines[index] += f" ({hint})"
+        lines[gist_index(lines)] += f" ({hint})"
         self.message = "\n".join(lines)
