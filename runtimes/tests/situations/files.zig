@@ -95,7 +95,8 @@ pub fn anOpenWaitsForALease(kind: Runtime.Kind) !void {
     _ = try patient.await(rt.io);
 }
 
-fn lockAndClose(io: Io) void {
+fn lockAndClose(io: Io, begun: *std.atomic.Value(u32)) void {
+    _ = begun.fetchAdd(1, .monotonic); // Only a count.
     (cwd.openFile(io, "locked", .{ .lock = .exclusive }) catch |err| std.debug.panic("{t}", .{err})).close(io);
 }
 
@@ -104,7 +105,10 @@ pub fn theWaitersOfALockSleep(kind: Runtime.Kind) !void {
     defer rt.deinit();
     const holder = try cwd.createFile(rt.io, "locked", .{ .lock = .exclusive });
     var waiters: Io.Group = .init;
-    for (0..20) |_| try waiters.concurrent(rt.io, lockAndClose, .{rt.io});
+    var begun: std.atomic.Value(u32) = .init(0);
+    for (0..20) |_| try waiters.concurrent(rt.io, lockAndClose, .{ rt.io, &begun });
+    // Every thread can sleep while tasks still wait for the monitor to pass their core on.
+    while (begun.load(.monotonic) < 20) try Runtime.nap(rt.io, 1);
     try Runtime.settle(rt.io);
     try testing.expect(try Runtime.sleepsDuring(Runtime.nap, .{rt.io}) < 20);
     holder.close(rt.io);
