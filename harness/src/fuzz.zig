@@ -20,7 +20,7 @@ pub const panic = subject.panic;
 pub const debug = subject.debug;
 
 pub fn main(init: std.process.Init.Minimal) !u8 {
-    const process: subject.Process = .init(init.environ);
+    const process: subject.Process = .init(init);
     const args = try init.args.toSlice(process.arena);
     if (args.len == 3 and std.mem.eql(u8, args[1], serve.flag))
         return serve.main(process, std.meta.stringToEnum(serve.Runtime, args[2]) orelse return 2);

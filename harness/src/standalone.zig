@@ -19,9 +19,9 @@ pub const panic = subject.panic;
 pub const debug = subject.debug;
 
 pub fn main(init: std.process.Init.Minimal) !u8 {
-    const process: subject.Process = .init(init.environ);
+    const process: subject.Process = .init(init);
     const args = try init.args.toSlice(process.arena);
-    if (is_case and subject.isProgram(args)) return subject.runProgram(process, args[2], args[3..]);
+    if (is_case) if (try subject.playPart(process, args)) |status| return status;
     conformance.Program.exitIfDescendant();
     try process.restartByAbsolutePath(args);
 

@@ -105,6 +105,7 @@ pub const all = [_]Rule{
 
     // Files and directories.
     contract("paths", "A call finds its path however that is spelled.", "path/*-any-spelling"),
+    contract("wtf8-names", "On Windows, a name is WTF-8: it need not be valid Unicode, and other bytes are refused.", "wtf8"),
     contract("resolve-beneath", "With resolve_beneath, no path leads out of its directory, where the system can ensure that.", "beneath")
         .statedBy("Io.Dir.OpenFileOptions.resolve_beneath"),
     contract("open-options", "Opening a file honours each option.", "open"),
@@ -209,12 +210,15 @@ pub const all = [_]Rule{
     customary("no-spinning", "A runtime uses no CPU time while all of its tasks wait.", "*without-spinning *does-not-spin *uses-no-processor futex/waits-*"),
     customary("timeouts-are-punctual", "A timeout expires soon after its time.", "*far-too-*"),
     customary("ready-beats-timeout", "An operation that is ready succeeds even if its timeout has expired.", "*expired-timeout*"),
-    customary("close-on-exec", "Descriptors do not leak into child processes.", "*close-on-exec stdio/*descriptor* stdio/pipes-are-*"),
+    customary("close-on-exec", "Descriptors do not leak into child processes.", "*close-on-exec *not-inherited stdio/*descriptor* stdio/pipes-are-*"),
     customary("no-leaks", "Repeated calls and a shutdown leave no descriptors, threads, children or memory behind.", "leftovers *leak* *nothing-behind* spawn/failure-* *tens-of-thousands-*")
         .taking(.leaks),
     customary("fairness", "A task that is always ready, or that computes while a thread is free, does not starve the others.", "fairness blocking caller")
         .brokenAs(.hang_or_crash),
     customary("path-errors", "A bad path gives the error that names its cause, and a zero byte does not cut it short.", "*names-the-fault symlink/refuses-*"),
+    customary("windows-paths", "On Windows, a path may have any of the system's forms, any letter case, and over 260 characters.", "windows-path/*-form windows-path/*-characters windows-path/*-case"),
+    customary("windows-sharing", "On Windows, an open file can be shared, renamed and deleted, and one that another program holds is left whole.", "sharing"),
+    customary("batch-files", "On Windows, the shell does not run an argument of a batch file as a command.", "batch-file"),
     customary("named-errors", "A failure gives the error that names its cause, and not Unexpected or a panic.", "*refuses-long-names *read-only-volume *without-descriptors length open/socket-* open/running-* device/socket-* socket udp/closed-port-* udp/send-to-* dir/names-* delete spawn/names-* seek")
         .taking(.unnamed_errors),
     customary("fifo-open", "Opening a FIFO waits for its other end, as any waiting call does.", "fifo/open-* fifo/create-*"),

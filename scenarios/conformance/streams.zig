@@ -6,6 +6,7 @@ const Io = std.Io;
 const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
 const Context = conformance.Context;
+const os = conformance.os;
 const contract = conformance.contract;
 const customary = conformance.customary;
 const Channel = @import("fixtures/Channel.zig");
@@ -20,26 +21,37 @@ const read_socket = "Io.net.Stream.Reader";
 const write_socket = "Io.net.Stream.Writer";
 
 pub const cases = basics(.pipe, read_file, write_file) ++ details(.pipe, read_file, write_file) ++
-    basics(.fifo, read_file, write_file) ++
+    Case.allNeeding(.windows, basics(.overlapped, read_file, write_file) ++ details(.overlapped, read_file, write_file)) ++
+    waiting.onWindows(waiting.cases("overlapped/read", read_file, contract, Read, .{Kind.overlapped})) ++
+    waiting.onWindows(waiting.cases("overlapped/write", write_file, contract, Write, .{Kind.overlapped})) ++
+    Case.allNeeding(.posix, basics(.fifo, read_file, write_file)) ++
     basics(.tcp, read_socket, write_socket) ++ details(.tcp, read_socket, write_socket) ++
     basics(.tcp6, read_socket, write_socket) ++
     basics(.unix, read_socket, write_socket) ++ details(.unix, read_socket, write_socket) ++
     waiting.cases("pipe/read", read_file, contract, Read, .{Kind.pipe}) ++
     waiting.cases("pipe/write", write_file, contract, Write, .{Kind.pipe}) ++
-    waiting.cases("fifo/read", read_file, contract, Read, .{Kind.fifo}) ++
+    Case.allNeeding(.posix, waiting.cases("fifo/read", read_file, contract, Read, .{Kind.fifo})) ++
     waiting.cases("tcp/read", read_socket, contract, Read, .{Kind.tcp}) ++
-    waiting.cases("tcp/write", write_socket, contract, Write, .{Kind.tcp}) ++
+    Case.allNeeding(filling(.tcp), waiting.cases("tcp/write", write_socket, contract, Write, .{Kind.tcp})) ++
     waiting.cases("unix/read", read_socket, contract, Read, .{Kind.unix}) ++
     waiting.crowd("unix/read", read_socket, contract, Read, .{Kind.unix}) ++
-    waiting.cases("unix/write", write_socket, contract, Write, .{Kind.unix}) ++
+    Case.allNeeding(filling(.unix), waiting.cases("unix/write", write_socket, contract, Write, .{Kind.unix})) ++
     [_]Case{
         contract("tcp/reader-and-writer-wait-on-one-socket", read_socket, duplex).with(.{.tcp}),
         contract("unix/reader-and-writer-wait-on-one-socket", read_socket, duplex).with(.{.unix}),
-        customary("pipe/works-on-descriptors-past-1024", "Io.File.readStreaming", highStream).with(.{.pipe}),
-        customary("tcp/works-on-descriptors-past-1024", "Io.net.Stream.Reader", highStream).with(.{.tcp}),
-        contract("pipe/read-into-a-buffer-of-gigabytes", "Io.File.readStreaming", hugeStreamRead).with(.{.pipe}),
-        contract("tcp/read-into-a-buffer-of-gigabytes", "Io.net.Stream.Reader", hugeStreamRead).with(.{.tcp}),
+        customary("pipe/works-on-descriptors-past-1024", "Io.File.readStreaming", highStream).with(.{.pipe})
+            .onlyOnPosix(),
+        customary("tcp/works-on-descriptors-past-1024", "Io.net.Stream.Reader", highStream).with(.{.tcp}).onlyOnPosix(),
+        contract("pipe/read-into-a-buffer-of-gigabytes", "Io.File.readStreaming", hugeStreamRead).with(.{.pipe})
+            .onlyOnPosix(),
+        contract("tcp/read-into-a-buffer-of-gigabytes", "Io.net.Stream.Reader", hugeStreamRead).with(.{.tcp})
+            .onlyOnPosix(),
     };
+
+/// What a case needs in which a large write must wait. A socket of Windows takes one of any size.
+fn filling(kind: Kind) os.Need {
+    return if (kind == .pipe or kind == .overlapped) .nothing else .posix;
+}
 
 fn basics(comptime kind: Kind, reads: []const u8, writes: []const u8) [5]Case {
     const area = @tagName(kind) ++ "/";
@@ -47,8 +59,8 @@ fn basics(comptime kind: Kind, reads: []const u8, writes: []const u8) [5]Case {
         contract(area ++ "carries-bytes-in-order", reads, carriesBytes).with(.{kind}),
         contract(area ++ "data-comes-before-the-end", reads, dataBeforeEnd).with(.{kind}),
         contract(area ++ "close-wakes-the-reader", reads, closeWakesReader).with(.{kind}),
-        contract(area ++ "close-wakes-the-writer", writes, closeWakesWriter).with(.{kind}),
-        contract(area ++ "write-to-closed-peer-fails", writes, writeToClosedPeer).with(.{kind}),
+        contract(area ++ "close-wakes-the-writer", writes, closeWakesWriter).with(.{kind}).needing(filling(kind)),
+        contract(area ++ "write-to-closed-peer-fails", writes, writeToClosedPeer).with(.{kind}).needing(filling(kind)),
     };
 }
 
@@ -64,7 +76,9 @@ fn details(comptime kind: Kind, reads: []const u8, writes: []const u8) [13]Case 
         contract(area ++ "write-heeds-pending-cancel", writes, writeHeedsCancel).with(.{kind}),
         contract(area ++ "canceled-read-leaves-its-buffer-alone", reads, canceledReadLetsGo).with(.{kind}),
         customary(area ++ "readers-share-one-end", reads, readersShare).with(.{kind}),
-        customary(area ++ "canceling-one-reader-spares-another", reads, cancelSparesOtherReader).with(.{kind}),
+        // On a handle that blocks, Windows makes the second reader wait where no cancel may reach it.
+        customary(area ++ "canceling-one-reader-spares-another", reads, cancelSparesOtherReader).with(.{kind})
+            .needing(if (kind == .pipe) .posix else .nothing),
         customary(area ++ "writers-share-one-end", writes, writersShare).with(.{kind}),
         contract(area ++ "reused-descriptor-starts-afresh", reads, reusedDescriptor).with(.{kind}),
         customary(area ++ "use-leaks-nothing", reads, leaksNothing).with(.{kind}),

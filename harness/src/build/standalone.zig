@@ -7,6 +7,7 @@ const packages = @import("packages.zig");
 const programs = @import("programs.zon");
 
 pub fn build(b: *Build) !void {
+    const target = b.standardTargetOptions(.{});
     const optimize = b.standardOptimizeOption(.{});
     const forward = module(b, "forward/forward.zig", &.{});
     const iobench: Build.Module.Import = .{
@@ -20,7 +21,7 @@ pub fn build(b: *Build) !void {
             .{ .name = "adapter", .module = adapter },
             .{ .name = "cases", .module = module(b, name ++ ".zig", &.{iobench}) },
         });
-        root.resolved_target = b.graph.host;
+        root.resolved_target = target;
         try packages.imposeMode(b, root, optimize);
         const program = b.addExecutable(.{ .name = name, .root_module = root });
         b.installArtifact(program);

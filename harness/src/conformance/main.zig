@@ -2,7 +2,7 @@
 //!
 //! One executable plays several parts. The *runner* (runner/run.zig) starts a *keeper*
 //! (runner/keeper.zig) for each case, and checks the host (runner/host.zig). The keeper makes a
-//! folder, forks the *case's process* (runner/subject.zig), and clears up after it. A case may start
+//! folder, starts the *case's process* (runner/subject.zig), and clears up after it. A case may start
 //! a *program* as its child. Only the last two ever touch the runtime under test.
 
 const std = @import("std");
@@ -21,9 +21,9 @@ pub const debug = subject.debug;
 pub const intercept = if (subject.searches) @import("chaos").intercept else void;
 
 pub fn main(init: std.process.Init.Minimal) !u8 {
-    const process: subject.Process = .init(init.environ);
+    const process: subject.Process = .init(init);
     const args = try init.args.toSlice(process.arena);
-    if (subject.isProgram(args)) return subject.runProgram(process, args[2], args[3..]);
+    if (try subject.playPart(process, args)) |status| return status;
     if (args.len == 3 and std.mem.eql(u8, args[1], keeper.flag))
         return keeper.main(process, args[2]);
     if (args.len == 3 and std.mem.eql(u8, args[1], host.flag))

@@ -3,6 +3,7 @@
 const std = @import("std");
 const Io = std.Io;
 const Allocator = std.mem.Allocator;
+const Build = @import("../conformance/runner/Build.zig");
 const Expectations = @import("../conformance/runner/Expectations.zig");
 const Launcher = @import("../conformance/runner/Launcher.zig");
 const host = @import("../conformance/runner/host.zig");
@@ -160,7 +161,7 @@ fn add(campaign: *Campaign, found: Finding) !void {
         finding.place = try stacks.crashPlace(campaign.arena, campaign.io, attempt.stacks[0]);
     var expectations = campaign.expectations;
     expectations.catalog.cases = &.{finding.name};
-    if (expectations.find(0, .this)) |entry| {
+    if (expectations.find(0, Build.this)) |entry| {
         if (entry.racy or Expectations.permits(entry, .initOne(outcome))) finding.known = entry;
     }
     for (campaign.findings.items) |*earlier| if (earlier.sharesCauseWith(finding)) {

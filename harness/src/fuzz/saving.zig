@@ -94,7 +94,7 @@ fn writeProgram(w: *Io.Writer, found: Finding, about: []const u8, name: []const 
         else
             "It starts with " ++ World.furniture ++ ".",
         .name = name,
-        .release = if (Build.this.mode == .debug) "" else " --release=" ++ @tagName(Build.this.mode),
+        .release = if (Build.compiled.mode == .debug) "" else " --release=" ++ @tagName(Build.compiled.mode),
         .interpreter = interpreter,
         .threads = conditions.threads,
         .limit = Side.time_limit_ms / std.time.ms_per_s,

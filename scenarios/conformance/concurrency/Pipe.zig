@@ -1,9 +1,11 @@
-//! A blocking pipe that a case can fill and empty without the runtime under test.
+//! A blocking pipe that a case can fill and empty without the runtime under test. On Windows it is
+//! asynchronous, since there a batch or a timeout may decline any other.
 
 const std = @import("std");
 const Io = std.Io;
 const conformance = @import("iobench").conformance;
 const Context = conformance.Context;
+const os = conformance.os;
 const kernel = @import("../fixtures/kernel.zig");
 
 const Pipe = @This();
@@ -13,7 +15,7 @@ reader: Io.File,
 writer: Io.File,
 
 pub fn open(t: *Context) Pipe {
-    const ends = kernel.pipe(t, .{ .nonblocking = false });
+    const ends = kernel.pipe(t, .{ .nonblocking = os.is_windows });
     return .{ .t = t, .reader = ends[0], .writer = ends[1] };
 }
 
@@ -29,7 +31,8 @@ pub fn read(pipe: Pipe, buffer: []u8) anyerror!usize {
 
 /// `bytes` must fit.
 pub fn put(pipe: Pipe, bytes: []const u8) anyerror!void {
-    try pipe.writer.writeStreamingAll(pipe.t.plain, bytes);
+    if (!os.is_windows) return pipe.writer.writeStreamingAll(pipe.t.plain, bytes);
+    if (conformance.windows.write(pipe.writer.handle, bytes) != bytes.len) return error.InputOutput;
 }
 
 pub fn fill(pipe: Pipe) !void {
@@ -43,7 +46,10 @@ pub fn drain(pipe: Pipe) !usize {
     var buffer: [4096]u8 = undefined;
     var total: usize = 0;
     // Not through `t.plain`, which on a thread of `Threaded` would take the task's cancel request.
-    while (kernel.isReadable(pipe.reader.handle)) total += try std.posix.read(pipe.reader.handle, &buffer);
+    while (kernel.isReadable(pipe.reader.handle)) total += if (os.is_windows)
+        conformance.windows.read(pipe.reader.handle, &buffer) orelse return error.InputOutput
+    else
+        try std.posix.read(pipe.reader.handle, &buffer);
     return total;
 }
 

@@ -34,7 +34,7 @@ pub const cases = tasks.forEachStart(&.{
     contract("batch/two-reads-of-one-pipe-share-its-bytes", "Io.Batch.awaitConcurrent", twoReads),
     contract("batch/cancel-before-await-does-nothing", "Io.Batch.cancel", cancelBeforeAwait),
     contract("batch/canceled-reads-are-absent-and-take-nothing", "Io.Batch.cancel", canceledReads),
-    contract("batch/canceled-receives-are-absent-and-take-nothing", "Io.Batch.cancel", canceledReceives),
+    contract("batch/canceled-receives-are-absent-and-take-nothing", "Io.Batch.cancel", canceledReceives).onlyOnPosix(),
     contract("batch/canceled-write-is-absent-and-writes-nothing", "Io.Batch.cancel", canceledWrite).onlyOnLinux(),
     contract("batch/cancel-keeps-completions", "Io.Batch.cancel", cancelKeeps),
     contract("batch/cancel-frees-every-slot", "Io.Batch.cancel", cancelFreesSlots),
@@ -162,7 +162,7 @@ fn errorIsResult(t: *Context, how: tasks.Start) !void {
         const result = completion.result.file_read_streaming;
         switch (completion.index) {
             0 => t.expectError(error.EndOfStream, result),
-            1 => t.expectError(error.IsDir, result),
+            1 => if (!kernel.readsDirectories(t)) t.expectError(error.IsDir, result),
             else => try rig.pipes[2].expectTaken("fine", rig.buffers[2][0..try result]),
         }
     }
@@ -359,6 +359,9 @@ fn canceledReceives(t: *Context) !void {
     rig.cancelFindingNothing();
     for (pairs) |pair| try pair.send("late");
     t.settle();
+    // macOS delivers on a thread of its own, so a datagram may still be on its way.
+    if (!conformance.posix.is_linux)
+        for (pairs) |pair| t.eventually("a canceled receive left the datagram", kernel.isReadable, .{pair.receiver.handle});
     for (pairs) |pair| t.expect(kernel.isReadable(pair.receiver.handle), "a canceled receive took a datagram", .{});
 }
 

@@ -46,7 +46,7 @@ pub const cases = [_]Case{
     contract("protection/request-during-a-sleep-does-not-shorten-it", "Io.CancelProtection.blocked", fullSleep),
     contract("protection/await-does-not-cancel-the-child", "Io.CancelProtection.blocked", protectedAwait),
     contract("protection/does-not-stop-canceling-a-child", "Io.Future.cancel", protectedCancel),
-    contract("cancel/is-not-lost-in-a-call-that-fails", "Io.Future.cancel", failingCalls),
+    contract("cancel/is-not-lost-in-a-call-that-fails", "Io.Future.cancel", failingCalls).onlyOnPosix(),
     contract("cancel/is-not-lost-in-a-call-that-releases", "Io.Future.cancel", releasingCalls),
 } ++ points(.{
     .{ "check-cancel", "Io.checkCancel", checkCancel },
@@ -437,7 +437,9 @@ const Failing =
 fn failingCalls(t: *Context) !void {
     const port = try sockets.refusingPort(t, .ip4);
     defer port.close(t.plain);
-    for (std.enums.values(Failing)) |call| try t.withCancelPending(failThenCheck, .{ t, call, port.address });
+    for (std.enums.values(Failing)) |call| {
+        if (call != .read or !kernel.readsDirectories(t)) try t.withCancelPending(failThenCheck, .{ t, call, port.address });
+    }
 }
 
 /// The call may report either the request or its own error. In the second case the request stays.

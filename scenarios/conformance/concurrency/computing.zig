@@ -26,10 +26,7 @@ pub const cases = [_]Case{
 const placements = 4;
 
 /// Holds the thread without using the processor, which to a runtime is the same as computing.
-fn holdThread(ms: i32) void {
-    var none: [1]std.posix.pollfd = undefined;
-    _ = conformance.posix.system.poll(&none, 0, ms);
-}
+const holdThread = conformance.os.pause;
 
 fn computeUntil(t: *Context, what: []const u8, done: *const Counter) void {
     conformance.offer.require(.parallelism);

@@ -13,7 +13,7 @@ const Counter = tasks.Counter;
 const Pipe = @import("Pipe.zig");
 
 pub const cases = [_]Case{
-    customary("fairness/reading-an-endless-file", "Io.File.readStreaming", beside).with(.{readZeroes}),
+    customary("fairness/reading-an-endless-file", "Io.File.readStreaming", beside).with(.{readZeroes}).onlyOnPosix(),
     customary("fairness/pipe-that-is-always-ready", "Io.File.readStreaming", beside).with(.{echoOn(.pipe)}),
     customary("fairness/tcp-stream-that-is-always-ready", "Io.net.Stream.Reader", beside).with(.{echoOn(.tcp)}),
     customary("fairness/datagrams-that-are-always-ready", "Io.net.Socket.receive", beside).with(.{echoDatagrams}),

@@ -15,7 +15,7 @@ const Counter = tasks.Counter;
 pub const cases = [_]Case{
     contract("futex/changed-value-returns-at-once", "Io.futexWait", changedValue),
     contract("futex/wake-without-waiters-is-harmless", "Io.futexWake", wakeWithoutWaiters),
-    contract("futex/wake-all", "Io.futexWake", wakeCrowd).with(.{ 300, std.math.maxInt(u32) }),
+    contract("futex/wake-all", "Io.futexWake", wakeCrowd).with(.{ tasks.crowd, std.math.maxInt(u32) }),
     contract("futex/wake-counts-of-every-size", "Io.futexWake", everyCount),
     contract("futex/wakes-one-by-one", "Io.futexWake", oneByOne),
     customary("futex/wake-keeps-to-its-limit", "Io.futexWake", keepsToLimit),

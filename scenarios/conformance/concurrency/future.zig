@@ -35,7 +35,7 @@ pub const cases = tasks.forEachStart(&.{
     contract("future/concurrent-after-many-async", "Io.concurrent", concurrentAfterAsync),
     contract("future/async-runs-before-await", "Io.async", asyncRunsBeforeAwait),
     contract("future/chain-of-awaits", "Io.Future.await", chain),
-    customary("future/await-outlasts-signals", "Io.Future.await", awaitOutlastsSignals),
+    customary("future/await-outlasts-signals", "Io.Future.await", awaitOutlastsSignals).onlyOnPosix(),
     customary("future/tens-of-thousands-in-turn", "Io.concurrent", tasks.repeated).with(.{spawnAndAwait}),
 };
 
@@ -233,9 +233,9 @@ fn arriveAndWait(io: Io, arrived: *Counter, go: *Io.Event) void {
 fn allAtOnce(t: *Context) !void {
     var arrived: Counter = .{};
     var go: Io.Event = .unset;
-    var futures: [300]Io.Future(void) = undefined;
+    var futures: [tasks.crowd]Io.Future(void) = undefined;
     for (&futures) |*future| future.* = try t.io.concurrent(arriveAndWait, .{ t.io, &arrived, &go });
-    arrived.await(t, "all 300 tasks began", futures.len);
+    arrived.await(t, std.fmt.comptimePrint("all {d} tasks began", .{futures.len}), futures.len);
     go.set(t.io);
     for (&futures) |*future| future.await(t.io);
 }

@@ -26,14 +26,14 @@ pub const cases = tasks.forEachStart(&.{
     customary("leftovers/randomness", "Io.randomSecure", noLeak).with(.{randomness}),
     customary("leftovers/none-after-an-idle-runtime", "Io", idle).demandingCleanShutdown(),
     customary("leftovers/none-after-a-busy-runtime", "Io", busy).demandingCleanShutdown(),
-    customary("leftovers/runtimes-descriptors-close-on-exec", "Io", closeOnExec),
+    customary("leftovers/runtimes-descriptors-close-on-exec", "Io", closeOnExec).onlyOnPosix(),
     customary("leftovers/idle-runtime-uses-no-processor", "Io", restsWhenIdle),
     contract("memory/async-runs-without-memory", "Io.async", starved).with(.{asyncWithout}),
     contract("memory/concurrent-runs-or-refuses", "Io.ConcurrentError", starved).with(.{concurrentWithout}),
     contract("memory/group-runs-exactly-what-it-accepted", "Io.Group.concurrent", starved).with(.{groupWithout}),
     contract("memory/sleeping-and-waking-need-none", "Io.sleep", starved).with(.{waitsWithout}),
     contract("memory/batch-completes-or-refuses", "Io.Batch.awaitAsync", starved).with(.{batchWithout}),
-    contract("memory/tasks-and-timers-without-free-descriptors", "Io.async", withoutDescriptors),
+    contract("memory/tasks-and-timers-without-free-descriptors", "Io.async", withoutDescriptors).onlyOnPosix(),
 };
 
 fn afterEach(t: *Context, comptime once: anytype, how: tasks.Start) !void {

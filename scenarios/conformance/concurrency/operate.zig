@@ -339,8 +339,8 @@ fn namesErrors(t: *Context, route: Route) !void {
     t.expectError(error.BrokenPipe, route.write(t, pipe.writer, letter));
     const files = [_]Io.File{ try t.dir.createFile(t.io, "file", .{}), try t.dir.openFile(t.io, "file", .{}) };
     defer Io.File.closeMany(t.io, &files);
-    t.expectError(error.NotOpenForReading, route.read(t, files[0], &.{&byte}));
-    t.expectError(error.NotOpenForWriting, route.write(t, files[1], letter));
+    t.expectAnyError(Channel.not_for_reading, route.read(t, files[0], &.{&byte}));
+    t.expectAnyError(Channel.not_for_writing, route.write(t, files[1], letter));
     t.expectError(error.EndOfStream, route.read(t, files[1], &.{&byte}));
 }
 
@@ -403,6 +403,6 @@ fn describes(t: *Context, route: Route, family: sockets.Family) !void {
     const message = try route.receive(t, pair.receiver, &buffer, &control, .{});
     t.expectBytes("the data", "too", message.data);
     t.expectEqual("flags.trunc", true, message.flags.trunc);
-    t.expectEqual("bytes of control data", @sizeOf(linux.cmsghdr) + @sizeOf(linux.timeval), message.control.len);
+    t.expectEqual("bytes of control data", @sizeOf(linux.cmsghdr) + 2 * @sizeOf(c_long), message.control.len);
     sockets.expectAddress(t, "the sender", pair.sender.address, message.from);
 }

@@ -5,6 +5,7 @@ const Io = std.Io;
 const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
 const Context = conformance.Context;
+const os = conformance.os;
 const system = conformance.posix.system;
 const contract = conformance.contract;
 const customary = conformance.customary;
@@ -27,14 +28,26 @@ pub const cases = [_]Case{
     contract("stderr/unlock-keeps-a-cancel-request", "Io.unlockStderr", unlockKeepsRequest),
 };
 
+var earlier_len: u64 = 0;
+
 /// Only once the runtime is up, since it may log while it starts.
 fn capture(t: *Context) !void {
+    // Windows cannot give a handle another file. The keeper's file will do.
+    if (os.is_windows) {
+        conformance.offer.require(.real_handles);
+        earlier_len = Io.File.stderr().length(t.plain) catch t.skip("standard error is not a file", .{});
+        return;
+    }
     const file = try t.dir.createFile(t.plain, "stderr", .{});
     defer file.close(t.plain);
     _ = kernel.granted(t, "a file as stderr", system.dup2(file.handle, 2));
 }
 
 fn captured(t: *Context) ![]u8 {
+    if (os.is_windows) {
+        const buffer = try t.arena.alloc(u8, 1 << 16);
+        return buffer[0..try Io.File.stderr().readPositionalAll(t.plain, buffer, earlier_len)];
+    }
     return t.dir.readFileAlloc(t.plain, "stderr", t.arena, .unlimited);
 }
 

@@ -28,6 +28,9 @@ pub const Counter = struct {
     }
 };
 
+/// More than any pool of threads has. With 32 bits, the addresses run out at about 200 stacks of 16 MiB.
+pub const crowd = if (@sizeOf(usize) == 4) 150 else 300;
+
 pub const hour: Io.Duration = .fromSeconds(3600);
 
 pub fn nothing() void {}

@@ -38,12 +38,12 @@ pub const cases = [_]Case{
     contract("sleep/canceling-some-spares-the-rest", "Io.sleep", cancelSome),
     contract("sleep/canceled-timer-does-not-fire-later", "Io.sleep", staleTimer),
     contract("sleep/cancel-racing-its-end", "Io.sleep", racesEnd),
-    contract("sleep/outlasts-signals", "Io.sleep", outlastsSignals),
+    contract("sleep/outlasts-signals", "Io.sleep", outlastsSignals).onlyOnPosix(),
     contract("sleep/is-not-ended-by-a-futex-wake", "Io.sleep", strayWake),
     // std does not say which clocks can be slept on, and Threaded cannot sleep on this one on Windows.
-    customary("sleep/on-the-process-cpu-clock", "Io.Clock.Duration.sleep", onCpuClock),
+    customary("sleep/on-the-process-cpu-clock", "Io.Clock.Duration.sleep", onCpuClock).onlyOnPosix(),
     customary("sleep/under-a-millisecond-does-not-spin", "Io.sleep", doesNotSpin),
-    customary("sleep/until-a-deadline-on-the-process-cpu-clock", "Io.Clock.Timestamp.wait", cpuDeadline),
+    customary("sleep/until-a-deadline-on-the-process-cpu-clock", "Io.Clock.Timestamp.wait", cpuDeadline).onlyOnPosix(),
 } ++ timeouts("sleep/", "Io.Timeout.sleep", contract, sleep) ++
     timeouts("timeout/futex-", "Io.futexWaitTimeout", contract, futexWait) ++
     timeouts("timeout/operate-", "Io.operateTimeout", contract, receive) ++
@@ -198,6 +198,8 @@ fn advances(t: *Context) !void {
     for ([_]Io.Clock{ .awake, .boot, .real }) |clock| {
         const slack = try clock.resolution(t.io);
         const start = clock.now(t.io);
+        // The processor time of Windows moves in ticks, so there it can show 3 ms that have not passed.
+        if (conformance.os.is_windows) burn(t, .fromMilliseconds(1));
         burn(t, .fromMilliseconds(3));
         const passed = start.untilNow(t.io, clock);
         t.expect(passed.nanoseconds + slack.nanoseconds >= 2 * std.time.ns_per_ms, "{t} advanced by {f} in 3ms of work", .{ clock, passed });
@@ -205,23 +207,27 @@ fn advances(t: *Context) !void {
 }
 
 fn monotonic(t: *Context) !void {
-    var latest: std.atomic.Value(i64) = .init(0);
+    var latest: std.atomic.Value(isize) = .init(std.math.minInt(isize));
     try tasks.together(t, 4, struct {
-        fn task(context: *Context, shared: *std.atomic.Value(i64)) !void {
+        /// An atomic of 32 bits holds three minutes in these units.
+        const unit_ns = if (@sizeOf(isize) == 4) 100 else 1;
+
+        fn task(context: *Context, start: Io.Timestamp, shared: *std.atomic.Value(isize)) !void {
             for (0..2000) |i| {
                 const seen = shared.load(.seq_cst);
-                const now: i64 = @intCast(Io.Clock.awake.now(context.io).nanoseconds);
-                context.expect(now >= seen, "the clock went back by {d} ns", .{seen - now});
+                const now = std.math.lossyCast(isize, @divFloor(start.untilNow(context.io, .awake).nanoseconds, unit_ns));
+                context.expect(now >= seen, "the clock went back by {d} ns", .{(@as(i96, seen) - now) * unit_ns});
                 _ = shared.fetchMax(now, .seq_cst);
                 if (i % 200 == 0) try tasks.nap(context.io);
             }
         }
-    }.task, .{ t, &latest });
+    }.task, .{ t, Io.Clock.awake.now(t.io), &latest });
 }
 
 fn resolution(t: *Context) !void {
     for (std.enums.values(Io.Clock)) |clock| {
-        const system = (try clock.resolution(t.plain)).nanoseconds;
+        // Windows does not tell it for the CPU clocks.
+        const system = (clock.resolution(t.plain) catch continue).nanoseconds;
         const found = (try clock.resolution(t.io)).nanoseconds;
         t.expect(found >= system and found <= @max(system, std.time.ns_per_us), "{t} resolves {d} ns, and the system's {d}", .{ clock, found, system });
     }

@@ -15,9 +15,11 @@ pub const cases = [_]Case{
     customary("sleep/no-kind-of-timeout-is-far-too-late", "Io.Timeout.sleep", notLate).with(.{sleep}),
     customary("timeout/futex-is-not-far-too-late", "Io.futexWaitTimeout", notLate).with(.{futexWait}),
     customary("timeout/batch-is-not-far-too-late", "Io.Batch.awaitConcurrent", notLate).with(.{timedRead}),
-    contract("sleep/ends-under-a-stream-of-signals", "Io.Timeout.sleep", underSignals).with(.{sleep}),
-    contract("timeout/futex-ends-under-a-stream-of-signals", "Io.futexWaitTimeout", underSignals).with(.{futexWait}),
-    contract("timeout/batch-ends-under-a-stream-of-signals", "Io.Batch.awaitConcurrent", underSignals).with(.{timedRead}),
+    contract("sleep/ends-under-a-stream-of-signals", "Io.Timeout.sleep", underSignals).with(.{sleep}).onlyOnPosix(),
+    contract("timeout/futex-ends-under-a-stream-of-signals", "Io.futexWaitTimeout", underSignals).with(.{futexWait})
+        .onlyOnPosix(),
+    contract("timeout/batch-ends-under-a-stream-of-signals", "Io.Batch.awaitConcurrent", underSignals).with(.{timedRead})
+        .onlyOnPosix(),
     contract("sleep/ends-under-a-stream-of-wakes", "Io.Timeout.sleep", underWakes).with(.{sleep}),
     contract("timeout/futex-ends-under-a-stream-of-wakes", "Io.futexWaitTimeout", underWakes).with(.{futexWait}),
     contract("timeout/batch-ends-under-a-stream-of-wakes", "Io.Batch.awaitConcurrent", underWakes).with(.{timedRead}),

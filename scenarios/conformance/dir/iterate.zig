@@ -21,12 +21,12 @@ pub const cases = scene.around(&.{
     contract("iterate/reset-starts-over", "Io.Dir.Reader.reset", startsOver),
     customary("iterate/read-into-nothing-skips-nothing", read, readIntoNothing),
     customary("iterate/survives-deleting-entries", read, deletingEntries),
-    customary("iterate/deleted-dir-is-empty", read, deletedDir),
+    customary("iterate/deleted-dir-is-empty", read, deletedDir).onlyOnPosix(),
     contract("iterate/walk-reaches-every-level", "Io.Dir.walk", walks),
 });
 
 /// What the scene holds at its top level.
-const scene_entries = 7;
+const scene_entries = if (scene.has_links) 7 else 3;
 
 fn openIterable(t: *Context, path: []const u8) !Io.Dir {
     return t.dir.openDir(t.io, path, .{ .iterate = true });
@@ -64,8 +64,9 @@ fn emptyDir(t: *Context) !void {
 
 /// Fills "empty" with names of every length, each of which begins with its number.
 fn crowd(t: *Context, count: usize) !Io.Dir {
-    const padding = scene.repeat(t, "-", Io.Dir.max_name_bytes - 3);
-    for (0..count) |i| try t.dir.hardLink("file", t.dir, scene.print(t, "empty/{d:0>3}{s}", .{ i, padding[0 .. i % (padding.len + 1)] }), t.plain, .{});
+    const padding = scene.repeat(t, "-", scene.longest_name - 3);
+    for (0..count) |i|
+        try scene.hardLink(t, "file", scene.print(t, "empty/{d:0>3}{s}", .{ i, padding[0 .. i % (padding.len + 1)] }));
     return openIterable(t, "empty");
 }
 
@@ -73,12 +74,12 @@ fn manyEntries(t: *Context, buffer_len: usize, at_once: usize) !void {
     var seen: [400]bool = @splat(false);
     const dir = try crowd(t, seen.len);
     defer dir.close(t.io);
-    var reader: Io.Dir.Reader = .init(dir, try t.arena.alignedAlloc(u8, .of(usize), buffer_len));
+    var reader: Io.Dir.Reader = .init(dir, try t.arena.alignedAlloc(u8, .of(usize), @max(buffer_len, Io.Dir.Reader.min_buffer_len)));
     const entries = try t.arena.alloc(Io.Dir.Entry, at_once);
     while (reader.state != .finished) for (entries[0..try reader.read(t.io, entries)]) |entry| {
         const number = std.fmt.parseInt(usize, entry.name[0..@min(3, entry.name.len)], 10) catch seen.len;
         t.expect(number < seen.len and !seen[number], "\"{s}\" is wrong or came twice", .{entry.name});
-        t.expectEqual("the length of a name", 3 + number % (Io.Dir.max_name_bytes - 2), entry.name.len);
+        t.expectEqual("the length of a name", 3 + number % (scene.longest_name - 2), entry.name.len);
         seen[number] = true;
     };
     if (std.mem.findScalar(bool, &seen, false)) |missing| t.fail("entry {d} never came", .{missing});

@@ -4,6 +4,7 @@ const std = @import("std");
 const Io = std.Io;
 const conformance = @import("iobench").conformance;
 const Context = conformance.Context;
+const os = conformance.os;
 const contract = conformance.contract;
 const customary = conformance.customary;
 const kernel = @import("../fixtures/kernel.zig");
@@ -14,28 +15,29 @@ pub const cases = scene.around(&.{
     contract("rename/moves-the-same-file", "Io.Dir.rename", moves).with(.{Io.Dir.rename}),
     contract("rename/preserve-moves-the-same-file", "Io.Dir.renamePreserve", moves).with(.{Io.Dir.renamePreserve}),
     contract("rename/replaces-the-destination", "Io.Dir.rename", replaces),
-    contract("rename/refuses-a-mismatch", "Io.Dir.rename", refusesMismatch),
+    contract("rename/refuses-a-mismatch", "Io.Dir.rename", refusesMismatch).onlyOnPosix(),
     customary("rename/onto-itself-keeps-the-file", "Io.Dir.rename", ontoItself),
-    customary("rename/destination-is-never-missing", "Io.Dir.rename", neverMissing),
+    customary("rename/destination-is-never-missing", "Io.Dir.rename", neverMissing).onlyOnPosix(),
     contract("rename/preserve-refuses-what-exists", "Io.Dir.renamePreserve", preserves),
     contract("rename/preserve-has-one-winner", "Io.Dir.renamePreserve", oneWinner),
     contract("rename/does-not-cross-volumes", "Io.Dir.RenameError", acrossVolumes).prepared(sandbox.ownMounts).onlyOnLinux(),
-    contract("symlink/stores-the-target-as-given", "Io.Dir.symLink", storesTarget),
-    contract("symlink/never-overwrites", "Io.Dir.symLink", neverOverwrites),
-    customary("symlink/refuses-a-bad-target", "Io.Dir.SymLinkError", badTarget),
-    contract("symlink/read-gives-one-step", "Io.Dir.readLink", readsOneStep),
-    contract("symlink/read-stays-within-the-buffer", "Io.Dir.readLink", readWithinBuffer),
+    contract("symlink/stores-the-target-as-given", "Io.Dir.symLink", storesTarget).onlyOnPosix(),
+    contract("symlink/never-overwrites", "Io.Dir.symLink", neverOverwrites).onlyOnPosix(),
+    customary("symlink/refuses-a-bad-target", "Io.Dir.SymLinkError", badTarget).onlyOnPosix(),
+    contract("symlink/read-gives-one-step", "Io.Dir.readLink", readsOneStep).onlyOnPosix(),
+    contract("symlink/read-stays-within-the-buffer", "Io.Dir.readLink", readWithinBuffer).onlyOnPosix(),
     contract("symlink/read-refuses-what-is-no-link", "Io.Dir.ReadLinkError", notLink),
     contract("hardlink/names-the-same-file", "Io.Dir.hardLink", sameFile),
-    contract("hardlink/follows-a-link-only-if-told", "Io.File.HardLinkOptions.follow_symlinks", hardLinkFollows),
-    contract("hardlink/refuses-what-exists", "Io.File.HardLinkError", hardLinkRefuses),
-    contract("hardlink/of-an-open-file", "Io.File.hardLink", ofOpenFile).prepared(sandbox.unprivileged),
-    contract("real-path/resolves-links-and-dots", "Io.Dir.realPathFile", resolves),
-    contract("real-path/of-open-handles", "Io.File.realPath", ofHandles),
+    contract("hardlink/follows-a-link-only-if-told", "Io.File.HardLinkOptions.follow_symlinks", hardLinkFollows)
+        .onlyOnPosix(),
+    contract("hardlink/refuses-what-exists", "Io.File.HardLinkError", hardLinkRefuses).onlyOnPosix(),
+    contract("hardlink/of-an-open-file", "Io.File.hardLink", ofOpenFile).prepared(sandbox.unprivileged).onlyOnPosix(),
+    contract("real-path/resolves-links-and-dots", "Io.Dir.realPathFile", resolves).onlyOnPosix(),
+    contract("real-path/of-open-handles", "Io.File.realPath", ofHandles).onlyOnPosix(),
     contract("real-path/of-the-working-dir", "Io.Dir.realPath", ofWorkingDir),
     contract("real-path/does-not-fit-the-buffer", "Io.File.RealPathError", doesNotFit),
-    contract("real-path/of-thousands-of-bytes", "Io.Dir.realPathFile", longResults),
-    contract("symlink/target-of-thousands-of-bytes", "Io.Dir.readLink", longTarget),
+    contract("real-path/of-thousands-of-bytes", "Io.Dir.realPathFile", longResults).onlyOnPosix(),
+    contract("symlink/target-of-thousands-of-bytes", "Io.Dir.readLink", longTarget).onlyOnPosix(),
 });
 
 fn expectSame(t: *Context, inode: Io.File.INode, name: []const u8) void {
@@ -45,7 +47,7 @@ fn expectSame(t: *Context, inode: Io.File.INode, name: []const u8) void {
 fn moves(t: *Context, comptime rename: anytype) !void {
     const destination = try t.dir.openDir(t.io, "empty", .{});
     defer destination.close(t.io);
-    for ([_][]const u8{ "link", "dangling", "file", "full" }) |name| {
+    for (scene.withLinks(&.{ "file", "full" }, &.{ "link", "dangling" })) |name| {
         const inode = scene.stat(t, name).inode;
         try rename(t.dir, name, destination, scene.print(t, "{s}-moved", .{name}), t.io);
         scene.expectAbsent(t, name);
@@ -54,7 +56,9 @@ fn moves(t: *Context, comptime rename: anytype) !void {
 }
 
 fn replaces(t: *Context) !void {
-    for ([_][2][]const u8{ .{ "full/inner", "link" }, .{ "link", "file" }, .{ "full", "empty" } }) |names| {
+    // Windows replaces no directory.
+    const pairs = [_][2][]const u8{ .{ "full/inner", "link" }, .{ "link", "file" }, .{ "full", "empty" } };
+    for (pairs[0..if (os.is_windows) 2 else 3]) |names| {
         const inode = scene.stat(t, names[0]).inode;
         try t.dir.rename(names[0], t.dir, names[1], t.io);
         scene.expectAbsent(t, names[0]);
@@ -94,7 +98,9 @@ fn watch(t: *Context, stop: *std.atomic.Value(bool)) void {
 
 fn preserves(t: *Context) !void {
     const before = try scene.listing(t, t.dir);
-    for ([_][2][]const u8{ .{ "file", "full/inner" }, .{ "file", "dangling" }, .{ "full", "empty" }, .{ "file", "file" } }) |names| {
+    const pairs = [_][2][]const u8{ .{ "file", "full/inner" }, .{ "full", "empty" }, .{ "file", "dangling" }, .{ "file", "file" } };
+    // Windows lets a file be renamed to its own name.
+    for (pairs[0..if (os.is_windows) 2 else 4]) |names| {
         t.expectError(error.PathAlreadyExists, t.dir.renamePreserve(names[0], t.dir, names[1], t.io));
     }
     try scene.expectUnchanged(t, before);
@@ -102,6 +108,7 @@ fn preserves(t: *Context) !void {
 
 fn oneWinner(t: *Context) !void {
     const names = [_][]const u8{ "file", "link", "loop", "dangling" };
+    if (!scene.has_links) for (names[1..]) |name| try scene.put(t, name, "");
     var rounds = t.rounds(50);
     while (rounds.next()) |_| {
         var tasks: [names.len]Io.Future(Io.Dir.RenamePreserveError!void) = undefined;
@@ -219,6 +226,8 @@ fn ofHandles(t: *Context) !void {
     const file = try dir.openFile(t.io, "inner", .{});
     defer file.close(t.io);
     try t.dir.rename("full", t.dir, "moved", t.plain);
+    // FreeBSD finds a handle's path in its cache of names, which a lookup fills.
+    _ = scene.stat(t, "moved/inner");
     var buffer: [Io.Dir.max_path_bytes]u8 = undefined;
     t.expectBytes("the directory", scene.absolute(t, "moved"), buffer[0..try dir.realPath(t.io, &buffer)]);
     t.expectBytes("the file", scene.absolute(t, "moved/inner"), buffer[0..try file.realPath(t.io, &buffer)]);
@@ -245,6 +254,7 @@ fn longResults(t: *Context) !void {
     defer dir.close(t.plain);
     const file = try dir.createFile(t.plain, "file", .{});
     defer file.close(t.plain);
+    _ = try dir.statFile(t.plain, "file", .{}); // As in `ofHandles`.
     const expected = scene.absolute(t, path);
     var buffer: [Io.Dir.max_path_bytes]u8 = undefined;
     t.expectBytes("by path", expected, buffer[0..try t.dir.realPathFile(t.io, path, &buffer)]);

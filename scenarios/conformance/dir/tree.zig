@@ -4,6 +4,8 @@ const std = @import("std");
 const Io = std.Io;
 const conformance = @import("iobench").conformance;
 const Context = conformance.Context;
+const posix = conformance.posix;
+const os = conformance.os;
 const contract = conformance.contract;
 const customary = conformance.customary;
 const Channel = @import("../fixtures/Channel.zig");
@@ -12,37 +14,42 @@ const sandbox = @import("../fixtures/sandbox.zig");
 const scene = @import("../fixtures/scene.zig");
 
 pub const cases = scene.around(&.{
-    contract("dir/create-takes-permissions", "Io.Dir.createDir", createPermissions),
+    contract("dir/create-takes-permissions", "Io.Dir.createDir", createPermissions).onlyOnPosix(),
     contract("dir/create-refuses-what-exists", "Io.Dir.CreateDirError", createRefuses),
     contract("dir/create-racing-cancel-is-all-or-nothing", "Io.Dir.createDir", createRacingCancel),
     contract("dir/create-path-makes-every-level", "Io.Dir.createDirPath", makesEveryLevel),
     contract("dir/create-path-tells-whether-it-existed", "Io.Dir.createDirPathStatus", pathStatus),
-    contract("dir/create-path-takes-permissions", "Io.Dir.createDirPathStatus", pathPermissions),
-    contract("dir/create-path-keeps-dot-dot", "Io.Dir.createDirPath", keepsDotDot),
+    contract("dir/create-path-takes-permissions", "Io.Dir.createDirPathStatus", pathPermissions).onlyOnPosix(),
+    contract("dir/create-path-keeps-dot-dot", "Io.Dir.createDirPath", keepsDotDot).onlyOnPosix(),
     contract("dir/create-path-refuses-an-empty-path", "Io.Dir.createDirPath", emptyPath),
     contract("dir/create-path-refuses-a-file", "Io.Dir.createDirPath", pathOverFile),
-    customary("dir/create-path-accepts-a-link-to-a-dir", "Io.Dir.createDirPath", pathOverLink),
-    customary("dir/create-path-fails-in-a-deleted-dir", "Io.Dir.createDirPath", pathInDeletedDir),
+    customary("dir/create-path-accepts-a-link-to-a-dir", "Io.Dir.createDirPath", pathOverLink).onlyOnPosix(),
+    customary("dir/create-path-fails-in-a-deleted-dir", "Io.Dir.createDirPath", pathInDeletedDir).onlyOnPosix(),
     customary("dir/create-path-from-many-tasks", "Io.Dir.createDirPath", pathFromManyTasks),
     contract("dir/create-path-open-gives-the-last-level", "Io.Dir.createDirPathOpen", pathOpen),
-    contract("dir/create-path-open-takes-its-options", "Io.Dir.CreateDirPathOpenOptions", pathOpenOptions),
+    contract("dir/create-path-open-takes-its-options", "Io.Dir.CreateDirPathOpenOptions", pathOpenOptions)
+        .onlyOnPosix(),
     customary("dir/names-need-space", "Io.Dir.CreateDirError", namesNeedSpace).prepared(sandbox.ownMounts).onlyOnLinux(),
     contract("dir/open-refuses-what-is-no-dir", "Io.Dir.OpenError", openRefuses),
-    contract("dir/open-follows-a-link-unless-told", "Io.Dir.OpenOptions.follow_symlinks", openFollows),
-    customary("dir/only-iterating-needs-read-permission", "Io.Dir.OpenOptions.iterate", searchOnly).prepared(sandbox.unprivileged),
-    customary("dir/handle-outlives-a-rename", "Io.Dir.openDir", outlivesRename),
+    contract("dir/open-follows-a-link-unless-told", "Io.Dir.OpenOptions.follow_symlinks", openFollows).onlyOnPosix(),
+    customary("dir/only-iterating-needs-read-permission", "Io.Dir.OpenOptions.iterate", searchOnly).prepared(sandbox.unprivileged)
+        .onlyOnPosix(),
+    customary("dir/handle-outlives-a-rename", "Io.Dir.openDir", outlivesRename).onlyOnPosix(),
     customary("dir/handles-are-close-on-exec", "Io.Dir.openDir", closeOnExec),
-    customary("dir/open-without-descriptors", "Io.Dir.OpenError", withoutDescriptors),
+    customary("dir/open-without-descriptors", "Io.Dir.OpenError", withoutDescriptors).onlyOnPosix(),
     contract("dir/close-releases-each-descriptor", "Io.Dir.closeMany", closesEach),
-    contract("access/checks-each-right", "Io.Dir.AccessOptions", eachRight).prepared(sandbox.unprivileged),
-    contract("access/follows-a-link-unless-told", "Io.Dir.AccessOptions.follow_symlinks", accessFollows),
-    contract("delete/file-takes-only-the-name", "Io.Dir.deleteFile", deletesName),
+    contract("access/checks-each-right", "Io.Dir.AccessOptions", eachRight).prepared(sandbox.unprivileged)
+        .onlyOnPosix(),
+    contract("access/follows-a-link-unless-told", "Io.Dir.AccessOptions.follow_symlinks", accessFollows).onlyOnPosix(),
+    contract("delete/file-takes-only-the-name", "Io.Dir.deleteFile", deletesName).onlyOnPosix(),
     contract("delete/file-refuses-a-dir", "Io.Dir.DeleteFileError", fileRefusesDir),
     contract("delete/dir-must-be-an-empty-dir", "Io.Dir.deleteDir", dirMustBeEmpty),
     customary("delete/mount-point-is-busy", "Io.Dir.DeleteDirError", mountPoint).prepared(sandbox.ownMounts).onlyOnLinux(),
-    contract("delete/tree-does-not-follow-links", "Io.Dir.deleteTree", deletesTree),
-    contract("access/options-combine", "Io.Dir.AccessOptions", accessCombines).prepared(sandbox.unprivileged),
-    customary("dir/create-path-gives-every-level-its-permissions", "Io.Dir.createDirPathStatus", everyLevel),
+    contract("delete/tree-does-not-follow-links", "Io.Dir.deleteTree", deletesTree).onlyOnPosix(),
+    contract("access/options-combine", "Io.Dir.AccessOptions", accessCombines).prepared(sandbox.unprivileged)
+        .onlyOnPosix(),
+    customary("dir/create-path-gives-every-level-its-permissions", "Io.Dir.createDirPathStatus", everyLevel)
+        .onlyOnPosix(),
 });
 
 fn openOnce(t: *Context, path: []const u8, options: Io.Dir.OpenOptions) anyerror!void {
@@ -55,6 +62,8 @@ fn expectDir(t: *Context, path: []const u8) void {
 
 fn createPermissions(t: *Context) !void {
     for ([_][2]u16{ .{ 0o777, 0o755 }, .{ 0o700, 0o700 }, .{ 0o1731, 0o1711 } }) |row| {
+        // Only Linux lets `mkdir` set the sticky bit.
+        if (row[0] > 0o777 and !posix.is_linux) continue;
         const name = scene.print(t, "{o}", .{row[0]});
         try t.dir.createDir(t.io, name, .fromMode(row[0]));
         expectDir(t, name);
@@ -63,7 +72,8 @@ fn createPermissions(t: *Context) !void {
 }
 
 fn createRefuses(t: *Context) !void {
-    for ([_][]const u8{ "empty", "file", "dangling", "." }) |name| t.expectError(error.PathAlreadyExists, t.dir.createDir(t.io, name, .default_dir));
+    for (scene.withLinks(&.{ "empty", "file" }, &.{ "dangling", "." })) |name|
+        t.expectError(error.PathAlreadyExists, t.dir.createDir(t.io, name, .default_dir));
 }
 
 fn createRacingCancel(t: *Context) !void {
@@ -104,7 +114,7 @@ fn emptyPath(t: *Context) !void {
 }
 
 fn pathOverFile(t: *Context) !void {
-    for ([_][]const u8{ "file", "link", "dangling", "file/a/b" }) |path| {
+    for (scene.withLinks(&.{ "file", "file/a/b" }, &.{ "link", "dangling" })) |path| {
         t.expectAnyError(&.{ error.NotDir, error.PathAlreadyExists, error.FileNotFound }, t.dir.createDirPath(t.io, path));
     }
     t.expectError(error.NotDir, t.dir.createDirPath(t.io, "file"));
@@ -183,8 +193,8 @@ fn namesNeedSpace(t: *Context) !void {
 
 /// And it does not wait for a FIFO's other end.
 fn openRefuses(t: *Context) !void {
-    kernel.makeFifo(t, "fifo");
-    for ([_][]const u8{ "file", "link", "fifo" }) |name| for ([_]bool{ false, true }) |iterate| {
+    if (!os.is_windows) kernel.makeFifo(t, "fifo");
+    for (scene.withLinks(&.{"file"}, &.{ "link", "fifo" })) |name| for ([_]bool{ false, true }) |iterate| {
         t.expectError(error.NotDir, openOnce(t, name, .{ .iterate = iterate }));
     };
 }
@@ -200,6 +210,8 @@ fn openFollows(t: *Context) !void {
 fn searchOnly(t: *Context) !void {
     try scene.setMode(t, "full", 0o100);
     t.expectError(error.AccessDenied, openOnce(t, "full", .{ .iterate = true }));
+    if (!posix.is_linux) (t.dir.openDir(t.plain, "full", .{}) catch
+        t.skip("this host opens only a directory that can be read", .{})).close(t.plain);
     const dir = try t.dir.openDir(t.io, "full", .{});
     defer dir.close(t.io);
     try dir.access(t.io, "inner", .{});
@@ -250,6 +262,7 @@ fn eachRight(t: *Context) !void {
 
 fn accessFollows(t: *Context) !void {
     t.expectError(error.FileNotFound, t.dir.access(t.io, "dangling", .{}));
+    requireAccessOfLinks(t);
     try t.dir.access(t.io, "dangling", .{ .follow_symlinks = false });
 }
 
@@ -273,7 +286,7 @@ fn fileRefusesDir(t: *Context) !void {
 fn dirMustBeEmpty(t: *Context) !void {
     const before = try scene.listing(t, t.dir);
     t.expectError(error.DirNotEmpty, t.dir.deleteDir(t.io, "full"));
-    for ([_][]const u8{ "file", "dirlink" }) |name| t.expectError(error.NotDir, t.dir.deleteDir(t.io, name));
+    for (scene.withLinks(&.{"file"}, &.{"dirlink"})) |name| t.expectError(error.NotDir, t.dir.deleteDir(t.io, name));
     try scene.expectUnchanged(t, before);
 }
 
@@ -293,7 +306,15 @@ fn deletesTree(t: *Context) !void {
     try scene.expectUnchanged(t, before);
 }
 
+/// Some of the BSDs refuse the flag.
+fn requireAccessOfLinks(t: *Context) void {
+    if (posix.is_linux) return;
+    const result = posix.system.faccessat(t.dir.handle, "dangling", std.posix.F_OK, std.posix.AT.SYMLINK_NOFOLLOW);
+    _ = kernel.granted(t, "checking access to a link", result);
+}
+
 fn accessCombines(t: *Context) !void {
+    requireAccessOfLinks(t);
     const all = try scene.combinations(t, Io.Dir.AccessOptions{}, &.{ "read", "write", "execute", "follow_symlinks" });
     for ([_]u32{ 0o400, 0o200, 0o100 }) |mode| for (all) |options| for ([_][]const u8{ "file", "link" }) |name| {
         try scene.setMode(t, "file", mode);

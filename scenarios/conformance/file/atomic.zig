@@ -19,8 +19,9 @@ pub const cases = scene.around(&.{
     contract("atomic/link-refuses-what-exists", "Io.File.Atomic.link", linkRefuses),
     contract("atomic/replace-spares-the-old-contents", "Io.File.Atomic.replace", replaceSparesOld),
     contract("atomic/abandoned-file-leaves-nothing", "Io.File.Atomic.deinit", abandoned),
-    customary("atomic/refused-file-leaks-nothing", create, refusedLeaksNothing).prepared(sandbox.unprivileged),
-    contract("atomic/takes-permissions", options ++ "permissions", permissions),
+    customary("atomic/refused-file-leaks-nothing", create, refusedLeaksNothing).prepared(sandbox.unprivileged)
+        .onlyOnPosix(),
+    contract("atomic/takes-permissions", options ++ "permissions", permissions).onlyOnPosix(),
     contract("atomic/makes-the-path-only-if-told", options ++ "make_path", makesPath),
     contract("atomic/several-at-once", create, severalAtOnce),
     contract("atomic/is-made-on-the-destination-volume", create, onDestinationVolume).prepared(sandbox.ownMounts).onlyOnLinux(),
@@ -49,7 +50,8 @@ fn appears(t: *Context, replace: bool) !void {
 
 fn linkRefuses(t: *Context) !void {
     const before = try scene.listing(t, t.dir);
-    for ([_][]const u8{ "file", "full/inner", "dangling" }) |path| t.expectError(error.PathAlreadyExists, store(t, path, "new", .{}));
+    for (scene.withLinks(&.{ "file", "full/inner" }, &.{"dangling"})) |path|
+        t.expectError(error.PathAlreadyExists, store(t, path, "new", .{}));
     try scene.expectUnchanged(t, before);
 }
 
@@ -91,9 +93,9 @@ fn makesPath(t: *Context) !void {
     for ([_][]const u8{ "a/b/linked", "c/d/replaced" }, [_]bool{ false, true }) |path, replace| {
         t.expectError(error.FileNotFound, store(t, path, "deep", .{ .replace = replace }));
         scene.expectAbsent(t, path[0..1]);
-        try store(t, path, "deep", .{ .replace = replace, .make_path = true, .permissions = .fromMode(0o600) });
+        try store(t, path, "deep", .{ .replace = replace, .make_path = true, .permissions = scene.permissions(0o600) });
         scene.expectContents(t, path, "deep");
-        scene.expectMode(t, path[0..3], 0o755);
+        if (!conformance.os.is_windows) scene.expectMode(t, path[0..3], 0o755);
     }
 }
 

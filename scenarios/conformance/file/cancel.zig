@@ -6,6 +6,7 @@ const Io = std.Io;
 const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
 const Context = conformance.Context;
+const os = conformance.os;
 const system = conformance.posix.system;
 const contract = conformance.contract;
 const kernel = @import("../fixtures/kernel.zig");
@@ -25,8 +26,8 @@ pub const cases = scene.around(&.{
     heeds("sync/file", "Io.File.sync", .sync),
     heeds("permissions/file", "Io.File.setPermissions", .set_permissions),
     heeds("permissions/dir", "Io.Dir.setPermissions", .set_dir_permissions),
-    heeds("owner/file", "Io.File.setOwner", .set_owner),
-    heeds("owner/dir", "Io.Dir.setOwner", .set_dir_owner),
+    heeds("owner/file", "Io.File.setOwner", .set_owner).onlyOnPosix(),
+    heeds("owner/dir", "Io.Dir.setOwner", .set_dir_owner).onlyOnPosix(),
     heeds("times/file", "Io.File.setTimestamps", .set_times),
     heeds("terminal/is-tty", "Io.File.isTty", .is_tty),
     heeds("terminal/supports-ansi", "Io.File.supportsAnsiEscapeCodes", .supports_ansi),
@@ -104,10 +105,10 @@ fn make(t: *Context, call: Call, file: Io.File, dir: Io.Dir) anyerror!void {
         .length => _ = try file.length(io),
         .set_length => try file.setLength(io, 1),
         .sync => try file.sync(io),
-        .set_permissions => try file.setPermissions(io, .fromMode(0o600)),
-        .set_dir_permissions => try dir.setPermissions(io, .fromMode(0o700)),
-        .set_owner => try file.setOwner(io, system.geteuid(), null),
-        .set_dir_owner => try dir.setOwner(io, system.geteuid(), null),
+        .set_permissions => try file.setPermissions(io, scene.permissions(0o600)),
+        .set_dir_permissions => try dir.setPermissions(io, scene.permissions(0o700)),
+        .set_owner => if (!os.is_windows) try file.setOwner(io, system.geteuid(), null),
+        .set_dir_owner => if (!os.is_windows) try dir.setOwner(io, system.geteuid(), null),
         .set_times => try file.setTimestamps(io, .{ .modify_timestamp = .{ .new = .zero } }),
         .is_tty => _ = try file.isTty(io),
         .supports_ansi => _ = try file.supportsAnsiEscapeCodes(io),

@@ -24,11 +24,11 @@ pub const cases = scene.around(&(to(.positional, positional) ++ to(.streaming, s
     contract("copy/from-a-pipe-to-a-position", streaming, fromPipe).with(.{.streaming}),
     contract("copy/from-a-file-without-a-size", positional, withoutSize).onlyOnLinux(),
     contract("copy/to-an-offset-past-4-gib", positional, pastFourGib),
-    customary("copy/to-an-appending-descriptor", streaming, toAppending),
+    customary("copy/to-an-appending-descriptor", streaming, toAppending).onlyOnPosix(),
     contract("copy/across-volumes", "Io.Dir.copyFile", acrossVolumes).prepared(sandbox.ownMounts).onlyOnLinux(),
     contract("copy/to-a-full-volume-fails", positional, toFullVolume).prepared(sandbox.ownMounts).onlyOnLinux(),
     contract("copy/to-a-full-pipe-is-canceled", streaming, canceledWhileWaiting).with(.{.pipe}),
-    contract("copy/to-a-full-socket-is-canceled", socket, canceledWhileWaiting).with(.{.tcp}),
+    contract("copy/to-a-full-socket-is-canceled", socket, canceledWhileWaiting).with(.{.tcp}).onlyOnPosix(),
 }));
 
 const Sink = enum { positional, streaming, pipe, socket };
@@ -51,7 +51,7 @@ const Plan = struct {
     skipped: usize = 0,
     /// Whether the reader holds the next bytes in its buffer.
     peeked: bool = false,
-    limit: Io.Limit = .limited(1 << 40),
+    limit: Io.Limit = .limited(1 << @min(40, @bitSizeOf(usize) - 2)),
 };
 
 const whole = [_]Plan{ .{ .size = 0 }, .{ .size = 1 }, .{ .size = 400_001, .limit = .unlimited } };
@@ -82,7 +82,7 @@ fn copies(t: *Context, sink: Sink, plans: []const Plan) !void {
         const sent = plan.limit.slice(payload[plan.skipped..]);
         t.expectBytes(name, try std.mem.concat(t.arena, u8, &.{ plan.header, sent, "tail" }), try arrivals(t, sink, &source, plan));
         t.expectBytes("what the reader has left", payload[plan.skipped + sent.len ..], try source.interface.allocRemaining(t.arena, .unlimited));
-        if (mode == .positional) t.expectEqual("the position of a positional source", 0, kernel.position(t, file));
+        if (mode == .positional) kernel.expectUnmoved(t, "the position of a positional source", file);
     };
 }
 
@@ -108,7 +108,7 @@ fn arrivals(t: *Context, sink: Sink, source: *Io.File.Reader, plan: Plan) ![]con
     var buffer: [4096]u8 = undefined;
     var writer = if (sink == .positional) file.writer(t.io, &buffer) else file.writerStreaming(t.io, &buffer);
     try send(&writer.interface, source, plan);
-    if (sink == .positional) t.expectEqual("the position of a positional destination", 0, kernel.position(t, file));
+    if (sink == .positional) kernel.expectUnmoved(t, "the position of a positional destination", file);
     return scene.contents(t, name);
 }
 
@@ -156,11 +156,13 @@ fn withoutSize(t: *Context) !void {
 fn pastFourGib(t: *Context) !void {
     var source = (try scene.openFile(t, .read_write)).reader(t.io, &.{});
     defer source.file.close(t.io);
+    kernel.makeSparse(t, "file");
     try source.file.writePositionalAll(t.plain, "far ", scene.far);
     try source.seekTo(scene.far);
     var buffer: [64]u8 = undefined;
     var writer = (try t.dir.createFile(t.io, "copy", .{ .read = true })).writer(t.io, &buffer);
     defer writer.file.close(t.io);
+    kernel.makeSparse(t, "copy");
     try writer.seekTo(scene.far + 1);
     try send(&writer.interface, &source, .{ .limit = .limited(50) });
     t.expectBytes("the copy", "\x00far tail", buffer[0..try writer.file.readPositionalAll(t.plain, &buffer, scene.far)]);

@@ -16,16 +16,16 @@ const vectors = @import("../fixtures/vectors.zig");
 pub const cases = scene.around(&(shared(.streaming, "Io.File.readStreaming", "Io.File.writeStreaming") ++
     shared(.positional, "Io.File.readPositional", "Io.File.writePositional") ++ [_]Case{
     contract("file/streaming-advances-the-position", "Io.File.readStreaming", advancesPosition),
-    contract("file/positional-leaves-the-position", "Io.File.reader", leavesPosition),
+    contract("file/positional-leaves-the-position", "Io.File.reader", leavesPosition).onlyOnPosix(),
     contract("file/positional-writes-from-many-tasks", "Io.File.writePositional", manyWriters),
-    customary("file/appending-descriptor-appends", "Io.File.writeStreaming", appends),
+    customary("file/appending-descriptor-appends", "Io.File.writeStreaming", appends).onlyOnPosix(),
     contract("file/positional-write-racing-cancel", "Io.File.writePositional", writeRacingCancel),
     contract("file/streaming-read-racing-cancel", "Io.File.readStreaming", readRacingCancel),
     contract("seek/to-an-offset", "Io.VTable.fileSeekTo", seeksTo),
     contract("seek/by-a-distance", "Io.VTable.fileSeekBy", seeksBy),
     customary("seek/out-of-range-is-refused", "Io.File.SeekError", seekOutOfRange),
-    contract("file/read-into-a-buffer-of-gigabytes", "Io.File.readPositional", hugeFileRead),
-    contract("file/write-from-a-buffer-of-gigabytes", "Io.File.writeStreaming", hugeWrite),
+    contract("file/read-into-a-buffer-of-gigabytes", "Io.File.readPositional", hugeFileRead).onlyOnPosix(),
+    contract("file/write-from-a-buffer-of-gigabytes", "Io.File.writeStreaming", hugeWrite).onlyOnPosix(),
 }));
 
 /// The two ways to say where in the file, so that one case serves both.
@@ -81,7 +81,7 @@ fn shared(comptime access: Access, reads: []const u8, writes: []const u8) [13]Ca
         contract(name ++ "-large-transfer", writes, largeTransfer).with(.{access}),
         contract(name ++ "-past-4-gib", writes, pastFourGib).with(.{access}),
         contract(name ++ "-write-fills-the-volume", writes, fillsVolume).with(.{access}).prepared(sandbox.ownMounts).onlyOnLinux(),
-        contract(name ++ "-write-meets-the-size-limit", writes, meetsSizeLimit).with(.{access}),
+        contract(name ++ "-write-meets-the-size-limit", writes, meetsSizeLimit).with(.{access}).onlyOnPosix(),
         customary(name ++ "-read-of-uncached-data", reads, uncached).with(.{access}),
     };
 }
@@ -140,9 +140,9 @@ fn gathers(t: *Context, access: Access, family: vectors.Family) !void {
 
 /// The total length overflows, so a runtime must not compute it, nor try to write it all.
 fn endlessSplat(t: *Context, access: Access) !void {
-    const file = try t.dir.openFile(t.io, "/dev/null", .{ .mode = .write_only });
+    const file = try t.dir.openFile(t.io, scene.null_device, .{ .mode = .write_only });
     defer file.close(t.io);
-    for ([_][]const u8{ "x", "abc" }) |pattern| for ([_]usize{ 1 << 32, std.math.maxInt(usize) }) |splat| {
+    for ([_][]const u8{ "x", "abc" }) |pattern| for ([_]usize{ 1 << @min(32, @bitSizeOf(usize) - 1), std.math.maxInt(usize) }) |splat| {
         const count = try access.write(t, file, .{ .what = "", .data = &.{pattern}, .splat = splat }, 0);
         t.expect(count > 0, "a splat of {d} wrote nothing", .{splat});
     };
@@ -159,6 +159,7 @@ fn largeTransfer(t: *Context, access: Access) !void {
 }
 
 fn pastFourGib(t: *Context, access: Access) !void {
+    kernel.makeSparse(t, "file");
     const file = try scene.openFile(t, .read_write);
     defer file.close(t.io);
     var written: usize = undefined;
@@ -192,7 +193,8 @@ fn meetsSizeLimit(t: *Context, access: Access) !void {
     _ = kernel.setLimit(t, .FSIZE, 20_001);
     var written: usize = undefined;
     t.expectError(error.FileTooBig, access.writeAll(t, file, payload, 0, &written));
-    t.expectEqual("bytes reported as written", 20_001, written);
+    // NetBSD refuses the whole of a write that would pass the limit.
+    if (conformance.posix.is_linux) t.expectEqual("bytes reported as written", 20_001, written);
     scene.expectContents(t, "big", payload[0..written]);
 }
 
@@ -330,7 +332,7 @@ fn hugeFileRead(t: *Context) !void {
 
 fn hugeWrite(t: *Context) !void {
     const buffer = vectors.hugeBuffer(t);
-    const file = try t.dir.openFile(t.io, "/dev/null", .{ .mode = .write_only });
+    const file = try t.dir.openFile(t.io, scene.null_device, .{ .mode = .write_only });
     defer file.close(t.io);
     for (vectors.huge_lens) |len| {
         const data: []const []const u8 = &.{buffer[0..len]};

@@ -19,14 +19,14 @@ pub const cases = scene.around(&(.{
     contract("lock/excludes-another-process", "Io.File.lock", excludesProcess),
     contract("lock/ends-with-its-process", "Io.File.lock", endsWithProcess),
     customary("lock/ends-with-its-handle-alone", "Io.File.close", endsWithHandle),
-    contract("lock/is-advisory", "Io.Dir.OpenFileOptions.lock", isAdvisory),
+    contract("lock/is-advisory", "Io.Dir.OpenFileOptions.lock", isAdvisory).onlyOnPosix(),
     contract("lock/downgrade-admits-shared", "Io.File.downgradeLock", downgrades),
     contract("lock/downgrade-never-lets-go", "Io.File.downgradeLock", downgradeHolds),
     contract("lock/downgrade-heeds-pending-cancel", "Io.File.downgradeLock", downgradeHeedsCancel),
     contract("lock/unlock-is-no-cancelation-point", "Io.File.unlock", unlockWithCancelPending),
     customary("lock/tasks-take-turns", "Io.File.lock", takeTurns),
-    customary("lock/outlives-the-close-of-a-copy", "Io.File.close", lockOutlivesCopy),
-    customary("lock/changes-from-any-kind-to-any", "Io.File.lock", lockChanges),
+    customary("lock/outlives-the-close-of-a-copy", "Io.File.close", lockOutlivesCopy).onlyOnPosix(),
+    customary("lock/changes-from-any-kind-to-any", "Io.File.lock", lockChanges).onlyOnPosix(),
 } ++ waiting.cases("lock/lock", "Io.File.lock", customary, Acquire, .{Way.lock}) ++
     waiting.crowd("lock/lock", "Io.File.lock", customary, Acquire, .{Way.lock}) ++
     waiting.cases("lock/open", "Io.Dir.OpenFileOptions.lock", customary, Acquire, .{Way.open}) ++

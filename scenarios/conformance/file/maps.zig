@@ -60,7 +60,7 @@ fn writeReachesFile(t: *Context) !void {
     map.memory[7] = 'b';
     try map.write(t.io);
     scene.expectContents(t, "file", "a123456b89");
-    t.expectEqual("the position", 0, kernel.position(t, map.file));
+    kernel.expectUnmoved(t, "the position", map.file);
 }
 
 /// Also in a page that has been written through the map, as a private mapping would not.
@@ -75,6 +75,7 @@ fn readSeesChange(t: *Context) !void {
 }
 
 fn startsAtOffset(t: *Context, offset: u64) !void {
+    kernel.makeSparse(t, "file");
     const file = try scene.openFile(t, .read_write);
     try file.writePositionalAll(t.plain, "here", offset);
     var map = try file.createMemoryMap(t.io, .{ .len = 4, .offset = offset });

@@ -4,6 +4,7 @@ const std = @import("std");
 const Io = std.Io;
 const conformance = @import("iobench").conformance;
 const Context = conformance.Context;
+const os = conformance.os;
 const system = conformance.posix.system;
 const contract = conformance.contract;
 const customary = conformance.customary;
@@ -17,21 +18,24 @@ pub const cases = scene.around(&.{
     contract("stat/path-has-every-field", "Io.Dir.statFile", everyField).with(.{.path}),
     contract("stat/dir-has-every-field", "Io.Dir.stat", everyField).with(.{.dir}),
     contract("stat/tells-each-kind", "Io.File.Kind", eachKind).onlyOnLinux(),
-    contract("stat/follows-a-link-unless-told", "Io.Dir.StatFileOptions.follow_symlinks", followsLink),
-    customary("stat/needs-no-permission-on-the-file", "Io.Dir.statFile", withoutPermission).prepared(sandbox.unprivileged),
-    customary("stat/follows-the-open-file", "Io.File.stat", followsOpenFile),
+    contract("stat/follows-a-link-unless-told", "Io.Dir.StatFileOptions.follow_symlinks", followsLink).onlyOnPosix(),
+    customary("stat/needs-no-permission-on-the-file", "Io.Dir.statFile", withoutPermission).prepared(sandbox.unprivileged)
+        .onlyOnPosix(),
+    customary("stat/follows-the-open-file", "Io.File.stat", followsOpenFile).onlyOnPosix(),
     contract("length/is-current-and-moves-nothing", "Io.File.length", lengthIsCurrent),
     contract("length/shrinks-and-grows-with-zeros", "Io.File.setLength", shrinksAndGrows),
     contract("length/setting-keeps-the-position", "Io.File.setLength", keepsPosition),
     contract("length/past-4-gib", "Io.File.setLength", pastFourGib),
-    customary("length/too-big", "Io.File.SetLengthError", tooBig),
-    customary("length/of-a-device-is-fixed", "Io.File.SetLengthError", notResizable),
+    customary("length/too-big", "Io.File.SetLengthError", tooBig).onlyOnPosix(),
+    customary("length/of-a-device-is-fixed", "Io.File.SetLengthError", notResizable).onlyOnPosix(),
     contract("sync/reaches-the-disk", "Io.File.sync", syncs),
-    contract("permissions/of-a-file", "Io.File.setPermissions", setsPermissions).with(.{.file}),
-    contract("permissions/of-a-path", "Io.Dir.setFilePermissions", setsPermissions).with(.{.path}),
-    contract("permissions/of-a-dir", "Io.Dir.setPermissions", setsPermissions).with(.{.dir}),
-    contract("permissions/follow-a-link-unless-told", "Io.Dir.SetFilePermissionsOptions.follow_symlinks", permissionsOfLink),
-    contract("permissions/only-the-owner-changes-metadata", "Io.File.SetPermissionsError", onlyOwner).prepared(withForeignFile),
+    contract("permissions/of-a-file", "Io.File.setPermissions", setsPermissions).with(.{.file}).onlyOnPosix(),
+    contract("permissions/of-a-path", "Io.Dir.setFilePermissions", setsPermissions).with(.{.path}).onlyOnPosix(),
+    contract("permissions/of-a-dir", "Io.Dir.setPermissions", setsPermissions).with(.{.dir}).onlyOnPosix(),
+    contract("permissions/follow-a-link-unless-told", "Io.Dir.SetFilePermissionsOptions.follow_symlinks", permissionsOfLink)
+        .onlyOnPosix(),
+    contract("permissions/only-the-owner-changes-metadata", "Io.File.SetPermissionsError", onlyOwner).prepared(withForeignFile)
+        .onlyOnPosix(),
     contract("owner/of-a-file", "Io.File.setOwner", setsOwner).with(.{.file}).prepared(sandbox.privileged).onlyOnLinux(),
     contract("owner/of-a-path", "Io.Dir.setFileOwner", setsOwner).with(.{.path}).prepared(sandbox.privileged).onlyOnLinux(),
     contract("owner/of-a-dir", "Io.Dir.setOwner", setsOwner).with(.{.dir}).prepared(sandbox.privileged).onlyOnLinux(),
@@ -41,13 +45,14 @@ pub const cases = scene.around(&.{
     contract("times/of-a-path", "Io.Dir.setTimestamps", setsTimes).with(.{.path}),
     contract("times/now-of-a-file", "Io.File.SetTimestamp.now", setsNow).with(.{.file}),
     contract("times/now-of-a-path", "Io.File.SetTimestamp.now", setsNow).with(.{.path}),
-    contract("times/follow-a-link-unless-told", "Io.Dir.SetTimestampsOptions.follow_symlinks", timesOfLink),
+    contract("times/follow-a-link-unless-told", "Io.Dir.SetTimestampsOptions.follow_symlinks", timesOfLink)
+        .onlyOnPosix(),
     contract("times/beyond-range-are-clamped", "Io.File.setTimestamps", clamped),
-    customary("sync/of-a-directory", "Io.File.sync", syncsDirectory),
+    customary("sync/of-a-directory", "Io.File.sync", syncsDirectory).onlyOnPosix(),
     customary("stat/of-the-working-dir", "Io.Dir.stat", statsWorkingDir),
     contract("stat/counts-hundreds-of-links", "Io.File.Stat.nlink", manyLinks),
     contract("owner/ids-past-16-bits", "Io.File.setOwner", wideIds).prepared(sandbox.privileged).onlyOnLinux(),
-    contract("permissions/each-bit-by-each-call", "Io.File.Permissions", eachBit),
+    contract("permissions/each-bit-by-each-call", "Io.File.Permissions", eachBit).onlyOnPosix(),
 });
 
 /// The three ways to name what a call is about.
@@ -60,7 +65,8 @@ const Subject = union(enum) {
 
     fn open(t: *Context, way: Way) !Subject {
         return switch (way) {
-            .file => .{ .file = try scene.openFile(t, .read_only) },
+            // Windows asks for the access that a change needs when the file is opened.
+            .file => .{ .file = try scene.openFile(t, if (os.is_windows) .read_write else .read_only) },
             .dir => .{ .dir = try t.dir.openDir(t.io, "empty", .{ .iterate = true }) },
             .path => .path,
         };
@@ -75,6 +81,10 @@ const Subject = union(enum) {
 
     fn name(subject: Subject) [:0]const u8 {
         return if (subject == .dir) "empty" else "file";
+    }
+
+    fn kind(subject: Subject) Io.File.Kind {
+        return if (subject == .dir) .directory else .file;
     }
 
     fn stat(subject: Subject, t: *Context) !Io.File.Stat {
@@ -116,10 +126,10 @@ const in_1969 = -1_000_000_001;
 fn everyField(t: *Context, way: Subject.Way) !void {
     const subject: Subject = try .open(t, way);
     defer subject.close(t);
-    try t.dir.hardLink("file", t.dir, "twin", t.plain, .{});
+    try scene.hardLink(t, "file", "twin");
     for ([_]i96{ in_2017, in_2106, in_1969 }, [_]u32{ 0o751, 0o1705, 0o4700 }) |modified, mode| {
-        try scene.setMode(t, subject.name(), mode);
-        try t.dir.setTimestamps(t.plain, subject.name(), .{ .access_timestamp = at(in_2001), .modify_timestamp = at(modified) });
+        if (!os.is_windows and scene.takesMode(t, subject.kind(), mode)) try scene.setMode(t, subject.name(), mode);
+        try scene.setTimes(t, subject.name(), at(in_2001), at(modified));
         const expected = scene.stat(t, subject.name());
         const found = try subject.stat(t);
         inline for (comptime std.meta.fieldNames(Io.File.Stat)) |field| t.expectEqual(field, @field(expected, field), @field(found, field));
@@ -190,6 +200,7 @@ fn keepsPosition(t: *Context) !void {
 }
 
 fn pastFourGib(t: *Context) !void {
+    kernel.makeSparse(t, "file");
     const file = try scene.openFile(t, .write_only);
     defer file.close(t.io);
     try file.setLength(t.io, scene.far);
@@ -204,6 +215,8 @@ fn tooBig(t: *Context) !void {
     defer file.close(t.io);
     kernel.disarm(.XFSZ);
     _ = kernel.setLimit(t, .FSIZE, 1 << 20);
+    if (!conformance.posix.is_linux and !std.meta.isError(file.setLength(t.plain, 2 << 20)))
+        t.skip("on this host the limit on a file's size binds only writes", .{});
     for ([_]u64{ 2 << 20, 1 << 63, std.math.maxInt(u64) }) |len| t.expectError(error.FileTooBig, file.setLength(t.io, len));
     scene.expectContents(t, "file", scene.digits);
 }
@@ -212,6 +225,8 @@ fn tooBig(t: *Context) !void {
 fn notResizable(t: *Context) !void {
     const file = try t.dir.openFile(t.io, "/dev/null", .{ .mode = .write_only });
     defer file.close(t.io);
+    if (!conformance.posix.is_linux and system.ftruncate(file.handle, 1) == 0)
+        t.skip("this host ignores a change of a device's length", .{});
     t.expectError(error.NonResizable, file.setLength(t.io, 1));
 }
 
@@ -234,6 +249,7 @@ fn setsPermissions(t: *Context, way: Subject.Way) !void {
     const subject: Subject = try .open(t, way);
     defer subject.close(t);
     for ([_]u32{ 0o777, 0, 0o124, 0o1750, 0o4700, 0o700 }) |mode| {
+        if (!scene.takesMode(t, subject.kind(), mode)) continue;
         try subject.setPermissions(t, mode);
         scene.expectMode(t, subject.name(), mode);
     }
@@ -300,7 +316,7 @@ fn setsTimes(t: *Context, way: Subject.Way) !void {
     };
     for (changes) |change| {
         try subject.setTimes(t, change[0], change[1]);
-        try t.dir.setTimestamps(t.plain, "full/inner", .{ .access_timestamp = change[0], .modify_timestamp = change[1] });
+        try scene.setTimes(t, "full/inner", change[0], change[1]);
         t.expectEqual("the access time", scene.stat(t, "full/inner").atime, scene.stat(t, "file").atime);
         t.expectEqual("the modification time", scene.stat(t, "full/inner").mtime, scene.stat(t, "file").mtime);
     }
@@ -329,6 +345,11 @@ fn timesOfLink(t: *Context) !void {
 fn clamped(t: *Context) !void {
     const subject: Subject = try .open(t, .file);
     defer subject.close(t);
+    // APFS keeps nanoseconds in 64 bits, and lets a later time wrap around.
+    if (!conformance.posix.is_linux and !os.is_windows) {
+        try scene.setTimes(t, "full/inner", .unchanged, at(std.math.maxInt(u64) + 2));
+        if (scene.stat(t, "full/inner").mtime.toSeconds() < std.math.maxInt(i32)) t.skip("this host does not clamp times", .{});
+    }
     try subject.setTimes(t, .unchanged, at(std.math.maxInt(i96)));
     t.expect(scene.stat(t, "file").mtime.nanoseconds >= std.math.maxInt(i32) * std.time.ns_per_s, "the latest time became an early one", .{});
 }
@@ -347,7 +368,7 @@ fn statsWorkingDir(t: *Context) !void {
 }
 
 fn manyLinks(t: *Context) !void {
-    for (1..300) |i| try t.dir.hardLink("file", t.dir, scene.print(t, "empty/{d}", .{i}), t.plain, .{});
+    for (1..300) |i| try scene.hardLink(t, "file", scene.print(t, "empty/{d}", .{i}));
     const file = try scene.openFile(t, .read_only);
     defer file.close(t.io);
     t.expectEqual("links, by handle", 300, (try file.stat(t.io)).nlink);
@@ -376,6 +397,7 @@ fn eachBit(t: *Context) !void {
     for ([_][]const u8{ "by-path", "model" }) |name| try scene.put(t, name, "");
     for (0..12) |bit| {
         const mode = @as(u32, 1) << @intCast(bit);
+        if (!scene.takesMode(t, .file, mode)) continue;
         try scene.setMode(t, "model", mode);
         try file.setPermissions(t.io, .fromMode(@intCast(mode)));
         try dir.setPermissions(t.io, .fromMode(@intCast(mode)));

@@ -18,17 +18,18 @@ pub const cases = scene.around(&.{
     contract("open/read-only", open ++ "mode", opensWith).with(.{.read_only}),
     contract("open/write-only", open ++ "mode", opensWith).with(.{.write_only}),
     contract("open/read-write", open ++ "mode", opensWith).with(.{.read_write}),
-    contract("open/mode-needs-only-its-permission", open ++ "mode", modePermissions).prepared(sandbox.unprivileged),
+    contract("open/mode-needs-only-its-permission", open ++ "mode", modePermissions).prepared(sandbox.unprivileged)
+        .onlyOnPosix(),
     contract("open/never-creates", "Io.Dir.openFile", neverCreates),
     contract("open/directory-is-allowed", open ++ "allow_directory", directoryAllowed),
     contract("open/directory-is-refused", open ++ "allow_directory", directoryRefused),
     contract("open/path-only-does-not-touch-the-file", open ++ "path_only", pathOnly).prepared(sandbox.unprivileged).onlyOnLinux(),
     contract("open/path-only-combines", open ++ "path_only", pathOnlyCombines).onlyOnLinux(),
-    contract("open/follows-a-link-unless-told", open ++ "follow_symlinks", followsLink),
-    contract("open/resolve-beneath", open ++ "resolve_beneath", resolveBeneath),
+    contract("open/follows-a-link-unless-told", open ++ "follow_symlinks", followsLink).onlyOnPosix(),
+    contract("open/resolve-beneath", open ++ "resolve_beneath", resolveBeneath).onlyOnPosix(),
     customary("open/socket-file-is-no-device", "Io.File.OpenError", socketFile).onlyOnLinux(),
-    customary("open/running-program-is-busy", "Io.File.OpenError", runningProgram),
-    customary("open/without-descriptors", "Io.File.OpenError", withoutDescriptors),
+    customary("open/running-program-is-busy", "Io.File.OpenError", runningProgram).onlyOnLinux(),
+    customary("open/without-descriptors", "Io.File.OpenError", withoutDescriptors).onlyOnPosix(),
     customary("open/files-are-close-on-exec", "Io.Dir.openFile", eachWayToOpen).with(.{expectPrivate}).onlyOnLinux(),
     contract("open/flags-describe-the-descriptor", "Io.File.Flags.nonblocking", eachWayToOpen).with(.{kernel.expectTruthfulFlags}).onlyOnLinux(),
     customary("open/handles-have-their-own-position", "Io.Dir.openFile", ownPosition),
@@ -40,15 +41,15 @@ pub const cases = scene.around(&.{
     contract("create/can-keep-the-contents", create ++ "truncate", keepsContents),
     contract("create/exclusive-refuses-what-exists", create ++ "exclusive", exclusive),
     contract("create/exclusive-has-one-winner", create ++ "exclusive", oneWinner),
-    customary("create/permissions-meet-the-umask", create ++ "permissions", permissions),
-    customary("create/existing-file-keeps-its-permissions", create ++ "permissions", keepsPermissions),
-    customary("create/goes-through-a-dangling-link", "Io.Dir.createFile", throughLink),
+    customary("create/permissions-meet-the-umask", create ++ "permissions", permissions).onlyOnPosix(),
+    customary("create/existing-file-keeps-its-permissions", create ++ "permissions", keepsPermissions).onlyOnPosix(),
+    customary("create/goes-through-a-dangling-link", "Io.Dir.createFile", throughLink).onlyOnPosix(),
     contract("create/over-a-directory", "Io.File.OpenError", overDirectory),
     contract("create/racing-cancel-is-all-or-nothing", "Io.Dir.createFile", createRacingCancel),
     contract("close/releases-each-descriptor", "Io.File.closeMany", closesEach),
     contract("close/is-no-cancelation-point", "Io.File.close", closeWithCancelPending),
-    contract("open/options-combine", "Io.Dir.OpenFileOptions", openCombines),
-    contract("create/options-combine", "Io.Dir.CreateFileOptions", createCombines),
+    contract("open/options-combine", "Io.Dir.OpenFileOptions", openCombines).onlyOnPosix(),
+    contract("create/options-combine", "Io.Dir.CreateFileOptions", createCombines).onlyOnPosix(),
 });
 
 const Mode = Io.Dir.OpenFileOptions.Mode;
@@ -64,15 +65,15 @@ fn createOnce(t: *Context, name: []const u8, options: Io.Dir.CreateFileOptions) 
 fn expectAccess(t: *Context, file: Io.File, mode: Mode) !void {
     var byte: [1]u8 = undefined;
     if (mode == .read_only) {
-        t.expectError(error.NotOpenForWriting, file.writeStreamingAll(t.io, "x"));
-        t.expectError(error.NotOpenForWriting, file.writePositionalAll(t.io, "y", 1));
+        t.expectAnyError(Channel.not_for_writing, file.writeStreamingAll(t.io, "x"));
+        t.expectAnyError(Channel.not_for_writing, file.writePositionalAll(t.io, "y", 1));
     } else {
         try file.writeStreamingAll(t.io, "x");
         try file.writePositionalAll(t.io, "y", 1);
     }
     if (mode == .write_only) {
-        t.expectError(error.NotOpenForReading, Channel.End.read(.{ .file = file }, t, &byte));
-        t.expectError(error.NotOpenForReading, file.readPositional(t.io, &.{&byte}, 0));
+        t.expectAnyError(Channel.not_for_reading, Channel.End.read(.{ .file = file }, t, &byte));
+        t.expectAnyError(Channel.not_for_reading, file.readPositional(t.io, &.{&byte}, 0));
     } else {
         t.expectEqual("bytes read", 1, try file.readPositional(t.io, &.{&byte}, 0));
     }
@@ -97,7 +98,7 @@ fn modePermissions(t: *Context) !void {
 }
 
 fn neverCreates(t: *Context) !void {
-    for (std.enums.values(Mode)) |mode| for ([_][]const u8{ "missing", "dangling" }) |name| {
+    for (std.enums.values(Mode)) |mode| for (scene.withLinks(&.{"missing"}, &.{"dangling"})) |name| {
         t.expectError(error.FileNotFound, openOnce(t, name, .{ .mode = mode }));
     };
     scene.expectAbsent(t, "missing");
@@ -107,6 +108,7 @@ fn directoryAllowed(t: *Context) !void {
     const file = try t.dir.openFile(t.io, "full", .{});
     defer file.close(t.io);
     t.expectEqual("the kind", .directory, (try file.stat(t.io)).kind);
+    if (kernel.readsDirectories(t)) return;
     var byte: [1]u8 = undefined;
     t.expectError(error.IsDir, Channel.End.read(.{ .file = file }, t, &byte));
     t.expectError(error.IsDir, file.readPositional(t.io, &.{&byte}, 0));
@@ -114,7 +116,7 @@ fn directoryAllowed(t: *Context) !void {
 
 fn directoryRefused(t: *Context) !void {
     try openOnce(t, "file", .{ .allow_directory = false });
-    for ([_][]const u8{ "full", "dirlink", "." }) |name| {
+    for (scene.withLinks(&.{ "full", "." }, &.{"dirlink"})) |name| {
         t.expectError(error.IsDir, openOnce(t, name, .{ .allow_directory = false }));
         t.expectError(error.IsDir, openOnce(t, name, .{ .mode = .write_only }));
     }
@@ -233,7 +235,7 @@ fn createsWith(t: *Context, read: bool) !void {
 }
 
 fn truncates(t: *Context) !void {
-    try t.dir.hardLink("file", t.dir, "twin", t.plain, .{});
+    try scene.hardLink(t, "file", "twin");
     for ([_]Io.Dir.CreateFileOptions{ .{}, .{ .read = true }, .{ .lock = .exclusive } }) |options| {
         try scene.put(t, "file", scene.digits);
         try createOnce(t, "file", options);
@@ -249,7 +251,7 @@ fn keepsContents(t: *Context) !void {
 
 fn exclusive(t: *Context) !void {
     const before = try scene.listing(t, t.dir);
-    for ([_][]const u8{ "file", "empty", "link", "dangling" }) |name| for ([_]bool{ true, false }) |truncate| {
+    for (scene.withLinks(&.{"file"}, &.{ "empty", "link", "dangling" })) |name| for ([_]bool{ true, false }) |truncate| {
         t.expectError(error.PathAlreadyExists, createOnce(t, name, .{ .exclusive = true, .truncate = truncate }));
     };
     try scene.expectUnchanged(t, before);
@@ -290,7 +292,9 @@ fn throughLink(t: *Context) !void {
 }
 
 fn overDirectory(t: *Context) !void {
-    for ([_][]const u8{ "empty", "new/" }) |name| t.expectError(error.IsDir, createOnce(t, name, .{}));
+    t.expectError(error.IsDir, createOnce(t, "empty", .{}));
+    // Other systems name other errors for this.
+    if (conformance.posix.is_linux) t.expectError(error.IsDir, createOnce(t, "new/", .{}));
 }
 
 fn createRacingCancel(t: *Context) !void {

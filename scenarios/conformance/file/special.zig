@@ -17,7 +17,7 @@ const scene = @import("../fixtures/scene.zig");
 const waiting = @import("../fixtures/waiting.zig");
 
 pub const cases = scene.around(&(.{
-    contract("pipe/is-unseekable", "Io.File.SeekError", unseekable),
+    contract("pipe/is-unseekable", "Io.File.SeekError", unseekable).onlyOnPosix(),
     contract("pipe/reader-and-writer-fall-back-to-streaming", "Io.File.reader", fallsBack),
     contract("pipe/each-end-goes-one-way", "Io.Operation.FileReadStreaming.Error", oneWay),
     customary("pipe/read-into-nothing-does-not-wait", "Io.Operation.FileReadStreaming", readIntoNothing),
@@ -37,14 +37,14 @@ pub const cases = scene.around(&(.{
     customary("terminal/hang-up-of-the-program-wakes-the-emulator", "Io.File.readStreaming", programLeaves)
         .onlyOnLinux(),
     customary("device/null-is-empty-and-takes-all", "Io.File.readStreaming", nullDevice),
-    customary("device/zero-never-ends", "Io.File.readStreaming", zeroDevice),
+    customary("device/zero-never-ends", "Io.File.readStreaming", zeroDevice).onlyOnPosix(),
     contract("device/full-has-no-space", "Io.Operation.FileWriteStreaming.Error", fullDevice).onlyOnLinux(),
     customary("device/proc-file-is-read-despite-its-size", "Io.Dir.readFile", procFile).onlyOnLinux(),
     customary("device/socket-can-be-a-file", "Io.Operation.FileReadStreaming.Error", socketAsFile).onlyOnLinux(),
-} ++ waiting.cases("fifo/open", "Io.Dir.openFile", customary, OpenFifo, .{.open}) ++
-    waiting.crowd("fifo/open", "Io.Dir.openFile", customary, OpenFifo, .{.open}) ++
+} ++ Case.allNeeding(.posix, waiting.cases("fifo/open", "Io.Dir.openFile", customary, OpenFifo, .{.open}) ++
+    waiting.crowd("fifo/open", "Io.Dir.openFile", customary, OpenFifo, .{.open})) ++
     Case.allOnlyOnLinux(waiting.cases("terminal/read", "Io.File.readStreaming", contract, ReadTerminal, .{})))) ++
-    waiting.cases("fifo/create", "Io.Dir.createFile", customary, OpenFifo, .{.create});
+    Case.allNeeding(.posix, waiting.cases("fifo/create", "Io.Dir.createFile", customary, OpenFifo, .{.create}));
 
 pub const programs = [_]conformance.Program{.{ .name = "open-terminal", .main = openTerminal, .on_runtime = true }};
 
@@ -75,7 +75,7 @@ const OpenFifo = struct {
 
     pub fn finish(wait: *OpenFifo, t: *Context) !void {
         if (wait.way == .open)
-            t.eventually("the last writer closed the FIFO", kernel.isReadable, .{wait.reader.handle});
+            t.eventually("the last writer closed the FIFO", kernel.hasNoWriter, .{wait.reader.handle});
         wait.reader.close(t.plain);
     }
 };
@@ -134,8 +134,9 @@ fn fallsBack(t: *Context) !void {
 fn oneWay(t: *Context) !void {
     const channel: Channel = try .open(t, .pipe);
     defer channel.close(t);
-    t.expectError(error.NotOpenForReading, channel.writer.expectNext(t, "x"));
-    t.expectError(error.NotOpenForWriting, channel.reader.writeAll(t, "x"));
+    if (kernel.isTwoWay(t, channel.writer.file)) t.skip("on this host a pipe goes both ways", .{});
+    t.expectAnyError(Channel.not_for_reading, channel.writer.expectNext(t, "x"));
+    t.expectAnyError(Channel.not_for_writing, channel.reader.writeAll(t, "x"));
 }
 
 fn readIntoNothing(t: *Context) !void {
@@ -184,7 +185,7 @@ fn recognised(t: *Context) !void {
 
 fn nothingElse(t: *Context) !void {
     const files = kernel.pipe(t, .{ .nonblocking = false }) ++
-        .{ try scene.openFile(t, .read_write), try t.dir.openFile(t.io, "/dev/null", .{}) };
+        .{ try scene.openFile(t, .read_write), try t.dir.openFile(t.io, scene.null_device, .{}) };
     defer Io.File.closeMany(t.io, &files);
     for (files) |file| {
         t.expectEqual("isTty", false, try file.isTty(t.io));
@@ -271,12 +272,13 @@ fn openTerminal(t: *Context, args: []const [:0]const u8) !u8 {
 }
 
 fn openDevice(t: *Context, path: []const u8) !Channel.End {
-    t.dir.access(t.plain, path, .{ .read = true, .write = true }) catch t.skip("this host has no {s}", .{path});
+    if (!conformance.os.is_windows)
+        t.dir.access(t.plain, path, .{ .read = true, .write = true }) catch t.skip("this host has no {s}", .{path});
     return .{ .file = try t.dir.openFile(t.io, path, .{ .mode = .read_write }) };
 }
 
 fn nullDevice(t: *Context) !void {
-    const device = try openDevice(t, "/dev/null");
+    const device = try openDevice(t, scene.null_device);
     defer device.close(t);
     try device.writeAll(t, t.randomBytes(100_000));
     device.expectEnd(t);

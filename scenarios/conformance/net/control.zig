@@ -21,9 +21,9 @@ pub const cases = [_]Case{
     contract("udp/control-data-travels", "Io.net.IncomingMessage.control", controlTravels).onlyOnLinux(),
     contract("udp/control-data-of-each-message", "Io.net.OutgoingMessage.control", controlOfEachMessage).onlyOnLinux(),
     contract("udp/control-data-is-cut-to-fit", "Io.net.IncomingMessage.Flags.ctrunc", controlIsCut).onlyOnLinux(),
-    contract("udp/absent-control-data-is-empty", "Io.net.IncomingMessage.control", absentControl),
-    contract("tcp/urgent-byte-travels-apart", "Io.net.SendFlags.oob", urgentByte),
-    contract("tcp/send-reports-how-much-went", "Io.net.OutgoingMessage.data_len", sendOnStream),
+    contract("udp/absent-control-data-is-empty", "Io.net.IncomingMessage.control", absentControl).onlyOnPosix(),
+    contract("tcp/urgent-byte-travels-apart", "Io.net.SendFlags.oob", urgentByte).onlyOnPosix(),
+    contract("tcp/send-reports-how-much-went", "Io.net.OutgoingMessage.data_len", sendOnStream).onlyOnPosix(),
     contract("unix/descriptor-travels", "Io.net.Stream.readWithControl", descriptorTravels)
         .whereDeclared().onlyOnLinux(),
     contract("unix/descriptor-travels-once", "Io.net.Stream.Writer.control", descriptorTravelsOnce)

@@ -18,7 +18,7 @@ pub const cases = [_]Case{
     contract("tcp6/listen-takes-its-options", "Io.net.IpAddress.ListenOptions", listenOptions).onlyOnLinux(),
     customary("tcp6/listen-on-every-address-serves-ip4", "Io.net.IpAddress.listen", servesBoth)
         .prepared(sandbox.ownNetwork).onlyOnLinux(),
-    contract("tcp6/listen-and-connect-heed-pending-cancel", "Io.net.IpAddress.connect", heedsCancel),
+    contract("tcp6/listen-and-connect-heed-pending-cancel", "Io.net.IpAddress.connect", heedsCancel).onlyOnPosix(),
     customary("udp6/socket-is-close-on-exec", "Io.net.IpAddress.bind", closeOnExec),
     contract("udp6/bind-to-a-taken-port", "Io.net.IpAddress.BindError", takenPort),
     contract("udp6/send-many-to-several-addresses", "Io.net.Socket.sendMany", udp_send.severalAddresses).with(.{.ip6}),

@@ -156,7 +156,7 @@ fn opens(t: *Context, route: Route) !void {
     var server = try sockets.listen(t, .ip4);
     defer server.deinit(t.io);
     const address = &server.socket.address;
-    const probe = try sockets.refusingPort(t, .ip4);
+    const probe = try sockets.loopback(t, .ip4).bind(t.plain, .{ .mode = .stream });
     defer probe.close(t.plain);
     _ = kernel.granted(t, "MSG_FASTOPEN", sendPlainly(probe, address.*, linux.MSG.FASTOPEN));
     (try server.accept(t.io)).close(t.io);

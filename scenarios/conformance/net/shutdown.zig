@@ -19,29 +19,32 @@ const Kind = Channel.Kind;
 const shutdown = "Io.net.Stream.shutdown";
 
 pub const cases = [_]Case{
-    contract("tcp/shutdown-send-is-half-a-close", shutdown, shutdownSend).with(.{.tcp}),
-    contract("unix/shutdown-send-is-half-a-close", shutdown, shutdownSend).with(.{.unix}),
-    contract("tcp/shutdown-recv-keeps-sending", shutdown, shutdownRecv).with(.{.tcp}),
-    contract("unix/shutdown-recv-keeps-sending", shutdown, shutdownRecv).with(.{.unix}),
-    contract("tcp/shutdown-both-ends-both-ways", shutdown, shutdownBoth).with(.{.tcp}),
-    contract("unix/shutdown-both-ends-both-ways", shutdown, shutdownBoth).with(.{.unix}),
-    customary("tcp/shutdown-wakes-its-own-reader", shutdown, wakesOwnReader),
-    customary("tcp/shutdown-wakes-its-own-writer", shutdown, wakesOwnWriter),
+    contract("tcp/shutdown-send-is-half-a-close", shutdown, shutdownSend).with(.{.tcp}).onlyOnPosix(),
+    contract("unix/shutdown-send-is-half-a-close", shutdown, shutdownSend).with(.{.unix}).onlyOnPosix(),
+    contract("tcp/shutdown-recv-keeps-sending", shutdown, shutdownRecv).with(.{.tcp}).onlyOnPosix(),
+    contract("unix/shutdown-recv-keeps-sending", shutdown, shutdownRecv).with(.{.unix}).onlyOnPosix(),
+    contract("tcp/shutdown-both-ends-both-ways", shutdown, shutdownBoth).with(.{.tcp}).onlyOnPosix(),
+    contract("unix/shutdown-both-ends-both-ways", shutdown, shutdownBoth).with(.{.unix}).onlyOnPosix(),
+    customary("tcp/shutdown-wakes-its-own-reader", shutdown, wakesOwnReader).onlyOnPosix(),
+    customary("tcp/shutdown-wakes-its-own-writer", shutdown, wakesOwnWriter).onlyOnPosix(),
     customary("tcp/shutdown-delivers-what-was-written", shutdown, deliversBeforeEnd),
     contract("tcp/shutdown-heeds-pending-cancel", shutdown, shutdownHeedsCancel),
-    contract("tcp/unconnected-socket-says-so", "Io.net.ShutdownError", unconnected),
-    contract("tcp/reset-is-not-an-end-of-stream", "Io.net.Stream.Reader.Error", resetWhenRead),
-    contract("tcp/reset-wakes-the-reader", "Io.net.Stream.Reader.Error", resetWakesReader),
-    contract("tcp/reset-fails-the-next-write", "Io.net.Stream.Writer.Error", resetWhenWritten),
-    contract("tcp/close-is-no-cancelation-point", "Io.net.Stream.close", closeWithCancelPending),
+    contract("tcp/unconnected-socket-says-so", "Io.net.ShutdownError", unconnected).onlyOnPosix(),
+    contract("tcp/reset-is-not-an-end-of-stream", "Io.net.Stream.Reader.Error", resetWhenRead).onlyOnPosix(),
+    contract("tcp/reset-wakes-the-reader", "Io.net.Stream.Reader.Error", resetWakesReader).onlyOnPosix(),
+    contract("tcp/reset-fails-the-next-write", "Io.net.Stream.Writer.Error", resetWhenWritten).onlyOnPosix(),
+    contract("tcp/close-is-no-cancelation-point", "Io.net.Stream.close", closeWithCancelPending).onlyOnPosix(),
     contract("udp/close-many-closes-each", "Io.net.Socket.closeMany", closeMany),
     contract("socket/pair-is-connected-or-declined", "Io.net.Socket.createPair", pair).with(.{false}),
     customary("socket/pair-fails-with-a-named-error", "Io.net.Socket.CreatePairError", pair).with(.{true}),
     contract("socket/pair-heeds-pending-cancel", "Io.net.Socket.createPair", pairHeedsCancel).revised(2),
-    customary("tcp/outlives-the-close-of-a-copy", "Io.net.Stream.close", streamOutlivesCopy).with(.{.tcp}),
-    customary("unix/outlives-the-close-of-a-copy", "Io.net.Stream.close", streamOutlivesCopy).with(.{.unix}),
-    contract("unix/shutdown-wakes-accept", "Io.net.Server.AcceptError", wakesUnixAccept),
-    customary("unix/half-closed-file-write-waits-without-spinning", "Io.File.writeStreaming", halfClosedWrite),
+    customary("tcp/outlives-the-close-of-a-copy", "Io.net.Stream.close", streamOutlivesCopy).with(.{.tcp})
+        .onlyOnPosix(),
+    customary("unix/outlives-the-close-of-a-copy", "Io.net.Stream.close", streamOutlivesCopy).with(.{.unix})
+        .onlyOnPosix(),
+    contract("unix/shutdown-wakes-accept", "Io.net.Server.AcceptError", wakesUnixAccept).onlyOnPosix(),
+    customary("unix/half-closed-file-write-waits-without-spinning", "Io.File.writeStreaming", halfClosedWrite)
+        .onlyOnPosix(),
     customary("udp/shutdown-wakes-its-own-reader", "Io.net.Stream.shutdown", wakesDatagramReader).onlyOnLinux(),
 };
 
@@ -122,6 +125,8 @@ fn unconnected(t: *Context) !void {
     defer end.close(t);
     t.expectError(error.SocketUnconnected, end.expectNext(t, "x"));
     t.expectError(error.SocketUnconnected, end.writeAll(t, "x"));
+    // NetBSD and OpenBSD shut any socket down.
+    if (!conformance.posix.is_linux and system.shutdown(end.handle(), std.posix.SHUT.RDWR) == 0) return;
     t.expectError(error.SocketUnconnected, end.stream.shutdown(t.io, .both));
 }
 
@@ -145,7 +150,9 @@ fn resetWhenWritten(t: *Context) !void {
     defer channel.writer.close(t);
     sockets.reset(t, channel.reader.stream);
     t.eventually("the reset arrived", kernel.isReadable, .{channel.writer.handle()});
-    t.expectError(error.ConnectionResetByPeer, channel.writer.writeAll(t, "x"));
+    // macOS and the BSDs give EPIPE, and keep the reset for a read.
+    const permitted = [_]anyerror{ error.ConnectionResetByPeer, error.SocketUnconnected };
+    t.expectAnyError(permitted[0..if (conformance.posix.is_linux) 1 else 2], channel.writer.writeAll(t, "x"));
 }
 
 fn closeWithCancelPending(t: *Context) !void {
@@ -166,6 +173,7 @@ fn closeMany(t: *Context) !void {
 
 /// Linux has no pairs of IP sockets, so a runtime may either decline or make them up.
 fn pair(t: *Context, must_name_error: bool) !void {
+    sockets.requireSockets(t);
     for ([_]sockets.Family{ .ip4, .ip6 }) |family| for ([_]net.Socket.Mode{ .stream, .dgram }) |mode| {
         const made = net.Socket.createPair(t.io, .{ .family = family, .mode = mode }) catch |err| switch (err) {
             error.OperationUnsupported => continue,
@@ -184,6 +192,7 @@ fn pair(t: *Context, must_name_error: bool) !void {
 }
 
 fn pairHeedsCancel(t: *Context) !void {
+    sockets.requireSockets(t);
     try t.expectCanceledBefore(pairOrDecline, .{t.io});
 }
 
@@ -207,6 +216,7 @@ fn streamOutlivesCopy(t: *Context, kind: Channel.Kind) !void {
 /// A socket that was shut down polls as ready while a call that must not block still fails. A
 /// runtime that trusts readiness hangs or spins here, and in the next two cases.
 fn wakesUnixAccept(t: *Context) !void {
+    try sockets.requireListenerShutdown(t, .unix);
     var server = try sockets.unixAddress(t).listen(t.io, .{});
     defer server.deinit(t.io);
     var accepting = try t.startBlocked(net.Server.accept, .{ &server, t.io });

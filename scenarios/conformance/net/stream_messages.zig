@@ -18,11 +18,12 @@ const receive = "Io.net.Socket.receive";
 const timed = "Io.net.Socket.receiveTimeout";
 const many = "Io.net.Socket.receiveManyTimeout";
 
-pub const cases = on(.tcp) ++ on(.unix) ++ waiting.cases("tcp/message-receive", timed, customary, Receive, .{}) ++ [_]Case{
+pub const cases = Case.allNeeding(.posix, on(.tcp) ++ on(.unix) ++
+    waiting.cases("tcp/message-receive", timed, customary, Receive, .{}) ++ [_]Case{
     customary("tcp/message-receive-reports-a-reset", receive, reportsReset),
     customary("tcp/message-send-delivers-in-order", "Io.net.Socket.sendMany", sendsInOrder),
     customary("tcp/message-send-after-shutdown-fails", "Io.net.Socket.SendError", sendAfterShutdown),
-};
+});
 
 fn on(comptime kind: Kind) [6]Case {
     const name = @tagName(kind) ++ "/message-receive-";

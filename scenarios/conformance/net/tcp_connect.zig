@@ -19,19 +19,21 @@ const errors = "Io.net.IpAddress.ConnectError";
 const timeout = "Io.net.IpAddress.ConnectOptions.timeout";
 
 pub const cases = [_]Case{
-    customary("tcp/connect-reports-its-own-address", "Io.net.Socket.address", reportsOwnAddress).with(.{.tcp}),
-    customary("tcp6/connect-reports-its-own-address", "Io.net.Socket.address", reportsOwnAddress).with(.{.tcp6}),
+    customary("tcp/connect-reports-its-own-address", "Io.net.Socket.address", reportsOwnAddress).with(.{.tcp})
+        .onlyOnPosix(),
+    customary("tcp6/connect-reports-its-own-address", "Io.net.Socket.address", reportsOwnAddress).with(.{.tcp6})
+        .onlyOnPosix(),
     contract("tcp/connect-is-refused", errors, refused).with(.{ .ip4, Io.Timeout.none }),
     contract("tcp6/connect-is-refused", errors, refused).with(.{ .ip6, Io.Timeout.none }),
     contract("tcp/connect-without-a-route", errors, withoutRoute).prepared(sandbox.ownNetwork).onlyOnLinux(),
-    customary("tcp/connect-without-descriptors", errors, withoutDescriptors),
-    contract("tcp/connect-takes-a-protocol", "Io.net.IpAddress.ConnectOptions.protocol", takesProtocol),
+    customary("tcp/connect-without-descriptors", errors, withoutDescriptors).onlyOnPosix(),
+    contract("tcp/connect-takes-a-protocol", "Io.net.IpAddress.ConnectOptions.protocol", takesProtocol).onlyOnPosix(),
     customary("tcp6/connect-to-a-mapped-address", connect, mappedAddress).prepared(sandbox.ownNetwork).onlyOnLinux(),
-    contract("tcp/connect-heeds-pending-cancel", connect, heedsCancel),
+    contract("tcp/connect-heeds-pending-cancel", connect, heedsCancel).onlyOnPosix(),
     contract("tcp/connect-canceled-while-waiting", connect, canceledWhileWaiting).with(.{Io.Timeout.none}).onlyOnLinux(),
     contract("tcp/connect-waits-for-the-handshake", connect, waitsForHandshake).onlyOnLinux(),
-    contract("tcp/connect-racing-cancel-leaves-nothing-open", connect, racingCancel),
-    customary("tcp/refused-connects-leak-nothing", connect, refusalsLeakNothing),
+    contract("tcp/connect-racing-cancel-leaves-nothing-open", connect, racingCancel).onlyOnPosix(),
+    customary("tcp/refused-connects-leak-nothing", connect, refusalsLeakNothing).onlyOnPosix(),
     contract("tcp/connect-within-its-timeout", timeout, withinTimeout),
     contract("tcp/timeout-ends-with-the-connect", timeout, timeoutEndsWithConnect),
     contract("tcp/connect-with-timeout-is-refused", timeout, refused).with(.{ .ip4, an_hour }),

@@ -15,31 +15,34 @@ const sockets = @import("../fixtures/sockets.zig");
 const waiting = @import("../fixtures/waiting.zig");
 
 pub const cases = [_]Case{
-    contract("tcp/listen-reports-its-port", "Io.net.Socket.address", reportsPort).with(.{.ip4}),
-    contract("tcp6/listen-reports-its-port", "Io.net.Socket.address", reportsPort).with(.{.ip6}),
+    contract("tcp/listen-reports-its-port", "Io.net.Socket.address", reportsPort).with(.{.ip4}).onlyOnPosix(),
+    contract("tcp6/listen-reports-its-port", "Io.net.Socket.address", reportsPort).with(.{.ip6}).onlyOnPosix(),
     contract("tcp/listen-takes-the-given-address", "Io.net.IpAddress.listen", takesGivenAddress).prepared(sandbox.ownNetwork).onlyOnLinux(),
     contract("tcp/listen-on-every-address", "Io.net.IpAddress.listen", everyAddress).prepared(sandbox.ownNetwork).onlyOnLinux(),
-    contract("tcp/listen-on-a-taken-port", "Io.net.IpAddress.ListenError", takenPort).with(.{.ip4}),
-    contract("tcp6/listen-on-a-taken-port", "Io.net.IpAddress.ListenError", takenPort).with(.{.ip6}),
+    contract("tcp/listen-on-a-taken-port", "Io.net.IpAddress.ListenError", takenPort).with(.{.ip4}).onlyOnPosix(),
+    contract("tcp6/listen-on-a-taken-port", "Io.net.IpAddress.ListenError", takenPort).with(.{.ip6}).onlyOnPosix(),
     contract("tcp/listen-on-a-foreign-address", "Io.net.IpAddress.ListenError", foreignAddress).prepared(sandbox.ownNetwork).onlyOnLinux(),
     contract("tcp/listen-on-a-protected-port", "Io.net.IpAddress.ListenError", protectedPort).prepared(unprivilegedNetwork).sinceZig(17).onlyOnLinux(),
-    contract("tcp/listen-with-a-wrong-protocol", "Io.net.IpAddress.ListenOptions.protocol", wrongProtocol),
-    contract("tcp/listen-in-a-wrong-mode", "Io.net.IpAddress.ListenOptions.mode", wrongMode),
-    customary("tcp/listen-without-descriptors", "Io.net.IpAddress.ListenError", withoutDescriptors).with(.{listenOnce}),
-    customary("tcp/accept-without-descriptors", "Io.net.Server.AcceptError", acceptWithoutDescriptors),
-    contract("tcp/reuse-address-sets-both-options", "Io.net.IpAddress.ListenOptions.reuse_address", reuseOptions),
+    contract("tcp/listen-with-a-wrong-protocol", "Io.net.IpAddress.ListenOptions.protocol", wrongProtocol)
+        .onlyOnPosix(),
+    contract("tcp/listen-in-a-wrong-mode", "Io.net.IpAddress.ListenOptions.mode", wrongMode).onlyOnPosix(),
+    customary("tcp/listen-without-descriptors", "Io.net.IpAddress.ListenError", withoutDescriptors).with(.{listenOnce})
+        .onlyOnPosix(),
+    customary("tcp/accept-without-descriptors", "Io.net.Server.AcceptError", acceptWithoutDescriptors).onlyOnPosix(),
+    contract("tcp/reuse-address-sets-both-options", "Io.net.IpAddress.ListenOptions.reuse_address", reuseOptions)
+        .onlyOnPosix(),
     contract("tcp/reuse-address-shares-a-port", "Io.net.IpAddress.ListenOptions.reuse_address", sharesPort).prepared(sandbox.ownNetwork).onlyOnLinux(),
     contract("tcp/backlog-reaches-the-kernel", "Io.net.IpAddress.ListenOptions.kernel_backlog", backlog).onlyOnLinux(),
     contract("tcp/closed-listener-frees-its-port", "Io.net.Server.deinit", freesPort).prepared(sandbox.ownNetwork).onlyOnLinux(),
     contract("tcp/listen-heeds-pending-cancel", "Io.net.IpAddress.listen", listenHeedsCancel),
     contract("tcp/accept-heeds-pending-cancel", "Io.net.Server.accept", acceptHeedsCancel),
-    customary("tcp/accept-reports-the-peer", "Io.net.Server.accept", reportsPeer).with(.{.ip4}),
-    customary("tcp6/accept-reports-the-peer", "Io.net.Server.accept", reportsPeer).with(.{.ip6}),
+    customary("tcp/accept-reports-the-peer", "Io.net.Server.accept", reportsPeer).with(.{.ip4}).onlyOnPosix(),
+    customary("tcp6/accept-reports-the-peer", "Io.net.Server.accept", reportsPeer).with(.{.ip6}).onlyOnPosix(),
     customary("tcp/accept-keeps-the-order", "Io.net.Server.accept", keepsOrder).onlyOnLinux(),
     customary("tcp/acceptors-share-a-listener", "Io.net.Server.accept", acceptorsShare),
-    customary("tcp/accept-survives-a-reset-client", "Io.net.Server.accept", resetClient),
-    contract("tcp/shutdown-wakes-accept", "Io.net.Server.AcceptError", shutdownWakesAccept),
-    contract("tcp/accept-needs-a-listener", "Io.net.Server.AcceptError", needsListener),
+    customary("tcp/accept-survives-a-reset-client", "Io.net.Server.accept", resetClient).onlyOnPosix(),
+    contract("tcp/shutdown-wakes-accept", "Io.net.Server.AcceptError", shutdownWakesAccept).onlyOnPosix(),
+    contract("tcp/accept-needs-a-listener", "Io.net.Server.AcceptError", needsListener).onlyOnPosix(),
     customary("tcp/sockets-are-close-on-exec", "Io.net.Server.accept", closeOnExec).with(.{.ip4}),
     customary("tcp6/sockets-are-close-on-exec", "Io.net.Server.accept", closeOnExec).with(.{.ip6}),
 } ++ waiting.cases("tcp/accept", "Io.net.Server.accept", contract, Accept, .{}) ++
@@ -149,7 +152,8 @@ fn withoutDescriptors(t: *Context, call: fn (*Context) anyerror!void) !void {
 fn acceptWithoutDescriptors(t: *Context) !void {
     var server = try sockets.listen(t, .ip4);
     defer server.deinit(t.io);
-    var clients: [2]net.Stream = undefined;
+    // macOS drops the connection for which it has no descriptor.
+    var clients: [if (conformance.posix.is_linux) 2 else 3]net.Stream = undefined;
     for (&clients) |*client| client.* = try sockets.connect(t, server.socket.address);
     defer for (clients) |client| client.close(t.io);
     try kernel.expectDescriptorQuota(t, acceptOnce, .{ t, &server });
@@ -257,6 +261,7 @@ fn resetClient(t: *Context) !void {
 }
 
 fn shutdownWakesAccept(t: *Context) !void {
+    try sockets.requireListenerShutdown(t, .ip);
     var server = try sockets.listen(t, .ip4);
     defer server.deinit(t.io);
     var accepting = try t.startBlocked(acceptOnce, .{ t, &server });

@@ -20,10 +20,10 @@ const many = "Io.net.Socket.receiveManyTimeout";
 
 pub const cases = [_]Case{
     contract("udp/receive-points-into-the-buffer", "Io.net.IncomingMessage.data", pointsIntoBuffer),
-    contract("udp/receive-reports-truncation", "Io.net.IncomingMessage.Flags.trunc", truncation),
+    contract("udp/receive-reports-truncation", "Io.net.IncomingMessage.Flags.trunc", truncation).onlyOnPosix(),
     contract("udp/receive-names-each-sender", "Io.net.IncomingMessage.from", namesEachSender).with(.{ .ip4, an_hour }),
     contract("udp/peek-leaves-the-datagram", "Io.net.ReceiveFlags.peek", peek),
-    contract("udp/trunc-flag-stays-within-the-buffer", "Io.net.ReceiveFlags.trunc", truncFlag),
+    contract("udp/trunc-flag-stays-within-the-buffer", "Io.net.ReceiveFlags.trunc", truncFlag).onlyOnPosix(),
     contract("udp/receive-heeds-pending-cancel", receive, heedsCancel).with(.{Io.Timeout.none}),
     contract("udp/timed-receive-heeds-pending-cancel", timed, heedsCancel).with(.{an_hour}),
     customary("udp/receivers-share-a-socket", receive, receiversShare),
@@ -32,10 +32,10 @@ pub const cases = [_]Case{
     contract("udp/receive-many-does-not-wait-to-fill", many, doesNotWaitToFill),
     customary("udp/receive-many-spares-what-does-not-fit", many, sparesWhatDoesNotFit),
     contract("udp/expired-timeout-does-not-wait", timed, expiredTimeout),
-    customary("udp/expired-timeout-takes-what-is-ready", timed, expiredButReady),
+    customary("udp/expired-timeout-takes-what-is-ready", timed, expiredButReady).onlyOnPosix(),
     contract("udp/timeout-racing-arrival-loses-nothing", timed, racingTimeout),
     customary("udp/timeouts-leak-nothing", timed, timeoutsLeakNothing),
-    customary("udp/works-on-descriptors-past-1024", "Io.net.Socket.receiveTimeout", highDatagrams),
+    customary("udp/works-on-descriptors-past-1024", "Io.net.Socket.receiveTimeout", highDatagrams).onlyOnPosix(),
 } ++ tasks.forEachTimeoutKind(contract("udp/receive-times-out", timed, timesOut)) ++
     waiting.cases("udp/receive", receive, contract, Receive, .{Io.Timeout.none}) ++
     waiting.cases("udp/timed-receive", timed, contract, Receive, .{an_hour}) ++
@@ -98,6 +98,8 @@ fn truncation(t: *Context) !void {
     var buffer = "......".*;
     for ([_]usize{ 0, 4, 5 }) |room| {
         try pair.send("hello");
+        // macOS does not wait for a datagram that it has no room for.
+        if (!conformance.posix.is_linux) t.eventually("the datagram arrived", kernel.isReadable, .{pair.receiver.handle});
         const message = try pair.receiver.receive(t.io, buffer[0..room]);
         t.expectBytes("the data", "hello"[0..room], message.data);
         t.expectEqual("flags.trunc", room < 5, message.flags.trunc);

@@ -20,13 +20,14 @@ const send = "Io.net.Socket.send";
 const send_many = "Io.net.Socket.sendMany";
 
 pub const cases = [_]Case{
-    contract("udp/bind-reports-its-port", "Io.net.Socket.address", reportsPort).with(.{.ip4}),
-    contract("udp6/bind-reports-its-port", "Io.net.Socket.address", reportsPort).with(.{.ip6}),
+    contract("udp/bind-reports-its-port", "Io.net.Socket.address", reportsPort).with(.{.ip4}).onlyOnPosix(),
+    contract("udp6/bind-reports-its-port", "Io.net.Socket.address", reportsPort).with(.{.ip6}).onlyOnPosix(),
     contract("udp/bind-takes-the-given-address", bind, takesGivenAddress).prepared(sandbox.ownNetwork).onlyOnLinux(),
     contract("udp/bind-to-a-taken-port", "Io.net.IpAddress.BindError", takenPort),
     contract("udp/bind-to-a-foreign-address", "Io.net.IpAddress.BindError", foreignAddress).prepared(sandbox.ownNetwork).onlyOnLinux(),
-    customary("udp/bind-without-descriptors", "Io.net.IpAddress.BindError", withoutDescriptors),
-    contract("udp/bind-takes-mode-and-protocol", "Io.net.IpAddress.BindOptions.protocol", modeAndProtocol),
+    customary("udp/bind-without-descriptors", "Io.net.IpAddress.BindError", withoutDescriptors).onlyOnPosix(),
+    contract("udp/bind-takes-mode-and-protocol", "Io.net.IpAddress.BindOptions.protocol", modeAndProtocol)
+        .onlyOnPosix(),
     contract("udp/bind-heeds-pending-cancel", bind, bindHeedsCancel),
     customary("udp/socket-is-close-on-exec", bind, closeOnExec),
     contract("udp6/ip6-only-leaves-ip4-free", "Io.net.IpAddress.BindOptions.ip6_only", ip6Only).prepared(sandbox.ownNetwork).onlyOnLinux(),
@@ -37,7 +38,7 @@ pub const cases = [_]Case{
     contract("udp/empty-slice-may-point-anywhere", send, danglingEmpty),
     contract("udp/oversize-is-refused", "Io.net.Socket.SendError", oversize),
     contract("udp/send-without-a-route", "Io.net.Socket.SendError", withoutRoute).prepared(sandbox.ownNetwork).onlyOnLinux(),
-    customary("udp/send-to-the-wrong-family", "Io.net.Socket.SendError", wrongFamily),
+    customary("udp/send-to-the-wrong-family", "Io.net.Socket.SendError", wrongFamily).onlyOnPosix(),
     contract("udp/send-heeds-pending-cancel", send, sendHeedsCancel),
     contract("udp/send-racing-cancel-is-all-or-nothing", send, sendRacingCancel),
     contract("udp/send-many-sends-each", send_many, sendsEach),
@@ -45,9 +46,9 @@ pub const cases = [_]Case{
     contract("udp/send-many-of-none", send_many, sendsNone),
     contract("udp/send-many-counts-up-to-an-error", send_many, countsUpToError),
     contract("udp/send-many-heeds-pending-cancel", send_many, sendManyHeedsCancel),
-    contract("udp/send-takes-flags", "Io.net.SendFlags", takesFlags),
+    contract("udp/send-takes-flags", "Io.net.SendFlags", takesFlags).onlyOnPosix(),
     contract("udp/send-with-a-timeout", "Io.net.Socket.sendTimeout", sendWithTimeout).whereDeclared(),
-    customary("udp/connected-socket-keeps-boundaries", "Io.net.IpAddress.ConnectOptions.mode", connected),
+    customary("udp/connected-socket-keeps-boundaries", "Io.net.IpAddress.ConnectOptions.mode", connected).onlyOnPosix(),
     customary("udp/closed-port-fails-a-receive", "Io.Operation.NetReceive.Error", closedPortOnReceive).prepared(sandbox.ownNetwork).onlyOnLinux(),
     customary("udp/closed-port-fails-a-send", "Io.net.Socket.SendError", closedPortOnSend).prepared(sandbox.ownNetwork).onlyOnLinux(),
     contract("udp/send-many-of-over-a-thousand", "Io.net.Socket.sendMany", manyMessages),
@@ -183,6 +184,12 @@ fn withoutRoute(t: *Context) !void {
 fn wrongFamily(t: *Context) !void {
     const pair: Datagrams = .{ .t = t, .sender = try sockets.udp(t, .ip4), .receiver = try sockets.udp(t, .ip6) };
     defer pair.close();
+    if (!conformance.posix.is_linux) {
+        var address: Io.Threaded.PosixAddress = undefined;
+        const len = Io.Threaded.addressToPosix(&pair.receiver.address, &address);
+        const errno = conformance.posix.errno(conformance.posix.system.sendto(pair.sender.handle, "x", 1, 0, &address.any, len));
+        if (errno != .AFNOSUPPORT) t.skip("this host answers the wrong family with E{t}", .{errno});
+    }
     t.expectError(error.AddressFamilyUnsupported, pair.send("x"));
 }
 

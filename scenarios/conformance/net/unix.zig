@@ -22,21 +22,22 @@ const listen = "Io.net.UnixAddress.listen";
 const connect = "Io.net.UnixAddress.connect";
 
 pub const cases = [_]Case{
-    customary("unix/listen-makes-a-socket-file", listen, makesSocketFile),
-    contract("unix/longest-path", "Io.net.UnixAddress.max_len", longestPath),
+    customary("unix/listen-makes-a-socket-file", listen, makesSocketFile).onlyOnPosix(),
+    contract("unix/longest-path", "Io.net.UnixAddress.max_len", longestPath).onlyOnPosix(),
     contract("unix/abstract-name-makes-no-file", "Io.net.UnixAddress.isAbstract", abstractName).prepared(sandbox.ownNetwork).onlyOnLinux(),
     customary("unix/abstract-name-is-bound-exactly", "Io.net.UnixAddress.isAbstract", abstractNameIsExact).prepared(sandbox.ownNetwork).onlyOnLinux(),
-    contract("unix/listen-on-a-taken-path", "Io.net.UnixAddress.ListenError", takenPath),
-    contract("unix/bad-paths-are-refused", "Io.net.UnixAddress.ConnectError", badPaths),
-    contract("unix/permissions-are-heeded", "Io.net.UnixAddress.ConnectError", permissions).prepared(sandbox.unprivileged),
+    contract("unix/listen-on-a-taken-path", "Io.net.UnixAddress.ListenError", takenPath).onlyOnPosix(),
+    contract("unix/bad-paths-are-refused", "Io.net.UnixAddress.ConnectError", badPaths).onlyOnPosix(),
+    contract("unix/permissions-are-heeded", "Io.net.UnixAddress.ConnectError", permissions).prepared(sandbox.unprivileged)
+        .onlyOnPosix(),
     customary("unix/listen-on-a-read-only-volume", "Io.net.UnixAddress.ListenError", readOnlyVolume).prepared(sandbox.ownMounts).onlyOnLinux(),
     contract("unix/connect-to-a-stale-socket", "Io.net.UnixAddress.ConnectError", staleSocket).sinceZig(17).onlyOnLinux(),
-    customary("unix/without-descriptors", "Io.net.UnixAddress.ConnectError", withoutDescriptors),
+    customary("unix/without-descriptors", "Io.net.UnixAddress.ConnectError", withoutDescriptors).onlyOnPosix(),
     contract("unix/backlog-reaches-the-kernel", "Io.net.UnixAddress.ListenOptions.kernel_backlog", backlog).onlyOnLinux(),
     contract("unix/listen-heeds-pending-cancel", listen, listenHeedsCancel),
-    contract("unix/connect-heeds-pending-cancel", connect, connectHeedsCancel),
+    contract("unix/connect-heeds-pending-cancel", connect, connectHeedsCancel).onlyOnPosix(),
     customary("unix/sockets-are-close-on-exec", connect, closeOnExec),
-    customary("unix/stale-socket-file-stays", "Io.net.UnixAddress.listen", staleSocketStays),
+    customary("unix/stale-socket-file-stays", "Io.net.UnixAddress.listen", staleSocketStays).onlyOnPosix(),
 } ++ Case.allOnlyOnLinux(waiting.cases("unix/connect", connect, customary, Connect, .{})) ++
     waiting.cases("unix/accept", "Io.net.Server.accept", contract, UnixAccept, .{});
 

@@ -6,6 +6,7 @@ const process = std.process;
 const conformance = @import("iobench").conformance;
 const Case = conformance.Case;
 const Context = conformance.Context;
+const os = conformance.os;
 const system = conformance.posix.system;
 const contract = conformance.contract;
 const customary = conformance.customary;
@@ -20,31 +21,33 @@ const kill = "process.Child.kill";
 
 pub const cases = [_]Case{
     contract("child/wait-gives-the-exit-status", "process.Child.Term.exited", exitStatus),
-    contract("child/wait-gives-the-signal", "process.Child.Term.signal", signal),
+    contract("child/wait-gives-the-signal", "process.Child.Term.signal", signal).onlyOnPosix(),
     contract("child/wait-cleans-up", wait, waitCleansUp),
-    contract("child/wait-after-the-child-ended", wait, waitAfterEnd).onlyOnLinux(),
+    contract("child/wait-after-the-child-ended", wait, waitAfterEnd).needing(kernel.sees_ends),
     contract("child/wait-takes-only-its-own-child", wait, onlyOwnChild).onlyOnLinux(),
-    contract("child/wait-outlasts-a-stop", wait, outlastsStop),
+    contract("child/wait-outlasts-a-stop", wait, outlastsStop).onlyOnPosix(),
     customary("child/wait-gives-resource-usage", "process.SpawnOptions.request_resource_usage_statistics", resourceUsage),
-    contract("child/wait-heeds-pending-cancel", wait, waitHeedsCancel).onlyOnLinux(),
+    contract("child/wait-heeds-pending-cancel", wait, waitHeedsCancel).needing(kernel.sees_ends),
     customary("child/canceled-wait-leaves-no-orphan", wait, canceledWaitThenKill),
     contract("child/kill-ends-and-cleans-up", kill, killCleansUp),
-    contract("child/kill-after-the-child-ended", kill, killAfterEnd).onlyOnLinux(),
+    contract("child/kill-after-the-child-ended", kill, killAfterEnd).needing(kernel.sees_ends),
     contract("child/kill-is-no-cancelation-point", kill, killWithCancelPending),
     // std's text says "forcibly", but its own implementation takes that to mean SIGTERM.
-    customary("child/kill-is-forcible", kill, killIsForcible),
-    customary("child/kill-spares-the-group", kill, killSparesGroup),
+    customary("child/kill-is-forcible", kill, killIsForcible).onlyOnPosix(),
+    customary("child/kill-spares-the-group", kill, killSparesGroup).onlyOnPosix(),
     customary("child/many-tasks-spawn-at-once", wait, manyTasks),
     customary("child/children-leak-nothing", wait, leakNothing),
     customary("child/resource-usage-is-the-childs-own", "process.Child.ResourceUsageStatistics", ownUsage),
 } ++ waiting.cases("child/wait", wait, contract, Wait, .{});
 
-pub const programs = [_]conformance.Program{.{ .name = "stubborn", .main = stubborn }};
+pub const programs = if (os.is_windows) [_]conformance.Program{} else [_]conformance.Program{
+    .{ .name = "stubborn", .main = stubborn },
+};
 
 /// A child that runs until `input` is closed. The input is not the `Child`'s to close.
 const Wait = struct {
     child: process.Child,
-    id: std.posix.pid_t,
+    id: process.Child.Id,
     input: Io.File,
 
     pub fn init(t: *Context) !Wait {

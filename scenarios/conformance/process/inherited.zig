@@ -18,14 +18,14 @@ const tasks = @import("../concurrency/tasks.zig");
 
 const stdio = "process.SpawnOptions.StdIo";
 
-pub const cases = [_]Case{
-    customary("cancel/works-with-inherited-ignored-signals", "Io.Future.cancel", cancels).prepared(ignoring(&common_signals)),
-    customary("cancel/works-with-inherited-blocked-signals", "Io.Future.cancel", cancels).prepared(blocking(&common_signals)),
-    customary("pipe/breaks-with-inherited-ignored-sigpipe", "Io.Operation.FileWriteStreaming.Error", pipeBreaks).prepared(ignoring(&.{.PIPE})),
-    customary("child/wait-works-with-inherited-blocked-sigchld", "process.Child.wait", waits).prepared(blocking(&.{.CHLD})),
-    customary("child/wait-ends-with-inherited-ignored-sigchld", "process.Child.wait", waitEnds).prepared(ignoring(&.{.CHLD})),
-    customary("child/kill-ends-with-inherited-ignored-sigchld", "process.Child.kill", killEnds).prepared(ignoring(&.{.CHLD})),
-    customary("spawn/passes-on-inherited-ignored-signals", "process.spawn", passesOnIgnored).prepared(ignoring(&.{ .HUP, .INT })),
+pub const cases = Case.allNeeding(.posix, [_]Case{
+    customary("cancel/works-with-inherited-ignored-signals", "Io.Future.cancel", cancels).prepared(ignoring(common_signals)),
+    customary("cancel/works-with-inherited-blocked-signals", "Io.Future.cancel", cancels).prepared(blocking(common_signals)),
+    customary("pipe/breaks-with-inherited-ignored-sigpipe", "Io.Operation.FileWriteStreaming.Error", pipeBreaks).prepared(ignoring(.{.PIPE})),
+    customary("child/wait-works-with-inherited-blocked-sigchld", "process.Child.wait", waits).prepared(blocking(.{.CHLD})),
+    customary("child/wait-ends-with-inherited-ignored-sigchld", "process.Child.wait", waitEnds).prepared(ignoring(.{.CHLD})),
+    customary("child/kill-ends-with-inherited-ignored-sigchld", "process.Child.kill", killEnds).prepared(ignoring(.{.CHLD})),
+    customary("spawn/passes-on-inherited-ignored-signals", "process.spawn", passesOnIgnored).prepared(ignoring(.{ .HUP, .INT })),
     customary("open/works-with-inherited-closed-streams", "Io.Dir.openFile", filesWork).prepared(closeStreams),
     customary("tcp/works-with-inherited-closed-streams", "Io.net.Stream", socketsWork).prepared(closeStreams),
     customary("stdio/pipes-work-with-inherited-closed-streams", stdio ++ ".pipe", childPipes).prepared(closeStreams),
@@ -33,26 +33,26 @@ pub const cases = [_]Case{
     customary("stdio/ignoring-works-with-inherited-closed-streams", stdio ++ ".ignore", childIgnores).prepared(closeStreams),
     customary("spawn/failure-shows-with-inherited-closed-streams", "process.SpawnError", spawnFails).prepared(closeStreams),
     customary("pipe/read-works-on-inherited-nonblocking-input", "Io.File.stdin", nonblockingInput).prepared(withNonblockingInput),
-};
+});
 
 /// Those that a runtime might use to interrupt a thread.
-const common_signals = [_]SIG{ .IO, .URG, .PIPE, .USR1, .USR2, .ALRM, .HUP, .INT };
+const common_signals = .{ .IO, .URG, .PIPE, .USR1, .USR2, .ALRM, .HUP, .INT };
 
-fn ignoring(comptime signals: []const SIG) fn (*Context) anyerror!void {
+fn ignoring(comptime signals: anytype) fn (*Context) anyerror!void {
     return struct {
         fn prepare(_: *Context) anyerror!void {
             conformance.offer.require(.real_handles);
-            for (signals) |signal| std.posix.sigaction(signal, &.{ .handler = .{ .handler = SIG.IGN }, .mask = std.posix.sigemptyset(), .flags = 0 }, null);
+            for (@as([signals.len]SIG, signals)) |signal| std.posix.sigaction(signal, &.{ .handler = .{ .handler = SIG.IGN }, .mask = std.posix.sigemptyset(), .flags = 0 }, null);
         }
     }.prepare;
 }
 
-fn blocking(comptime signals: []const SIG) fn (*Context) anyerror!void {
+fn blocking(comptime signals: anytype) fn (*Context) anyerror!void {
     return struct {
         fn prepare(_: *Context) anyerror!void {
             conformance.offer.require(.real_handles);
             var set = std.posix.sigemptyset();
-            for (signals) |signal| std.posix.sigaddset(&set, signal);
+            for (@as([signals.len]SIG, signals)) |signal| std.posix.sigaddset(&set, signal);
             std.posix.sigprocmask(SIG.BLOCK, &set, null);
         }
     }.prepare;

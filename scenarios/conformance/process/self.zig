@@ -19,13 +19,14 @@ const Case = conformance.Case;
 pub const cases = scene.around(&.{
     contract("process/current-path", "process.currentPath", currentPath),
     contract("process/current-path-does-not-fit", "process.CurrentPathError", currentPathDoesNotFit),
-    contract("process/current-path-was-deleted", "process.CurrentPathError", currentPathDeleted),
+    contract("process/current-path-was-deleted", "process.CurrentPathError", currentPathDeleted).onlyOnPosix(),
     contract("process/current-path-heeds-pending-cancel", "process.currentPath", currentPathHeedsCancel),
     contract("process/set-current-dir", "process.setCurrentDir", moves).with(.{.dir}),
     contract("process/set-current-path", "process.setCurrentPath", moves).with(.{.path}),
     contract("process/set-current-dir-heeds-pending-cancel", "process.setCurrentDir", moveHeedsCancel).with(.{.dir}),
     contract("process/set-current-path-heeds-pending-cancel", "process.setCurrentPath", moveHeedsCancel).with(.{.path}),
-    customary("process/set-current-path-names-the-fault", "process.SetCurrentPathError", moveNamesFault).prepared(sandbox.unprivileged),
+    customary("process/set-current-path-names-the-fault", "process.SetCurrentPathError", moveNamesFault).prepared(sandbox.unprivileged)
+        .onlyOnPosix(),
     contract("process/executable-path", "process.executablePath", executablePath),
     contract("process/executable-path-does-not-fit", "process.ExecutablePathError", executablePathDoesNotFit),
     contract("process/executable-opens", "process.openExecutable", executableOpens).onlyOnLinux(),
@@ -36,14 +37,18 @@ pub const cases = scene.around(&.{
     contract("process/replace-from-a-dir", "process.replace", replaces).with(.{"dir"}).onlyOnLinux(),
     contract("process/replace-sets-the-environment", "process.ReplaceOptions.environ_map", replaceSetsEnvironment).onlyOnLinux(),
     contract("process/replace-sets-the-working-dir", "process.ReplaceOptions.cwd", replaceSetsWorkingDir).whereDeclared().onlyOnLinux(),
-    contract("process/failed-replace-returns", "process.ReplaceError", failedReplace),
-    contract("process/failed-replace-from-a-dir-returns", "process.ReplaceError", failedReplaceFromDir),
-    contract("process/replace-heeds-pending-cancel", "process.replace", replaceHeedsCancel),
-    customary("process/progress-file-is-named-by-the-parent", "Io.VTable.progressParentFile", progressFile).prepared(withEnvironment("ZIG_PROGRESS=42")),
-    customary("process/progress-file-is-missing", "Progress.ParentFileError", noProgressFile).with(.{error.EnvironmentVariableMissing}).prepared(withEnvironment("OTHER=1")),
-    customary("process/progress-file-is-garbled", "Progress.ParentFileError", noProgressFile).with(.{error.UnrecognizedFormat}).prepared(withEnvironment("ZIG_PROGRESS=-x")),
-    contract("process/inherited-file-is-adopted", "Io.VTable.inheritParentFile", adoptsFile).whereDeclared(),
-    contract("process/inherited-dir-is-adopted", "Io.VTable.inheritParentDir", adoptsDir).whereDeclared(),
+    contract("process/failed-replace-returns", "process.ReplaceError", failedReplace).onlyOnPosix(),
+    contract("process/failed-replace-from-a-dir-returns", "process.ReplaceError", failedReplaceFromDir).onlyOnPosix(),
+    contract("process/replace-heeds-pending-cancel", "process.replace", replaceHeedsCancel).onlyOnPosix(),
+    customary("process/progress-file-is-named-by-the-parent", "Io.VTable.progressParentFile", progressFile).prepared(withEnvironment("ZIG_PROGRESS=42"))
+        .onlyOnPosix(),
+    customary("process/progress-file-is-missing", "Progress.ParentFileError", noProgressFile).with(.{error.EnvironmentVariableMissing}).prepared(withEnvironment("OTHER=1"))
+        .onlyOnPosix(),
+    customary("process/progress-file-is-garbled", "Progress.ParentFileError", noProgressFile).with(.{error.UnrecognizedFormat}).prepared(withEnvironment("ZIG_PROGRESS=-x"))
+        .onlyOnPosix(),
+    contract("process/inherited-file-is-adopted", "Io.VTable.inheritParentFile", adoptsFile).whereDeclared()
+        .onlyOnPosix(),
+    contract("process/inherited-dir-is-adopted", "Io.VTable.inheritParentDir", adoptsDir).whereDeclared().onlyOnPosix(),
 }) ++
     [_]Case{
         contract("process/replace-expands-the-name-if-told", "process.ReplaceOptions.expand_arg0", replaceExpandsName).onlyOnLinux(),
@@ -62,7 +67,7 @@ fn expectCurrent(t: *Context, expected: []const u8) !void {
 
 fn currentPath(t: *Context) !void {
     try expectCurrent(t, Io.Dir.path.dirname(t.path).?);
-    try process.setCurrentPath(t.plain, "scene/dirlink");
+    try process.setCurrentPath(t.plain, if (scene.has_links) "scene/dirlink" else "scene/full");
     try expectCurrent(t, scene.absolute(t, "full"));
 }
 

@@ -23,21 +23,22 @@ pub const cases = scene.around(&.{
     contract("spawn/passes-arguments-as-given", option ++ "argv", arguments).onlyOnLinux(),
     contract("spawn/inherits-the-environment", option ++ "environ_map", inheritsEnvironment).prepared(withSearchPath).onlyOnLinux(),
     contract("spawn/replaces-the-environment", option ++ "environ_map", replacesEnvironment).prepared(withSearchPath).onlyOnLinux(),
-    contract("spawn/searches-the-parents-path", spawn, searchesPath).prepared(withSearchPath),
-    contract("spawn/does-not-search-for-a-path", spawn, doesNotSearch).prepared(withSearchPath),
+    contract("spawn/searches-the-parents-path", spawn, searchesPath).prepared(withSearchPath).onlyOnPosix(),
+    contract("spawn/does-not-search-for-a-path", spawn, doesNotSearch).prepared(withSearchPath).onlyOnPosix(),
     contract("spawn/expands-the-name-if-told", option ++ "expand_arg0", expandsName).prepared(withSearchPath).onlyOnLinux(),
-    contract("spawn/finds-the-program-in-a-dir", spawn, fromDir),
+    contract("spawn/finds-the-program-in-a-dir", spawn, fromDir).onlyOnPosix(),
     contract("spawn/runs-an-open-file", option ++ "exe", otherWaysToName).whereDeclared().onlyOnLinux(),
     contract("spawn/sets-the-working-dir", option ++ "cwd", workingDir).onlyOnLinux(),
-    customary("spawn/names-what-is-wrong", "process.SpawnError", namesFault),
-    customary("spawn/without-descriptors", "process.SpawnError", withoutDescriptors),
+    customary("spawn/names-what-is-wrong", "process.SpawnError", namesFault).onlyOnPosix(),
+    customary("spawn/without-descriptors", "process.SpawnError", withoutDescriptors).onlyOnPosix(),
     customary("spawn/failure-leaves-no-zombie", spawn, failureLeavesNoZombie),
     customary("spawn/failure-leaves-no-pipes", spawn, failureLeavesNoPipes),
     contract("spawn/heeds-pending-cancel", spawn, heedsCancel),
     contract("spawn/works-under-protection", spawn, underProtection),
-    contract("spawn/sets-the-process-group", option ++ "pgid", processGroup),
+    contract("spawn/sets-the-process-group", option ++ "pgid", processGroup).onlyOnPosix(),
     contract("spawn/sets-user-and-group", option ++ "uid", userAndGroup).prepared(sandbox.privileged).onlyOnLinux(),
-    contract("spawn/cannot-become-another-user", option ++ "uid", cannotBecome).prepared(sandbox.unprivileged),
+    contract("spawn/cannot-become-another-user", option ++ "uid", cannotBecome).prepared(sandbox.unprivileged)
+        .onlyOnPosix(),
     contract("spawn/starts-suspended", option ++ "start_suspended", suspended).onlyOnLinux(),
     customary("spawn/child-has-default-signals", spawn, defaultSignals).prepared(noteSignals).onlyOnLinux(),
     contract("spawn/passes-variables-as-given", "process.SpawnOptions.environ_map", passesVariables).onlyOnLinux(),
@@ -54,7 +55,7 @@ fn arguments(t: *Context) !void {
     @memset(many, "m");
     const odd = [_][]const u8{ "/proc/self/cmdline", "", "two words", "$HOME *;'\"\\", "\xff\n", "cut off"[0..3], scene.repeat(t, "long", 20_000) };
     const argv = t.command("show", try std.mem.concat(t.arena, []const u8, &.{ &odd, many }));
-    const expected = scene.print(t, "{s}\x00", .{try std.mem.join(t.arena, "\x00", argv)});
+    const expected = scene.print(t, "{s}\x00", .{try std.mem.join(t.arena, "\x00", argv[@intFromBool(t.emulator != null)..])});
     t.expectBytes("the child's arguments", expected, try children.output(t, .{ .argv = argv }));
 }
 

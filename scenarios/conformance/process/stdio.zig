@@ -37,7 +37,7 @@ pub const cases = scene.around(&.{
 }) ++
     [_]Case{
         contract("stdio/takes-the-parents-own-streams-crosswise", "process.SpawnOptions.StdIo.file", crosswise)
-            .prepared(withOwnOutputs),
+            .prepared(withOwnOutputs).onlyOnPosix(),
     };
 
 /// So that an inherited input differs from an ignored one.

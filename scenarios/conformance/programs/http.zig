@@ -16,7 +16,7 @@ const http = std.http;
 
 pub const cases = [_]Case{
     contract("http/server-answers-pipelined-requests", "http.Server", pipelined),
-    contract("http/server-outlives-rude-clients", "http.Server", rudeClients),
+    contract("http/server-outlives-rude-clients", "http.Server", rudeClients).onlyOnPosix(),
     contract("http/server-is-canceled-with-open-connections", "http.Server", canceledWithConnections),
     contract("http/client-reuses-its-connection", "http.Client.fetch", reusesConnection).prepared(sandbox.ownResolver).onlyOnLinux(),
     contract("http/large-body-goes-there-and-back", "http.Client.fetch", largeBody).prepared(sandbox.ownResolver).onlyOnLinux(),

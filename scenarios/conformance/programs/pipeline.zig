@@ -16,8 +16,8 @@ const sockets = @import("../fixtures/sockets.zig");
 
 pub const cases = [_]Case{
     contract("pipeline/carries-every-byte", "Io.Group", carriesEveryByte),
-    contract("pipeline/is-canceled-midway", "Io.Group.cancel", canceledMidway),
-    contract("pipeline/of-three-children", "process.spawn", threeChildren),
+    contract("pipeline/is-canceled-midway", "Io.Group.cancel", canceledMidway).onlyOnPosix(),
+    contract("pipeline/of-three-children", "process.spawn", threeChildren).onlyOnPosix(),
     contract("pipeline/proxy-serves-many-connections", "Io.net.Server", proxy),
 };
 

@@ -35,7 +35,7 @@ const Copy = struct {
             try from.writeFile(t.plain, .{
                 .sub_path = scene.print(t, "{s}/file-{d}", .{ parent, i }),
                 .data = t.randomBytes((@as(usize, 1) << @intCast(i % 18)) - 1),
-                .flags = .{ .permissions = .fromMode(if (i % 4 == 0) 0o700 else 0o640) },
+                .flags = .{ .permissions = scene.permissions(if (i % 4 == 0) 0o700 else 0o640) },
             });
         }
         return .{ .t = t, .from = from, .to = try t.dir.createDirPathOpen(t.plain, "to", iterable) };

@@ -1,6 +1,7 @@
 //! One check of one behaviour, as an area's `cases` table declares it. Exists at compile time
 //! only, so the body of a case for another Zig version or system is never analysed.
 
+const os = @import("os.zig");
 const Case = @This();
 
 /// `area/what-must-hold`. Expectation files and results refer to it, so it never changes.
@@ -15,7 +16,7 @@ may_be_undeclared: bool = false,
 /// The first Zig release that the case suits, as its minor version.
 first_zig_minor: u16 = 0,
 shutdown: Shutdown = .like_empty_run,
-needs_linux: bool = false,
+need: os.Need = .nothing,
 /// Where Threaded fails it, the fault is in std's code above the vtable, which every runtime shares.
 finds_fault_of_std: bool = false,
 Preparation: ?type = null,
@@ -84,15 +85,35 @@ pub fn sinceZig(case: Case, minor: u16) Case {
 /// Skips the case, without compiling it, on other systems. For a case that uses `posix.linux` or
 /// /proc, or expects what only Linux does.
 pub fn onlyOnLinux(case: Case) Case {
+    return case.needing(.linux);
+}
+
+/// For a case that uses `posix.system`, modes, signals or symbolic links, or expects what Windows does not do.
+pub fn onlyOnPosix(case: Case) Case {
+    return case.needing(.posix);
+}
+
+pub fn onlyOnWindows(case: Case) Case {
+    return case.needing(.windows);
+}
+
+/// Of two needs, the narrower one holds.
+pub fn needing(case: Case, need: os.Need) Case {
+    if (case.need != .nothing and need != .nothing and (case.need == .windows) != (need == .windows))
+        @compileError(case.name ++ " could run nowhere");
     var changed = case;
-    changed.needs_linux = true;
+    changed.need = @enumFromInt(@max(@intFromEnum(case.need), @intFromEnum(need)));
+    return changed;
+}
+
+pub fn allNeeding(need: os.Need, comptime cases: anytype) @TypeOf(cases) {
+    var changed = cases;
+    for (&changed) |*case| case.* = case.needing(need);
     return changed;
 }
 
 pub fn allOnlyOnLinux(comptime cases: anytype) @TypeOf(cases) {
-    var changed = cases;
-    for (&changed) |*case| case.* = case.onlyOnLinux();
-    return changed;
+    return allNeeding(.linux, cases);
 }
 
 /// Runs `prepare`, a `fn (t: *Context) !void`, before the runtime starts, while the process has

@@ -3,6 +3,7 @@
 //! A case has a process to itself, so an expectation that fails ends that process at once. It
 //! needs no `try`, may be used from any task or thread, and leaves no clean-up to go wrong.
 
+const builtin = @import("builtin");
 const std = @import("std");
 const Io = std.Io;
 const Program = @import("Program.zig");
@@ -10,6 +11,8 @@ const cancelation = @import("cancelation.zig");
 const expectations = @import("expectations.zig");
 const leaks = @import("leaks.zig");
 const offer = @import("offer.zig");
+const os = @import("os.zig");
+const windows = @import("windows.zig");
 const timing = @import("timing.zig");
 const Context = @This();
 
@@ -38,6 +41,8 @@ environ: std.process.Environ,
 heap: *Heap,
 /// The absolute path of the runner.
 executable: []const u8,
+/// The program through which `executable` must be started, if there is one.
+emulator: ?[]const u8 = null,
 /// Set by a `Case.prepared` that takes away something that a runtime may be built on. If the adapter
 /// then returns an error instead of an `Io`, the case is skipped.
 may_decline_to_start: bool = false,
@@ -45,6 +50,7 @@ may_decline_to_start: bool = false,
 case_index: usize = 0,
 /// The runner's side.
 runner: struct {
+    program_flag: []const u8 = Program.flag,
     conclude: *const fn (Ending, message: []const u8) noreturn,
     expect_exit: *const fn (status: u8) void,
     allow_stack_traces: *const fn () void,
@@ -108,6 +114,7 @@ pub fn skip(t: *Context, comptime format: []const u8, args: anytype) noreturn {
 
 /// Ends the case as returning `err` from its body would. For a task or a thread.
 pub fn endWith(t: *Context, err: anyerror) noreturn {
+    t.endIfDeclined(err);
     switch (err) {
         error.OperationUnsupported, error.OptionUnsupported, error.Unimplemented => t.unsupported("error.{t}", .{err}),
         error.ConcurrencyUnavailable => _ = t.io.concurrent(nothing, .{}) catch
@@ -115,6 +122,14 @@ pub fn endWith(t: *Context, err: anyerror) noreturn {
         else => {},
     }
     t.fail("unexpected error.{t}", .{err});
+}
+
+/// Linux can do all that `std.Io` asks. On another system std lets a call decline, even before it has
+/// looked at its arguments, and on Windows it lets a batch decline a handle that blocks.
+pub fn endIfDeclined(t: *Context, err: anyerror) void {
+    if (builtin.os.tag == .linux) return;
+    if (err == error.OperationUnsupported or err == error.ClockUnavailable or
+        (os.is_windows and err == error.ConcurrencyUnavailable)) t.unsupported("error.{t}", .{err});
 }
 
 fn nothing() void {}
@@ -139,6 +154,10 @@ pub fn expectExit(t: *Context, status: u8) void {
 
 /// Sets a variable in the environment that the runtime will be given. For `Case.prepared`.
 pub fn setEnv(t: *Context, name: []const u8, value: []const u8) !void {
+    if (os.is_windows) {
+        const is_set = windows.SetEnvironmentVariableW(windows.wide(t.arena, name), windows.wide(t.arena, value)) != 0;
+        return if (!is_set) error.SystemResources;
+    }
     var map = try t.environ.createMap(t.arena);
     try map.put(name, value);
     t.environ = .{ .block = try map.createPosixBlock(t.arena, .{}) };
@@ -146,7 +165,8 @@ pub fn setEnv(t: *Context, name: []const u8, value: []const u8) !void {
 
 /// The `argv` that starts the `Program` called `name` with `args`.
 pub fn command(t: *Context, name: []const u8, args: []const []const u8) []const []const u8 {
-    const start: []const []const u8 = &.{ t.executable, Program.flag, name };
+    const words = [_][]const u8{ t.emulator orelse "", t.executable, t.runner.program_flag, name };
+    const start = words[@intFromBool(t.emulator == null)..];
     return std.mem.concat(t.arena, []const u8, &.{ start, args }) catch @panic("out of memory");
 }
 

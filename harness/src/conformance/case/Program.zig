@@ -3,6 +3,8 @@
 
 const std = @import("std");
 const Context = @import("Context.zig");
+const os = @import("os.zig");
+const windows = @import("windows.zig");
 
 /// Unique in the suite.
 name: []const u8,
@@ -15,21 +17,35 @@ on_runtime: bool = false,
 pub const failure_status = 101;
 /// The first argument that makes the runner a program.
 pub const flag = "--as-program";
+/// The same, with `std.Io.Threaded` in the place of the runtime under test.
+pub const flag_on_threaded = "--as-program-on-threaded";
 
-/// A faulty runtime may lose a child's arguments and environment, but not its limits. So a limit
-/// that is too large to have any effect marks the processes that descend from a case.
-const descendant_rss_bytes = (1 << 62) + 0x10be;
-
+/// A faulty runtime may lose a child's arguments and environment, but not its limits. So a limit that
+/// is too large to have any effect marks the processes that descend from a case. On Windows, the mark
+/// is an event that is named after the case's process.
 pub fn markDescendants() void {
+    if (os.is_windows) {
+        _ = windows.CreateEventW(null, 1, 0, &windows.objectName("case", os.processId()));
+        return;
+    }
     const limit = std.posix.getrlimit(.RSS) catch return;
-    std.posix.setrlimit(.RSS, .{ .cur = descendant_rss_bytes, .max = limit.max }) catch {};
+    std.posix.setrlimit(.RSS, .{ .cur = mark(limit.max), .max = limit.max }) catch {};
+}
+
+fn mark(hard_limit: std.posix.rlim_t) std.posix.rlim_t {
+    return @min(hard_limit, 1 << (@bitSizeOf(usize) - 2)) -| 0x10be;
+}
+
+fn isDescendant() bool {
+    if (os.is_windows)
+        return windows.OpenEventW(windows.synchronize, 0, &windows.objectName("case", windows.parentId())) != null;
+    const limit = std.posix.getrlimit(.RSS) catch return false;
+    return limit.cur == mark(limit.max) and limit.cur > 0;
 }
 
 /// Call this before running a case. A case's child that ran cases would start children without end.
 pub fn exitIfDescendant() void {
-    const limit = std.posix.getrlimit(.RSS) catch return;
-    if (limit.cur != descendant_rss_bytes) return;
-    const message = "this child of a case did not get the arguments that name its program\n";
-    _ = std.posix.system.write(2, message, message.len);
+    if (!isDescendant()) return;
+    os.say(.stderr(), "this child of a case did not get the arguments that name its program\n");
     std.process.exit(failure_status);
 }

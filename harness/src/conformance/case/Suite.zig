@@ -6,7 +6,6 @@ const Case = @import("Case.zig");
 const Context = @import("Context.zig");
 const Program = @import("Program.zig");
 const Rule = @import("Rule.zig");
-const posix = @import("posix.zig");
 const Suite = @This();
 
 rules: []const Rule,
@@ -75,7 +74,7 @@ pub fn indexOf(suite: Suite, name: []const u8) ?usize {
 fn entry(comptime case: Case, comptime file: []const u8) Entry {
     const is_in_zig = (builtin.zig_version.major > 0 or builtin.zig_version.minor >= case.first_zig_minor) and
         !(case.may_be_undeclared and missingPart(case.cites) != null);
-    const applies = is_in_zig and (posix.is_linux or !case.needs_linux);
+    const applies = is_in_zig and case.need.unmet() == null;
     checkName(case.name);
     if (is_in_zig) checkCitation(case.name, case.cites);
     return .{
@@ -86,7 +85,7 @@ fn entry(comptime case: Case, comptime file: []const u8) Entry {
         .version = case.version,
         .shutdown = case.shutdown,
         .finds_fault_of_std = case.finds_fault_of_std,
-        .absence = if (applies) null else if (is_in_zig) "needs Linux" else "not part of this Zig version",
+        .absence = if (is_in_zig) case.need.unmet() else "not part of this Zig version",
         .prepare = if (applies and case.Preparation != null) &case.Preparation.?.values else null,
         .follow = if (applies and case.Sequel != null) &case.Sequel.?.values else null,
         .run = if (applies) struct {

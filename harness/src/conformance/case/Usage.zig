@@ -1,8 +1,10 @@
 //! What the process holds at one moment. Read from /proc on Linux. Elsewhere only the descriptors and
-//! the heap are known.
+//! the heap are known, and on Windows the threads.
 
 const std = @import("std");
+const os = @import("os.zig");
 const posix = @import("posix.zig");
+const windows = @import("windows.zig");
 const linux = posix.linux;
 const Heap = @import("Heap.zig");
 const Usage = @This();
@@ -18,6 +20,12 @@ heap_bytes: usize = 0,
 
 pub fn measure(heap: *const Heap) Usage {
     var usage: Usage = .{ .heap_bytes = heap.live_bytes.load(.monotonic) };
+    if (os.is_windows) {
+        var handles: windows.Handles = .{};
+        while (handles.next()) |handle| usage.descriptors += @intFromBool(windows.isDescriptor(handle));
+        usage.threads = windows.countThreads();
+        return usage;
+    }
     if (!posix.is_linux) {
         for (0..posix.most_descriptors) |handle| usage.descriptors += @intFromBool(posix.isOpen(@intCast(handle)));
         return usage;
@@ -25,7 +33,7 @@ pub fn measure(heap: *const Heap) Usage {
     usage.forEachEntry("/proc/self/fd", countDescriptor);
     usage.forEachEntry("/proc/self/task", countThread);
     usage.mappings = occurrences("/proc/self/maps", '\n');
-    usage.mapped_bytes = firstNumber("/proc/self/statm") * std.heap.pageSize();
+    usage.mapped_bytes = firstNumber("/proc/self/statm") *| std.heap.pageSize();
     return usage;
 }
 

@@ -16,8 +16,10 @@ pub const Program = @import("Program.zig");
 pub const Rule = @import("Rule.zig");
 pub const Suite = @import("Suite.zig");
 pub const offer = @import("offer.zig");
+pub const os = @import("os.zig");
 pub const posix = @import("posix.zig");
 pub const stand_in = @import("stand_in.zig");
+pub const windows = @import("windows.zig");
 
 pub const contract = Case.contract;
 pub const customary = Case.customary;

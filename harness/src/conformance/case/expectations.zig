@@ -40,6 +40,7 @@ pub fn expectError(t: *Context, expected: anyerror, result: anytype) void {
 pub fn expectAnyError(t: *Context, permitted: []const anyerror, result: anytype) void {
     const found = errorOf(result);
     for (permitted) |err| if (found != null and found.? == err) return;
+    if (found) |err| t.endIfDeclined(err);
     const wanted: Alternatives = .{ .errors = permitted };
     if (found) |err| t.fail("expected {f}, found error.{t}", .{ wanted, err });
     t.fail("expected {f}, but the call succeeded", .{wanted});

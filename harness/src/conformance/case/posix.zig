@@ -1,6 +1,4 @@
-//! The seam between the suite and the operating system. The runner and the fixtures make their
-//! system calls through `system`, which has what POSIX has, or through `linux`, which compiles only
-//! there. So a build for another system finds each case that lacks its `onlyOnLinux`.
+//! The system calls of POSIX, through `system`, and those of Linux alone, through `linux`. See os.zig.
 
 const builtin = @import("builtin");
 const std = @import("std");
@@ -11,7 +9,7 @@ pub const is_linux = builtin.os.tag == .linux and !(@hasDecl(root, "is_posix_onl
 
 pub const linux = if (is_linux) std.os.linux else @compileError("this needs Linux: mark its case with onlyOnLinux()");
 /// libc, or Linux's own calls in a program without libc.
-pub const system = std.posix.system;
+pub const system = if (builtin.os.tag != .windows) std.posix.system else @compileError("mark this case with onlyOnPosix()");
 
 pub const Handle = std.posix.fd_t;
 pub const Pid = std.posix.pid_t;
@@ -48,6 +46,16 @@ pub fn getpgid(pid: Pid) Result {
 
 pub fn waitpid(pid: Pid, status: *u32, flags: u31) Result {
     return system.waitpid(pid, @ptrCast(status), flags);
+}
+
+/// Without libc, a 32-bit system has a call of its own for that.
+pub fn position(handle: Handle) ?u64 {
+    if (builtin.link_libc or @sizeOf(usize) == 8) {
+        const result = system.lseek(handle, 0, std.posix.SEEK.CUR);
+        return if (errno(result) == .SUCCESS) @intCast(result) else null;
+    }
+    var found: u64 = undefined;
+    return if (linux.llseek(handle, 0, &found, linux.SEEK.CUR) == 0) found else null;
 }
 
 pub fn isOpen(handle: Handle) bool {

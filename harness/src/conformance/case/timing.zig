@@ -4,6 +4,8 @@
 const std = @import("std");
 const Io = std.Io;
 const Context = @import("Context.zig");
+const offer = @import("offer.zig");
+const posix = @import("posix.zig");
 
 /// How long a case waits for something that should happen at once.
 pub const patience: Io.Duration = .fromSeconds(4);
@@ -46,6 +48,11 @@ pub fn timeout(t: *Context, kind: TimeoutKind, after: Io.Duration) Io.Timeout {
         .boot_duration, .boot_deadline => .boot,
         .real_duration, .real_deadline => .real,
     } };
+    // A clock that moves in ticks, as FreeBSD's boot clock does, is behind the stopwatch until its next one.
+    if (!posix.is_linux and offer.has(.real_time)) {
+        const stale = duration.clock.now(t.plain).nanoseconds;
+        while (duration.clock.now(t.plain).nanoseconds == stale) std.atomic.spinLoopHint();
+    }
     return switch (kind) {
         .awake_duration, .boot_duration, .real_duration => .{ .duration = duration },
         else => .{ .deadline = .fromNow(t.plain, duration) },

@@ -101,6 +101,8 @@ pub const Request = struct {
     left_out: []const []const u8 = &.{},
     /// Whether a failure prints its stack trace, which takes far longer than most cases.
     verbose: bool = false,
+    /// `std.Io.Threaded` takes the place of the adapter's runtime.
+    is_on_threaded: bool = false,
     /// The process is set up as under `zig test`, and its children are its own business.
     is_library_test: bool = false,
     /// The hooks that have hung and never passed. They get only a moment.

@@ -7,7 +7,8 @@
 //!
 //! A case without a line is expected to pass. `flaky` permits any outcome. A case's own line comes
 //! before patterns and rules. A line with `mode=fast` holds in that build mode alone, in place of a
-//! line without a mode. A line that starts with `fuzz/` is for the fuzzer's findings.
+//! line without a mode, and one with `target=wine` comes before a line without a target. A line that
+//! starts with `fuzz/` is for the fuzzer's findings.
 //!
 //! A library's tests can have any name, and one file serves every runtime:
 //!
@@ -62,6 +63,8 @@ pub const Entry = struct {
     zig: []const u8 = "",
     /// Null for every mode that has no line of its own.
     mode: ?Build.Mode = null,
+    /// As `Build.isOn` takes it. Empty for every target.
+    target: []const u8 = "",
     /// Empty for every runtime.
     runtime: []const u8 = "",
     reason: []const u8,
@@ -73,6 +76,14 @@ pub const Entry = struct {
         var outcomes = entry.outcomes;
         if (entry.case == null or entry.racy) outcomes.insert(.pass);
         return outcomes;
+    }
+
+    /// Of the lines for a case, the first with the highest rank holds.
+    fn rank(entry: Entry) u4 {
+        var bits: u4 = 0;
+        for ([_]bool{ entry.target.len > 0, entry.case != null, entry.runtime.len > 0, entry.mode != null }) |is_set|
+            bits = bits << 1 | @intFromBool(is_set);
+        return bits;
     }
 
     /// Formats as `fail|crash`.
@@ -101,19 +112,20 @@ pub fn find(expectations: Expectations, case: usize, build: Build) ?Entry {
 /// As if the line `removed` were not there.
 fn findExcept(expectations: Expectations, case: usize, build: Build, removed: usize) ?Entry {
     var rule: ?Rule = null;
-    const both = [_]bool{ true, false };
-    for (both) |is_own| for (both[@intFromBool(expectations.catalog.library == null)..]) |names_runtime| for ([_]?Build.Mode{ build.mode, null }) |mode| for (expectations.lines) |line| {
+    var best: ?Entry = null;
+    for (expectations.lines) |line| {
         const entry = line.entry orelse continue;
-        if ((entry.runtime.len > 0) != names_runtime) continue;
-        if ((entry.case != null) != is_own or entry.mode != mode or entry.line == removed or !covers(entry.zig, build.zig)) continue;
-        if (is_own) {
-            if (entry.case == case) return entry;
+        if (entry.line == removed or (best != null and entry.rank() <= best.?.rank())) continue;
+        if (entry.case) |own| {
+            if (own != case) continue;
         } else if (std.mem.cutPrefix(u8, entry.subject, rule_prefix)) |wanted| {
             rule = rule orelse expectations.catalog.ruleOf(case);
-            if (rule.?.answersTo(wanted)) return entry;
-        } else if (isAbout(entry.subject, expectations.catalog.cases[case])) return entry;
-    };
-    return null;
+            if (!rule.?.answersTo(wanted)) continue;
+        } else if (!isAbout(entry.subject, expectations.catalog.cases[case])) continue;
+        if ((entry.mode orelse build.mode) == build.mode and covers(entry.zig, build.zig) and build.isOn(entry.target))
+            best = entry;
+    }
+    return best;
 }
 
 fn isAbout(pattern: []const u8, name: []const u8) bool {
@@ -147,6 +159,8 @@ pub const Observation = struct { case: usize, seen: Outcomes, message: []const u
 
 /// Whether `entry` is for several cases, all of which ran and passed, although it says that some fail.
 pub fn isOutdated(expectations: Expectations, entry: Entry, build: Build, observations: []const Observation) bool {
+    // What another target does says nothing about a line for all.
+    if (!build.isHome() and entry.target.len == 0) return false;
     if (entry.case != null or entry.racy or entry.outcomes.contains(.flaky) or entry.outcomes.contains(.pass)) return false;
     var has_passed = false;
     for (0..expectations.catalog.cases.len) |case| {
@@ -229,8 +243,11 @@ fn parseLine(row: []const u8, catalog: Catalog, earlier: []const Line, complaint
     }
     for (earlier) |line| {
         const other = line.entry orelse continue;
-        if (std.mem.eql(u8, other.subject, name) and other.mode == entry.mode and other.runtime.len == entry.runtime.len and (covers(other.zig, entry.zig) or covers(entry.zig, other.zig)))
-            return complaint.raise("'{s}' is on line {d} already. Keep one, or give each its own zig= or mode=.", .{ name, other.line });
+        if (!std.mem.eql(u8, other.subject, name) or !std.mem.eql(u8, other.target, entry.target)) continue;
+        if (other.mode != entry.mode or other.runtime.len != entry.runtime.len) continue;
+        const advice = "'{s}' is on line {d} already. Keep one, or give each its own zig=, mode= or target=.";
+        if (covers(other.zig, entry.zig) or covers(entry.zig, other.zig))
+            return complaint.raise(advice, .{ name, other.line });
     }
     return entry;
 }
@@ -274,13 +291,21 @@ fn parseWord(entry: *Entry, word: []const u8, catalog: Catalog, complaint: *Comp
         if (entry.mode != null) return complaint.raise("a line takes one mode=MODE. Give each mode a line.", .{});
         entry.mode = std.meta.stringToEnum(Build.Mode, mode) orelse
             return complaint.raise("'{f}' is not a build mode: debug, safe, fast or small.", .{quoted(mode)});
+    } else if (std.mem.cutPrefix(u8, word, "target=")) |target| {
+        if (entry.target.len != 0) return complaint.raise("a line takes one target=NAME. Give each target a line.", .{});
+        var parts = std.mem.splitScalar(u8, target, '-');
+        while (parts.next()) |part| if (Build.compiled.has(part) == null) return complaint.raise(
+            "'{f}' is not an architecture such as x86, a system such as windows, 32bit, qemu or wine.",
+            .{quoted(part)},
+        );
+        entry.target = target;
     } else if (if (catalog.library != null) std.mem.cutPrefix(u8, word, "runtime=") else null) |runtime| {
         if (entry.runtime.len != 0 or runtime.len == 0) return complaint.raise("a line takes one runtime=NAME. Give each runtime a line.", .{});
         entry.runtime = runtime;
     } else if (std.mem.eql(u8, word, "racy")) {
         entry.racy = true;
     } else entry.outcomes.insert(std.meta.stringToEnum(Outcome, word) orelse return complaint.raise(
-        "'{f}' is not an outcome (pass, fail, crash, timeout, unsupported, racy, flaky), zig=VERSION or mode=MODE. A reason starts with '#'.",
+        "'{f}' is not an outcome (pass, fail, crash, timeout, unsupported, racy, flaky), zig=VERSION, mode=MODE or target=NAME. A reason starts with '#'.",
         .{quoted(word)},
     ));
 }
@@ -293,9 +318,9 @@ fn quoted(word: []const u8) @TypeOf(std.zig.fmtString("")) {
 /// contradict stay as they are, and a changed line keeps its reason, Zig version and mode.
 /// `racy_rules` get a line each, for their cases that lose the race too seldom to have been seen.
 pub fn write(old: Expectations, w: *std.Io.Writer, build: Build, observations: []const Observation, racy_rules: []const []const u8) !void {
-    if (old.lines.len == 0) try w.writeAll("# Cases that are known not to pass: CASE OUTCOME [zig=VERSION] [mode=MODE] # REASON\n");
+    if (old.lines.len == 0) try w.writeAll("# Cases that are known not to pass: CASE OUTCOME [zig=VERSION] [mode=MODE] [target=NAME] # REASON\n");
     for (old.lines) |line| {
-        if (line.entry) |entry| if (old.mayChange(entry)) {
+        if (line.entry) |entry| if (old.mayChange(entry, build)) {
             if (old.isOutdated(entry, build, observations) or old.isMended(entry, observations)) continue;
         };
         var entry, const seen = old.contradiction(line, build, observations) orelse {
@@ -307,36 +332,43 @@ pub fn write(old: Expectations, w: *std.Io.Writer, build: Build, observations: [
         if (otherwise != null and old.isOutdated(otherwise.?, build, observations)) otherwise = null;
         if (!permits(otherwise, seen)) try writeEntry(w, entry);
     }
+    var target_buffer: [32]u8 = undefined;
+    const target = build.ownTarget(&target_buffer);
     for (observations) |observation| {
         const entry = old.find(observation.case, build);
-        if ((entry != null and entry.?.case != null and old.mayChange(entry.?)) or permits(entry, observation.seen)) continue;
+        if ((entry != null and entry.?.case != null and old.mayChange(entry.?, build)) or permits(entry, observation.seen)) continue;
         const name = old.catalog.cases[observation.case];
         const reason = std.mem.trim(u8, std.mem.sliceTo(observation.message, '\n'), " \t");
         try writeEntry(w, .{
             .subject = name,
             .outcomes = observation.seen,
-            .zig = if (old.lists(name)) build.zig else "",
+            .zig = if (old.lists(name, target)) build.zig else "",
+            .target = target,
             .runtime = if (old.catalog.library) |library| library.runtime else "",
-            .reason = if (reason.len == 0) "no message" else reason,
+            .reason = if (reason.len > 0) reason else if (observation.seen.eql(.initOne(.pass))) "It passes here." else "no message",
         });
     }
     for (racy_rules) |rule| {
         var buffer: [128]u8 = undefined;
         const subject = try std.fmt.bufPrint(&buffer, rule_prefix ++ "{s}", .{rule});
-        if (!old.lists(subject)) try writeEntry(w, .{ .subject = subject, .outcomes = .{}, .racy = true, .reason = "A case of this rule fails in a race." });
+        if (old.lists(subject, target)) continue;
+        const reason = "A case of this rule fails in a race.";
+        try writeEntry(w, .{ .subject = subject, .outcomes = .{}, .racy = true, .target = target, .reason = reason });
     }
 }
 
-/// What one runtime does with a library's test must not change the line for all runtimes.
-fn mayChange(expectations: Expectations, entry: Entry) bool {
-    return expectations.catalog.library == null or entry.runtime.len > 0;
+/// What one runtime does with a library's test must not change the line for all runtimes. The same
+/// goes for one target.
+fn mayChange(expectations: Expectations, entry: Entry, build: Build) bool {
+    return (expectations.catalog.library == null or entry.runtime.len > 0) and (build.isHome() or entry.target.len > 0);
 }
 
 /// Whether some Zig version has a line for `subject` in every mode.
-fn lists(expectations: Expectations, subject: []const u8) bool {
+fn lists(expectations: Expectations, subject: []const u8, target: []const u8) bool {
     for (expectations.lines) |line| {
         const entry = line.entry orelse continue;
-        if (entry.mode == null and expectations.mayChange(entry) and std.mem.eql(u8, entry.subject, subject)) return true;
+        if (entry.mode != null or (expectations.catalog.library != null and entry.runtime.len == 0)) continue;
+        if (std.mem.eql(u8, entry.subject, subject) and std.mem.eql(u8, entry.target, target)) return true;
     }
     return false;
 }
@@ -344,7 +376,7 @@ fn lists(expectations: Expectations, subject: []const u8) bool {
 fn contradiction(old: Expectations, line: Line, build: Build, observations: []const Observation) ?struct { Entry, Outcomes } {
     const entry = line.entry orelse return null;
     const case = entry.case orelse return null;
-    if ((old.find(case, build) orelse return null).line != entry.line or !old.mayChange(entry)) return null;
+    if ((old.find(case, build) orelse return null).line != entry.line or !old.mayChange(entry, build)) return null;
     const seen = observed(observations, case) orelse return null;
     return if (permits(entry, seen)) null else .{ entry, seen };
 }
@@ -359,6 +391,7 @@ fn writeEntry(w: *std.Io.Writer, entry: Entry) !void {
     }
     if (entry.zig.len != 0) try w.print("  zig={s}", .{entry.zig});
     if (entry.mode) |mode| try w.print("  mode={t}", .{mode});
+    if (entry.target.len != 0) try w.print("  target={s}", .{entry.target});
     try w.print("  # {s}\n", .{entry.reason});
 }
 

@@ -16,6 +16,8 @@ const Launcher = @This();
 io: Io,
 arena: std.mem.Allocator,
 executable: []const u8,
+/// See `os.emulatorPath`.
+emulator: ?[]const u8 = null,
 environ: *const std.process.Environ.Map,
 /// Attempts share it, and one that must run alone holds it.
 machine: Io.RwLock = .init,
@@ -108,8 +110,9 @@ fn start(launcher: *Launcher, flag: []const u8, argument: []const u8, support: S
     var environ = try launcher.environ.clone(std.heap.smp_allocator);
     defer environ.deinit();
     for (support.variables) |variable| try environ.put(variable[0], variable[1]);
-    const argv = [_][]const u8{ launcher.executable, flag, argument };
-    const options: std.process.RunOptions = .{ .argv = &argv, .environ_map = &environ };
+    const words = [_][]const u8{ launcher.emulator orelse "", launcher.executable, flag, argument };
+    const argv = words[@intFromBool(launcher.emulator == null)..];
+    const options: std.process.RunOptions = .{ .argv = argv, .environ_map = &environ };
     if (support.answerer) |answerer| return questions.converse(launcher.arena, launcher.io, options, answerer);
     return std.process.run(launcher.arena, launcher.io, options);
 }

@@ -3,6 +3,7 @@
 const std = @import("std");
 const Io = std.Io;
 const Attempt = @import("Attempt.zig");
+const Build = @import("Build.zig");
 const Complaint = @import("Complaint.zig");
 const Expectations = @import("Expectations.zig");
 const Findings = @import("injection/Findings.zig");
@@ -87,6 +88,7 @@ pub fn inJobs(pool: *Pool, most: usize, comptime function: anytype, context: any
 /// Adapts the cases to what the runtime does with no work, and returns notes on that.
 fn calibrate(pool: *Pool, empty_run: Attempt) ![]const []const u8 {
     var notes: std.ArrayList([]const u8) = .empty;
+    if (Build.this.isOn("wine")) try notes.append(pool.arena, "Wine is not Windows. A failure here may be Wine's.");
     if (empty_run.outcome != .pass) {
         pool.check = empty_run.fairCheck();
         const note = "Even with no work: {s}. Only the cases about shutting down check this.";
@@ -198,6 +200,13 @@ pub fn attemptCase(pool: *Pool, result: *const Result, seed: u64, job: usize) !A
         pool.mutex.unlock(pool.io);
     }
     return pool.launcher.attempt(asked, support);
+}
+
+pub fn attemptOnThreaded(pool: *Pool, result: *const Result) !Attempt {
+    const check = Attempt.checkAfter(result.case.shutdown, .all);
+    var asked = pool.request(.{ .case = result.index }, result.telling_seed, check);
+    asked.is_on_threaded, asked.left_out, asked.verbose = .{ true, &.{}, false };
+    return pool.launcher.attempt(asked, .{});
 }
 
 /// One job's attempt of a library's test.

@@ -4,6 +4,7 @@ const builtin = @import("builtin");
 const std = @import("std");
 const Writer = std.Io.Writer;
 const Attempt = @import("Attempt.zig");
+const Build = @import("Build.zig");
 const Fault = @import("faults/Fault.zig");
 const Options = @import("Options.zig");
 const Result = @import("Result.zig");
@@ -71,6 +72,11 @@ pub fn start(report: Report, cases: usize, empty_run: Attempt, notes: Texts, lef
         try report.json(.{
             .kind = "start",
             .zig = builtin.zig_version_string,
+            .mode = Build.this.mode,
+            .target = Build.triple,
+            .emulator = if (Build.this.emulator) |emulator| try report.print("{f}", .{emulator}) else null,
+            .name = report.options.name,
+            .seed = report.options.seed,
             .backend = empty_run.backend,
             .threads = empty_run.threads,
             .cases = cases,
@@ -79,6 +85,8 @@ pub fn start(report: Report, cases: usize, empty_run: Attempt, notes: Texts, lef
         });
     } else {
         try report.out.print("{d} cases on Zig {s}", .{ cases, builtin.zig_version_string });
+        if (!Build.this.isHome()) try report.out.print(", for {s}", .{Build.triple});
+        if (Build.this.emulator) |emulator| try report.out.print(" under {f}", .{emulator});
         if (empty_run.backend) |backend| try report.out.print(", backend {s}", .{backend});
         if (empty_run.threads) |threads| try report.out.print(", threads {d}", .{threads});
         try report.out.writeByte('\n');

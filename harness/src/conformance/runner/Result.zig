@@ -39,7 +39,7 @@ shows_the_rule: bool = false,
 /// Whose fault a failure is.
 pub const Owner = enum {
     runtime,
-    /// `std.Io.Threaded` is known not to pass the case either.
+    /// `std.Io.Threaded` does not pass the case either.
     threaded,
     /// The fault is in std's code above the vtable.
     std,

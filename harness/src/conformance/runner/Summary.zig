@@ -3,6 +3,7 @@
 const std = @import("std");
 const Basis = @import("iobench").conformance.Case.Basis;
 const Attempt = @import("Attempt.zig");
+const Build = @import("Build.zig");
 const Fault = @import("faults/Fault.zig");
 const Options = @import("Options.zig");
 const Result = @import("Result.zig");
@@ -56,8 +57,14 @@ pub fn write(s: Summary, took: std.Io.Duration) !void {
     for (s.results) |result| {
         if (result.attempts == 0 or result.failed()) continue;
         if (!result.isExpected()) {
-            const advice = "{s}: It passes now. Remove line {d} of the expectations, or use --write-expect.\n";
-            try s.w.print(advice, .{ result.case.name, result.expectation.?.line });
+            const entry = result.expectation.?;
+            if (Build.this.isHome() or entry.target.len > 0) {
+                const advice = "{s}: It passes now. Remove line {d} of the expectations, or use --write-expect.\n";
+                try s.w.print(advice, .{ result.case.name, entry.line });
+            } else {
+                const advice = "{s}: It passes on this target, despite line {d} of the expectations. Use --write-expect.\n";
+                try s.w.print(advice, .{ result.case.name, entry.line });
+            }
         } else if (result.outcome() == .pass and result.telling.message.len > 0)
             try s.w.print("{s} {s}\n", .{ result.case.name, result.telling.message });
     }
@@ -84,6 +91,14 @@ fn listFaults(s: Summary, new: []const Fault) !void {
         if (fault.repeats.failed < fault.repeats.runs)
             try s.w.print("    It failed in only {d} of {d} runs.\n", .{ fault.repeats.failed, fault.repeats.runs });
     }
+    for (new) |fault| {
+        for (fault.cases) |result| {
+            if (result.owner == .runtime and !result.isExpected()) break;
+        } else continue;
+        break;
+    } else try s.w.writeAll(
+        "Threaded does not pass these cases on this host either, so the cause may lie in std or in the system.\n",
+    );
     if (new.len > most_explained and !s.options.verbose)
         try s.w.print("To see a case's rule and evidence, run: {s} --case NAME\n", .{s.command});
     try s.w.writeByte('\n');

@@ -100,7 +100,8 @@ fn reachSubmissions(trace: *Trace, batch: *Io.Batch) void {
 
 fn begin(trace: *Trace, made: *const Call) void {
     trace.reach(made.entry);
-    for ([_][]const u8{ "/dev/", "/proc/" }) |hosts| if (std.mem.startsWith(u8, made.path.get(), hosts)) offer.require(.real_handles);
+    for ([_][]const u8{ "/dev/", "/proc/", "\\\\.\\" }) |hosts|
+        if (std.mem.startsWith(u8, made.path.get(), hosts)) offer.require(.real_handles);
     _ = @atomicRmw(i32, &trace.unfinished[made.entry], .Add, 1, .monotonic);
 }
 

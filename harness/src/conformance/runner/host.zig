@@ -1,11 +1,13 @@
 //! Finds out whether this machine can run the cases, so that its trouble is never taken for the
 //! runtime's fault. The checks run in a process of their own, which a lack of memory may kill.
 
+const builtin = @import("builtin");
 const std = @import("std");
 const Io = std.Io;
 const posix = @import("iobench").conformance.posix;
+const os = @import("iobench").conformance.os;
 const Complaint = @import("Complaint.zig");
-const keeper = @import("keeper.zig");
+const folders = @import("folders.zig");
 const subject = @import("subject.zig");
 
 /// The first argument that makes the executable check the host. The second is a `Check`.
@@ -42,13 +44,14 @@ pub fn main(process: subject.Process, check: Check) !u8 {
 }
 
 fn run(process: subject.Process, check: Check, complaint: *Complaint) Complaint.Error!void {
-    if (check == .features) try checkLimits(complaint);
+    if (check == .features and !os.is_windows) try checkLimits(complaint);
     var step: []const u8 = undefined;
     useFolder(process, check, &step) catch |err| return complaint.raise(
-        "cannot {s} in {s}: {s}. Set TMPDIR to a writable folder on a Unix file system with {Bi} free.",
-        .{ step, keeper.temporaryRoot(process), explain(err), capacity.disk_bytes },
+        "cannot {s} in {s}: {s}. Set " ++ folders.variable ++ " to a writable folder on " ++
+            (if (os.is_windows) "NTFS" else "a Unix file system") ++ " with {Bi} free.",
+        .{ step, folders.root(process), explain(err), capacity.disk_bytes },
     );
-    if (check == .features) try checkDevices(process.plain, complaint);
+    if (check == .features and !os.is_windows) try checkDevices(process.plain, complaint);
     if (check != .capacity) return;
     startThreads(process.plain) catch |err| return complaint.raise(
         "cannot start {d} threads: {t}. Raise the limit on processes (ulimit -u, or the container's pids limit).",
@@ -65,14 +68,15 @@ fn checkLimits(complaint: *Complaint) !void {
     inline for (.{
         // The cases raise their own soft limit on descriptors.
         .{ .NOFILE, "max", 1024, "open files", "-n" },
-        .{ .NPROC, "cur", 2 * capacity.threads, "processes", "-u" },
         .{ .FSIZE, "cur", largest_file, "bytes in a file", "-f" },
-        .{ .AS, "cur", 8 << 30, "bytes of address space", "-v" },
-        .{ .DATA, "cur", 8 << 30, "bytes of data", "-d" },
         .{ .CPU, "cur", 60, "seconds of CPU time", "-t" },
+    } ++ if (builtin.os.tag != .linux) .{} else .{
+        // Linux counts threads and their stacks here. Other systems do not, and start with lower limits.
+        .{ .NPROC, "cur", 2 * capacity.threads, "processes", "-u" },
+        .{ .AS, "cur", @min(8 << 30, std.math.maxInt(usize)), "bytes of address space", "-v" },
+        .{ .DATA, "cur", @min(8 << 30, std.math.maxInt(usize)), "bytes of data", "-d" },
     }) |row| {
         const resource, const field, const needed, const unit, const option = row;
-        if (!@hasField(std.posix.rlimit_resource, @tagName(resource))) continue;
         const limit = @field(std.posix.getrlimit(resource) catch unreachable, field);
         if (limit < needed) return complaint.raise(
             "the limit is {d} {s}, and the cases need {d}. Raise it with ulimit {s}.",
@@ -85,9 +89,10 @@ fn checkLimits(complaint: *Complaint) !void {
 fn useFolder(process: subject.Process, check: Check, step: *[]const u8) !void {
     const io = process.plain;
     step.* = "create a folder";
-    const path = try keeper.makeFolder(process);
-    defer keeper.removeFolder(io, .cwd(), path);
+    const path = try folders.make(process);
+    defer folders.remove(io, .cwd(), path);
     const dir = try Io.Dir.cwd().openDir(io, path, .{});
+    defer dir.close(io);
     step.* = "create a file";
     const file = try dir.createFile(io, "file", .{});
     defer file.close(io);
@@ -99,7 +104,8 @@ fn useFolder(process: subject.Process, check: Check, step: *[]const u8) !void {
     const block = try process.arena.alloc(u8, 64 * 1024);
     io.random(block);
     for (0..if (check == .capacity) capacity.disk_bytes / block.len else 4) |_| try file.writeStreamingAll(io, block);
-    if (check != .features) return;
+    // On Windows, a link needs a privilege, and the cases that need one ask.
+    if (check != .features or os.is_windows) return;
 
     step.* = "create a symbolic link";
     try dir.symLink(io, "file", "link", .{});
@@ -134,9 +140,12 @@ fn useLoopback(io: Io) !void {
     (try server.socket.address.connect(io, .{ .mode = .stream })).close(io);
 }
 
+/// With 32 bits, the usual 16 MiB would use up the addresses, which is no shortage of the host's.
+const stack_size = if (@sizeOf(usize) == 4) 1 << 20 else std.Thread.SpawnConfig.default_stack_size;
+
 /// They end with the process.
 fn startThreads(io: Io) !void {
-    for (0..capacity.threads) |_| (try std.Thread.spawn(.{}, rest, .{io})).detach();
+    for (0..capacity.threads) |_| (try std.Thread.spawn(.{ .stack_size = stack_size }, rest, .{io})).detach();
 }
 
 fn rest(io: Io) void {

@@ -4,7 +4,9 @@
 const std = @import("std");
 const Io = std.Io;
 const allocPrint = std.fmt.allocPrint;
+const os = @import("iobench").conformance.os;
 const Attempt = @import("Attempt.zig");
+const folders = @import("folders.zig");
 const isolation = @import("isolation.zig");
 const standstill = @import("standstill.zig");
 const stacks = @import("stacks.zig");
@@ -34,7 +36,7 @@ pub fn main(process: subject.Process, request_json: []const u8) !u8 {
         attempt(process, request, subject.runCase);
     const result = attempted catch |err| {
         const text =
-            try allocPrint(process.arena, "cannot start a case in {s}: {t}.", .{ temporaryRoot(process), err });
+            try allocPrint(process.arena, "cannot start a case in {s}: {t}.", .{ folders.root(process), err });
         try Io.File.stderr().writeStreamingAll(process.plain, text);
         return 2;
     };
@@ -43,23 +45,9 @@ pub fn main(process: subject.Process, request_json: []const u8) !u8 {
     return 0;
 }
 
-pub fn temporaryRoot(process: subject.Process) []const u8 {
-    const root = process.environ.getPosix("TMPDIR") orelse "";
-    return if (root.len == 0) "/tmp" else root;
-}
-
-/// A new folder, named by its path.
-pub fn makeFolder(process: subject.Process) ![]const u8 {
-    var id: u64 = undefined;
-    process.plain.random(std.mem.asBytes(&id));
-    const path = try allocPrint(process.arena, "{s}/iobench-case-{x:0>16}", .{ temporaryRoot(process), id });
-    try Io.Dir.cwd().createDir(process.plain, path, .default_dir);
-    return path;
-}
-
 /// Calls `run` in this process, for a debugger or strace, and in a new folder.
 pub fn inProcess(process: subject.Process, request: Attempt.Request, comptime run: @TypeOf(subject.runCase)) !u8 {
-    const folder = try makeFolder(process);
+    const folder = try folders.make(process);
     try std.process.setCurrentPath(process.plain, folder);
     const note = try allocPrint(process.arena, "The case's files stay in {s}\n", .{folder});
     try Io.File.stderr().writeStreamingAll(process.plain, note);
@@ -77,13 +65,12 @@ pub const Room = struct {
 
     pub fn open(process: subject.Process) !Room {
         const io = process.plain;
-        const path = try makeFolder(process);
-        errdefer removeFolder(io, .cwd(), path);
+        const path = try folders.make(process);
+        errdefer folders.remove(io, .cwd(), path);
         const folder = try Io.Dir.cwd().openDir(io, path, .{});
         errdefer folder.close(io);
-        const output = try folder.createFile(io, "output", .{ .read = true });
+        const output = try folders.namelessFile(process, path);
         errdefer output.close(io);
-        try folder.deleteFile(io, "output");
         return .{ .path = path, .folder = folder, .output = output, .record = try isolation.share(Record) };
     }
 
@@ -91,11 +78,11 @@ pub const Room = struct {
         isolation.unshare(room.record);
         room.output.close(io);
         room.folder.close(io);
-        removeFolder(io, .cwd(), room.path);
+        folders.remove(io, .cwd(), room.path);
     }
 };
 
-/// Calls `run` in a new process and a new folder.
+/// Calls `run` in a new process and a new folder. On Windows that process always calls `subject.runCase`.
 pub fn attempt(process: subject.Process, request: Attempt.Request, comptime run: @TypeOf(subject.runCase)) !Attempt {
     const room: Room = try .open(process);
     defer room.close(process.plain);
@@ -116,14 +103,17 @@ pub fn attemptIn(
     }
 
     const started: Io.Timestamp = .now(io, .awake);
-    const pid = try isolation.fork(folder, output, request.is_library_test) orelse run(process, request, record);
+    const pid = if (os.is_windows) spawned: {
+        record.request.set(try std.json.Stringify.valueAlloc(process.arena, request, .{}));
+        break :spawned try isolation.spawn(io, process.arena, subject.flag, folder, output);
+    } else try isolation.fork(folder, output, request.is_library_test) orelse run(process, request, record);
     const watched = watch(io, pid, room, request);
     const duration = started.untilNow(io, .awake);
     var result = judged: {
         defer isolation.killDescendants(io, pid);
         // Before the threads are asked for their stacks, which disturbs them.
         const judged = try judge(process.arena, record, try watched, request);
-        if (judged.outcome == .timeout and record.outcome == null) askForStacks(io, pid, record);
+        if (!os.is_windows and judged.outcome == .timeout and record.outcome == null) askForStacks(io, pid, record);
         break :judged judged;
     };
     result.stacks = try collect(process.arena, &record.stacks, record.stacks_begun.raw);
@@ -176,7 +166,7 @@ fn watch(io: Io, pid: isolation.Pid, room: Room, request: Attempt.Request) !Watc
         const before: Io.Timestamp = .now(io, .awake);
         if (try isolation.wait(pid, tick_ms)) |ending| return .{ .ended = ending };
         if (try output.length(io) > output_limit) return .flooding;
-        if (request.is_library_test) {
+        if (!os.is_windows and request.is_library_test) {
             const state = standstill.of(io, pid);
             still = .{ .state = state, .ticks = if (state != null and state == still.state) still.ticks + 1 else 0 };
             if (still.ticks == still_ticks) return .deadlocked;
@@ -216,26 +206,12 @@ fn judge(arena: std.mem.Allocator, record: *const Record, watched: Watched, requ
         .deadlocked => allocPrint(arena, "deadlock: every thread is waiting{s}", .{when}),
         .flooding => allocPrint(arena, "stopped after printing more than {Bi}", .{output_limit}),
         .ended => |ending| switch (ending) {
-            .signaled => |signal| allocPrint(arena, "killed by SIG{s}{s}", .{ isolation.signalName(signal), when }),
-            .exited => |status| if (status == record.passing_status) {
+            .killed => |name| allocPrint(arena, "killed by {s}{s}{s}", .{ if (os.is_windows) "" else "SIG", name, when }),
+            .exited => |status| if (record.passing_status != null and status == record.passing_status.?) {
                 result.outcome = .pass;
                 return result;
             } else allocPrint(arena, "the process exited with status {d}{s}", .{ status, when }),
         },
     };
     return result;
-}
-
-pub fn removeFolder(io: Io, parent: Io.Dir, path: []const u8) void {
-    parent.deleteTree(io, path) catch {
-        // A case took away permissions. Give them back, level by level.
-        parent.setFilePermissions(io, path, .fromMode(0o700), .{}) catch return;
-        const dir = parent.openDir(io, path, .{ .iterate = true, .follow_symlinks = false }) catch return;
-        defer dir.close(io);
-        var entries = dir.iterate();
-        while (entries.next(io) catch null) |entry| {
-            if (entry.kind == .directory) removeFolder(io, dir, entry.name);
-        }
-        parent.deleteTree(io, path) catch {};
-    };
 }

@@ -51,6 +51,6 @@ pub fn leaveOut(left_out: []const []const u8) void {
 /// Ends as not offered if a directory that the `Io` opens is not that directory to the kernel.
 pub fn probeHandles(t: *Context) anyerror!void {
     const dir = try Io.Dir.cwd().openDir(t.io, ".", .{ .iterate = true });
-    if (!iobench.conformance.posix.isOpen(dir.handle) or dir.handle == t.dir.handle or (try dir.stat(t.plain)).inode != (try t.dir.stat(t.plain)).inode)
+    if (!iobench.conformance.os.isOpen(dir.handle) or dir.handle == t.dir.handle or (try dir.stat(t.plain)).inode != (try t.dir.stat(t.plain)).inode)
         offer.on_missing(@tagName(offer.Feature.real_handles));
 }

@@ -6,6 +6,8 @@ const Program = @import("iobench").conformance.Program;
 const Rule = @import("iobench").conformance.Rule;
 const Suite = @import("iobench").conformance.Suite;
 const suite = &@import("cases").suite;
+const os = @import("iobench").conformance.os;
+const Build = @import("Build.zig");
 const Complaint = @import("Complaint.zig");
 const Expectations = @import("Expectations.zig");
 const Fault = @import("faults/Fault.zig");
@@ -23,6 +25,7 @@ const host = @import("host.zig");
 const isolation = @import("isolation.zig");
 const keeper = @import("keeper.zig");
 const names = @import("names.zig");
+const owners = @import("faults/owners.zig");
 const partial = @import("partial.zig");
 const rules = @import("rules.zig");
 const subject = @import("subject.zig");
@@ -61,6 +64,7 @@ fn run(process: subject.Process, args: []const [:0]const u8, out: *Io.Writer, co
         try process.restartByAbsolutePath(args);
         return runInProcess(process, options, name, complaint);
     }
+    try Build.findEmulator(process.plain, process.arena);
     const catalog = try makeCatalog(process.arena);
     const report: Report = .{
         .is_for_library = suite.library != null,
@@ -120,6 +124,7 @@ fn runCases(
         .arena = process.arena,
         .complaint = complaint,
         .executable = try std.process.executablePathAlloc(process.plain, process.arena),
+        .emulator = os.emulatorPath(process.plain, process.arena),
         .environ = &environ,
     };
     try launcher.checkHost(if (suite.library == null) .features else .quick);
@@ -142,7 +147,7 @@ fn runCases(
 
     std.mem.sort(Result, results, {}, Result.byName);
     for (results) |*result| if (result.failed()) try result.examine(process.arena, process.plain);
-    if (suite.library == null) try compareWithThreaded(results, findings.expectations.catalog, complaint);
+    if (suite.library == null) try owners.find(&pool, results, findings.expectations.catalog);
     const faults = try Fault.find(process.arena, results, suite.rules);
     if (suite.library == null and !report.options.fail_fast) try confirm.all(&pool, faults);
     return faults;
@@ -172,7 +177,7 @@ fn select(options: Options, expectations: Expectations, complaint: *Complaint) !
             if (selects(pattern, case)) break true;
         } else patterns.len == 0;
         if (!case.is_hook and !(wanted and passesFilters(options.filter.items, case.name))) continue;
-        const expectation = expectations.find(index, .this);
+        const expectation = expectations.find(index, Build.this);
         const result: Result = .{ .index = index, .case = case, .rule = rules.of(case), .expectation = expectation };
         try (if (case.is_hook) &hooks else &results).append(complaint.arena, result);
     }
@@ -224,24 +229,13 @@ fn observe(arena: std.mem.Allocator, results: []const Result) ![]const Observati
 fn markOutdatedLines(expectations: Expectations, results: []Result, observations: []const Observation) void {
     for (expectations.lines) |line| {
         const entry = line.entry orelse continue;
-        if (!expectations.isOutdated(entry, .this, observations)) continue;
+        if (!expectations.isOutdated(entry, Build.this, observations)) continue;
         for (results) |*result| {
             if (result.outcome() != .pass or (result.expectation orelse continue).line != entry.line) continue;
             result.shows_outdated_line = true;
             break;
         }
     }
-}
-
-fn compareWithThreaded(results: []Result, catalog: Expectations.Catalog, complaint: *Complaint) !void {
-    for (results) |result| {
-        if (result.failed()) break;
-    } else return;
-    const threaded: Expectations = try .parse("threaded.txt", @embedFile("threaded_expectations"), catalog, complaint);
-    for (results) |*result| if (result.failed()) {
-        if (threaded.find(result.index, .this) == null) continue;
-        result.owner = if (result.case.finds_fault_of_std) .std else .threaded;
-    };
 }
 
 fn update(
@@ -258,7 +252,7 @@ fn update(
             try racy_rules.put(process.arena, result.rule.name, {});
     };
     var text: Io.Writer.Allocating = .init(process.arena);
-    try old.write(&text.writer, .this, observations, racy_rules.keys());
+    try old.write(&text.writer, Build.this, observations, racy_rules.keys());
     replaceFile(process, path, text.written()) catch |err|
         return complaint.raise("{s}: cannot write it: {s}. It is unchanged.", .{ path, host.explain(err) });
 }

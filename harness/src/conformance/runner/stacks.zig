@@ -26,7 +26,7 @@ pub const Captured = struct {
         @memcpy(captured.addresses[0..len], addresses[0..len]);
     }
 
-    /// For the keeper, which has the addresses of the process that it forked.
+    /// For the keeper, which has the addresses of the case's process: that is a fork, or on Windows the same image.
     pub fn stack(captured: *const Captured, arena: std.mem.Allocator) !Stack {
         const offsets = try arena.dupe(usize, std.mem.sliceTo(&captured.addresses, 0));
         for (offsets) |*offset| offset.* = offsetOf(offset.*);
@@ -121,11 +121,9 @@ fn frameAt(arena: std.mem.Allocator, io: std.Io, address: usize) !?Frame {
     const function =
         name[0 .. std.mem.find(u8, name, "__anon_") orelse std.mem.find(u8, name, "__func_") orelse name.len];
     // std's own text lasts only until it next meets an address that it does not know.
-    return .{
-        .function = try arena.dupe(u8, function),
-        .file = try arena.dupe(u8, place.file_name),
-        .line = place.line,
-    };
+    const file = try arena.dupe(u8, place.file_name);
+    std.mem.replaceScalar(u8, file, std.Io.Dir.path.sep, '/');
+    return .{ .function = try arena.dupe(u8, function), .file = file, .line = place.line };
 }
 
 /// The function and the source line of a crash. Null in a stripped build.
@@ -143,7 +141,7 @@ test "frames outlive an address that belongs to no code" {
     var arena: std.heap.ArenaAllocator = .init(std.heap.page_allocator);
     defer arena.deinit();
     const in_std = @intFromPtr(&std.process.exit) + 1 -% anchor();
-    const found = try frames(arena.allocator(), std.testing.io, &.{ in_std, program_size_max, 1 << 46, in_std }, 4);
+    const found = try frames(arena.allocator(), std.testing.io, &.{ in_std, program_size_max, 1 << (@bitSizeOf(usize) - 1), in_std }, 4);
     try std.testing.expectEqual(2, found.len);
     for (found) |frame| try std.testing.expectEqualStrings("exit", frame.function);
 }

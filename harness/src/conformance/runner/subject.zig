@@ -8,6 +8,7 @@ const iobench = @import("iobench");
 const suite = &@import("cases").suite;
 const Context = iobench.conformance.Context;
 const Program = iobench.conformance.Program;
+const os = iobench.conformance.os;
 const Attempt = @import("Attempt.zig");
 const Text = @import("text.zig").Text;
 const Trace = @import("Trace.zig");
@@ -27,16 +28,19 @@ pub const Process = struct {
     var threaded: Io.Threaded = .init_single_threaded;
 
     /// Call it once.
-    pub fn init(environ: std.process.Environ) Process {
+    pub fn init(given: std.process.Init.Minimal) Process {
+        if (os.is_windows) @import("wine.zig").closeGaps();
         threaded.allocator = std.heap.page_allocator;
-        threaded.environ = .{ .process_environ = environ };
+        threaded.argv0 = .init(given.args);
+        threaded.environ = .{ .process_environ = given.environ };
         threaded.environ_initialized = false;
-        return .{ .arena = arena_state.allocator(), .plain = threaded.io(), .environ = environ };
+        return .{ .arena = arena_state.allocator(), .plain = threaded.io(), .environ = given.environ };
     }
 
     /// For a stack trace, std opens the path that started the program, and a case runs in another folder.
     pub fn restartByAbsolutePath(process: Process, args: []const [:0]const u8) !void {
-        if (Io.Dir.path.isAbsolute(args[0])) return;
+        if (os.is_windows or Io.Dir.path.isAbsolute(args[0])) return;
+        if (os.emulatorPath(process.plain, process.arena) != null) return;
         const argv = try process.arena.alloc([]const u8, args.len);
         for (argv, args) |*word, given| word.* = given;
         argv[0] = try std.process.executablePathAlloc(process.plain, process.arena);
@@ -68,7 +72,7 @@ comptime {
 pub const Record = struct {
     phase: Attempt.Phase = .preparing,
     /// The process of the first thread to conclude.
-    claimant: std.atomic.Value(std.posix.pid_t) = .init(0),
+    claimant: std.atomic.Value(u32) = .init(0),
     outcome: ?Attempt.Outcome = null,
     message: Text(1024) = .{},
     passing_status: ?u8 = null,
@@ -89,6 +93,8 @@ pub const Record = struct {
     tasks: [waiting_tasks.capacity]stacks.Captured = @splat(.{}),
     task_count: usize = 0,
     marks: Context.Marks = .{},
+    /// As JSON, for a process that is no fork of its keeper.
+    request: Text(if (os.is_windows) 8192 else 0) = .{},
 
     fn addStack(r: *Record, first_address: ?usize, cpu: ?std.debug.CpuContextPtr) void {
         const index = r.stacks_begun.fetchAdd(1, .monotonic);
@@ -100,7 +106,7 @@ pub const Record = struct {
     /// Returns false if another thread has concluded first.
     fn conclude(r: *Record, outcome: Attempt.Outcome, message: []const u8) bool {
         // Only the exchange matters; the keeper reads after the process has ended.
-        if (r.claimant.cmpxchgStrong(0, std.posix.system.getpid(), .monotonic, .monotonic) != null) return false;
+        if (r.claimant.cmpxchgStrong(0, os.processId(), .monotonic, .monotonic) != null) return false;
         r.message.set(message);
         r.outcome = outcome;
         return true;
@@ -123,16 +129,17 @@ fn noteStack(_: std.posix.SIG, _: *const std.posix.siginfo_t, signal_context: ?*
     if (record.stacks_begun.load(.monotonic) == 0) record.task_count = waiting_tasks.capture(&record.tasks);
     const cpu = std.debug.cpu_context.fromPosixSignalContext(signal_context);
     record.addStack(null, if (cpu) |*native| native else null);
-    while (true) _ = std.posix.poll(&.{}, -1) catch {};
+    while (true) os.pause(std.math.maxInt(u31));
 }
 
 // A process runs one case, and its panic handler must find these.
 var unshared_record: Record = .{};
 var record: *Record = &unshared_record;
 /// The process of a library's test. A child that the test forks has no say in the outcome.
-var test_process: ?std.posix.pid_t = null;
+var test_process: ?u32 = null;
 var trace_failures = false;
 var is_quiet = false;
+var is_on_threaded = false;
 var reads_debug_info = true;
 var debug_info_arena: std.heap.ArenaAllocator = .init(std.heap.page_allocator);
 var heap: Context.Heap = .{};
@@ -168,12 +175,12 @@ fn noteCrash(message: []const u8, cpu: ?std.debug.CpuContextPtr) void {
     const is_first = record.conclude(.crash, message);
     if (record == &unshared_record) return;
     // A thread that comes second gives the first one time to note its stack.
-    if (is_first) record.addStack(null, cpu) else _ = std.posix.poll(&.{}, 200) catch {};
+    if (is_first) record.addStack(null, cpu) else os.pause(200);
     if (!trace_failures) std.process.abort();
 }
 
 fn isTestsChild() bool {
-    return test_process != null and test_process != std.posix.system.getpid();
+    return test_process != null and test_process != os.processId();
 }
 
 /// Without memory, a trace that a runtime prints for an unexpected error is as brief, so that
@@ -207,7 +214,30 @@ pub const Body = struct {
 };
 
 fn startAdapter(job: iobench.Job) anyerror!void {
-    return adapter.run(job);
+    return if (!searches and is_on_threaded) startThreaded(job) else adapter.run(job);
+}
+
+/// What a runtime is compared with.
+fn startThreaded(job: iobench.Job) anyerror!void {
+    var threaded: Io.Threaded = .init(job.gpa, .{ .environ = job.environ, .argv0 = Process.threaded.argv0 });
+    defer threaded.deinit();
+    try job.run(threaded.io());
+}
+
+/// The only argument of a case's process on Windows.
+pub const flag = "--as-case";
+
+/// Plays the part that the command line gives it, if that is a case's process or a program.
+pub fn playPart(process: Process, args: []const [:0]const u8) !?u8 {
+    if (os.is_windows and args.len == 2 and std.mem.eql(u8, args[1], flag)) {
+        const shared = try isolation.inheritShared(Record);
+        const request = try std.json.parseFromSliceLeaky(Attempt.Request, process.arena, shared.request.get(), .{});
+        runCase(process, request, shared);
+    }
+    if (args.len < 3) return null;
+    is_on_threaded = std.mem.eql(u8, args[1], Program.flag_on_threaded);
+    if (!is_on_threaded and !std.mem.eql(u8, args[1], Program.flag)) return null;
+    return try runProgram(process, args[2], args[3..]);
 }
 
 /// Runs the case in the working directory. Without `shared`, the outcome goes to stderr.
@@ -222,19 +252,20 @@ pub fn runCase(process: Process, request: Attempt.Request, shared: ?*Record) nor
 }
 
 pub fn runBody(process: Process, request: Attempt.Request, shared: ?*Record, body: Body) noreturn {
-    if (shared) |r| {
-        record = r;
+    record = shared orelse record;
+    if (!os.is_windows and shared != null) {
         const flags = std.posix.SA.SIGINFO | std.posix.SA.ONSTACK;
         const action: std.posix.Sigaction =
             .{ .handler = .{ .sigaction = noteStack }, .mask = std.posix.sigemptyset(), .flags = flags };
         std.posix.sigaction(stack_signal, &action, null);
     }
-    if (request.is_library_test) test_process = std.posix.system.getpid() else Program.markDescendants();
+    if (request.is_library_test) test_process = os.processId() else Program.markDescendants();
     iobench.conformance.offer.on_missing = notOffered;
     iobench.conformance.stand_in.note_call = noteSetUpCall;
     if (!searches) partial.leaveOut(request.left_out);
     trace_failures = request.verbose;
     is_quiet = request.is_quiet;
+    is_on_threaded = request.is_on_threaded;
     reads_debug_info = request.verbose;
     runtime_seed = std.hash.Wyhash.hash(request.seed, body.name);
     prng = .init(runtime_seed);
@@ -279,7 +310,7 @@ const CaseWork = struct {
 fn onRuntime(t: *Context, start: @FieldType(Body, "start"), work: anytype) void {
     record.phase = .starting;
     // For a runtime that takes the environment from libc, and not from its adapter.
-    if (builtin.link_libc) std.c.environ = @ptrCast(@constCast(t.environ.block.slice.ptr));
+    if (builtin.link_libc and !os.is_windows) std.c.environ = @ptrCast(@constCast(t.environ.block.slice.ptr));
     const job: iobench.Job = .{
         .gpa = heap.allocator(),
         .environ = t.environ,
@@ -325,12 +356,7 @@ fn checkShutdown(t: *Context, before: Context.Usage, check: Attempt.Resources) v
     };
 }
 
-/// Whether the command line is one that `Context.command` made.
-pub fn isProgram(args: []const [:0]const u8) bool {
-    return args.len >= 3 and std.mem.eql(u8, args[1], Program.flag);
-}
-
-pub fn runProgram(process: Process, name: []const u8, args: []const [:0]const u8) !u8 {
+fn runProgram(process: Process, name: []const u8, args: []const [:0]const u8) !u8 {
     var t = try context(process, 2);
     const program = for (suite.programs) |p| {
         if (std.mem.eql(u8, p.name, name)) break p;
@@ -373,7 +399,9 @@ fn context(process: Process, threads: u16) !Context {
         .environ = process.environ,
         .heap = &heap,
         .executable = std.process.executablePathAlloc(io, process.arena) catch "",
+        .emulator = if (searches) null else os.emulatorPath(io, process.arena),
         .runner = .{
+            .program_flag = if (is_on_threaded) Program.flag_on_threaded else Program.flag,
             .conclude = conclude,
             .expect_exit = expectExit,
             .allow_stack_traces = allowStackTraces,
@@ -396,8 +424,8 @@ fn notOffered(name: []const u8) noreturn {
 
 /// The thread that concluded first ends the process, unless it was in a child that the runtime forked.
 fn awaitEnd() noreturn {
-    if (record.claimant.load(.monotonic) != std.posix.system.getpid()) std.process.exit(Program.failure_status);
-    while (true) _ = std.posix.poll(&.{}, -1) catch {};
+    if (record.claimant.load(.monotonic) != os.processId()) std.process.exit(Program.failure_status);
+    while (true) os.pause(std.math.maxInt(u31));
 }
 
 fn expectExit(status: u8) void {

@@ -191,7 +191,7 @@ fn caseOf(comptime name: []const u8, comptime Subject: type, rows: []const Row, 
         .end => "-ends",
     };
     const case = conformance.customary("passing-error/" ++ name ++ ending, Subject.cites, Trials(Subject).run)
-        .with(.{ rows, check }).prepared(Preparation(Subject.family, host).run).onlyOnLinux();
+        .with(.{ rows, check }).prepared(Preparation(Subject.family, host).run).needing(.linux64);
     return if (check == .effect) case else case.leavingResources();
 }
 

@@ -6,7 +6,6 @@ const conformance = @import("iobench").conformance;
 const Context = conformance.Context;
 const offer = conformance.offer;
 const linux = conformance.posix.linux;
-const system = conformance.posix.system;
 const Channel = @import("../../fixtures/Channel.zig");
 const children = @import("../../fixtures/children.zig");
 const scene = @import("../../fixtures/scene.zig");
@@ -67,17 +66,14 @@ pub fn inEveryTask(t: *Context, function: anytype, args: std.meta.ArgsTuple(@Typ
 }
 
 /// Waits without the `Io`.
-pub fn holdThread(ms: i32) void {
-    var none: [1]std.posix.pollfd = undefined;
-    _ = system.poll(&none, 0, ms);
-}
+pub const holdThread = conformance.os.pause;
 
 /// A name that no other task or process of the case has.
 pub fn freshName(t: *Context) [:0]const u8 {
     const names = struct {
         var count: std.atomic.Value(u32) = .init(0);
     };
-    return scene.print(t, "file-{d}-{d}", .{ system.getpid(), names.count.fetchAdd(1, .monotonic) });
+    return scene.print(t, "file-{d}-{d}", .{ conformance.os.processId(), names.count.fetchAdd(1, .monotonic) });
 }
 
 /// An adapter may run the case in a task on any thread. What belongs to the main thread is then out of reach.

@@ -26,10 +26,12 @@ pub const cases = [_]Case{
     customary("frame/nested-async-calls-fit", "Io.async", fits).with(.{ .concurrent, nestedAsync }),
     customary("frame/io-calls-fit-below-15-mib", concurrent, fits).with(.{ .concurrent, callsBelowFrame }),
     customary("frame/of-15-mib-cannot-reach-another-task", concurrent, cannotReach),
-    customary("frame/overflow-traps-before-another-task", concurrent, overflowTraps),
+    customary("frame/overflow-traps-before-another-task", concurrent, overflowTraps).onlyOnPosix(),
 };
 
-pub const programs = [_]conformance.Program{.{ .name = "overflow", .main = overflow, .on_runtime = true }};
+pub const programs = if (conformance.os.is_windows) [_]conformance.Program{} else [_]conformance.Program{
+    .{ .name = "overflow", .main = overflow, .on_runtime = true },
+};
 
 const mib = 1024 * 1024;
 const room = 15 * mib;
@@ -179,7 +181,7 @@ fn overflow(t: *Context, _: []const [:0]const u8) !u8 {
         fn task(others: *const Crowd, start: *Io.Event) void {
             start.waitUncancelable(others.t.io);
             _ = system.dup2(1, 2);
-            _ = system.write(1, descending, descending.len);
+            conformance.os.say(.stdout(), descending);
             plunge(others, @frameAddress());
             process.exit(0);
         }
@@ -196,7 +198,7 @@ noinline fn plunge(crowd: *const Crowd, top: usize) void {
     std.mem.doNotOptimizeAway(&frame);
     const here = @intFromPtr(&frame);
     for (&crowd.stretches) |stretch| if (here -% @intFromPtr(stretch.ptr) < stretch.len) {
-        _ = system.write(1, trespass, trespass.len);
+        conformance.os.say(.stdout(), trespass);
         process.exit(1);
     };
     if (top -| here < 64 * mib) plunge(crowd, top);

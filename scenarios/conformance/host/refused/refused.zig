@@ -42,7 +42,7 @@ fn casesOf(comptime row: Row) []const Case {
     for (row.usual) |work|
         all = all ++ .{caseOf(work, row.name ++ "-is-named", row.namedErrors(work), false).leavingResources()};
     var prepared = all[0..all.len].*;
-    for (&prepared) |*case| case.* = case.prepared(prepare).onlyOnLinux();
+    for (&prepared) |*case| case.* = case.prepared(prepare).needing(.linux64);
     const finished = prepared;
     return &finished;
 }

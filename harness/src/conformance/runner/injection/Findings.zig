@@ -4,6 +4,7 @@
 const std = @import("std");
 const conformance = @import("iobench").conformance;
 const Attempt = @import("../Attempt.zig");
+const Build = @import("../Build.zig");
 const Expectations = @import("../Expectations.zig");
 const Result = @import("../Result.zig");
 const names = @import("../names.zig");
@@ -37,7 +38,7 @@ pub fn add(findings: *Findings, arena: std.mem.Allocator, tested: Result, attemp
             .index = cases.len - 1,
             .case = case,
             .rule = tested.rule,
-            .expectation = findings.expectations.find(cases.len - 1, .this),
+            .expectation = findings.expectations.find(cases.len - 1, Build.this),
             .shown_by = tested.case.name,
         };
         result.add(found, seed);
