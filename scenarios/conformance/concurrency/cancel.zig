@@ -115,7 +115,7 @@ fn expiredFutex(io: Io) anyerror!void {
 
 fn secureRandom(io: Io) anyerror!void {
     var bytes: [16]u8 = undefined;
-    try io.randomSecure(&bytes);
+    try tasks.drawSecurely(io, &bytes);
 }
 
 fn sleepIsInterrupted(t: *Context) !void {

@@ -103,7 +103,7 @@ fn newFutex(t: *Context) !void {
 fn randomness(t: *Context) !void {
     var bytes: [32]u8 = undefined;
     t.io.random(&bytes);
-    try t.io.randomSecure(&bytes);
+    try tasks.drawSecurely(t.io, &bytes);
 }
 
 /// The check comes after the case, when the runtime has shut down.

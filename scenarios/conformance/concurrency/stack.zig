@@ -43,7 +43,7 @@ fn largeFrame(t: *Context) !void {
         fn task(context: *Context) !void {
             // The kernel is the first to touch it, so a stack that grows on faults is tried too.
             var frame: [100 * 1024]u8 = undefined;
-            try context.io.randomSecure(&frame);
+            try tasks.drawSecurely(context.io, &frame);
             const hash = std.hash.Wyhash.hash(0, &frame);
             try tasks.nap(context.io);
             context.expectEqual("the frame's hash", hash, std.hash.Wyhash.hash(0, &frame));

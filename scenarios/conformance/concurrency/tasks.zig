@@ -48,6 +48,11 @@ pub fn nap(io: Io) Io.Cancelable!void {
     try io.sleep(.fromMicroseconds(200), .awake);
 }
 
+/// For a case that is not about the bytes. std finds no source of them under Wine.
+pub fn drawSecurely(io: Io, bytes: []u8) !void {
+    io.randomSecure(bytes) catch |err| if (!conformance.os.is_windows or err != error.EntropyUnavailable) return err;
+}
+
 pub fn napThenCount(io: Io, done: *Counter) Io.Cancelable!void {
     try nap(io);
     done.add();

@@ -40,7 +40,13 @@ const Way = enum { lock, try_lock, open, create, open_nonblocking, create_nonblo
 fn acquire(t: *Context, name: []const u8, way: Way, lock: Io.File.Lock) !Io.File {
     switch (way) {
         .open, .open_nonblocking => return t.dir.openFile(t.io, name, .{ .lock = lock, .lock_nonblocking = way != .open }),
-        .create, .create_nonblocking => return t.dir.createFile(t.io, name, .{ .truncate = false, .lock = lock, .lock_nonblocking = way != .create }),
+        .create, .create_nonblocking => return t.dir.createFile(t.io, name, .{
+            // Wine gives a shared lock only to a handle that can read.
+            .read = conformance.os.is_windows,
+            .truncate = false,
+            .lock = lock,
+            .lock_nonblocking = way != .create,
+        }),
         .lock, .try_lock => {
             const file = try t.dir.openFile(t.io, name, .{});
             errdefer file.close(t.io);

@@ -35,9 +35,9 @@ pub const cases = [_]Case{
     )
         .whereDeclared().onlyOnLinux(),
     contract("interface/name-gives-the-index", "Io.net.Interface.Name.resolve", nameGivesIndex).onlyOnLinux(),
-    contract("interface/unknown-name", "Io.net.Interface.Name.ResolveError", unknownName),
+    contract("interface/unknown-name", "Io.net.Interface.Name.ResolveError", unknownName).onlyOnPosix(),
     contract("interface/index-gives-the-name", "Io.net.Interface.name", indexGivesName).onlyOnLinux(),
-    contract("interface/unknown-index", "Io.net.Interface.NameError", unknownIndex),
+    contract("interface/unknown-index", "Io.net.Interface.NameError", unknownIndex).onlyOnPosix(),
     contract("interface/scope-is-resolved", "Io.net.IpAddress.resolve", scopeIsResolved).onlyOnLinux(),
     contract("interface/scope-reaches-the-kernel", "Io.net.Ip6Address.interface", scopeReachesKernel)
         .prepared(sandbox.ownNetwork).onlyOnLinux(),

@@ -42,7 +42,9 @@ pub const cases = scene.around(&Case.allOnlyOnLinux([_]Case{
         .whereDeclared(),
 }));
 
-pub const programs = [_]conformance.Program{.{ .name = "become-with", .main = becomeWith, .on_runtime = true }};
+pub const programs = if (posix.is_linux) [_]conformance.Program{
+    .{ .name = "become-with", .main = becomeWith, .on_runtime = true },
+} else [_]conformance.Program{};
 
 fn fromDir(comptime what: []const u8, body: anytype) Case {
     return contract("spawn/from-a-dir-takes-the-" ++ what, "process.spawnPath", body).whereDeclared();
@@ -210,6 +212,7 @@ fn becoming(t: *Context, option: []const u8) process.SpawnOptions {
 }
 
 fn replaceEnvironment(t: *Context) !void {
+    children.requireDirectStart(t);
     try t.dir.symLink(t.plain, t.executable, "tool", .{});
     t.expectBytes("the environment", "NEW=yes\x00", try children.output(t, becoming(t, "environment")));
 }

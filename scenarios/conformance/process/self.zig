@@ -162,6 +162,7 @@ fn become(t: *Context, args: []const [:0]const u8) !u8 {
 
 /// Runs `become` with PATH as its whole environment, and returns its id and what it printed.
 fn outputOfReplaced(t: *Context, args: []const []const u8) !struct { std.posix.pid_t, []const u8 } {
+    if (std.mem.eql(u8, args[0], "search") or std.mem.eql(u8, args[0], "dir")) children.requireDirectStart(t);
     try t.dir.createDirPath(t.plain, "bin");
     t.dir.symLink(t.plain, t.executable, "bin/tool", .{}) catch |err| if (err != error.PathAlreadyExists) return err;
     var map: process.Environ.Map = .init(t.arena);
@@ -251,6 +252,7 @@ fn adoptsDir(t: *Context) !void {
 }
 
 fn commandLineOfTool(t: *Context, args: []const []const u8) ![]const u8 {
+    children.requireDirectStart(t);
     try t.dir.createDirPath(t.plain, "bin");
     t.dir.symLink(t.plain, t.executable, "bin/tool", .{}) catch |err| if (err != error.PathAlreadyExists) return err;
     var map: process.Environ.Map = .init(t.arena);

@@ -16,7 +16,7 @@ pub const Pid = std.posix.pid_t;
 
 /// Of a call through `system` or `linux`. The kernel's results are unsigned, and libc's are signed.
 pub fn errno(result: anytype) std.posix.E {
-    return if (@TypeOf(result) == usize) linux.errno(result) else std.c.errno(result);
+    return if (@typeInfo(@TypeOf(result)).int.signedness == .unsigned) linux.errno(result) else std.c.errno(result);
 }
 
 /// The result of a call that succeeded.
@@ -55,7 +55,7 @@ pub fn position(handle: Handle) ?u64 {
         return if (errno(result) == .SUCCESS) @intCast(result) else null;
     }
     var found: u64 = undefined;
-    return if (linux.llseek(handle, 0, &found, linux.SEEK.CUR) == 0) found else null;
+    return if (linux.llseek(handle, 0, @ptrCast(&found), linux.SEEK.CUR) == 0) found else null;
 }
 
 pub fn isOpen(handle: Handle) bool {

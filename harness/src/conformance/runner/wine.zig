@@ -1,5 +1,6 @@
-//! Closes two gaps in Wine, without which std could not delete, rename or lock a file there. It replaces
-//! entries in this program's table of imports. On Windows itself it does nothing.
+//! Closes the gaps in Wine that would keep std from deleting, renaming or locking a file, changing the
+//! working directory, canceling a wait and killing a child. It replaces entries in this program's table
+//! of imports. On Windows itself it does nothing.
 
 const std = @import("std");
 const nt = std.os.windows;
@@ -8,7 +9,7 @@ const windows = @import("iobench").conformance.windows;
 /// Call it before any other thread has started.
 pub fn closeGaps() void {
     if (windows.wineVersion() == null) return;
-    inline for (.{ "NtSetInformationFile", "NtLockFile", "NtUnlockFile" }) |name| {
+    inline for (comptime std.meta.fieldNames(@TypeOf(wines))) |name| {
         const entry = @extern(**const anyopaque, .{ .name = "__imp_" ++ name });
         var protection: u32 = undefined;
         const read_write = 4;
@@ -19,13 +20,15 @@ pub fn closeGaps() void {
     }
 }
 
-extern "kernel32" fn VirtualProtect(*anyopaque, len: usize, new: u32, old: *u32) callconv(.winapi) c_int;
-
-const wines = struct {
-    var NtSetInformationFile: *const @TypeOf(ours.NtSetInformationFile) = undefined;
-    var NtLockFile: *const @TypeOf(ours.NtLockFile) = undefined;
-    var NtUnlockFile: *const @TypeOf(ours.NtUnlockFile) = undefined;
-};
+/// The functions that were there before.
+var wines: struct {
+    NtSetInformationFile: *const @TypeOf(ours.NtSetInformationFile),
+    NtLockFile: *const @TypeOf(ours.NtLockFile),
+    NtUnlockFile: *const @TypeOf(ours.NtUnlockFile),
+    RtlSetCurrentDirectory_U: *const @TypeOf(ours.RtlSetCurrentDirectory_U),
+    NtAlertThread: *const anyopaque,
+    RtlReportSilentProcessExit: *const anyopaque,
+} = undefined;
 
 /// A pointer or a handle that is only passed on.
 const Word = usize;
@@ -55,7 +58,45 @@ const ours = struct {
         return if (result == .FILE_LOCK_CONFLICT) .LOCK_NOT_GRANTED else result;
     }
 
-    fn NtUnlockFile(file: Word, _: Word, offset: Word, len: Word, key: Word) callconv(.winapi) nt.NTSTATUS {
-        return wines.NtUnlockFile(file, 0, offset, len, key);
+    fn NtUnlockFile(file: Word, _: Word, offset: Word, len: Word, _: Word) callconv(.winapi) nt.NTSTATUS {
+        return wines.NtUnlockFile(file, 0, offset, len, 0);
+    }
+
+    /// Wine looks for a zero at the end, and not at the length.
+    fn RtlSetCurrentDirectory_U(path: *const nt.UNICODE_STRING) callconv(.winapi) nt.NTSTATUS {
+        var ended: [nt.PATH_MAX_WIDE + 1]u16 = undefined;
+        const given = path.slice();
+        @memcpy(ended[0..given.len], given);
+        ended[given.len] = 0;
+        return wines.RtlSetCurrentDirectory_U(&.init(ended[0..given.len]));
+    }
+
+    /// Wine has no alerts. A queued call ends an alertable wait too.
+    fn NtAlertThread(thread: windows.Handle) callconv(.winapi) nt.NTSTATUS {
+        // std's handle lacks the right to queue one.
+        var entitled: windows.Handle = undefined;
+        const process, const set_context = .{ nt.GetCurrentProcess(), 0x10 };
+        if (DuplicateHandle(process, thread, process, &entitled, set_context, 0, 0) == 0) return .ACCESS_DENIED;
+        defer _ = windows.CloseHandle(entitled);
+        return if (QueueUserAPC(nothing, entitled, 0) != 0) .SUCCESS else .UNSUCCESSFUL;
+    }
+
+    fn nothing(_: Word) callconv(.winapi) void {}
+
+    /// It only tells a debugging service. Wine ends a program that calls it.
+    fn RtlReportSilentProcessExit(_: Word, _: u32) callconv(.winapi) nt.NTSTATUS {
+        return .SUCCESS;
     }
 };
+
+extern "kernel32" fn VirtualProtect(*anyopaque, len: usize, new: u32, old: *u32) callconv(.winapi) c_int;
+extern "kernel32" fn QueueUserAPC(*const @TypeOf(ours.nothing), windows.Handle, Word) callconv(.winapi) u32;
+extern "kernel32" fn DuplicateHandle(
+    from: windows.Handle,
+    windows.Handle,
+    to: windows.Handle,
+    *windows.Handle,
+    access: u32,
+    inherit: c_int,
+    options: u32,
+) callconv(.winapi) c_int;

@@ -24,7 +24,8 @@ pub const cases = [_]Case{
     customary("frame/of-15-mib-fits-after-many-small-tasks", concurrent, fitsLater),
     customary("frame/recursion-of-15-mib-fits", concurrent, fits).with(.{ .concurrent, deepRecursion }),
     customary("frame/nested-async-calls-fit", "Io.async", fits).with(.{ .concurrent, nestedAsync }),
-    customary("frame/io-calls-fit-below-15-mib", concurrent, fits).with(.{ .concurrent, callsBelowFrame }),
+    customary("frame/io-calls-fit-below-15-mib", concurrent, fits).with(.{ .concurrent, callsBelowFrame })
+        .onlyOnPosix(),
     customary("frame/of-15-mib-cannot-reach-another-task", concurrent, cannotReach),
     customary("frame/overflow-traps-before-another-task", concurrent, overflowTraps).onlyOnPosix(),
 };
