@@ -13,6 +13,7 @@ pub const ConformanceOptions = conformance.Options;
 
 /// Adds the step `zig build conformance`, which runs every case on the adapter's runtime and
 /// fails on an outcome that the expectations do not list. Arguments after `--` go to the runner.
+/// `zig build install-conformance-runner` installs the runner without running it.
 ///
 /// ```zig
 /// _ = @import("iobench").addConformance(b, .{

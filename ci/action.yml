@@ -32,6 +32,9 @@ inputs:
   artifact:
     description: The name under which the results are kept. Each gate in a workflow needs its own.
     default: iobench-gate
+  cache:
+    description: If true, keeps the builds for the next run, in the repository's cache.
+    default: "true"
 
 runs:
   using: composite
@@ -53,11 +56,23 @@ runs:
         # This Python needs its shared library, and the job's own environment must not change.
         export LD_LIBRARY_PATH=${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
         work=$(mktemp -d "$RUNNER_TEMP/iobench.XXXXXX")
-        "$PYTHON" -m venv "$work/venv"
-        "$work/venv/bin/python" -m pip install --quiet "$GITHUB_ACTION_PATH/.."
+        # A build is found again only if iobench's own files are where they were.
+        home=$RUNNER_TEMP/iobench
+        rm -rf "$home/venv"
+        "$PYTHON" -m venv "$home/venv"
+        "$home/venv/bin/python" -m pip install --quiet "$GITHUB_ACTION_PATH/.."
         suffix=
         [[ $SHARD == 1/1 ]] || suffix=.shard-${SHARD%/*}
-        printf '%s\n' "work=$work" "suffix=$suffix" "libraries=$LD_LIBRARY_PATH" >>"$GITHUB_OUTPUT"
+        printf '%s\n' "work=$work" "home=$home" "suffix=$suffix" "libraries=$LD_LIBRARY_PATH" \
+          >>"$GITHUB_OUTPUT"
+
+    - id: builds
+      if: inputs.cache == 'true' && inputs.merge != 'true'
+      uses: actions/cache/restore@668228422ae6a00e4ad889ee87cd7109ec5666a7 # v5.0.4
+      with:
+        path: ${{ steps.setup.outputs.home }}/cache
+        key: iobench-${{ runner.arch }}-${{ inputs.artifact }}${{ steps.setup.outputs.suffix }}-at-${{ github.sha }}
+        restore-keys: iobench-${{ runner.arch }}-${{ inputs.artifact }}${{ steps.setup.outputs.suffix }}-at-
 
     - if: inputs.merge == 'true'
       uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
@@ -74,6 +89,7 @@ runs:
         GATE_SHARD: ${{ inputs.shard }}
         GATE_ARGUMENTS: ${{ inputs.arguments }}
         GATE_UNDECIDED: ${{ inputs.undecided }}
+        IOBENCH_HOME: ${{ steps.setup.outputs.home }}
         LD_LIBRARY_PATH: ${{ steps.setup.outputs.libraries }}
         LIBRARY: ${{ inputs.test }}
         MERGE: ${{ inputs.merge }}
@@ -81,7 +97,10 @@ runs:
         TARGET: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
         WORK: ${{ steps.setup.outputs.work }}
       run: |
-        export IOBENCH=$WORK/venv/bin/iobench GATE_OUT=$WORK/out GATE_SUMMARY=$GITHUB_STEP_SUMMARY
+        export IOBENCH=$IOBENCH_HOME/venv/bin/iobench GATE_OUT=$WORK/out GATE_SUMMARY=$GITHUB_STEP_SUMMARY
+        export IOBENCH_CACHE_DIR=${IOBENCH_CACHE_DIR:-$IOBENCH_HOME/cache/iobench}
+        export IOBENCH_CACHE_LIMIT=${IOBENCH_CACHE_LIMIT:-2G}
+        export ZIG_GLOBAL_CACHE_DIR=${ZIG_GLOBAL_CACHE_DIR:-$IOBENCH_HOME/cache/zig}
         if [[ -n $LIBRARY ]]; then
           TEST_PATH=$LIBRARY TEST_ARGUMENTS=$GATE_ARGUMENTS TEST_OUT=$GATE_OUT \
             TEST_SHARD=$GATE_SHARD TEST_SUMMARY=$GATE_SUMMARY bash "$GITHUB_ACTION_PATH/test.sh"
@@ -91,6 +110,13 @@ runs:
           [[ -n $GATE_BASE ]] || GATE_BASE=$(bash "$GITHUB_ACTION_PATH/default-base.sh")
           bash "$GITHUB_ACTION_PATH/gate.sh"
         fi
+
+    # Also after a regression, since the next push is then likely to follow soon.
+    - if: ${{ !cancelled() && steps.builds.outcome == 'success' && steps.builds.outputs.cache-hit != 'true' }}
+      uses: actions/cache/save@668228422ae6a00e4ad889ee87cd7109ec5666a7 # v5.0.4
+      with:
+        path: ${{ steps.setup.outputs.home }}/cache
+        key: ${{ steps.builds.outputs.cache-primary-key }}
 
     - if: ${{ !cancelled() && steps.setup.outcome == 'success' }}
       uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0

@@ -12,9 +12,12 @@ import click
 
 from iobench import commands
 from iobench.build.cache_use import using_cache
+from iobench.host.system import require_linux
 from iobench.inputs.nearest import nearest
 from iobench.streams import guarded_streams
 from iobench_analysis.errors import InputError
+
+_NEED_LINUX = ("bench", "bisect", "calibrate", "fuzz", "gate", "list", "profile")
 
 
 class _BadInput(click.ClickException):
@@ -70,6 +73,12 @@ class _Commands(click.Group):
         module = importlib.import_module(f"{commands.__name__}.{modules[cmd_name]}")
         command: click.Command = module.command
         return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        if name in _NEED_LINUX and not ctx.resilient_parsing and not {"-h", "--help"} & {*rest}:
+            require_linux(f"`iobench {name}`")
+        return name, command, rest
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         with guarded_streams():

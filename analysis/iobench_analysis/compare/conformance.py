@@ -10,7 +10,7 @@ from iobench_analysis.compare.faults import Fault, faults
 from iobench_analysis.compare.measurement import runtime_label
 from iobench_analysis.compare.summary import Summary, runtime_order
 from iobench_analysis.results.machines import Machine
-from iobench_analysis.results.records import Case, Run
+from iobench_analysis.results.records import Case, Run, RuntimeInfo
 
 Kind = Literal["conformance", "fuzz", "test"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -70,7 +70,7 @@ class Score:
 
 @dataclass(eq=False)
 class Column:
-    """The newest outcome of each case on one runtime, in one build mode and on one machine."""
+    """The newest outcome of each case on one runtime, in one build mode, target and machine."""
 
     runtime: str
     run: Run
@@ -82,6 +82,10 @@ class Column:
     @property
     def label(self) -> str:
         return f"{self.runtime} ({self.qualifier})" if self.qualifier else self.runtime
+
+    @property
+    def info(self) -> RuntimeInfo:
+        return self.run.runtime(next(iter(self.cases.values())).runtime)
 
     @cached_property
     def contract(self) -> Score:
@@ -162,7 +166,9 @@ class Matrix:
         for column in sorted(_columns(summary, kind), key=lambda each: runtime_order(each.label)):
             cases = list(column.cases.values())
             # A user's tests may fail to build on a runtime that is sound, so that is an outcome.
-            if kind != "test" and all(case.outcome == "build_failed" for case in cases):
+            # Nor does a failure for another target say that the runtime cannot be measured.
+            is_decisive = kind != "test" and not column.info.target
+            if is_decisive and all(case.outcome == "build_failed" for case in cases):
                 self.unbuilt[column.runtime] = cases[0].message or ""
                 continue
             self.columns.append(column)
@@ -177,8 +183,10 @@ class Matrix:
         return [column for column in self.columns if column.runtime == runtime]
 
     def weakest(self, runtime: str) -> Column | None:
-        """The runtime's column with the lowest score."""
-        judged = [column for column in self.of(runtime) if column.contract.judged]
+        """The runtime's column with the lowest score, on the target on which it is measured."""
+        judged = [
+            each for each in self.of(runtime) if each.contract.judged and not each.info.target
+        ]
         return min(judged, key=lambda column: column.contract.share, default=None)
 
     @cached_property
@@ -211,7 +219,7 @@ class Matrix:
 
 
 def _columns(summary: Summary, kind: Kind) -> list[Column]:
-    found: dict[tuple[str, *tuple[str | None, ...]], Column] = {}
+    found: dict[tuple[str, str | None, *tuple[str | None, ...]], Column] = {}
     for each in summary.runs:
         machine = summary.machines[Machine.of(each.run.host)]
         for case in (case for case in each.cases if kind_of(case) == kind):
@@ -219,14 +227,17 @@ def _columns(summary: Summary, kind: Kind) -> list[Column]:
             # A search that does not find a fault again does not say that it is gone.
             commit = info.commit and info.commit[:7] if kind == "fuzz" else None
             zig = info.zig and f"Zig {info.zig}"
-            key = (runtime_label(case), info.version, commit, case.mode or info.mode, zig, machine)
+            mode = case.mode or info.mode
+            key = (runtime_label(case), info.place, info.version, commit, mode, zig, machine)
             column = found.setdefault(key, Column(key[0], each.run))
             if column.run is not each.run:
                 column.run = each.run
                 column.cases = {n: c for n, c in column.cases.items() if n not in _NEVER_RAN}
             column.cases[case.case] = case
     for build, column in found.items():
-        siblings = [other for other in found if other[0] == build[0]]
+        siblings = [other for other in found if (other[0], other[1]) == (build[0], build[1])]
         apart = (i for i in range(len(build)) if len({other[i] for other in siblings}) > 1)
-        column.qualifier = ", ".join(build[i] or "unstated" for i in apart)
+        # A target is always named, so that nobody takes its outcomes for those of another.
+        named = [build[1]] if build[1] else []
+        column.qualifier = ", ".join([*named, *(build[i] or "unstated" for i in apart)])
     return list(found.values())

@@ -7,7 +7,7 @@ import hashlib
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -52,29 +52,49 @@ class Importer(Protocol):
 
 IMPORTERS: Sequence[Importer] = (fio, hyperfine, zbench)
 
+WholeRun = Callable[[Sequence[Document], str | None], RunResults | None]
+"""Takes all of a file and the runtime's name, and gives a run if the file is of its kind."""
 
-def import_files(paths: Sequence[Path], runtime: str | None = None) -> Results:
+
+def import_files(
+    paths: Sequence[Path], runtime: str | None = None, whole_run: WholeRun = lambda *_: None
+) -> Results:
     """One run for each tool. Repeats of a workload, in any of the files, become its rounds."""
     results = Results()
     runs: dict[str, RunResults] = {}
-    found = _without_repeats(_recognised(paths, results.warnings), results.warnings)
+    whole: list[RunResults] = []
+
+    def is_taken(documents: Sequence[Document]) -> bool:
+        if run := whole_run(documents, runtime):
+            whole.append(run)
+        return run is not None
+
+    found = _without_repeats(_recognised(paths, results.warnings, is_taken), results.warnings)
     for (importer, _), group in itertools.groupby(found, lambda each: (each[0], each[1].source)):
         for converted in _convert(importer, [document for _, document in group], runtime):
             blank = Run(interleaved=False, imported_from=importer.NAME, time=converted.run.time)
             _join(runs.setdefault(importer.NAME, RunResults(blank.stamped())), converted)
-    results.runs = list(runs.values())
+    results.runs = [*runs.values(), *whole]
     for run in results.runs:
         _number_rounds(run.samples)
         results.warnings += run.run.notes
     return results
 
 
-def _recognised(paths: Sequence[Path], warnings: list[str]) -> list[tuple[Importer, Document]]:
+def _recognised(
+    paths: Sequence[Path], warnings: list[str], is_taken: Callable[[Sequence[Document]], bool]
+) -> list[tuple[Importer, Document]]:
     found: list[tuple[Importer, Document]] = []
     samples = 0
     for path, data in read_within(LIMITS, paths, warnings):
         text, before = decode(data).read(), len(found)
-        for document in find_documents(str(path), text):
+        documents = find_documents(str(path), text)
+        first = [*itertools.islice(documents, 1)]
+        if first and isinstance(first[0].value, dict) and "kind" in first[0].value:
+            first += itertools.islice(documents, LIMITS.records)
+            if is_taken(first):
+                continue
+        for document in itertools.chain(first, documents):
             importer = _importer(document)
             found.append((importer, document))
             samples += importer.count_samples(document.value)

@@ -39,6 +39,8 @@ def case_rows(runs: Iterable[RunResults]) -> Iterator[Row]:
         for case in each.cases:
             row = shared | {name: getattr(case, name) for name in _CASE_FIELDS}
             row["area"] = case.area or case.case.partition("/")[0]
+            if (info := each.run.runtime(case.runtime)).target:
+                row |= {"target": info.target, "emulator": info.emulator}
             row["expected"] = "|".join(case.expected_outcomes)
             yield _with_open_fields(row, case)
 

@@ -92,6 +92,10 @@ class RuntimeInfo(_Open):
     zig: str | None = None
     mode: str | None = None
     """The build mode."""
+    target: str | None = None
+    """What it was built for, such as `x86-linux-musl`. Absent for 64-bit Linux that runs itself."""
+    emulator: str | None = None
+    """What ran it, such as `Wine 10.0`. Its outcomes are no evidence about the target itself."""
     backend: str | None = None
     threads: int | None = None
     own: bool = False
@@ -102,6 +106,11 @@ class RuntimeInfo(_Open):
     """Not a `std.Io` runtime: a program of its own that does the same work, to give a scale."""
     built_elsewhere: bool = False
     """Its sources are not part of the project that made this file."""
+
+    @property
+    def place(self) -> str:
+        """Such as `x86_64-windows-gnu under Wine 10.0`. Empty without a target."""
+        return " under ".join(filter(None, [self.target, self.emulator]))
 
 
 class ParamInfo(_Open):

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from iobench.build.cache_use import hold
-from iobench.host.disk import nearest_existing
+from iobench.host.disk import is_noexec, nearest_existing
 from iobench.host.locations import cache_dir
 from iobench_analysis.errors import InputError
 
@@ -24,7 +24,7 @@ def cache_entry(relative: str) -> Path:
     entry = cache_dir() / relative
     with _writing():
         # Of the parent, because another run may remove the entry until it is held.
-        if os.statvfs(nearest_existing(entry.parent)).f_flag & os.ST_NOEXEC:
+        if is_noexec(entry.parent):
             raise InputError(
                 f"The cache {cache_dir()} is on a file system that is mounted noexec, so nothing "
                 "that is built there can run. Set IOBENCH_CACHE_DIR to a folder on another one."

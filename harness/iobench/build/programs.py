@@ -18,6 +18,7 @@ from iobench.build.project import build_cache, libraries_of, project_dir
 from iobench.build.runtime import RuntimeSource
 from iobench.build.selection import reference_runtime
 from iobench.build.source import Source
+from iobench.build.target import Target
 from iobench.build.toolchain import SUPPORTED_VERSIONS, Toolchain
 from iobench.build.trouble import check_program
 from iobench_analysis.errors import InputError
@@ -71,6 +72,7 @@ def build_all(
     layouts: Sequence[int] = (),
     only: Collection[str] = (),
     profiled: bool = False,
+    target: Target | None = None,
 ) -> list[Built | BuildFailure]:
     """Builds several at once. `on_done` is called on this thread, as each one ends.
 
@@ -79,6 +81,7 @@ def build_all(
     """
     flags = [f"-Dprogram={program}", *variant_flags(mode, layouts, profiled)]
     flags += [f"-Donly={name}" for name in sorted(set(only))]
+    flags += [f"-Dtarget={target.triple}"] if target else []
 
     def build_one(runtime: RuntimeSource, files: Sequence[Source]) -> Built | BuildFailure:
         project, libraries = project_dir(runtime, files), libraries_of(files)

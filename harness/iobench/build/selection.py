@@ -8,6 +8,7 @@ from pathlib import Path
 
 from iobench.build.manifest import read_manifest
 from iobench.build.runtime import RuntimeSource
+from iobench.build.target import Target
 from iobench.build.toolchain import DEFAULT_VERSION, Toolchain, choose_toolchain, is_version
 from iobench.host.locations import zig_package_dir
 from iobench.inputs.nearest import nearest
@@ -54,7 +55,8 @@ def reference_runtime(toolchain: Toolchain | None = None) -> RuntimeSource:
 def shared_build(runtime: RuntimeSource) -> RuntimeSource:
     """What to build for `runtime` with a user's code. Most built-in runtimes share one program."""
     adapter = zig_package_dir() / "runtimes/any_built_in.zig"
-    if f'.{{ "{runtime.built_in}", ' not in adapter.read_text("utf-8"):
+    is_shared = f'.{{ "{runtime.built_in}", ' in adapter.read_text("utf-8")
+    if not is_shared or not Target.host().has_own_runtimes:
         return runtime
     return dataclasses.replace(reference_runtime(runtime.toolchain), adapter=adapter)
 

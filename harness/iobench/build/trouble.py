@@ -9,6 +9,7 @@ import resource
 import signal
 import struct
 from pathlib import Path
+from typing import BinaryIO
 
 from iobench.build.cache import check_cache
 from iobench.build.diagnostics import without_commands_and_stacks
@@ -106,16 +107,24 @@ def check_program(path: Path) -> None:
     """Zig trusts its cache, even if a power cut or a cleaner has since damaged a program in it."""
     try:
         with path.open("rb") as file:
-            # The ELF header says where the segments are listed, and each has an offset and a size.
-            magic, table, entry_bytes, count = struct.unpack("<4s28xQ14xHH", file.read(58))
-            file.seek(table)
-            entries = (file.read(entry_bytes) for _ in range(count))
-            ends = [sum(struct.unpack_from("<8xQ16xQ", each)) for each in entries]
-        is_whole = magic == b"\x7fELF" and max(ends) <= path.stat().st_size
+            is_whole = _length_by_header(file) <= path.stat().st_size
     except (FileNotFoundError, ValueError, struct.error):
         is_whole = False
     if not is_whole:
         raise _trouble(_DAMAGED, f"{path} is missing or incomplete.")
+
+
+def _length_by_header(file: BinaryIO) -> int:
+    """Where the segments of a 64-bit ELF file end. Of other formats, only the start is checked."""
+    header = file.read(58)
+    if not header.startswith(b"\x7fELF\x02\x01"):
+        if not header.startswith((b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe")):
+            raise ValueError
+        return len(header)
+    table, entry_bytes, count = struct.unpack("<32xQ14xHH", header)
+    file.seek(table)
+    entries = [file.read(entry_bytes) for _ in range(count)]
+    return int(max(sum(struct.unpack_from("<8xQ16xQ", each)) for each in entries))
 
 
 def _trouble(cause: str, evidence: str) -> InputError:

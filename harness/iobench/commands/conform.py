@@ -6,11 +6,12 @@ from typing import Any
 import click
 
 from iobench.build.selection import select_runtimes
+from iobench.build.target import parse_target
 from iobench.commands import _options as shared
 from iobench.commands._case_options import case_options
 from iobench.conform.recording import Outputs, run_and_record
 from iobench.conform.settings import Settings
-from iobench.conform.suite import DEFAULT_RUNTIMES, list_cases
+from iobench.conform.suite import default_runtimes, list_cases
 from iobench.notices import notice
 
 
@@ -22,6 +23,12 @@ from iobench.notices import notice
     "  [default: all]"
 )
 @case_options(Settings)
+@click.option(
+    "--target",
+    type=shared.Parsed("triple", parse_target),
+    help="Build for this target, such as x86-linux-musl or x86_64-windows-gnu, and run through"
+    " qemu-user or Wine if this machine needs that.",
+)
 @shared.file_option(
     "--expect", help="The file that lists known failures.  [default: each runtime's own]"
 )
@@ -57,8 +64,8 @@ def command(
     """Check runtimes against the contract of std.Io.
 
     Each case runs in a process and a folder of its own. The default runtimes are threaded, evented,
-    evented-epoll, coro and std-evented. Outcomes are written as they come, so an interrupted run
-    keeps what it finished.
+    evented-epoll, coro and std-evented on x86_64 and aarch64 Linux, and threaded elsewhere.
+    Outcomes are written as they come, so an interrupted run keeps what it finished.
 
     Exit status 1 means that a runtime did not build or start, or that an outcome was not the
     expected one. That includes a known failure that now passes. Exit status 2 means bad input, or
@@ -68,7 +75,7 @@ def command(
     if only_list:
         click.echo(list_cases(settings), nl=False)
         return
-    selected = select_runtimes(runtimes or DEFAULT_RUNTIMES, settings.zig)
+    selected = select_runtimes(runtimes or default_runtimes(settings.target), settings.zig)
     outputs = Outputs(out or shared.new_results_path("conform-"), append, junit, repro)
     runs = run_and_record(selected, settings, outputs)
     if settings.write_expect and runs[0].start:

@@ -10,6 +10,7 @@ from rich.text import Text
 from iobench.commands import _options as shared
 from iobench.doctor import kernel, noise, storage, tools
 from iobench.doctor.check import Check, Fine, Problem
+from iobench.host import system
 
 
 @click.command("doctor")
@@ -29,9 +30,19 @@ def command(zig: str | None, folder: Path) -> None:
 
     Exit status: 0 if iobench can run, even with warnings; 2 if it cannot.
     """
-    # First, so that the other checks do not count as load.
-    noises = list(noise.examine())
-    checks = [*tools.examine(zig), *kernel.examine(), storage.examine(folder.resolve()), *noises]
+    if system.is_linux():
+        # First, so that the other checks do not count as load.
+        noises = list(noise.examine())
+        checks = [
+            *tools.examine(zig),
+            *kernel.examine(),
+            storage.examine(folder.resolve()),
+            *noises,
+        ]
+    else:
+        effect = "nothing can be measured or fuzzed, and the cases that need Linux are skipped"
+        other = Problem("system", f"this is {system.name()}", effect, "use Linux for those")
+        checks = [*tools.examine(zig), other]
     Console().print(_table(checks))
     if any(isinstance(check, Problem) and check.fatal for check in checks):
         raise SystemExit(2)

@@ -11,7 +11,7 @@ from iobench.commands._case_options import case_options
 from iobench.conform.recording import Outputs
 from iobench.gate.settings import parse_budget
 from iobench.host.locations import cache_dir
-from iobench.library.run import DEFAULT_RUNTIMES, check_io_was_used, check_replay, run_tests
+from iobench.library.run import check_io_was_used, check_replay, default_runtimes, run_tests
 from iobench.library.settings import LibrarySettings
 from iobench.library.source import DEFAULT_STEP, find_library
 from iobench.notices import notice
@@ -95,7 +95,8 @@ def command(
 
     PATH is a Zig file, or the folder of a package. Each test runs in a process of its own. The
     default runtimes are threaded, evented, coro, inline-async, chaos and races. The last two search
-    each test's schedules, for failures and for data races.
+    each test's schedules, for failures and for data races. Away from Linux, only threaded and
+    inline-async run.
 
     Exit status 1 means that a runtime did not build or start, or that an outcome was not the
     expected one. Exit status 2 means bad input, such as a library that does not compile or whose
@@ -106,7 +107,7 @@ def command(
     library = find_library(settings.path, settings.step, settings.options)
     if faults and not any(each.strip().lower().partition("@")[0] == "faults" for each in runtimes):
         runtimes = (*runtimes, "faults")
-    selected = select_runtimes(runtimes or DEFAULT_RUNTIMES, settings.zig or library.zig)
+    selected = select_runtimes(runtimes or default_runtimes(), settings.zig or library.zig)
     if settings.schedule is not None:
         check_replay(selected, settings)
     # The working directory is likely to be the library's, which must stay as it is.

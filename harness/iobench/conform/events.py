@@ -4,7 +4,7 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -20,15 +20,19 @@ E = TypeVar("E")
 
 @contextmanager
 def started(
-    executable: Path, arguments: Sequence[str], env: Mapping[str, str] | None = None
+    command: Sequence[str | Path],
+    arguments: Sequence[str],
+    env: Mapping[str, str] | None = None,
+    errors: IO[bytes] | None = None,
 ) -> Iterator[Process]:
     """The program ends with the block, and so do the processes that it supervises."""
     with subprocess.Popen(
-        [executable, "--json", *arguments],
+        [*command, "--json", *arguments],
         env=env,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,  # Not a temporary file: the error may be that TMPDIR is full.
+        # By default not a temporary file: the error may be that TMPDIR is full.
+        stderr=errors or subprocess.STDOUT,
         process_group=0,  # Ctrl-C is for this process, which then ends the program.
     ) as process:
         try:
@@ -37,9 +41,14 @@ def started(
             process.kill()
 
 
-def read_events(process: Process, kinds: TypeAdapter[E], program: str) -> Iterator[E]:
-    """Yields events as they come. Raises InputError at the end if the program has complained."""
-    errors = b""
+def read_events(
+    process: Process, kinds: TypeAdapter[E], program: str, apart: IO[bytes] | None = None
+) -> Iterator[E]:
+    """Yields events as they come. Raises InputError at the end if the program has complained.
+
+    `apart` is the `errors` of `started`. It counts only if the program did not end in order.
+    """
+    errors, has_spoken = b"", False
     for line in process.stdout or ():
         if errors or not line.startswith(b"{"):
             errors += line
@@ -49,12 +58,17 @@ def read_events(process: Process, kinds: TypeAdapter[E], program: str) -> Iterat
         except ValidationError as error:
             shown = one_line(line.decode(errors="replace"), 200)
             raise InputError(f"The {program} printed an unknown line: {shown}") from error
+        has_spoken = True
         yield event
-    status, text = process.wait(), printable(errors.decode(errors="replace")).strip()
+    status = process.wait()
+    if apart and not (status in (0, 1) and has_spoken):
+        apart.seek(0)
+        errors += apart.read()
+    text = printable(errors.decode(errors="replace")).strip()
     if status == _INTERRUPTED:
         raise KeyboardInterrupt
     if status == _BAD_INPUT:
-        raise InputError(text.removeprefix("error: "))
+        raise InputError(text.partition("error: ")[2] or text)
     if status not in (0, 1) or text:
         how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
         raise InputError(f"The {program} {how}. {text}".rstrip())

@@ -40,7 +40,8 @@ def _suite(run: SuiteRun, record: Run) -> Element:
         suite.set("timestamp", record.time.strftime("%Y-%m-%dT%H:%M:%S"))
     properties = SubElement(suite, "properties")
     about = record.runtimes[run.runtime.name].model_dump(
-        include={"commit", "zig", "mode", "backend", "threads"}, exclude_none=True
+        include={"commit", "zig", "mode", "target", "emulator", "backend", "threads"},
+        exclude_none=True,
     )
     for name, value in about.items():
         SubElement(properties, "property", name=name, value=printable(str(value)))

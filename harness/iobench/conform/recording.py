@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from iobench.build.runtime import RuntimeSource
+from iobench.build.target import Target
 from iobench.conform import terminal
 from iobench.conform.junit import check_junit, write_junit
 from iobench.conform.repro import repro_files
@@ -63,7 +64,9 @@ def record_runs(
 ) -> None:
     """`review` may change the records, once all runs have ended."""
     infos = {run.runtime.name: run.info for run in runs}
-    record = new_run(infos, settings.seed, Path(tempfile.gettempdir()), [*notes, *_notes(runs)])
+    record = new_run(
+        infos, settings.seed, Path(tempfile.gettempdir()), [*notes, *_notes(runs, settings)]
+    )
     for note in record.notes:
         notice(f"Note: {note}", "yellow")
 
@@ -101,8 +104,8 @@ def check_files(runtimes: Sequence[RuntimeSource], settings: Settings, outputs: 
         folder.check()
 
 
-def _notes(runs: Sequence[SuiteRun]) -> Iterator[str]:
-    if problem := machine.io_uring_problem():
+def _notes(runs: Sequence[SuiteRun], settings: Settings) -> Iterator[str]:
+    if (settings.target or Target.host()).os == "linux" and (problem := machine.io_uring_problem()):
         yield f"io_uring is not available: {problem}. Runtimes may use another backend."
     for run in runs:
         for note in run.start.notes if run.start else ():

@@ -17,7 +17,7 @@ _PROGRAM = """\
 {mark}//!
 {about}
 //!
-//!     zig build {name}{release}
+//!     zig build {name}{release}{target}
 
 const conformance = @import("iobench").conformance;
 
@@ -74,6 +74,7 @@ def _program(run: SuiteRun, fault: Fault, settings: Settings) -> str:
         about="\n//!\n".join(wrapper.fill(one_line(each)) for each in about),
         name=_name(fault),
         release="" if settings.mode == "debug" else f" --release={settings.mode}",
+        target=f" -Dtarget={settings.target.triple} -fqemu -fwine" if settings.target else "",
         area=_area(fault),
         children=_CHILDREN,
         case=to_zon(case.case),

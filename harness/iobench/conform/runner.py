@@ -2,26 +2,49 @@
 
 import json
 import os
+import tempfile
 from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from iobench.conform.emulators import Emulator
 from iobench.conform.events import Process, read_events, started
-from iobench_analysis.results.records import NOT_FAILURES, CaseOutcome, Owner, Repeats, Severity
+from iobench.host.locations import cache_dir
+from iobench_analysis.results.records import (
+    NOT_FAILURES,
+    CaseOutcome,
+    Owner,
+    Repeats,
+    RuntimeInfo,
+    Severity,
+)
 
 
 class Start(BaseModel):
     """The runtime has been started and stopped once, with no work."""
 
     kind: Literal["start"]
+    name: str | None
+    zig: str
+    mode: str
+    seed: int
+    target: str | None
+    """None on 64-bit Linux without an emulator."""
+    emulator: str | None
     backend: str | None
     threads: int | None
     cases: int
     notes: list[str]
     left_out: list[str]
+
+    def describe(self, info: RuntimeInfo) -> None:
+        """Adds what only a running program can tell."""
+        info.backend, info.threads = self.backend, self.threads
+        if self.target:
+            info.target, info.emulator = self.target, self.emulator
 
 
 class NoStart(BaseModel):
@@ -188,7 +211,7 @@ class End(BaseModel):
 
 
 Event = Start | NoStart | Listed | Turn | Finished | Fault | Outdated | End
-_EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])
+EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])
 
 
 def events(
@@ -196,10 +219,17 @@ def events(
     arguments: Sequence[str],
     env: Mapping[str, str] | None = None,
     answer: Callable[[Turn], Mapping[str, str]] = lambda _: {},
+    emulator: Emulator | None = None,
 ) -> Generator[Event, None, None]:
     """Yields events as they come. Closing the generator ends the runner, and so its cases."""
-    with started(executable, arguments, env) as process:
-        for event in read_events(process, _EVENT, "conformance runner"):
+    with ExitStack() as stack:
+        command, errors = [str(executable)], None
+        if emulator:
+            command, env = [emulator.program, *command], emulator.environment
+            # An emulator has its own things to say, and Wine's server keeps the stream open.
+            errors = stack.enter_context(tempfile.TemporaryFile(dir=cache_dir()))
+        process = stack.enter_context(started(command, arguments, env, errors))
+        for event in read_events(process, EVENT, "conformance runner", errors):
             yield event
             if isinstance(event, NoStart):
                 return

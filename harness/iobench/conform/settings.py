@@ -8,6 +8,7 @@ from typing import ClassVar
 
 from iobench.build.programs import Mode
 from iobench.build.runtime import RuntimeSource
+from iobench.build.target import Target
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Settings:
     mode: Mode = "debug"
     zig: str | None = None
     """The `--zig` that the runtimes were selected with, for the command that reruns a case."""
+    target: Target | None = None
     threads: int = 2
     repeat: int = 1
     seed: int = 0
@@ -65,6 +67,7 @@ class Settings:
         words = ["iobench", self.subcommand, *self.subject(), "--runtime", runtime.spec]
         for flag, value, default in (
             ("--zig", self.zig, None),
+            ("--target", self.target and self.target.triple, None),
             ("--mode", self.mode, Settings.mode),
             ("--threads", self.threads, Settings.threads),
             ("--time-limit", self.time_limit_s, type(self).time_limit_s),

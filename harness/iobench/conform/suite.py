@@ -11,29 +11,30 @@ from iobench.build.programs import BuildFailure, Built, build_all
 from iobench.build.provenance import runtime_info
 from iobench.build.runtime import RuntimeSource
 from iobench.build.selection import REFERENCE, select_runtimes
-from iobench.conform.runner import End, Event, Fault, Finished, NoStart, Outdated, Start, events
+from iobench.build.target import Target
+from iobench.conform.emulators import find_emulator
+from iobench.conform.runner import End, Event, NoStart, Start, events
 from iobench.conform.settings import Settings
-from iobench.host.privacy import redact
+from iobench.conform.transcript import Transcript
 from iobench_analysis.errors import InputError
-from iobench_analysis.results.records import Case, CaseOutcome, Cost, RuntimeInfo
+from iobench_analysis.results.records import Case, RuntimeInfo
 from iobench_analysis.results.text import gist, printable
 
 DEFAULT_RUNTIMES = ("threaded", "evented", "evented-epoll", "coro", "std-evented")
 
 
-class SuiteRun:
+def default_runtimes(target: Target | None) -> Sequence[str]:
+    return DEFAULT_RUNTIMES if (target or Target.host()).has_own_runtimes else [REFERENCE]
+
+
+class SuiteRun(Transcript):
     """The chosen cases on one runtime."""
 
     def __init__(
         self, runtime: RuntimeSource, build: Built | BuildFailure, settings: Settings
     ) -> None:
+        super().__init__(runtime.name, settings.mode)
         self.runtime = runtime
-        self.cases: list[Case] = []
-        self.unexpected: set[str] = set()
-        """The names of the cases whose outcome was not the expected one."""
-        self.faults: list[Fault] = []
-        self.text = ""
-        """The results for a person, once the run has ended. It may name private paths."""
         self._build = build
         self._settings = settings
         self._arguments = settings.runner_arguments(runtime)
@@ -45,57 +46,21 @@ class SuiteRun:
     def info(self) -> RuntimeInfo:
         info = runtime_info(self.runtime, self._build)
         if self.start:
-            info.backend, info.threads = self.start.backend, self.start.threads
+            self.start.describe(info)
+        if self._settings.target and not info.target:
+            info.target = self._settings.target.triple
         return info
 
     def run(self) -> Iterator[Case]:
-        """Yields each record as it comes, and keeps it in `cases`. It gets `fault` at the end."""
         if isinstance(self._build, BuildFailure):
             yield self._unbuilt(self._build)
         with closing(self._events()) as stream:
-            for event in stream:
-                if isinstance(event, Finished):
-                    yield self._finished(event)
-                elif isinstance(event, NoStart):
-                    yield self._unstarted(event)
-                elif isinstance(event, Fault):
-                    self._add_fault(event)
-                elif isinstance(event, Outdated):
-                    self.unexpected.add(event.case)
-                elif isinstance(event, End):
-                    self.text = event.text
+            yield from self.take(stream)
 
     def _events(self, *flags: str) -> Generator[Event, None, None]:
         if isinstance(self._build, Built):
-            yield from events(self._build.executable, [*self._arguments, *flags])
-
-    def _finished(self, event: Finished) -> Case:
-        record = self._add(event.case, event.outcome, event.as_expected, event.message)
-        record.expected = event.expected[0] if len(event.expected) == 1 else event.expected
-        record.reason = event.reason and redact(event.reason)
-        record.version, record.cites = event.version, f"std.{event.cites}"
-        record.customary = event.basis == "customary"
-        record.duration_ns = event.duration_ns
-        record.rerun = event.rerun and redact(event.rerun)
-        record.rule, record.description = event.rule, event.statement
-        record.not_offered = event.not_offered
-        if event.output:
-            record.details["output"] = redact(event.output)
-        for key in ("reached", "calls", "unfinished"):
-            if lines := getattr(event, key):
-                record.details[key] = [*map(redact, lines)] if key == "calls" else lines
-        return record
-
-    def _add_fault(self, fault: Fault) -> None:
-        self.faults.append(fault)
-        records = {record.case: record for record in self.cases}
-        cost = Cost(severity=fault.severity, rule=fault.rule, customary=fault.is_customary)
-        for member in fault.cases:
-            record = records[member.case]
-            record.fault, record.cost = redact(fault.text), cost
-            record.owner, record.blocked_by = member.owner, member.blocked_by
-        if fault.repeats.runs:
-            records[fault.cases[0].case].repeats = fault.repeats
+            emulator = find_emulator(self._settings.target or Target.host())
+            yield from events(self._build.executable, [*self._arguments, *flags], emulator=emulator)
 
     def _unbuilt(self, failure: BuildFailure) -> Case:
         is_known = self.runtime.declares("may_not_build")
@@ -110,26 +75,7 @@ class SuiteRun:
 
     def _unstarted(self, event: NoStart) -> Case:
         self.start = None
-        self.text = f"{self.runtime.name} did not start: {event.message}\n{event.output}"
-        message = f"the runtime did not start: {event.message}"
-        record = self._add("runtime/starts", event.outcome, False, message)
-        record.fault = "The runtime does not start."
-        if event.output:
-            record.details["output"] = redact(event.output)
-        return record
-
-    def _add(self, case: str, outcome: CaseOutcome, as_expected: bool, message: str) -> Case:
-        record = Case(
-            runtime=self.runtime.name,
-            case=case,
-            outcome=outcome,
-            mode=self._settings.mode,
-            message=redact(message) or None,
-        )
-        self.cases.append(record)
-        if not as_expected:
-            self.unexpected.add(case)
-        return record
+        return super()._unstarted(event)
 
 
 def check_have_io(runtimes: Sequence[RuntimeSource]) -> None:
@@ -137,10 +83,23 @@ def check_have_io(runtimes: Sequence[RuntimeSource]) -> None:
         raise InputError(f"{name} is not a std.Io, so there is nothing to check. Leave it out.")
 
 
+def check_suit(runtimes: Sequence[RuntimeSource], target: Target | None) -> None:
+    """That one of our own does not compile elsewhere would be no news."""
+    portable = (None, REFERENCE, "inline-async", "std-evented")
+    unsuited = [each.name for each in runtimes if each.built_in not in portable]
+    if unsuited and not (target or Target.host()).has_own_runtimes:
+        raise InputError(f"The runtime {unsuited[0]} needs Linux on x86_64 or aarch64.")
+
+
 def prepare_runs(runtimes: Sequence[RuntimeSource], settings: Settings) -> list[SuiteRun]:
     """Builds each runner, and has it check the input and the host and start its runtime once."""
     check_have_io(runtimes)
-    builds = build_all(runtimes, "conformance", settings.mode)
+    check_suit(runtimes, settings.target)
+    if target := settings.target:
+        for toolchain in {runtime.toolchain for runtime in runtimes}:
+            target.check_with(toolchain)
+        find_emulator(target)  # Before the builds, in case there is none.
+    builds = build_all(runtimes, "conformance", settings.mode, target=target)
     return [SuiteRun(*pair, settings) for pair in zip(runtimes, builds, strict=True)]
 
 

@@ -12,7 +12,7 @@ from iobench.build.toolchain import (
 )
 from iobench.doctor.check import Check, Fine, Problem
 from iobench.fixtures import fio
-from iobench.host import disk
+from iobench.host import disk, system
 from iobench.host.fio_install import install_command
 from iobench.host.locations import cache_dir
 from iobench_analysis.compare.units import format_bytes
@@ -27,7 +27,8 @@ def examine(zig: str | None) -> Iterator[Check]:
         yield from map(_wheel, SUPPORTED_VERSIONS)
     else:
         yield _compiler(zig)
-    yield _fio()
+    if system.is_linux():
+        yield _fio()
     yield _work_folder("cache", cache_dir(), "IOBENCH_CACHE_DIR", _CACHE_BYTES_WANTED)
     temporary = Path(os.environ.get("TMPDIR") or "/tmp").absolute()
     yield _work_folder("TMPDIR", temporary, "TMPDIR", _TEMPORARY_BYTES_WANTED)
@@ -64,7 +65,7 @@ def _work_folder(topic: str, folder: Path, variable: str, wanted_bytes: int) -> 
     fix = f"set {variable} to a writable folder with {format_bytes(wanted_bytes)} free"
     if not (existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)):
         return Problem(topic, f"{folder} is not writable", stopped, fix, fatal=is_cache)
-    if os.statvfs(existing).f_flag & os.ST_NOEXEC:
+    if disk.is_noexec(existing):
         effect = stopped if is_cache else "the cases that run a program from it are skipped"
         fix = f"set {variable} to a folder on another file system"
         return Problem(topic, f"{folder} is mounted noexec", effect, fix, fatal=is_cache)

@@ -67,7 +67,7 @@ _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="k
 
 def events(executable: Path, arguments: Sequence[str]) -> Generator[Event, None, None]:
     """Yields events as they come. After Ctrl-C it yields the rest, and then raises that."""
-    with started(executable, arguments) as process, _passing_on_signals(process):
+    with started([executable], arguments) as process, _passing_on_signals(process):
         yield from read_events(process, _EVENT, "fuzzer")
 
 

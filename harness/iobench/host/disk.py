@@ -27,6 +27,11 @@ def free_bytes(folder: Path) -> int:
     return shutil.disk_usage(nearest_existing(folder)).free
 
 
+def is_noexec(folder: Path) -> bool:
+    """Only Linux tells."""
+    return bool(os.statvfs(nearest_existing(folder)).f_flag & getattr(os, "ST_NOEXEC", 0))
+
+
 def nearest_existing(folder: Path) -> Path:
     folder = folder.resolve()
     return next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))

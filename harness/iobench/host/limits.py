@@ -76,8 +76,9 @@ def user_threads() -> int:
     """The threads that count against `ulimit -u`: none for root, whom the kernel exempts."""
     if is_host_root():
         return 0
-    processes = (path for path in Path("/proc").iterdir() if path.name.isdecimal())
-    statuses = (read_fields(path / "status", "Uid", "Threads") for path in processes)
+    statuses = (
+        read_fields(path / "status", "Uid", "Threads") for path in Path("/proc").glob("[0-9]*")
+    )
     return sum(threads for user, threads in statuses if user == os.getuid())
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from iobench.host import disk, limits
+from iobench.host import disk, limits, system
 from iobench.host.kernel_files import read_number, read_setting
 from iobench.host.privacy import redact
 from iobench_analysis.results.records import Host
@@ -23,6 +23,9 @@ _HYPERVISORS = ("KVM", "QEMU", "VMware", "VirtualBox", "Xen", "Amazon", "Google"
 
 def describe(folder: Path) -> Host:
     """`folder` is where the file scenarios work."""
+    if not system.is_linux():
+        kernel = redact(f"{platform.system()} {platform.release()}")
+        return Host(arch=platform.machine(), cores=len(allowed_cores()), kernel=kernel)
     cpu = _cpu_info()
     return Host(
         cpu=cpu.get("model name") or _arm_cpu(cpu),
@@ -37,6 +40,8 @@ def describe(folder: Path) -> Host:
 
 
 def allowed_cores() -> list[int]:
+    if not hasattr(os, "sched_getaffinity"):
+        return [*range(os.cpu_count() or 1)]
     return sorted(os.sched_getaffinity(0))
 
 

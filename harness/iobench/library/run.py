@@ -5,8 +5,9 @@ from functools import partial
 
 from iobench.build.runtime import RuntimeSource
 from iobench.build.source import Source
+from iobench.build.target import Target
 from iobench.conform.recording import Outputs, check_files, record_runs
-from iobench.conform.suite import check_have_io
+from iobench.conform.suite import check_have_io, check_suit
 from iobench.library.differences import compare
 from iobench.library.library_run import LibraryRun
 from iobench.library.matrix import print_matrix
@@ -19,6 +20,11 @@ from iobench_analysis.errors import InputError
 from iobench_analysis.results.scratch import scratch_folder
 
 DEFAULT_RUNTIMES = ("threaded", "evented", "coro", "inline-async", "chaos", "races")
+_PORTABLE_RUNTIMES = ("threaded", "inline-async")
+
+
+def default_runtimes() -> Sequence[str]:
+    return DEFAULT_RUNTIMES if Target.host().has_own_runtimes else _PORTABLE_RUNTIMES
 
 
 def run_tests(
@@ -29,6 +35,7 @@ def run_tests(
 ) -> list[LibraryRun]:
     """After Ctrl-C, the matrix shows what is known."""
     check_have_io(runtimes)
+    check_suit(runtimes, None)
     if settings.mode != "debug" and any(each.declares("injects_faults") for each in runtimes):
         raise InputError(
             f"--faults needs --mode debug. In the mode {settings.mode}, the compiler merges the "

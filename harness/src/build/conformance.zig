@@ -22,13 +22,21 @@ pub const Options = struct {
 /// `Script` is iobench's `build.zig`.
 pub fn addStep(b: *Build, Script: type, program: programs.Program, summary: []const u8, options: Options) *Run {
     const package = b.dependencyFromBuildZig(Script, .{ .target = options.target, .optimize = options.optimize });
-    const run = b.addRunArtifact(programs.addExecutable(b, package.builder, .{
+    const executable = programs.addExecutable(b, package.builder, .{
         .program = program,
         .adapter = options.adapter,
         .imports = options.imports,
         .target = options.target,
         .optimize = options.optimize,
-    }));
+    });
+    const name = options.step_name orelse @tagName(program);
+    if (program == .conformance) {
+        const suffix = options.target.result.exeFileExt();
+        const install = b.addInstallArtifact(executable, .{ .dest_sub_path = b.fmt("iobench-{s}{s}", .{ name, suffix }) });
+        b.step(b.fmt("install-{s}-runner", .{name}), "Install the conformance runner, for another machine")
+            .dependOn(&install.step);
+    }
+    const run = b.addRunArtifact(executable);
     // The verdict depends on the kernel too, so it is never taken from the cache.
     run.stdio = .inherit;
     if (options.expectations) |file| {
@@ -36,6 +44,6 @@ pub fn addStep(b: *Build, Script: type, program: programs.Program, summary: []co
         run.addFileArg(file);
     }
     zig_version.passArguments(b, run);
-    b.step(options.step_name orelse @tagName(program), summary).dependOn(&run.step);
+    b.step(name, summary).dependOn(&run.step);
     return run;
 }

@@ -50,7 +50,9 @@ fn addCheck(built_in: BuiltIn, test_step: *Build.Step) void {
     const check = b.step("check", "Analyse every program and test, without generating code");
     // The cases see only `std.Io`, so one runner covers them, and the workers cover the runtimes.
     check.dependOn(&built_in.executable(.conformance, "threaded").step);
-    if (built_in.target.result.os.tag != .linux) return; // Only the runner is portable.
+    const target = built_in.target.result;
+    // Only the runner is portable.
+    if (target.os.tag != .linux or (target.cpu.arch != .x86_64 and target.cpu.arch != .aarch64)) return;
     for (checked_adapters) |name| check.dependOn(&built_in.executable(.worker, name).step);
     check.dependOn(&built_in.executable(.client, "threaded").step);
     for (test_step.dependencies.items) |step| {

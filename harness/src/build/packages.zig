@@ -22,8 +22,19 @@ pub fn adapterImports(b: *Build, first: []const Build.Module.Import) ![]const Bu
     return imports.items;
 }
 
+/// A build may declare an option only once.
+var chosen_target: ?Build.ResolvedTarget = null;
+
+pub fn target(b: *Build) Build.ResolvedTarget {
+    chosen_target = chosen_target orelse b.standardTargetOptions(.{});
+    return chosen_target.?;
+}
+
 pub fn configure(b: *Build, comptime package: anytype) !*Build {
-    const builder = b.dependency(package.dependency, arguments(package.options)).builder;
+    var builder = b.dependency(package.dependency, arguments(package.options, null)).builder;
+    // A package that does not declare the option would refuse it.
+    if (!target(b).query.isNative() and builder.available_options_map.contains("target"))
+        builder = b.dependency(package.dependency, arguments(package.options, target(b))).builder;
     if (builder.invalid_user_input) {
         fatal("package '{s}' refused a build option; it has: {s}", .{ package.name, try optionNames(builder) });
     }
@@ -77,8 +88,9 @@ pub fn importsWithin(b: *Build, package: *Build) ![]const Build.Module.Import {
 }
 
 /// Turns options into what `-D` would give: each a list of strings, or one string.
-fn arguments(comptime options: anytype) Arguments(options) {
+fn arguments(comptime options: anytype, built_for: ?Build.ResolvedTarget) Arguments(options) {
     var result: Arguments(options) = undefined;
+    result.target = built_for;
     inline for (options) |option| {
         @field(result, option.name) = if (@hasField(@TypeOf(option), "values")) &option.values else option.value;
     }
@@ -86,8 +98,8 @@ fn arguments(comptime options: anytype) Arguments(options) {
 }
 
 fn Arguments(comptime options: anytype) type {
-    var names: [options.len][]const u8 = undefined;
-    var types: [options.len]type = undefined;
+    var names: [options.len + 1][]const u8 = @splat("target");
+    var types: [options.len + 1]type = @splat(?Build.ResolvedTarget);
     inline for (options, 0..) |option, index| {
         names[index] = option.name;
         types[index] = if (@hasField(@TypeOf(option), "values")) []const []const u8 else []const u8;
@@ -95,7 +107,7 @@ fn Arguments(comptime options: anytype) type {
     return @Struct(.auto, null, &names, &types, &@splat(.{}));
 }
 
-/// Runtimes are compared in one mode, even where a package prefers another.
+/// Runtimes are compared in one mode, even where a package prefers another. The same goes for a chosen target.
 pub fn imposeMode(b: *Build, root: *Build.Module, optimize: std.builtin.OptimizeMode) !void {
     var found: std.AutoArrayHashMapUnmanaged(*Build.Module, void) = .empty;
     try found.put(b.allocator, root, {});
@@ -103,6 +115,7 @@ pub fn imposeMode(b: *Build, root: *Build.Module, optimize: std.builtin.Optimize
     while (visited < found.count()) : (visited += 1) {
         const module = found.keys()[visited];
         module.optimize = optimize;
+        if (!target(b).query.isNative()) module.resolved_target = target(b);
         for (module.import_table.values()) |imported| try found.put(b.allocator, imported, {});
     }
 }

@@ -23,7 +23,7 @@ pub fn build(b: *Build) !void {
         .only = b.option([]const []const u8, "only", "A scenario that the worker can run") orelse &.{},
         .profiled = b.option(bool, "profiled", "Have the worker count what it does") orelse false,
         .imports = try packages.adapterImports(b, &programs.runtimeImports(harness)),
-        .target = b.graph.host,
+        .target = packages.target(b),
         .optimize = optimize,
         .strip = b.option(bool, "strip", "Leave out debug information") orelse false,
     });
@@ -60,7 +60,7 @@ pub fn build(b: *Build) !void {
             .description = description,
         };
         const path = file orelse return library.addStep(libraries.items[0], step.?);
-        const tested = b.createModule(.{ .root_source_file = path, .target = b.graph.host, .optimize = optimize });
+        const tested = b.createModule(.{ .root_source_file = path, .target = packages.target(b), .optimize = optimize });
         try importLibrary(b, tested, libraries.items);
         return library.adopt(b.addTest(.{ .root_module = tested }));
     }

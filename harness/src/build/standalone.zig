@@ -7,7 +7,7 @@ const packages = @import("packages.zig");
 const programs = @import("programs.zon");
 
 pub fn build(b: *Build) !void {
-    const target = b.standardTargetOptions(.{});
+    const target = packages.target(b);
     const optimize = b.standardOptimizeOption(.{});
     const forward = module(b, "forward/forward.zig", &.{});
     const iobench: Build.Module.Import = .{

@@ -20,9 +20,12 @@ SHARED_PYTHON = """#!/bin/bash
 [[ :$LD_LIBRARY_PATH: == *:LIBRARIES:* ]] || exit 127
 [[ $2 != venv ]] || { mkdir -p "$3/bin"; cp "$0" "$3/bin/python"; cp "$0" "$3/bin/iobench"; }
 for word; do [[ $word != --markdown=* ]] || echo '### V' >"${word#*=}"; done
+[[ -z $IOBENCH_CACHE_DIR ]] ||
+  echo "$0 $IOBENCH_CACHE_DIR $ZIG_GLOBAL_CACHE_DIR" >>"$RUNNER_TEMP/places"
 echo "$@"
 """
 FIRST_ON_NODE_24 = {
+    "cache": 5,
     "checkout": 5,
     "setup-python": 6,
     "upload-artifact": 6,
@@ -106,6 +109,17 @@ def test_the_action_gives_a_program_its_arguments_last(tmp_path, run_action):
     assert (said[4], said[-2:]) == ("--program=.", ["--", "--out=x"])
 
 
+def test_the_action_builds_where_it_keeps_and_in_the_same_place_each_time(tmp_path, run_action):
+    for _ in range(2):
+        run_action(tmp_path, {}, base="v1")
+    [places] = set((tmp_path / "places").read_text().splitlines())
+    home = dict(line.split("=", 1) for line in (tmp_path / "outputs").read_text().split())["home"]
+    steps = yaml.safe_load((ROOT / "ci/action.yml").read_text())["runs"]["steps"]
+    kept = [step["with"]["path"] for step in steps if "actions/cache/" in step.get("uses", "")]
+    assert kept == ["${{ steps.setup.outputs.home }}/cache"] * 2
+    assert [place.startswith(f"{home}/cache/") for place in places.split()] == [False, True, True]
+
+
 def test_the_action_runs_a_librarys_tests(tmp_path, run_action):
     said = run_action(tmp_path, {}, test="$(id)", shard="2/3", arguments="--repeat=2\r\n\n")
     assert (said[0], said[3:]) == ("test", ["--shard=2/3", "--repeat=2", "--", "$(id)"])
@@ -143,7 +157,7 @@ def test_the_action_never_blames_a_pull_request_for_its_target(new_repository, r
 
 @each_workflow
 def test_actions_are_pinned_to_versions_for_node_24(path):
-    used = re.findall(r"uses: actions/([\w-]+)@[0-9a-f]{40} # v(\d+)", path.read_text())
+    used = re.findall(r"uses: actions/([\w-]+)(?:/\w+)?@[0-9a-f]{40} # v(\d+)", path.read_text())
     assert len(used) == path.read_text().count("uses: actions/")
     assert [name for name, major in used if int(major) < FIRST_ON_NODE_24[name]] == []
 

@@ -9,7 +9,13 @@ from iobench_analysis.document.model import Cell, Inline, Row, Span, joined
 from iobench_analysis.report import links
 from iobench_analysis.report.content import Content
 from iobench_analysis.report.pages import marks
-from iobench_analysis.report.pages.faults import OWNER_WORDS, SEVERITY_WORDS, TITLES, score_sentence
+from iobench_analysis.report.pages.faults import (
+    OWNER_WORDS,
+    SEVERITY_WORDS,
+    TITLES,
+    emulator_sentence,
+    score_sentence,
+)
 from iobench_analysis.results.records import Case
 from iobench_analysis.results.text import counted, slug
 
@@ -38,7 +44,8 @@ def page(content: Content) -> doc.Page:
         graded = [column for column in matrix.columns if column.grades_faults]
         is_graded = any(column.faults for column in graded)
         blocks += [_severities(graded)] if is_graded else []
-        how = joined([_SCORES, _ONE_RULE * is_graded], " ")
+        emulated = dict.fromkeys(map(emulator_sentence, matrix.columns))
+        how = joined([_SCORES, _ONE_RULE * is_graded, *emulated], " ")
         blocks += [doc.Paragraph(_KINDS, "lead"), _scores(matrix), doc.Paragraph(how, "faint")]
     for kind in ("fuzz", "test"):
         if other := content.matrices[kind]:

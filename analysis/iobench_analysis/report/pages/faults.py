@@ -72,10 +72,18 @@ def score_sentence(column: Column, kind: Kind) -> str:
     return f"{failed:,} of {counted(judged, unit)} failed, in {groups}{how}.{apart}{stopped}"
 
 
+def emulator_sentence(column: Column) -> str:
+    if not (emulator := column.info.emulator):
+        return ""
+    real = "Windows" if emulator.startswith("Wine") else "the real processor"
+    return f"A failure under {emulator} may be the emulator's, and is no evidence about {real}."
+
+
 def _column(matrix: Matrix, column: Column) -> Iterator[doc.Block]:
     yield doc.Heading(TITLES[matrix.kind], note=column.qualifier)
     note = placeholder_note(column.run, column.runtime) if column.faults else ""
-    yield doc.Paragraph(joined([score_sentence(column, matrix.kind), note], " "))
+    sentences = [score_sentence(column, matrix.kind), emulator_sentence(column), note]
+    yield doc.Paragraph(joined(sentences, " "))
     if column.faults and column.grades_faults:
         yield _by_severity(column)
     if len(column.faults) > _FEW_FAULTS:

@@ -47,6 +47,7 @@ def build(info: RuntimeInfo) -> str:
         info.commit and f"commit {short_commit(info.commit)}",
         info.zig and f"Zig {info.zig}",
         info.mode and f"{info.mode} mode",
+        info.target and f"for {info.place}",
         info.backend and f"backend {info.backend}",
     ]
     return ", ".join(fact for fact in facts if fact)

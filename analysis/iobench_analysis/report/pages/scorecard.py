@@ -106,8 +106,8 @@ def _correctness(content: Content, name: str) -> Cell:
     score, faults = column.contract, links.runtime(name, "conformance")
     if column.faults and column.names_faults:
         notes[:0] = [Span(words, link=faults) for words in _fault_counts(column)]
-    best = max(each.contract.share for each in content.matrix.columns)
-    is_best = score.share == best and len(content.matrix.columns) > 1
+    shares = [each.contract.share for each in content.matrix.columns if not each.info.target]
+    is_best = score.share == max(shares) and len(shares) > 1
     text = Span(f"{score.passed:,}/{score.judged:,}", link=faults)
     return Cell([text, " ", Span(f"{score.unit}s", "unit")], notes, "leads" * is_best)
 
@@ -126,6 +126,9 @@ def _fault_counts(column: Column) -> Iterator[str]:
 
 
 def _other_checks(content: Content, name: str) -> Iterator[Inline]:
+    if places := {each.info.place for each in content.matrix.of(name)} - {""}:
+        where = links.runtime(name, "conformance")
+        yield Span(f"checked on {counted(len(places), 'other target')}", link=where)
     if columns := content.matrices["fuzz"].of(name):
         count = max(len(column.faults) for column in columns)
         yield Span(counted(count, "fuzz finding"), link=links.runtime(name, "fuzz"))

@@ -73,7 +73,7 @@ pub fn start(report: Report, cases: usize, empty_run: Attempt, notes: Texts, lef
             .kind = "start",
             .zig = builtin.zig_version_string,
             .mode = Build.this.mode,
-            .target = Build.triple,
+            .target = if (Build.this.isHome()) null else Build.triple,
             .emulator = if (Build.this.emulator) |emulator| try report.print("{f}", .{emulator}) else null,
             .name = report.options.name,
             .seed = report.options.seed,
