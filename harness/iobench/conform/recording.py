@@ -13,7 +13,7 @@ from iobench.conform.junit import check_junit, write_junit
 from iobench.conform.repro import repro_files
 from iobench.conform.settings import Settings
 from iobench.conform.standalone import folders
-from iobench.conform.suite import SuiteRun, prepare_runs
+from iobench.conform.suite import SuiteRun, check_suit, prepare_runs
 from iobench.host import machine
 from iobench.host.run_record import new_run
 from iobench.notices import building, notice
@@ -36,6 +36,7 @@ def run_and_record(
 ) -> list[SuiteRun]:
     if settings.write_expect and len(runtimes) > 1:
         raise InputError("--write-expect writes one runtime's file. Name one with --runtime.")
+    check_suit(runtimes, settings.target)
     check_files(runtimes, settings, outputs)
     with building([runtime.name for runtime in runtimes]):
         runs = prepare_runs(runtimes, settings)

@@ -84,22 +84,21 @@ def check_have_io(runtimes: Sequence[RuntimeSource]) -> None:
 
 
 def check_suit(runtimes: Sequence[RuntimeSource], target: Target | None) -> None:
-    """That one of our own does not compile elsewhere would be no news."""
+    """Refuses what cannot run. That one of our own runtimes does not compile would be no news."""
+    check_have_io(runtimes)
     portable = (None, REFERENCE, "inline-async", "std-evented")
     unsuited = [each.name for each in runtimes if each.built_in not in portable]
     if unsuited and not (target or Target.host()).has_own_runtimes:
         raise InputError(f"The runtime {unsuited[0]} needs Linux on x86_64 or aarch64.")
+    if target:
+        for toolchain in {runtime.toolchain for runtime in runtimes}:
+            target.check_with(toolchain)
+        find_emulator(target)
 
 
 def prepare_runs(runtimes: Sequence[RuntimeSource], settings: Settings) -> list[SuiteRun]:
     """Builds each runner, and has it check the input and the host and start its runtime once."""
-    check_have_io(runtimes)
-    check_suit(runtimes, settings.target)
-    if target := settings.target:
-        for toolchain in {runtime.toolchain for runtime in runtimes}:
-            target.check_with(toolchain)
-        find_emulator(target)  # Before the builds, in case there is none.
-    builds = build_all(runtimes, "conformance", settings.mode, target=target)
+    builds = build_all(runtimes, "conformance", settings.mode, target=settings.target)
     return [SuiteRun(*pair, settings) for pair in zip(runtimes, builds, strict=True)]
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from iobench.build.runtime import RuntimeSource
 from iobench.conform.settings import Settings
-from iobench.conform.suite import prepare_runs
+from iobench.conform.suite import check_have_io, prepare_runs
 from iobench.gate.builds import pair_name
 from iobench_analysis.errors import InputError
 from iobench_analysis.gate.plan import SideName, Stage
@@ -21,6 +21,7 @@ def run_cases(base: RuntimeSource, head: RuntimeSource, patterns: Sequence[str])
     def run(side: SideName, stage: Stage, names: Sequence[str], repeat: int) -> list[Case]:
         # What counts is how base did, and not what a side's own expectations say.
         source = replace(base if side == "base" else head, expectations=None)
+        check_have_io([source])
         (suite,) = prepare_runs([source], Settings(cases=names, repeat=repeat))
         found = [*suite.run()]
         for case in found:

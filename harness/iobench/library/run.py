@@ -7,7 +7,7 @@ from iobench.build.runtime import RuntimeSource
 from iobench.build.source import Source
 from iobench.build.target import Target
 from iobench.conform.recording import Outputs, check_files, record_runs
-from iobench.conform.suite import check_have_io, check_suit
+from iobench.conform.suite import check_suit
 from iobench.library.differences import compare
 from iobench.library.library_run import LibraryRun
 from iobench.library.matrix import print_matrix
@@ -34,7 +34,6 @@ def run_tests(
     outputs: Outputs,
 ) -> list[LibraryRun]:
     """After Ctrl-C, the matrix shows what is known."""
-    check_have_io(runtimes)
     check_suit(runtimes, None)
     if settings.mode != "debug" and any(each.declares("injects_faults") for each in runtimes):
         raise InputError(

@@ -1,9 +1,9 @@
 """What a process prints on one pipe."""
 
+import fcntl
 import hashlib
 import os
 from contextlib import suppress
-from fcntl import F_SETPIPE_SZ, fcntl
 from typing import IO
 
 _PIPE_BYTES = 2**20
@@ -24,7 +24,7 @@ class Output:
     def widen(self) -> None:
         """So that a process that prints much seldom waits for its reader."""
         with suppress(PermissionError):  # The user's pipes together have a limit.
-            fcntl(self.pipe, F_SETPIPE_SZ, _PIPE_BYTES)
+            fcntl.fcntl(self.pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
     @property
     def end(self) -> bytes:

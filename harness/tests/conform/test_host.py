@@ -19,10 +19,9 @@ UNRULY = Path(__file__).with_name("unruly.zig")
 RANDOM = "random/secure-fills-exactly-the-buffer"
 WRITES = "copy/positional-takes-the-whole-file"
 BLAME = "this machine cannot run the conformance cases: "
-SYSTEM_CALLS = {
-    "x86_64": {"flock": 73, "fchmod": 91, "mkdirat": 258, "linkat": 265, "symlinkat": 266},
-    "aarch64": {"flock": 32, "fchmod": 52, "mkdirat": 34, "linkat": 37, "symlinkat": 36},
-}[platform.machine()]
+NUMBERS = {"x86_64": (73, 91, 258, 265, 266, 318), "aarch64": (32, 52, 34, 37, 36, 278)}
+CALLS = ("flock", "fchmod", "mkdirat", "linkat", "symlinkat", "getrandom")
+SYSTEM_CALLS = dict(zip(CALLS, NUMBERS[platform.machine()], strict=True))
 
 
 @pytest.fixture(scope="module")
@@ -131,6 +130,16 @@ def answering(call, number):
 def test_a_file_system_that_lacks_something(shell, call, number, cause):
     done = shell("$RUNNER --case lock/is-advisory", preexec_fn=answering(call, number))
     assert_blames_host(done, cause)
+
+
+def test_a_failure_that_threaded_shares_on_this_host_says_so(shell):
+    shared = "Threaded does not pass these cases on this host either"
+    done = shell(f"$RUNNER --case {RANDOM}", preexec_fn=answering("getrandom", errno.EIO))
+    assert done.returncode == 1, done.stdout + done.stderr
+    assert shared in done.stdout
+    done = shell(f"UNRULY=panics $RUNNER --case {RANDOM}")
+    assert done.returncode == 1
+    assert shared not in done.stdout
 
 
 @pytest.mark.parametrize("limit", ["-n 100", "-f 1000000", "-v 4000000", "-d 4000000", "-t 5"])

@@ -4,13 +4,23 @@
 //!
 //! A variable in the environment would not do: some cases replace that.
 
+const builtin = @import("builtin");
 const std = @import("std");
 const iobench = @import("iobench");
 const real = @import("wrapper/real.zig");
 const vtable = @import("wrapper/vtable.zig");
 const zig_version = @import("wrapper/zig_version.zig");
 
-const areas = struct {
+const areas = if (builtin.os.tag == .linux and @sizeOf(usize) == 8) all_areas else portable_areas;
+
+const portable_areas = struct {
+    pub const dirs = all_areas.dirs;
+    pub const futex = all_areas.futex;
+    pub const tasks = all_areas.tasks;
+    pub const time = all_areas.time;
+};
+
+const all_areas = struct {
     pub const batch = @import("faults/batch.zig");
     pub const cancel = @import("faults/cancel.zig");
     pub const datagrams = @import("faults/datagrams.zig");
@@ -38,7 +48,8 @@ pub fn run(job: iobench.Job) !void {
 
     var table = real.io.vtable.*;
     var path: [std.Io.Dir.max_path_bytes]u8 = undefined;
-    const name = std.Io.Dir.path.basename(path[0..try std.process.executablePath(real.io, &path)]);
+    const file = std.Io.Dir.path.basename(path[0..try std.process.executablePath(real.io, &path)]);
+    const name = std.mem.cutSuffix(u8, file, ".exe") orelse file;
     if (std.mem.findScalar(u8, name, '.') != null) try mutate(&table, name);
     defer if (vtable.deinit) |deinit| deinit();
     job.describe(.{ .backend = "threads" });

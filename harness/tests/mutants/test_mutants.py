@@ -25,6 +25,7 @@ def read_witnesses():
 
 WITNESSES, SLOW = read_witnesses()
 QUICK = [mutant for mutant in WITNESSES if mutant not in SLOW][::3]
+PORTABLE = [each for each in WITNESSES if each.split(".")[0] in ("dirs", "futex", "tasks", "time")]
 
 
 def on_zig(version, *values, slow=False):
@@ -61,10 +62,25 @@ def test_the_mutant_is_caught(runner, version, mutant):
         cases = cases_in(runner(version, mutant, "--json", "--expect", EXPECTATIONS))
         found = [f"{case['case']}: {case['message']}" for case in cases if not case["as_expected"]]
         pytest.fail("\n".join([f"choose a witness from the {len(found)} that catch it:", *found]))
+    assert_caught(runner, version, mutant)
 
+
+@pytest.fixture(scope="module", params=["x86-linux-musl", "x86_64-windows-gnu"])
+def foreign_runner(request, named_runner):
+    return named_runner(HERE / "adapter.zig", request.param)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("mutant", PORTABLE)
+def test_the_mutant_is_caught_on_another_target(foreign_runner, mutant):
+    """One is skipped if Threaded itself does not pass its case there."""
+    assert_caught(foreign_runner, DEFAULT_VERSION, mutant, "--expect", EXPECTATIONS)
+
+
+def assert_caught(runner, version, mutant, *known):
     selection = ["--json", "--case", WITNESSES[mutant]]
-    [control] = cases_in(runner(version, FAULTLESS, *selection))
-    if control["outcome"] == "skipped":
+    [control] = cases_in(runner(version, FAULTLESS, *selection, *known))
+    if control["outcome"] == "skipped" or (control["reason"] and control["outcome"] != "pass"):
         pytest.skip(control["message"])
     assert control["outcome"] == "pass", f"the case fails without the fault: {control['message']}"
 

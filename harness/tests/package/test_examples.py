@@ -1,5 +1,7 @@
 """The examples, plugged in by each route: adapter, manifest and `zig build conformance`."""
 
+import subprocess
+
 import pytest
 
 from iobench.build.toolchain import SUPPORTED_VERSIONS
@@ -50,6 +52,18 @@ def test_zig_build_conformance_goes_by_the_expectations(zig_build, tmp_path, ver
     done = zig_build(version, TICKED, *selection, "--expect", tmp_path / "none.txt")
     assert done.returncode != 0
     assert KNOWN in done.stdout
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("version", SUPPORTED_VERSIONS)
+def test_zig_build_installs_a_runner_that_stands_alone(zig_build, tmp_path, version):
+    step = ("install-conformance-runner", "-Dtarget=x86-linux-musl", "--prefix", tmp_path)
+    done = zig_build(version, TICKED, *step)
+    assert done.returncode == 0, done.stdout
+    command = [tmp_path / "bin/iobench-conformance", "--json", "--case", "queue"]
+    ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    assert '"target":"x86-linux-musl"' in ran.stdout
 
 
 @pytest.mark.full

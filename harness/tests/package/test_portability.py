@@ -9,6 +9,16 @@ from iobench.build.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS
 from iobench.host.locations import zig_package_dir
 
 ROOT = zig_package_dir()
+TARGETS = (
+    "aarch64-macos",
+    "x86_64-windows-gnu",
+    "x86_64-freebsd",
+    "x86_64-netbsd",
+    "x86_64-openbsd",
+    "x86-linux-musl",
+    "arm-linux-musleabihf",
+    "riscv64-linux-musl",
+)
 # Threaded takes these bytes from libc's arc4random, where there is one, and looks for no cancel.
 FAILS_WITH_LIBC = {"cancel/pending-at-secure-random"}
 
@@ -20,7 +30,7 @@ FAILS_WITH_LIBC = {"cancel/pending-at-secure-random"}
             *each, marks=() if each == (DEFAULT_VERSION, "aarch64-macos") else pytest.mark.full
         )
         for version in SUPPORTED_VERSIONS
-        for each in ((version, "aarch64-macos"), (version, "x86_64-freebsd"))
+        for each in ((version, target) for target in TARGETS)
     ],
 )
 def test_the_runner_and_the_portable_cases_compile(zig_build, version, target):

@@ -366,6 +366,7 @@ fn largeGroup(t: *Context) !void {
     t.settle();
     group.cancel(t.io);
     t.expectEqual("members that were canceled", members, canceled.get());
+    if (members < 1030) t.skip("only {d} tasks could start", .{members});
 }
 
 fn asyncMembers(t: *Context, through_await: bool) !void {

@@ -1,5 +1,5 @@
 //! What the process holds at one moment. Read from /proc on Linux. Elsewhere only the descriptors and
-//! the heap are known, and on Windows the threads.
+//! the heap are known, and on Windows the threads and the mappings.
 
 const std = @import("std");
 const os = @import("os.zig");
@@ -24,6 +24,7 @@ pub fn measure(heap: *const Heap) Usage {
         var handles: windows.Handles = .{};
         while (handles.next()) |handle| usage.descriptors += @intFromBool(windows.isDescriptor(handle));
         usage.threads = windows.countThreads();
+        usage.mappings, usage.mapped_bytes = windows.measureMappings();
         return usage;
     }
     if (!posix.is_linux) {

@@ -166,6 +166,33 @@ pub fn countThreads() usize {
 extern "ntdll" fn NtGetNextThread(Handle, ?Handle, access: u32, u32, u32, *Handle) callconv(.winapi) nt.NTSTATUS;
 extern "ntdll" fn RtlPcToFileHeader(?*anyopaque, *?*anyopaque) callconv(.winapi) ?*anyopaque;
 
+/// The allocations and views in this process's address space, and their size.
+pub fn measureMappings() struct { usize, usize } {
+    var count: usize = 0;
+    var bytes: usize = 0;
+    var address: usize = 0;
+    var region: Region = undefined;
+    while (VirtualQuery(address, &region, @sizeOf(Region)) != 0) : (address = region.start + region.size) {
+        if (region.state == Region.free) continue;
+        count += @intFromBool(region.start == region.allocation);
+        bytes += region.size;
+    }
+    return .{ count, bytes };
+}
+
+const Region = extern struct {
+    start: usize,
+    allocation: usize,
+    first_protection: u32,
+    size: usize,
+    state: u32,
+    protection: u32,
+    kind: u32,
+
+    const free = 0x10000;
+};
+extern "kernel32" fn VirtualQuery(address: usize, *Region, size: usize) callconv(.winapi) usize;
+
 /// The running children. An older process can name a parent that had the same id.
 pub fn countChildren() usize {
     const snapshot = CreateToolhelp32Snapshot(2, 0);

@@ -137,3 +137,43 @@ test "a pattern goes when all of its cases have run and passed" {
     try testing.expectEqualStrings("queue fail # x\n", try f.rewrite("queue fail # x", .{ .zig = "0.16.0" }, passes[0..1]));
     try testing.expectEqualStrings("", try f.rewrite("queue fail # x", .{ .zig = "0.16.0" }, &passes));
 }
+
+const on_x86: Build = .{ .zig = "0.16.0", .arch = .x86, .bits = 32 };
+const under_wine: Build = .{ .zig = "0.16.0", .os = .windows, .emulator = .{ .name = .wine, .version = "10.0" } };
+
+test "a line with a target holds there alone, and comes before a line for all" {
+    var f: Fixture = .{};
+    defer f.arena.deinit();
+    const expectations = try f.parse(
+        \\queue/order  fail                      # all
+        \\queue/*      crash  target=Wine1       # another version
+        \\queue/*      crash  target=windows-wine10  # wine
+        \\queue/order  pass   target=32bit       # narrow
+    );
+    try testing.expectEqualStrings("all", expectations.find(1, .{ .zig = "0.16.0" }).?.reason);
+    try testing.expectEqualStrings("all", expectations.find(1, .{ .zig = "0.16.0", .os = .windows }).?.reason);
+    try testing.expectEqualStrings("narrow", expectations.find(1, on_x86).?.reason);
+    try testing.expectEqualStrings("wine", expectations.find(1, under_wine).?.reason);
+    try testing.expectEqual(null, expectations.find(0, on_x86));
+    try testing.expectError(error.BadInput, f.parse("queue/order fail target=x86-widnows # x"));
+    try testing.expectStringStartsWith(f.complaint.text, "e.txt:1: 'widnows' is not an architecture");
+}
+
+test "a run on another target changes no line for all" {
+    var f: Fixture = .{};
+    defer f.arena.deinit();
+    const before = "queue/order fail # all\nsleep/* crash # pattern\n";
+    const seen = [_]Expectations.Observation{
+        .{ .case = 0, .seen = .initOne(.timeout), .message = "stuck" },
+        .{ .case = 1, .seen = .initOne(.pass), .message = "" },
+        .{ .case = 2, .seen = .initOne(.pass), .message = "" },
+    };
+    const after = try f.rewrite(before, under_wine, &seen);
+    try testing.expectStringStartsWith(after, before);
+    const written = try f.parse(after);
+    for (seen) |each| try testing.expect(Expectations.permits(written.find(each.case, under_wine), each.seen));
+    try testing.expectEqualStrings("wine", written.find(0, under_wine).?.target);
+    try testing.expectEqual(null, written.find(0, .{ .zig = "0.16.0", .os = .windows }));
+    try testing.expectEqualStrings("all", written.find(1, on_x86).?.reason);
+    try testing.expectEqualStrings(after, try f.rewrite(after, under_wine, &seen));
+}

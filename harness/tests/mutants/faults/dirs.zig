@@ -10,7 +10,7 @@ const File = Io.File;
 pub const parents_get_default_permissions = struct {
     pub fn dirCreateDirPath(dir: Dir, path: []const u8, permissions: Dir.Permissions) !Dir.CreatePathStatus {
         if (Dir.path.dirname(path)) |parent|
-            _ = real.callProtected(.dirCreateDirPath, .{ dir, parent, .default_dir }) catch {};
+            _ = real.callProtected(.dirCreateDirPath, .{ dir, parent, Dir.Permissions.default_dir }) catch {};
         return dir.createDirPathStatus(real.io, path, permissions);
     }
 };

@@ -68,5 +68,5 @@ pub fn isRegular(file: Io.File) bool {
 
 /// Sleeps for a millisecond, and is no cancelation point.
 pub fn pause() void {
-    _ = std.os.linux.nanosleep(&.{ .sec = 0, .nsec = std.time.ns_per_ms }, null);
+    @import("iobench").conformance.os.pause(1);
 }

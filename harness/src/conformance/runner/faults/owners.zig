@@ -17,7 +17,7 @@ pub fn find(pool: *Pool, results: []Result, catalog: Expectations.Catalog) !void
     var doubtful: std.ArrayList(*Result) = .empty;
     for (results) |*result| if (result.failed()) {
         const entry = threaded.find(result.index, Build.this);
-        const is_known = Build.this.isHome() or (entry != null and entry.?.target.len > 0);
+        const is_known = Build.this.isHome() or (entry != null and entry.?.target.len > 0 and entry.?.case != null);
         if (is_known and entry != null and !entry.?.outcomes.eql(.initOne(.pass))) {
             share(result);
         } else if (!is_known or !result.isExpected()) try doubtful.append(pool.arena, result);
