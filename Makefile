@@ -63,6 +63,7 @@ test: setup lint
 	$(PYTEST) -m 'not full'
 
 test-full: setup lint
+	@sh harness/install-emulators.sh
 	$(PYTEST)
 
 # Zig 0.16 alone formats: 0.17 rewrites some builtins into ones that 0.16 cannot parse.

@@ -54,6 +54,11 @@ def _program(target: Target, names: tuple[str, str], package: str) -> str:
 def _wine(program: str) -> Emulator:
     """Wine makes its folder at first use. The user's own is left alone."""
     prefix = cache_entry(f"wine/{zlib.crc32(os.fsencode(program)):08x}")
-    own = {"WINEPREFIX": str(prefix), "WINEDEBUG": "-all", "WINEDLLOVERRIDES": _WINE_WITHOUT}
+    # It stays silent, except about a library that it cannot load.
+    own = {
+        "WINEPREFIX": str(prefix),
+        "WINEDEBUG": "-all,err+module",
+        "WINEDLLOVERRIDES": _WINE_WITHOUT,
+    }
     # The locale decides how Wine stores a file's name.
     return Emulator(program, {**os.environ, **own, "LC_ALL": "C.UTF-8"})

@@ -5,8 +5,13 @@ import subprocess
 
 import pytest
 
+from iobench.build.selection import select_runtimes
 from iobench.build.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS
+from iobench.host import system
 from iobench.host.locations import zig_package_dir
+from iobench.library import programs
+from iobench.library.run import default_runtimes
+from iobench.library.source import DEFAULT_STEP, find_library
 
 ROOT = zig_package_dir()
 TARGETS = (
@@ -36,6 +41,22 @@ FAILS_WITH_LIBC = {"cancel/pending-at-secure-random"}
 def test_the_runner_and_the_portable_cases_compile(zig_build, version, target):
     done = zig_build(version, ROOT, "check", f"-Dtarget={target}")
     assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("target", ["aarch64-macos", "x86_64-freebsd"])
+def test_a_librarys_tests_compile(monkeypatch, tmp_path, target):
+    def for_target(compilers, runtime, project, mode, flags, *rest):
+        flags = [*flags, f"-Dtarget={target}", "--prefix", str(tmp_path)]
+        return natively(compilers, runtime, project, mode, flags, *rest)
+
+    natively = programs.zig_build
+    monkeypatch.setattr(programs, "zig_build", for_target)
+    monkeypatch.setattr(system, "zig_os", lambda: target.split("-")[1])
+    library = find_library(ROOT / "examples/overdraft.zig", DEFAULT_STEP, ())
+    runtimes = select_runtimes(default_runtimes(), None)
+    for built in programs.build_tests(library, runtimes, "debug"):
+        assert isinstance(built, programs.BuiltTests), built.message
 
 
 @pytest.mark.full
