@@ -141,7 +141,7 @@ def sources_with(pattern):
 
 def test_linux_is_used_only_where_the_architecture_says():
     claim = re.search(
-        r"particular to\sLinux is in (.*)", (ROOT / "docs/architecture.md").read_text()
+        r"particular to\sLinux is in ([^.]*)", (ROOT / "docs/architecture.md").read_text()
     )
     users = sources_with(r"/proc\b|/sys/|ctypes|os\.sched_|os\.O_DIRECT\b|\bstrace\b.*-")
     assert {path.parts[0] for path in users} == set(re.findall(r"`(\w+)/`", claim[1]))

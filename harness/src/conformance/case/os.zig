@@ -40,8 +40,9 @@ pub fn processId() u32 {
     return if (is_windows) std.os.windows.GetCurrentProcessId() else @intCast(posix.system.getpid());
 }
 
+/// Windows may have given a closed handle's number to a thread or an event, which does not count.
 pub fn isOpen(handle: Io.File.Handle) bool {
-    return if (is_windows) windows.flagsOf(handle) != null else posix.isOpen(handle);
+    return if (is_windows) windows.isDescriptor(handle) else posix.isOpen(handle);
 }
 
 /// Blocks the thread, without an `Io`. A signal may end this early.

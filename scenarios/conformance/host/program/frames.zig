@@ -26,7 +26,7 @@ pub const cases = [_]Case{
     customary("frame/nested-async-calls-fit", "Io.async", fits).with(.{ .concurrent, nestedAsync }),
     customary("frame/io-calls-fit-below-15-mib", concurrent, fits).with(.{ .concurrent, callsBelowFrame })
         .onlyOnPosix(),
-    customary("frame/of-15-mib-cannot-reach-another-task", concurrent, cannotReach),
+    customary("frame/of-15-mib-cannot-reach-another-task", concurrent, cannotReach).onlyOnPosix(),
     customary("frame/overflow-traps-before-another-task", concurrent, overflowTraps).onlyOnPosix(),
 };
 
@@ -153,8 +153,8 @@ const Crowd = struct {
     }
 };
 
-/// An optimised build has no stack probes, so a frame steps over a guard and writes to whatever lies that
-/// far below. The distances show this in any build, and without the damage.
+/// Except on Windows, an optimised build has no stack probes, so a frame steps over a guard and writes to
+/// whatever lies that far below. The distances show this in any build, and without the damage.
 fn cannotReach(t: *Context) !void {
     var crowd: Crowd = .{ .t = t };
     try crowd.add(Crowd.capacity);
