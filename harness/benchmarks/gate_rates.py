@@ -11,6 +11,8 @@
 A branch is one of the harmless `EDITS`, which gets the whole default gate but for conformance. Or
 it is SCENARIO-STEPS, a planted slowdown, which gets that scenario at one thread. What a step costs
 depends on the machine: `report` gives each slowdown's real size, from the rounds of all its runs.
+The table's second row is `run pingpong-62 --scenario pingpong --threshold 0.5 --budget 55`, after
+`prepare pingpong-62 --scenario pingpong`.
 """
 
 import argparse

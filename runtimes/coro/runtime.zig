@@ -10,8 +10,21 @@ const Scheduler = @import("scheduler.zig").Scheduler;
 /// An executor, a stack pool and a loop, on the thread that calls `init`. They make progress
 /// only while that thread waits, outside any coroutine, in `io`, `run` or an `await`.
 ///
-/// `Loop` has the declarations of `loop.Loop`: `Options`, `init`, `deinit`, `submit`, `cancel`,
-/// `startTimer`, `stopTimer`, `run`, `wake` and `transfersFiles`.
+/// `Loop` has the declarations below, as `loop.Loop` does. The callers own each `loop.Completion` and `loop.Timer`,
+/// and do not move it while the loop uses it. If a loop stops timers asynchronously, as libxev does, the state that
+/// it keeps for a timer must outlive the stopped `Timer`.
+/// - `Options`, `init(gpa, options) !Loop`, `deinit`: Create and destroy the loop. The runtime moves the loop once,
+///   directly after `init`.
+/// - `submit(*Completion)`: Perform `operation` on `fd`. Later, inside `run`, set `result` to what the system call
+///   would return, and call `callback` exactly once.
+/// - `cancel(*Completion)`: Make that callback come soon, with the result `CANCELED` if the operation had no
+///   effect. The callback may already have run.
+/// - `startTimer(*Timer)`, `stopTimer(*Timer)`: Call `callback` when `deadline_ns` has passed on `CLOCK_MONOTONIC`.
+///   Once `stopTimer` has returned, never call it.
+/// - `run(limit_ns: ?u64)`: Run the callbacks that are due. If the limit is null, first sleep until one is due.
+/// - `wake()`: End the loop's current sleep, or its next one. Any thread may call this.
+/// - `transfersFiles() bool`: Return whether the operations `read_at` and `write_at` work. If they do not, files
+///   use the blocking pool.
 pub fn RuntimeOn(comptime Loop: type) type {
     return struct {
         scheduler: Scheduler(Loop),

@@ -1,4 +1,11 @@
-//! The conformance suite. A new area is one new file and one line in this list.
+//! The conformance suite. A new area is one new file and one line in this list. When you write a case:
+//! - Check one thing in each case, so that one fault makes only a few cases fail.
+//! - Wait for events, not for a length of time. An upper bound on a time must allow seconds.
+//! - Accept short transfers, spurious wake-ups, an `async` that runs inline, and any order that std does not
+//!   promise.
+//! - Use `t.plain` or `fixtures/kernel.zig`, and not `t.io`, to set up the case and to verify its effects.
+//! - Never block the thread while another task has to run, because the runtime may have only one thread.
+//! - If a race in std's own code makes a case fail only sometimes, arrange for the race to happen every time.
 
 const conformance = @import("iobench").conformance;
 
