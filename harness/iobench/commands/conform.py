@@ -27,7 +27,7 @@ from iobench.notices import notice
     "--target",
     type=shared.Parsed("triple", parse_target),
     help="Build for this target, such as x86-linux-musl or x86_64-windows-gnu, and run through"
-    " qemu-user or Wine if this machine needs that.",
+    " qemu-user or Wine if this machine needs that. An emulator doubles the time limit.",
 )
 @shared.file_option(
     "--expect", help="The file that lists known failures.  [default: each runtime's own]"

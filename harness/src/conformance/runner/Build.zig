@@ -78,6 +78,11 @@ pub fn ownTarget(build: Build, buffer: *[32]u8) []const u8 {
     return if (build.os != .linux) @tagName(build.os) else if (build.bits != 64) @tagName(build.arch) else "";
 }
 
+/// A factor for time limits. Under Wine, starting the hundred children of a leak check takes six seconds.
+pub fn slowness(build: Build) u2 {
+    return if (build.emulator != null) 2 else 1;
+}
+
 pub fn isHome(build: Build) bool {
     return build.os == .linux and build.bits == 64 and build.emulator == null;
 }

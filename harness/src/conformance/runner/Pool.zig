@@ -238,7 +238,7 @@ fn request(pool: *Pool, what: Attempt.Work, seed: u64, check: ?Attempt.Resources
         .work = what,
         .seed = seed,
         .threads = pool.options.threads,
-        .time_limit_ms = @as(u64, pool.options.time_limit) * std.time.ms_per_s,
+        .time_limit_ms = @as(u64, pool.options.time_limit) * std.time.ms_per_s * Build.this.slowness(),
         .check = check,
         .left_out = pool.left_out.items,
         .verbose = pool.options.verbose,
