@@ -1,5 +1,6 @@
 """The whole suite, on the built-in runtimes and on one that takes every liberty."""
 
+import fnmatch
 import itertools
 import re
 
@@ -84,7 +85,7 @@ def test_the_known_faults_name_real_cases_and_explain_every_failure_of_threaded(
     lines = THREADED_FAULTS.read_text()
     expected = set(re.findall(r"^[^#\s]+", lines, re.MULTILINE))
     explained = set(re.findall(r"^([^#\s]+) .*# \S", lines, re.MULTILINE))
-    assert expected - (explained & names) == set()
+    assert expected == {each for each in explained if fnmatch.filter(names, each)}
 
 
 def test_a_partial_io_with_virtual_handles_is_clean_in_what_it_offers(conform):
