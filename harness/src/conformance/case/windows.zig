@@ -41,12 +41,17 @@ pub fn wide(arena: std.mem.Allocator, text: []const u8) [:0]const u16 {
     return std.unicode.wtf8ToWtf16LeAllocZ(arena, text) catch |err| std.debug.panic("a name for Windows: {t}", .{err});
 }
 
-/// The name of a kernel object that belongs to the process `id`.
-pub fn objectName(comptime kind: []const u8, id: u32) [64:0]u16 {
+/// A short name in ASCII, without an allocator.
+pub fn shortName(comptime format: []const u8, args: anytype) [64:0]u16 {
     var buffer: [64]u8 = undefined;
     var name: [64:0]u16 = @splat(0);
-    for (std.fmt.bufPrint(&buffer, "iobench-" ++ kind ++ "-{d}", .{id}) catch unreachable, 0..) |c, i| name[i] = c;
+    for (std.fmt.bufPrint(&buffer, format, args) catch unreachable, 0..) |c, i| name[i] = c;
     return name;
+}
+
+/// The name of a kernel object that belongs to the process `id`.
+pub fn objectName(comptime kind: []const u8, id: u32) [64:0]u16 {
+    return shortName("iobench-" ++ kind ++ "-{d}", .{id});
 }
 
 /// Such as "8.0", or null on Windows itself.
