@@ -40,6 +40,10 @@ pub const Description = struct {
     backend: ?[]const u8 = null,
     /// Threads that run tasks, the caller's included. Null where there is no fixed number.
     threads: ?u16 = null,
+    /// The address space that a task's stack may grow to.
+    stack_bytes: ?u64 = null,
+    /// Whatever else a reader needs in order to judge the figures, as a short phrase.
+    settings: ?[]const u8 = null,
 };
 
 /// Runs the work on `io` and returns when it is done. Call it once, from a thread or task
@@ -48,7 +52,7 @@ pub fn run(job: Job, io: std.Io) anyerror!void {
     return job.work.run(job.work.context, io);
 }
 
-/// Records the backend and thread count in the results. Optional; call it before `run`.
+/// Records the runtime's settings in the results. Optional; call it before `run`.
 pub fn describe(job: Job, description: Description) void {
     job.work.describe(job.work.context, description);
 }

@@ -5,8 +5,9 @@ pub const coro = @import("coro");
 const iobench = @import("iobench");
 
 pub fn run(job: iobench.Job) !void {
-    const rt = try coro.Runtime.init(job.gpa, .{ .environ = job.environ });
+    const options: coro.Runtime.Options = .{ .environ = job.environ };
+    const rt = try coro.Runtime.init(job.gpa, options);
     defer rt.deinit();
-    job.describe(.{ .backend = @tagName(rt.backend()), .threads = 1 });
+    job.describe(.{ .backend = @tagName(rt.backend()), .threads = 1, .stack_bytes = options.stacks.size });
     try job.run(rt.io());
 }

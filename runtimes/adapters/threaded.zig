@@ -9,6 +9,6 @@ pub const keeps_own_threaded = true;
 pub fn run(job: iobench.Job) !void {
     var threaded: std.Io.Threaded = .init(job.gpa, .{ .environ = job.environ });
     defer threaded.deinit();
-    job.describe(.{ .backend = "threads" });
+    job.describe(.{ .backend = "threads", .stack_bytes = threaded.stack_size });
     try job.run(threaded.io());
 }

@@ -7,18 +7,19 @@ const EchoLatency = @This();
 
 pub const about: iobench.Scenario = .{
     .name = "echo-latency",
-    .version = 1,
+    .version = 2,
     .kind = .steady,
     .group = .servers,
     .description = "Loads the echo server at a fixed rate, and times each reply from when its request was due.",
     .why = "Most servers run below their limit. What matters there is the slowest replies and the CPU time.",
     .operation = "request",
-    .headline = .latency_p99_ns,
+    .headline = .latency_typical_p99_ns,
     .params = &.{ LoadedServer.param.connections, LoadedServer.param.bytes("the size of a message"), LoadedServer.param.rate },
     .sweeps = .{
-        .standard = &.{"rate=10k,40k,80k"},
+        .standard = &.{ "rate=10k,80k threads=1", "rate=40k" },
         .full = &.{"rate=5k,10k,20k,40k,80k,160k,320k"},
     },
+    .metrics = &.{.{ .name = "latency_typical_p99_ns", .label = "typical p99 latency" }},
     .shown = &.{ "cpu_ns_per_op", "latency_p50_ns", "latency_p99_ns", "latency_p999_ns" },
     .gate = .{ .timed = false },
 };

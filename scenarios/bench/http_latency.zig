@@ -7,17 +7,18 @@ const HttpLatency = @This();
 
 pub const about: iobench.Scenario = .{
     .name = "http-latency",
-    .version = 1,
+    .version = 2,
     .kind = .steady,
     .group = .servers,
     .description = "Loads the http server at a fixed rate, and times each reply from when its request was due.",
     .why = "Shows the slowest replies of an HTTP server that runs below its limit, and its CPU time per request.",
     .operation = "request",
-    .headline = .latency_p99_ns,
+    .headline = .latency_typical_p99_ns,
     .params = &.{ LoadedServer.param.connections, LoadedServer.param.bytes("the size of a body"), LoadedServer.param.rate },
     .sweeps = .{
         .full = &.{"rate=10k,20k,40k,80k,160k"},
     },
+    .metrics = &.{.{ .name = "latency_typical_p99_ns", .label = "typical p99 latency" }},
     .shown = &.{ "cpu_ns_per_op", "latency_p50_ns", "latency_p99_ns", "latency_p999_ns" },
     .gate = .{ .timed = false },
 };

@@ -15,6 +15,7 @@ pub const about: iobench.Scenario = .{
     .why = "A runtime that looks at its timers only when it is idle misses every deadline under load.",
     .operation = "sleep",
     .headline = .lateness_p99_ns,
+    .property = .{ .claim = "runs its timers among busy tasks", .delay_ns = patience_ns },
     .params = &.{
         .{ .name = "busy", .description = "tasks that work meanwhile", .min = 0, .max = 1000 },
         .{ .name = "period", .description = "the length of a sleep", .max = 100 * std.time.ns_per_ms },

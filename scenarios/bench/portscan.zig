@@ -14,6 +14,7 @@ pub const about: iobench.Scenario = .{
     .why = "Shows how much faster it is to wait for all answers at once, and how many threads it takes.",
     .operation = "port",
     .headline = .wall_ns,
+    .paced = true,
     .params = &.{
         // Below the ephemeral ports, where the scan could meet its own sockets.
         .{ .name = "ports", .description = "how many ports", .max = 30_000 },

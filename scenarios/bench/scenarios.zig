@@ -5,6 +5,7 @@ const std = @import("std");
 /// In the order in which they run.
 pub const all = .{
     @import("pingpong.zig"),
+    @import("foreign_wake.zig"),
     @import("spawn.zig"),
     @import("spawn_tree.zig"),
     @import("fork_join.zig"),

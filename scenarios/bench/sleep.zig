@@ -13,6 +13,8 @@ pub const about: iobench.Scenario = .{
     .why = "A server's tasks mostly wait. This shows what a waiting task costs, and how many fit.",
     .operation = "task",
     .headline = .wall_ns,
+    .paced = true,
+    .growth = .{ .param = "tasks", .count = "peak_sleeping_tasks", .noun = "sleeping task" },
     .params = &.{
         .{ .name = "tasks", .description = "how many tasks", .max = 100_000_000 },
         .{ .name = "duration", .description = "how long each sleeps", .max = std.time.ns_per_hour },

@@ -19,6 +19,7 @@ pub const about: iobench.Scenario = .{
     .why = "Programs call compressors and C libraries. A runtime that cannot work around such a task stops all the others.",
     .operation = "sleep",
     .headline = .reply_delay_ns,
+    .property = .{ .claim = "keeps serving beside a blocked or busy task", .delay_param = "length" },
     .params = &.{
         .{ .name = "cause", .description = "what the task does without std.Io" },
         .{ .name = "length", .description = "how long it does that", .min = std.time.ns_per_ms, .max = 10 * std.time.ns_per_s },

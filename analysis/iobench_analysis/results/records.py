@@ -98,6 +98,12 @@ class RuntimeInfo(_Open):
     """What ran it, such as `Wine 10.0`. Its outcomes are no evidence about the target itself."""
     backend: str | None = None
     threads: int | None = None
+    stack_bytes: int | None = None
+    """The address space that a task's stack may grow to."""
+    libc: bool | None = None
+    """Whether its worker was linked with libc."""
+    settings: str | None = None
+    """What else its adapter says of it."""
     own: bool = False
     """One of the suite's own runtimes."""
     shares: list[str] = []
@@ -121,6 +127,25 @@ class ParamInfo(_Open):
     description: str | None = None
 
 
+class Property(_Open):
+    """What a runtime does if its headline is below half of a delay that the scenario arranges."""
+
+    claim: str
+    delay_param: str = ""
+    """The parameter that gives the delay. Without one, `delay_ns` does."""
+    delay_ns: Number = 0
+
+
+class Growth(_Open):
+    """How the peak memory of two workloads shows what one more task, or the like, costs."""
+
+    param: str
+    """The parameter in which they differ."""
+    count: str
+    """The metric that says how many there were at once."""
+    noun: str
+
+
 class ScenarioInfo(_Open):
     """What was run under one value of `scenario`."""
 
@@ -137,6 +162,11 @@ class ScenarioInfo(_Open):
     """What `ops` counts, as a bare noun: `round trip`."""
     headline: str = "ns_per_op"
     """The figure that runtimes are compared by: `ns_per_op`, `bytes_per_s` or a metric's name."""
+    property: Property | None = None
+    """If present, reports say yes or no, and give no ratio."""
+    paced: bool = False
+    """Most of the headline is a wait that the parameters set, so it counts in no score."""
+    growth: Growth | None = None
     own_api: str | None = None
     """The runtime whose own API it uses in place of `std.Io`."""
     params: dict[str, ParamInfo] = {}

@@ -79,7 +79,8 @@ def zig_runtime(
             listed = list_scenarios(supervisor, build.executable)
             with Worker(supervisor, build.executable, probe, timeout_s) as worker:
                 worker.result()
-                info.backend, info.threads = worker.description.backend, worker.description.threads
+                for name, value in worker.description:
+                    setattr(info, name, value)
     on_engine = frozenset(each.name for each in listed if each.on_engine)
     if on_engine or source.declares("file_engine"):
         info.yardstick, info.own = True, bool(source.built_in)

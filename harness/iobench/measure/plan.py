@@ -59,7 +59,8 @@ def with_estimate(workload: Workload, sample_s: float, settings: Settings) -> Wo
 def _workload(
     scenario: Scenario, params: Params, needs: Needs, held: Held, settings: Settings, budget: Budget
 ) -> Workload:
-    sample_s = (needs.time_ns + _LONG_SLICES * needs.slice_ns) / 1e9 + _OVERHEAD_S[scenario.kind]
+    slices = max(needs.slices, _LONG_SLICES)
+    sample_s = (needs.time_ns + slices * needs.slice_ns) / 1e9 + _OVERHEAD_S[scenario.kind]
     preset = settings.preset
     effort = preset.program if scenario.program else getattr(preset, scenario.kind)
     timeout_s = _TIMEOUT_BASE_S + _TIMEOUT_FACTOR * (needs.time_ns + needs.slice_ns) / 1e9

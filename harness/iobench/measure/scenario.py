@@ -10,6 +10,7 @@ from iobench.inputs.quantities import QuantityError, parse_quantity, spell_quant
 from iobench.measure.presets import PRESETS
 from iobench.measure.program import Program
 from iobench_analysis.errors import InputError
+from iobench_analysis.results.records import Growth, Property
 
 Value = int | str
 Params = dict[str, Value]
@@ -83,6 +84,9 @@ class Scenario(BaseModel):
     why: str
     operation: str
     headline: str
+    claim: Property | None = Field(default=None, validation_alias="property")
+    paced: bool = False
+    growth: Growth | None = None
     params: list[Param]
     metrics: list[Metric]
     shown: list[str]
@@ -152,6 +156,7 @@ class Needs(BaseModel):
     time_ns: int = 0
     slice_ns: int = 0
     slice_ops: int = 0
+    slices: int = 0
     memory_bytes: int = 0
     descriptors: int = 0
     file: FileNeed | None = None

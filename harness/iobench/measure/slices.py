@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable, Sequence
 
 from iobench.measure.scenario import Scenario
-from iobench.process.histogram import percentiles
+from iobench.process.histogram import percentiles, typical_p99
 from iobench.process.worker import Result
 
 _RULES: dict[str, Callable[[Sequence[int]], int]] = {
@@ -32,7 +32,8 @@ def combine_slices(
             )
     metrics["wall_ns"] = sum(each.wall_ns for each in slices)
     metrics["ops"] = sum(each.ops for each in slices)
-    metrics |= percentiles(histogram for each in slices for histogram in each.histograms)
+    histograms = [histogram for each in slices for histogram in each.histograms]
+    metrics |= percentiles(histograms) | typical_p99(histograms)
     return metrics | slices[-1].cpu_metrics(since=warmed), remarks
 
 

@@ -8,8 +8,9 @@ import math
 import signal
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
+from iobench.measure.scenario import Needs
 from iobench.measure.setup import Runtime, Setup, add_remarks
 from iobench.measure.slices import combine_slices
 from iobench.process.cores import staying_on
@@ -32,12 +33,11 @@ class Pace:
     slice_ns: int = 3 * 10**6
     warm_up_slices: int = 6
 
-    def with_slices_of(self, least_ns: int) -> "Pace":
-        """For a scenario that needs longer slices. Its warm-up takes fewer of them."""
-        if least_ns <= self.slice_ns:
-            return self
-        warm_up_slices = math.ceil(self.warm_up_slices * self.slice_ns / least_ns)
-        return replace(self, slice_ns=least_ns, warm_up_slices=warm_up_slices)
+    def fitted_to(self, needs: Needs) -> "Pace":
+        """For a scenario that needs more slices, or longer ones, of which a warm-up takes fewer."""
+        slice_ns = max(self.slice_ns, needs.slice_ns)
+        warm_up_slices = math.ceil(self.warm_up_slices * self.slice_ns / slice_ns)
+        return Pace(max(self.slices, needs.slices), slice_ns, warm_up_slices)
 
 
 @dataclass
@@ -77,7 +77,7 @@ class _Resident:
 
 class SteadySampler:
     def __init__(self, setup: Setup, pace: Pace) -> None:
-        self._pace = pace.with_slices_of(setup.workload.needs.slice_ns)
+        self._pace = pace.fitted_to(setup.workload.needs)
         self._setup = setup
         self._ops_by_family: dict[str, int] = {}
 

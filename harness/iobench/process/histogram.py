@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from statistics import median_high
 
 from pydantic import BaseModel, NonNegativeInt, PositiveInt
 
@@ -29,3 +30,14 @@ def percentiles(histograms: Iterable[Histogram]) -> dict[str, int]:
                 if seen * 1000 >= total * per_mille:
                     metrics.setdefault(f"{name}_{label}_ns", ns)
     return metrics
+
+
+def typical_p99(slices: Iterable[Histogram]) -> dict[str, int]:
+    """Metrics such as `latency_typical_p99_ns`: the median over the slices of each one's p99.
+
+    One pause of the host sets the p99 of all slices together, but it spoils only one of these.
+    """
+    found: defaultdict[str, list[int]] = defaultdict(list)
+    for each in (each for each in slices if each.buckets):
+        found[each.name].append(percentiles([each])[f"{each.name}_p99_ns"])
+    return {f"{name}_typical_p99_ns": median_high(values) for name, values in found.items()}

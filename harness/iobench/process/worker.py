@@ -33,6 +33,9 @@ class Description(BaseModel):
 
     backend: str | None = None
     threads: int | None = None
+    stack_bytes: int | None = None
+    settings: str | None = None
+    libc: bool | None = None
 
 
 class _Metric(BaseModel):
@@ -147,7 +150,7 @@ class Worker(contextlib.AbstractContextManager["Worker"]):
 
     def details(self, threads: int) -> dict[str, JsonValue]:
         """What the runtime really got, when it was asked for that many threads."""
-        return self.description.model_dump() | {
+        return self.description.model_dump(include={"backend", "threads"}) | {
             "threads_honoured": self.description.threads == threads
         }
 

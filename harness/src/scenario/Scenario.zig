@@ -25,6 +25,13 @@ why: []const u8 = "",
 operation: []const u8,
 /// The figure by which runtimes are compared: `.ns_per_op`, `.bytes_per_s`, or a metric's name.
 headline: @EnumLiteral() = .ns_per_op,
+/// Set if the headline is a delay that a runtime either avoids or suffers in full. A ratio would
+/// then only repeat the scenario's own constant, so reports say yes or no.
+property: ?Property = null,
+/// Whether most of the headline is a wait that the parameters set. It then counts in no score.
+paced: bool = false,
+/// Set if its peak memory, at two values of one parameter, shows what a task or the like costs.
+growth: ?Growth = null,
 params: []const Param = &.{},
 /// Its own metrics, where they need a label or a rule for combining slices.
 metrics: []const Metric = &.{},
@@ -64,6 +71,22 @@ pub const Kind = enum {
     /// pub fn run(trial: *iobench.Trial, params: Params) !u64
     /// ```
     cold,
+};
+
+pub const Property = struct {
+    /// What a runtime does if its headline is below half of the full delay: "keeps serving".
+    claim: []const u8,
+    /// The parameter that gives the full delay. Without one, `delay_ns` does.
+    delay_param: []const u8 = "",
+    delay_ns: u64 = 0,
+};
+
+pub const Growth = struct {
+    param: []const u8,
+    /// The metric that says how many there were at once.
+    count: []const u8,
+    /// What they are, as a bare noun: "sleeping task".
+    noun: []const u8,
 };
 
 pub const Param = struct {
@@ -123,6 +146,8 @@ pub const Needs = struct {
     slice_ns: u64 = 0,
     /// The operations of a slice, where the scenario sets their pace. Zero has them counted out.
     slice_ops: u64 = 0,
+    /// The slices of a round, where the usual 12 are too few.
+    slices: u16 = 0,
     /// What even the leanest runtime will use.
     memory_bytes: u64 = 0,
     /// Descriptors open at once.

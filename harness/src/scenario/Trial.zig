@@ -95,7 +95,8 @@ pub fn metrics(trial: *const Trial) []const Metric {
 }
 
 /// Reports the durations of a slice. The harness adds up a sample's slices, and makes the metrics
-/// `NAME_p50_ns`, `NAME_p99_ns` and `NAME_p999_ns`. `buckets` must outlive the call of `run`.
+/// `NAME_p50_ns`, `NAME_p99_ns` and `NAME_p999_ns`. `NAME_typical_p99_ns` is the median of the slices'
+/// own p99s. `buckets` must outlive the call of `run`.
 pub fn histogram(trial: *Trial, comptime name: []const u8, buckets: *const Histogram) void {
     trial.durations = .{ .name = name, .buckets = buckets };
 }

@@ -1,6 +1,7 @@
 //! One scenario on one runtime: the harness's side of the `Job` that the adapter is given.
 
 const std = @import("std");
+const builtin = @import("builtin");
 const iobench = @import("iobench");
 const Channel = @import("Channel.zig");
 const Counts = @import("Counts.zig");
@@ -17,6 +18,7 @@ params: *const anyopaque,
 /// From just before the adapter was called.
 started: Reading,
 counted: if (profiled) Counts else struct {},
+is_described: bool = false,
 state: union(enum) { waiting, running, returned_at_ns: u64 } = .waiting,
 
 const profiled = @import("build_options").profiled;
@@ -83,10 +85,14 @@ pub fn finish(session: *Session, result: anyerror!void) void {
 
 fn describe(context: *anyopaque, description: iobench.Job.Description) void {
     const session: *Session = @ptrCast(@alignCast(context));
+    session.is_described = true;
     session.channel.send(.{
         .event = "runtime",
         .backend = description.backend,
         .threads = description.threads,
+        .stack_bytes = description.stack_bytes,
+        .settings = description.settings,
+        .libc = builtin.link_libc,
     });
 }
 
@@ -95,6 +101,7 @@ fn begin(session: *Session, io: std.Io) Trial {
         session.channel.fail(.crash, "the adapter called job.run twice", .{});
     }
     session.state = .running;
+    if (!session.is_described) describe(session, .{});
     return .{
         .gpa = gpa,
         .io = io,

@@ -43,8 +43,9 @@ pub fn needs(place: Place, load: Scenario.Load) Scenario.Needs {
         .client = if (place == .outside) load else null,
     };
     if (load.rate > 0) {
-        // A 50th of a second, but enough for a sample's p99.9, and few enough for a swamped server.
-        const requests: u64 = @max(100, @min(load.rate / 50, std.time.ns_per_s / 10 / request_ns));
+        // Enough for a p99, but so few that most slices meet no pause of the host.
+        const requests: u64 = @max(100, @min(300, load.rate / 50, std.time.ns_per_s / 10 / request_ns));
+        needed.slices = 40;
         needed.slice_ops = requests;
         needed.slice_ns = requests * @max(request_ns, std.time.ns_per_s / load.rate);
     }

@@ -75,13 +75,13 @@ pub fn jitter(t: *Context) void {
     }
 }
 
-/// Waits until `condition(args)` is true; fails with "never happened: `what`" if it stays false.
+/// Waits until `condition(args)` is true; fails with "timed out before `what`" if it stays false.
 pub fn eventually(t: *Context, what: []const u8, condition: anytype, args: std.meta.ArgsTuple(@TypeOf(condition))) void {
     const watch = stopwatch(t);
     while (true) {
         const late = watch.elapsed().nanoseconds > patience.nanoseconds;
         if (@call(.auto, condition, args)) return;
-        if (late) t.fail("never happened: {s}", .{what});
+        if (late) t.fail("timed out before {s}", .{what});
         pause(t, .fromMilliseconds(1));
     }
 }

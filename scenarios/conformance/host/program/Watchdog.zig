@@ -46,7 +46,7 @@ fn watch(dog: *Watchdog) void {
         if (count != seen) looks = 0;
         seen = count;
         if (looks == patience_looks)
-            dog.t.fail("never happened {s}: {s}", .{ dog.circumstance, dog.step.load(.acquire) });
+            dog.t.fail("timed out before {s}, {s}", .{ dog.step.load(.acquire), dog.circumstance });
         dog.stopped.waitTimeout(dog.t.plain, dog.t.timeout(.awake_duration, .fromMilliseconds(look_ms))) catch {};
     }
 }

@@ -164,7 +164,7 @@ pub fn severity(symptom: Symptom, harm: Severity) Severity {
             // Every race with a cancel also checks that the request arrives once.
             if (std.mem.find(u8, symptom.detail, "cancel request") != null) return .wrong_answer;
             if (std.mem.find(u8, symptom.detail, "endless retry") != null) return .hang_or_crash;
-            const is_wait = std.mem.startsWith(u8, symptom.detail, "never happened");
+            const is_wait = std.mem.startsWith(u8, symptom.detail, "timed out before");
             return if (is_wait and harm != .data_loss) .hang_or_crash else harm;
         },
     }
