@@ -1,11 +1,12 @@
 """The four published experiments that the suite repeats, with the figures their authors gave.
 
-Those figures come from other machines. They are shown beside ours and never enter a ratio.
+Those figures come from other machines. They are shown beside ours, and never divided by one.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from iobench_analysis.compare.ratio import Ratio, speed_ratio
 from iobench_analysis.compare.summary import Section, Summary, params_key
 from iobench_analysis.compare.units import (
     format_count,
@@ -13,7 +14,7 @@ from iobench_analysis.compare.units import (
     format_ratio,
     format_ratio_interval,
 )
-from iobench_analysis.compare.workload import Ratio, Workload, speed_ratio
+from iobench_analysis.compare.workload import Workload
 from iobench_analysis.results.records import ParamValue
 
 FILE_FEATURES: Mapping[str, ParamValue] = dict.fromkeys(
@@ -233,6 +234,7 @@ class ScanGain:
     workload: str
     ratio: Ratio
     threads: float | None
+    loop: Workload
 
     @property
     def sentence(self) -> str:
@@ -263,5 +265,5 @@ def scan_gains(section: Section) -> list[ScanGain]:
             ):
                 peak = measurement.estimate("peak_threads")
                 workload = format_params(varied, section.info)
-                gains.append(ScanGain(runtime, workload, ratio, peak.value if peak else None))
+                gains.append(ScanGain(runtime, workload, ratio, peak.value if peak else None, loop))
     return gains

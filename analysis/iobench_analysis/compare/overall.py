@@ -5,18 +5,40 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import geometric_mean
 
+from iobench_analysis.compare.memory import growths
 from iobench_analysis.compare.ranking import Loss, Ranking
 from iobench_analysis.compare.summary import Section, Summary, runtime_order
 from iobench_analysis.results.machines import Machine
-from iobench_analysis.stats.ranks import NEGLIGIBLE
+from iobench_analysis.stats.ranks import NEGLIGIBLE, Rank
 
-USES = ("tasks", "servers", "files", "processes", "memory")
-"""The scenarios' groups, and the memory of every workload."""
+USES = ("tasks", "servers", "files", "processes", "programs", "memory")
+"""The scenarios' groups, and the memory that a task or a connection adds."""
 
 LEAST_SHARE_TO_LEAD = 0.9
-"""A runtime that finished few workloads has a mean over easier work, and so cannot lead."""
+"""A runtime that finished few workloads has a score over easier work, and so cannot lead."""
+
+LEVEL = 1.05
+"""Scores closer than this share the lead, since a second run could reverse them."""
 
 UNEQUAL = "The runtimes ran on unequal terms"
+NOISE = "The rounds are too noisy to rank"
+
+
+@dataclass(frozen=True)
+class Part:
+    """One runtime on the workloads of one scenario."""
+
+    section: Section
+    losses: list[Loss]
+
+    @cached_property
+    def factor(self) -> float:
+        return geometric_mean(loss.factor for loss in self.losses)
+
+    @property
+    def variance(self) -> float:
+        """Of the factor's logarithm, from the noise within each workload."""
+        return sum(loss.variance for loss in self.losses) / len(self.losses) ** 2
 
 
 @dataclass(frozen=True)
@@ -27,20 +49,41 @@ class Overall:
     """On the workloads that count and that it finished."""
     failures: list[Ranking]
     has_unranked: bool
-    """Whether it finished a workload whose terms were unequal. Those are in no mean."""
+    """Whether it finished a workload that is in no score."""
+
+    @cached_property
+    def parts(self) -> dict[Section, Part]:
+        found: dict[Section, Part] = {}
+        for loss in self.losses:
+            section = loss.ranking.section
+            found.setdefault(section, Part(section, [])).losses.append(loss)
+        return found
+
+    @cached_property
+    def _middle(self) -> list[Part]:
+        """Without the best and the worst fifth; from three scenarios on, at least one of each."""
+        parts = sorted(self.parts.values(), key=lambda part: part.factor)
+        cut = max(len(parts) // 5, len(parts) >= 3)
+        return parts[cut : len(parts) - cut]
 
     @property
-    def mean(self) -> float:
-        return geometric_mean(loss.factor for loss in self.losses)
+    def score(self) -> float:
+        return geometric_mean(part.factor for part in self._middle)
 
     @property
     def error(self) -> float:
-        """The standard error of the mean's logarithm, from the noise within each workload."""
-        return math.sqrt(sum(loss.variance for loss in self.losses)) / len(self.losses)
+        """The standard error of the score's logarithm."""
+        return math.sqrt(sum(part.variance for part in self._middle)) / len(self._middle)
 
     @property
-    def worst(self) -> Loss:
-        return max(self.losses, key=lambda loss: loss.factor)
+    def worst(self) -> Part | None:
+        """Of the scenarios in which it is clearly behind on some workload."""
+        behind = (
+            part
+            for part in self.parts.values()
+            if part.factor > NEGLIGIBLE and any(loss.rank is Rank.BEHIND for loss in part.losses)
+        )
+        return max(behind, key=lambda part: part.factor, default=None)
 
 
 @dataclass(eq=False)
@@ -69,9 +112,9 @@ class Use:
         return {name for each in self.rankings for name in each.contestants}
 
     def omission(self, ranking: Ranking) -> str:
-        """Why a workload counts in no mean. Empty if it counts."""
-        if ranking.section.info.own_api:
-            return "The scenario uses a runtime's own API"
+        """Why a workload counts in no score. Empty if it counts."""
+        if ranking.is_headline and ranking.section.why_unscored:
+            return ranking.section.why_unscored
         if not ranking.contestants:
             return "No std.Io runtime ran"
         if len(ranking.contestants) == 1 < len(self.contestants):
@@ -80,6 +123,10 @@ class Use:
             return "No std.Io runtime finished"
         if ranking.workload.unequal:
             return UNEQUAL
+        if ranking.waits_for_client:
+            return "The client that timed the replies had no core of its own"
+        if ranking.is_noise:
+            return NOISE
         return "" if ranking.losses else "A figure is zero, so there is no ratio"
 
     @cached_property
@@ -90,14 +137,14 @@ class Use:
     def results(self) -> dict[str, Overall]:
         """A yardstick is here only if it has a workload in common with a `std.Io` runtime."""
         shared = [each for each in self.rankings if each.contestants]
-        unequal = [each for each in shared if self.omission(each) == UNEQUAL]
+        omitted = [each for each in shared if self.omission(each)]
         found = (
             Overall(
                 name,
                 name not in self.contestants,
                 [each.losses[name] for each in self.counted if name in each.losses],
                 [each for each in shared if name in each.failed],
-                any(name in each.losses for each in unequal),
+                any(name in each.workload.finishers for each in omitted),
             )
             for name in self.runtimes
         )
@@ -109,18 +156,17 @@ class Use:
 
     @cached_property
     def leaders(self) -> list[str]:
-        """The best mean, and those that are within 2% or two standard errors of it."""
+        """The best score, and those that are within `LEVEL` or two standard errors of it."""
         least = max(LEAST_SHARE_TO_LEAD * len(self.counted), 1)
-        means = [e for e in self.results.values() if len(e.losses) >= least and not e.is_yardstick]
-        has_rounds = any(loss.ratio.rounds > 1 for each in means for loss in each.losses)
-        if not means or not has_rounds:
+        fit = [e for e in self.results.values() if len(e.losses) >= least and not e.is_yardstick]
+        if not any(loss.ratio.rounds > 1 for each in fit for loss in each.losses):
             return []
-        first = min(means, key=lambda each: each.mean)
+        first = min(fit, key=lambda each: each.score)
         return [
             each.runtime
-            for each in means
-            if math.log(each.mean / first.mean)
-            <= max(math.log(NEGLIGIBLE), 2 * math.hypot(each.error, first.error))
+            for each in fit
+            if math.log(each.score / first.score)
+            <= max(math.log(LEVEL), 2 * math.hypot(each.error, first.error))
         ]
 
     def by_threads(self) -> dict[float, "Use"]:
@@ -147,9 +193,7 @@ def uses(summary: Summary, ranked: dict[Section, list[Ranking]]) -> list[Use]:
     for section, each in ranked.items():
         if not section.superseded:
             found[section.machine].setdefault(_use_of(section), []).extend(each)
-            found[section.machine]["memory"] += (
-                ranking.by_memory for ranking in each if ranking.by_memory and ranking.contestants
-            )
+            found[section.machine]["memory"] += growths(each)
     several_machines = len({section.machine for section in ranked}) > 1
     return [
         Use(name, machine, each, summary.machines[machine] * several_machines)

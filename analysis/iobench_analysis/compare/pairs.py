@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from statistics import geometric_mean
 
 from iobench_analysis.compare.overall import Use
 from iobench_analysis.compare.ranking import Ranking
-from iobench_analysis.compare.workload import speed_ratio
-from iobench_analysis.stats.intervals import Estimate
-from iobench_analysis.stats.ranks import Rank, rank_of_two
+from iobench_analysis.compare.ratio import Comparison
+from iobench_analysis.stats.ranks import Rank
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,14 +14,17 @@ class Difference:
     use: Use
     ranking: Ranking
     better: str
-    ratio: Estimate
-    """How many times better `better` is, so at least 1."""
-    rank: Rank
-    """Of the other, in a test of these two alone."""
-    is_paired: bool
+    """The one with the better median."""
+    comparison: Comparison
+    """Of that one against the other."""
 
-    def lead_of(self, runtime: str) -> float:
-        return self.ratio.value if runtime == self.better else 1 / self.ratio.value
+    @property
+    def factor(self) -> float:
+        return self.comparison.speed.value
+
+    @property
+    def is_clear(self) -> bool:
+        return self.comparison.rank is Rank.BEHIND
 
 
 @dataclass
@@ -35,22 +36,18 @@ class Pair:
     speed: list[Difference] = field(default_factory=list)
     memory: list[Difference] = field(default_factory=list)
     unequal: list[Difference] = field(default_factory=list)
-    """One of the two ran on unequal terms, so these are no wins."""
+    """The workload ran on unequal terms, so these are no wins."""
     without_ratio: list[Ranking] = field(default_factory=list)
-    """One of the two failed, or has a figure of zero."""
+    """It tests a property, or one of the two failed or has a figure of zero."""
 
     def __bool__(self) -> bool:
         return bool(self.speed or self.memory or self.unequal or self.without_ratio)
 
-    def mean_lead(self, differences: Iterable[Difference]) -> float:
-        """The first's, as a geometric mean."""
-        return geometric_mean(each.lead_of(self.first) for each in differences)
-
 
 def wins(runtime: str, differences: Iterable[Difference]) -> list[Difference]:
     """The clear ones, largest first."""
-    clear = (each for each in differences if each.better == runtime and each.rank is Rank.BEHIND)
-    return sorted(clear, key=lambda each: -each.ratio.value)
+    clear = (each for each in differences if each.better == runtime and each.is_clear)
+    return sorted(clear, key=lambda each: -each.factor)
 
 
 def compare_two(uses: Sequence[Use], first: str, second: str) -> Pair:
@@ -60,30 +57,18 @@ def compare_two(uses: Sequence[Use], first: str, second: str) -> Pair:
             workload = ranking.workload
             if ranking.section.info.own_api or not {first, second} <= set(ranking.runtimes):
                 continue
-            difference = _difference(use, ranking, first, second)
-            if difference is None:
-                # Most workloads come twice: with their own figure, and with their memory.
-                if ranking.is_headline:
-                    pair.without_ratio.append(ranking)
-            elif first in workload.unequal or second in workload.unequal:
-                pair.unequal.append(difference)
-            else:
-                (pair.memory if workload.metric.is_size else pair.speed).append(difference)
+            both = [name for name in workload.finishers if name in (first, second)]
+            comparison = workload.compare(*both) if len(both) == 2 else None
+            if comparison is None:
+                pair.without_ratio += [ranking] * ranking.is_headline
+                continue
+            ranked = pair.memory if workload.metric.is_size else pair.speed
+            difference = Difference(use, ranking, both[0], comparison)
+            (pair.unequal if workload.unequal else ranked).append(difference)
+
+    def lead(each: Difference) -> float:
+        return each.factor ** (each.is_clear * (1 if each.better == first else -1))
+
     for differences in (pair.speed, pair.memory, pair.unequal):
-        differences.sort(key=lambda each: -each.lead_of(first))
+        differences.sort(key=lead, reverse=True)
     return pair
-
-
-def _difference(use: Use, ranking: Ranking, first: str, second: str) -> Difference | None:
-    workload = ranking.workload
-    if first not in workload.finishers or second not in workload.finishers:
-        return None
-    better, worse = sorted((first, second), key=workload.finishers.index)
-    ratio = speed_ratio(
-        workload.measurements[better], workload.measurements[worse], workload.metric
-    )
-    if ratio is None:
-        return None
-    if ratio.speed.value < 1:
-        better, ratio = worse, ratio.inverse
-    return Difference(use, ranking, better, ratio.speed, rank_of_two(ratio.gap), ratio.paired)

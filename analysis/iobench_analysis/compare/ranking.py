@@ -1,14 +1,17 @@
 """The runtimes of one workload against its best `std.Io` runtime."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from iobench_analysis.compare.metrics import MEMORY
 from iobench_analysis.compare.summary import Section, Summary
-from iobench_analysis.compare.workload import Workload, speed_ratio
+from iobench_analysis.compare.workload import SAME, UNCLEAR, Workload
 from iobench_analysis.results.text import slug
 from iobench_analysis.stats.intervals import Estimate
-from iobench_analysis.stats.ranks import Rank, rank_of_two
+from iobench_analysis.stats.ranks import Rank
+
+MOST_DOUBT = 1.25
+"""A ratio that is too noisy to tell still says something if two standard errors are below this."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,8 +23,8 @@ class Loss:
     factor: float
     """Below 1 only for a yardstick."""
     ratio: Estimate
-    rank: Rank
-    """Of the worse of the two."""
+    rank: Rank | None
+    """Of the worse of the two. None if the workload does not rank them."""
     variance: float = 0
     """Of the factor's logarithm."""
     is_paired: bool = True
@@ -30,6 +33,11 @@ class Loss:
     def is_certain(self) -> bool:
         """False if it is too noisy to tell whether there is a difference."""
         return self.rank is not Rank.UNCLEAR
+
+    @property
+    def is_noise(self) -> bool:
+        """Whether the rounds show neither a difference nor that any difference is small."""
+        return not self.is_certain and 2 * math.sqrt(self.variance) > math.log(MOST_DOUBT)
 
 
 @dataclass(eq=False)
@@ -40,6 +48,8 @@ class Ranking:
     """Those that were built, and so ran or failed."""
     contestants: list[str]
     """Of them, the `std.Io` runtimes."""
+    baseline: Workload | None = None
+    """If present, the figure is the growth in memory from that workload to this one."""
 
     @staticmethod
     def of(summary: Summary, section: Section, workload: Workload) -> "Ranking":
@@ -55,22 +65,13 @@ class Ranking:
     def anchor(self) -> str:
         """Names the workload within its scenario, the same way in every report."""
         params = (f"{key} {value}" for key, value in sorted(self.workload.params.items()))
-        return slug(" ".join(filter(None, [self.section.qualifier, *params])) or "figures")
+        words = ["growth" * bool(self.baseline), self.section.qualifier, *params]
+        return slug(" ".join(filter(None, words)) or "figures")
 
     @property
     def is_headline(self) -> bool:
         """Whether it ranks by the scenario's own figure."""
-        return self.workload.metric.name == self.section.headline.name
-
-    @cached_property
-    def by_memory(self) -> "Ranking | None":
-        """The same rounds by their peak memory, unless the scenario is about memory itself."""
-        if self.workload.metric.is_size:
-            return None
-        metric = self.section.metric(MEMORY)
-        workload = Workload(self.workload.params, metric, self.workload.measurements)
-        ranking = Ranking(self.section, workload, self.runtimes, self.contestants)
-        return ranking if workload.measured else None
+        return self.baseline is None
 
     @cached_property
     def finishers(self) -> list[str]:
@@ -88,33 +89,51 @@ class Ranking:
         ]
 
     @cached_property
-    def _ranks(self) -> dict[str, Rank]:
-        if self.finishers == self.workload.finishers and self.workload.ranks:
-            return self.workload.ranks
-        return self.workload.ranks_among(self.finishers)
-
-    @cached_property
     def best(self) -> str | None:
         """Without a `std.Io` runtime, the workload's reference stands in."""
-        return next(iter([*self._ranks, *self.finishers]), self.workload.reference)
+        return next(iter(self.finishers), self.workload.reference)
 
     @cached_property
     def losses(self) -> dict[str, Loss]:
-        """Of each runtime that finished. Empty if a figure of zero allows no ratio."""
-        names = self.workload.finishers
+        """Of each runtime that finished. Empty for a property, and if a figure is zero."""
+        names = [] if self.workload.delay_ns else self.workload.finishers
         found = {name: loss for name in names if (loss := self._loss(name))}
         return found if found.keys() >= set(self.finishers) else {}
 
+    @cached_property
+    def leaders(self) -> list[str]:
+        """The best `std.Io` runtime, then those not shown to be behind it. Without any, of all."""
+        if not self.finishers or not self.workload.ranks:
+            return self.workload.leaders
+        return [name for name in self.finishers if self.losses[name].rank is not Rank.BEHIND]
+
+    @cached_property
+    def tie(self) -> str:
+        """Why there are several `leaders`."""
+        if not self.finishers or len(self.leaders) < 2:
+            return self.workload.tie * (not self.finishers)
+        return SAME if all(self.losses[name].is_certain for name in self.leaders) else UNCLEAR
+
+    @cached_property
+    def is_noise(self) -> bool:
+        """Whether the place of half the contestants, or more, is a matter of luck."""
+        others = [self.losses[name] for name in self.finishers[1:] if name in self.losses]
+        return bool(others) and 2 * sum(loss.is_noise for loss in others) >= len(others)
+
+    @cached_property
+    def waits_for_client(self) -> bool:
+        """Whether the figure is a latency, timed by a client that queued for the server's cores."""
+        measurements = self.workload.measurements.values()
+        return self.workload.metric.name.startswith("latency_") and any(
+            each.samples[0].details.get("client_has_a_core") is False for each in measurements
+        )
+
     def _loss(self, name: str) -> Loss | None:
-        workload = self.workload
         if self.best is None:
             return None
         if name == self.best:
             return Loss(self, name, 1, Estimate(1, None, 0), Rank.LEADER)
-        best, other = workload.measurements[self.best], workload.measurements[name]
-        if (ratio := speed_ratio(best, other, workload.metric)) is None:
+        if (found := self.workload.compare(self.best, name)) is None:
             return None
-        place = self._ranks.get(name) or rank_of_two(ratio.gap)
-        factor = max(ratio.speed.value, 1) if name in self.contestants else ratio.speed.value
-        variance = ratio.gap.means[0].variance
-        return Loss(self, name, factor, ratio.speed, place, variance, ratio.paired)
+        factor = max(found.speed.value, 1) if name in self.contestants else found.speed.value
+        return Loss(self, name, factor, found.speed, found.rank, found.variance, found.paired)

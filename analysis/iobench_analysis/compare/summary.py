@@ -71,9 +71,23 @@ class Section:
                 name: by_runtime[name][-1] for name in sorted(by_runtime, key=runtime_order)
             }
             params = next(iter(measurements.values())).samples[0].params | {k: v for k, _, v in key}
-            found.append(Workload(params, self.headline, measurements))
+            found.append(Workload(params, self.headline, measurements, self._delay_ns(params)))
         keys = list(dict.fromkeys(key for each in found for key in each.params))
         return _in_reading_order(found, keys)
+
+    def _delay_ns(self, params: Mapping[str, ParamValue]) -> float | None:
+        about = self.info.property
+        delay = about and params.get(about.delay_param, about.delay_ns)
+        return delay if isinstance(delay, int | float) and delay > 0 else None
+
+    @property
+    def why_unscored(self) -> str:
+        """Why its headline counts in no score, whatever the figures. Empty if it may count."""
+        if self.info.own_api:
+            return "The scenario uses a runtime's own API"
+        if self.info.property:
+            return "The scenario tests a property"
+        return "Most of the time is a wait that the scenario sets" * self.info.paced
 
     @cached_property
     def measurements(self) -> list[Measurement]:
@@ -165,8 +179,12 @@ class Summary:
 
     @cached_property
     def runtime_info(self) -> dict[str, RuntimeInfo]:
-        """What the newest run says of each runtime; a benchmark run, if there is one."""
-        runs = sorted(self.runs, key=lambda each: bool(each.samples))
+        """What the newest run says of each runtime. A run of workers says most."""
+
+        def has_workers(each: RunResults) -> bool:
+            return any(not info.program for info in each.run.scenarios.values())
+
+        runs = sorted(self.runs, key=lambda each: (bool(each.samples), has_workers(each)))
         found = {name: info for each in runs for name, info in each.run.runtimes.items()}
         return {name: found[name] for name in sorted(found, key=runtime_order)}
 

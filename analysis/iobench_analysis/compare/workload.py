@@ -1,66 +1,29 @@
 """Runtimes side by side on one workload: their medians, their ratios, and their ranks."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import combinations
 
-from iobench_analysis.compare.measurement import Measurement, side_by_side
+from iobench_analysis.compare.measurement import Measurement
 from iobench_analysis.compare.metrics import Metric
+from iobench_analysis.compare.ratio import Comparison, Ratio, speed_ratio
 from iobench_analysis.compare.terms import unequal_terms
 from iobench_analysis.results.records import ParamValue
-from iobench_analysis.stats.gaps import Gap, paired_gap, unpaired_gap
-from iobench_analysis.stats.intervals import Estimate, paired_ratio, unpaired_ratio
-from iobench_analysis.stats.ranks import NEGLIGIBLE, Rank, rank, tail_among
+from iobench_analysis.stats.intervals import Estimate
+from iobench_analysis.stats.ranks import NEGLIGIBLE, Rank, shared_tail, tail_among
 
 REFERENCES = ("fio", "threaded")
 """Ratios are taken against the first of these that has a figure."""
 
+MOST_COMPARED = 16
+"""Runtimes in the columns of one table, and in pairs. Pairs grow as the square."""
+
+LEAST_SHARE_TO_HOLD = 0.8
+"""Of the rounds, for a property."""
+
 SAME = f"same within {NEGLIGIBLE - 1:.0%}"
 UNCLEAR = "too noisy to tell"
 NOT_RANKED = "not ranked"
-
-
-@dataclass(frozen=True)
-class Ratio:
-    """One measurement against another. The values are positive, and in pairs if `paired`."""
-
-    numerators: list[float]
-    denominators: list[float]
-    paired: bool
-
-    @cached_property
-    def speed(self) -> Estimate:
-        """Above 1 is better than the other side, whichever way the metric runs."""
-        return (paired_ratio if self.paired else unpaired_ratio)(self.numerators, self.denominators)
-
-    @cached_property
-    def gap(self) -> Gap:
-        logs = ([*map(math.log, values)] for values in (self.numerators, self.denominators))
-        return (paired_gap if self.paired else unpaired_gap)(*logs)
-
-    @property
-    def inverse(self) -> "Ratio":
-        return Ratio(self.denominators, self.numerators, self.paired)
-
-    @property
-    def is_tie(self) -> bool:
-        """Whether a test of these two alone finds no difference. A range is no such test."""
-        if self.speed.is_range:
-            low, high = self.gap.interval(tail_among(2))
-            return low <= 0 <= high
-        return self.speed.includes(1)
-
-
-def speed_ratio(
-    measurement: Measurement, against: Measurement, metric: Metric, *, pair: bool = True
-) -> Ratio | None:
-    """How many times as fast the first is. Paired by round if the two took turns in one run."""
-    top, bottom = (measurement, against) if metric.higher_is_better else (against, measurement)
-    tops, bottoms = top.values(metric.name), bottom.values(metric.name)
-    if not tops or not bottoms or min(value for _, value in tops + bottoms) < 1e-30:
-        return None
-    return Ratio(*side_by_side(top, tops, bottom, bottoms, pair=pair))
 
 
 @dataclass(eq=False)
@@ -70,6 +33,9 @@ class Workload:
     params: dict[str, ParamValue]
     metric: Metric
     measurements: dict[str, Measurement]
+    delay_ns: float | None = None
+    """Of a property: the delay that a runtime avoids or suffers. There is then no ratio."""
+    _comparisons: dict[tuple[str, str], Comparison | None] = field(default_factory=dict, repr=False)
 
     def estimate(self, runtime: str) -> Estimate | None:
         measurement = self.measurements.get(runtime)
@@ -92,7 +58,7 @@ class Workload:
     @cached_property
     def reference(self) -> str | None:
         """The runtime that ratios are taken against; None if there are not two to compare."""
-        if len(self.measured) < 2:
+        if len(self.measured) < 2 or self.delay_ns:
             return None
         bases = [
             name for name in self.measured if self.measurements[name].samples[0].side == "base"
@@ -100,55 +66,70 @@ class Workload:
         return next(name for name in [*bases, *REFERENCES, *self.measured] if name in self.measured)
 
     @cached_property
-    def ratios(self) -> dict[str, Ratio]:
+    def ratios(self) -> dict[str, Comparison]:
         """Each other runtime's speed against the reference."""
-        if self.reference is None:
+        if (reference := self.reference) is None:
             return {}
-        against = self.measurements[self.reference]
-        found = {
-            name: speed_ratio(self.measurements[name], against, self.metric)
-            for name in self.measured
-            if name != self.reference
-        }
+        found = {name: self.compare(name, reference) for name in self.measured if name != reference}
         return {name: ratio for name, ratio in found.items() if ratio}
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        """The best median first."""
+        medians = {name: e.value for name in self.measurements if (e := self.estimate(name))}
+        order = sorted(medians, key=medians.__getitem__, reverse=self.metric.higher_is_better)
+        return {name: place for place, name in enumerate(order)}
 
     @cached_property
     def finishers(self) -> list[str]:
         """Those that failed in no round, the best median first."""
-        medians = {
-            name: estimate.value
-            for name, m in self.measurements.items()
-            if not m.failures and (estimate := self.estimate(name))
-        }
-        return sorted(medians, key=medians.__getitem__, reverse=self.metric.higher_is_better)
+        return [name for name in self._places if not self.measurements[name].failures]
 
     @cached_property
     def unequal(self) -> dict[str, str]:
         """How any runtime's terms differed from the others'. Then nothing is ranked."""
-        if self.metric.is_size:  # Unequal cores and a busy host change times.
+        if self.metric.is_size or self.delay_ns:  # Unequal cores and a busy host change ratios.
             return {}
         return unequal_terms([self.measurements[name] for name in self.finishers])
 
-    def ranks_among(self, names: Sequence[str]) -> dict[str, Rank]:
-        """Of some `finishers`, the leader first. Empty if their figures allow no ranks."""
+    def holds(self, runtime: str) -> bool:
+        """Whether it has the property. A disturbed round is forgiven, but a habit is not."""
+        values = self.measurements[runtime].values(self.metric.name)
+        kept = sum(value < (self.delay_ns or 0) / 2 for _, value in values)
+        return runtime in self.finishers and kept >= LEAST_SHARE_TO_HOLD * len(values)
 
-        def lag(name: str, other: str) -> Gap:
-            ratio = speed_ratio(self.measurements[other], self.measurements[name], self.metric)
-            assert ratio, "every figure is positive"
-            return ratio.gap
+    def compare(self, runtime: str, other: str) -> Comparison | None:
+        """The one source of verdicts. None for a property, and if a figure is missing or zero."""
+        if self.delay_ns or runtime not in self._places or other not in self._places:
+            return None
+        better, worse = sorted((runtime, other), key=self._places.__getitem__)
+        if (better, worse) not in self._comparisons:
+            ratio = self._ratio(better, worse)
+            has_failed = self.measurements[better].failures or self.measurements[worse].failures
+            tail = None if has_failed or self.unequal else self._tail
+            self._comparisons[better, worse] = Comparison.of(ratio, tail) if ratio else None
+        found = self._comparisons[better, worse]
+        return found.inverse if found and runtime != better else found
 
-        values = (
-            value for name in names for _, value in self.measurements[name].values(self.metric.name)
-        )
-        if not names or self.unequal or min(values) < 1e-30:
-            return {}
-        return rank(names, lag)
+    def _ratio(self, runtime: str, other: str) -> Ratio | None:
+        return speed_ratio(self.measurements[runtime], self.measurements[other], self.metric)
+
+    @cached_property
+    def _tail(self) -> float:
+        if len(self.finishers) > MOST_COMPARED:
+            return tail_among(len(self.finishers))
+        ratios = (self._ratio(*pair) for pair in combinations(self.finishers, 2))
+        return shared_tail([ratio.gap for ratio in ratios if ratio])
 
     @cached_property
     def ranks(self) -> dict[str, Rank]:
-        """Empty unless at least two finished, with two rounds or more each."""
+        """Against the best median. Empty unless two finished, with two rounds or more each."""
         rounds = [len(self.measurements[name].values(self.metric.name)) for name in self.finishers]
-        return self.ranks_among(self.finishers) if len(rounds) > 1 and min(rounds) > 1 else {}
+        if len(rounds) < 2 or min(rounds) < 2:
+            return {}
+        leader, *others = self.finishers
+        found = {n: each.rank for n in others if (each := self.compare(leader, n)) and each.rank}
+        return {leader: Rank.LEADER, **found} if len(found) == len(others) else {}
 
     @cached_property
     def leaders(self) -> list[str]:
@@ -164,6 +145,8 @@ class Workload:
 
     def rank(self, runtime: str) -> str:
         """In words. Empty for a runtime that is behind, or that has too few rounds."""
+        if self.delay_ns:
+            return "yes" if self.holds(runtime) else "no"
         place = self.ranks.get(runtime)
         if place is Rank.LEADER:
             return SAME if Rank.SAME in self.ranks.values() else self.tie or self.metric.superlative

@@ -81,6 +81,10 @@ class _Writer:
         for row in table.rows:
             cells = [self._cell(cell, "strong" in row.style) for cell in row.cells]
             lines.append([*cells, *[_words(row.remark)] * has_remarks])
+        if table.style == "aligned":
+            widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+            lines = [[*map(str.ljust, line, widths)] for line in lines]
+            lines[1] = ["-" * width for width in widths]
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
     def _cell(self, cell: Cell, is_strong: bool) -> str:
@@ -107,7 +111,7 @@ class _Writer:
 
     def _target(self, link: Address | str | None) -> str | None:
         if not isinstance(link, Address):
-            return link
+            return self._path(link) if link and "://" not in link else link
         if self._folder is None or not link.in_markdown:
             return None
         return self._path(file_name(link)) + (link.anchor and f"#{link.anchor}")

@@ -79,7 +79,8 @@ class Table:
     rows: Sequence[Row]
     style: str = "cards"
     """On a phone, a row of `cards` repeats the headings in its cells. A `stacked` table, which has
-    few columns, keeps them, and puts each row's name above its cells."""
+    few columns, keeps them, and puts each row's name above its cells. In Markdown, the columns of
+    an `aligned` table line up in the text itself."""
     anchor: str = ""
 
 

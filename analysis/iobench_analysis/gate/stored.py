@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from iobench_analysis.compare.measurement import Measurement
 from iobench_analysis.compare.metrics import describe_metric
+from iobench_analysis.compare.ratio import speed_ratio
 from iobench_analysis.compare.summary import ParamsKey, measurements_of, params_key
 from iobench_analysis.compare.terms import lost_time
 from iobench_analysis.compare.units import RANGE, format_params
-from iobench_analysis.compare.workload import speed_ratio
 from iobench_analysis.document.model import Row, Span, numeric, text_row
 from iobench_analysis.document.sheet import Sheet, sheet
 from iobench_analysis.errors import InputError

@@ -8,9 +8,10 @@ from matplotlib.transforms import blended_transform_factory
 
 from iobench_analysis.compare.measurement import Measurement
 from iobench_analysis.compare.metrics import Metric
+from iobench_analysis.compare.ratio import Comparison, Ratio
 from iobench_analysis.compare.summary import Section, Summary
 from iobench_analysis.compare.units import Scale, format_ratio
-from iobench_analysis.compare.workload import Ratio, Workload
+from iobench_analysis.compare.workload import Workload
 from iobench_analysis.plots import canvas
 from iobench_analysis.plots.canvas import ALERT, CHARACTER, FAINT, INK, MARGIN, PAPER, WIDTH, Plot
 from iobench_analysis.plots.palette import QUOTED, Style, style_of
@@ -61,7 +62,7 @@ def measured_row(summary: Summary, measurement: Measurement, metric: Metric) -> 
     return runtime_row(summary, measurement, estimate, figure, _NOT_RECORDED)
 
 
-def ratio_row(summary: Summary, measurement: Measurement, ratio: Ratio | None) -> Row:
+def ratio_row(summary: Summary, measurement: Measurement, ratio: Comparison | Ratio | None) -> Row:
     speed, figure = (ratio.speed, format_ratio(ratio.speed.value)) if ratio else (None, "")
     return runtime_row(summary, measurement, speed, figure, "no figure to compare with")
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from iobench_analysis.compare.experiments import FILE_FEATURES
 from iobench_analysis.compare.measurement import Measurement
+from iobench_analysis.compare.ratio import speed_ratio
 from iobench_analysis.compare.summary import CORES, Section, Summary, params_key
 from iobench_analysis.compare.units import TIMES, format_params
-from iobench_analysis.compare.workload import Workload, speed_ratio
+from iobench_analysis.compare.workload import Workload
 from iobench_analysis.plots.bars import Group, Row, bar_chart, cautions, ratio_row
 from iobench_analysis.plots.canvas import Plot, message_plot
 from iobench_analysis.plots.palette import style_of

@@ -9,7 +9,7 @@ from iobench_analysis.compare.metrics import Metric, describe_metric
 from iobench_analysis.compare.remarks import remarks
 from iobench_analysis.compare.summary import Section, Summary
 from iobench_analysis.compare.units import COUNT
-from iobench_analysis.compare.workload import Workload, speed_ratio
+from iobench_analysis.compare.workload import Workload
 from iobench_analysis.plots.bars import Group, Row, bar_chart, cautions, measured_row, ratio_row
 from iobench_analysis.plots.canvas import Plot
 from iobench_analysis.plots.dots import Band, dot_chart
@@ -27,7 +27,7 @@ def ratio_plot(summary: Summary) -> Plot | None:
     timed = [
         section
         for section in summary.sections
-        if not (section.superseded or section.info.own_api or section.headline.is_size)
+        if not (section.superseded or section.why_unscored or section.headline.is_size)
     ]
     references = {section: _reference(section.workloads) for section in timed}
     usual = _reference([each for section in timed for each in section.workloads])
@@ -98,9 +98,7 @@ def _band(section: Section, reference: str, usual: str | None) -> Band:
     found: dict[str, list[float]] = {}
     for each in (w for w in section.workloads if reference in w.finishers and not w.unequal):
         for name in (name for name in each.finishers if name != reference):
-            pair = each.measurements[name], each.measurements[reference]
-            ratio = each.ratios.get(name) if each.reference == reference else None
-            if ratio := ratio or speed_ratio(*pair, each.metric):
+            if ratio := each.compare(name, reference):
                 found.setdefault(name, []).append(ratio.speed.value)
     speeds = {
         name: Estimate(geometric_mean(values), (min(values), max(values)), len(values))

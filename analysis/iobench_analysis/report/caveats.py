@@ -17,6 +17,21 @@ def caveats(summary: Summary) -> list[str]:
     return list(dict.fromkeys(sentence for topic in topics for sentence in topic(summary)))
 
 
+def interests(summary: Summary) -> list[str]:
+    """For the first screen: which of the contestants the judges wrote."""
+    own = [name for name, info in summary.runtime_info.items() if info.own and not info.yardstick]
+    sentence = f"iobench's authors wrote {listing(own)} alongside these tests, which may favour "
+    return [sentence + ("it." if len(own) == 1 else "them.")] if own else []
+
+
+def where_measured(summary: Summary) -> str:
+    machines = list(dict.fromkeys(section.machine for section in summary.sections))
+    if len(machines) != 1:
+        return f"The figures come from {len(machines)} machines." * bool(machines)
+    cores = f" with {counted(machines[0].cores, 'core')}" if machines[0].cores else ""
+    return f"All figures come from one {'virtual ' * machines[0].is_virtual}machine{cores}."
+
+
 def own_runtimes(summary: Summary) -> str | None:
     """The declaration of interest: which runtimes are the suite's, and what they share."""
     own = {name: info for name, info in summary.runtime_info.items() if info.own}

@@ -1,6 +1,7 @@
 """Everything that a report says, before it is put into pages."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
@@ -9,14 +10,14 @@ from iobench_analysis.compare.conformance import KINDS, Matrix
 from iobench_analysis.compare.experiments import EXPERIMENTS, Experiment
 from iobench_analysis.compare.history import Timeline, timelines
 from iobench_analysis.compare.overall import Use, rankings, uses
+from iobench_analysis.compare.ranking import Ranking
 from iobench_analysis.compare.summary import Section, Summary, runtime_order
+from iobench_analysis.compare.upstream import newer_release
+from iobench_analysis.compare.workload import MOST_COMPARED
 from iobench_analysis.document.model import Address, Image
 from iobench_analysis.results.machines import Machine
 from iobench_analysis.results.reader import Results
 from iobench_analysis.results.text import counted, listing, slug
-
-MOST_COMPARED = 16
-"""Runtimes in the columns of one table, and in pairs. Pairs grow as the square."""
 
 
 @dataclass
@@ -34,7 +35,9 @@ class Images:
 
 
 class Content:
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: Results, raw_data: Callable[[str], str] | None = None) -> None:
+        self.raw_data = raw_data
+        """Gives the report's file that holds a scenario's samples, if it has one."""
         self.summary = Summary(results.runs)
         self.matrices = {kind: Matrix(self.summary, kind) for kind in KINDS}
         self.matrix = self.matrices["conformance"]
@@ -55,6 +58,23 @@ class Content:
         tested = {column.runtime for each in self.matrices.values() for column in each.columns}
         names = {*self.summary.runtimes, *tested, *self.unbuilt}
         return sorted(names, key=lambda n: (self.summary.is_yardstick(n), runtime_order(n)))
+
+    @cached_property
+    def contestants(self) -> list[str]:
+        return [name for name in self.runtimes if not self.summary.is_yardstick(name)]
+
+    @cached_property
+    def outdated(self) -> dict[str, str]:
+        """By runtime, what is known of its newer releases."""
+        found = {name: newer_release(name, self.summary.about(name)) for name in self.runtimes}
+        return {name: text for name, text in found.items() if text}
+
+    @cached_property
+    def growths(self) -> dict[Section, list[Ranking]]:
+        found: dict[Section, list[Ranking]] = {}
+        for each in (each for use in self.uses for each in use.rankings if not each.is_headline):
+            found.setdefault(each.section, []).append(each)
+        return found
 
     @cached_property
     def machines(self) -> dict[Machine, list[Use]]:

@@ -1,14 +1,12 @@
 """One runtime's figures on one workload as text, for the pages and the terminal alike."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from iobench_analysis.compare.ranking import Loss
 from iobench_analysis.compare.units import format_interval, format_ratio, format_ratio_interval
 from iobench_analysis.compare.workload import Workload
-from iobench_analysis.stats.intervals import Estimate
 from iobench_analysis.stats.ranks import Rank
-
-BORDERLINE = "borderline"
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,9 @@ def entry(workload: Workload, runtime: str) -> Entry:
         return Entry()
     speed, speed_interval = "1×" if runtime == workload.reference else "", ""
     if ratio := workload.ratios.get(runtime):
-        speed, speed_interval = format_ratio(ratio.speed.value), format_ratio_interval(ratio.speed)
+        is_unclear = ratio.rank is Rank.UNCLEAR and ratio.speed.rounds > 1
+        speed = "~" * is_unclear + format_ratio(ratio.speed.value)
+        speed_interval = format_ratio_interval(ratio.speed)
     return Entry(
         workload.metric.format(estimate.value),
         format_interval(estimate, workload.metric.scale),
@@ -43,12 +43,15 @@ def median(workload: Workload, runtime: str) -> str:
     return workload.metric.format(estimate.value) if estimate else ""
 
 
-def ratio_interval(ratio: Estimate, rank: Rank) -> str:
-    """Ranks have a test of their own, which can find a difference that the interval does not."""
-    is_borderline = rank is Rank.BEHIND and ratio.includes(1)
-    return format_ratio_interval(ratio) + f", {BORDERLINE}" * is_borderline
-
-
 def factor(loss: Loss) -> str:
     """`~` marks a difference that is too noisy to tell."""
     return "~" * (not loss.is_certain) + format_ratio(loss.factor)
+
+
+def has_property(workloads: Sequence[Workload], runtime: str) -> str:
+    """`yes, 5 ms` with its longest delay, `no`, or `in 2 of 4 workloads`."""
+    held = [each for each in workloads if each.holds(runtime)]
+    if len(held) < len(workloads):
+        return f"in {len(held):,} of {len(workloads):,} workloads" if held else "no"
+    longest = max(estimate.value for each in held if (estimate := each.estimate(runtime)))
+    return f"yes, {held[0].metric.format(longest)}"

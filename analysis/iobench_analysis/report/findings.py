@@ -1,5 +1,6 @@
 """The few sentences under the scorecard. Each is computed, and leads to the table that shows it."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -7,21 +8,19 @@ from typing import NamedTuple
 from iobench_analysis.compare.conformance import Score
 from iobench_analysis.compare.overall import Use
 from iobench_analysis.compare.ranking import Ranking
-from iobench_analysis.compare.remarks import remarks
 from iobench_analysis.compare.units import format_ratio
 from iobench_analysis.document.model import Address
 from iobench_analysis.report import links, sentences
 from iobench_analysis.report.content import Content
-from iobench_analysis.report.entries import median
 from iobench_analysis.report.sentences import capitalized, did, names
 from iobench_analysis.results.text import counted, listing
-from iobench_analysis.stats.ranks import NEGLIGIBLE
+from iobench_analysis.stats.ranks import Rank
 
-MOST_FINDINGS = 5
+MOST_FINDINGS = 6
 
 _HTTP = "http"
 _OURS = "this suite's own runtimes"
-_MOST_FIGURES = 6
+_MOST_FIGURES = 10
 _MOST_CLAUSES = 4
 
 
@@ -63,11 +62,11 @@ def _in_order_of_need(content: Content) -> Iterator[Finding | None]:
     rankings = [each for use in uses for each in use.rankings if each.is_headline]
     if rankings:
         yield _leaders(uses, rankings)
+    yield _data_loss(content) or _correctness(content)
     if len(rankings) > 1:
-        yield _http(rankings)
+        yield _http(uses)
         yield _memory(uses)
         yield _worst(content, uses)
-    yield _correctness(content)
     yield _fuzzing(content)
     yield _tests(content)
     yield _failures(rankings)
@@ -88,6 +87,8 @@ def _leaders(uses: Sequence[Use], rankings: list[Ranking]) -> Finding | None:
         return Finding(sentences.leader(surest, surest.place), links.workload(surest))
     if any(each.workload.unequal for each in rankings):
         return unequal_terms(rankings) if len(rankings) == 1 else None
+    if any(each.workload.delay_ns for each in rankings):
+        return None
     return Finding(
         "No two runtimes finished a workload with two rounds or more, so none is ranked."
     )
@@ -111,52 +112,82 @@ def _who_leads(uses: Sequence[Use], machine: str) -> str:
 
 def _has_a_faster_dropout(use: Use) -> bool:
     """Whether a runtime would lead, or might, if it had finished more workloads."""
-    first = max(use.results[name].mean for name in use.leaders)
+    first = max(use.results[name].score for name in use.leaders)
     others = (use.results[name] for name in use.contestants.difference(use.leaders))
-    return any(not each.losses or each.mean <= first for each in others)
+    return any(not each.losses or each.score <= first for each in others)
 
 
-def _http(rankings: Sequence[Ranking]) -> Finding | None:
-    found = [each for each in rankings if each.section.scenario == _HTTP]
-    chosen = _representative(found)
-    if chosen is None or chosen.workload.metric.name != "ns_per_op":
-        return None
-    subject = chosen.place.replace(_HTTP, "HTTP", 1)
-    return _figures(chosen, f"Serving {subject}, the {chosen.workload.metric.label} is")
+def _http(uses: Sequence[Use]) -> Finding | None:
+    """Over all its workloads, so that no choice of one can flatter a runtime."""
+    for use in uses:
+        found = [each for each in use.rankings if each.section.scenario == _HTTP]
+        if not found or len(use.contestants) < 2 or any(map(use.omission, found)):
+            continue
+        section = found[0].section
+        parts = (
+            use.results[name].parts.get(section) for name in use.runtimes if name in use.results
+        )
+        whole = [p for p in parts if p and len(p.losses) == len(found)]
+        whole = [p for p in whole if p.losses[0].runtime in use.contestants]
+        if len(whole) < 2:
+            continue
+        figures = [
+            f"{format_ratio(part.factor)} on {part.losses[0].runtime}"
+            for part in sorted(whole, key=lambda part: part.factor)
+        ]
+        said = [
+            f"Over {counted(len(found), 'HTTP workload')}, the {found[0].workload.metric.label} "
+            f"against the best is {listing(figures, _MOST_FIGURES)}.",
+            _outright_wins(found),
+            _fewer_threads(found),
+        ]
+        return Finding(" ".join(filter(None, said)), links.part(use, section))
+    return None
+
+
+def _outright_wins(rankings: Sequence[Ranking]) -> str:
+    winners = Counter(
+        each.best
+        for each in rankings
+        if all(each.losses[name].rank is Rank.BEHIND for name in each.finishers[1:])
+    )
+    clauses = [f"{name} in {count:,}" for name, count in winners.most_common()]
+    clauses += [f"none in {rest:,}"] if (rest := len(rankings) - winners.total()) else []
+    return f"The clear winner is {listing(clauses, _MOST_FIGURES)}." * (len(rankings) > 1)
+
+
+def _fewer_threads(rankings: Sequence[Ranking]) -> str:
+    single = dict.fromkeys(
+        name
+        for each in rankings
+        for name in each.contestants
+        if each.workload.threads > 1
+        and each.workload.measurements[name].samples[0].details.get("threads") == 1
+    )
+    verb = "has" if len(single) == 1 else "have"
+    return f"{names(single)} {verb} one thread even where the others have more." * bool(single)
 
 
 def _memory(uses: Sequence[Use]) -> Finding | None:
-    """A scenario that is about memory, or else the workload whose peaks differ most."""
-    found = [each for use in uses if use.name == "memory" for each in use.counted]
-    found = [each for each in found if len(each.losses) > 1]
-    chosen = _representative([each for each in found if each.is_headline])
-    if not (chosen := chosen or max(found, key=_largest_factor, default=None)):
-        return None
-    return _figures(chosen, f"In {chosen.place}, the {chosen.workload.metric.label} is")
-
-
-def _largest_factor(ranking: Ranking) -> float:
-    return max(loss.factor for loss in ranking.losses.values())
-
-
-def _representative(rankings: Sequence[Ranking]) -> Ranking | None:
-    """Chosen without a look at who wins: the most runtimes, no caveat, and the most threads."""
-
-    def fitness(each: Ranking) -> tuple[int, bool, float]:
-        is_plain = not any(r.is_usual for r in remarks(each.workload.measurements.values()))
-        return len(each.runtimes), is_plain, each.workload.threads
-
-    fair = [each for each in rankings if each.workload.finishers and not each.workload.unequal]
-    return max(fair, key=fitness, default=None)
-
-
-def _figures(ranking: Ranking, opening: str) -> Finding:
-    shown = ranking.workload.finishers
-    if len(shown) > _MOST_FIGURES:
-        shown = [*shown[: _MOST_FIGURES - 1], shown[-1]]
-    figures = listing([f"{median(ranking.workload, name)} on {name}" for name in shown], len(shown))
-    clauses = [f"{opening} {figures}", *sentences.failure_clauses(ranking)]
-    return Finding(f"{'; '.join(clauses)}.", links.workload(ranking))
+    """Of the first scenario that ranks memory, each runtime's largest figure."""
+    for use in (each for each in uses if each.name == "memory" and each.counted):
+        section = use.counted[0].section
+        found = [each.workload for each in use.rankings if each.section is section]
+        largest = {
+            name: max(estimate.value for each in found if (estimate := each.estimate(name)))
+            for name in use.runtimes
+            if all(name in each.finishers for each in found)
+        }
+        metric = found[0].metric
+        figures = [
+            f"{metric.format(largest[name])} on {name}"
+            for name in sorted(largest, key=largest.__getitem__)
+        ]
+        if len(figures) > 1:
+            bound = "at most " * (len(found) > 1)
+            text = f"The {metric.label} is {bound}{listing(figures, _MOST_FIGURES)}."
+            return Finding(text, links.part(use, section))
+    return None
 
 
 def _worst(content: Content, uses: Sequence[Use]) -> Finding | None:
@@ -168,16 +199,18 @@ def _worst(content: Content, uses: Sequence[Use]) -> Finding | None:
         outcome = failed.workload.measurements[each.runtime].failures[0].outcome
         text = f"{_OURS} do worst on {failed.place}, where {each.runtime} {did(outcome)}."
         return Finding(capitalized(text), links.workload(failed))
-    losses = [each.worst for each in own or results if each.losses]
     # The memory has a sentence of its own.
-    losses = [each for each in losses if not each.ranking.workload.metric.is_size]
-    loss = max(losses, key=lambda each: each.factor, default=None)
-    if loss is None or loss.factor <= NEGLIGIBLE:
+    losses = [
+        loss
+        for each in own or results
+        for loss in each.losses
+        if loss.rank is Rank.BEHIND and not loss.ranking.workload.metric.is_size
+    ]
+    if (loss := max(losses, key=lambda each: each.factor, default=None)) is None:
         return None
     opening = f"In speed, {_OURS} do worst" if own else "The largest gap in speed is"
-    doubt = "" if loss.is_certain else ", though that may be noise"
     gap = f"{loss.runtime} is {format_ratio(loss.factor)} slower than {loss.ranking.best}"
-    text = f"{opening} on {loss.ranking.place}, where {gap}{doubt}."
+    text = f"{opening} on {loss.ranking.place}, where {gap}."
     return Finding(text, links.workload(loss.ranking))
 
 
@@ -198,17 +231,19 @@ def _correctness(content: Content) -> Finding | None:
         share = "all" if score.is_full and score.judged > 1 else f"{score.passed:,} of"
         blocked = f", with {score.blocked:,} more blocked" * bool(score.blocked)
         clauses.append(f"{names(groups[score])} {verb[is_one]} {share} {total}{blocked}")
-    text = f"{_data_loss(content)}In conformance, {'; '.join(clauses)}."
+    text = f"In conformance, {'; '.join(clauses)}."
     return Finding(text, links.CONFORMANCE) if clauses else None
 
 
-def _data_loss(content: Content) -> str:
-    found = []
+def _data_loss(content: Content) -> Finding | None:
+    groups: dict[int, list[str]] = {}
     for name in content.runtimes:
-        faults = column.faults if (column := content.matrix.weakest(name)) else []
-        if count := sum(fault.severity == "data_loss" for fault in faults):
-            found.append(f"{count:,} in {name}")
-    return f"Faults that lose or corrupt data: {listing(found)}. " if found else ""
+        if (column := content.matrix.weakest(name)) and column.grades_faults:
+            count = sum(fault.severity == "data_loss" for fault in column.faults)
+            groups.setdefault(count, []).append(name)
+    clauses = [f"{count or 'none'} in {names(groups[count])}" for count in sorted(groups)]
+    text = f"Faults that lose or corrupt data: {'; '.join(clauses)}."
+    return Finding(text, links.CONFORMANCE) if any(groups) else None
 
 
 def _fuzzing(content: Content) -> Finding | None:

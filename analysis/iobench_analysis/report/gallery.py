@@ -23,6 +23,7 @@ _FIRST_PLOTTED = {"cpu_ns", "cpu_ns_per_op", "peak_rss_bytes"}
 _NOT_PLOTTED = {"user_cpu_ns", "system_cpu_ns", "page_table_bytes", "open_ports", "shutdown_ns"}
 _NOT_PLOTTED |= {"lateness_p50_ns", "lateness_max_ns", "lateness_p999_ns", "client_busy_percent"}
 _NOT_PLOTTED |= {"client_lag_p50_ns", "client_lag_p99_ns", "client_lag_p999_ns"}
+_NOT_PLOTTED |= {"client_lag_typical_p99_ns", "lateness_typical_p99_ns"}
 
 
 class Gallery:

@@ -4,6 +4,7 @@ from iobench_analysis.compare.conformance import Column
 from iobench_analysis.compare.faults import Fault
 from iobench_analysis.compare.overall import Use
 from iobench_analysis.compare.ranking import Ranking
+from iobench_analysis.compare.summary import Section
 from iobench_analysis.document.model import HOME, Address, Span
 from iobench_analysis.results.text import slug
 
@@ -13,6 +14,8 @@ CONFORMANCE = Address("conformance")
 EXPERIMENTS = Address("published")
 HISTORY = Address("history")
 METHOD = Address("method")
+TERMS = Address("method", "terms")
+START = Address("start")
 
 
 def scenario(name: str) -> Address:
@@ -29,6 +32,11 @@ def named_workload(ranking: Ranking) -> Span:
 
 def use(each: Use) -> Address:
     return Address(f"use-{slug(each.name)}", each.qualifier.replace(" ", "-"))
+
+
+def part(each: Use, section: Section) -> Address:
+    """One scenario's workloads on the page of a use."""
+    return Address(use(each).page, slug(section.title))
 
 
 def runtime(name: str, anchor: str = "") -> Address:

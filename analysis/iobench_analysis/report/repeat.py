@@ -28,7 +28,8 @@ def workload_command(ranking: Ranking) -> str | None:
     program = section.info.program or []
     words = ["iobench", "bench"]
     words += [] if program else ["--scenario", section.info.spec or section.scenario]
-    for key, value in workload.params.items():
+    baseline = ranking.baseline.params if ranking.baseline else {}
+    for key, value in dict.fromkeys([*baseline.items(), *workload.params.items()]):
         if key not in ("threads", CORES):
             words += ["--param", f"{key}={_typed(value, section.info.params.get(key))}"]
     given = dict(_options(run, ("--threads", "--mode", "--zig")))

@@ -24,20 +24,23 @@ def leader(ranking: Ranking, where: str = "") -> str:
     workload = ranking.workload
     if workload.unequal:
         return f"{where or 'This workload'} is not ranked, because {workload.cautions[0]}."
-    if not workload.leaders:
+    if not ranking.leaders:
         return ""
-    who, best = names(workload.leaders), workload.metric.superlative
-    if not workload.tie:
-        claim = f"{who} is {best}, at {median(workload, workload.leaders[0])}"
-    elif workload.tie == SAME:
-        is_ahead = len(workload.leaders) < len(workload.ranks)
+    who, best = names(ranking.leaders), workload.metric.superlative
+    if not ranking.tie:
+        claim = f"{who} is {best}, at {median(workload, ranking.leaders[0])}"
+    elif ranking.tie == SAME:
+        is_ahead = len(ranking.leaders) < len(ranking.finishers or workload.ranks)
         claim = f"{who} are {f'{best}, and ' * is_ahead}the {SAME}"
     else:
         claim = f"it is {UNCLEAR} which of {who} is {best}"
-    scope = [where and f"on {where}", ranking.failed and "of those that finished"]
+    has_yardsticks = ranking.finishers not in ([], workload.finishers)
+    field = "the std.Io runtimes" if has_yardsticks else "those"
+    among = f"of {field}{' that finished' * bool(ranking.failed)}"
+    scope = [where and f"on {where}", among * bool(ranking.failed or has_yardsticks)]
     opening = "".join(f"{part}, " for part in scope if part)
     # A runtime's name keeps its case.
-    return f"{capitalized(opening + claim) if opening or workload.tie == UNCLEAR else claim}."
+    return f"{capitalized(opening + claim) if opening or ranking.tie == UNCLEAR else claim}."
 
 
 def failure_clauses(ranking: Ranking) -> list[str]:

@@ -6,8 +6,8 @@ from rich.console import Console
 
 from iobench_analysis.compare.experiments import scan_gains
 from iobench_analysis.compare.measurement import Measurement
-from iobench_analysis.compare.overall import Use, rankings, uses
-from iobench_analysis.compare.ranking import Loss
+from iobench_analysis.compare.memory import far_larger_peaks
+from iobench_analysis.compare.overall import NOISE, Part, Use, rankings, uses
 from iobench_analysis.compare.remarks import remarks
 from iobench_analysis.compare.summary import Section, Summary
 from iobench_analysis.compare.units import RANGE, format_ratio, name_intervals
@@ -15,8 +15,9 @@ from iobench_analysis.compare.workload import Workload
 from iobench_analysis.document import model as doc
 from iobench_analysis.document.model import Paragraph, numeric, text_row
 from iobench_analysis.document.terminal import print_blocks
-from iobench_analysis.report.entries import entry, factor, median
+from iobench_analysis.report.entries import entry, has_property, median
 from iobench_analysis.report.findings import failure_places, unequal_terms
+from iobench_analysis.report.sentences import capitalized, places
 from iobench_analysis.results.reader import RunResults
 from iobench_analysis.results.records import Run, Sample, outcome_words
 from iobench_analysis.results.text import gist, listing
@@ -24,11 +25,13 @@ from iobench_analysis.results.text import gist, listing
 _FEW_WORKLOADS = 6
 _FEW_OF_ONE_SCENARIO = 12
 _MOST_PLACES = 4
-_NAMED_MEMORY_FACTOR, _ALWAYS_NAMED_MEMORY_FACTOR = 10, 50
-_RATIOS = "Ratios are against the runtime marked 1×, paired by round. Higher is better."
+_ALWAYS_NAMED_MEMORY_FACTOR = 50
+_RATIOS = (
+    "Ratios are against the runtime marked 1×, paired by round. Higher is better. ~ marks noise."
+)
 _RANKS = "Where a table has ranks, a runtime without one is clearly behind the leader."
 _RANGES = "A range spans two or three rounds, and is not a confidence interval."
-_CAPTION = "Times worse than the best std.Io runtime on each workload (1.00× is the best)"
+_CAPTION = "Times worse than the best std.Io runtime (1.00× is the best on every workload)"
 _MORE = "The report and --verbose have every figure."
 
 
@@ -40,7 +43,7 @@ def print_summary(
     count = sum(len(section.workloads) for section in summary.sections)
     is_few = count <= (_FEW_OF_ONE_SCENARIO if len(summary.sections) == 1 else _FEW_WORKLOADS)
     every_use = uses(summary, rankings(summary))
-    timed = [use for use in every_use if use.name != "memory" and use.counted]
+    timed = [use for use in every_use if use.counted]
     parts = [*_details(summary)] if verbose or is_few else []
     if count > 1 and len({name for use in timed for name in use.results}) > 1:
         parts += _groups(timed)
@@ -61,7 +64,8 @@ def _details(summary: Summary) -> Iterator[doc.Block]:
     for section in summary.sections:
         if any(name not in summary.unbuilt for name in section.runtimes):
             own_api = section.info.own_api and f"{section.info.own_api}'s own API, not std.Io"
-            about = "; ".join(filter(None, [section.headline.label, section.fixed, own_api]))
+            claim = f"whether it {each.claim}" if (each := section.info.property) else ""
+            about = "; ".join(filter(None, [section.headline.label, section.fixed, own_api, claim]))
             yield doc.Heading(section.title, note=about)
             yield doc.Group([*_section(summary, section)], indent=1)
     workloads = [each for section in summary.sections for each in section.workloads]
@@ -120,22 +124,28 @@ def _workload(
 
 def _memory(every_use: Sequence[Use]) -> Iterator[doc.Block]:
     """Each scenario on which a `std.Io` runtime needs far more memory; the worst first."""
-    for result in (e for use in every_use if use.name == "memory" for e in use.results.values()):
-        worst: dict[str, float] = {}
-        for loss in sorted(result.losses, key=lambda loss: -loss.factor):
-            if loss.factor >= _NAMED_MEMORY_FACTOR and not result.is_yardstick:
-                worst.setdefault(loss.ranking.section.title, loss.factor)
-        places = [f"{format_ratio(times)} on {title}" for title, times in worst.items()]
-        large = sum(times >= _ALWAYS_NAMED_MEMORY_FACTOR for times in worst.values())
-        if where := listing(places, max(large + 1, _MOST_PLACES)):
-            yield Paragraph(
-                f"{result.runtime} needs far more memory than the best: {where}.", "notice"
-            )
+    ranked = (each for use in every_use for each in use.rankings if each.is_headline)
+    for name, worst in far_larger_peaks(ranked).items():
+        found = [f"{format_ratio(times)} on {each.section.title}" for times, each in worst]
+        large = sum(times >= _ALWAYS_NAMED_MEMORY_FACTOR for times, _ in worst)
+        if where := listing(found, max(large + 1, _MOST_PLACES)):
+            yield Paragraph(f"{name} needs far more memory than the best: {where}.", "notice")
 
 
 def _left_out(summary: Summary, every_use: Sequence[Use]) -> Iterator[doc.Block]:
-    """All that counts in no mean."""
+    """What counts in no score."""
     ranked = [each for use in every_use for each in use.rankings if each.is_headline]
+    for section in summary.sections:
+        if about := section.info.property:
+            answers = (
+                f"{name} {has_property(ran, name)}"
+                for name in section.runtimes
+                if name not in summary.unbuilt
+                and (ran := [each for each in section.workloads if name in each.measurements])
+            )
+            yield Paragraph(f"{capitalized(about.claim)}: {'; '.join(answers)}.")
+    if noisy := [each for use in every_use for each in use.rankings if use.omission(each) == NOISE]:
+        yield Paragraph(f"Too noisy to rank: {places(noisy)}.", "notice")
     if unequal := unequal_terms(ranked):
         yield Paragraph(unequal.text, "notice")
     for (name, outcome), found in failure_places(ranked).items():
@@ -157,25 +167,23 @@ def _groups(timed: Sequence[Use]) -> Iterator[doc.Block]:
             count = f"{len(each.losses)}/{len(use.counted)}"
             figures = ["–", count, "–", "no figure"]
             if each.losses:
-                figures = [format_ratio(each.mean), count, *_worst(each.worst)]
+                figures = [format_ratio(each.score), count, *_worst(each.worst)]
             style = (
                 "faint" if each.is_yardstick else "notice" * (len(each.losses) < len(use.counted))
             )
             rows.append(text_row(["" if place else use.name, name, *figures], style))
     yield doc.Heading(_CAPTION)
-    yield doc.Table(["", "", *numeric("mean", "done", "worst"), "on"], rows, "cropped")
+    yield doc.Table(["", "", *numeric("score", "done", "worst"), "on"], rows, "cropped")
     results = [each for use in timed for each in use.results.values()]
     legend = [
-        "The mean is geometric, over the workloads done.",
+        "Each scenario counts once, and the best and worst fifth of them are left out.",
         any(each.is_yardstick for each in results) and "* marks a yardstick, not std.Io.",
-        any(e.losses and not e.worst.is_certain for e in results)
-        and "~ marks a difference that is too noisy to tell.",
     ]
     yield Paragraph(" ".join(part for part in legend if part), "faint")
 
 
-def _worst(loss: Loss) -> list[str]:
-    return [factor(loss), "" if factor(loss) == format_ratio(1) else loss.ranking.place]
+def _worst(part: Part | None) -> list[str]:
+    return [format_ratio(part.factor), part.section.title] if part else ["", ""]
 
 
 def _figures(section: Section) -> list[str]:

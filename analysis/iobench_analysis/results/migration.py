@@ -13,6 +13,8 @@ from iobench_analysis.results.machines import Machine
 from iobench_analysis.results.records import (
     Case,
     ExtraCores,
+    Growth,
+    Property,
     Run,
     RunResults,
     Sample,
@@ -32,6 +34,22 @@ _SHOWN = {
     "files": ["ops_per_s", "cpu_ns_per_gb", "latency_p50_ns", "latency_p99_ns", "peak_threads"],
     "servers": ["cpu_ns_per_op", "latency_p50_ns", "latency_p99_ns", "latency_p999_ns"],
 }
+_SCORING: dict[tuple[str, str], dict[str, object]] = {
+    ("stall", "reply_delay_ns"): {
+        "property": Property(
+            claim="keeps serving beside a blocked or busy task", delay_param="length"
+        )
+    },
+    ("lateness", "lateness_p99_ns"): {
+        "property": Property(claim="runs its timers among busy tasks", delay_ns=10**8)
+    },
+    ("sleep", "wall_ns"): {
+        "paced": True,
+        "growth": Growth(param="tasks", count="peak_sleeping_tasks", noun="sleeping task"),
+    },
+    ("portscan", "wall_ns"): {"paced": True},
+}
+"""By name and headline."""
 _NUMBERS = re.compile(r"\b\d\w*")
 _EXTRA_CORES = 0.25
 _LONG_SAMPLE_NS = 2e9
@@ -40,7 +58,7 @@ _LONG_SAMPLE_NS = 2e9
 def migrated(stored: RunResults) -> RunResults:
     """The same results, in which each scenario has a group and each failed case a fault."""
     names = dict.fromkeys([*stored.run.scenarios, *(each.scenario for each in stored.samples)])
-    scenarios = {name: _with_group(name, stored.run.scenario(name)) for name in names}
+    scenarios = {n: _with_scoring(n, _with_group(n, stored.run.scenario(n))) for n in names}
     run = stored.run.model_copy(update={"scenarios": scenarios})
     samples, cases = _with_extra_cores(run, stored.samples), _with_owners(stored.cases)
     cases = _with_faults(cases)
@@ -58,6 +76,12 @@ def _with_group(name: str, info: ScenarioInfo) -> ScenarioInfo:
     return info.model_copy(
         update={"group": group, "metrics": _LABELS | info.metrics, "shown": info.shown or shown}
     )
+
+
+def _with_scoring(name: str, info: ScenarioInfo) -> ScenarioInfo:
+    """What a built-in scenario would have declared, had its release known of it."""
+    is_declared = info.spec or info.program or info.property or info.paced or info.growth
+    return info if is_declared else info.model_copy(update=_SCORING.get((name, info.headline)))
 
 
 def _with_owners(cases: Sequence[Case]) -> list[Case]:

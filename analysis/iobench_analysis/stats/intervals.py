@@ -65,9 +65,9 @@ def paired_ratio(numerators: Sequence[float], denominators: Sequence[float]) -> 
     What slowed both members of a pair, such as a busy neighbour, cancels out.
     """
     logs = [math.log(a) - math.log(b) for a, b in zip(numerators, denominators, strict=True)]
-    ratios = estimate_median([_exp(log) for log in logs])
+    ratios = estimate_median([bounded_exp(log) for log in logs])
     # The geometric middle, so that swapping the sides gives exactly the inverse.
-    return Estimate(_exp(median(logs)), ratios.interval, ratios.rounds)
+    return Estimate(bounded_exp(median(logs)), ratios.interval, ratios.rounds)
 
 
 def unpaired_ratio(numerators: Sequence[float], denominators: Sequence[float]) -> Estimate:
@@ -92,7 +92,7 @@ def _few_values_interval(ordered: Sequence[float]) -> tuple[float, float]:
         return ordered[0], ordered[0]
     if ordered[0] > 0:
         low, high = _student_interval([math.log(value) for value in ordered])
-        return _exp(low), _exp(high)
+        return bounded_exp(low), bounded_exp(high)
     low, high = _student_interval(ordered)
     return (max(low, 0) if ordered[0] == 0 else low), high
 
@@ -104,6 +104,6 @@ def _student_interval(values: Sequence[float]) -> tuple[float, float]:
     return mean - half, mean + half
 
 
-def _exp(log: float) -> float:
+def bounded_exp(log: float) -> float:
     """Stays positive and finite, however wild the values."""
     return math.exp(max(-200, min(log, 200)))

@@ -8,14 +8,13 @@ from iobench_analysis.document import model as doc
 from iobench_analysis.document.model import Cell, Inline, Row, Span, joined
 from iobench_analysis.report import links
 from iobench_analysis.report.content import Content
-from iobench_analysis.report.pages import marks
+from iobench_analysis.report.pages import correctness, marks
 from iobench_analysis.report.pages.faults import (
-    OWNER_WORDS,
-    SEVERITY_WORDS,
     TITLES,
     emulator_sentence,
     score_sentence,
 )
+from iobench_analysis.report.pages.labels import row_head
 from iobench_analysis.results.records import Case
 from iobench_analysis.results.text import counted, slug
 
@@ -41,12 +40,16 @@ def page(content: Content) -> doc.Page:
     matrix = content.matrix
     blocks: list[doc.Block] = [doc.Heading("Conformance", 1)]
     if matrix:
-        graded = [column for column in matrix.columns if column.grades_faults]
-        is_graded = any(column.faults for column in graded)
-        blocks += [_severities(graded)] if is_graded else []
+        is_graded = any(column.faults and column.grades_faults for column in matrix.columns)
+        blocks += [correctness.table(content, matrix.columns)] * is_graded
+        blocks += [doc.Paragraph(correctness.OWNERS, "faint")] * is_graded
         emulated = dict.fromkeys(map(emulator_sentence, matrix.columns))
         how = joined([_SCORES, _ONE_RULE * is_graded, *emulated], " ")
-        blocks += [doc.Paragraph(_KINDS, "lead"), _scores(matrix), doc.Paragraph(how, "faint")]
+        blocks += [
+            doc.Paragraph(_KINDS, "lead"),
+            _scores(content, matrix),
+            doc.Paragraph(how, "faint"),
+        ]
     for kind in ("fuzz", "test"):
         if other := content.matrices[kind]:
             blocks.append(doc.Group([*_beside_the_cases(other)], kind))
@@ -64,25 +67,13 @@ def _score(score: Score) -> Cell:
     return Cell(str(score), [f"{score.unit}s" * bool(score.judged), blocked])
 
 
-def _severities(columns: Sequence[Column]) -> doc.Table:
-    rows = []
-    for column in columns:
-        cells = [Cell(_name(column, "conformance"))]
-        for severity in SEVERITY_WORDS:
-            owners = [fault.owner for fault in column.faults if fault.severity == severity]
-            own = f"{owners.count('runtime'):,} {OWNER_WORDS['runtime']}" * bool(owners)
-            cells.append(Cell(f"{len(owners):,}", [own]))
-        rows.append(Row(cells))
-    return doc.Table(["Faults", *map(str.capitalize, SEVERITY_WORDS.values())], rows, "stacked")
-
-
-def _scores(matrix: Matrix) -> doc.Table:
+def _scores(content: Content, matrix: Matrix) -> doc.Table:
     rows = []
     for column in matrix.columns:
         count = counted(len(column.faults), "fault" if column.names_faults else "group")
         skipped, left_out = column.skips.total(), column.not_offered
         cells = [
-            Cell(_name(column, "conformance")),
+            row_head(content, column.runtime)._replace(text=_name(column, "conformance")),
             *map(_score, (column.contract, column.customary, column.passed)),
             Cell(Span(count, link=links.runtime(column.runtime, "conformance"))),
             Cell(f"{skipped:,}", [f"{left_out:,} not offered" * bool(left_out)]),

@@ -3,35 +3,46 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from iobench_analysis.compare.measurement import Measurement
-from iobench_analysis.compare.metrics import Metric
+from iobench_analysis.compare.memory import peaks
+from iobench_analysis.compare.metrics import MEMORY, Metric
 from iobench_analysis.compare.ranking import Ranking
 from iobench_analysis.compare.remarks import remarks
 from iobench_analysis.compare.terms import LOSSES
-from iobench_analysis.compare.units import format_params, name_intervals
+from iobench_analysis.compare.units import (
+    format_bytes,
+    format_params,
+    format_ratio_interval,
+    name_intervals,
+)
+from iobench_analysis.compare.workload import LEAST_SHARE_TO_HOLD, MOST_COMPARED, SAME, UNCLEAR
 from iobench_analysis.document import model as doc
 from iobench_analysis.document.model import Cell, Inline, Row, Span, joined
 from iobench_analysis.report import links, sentences
-from iobench_analysis.report.content import MOST_COMPARED
-from iobench_analysis.report.entries import entry, factor, median, ratio_interval
-from iobench_analysis.report.pages import marks
+from iobench_analysis.report.content import Content
+from iobench_analysis.report.entries import entry, factor
+from iobench_analysis.report.pages import marks, methods
+from iobench_analysis.report.pages.labels import row_head
 from iobench_analysis.report.repeat import placeholder_note, workload_command
 from iobench_analysis.results.text import counted, listing, one_line
+from iobench_analysis.stats.ranks import Rank
 
 _MOST_ROUNDS = 100
 _MOST_METRICS = 24
 _BY_ROUND = {*LOSSES, "host_ticks"}
 
 
-def evidence(ranking: Ranking) -> doc.Group:
+def evidence(content: Content, ranking: Ranking) -> doc.Group:
     section, workload = ranking.section, ranking.workload
     measurements = [workload.measurements[name] for name in ranking.runtimes]
     name = section.name(workload)
     params = format_params(workload.params, section.info)
-    title = Span(ranking.place, link=links.workload(ranking))
+    growth = f": {workload.metric.label}" * (not ranking.is_headline)
+    title = Span(ranking.place + growth, link=links.workload(ranking))
     blocks: list[doc.Block] = [doc.Heading(title, note="" if params == name else params)]
     if said := sentences.standings(ranking):
         blocks.append(doc.Paragraph(" ".join(said), "standings"))
-    blocks.append(_table(ranking))
+    blocks += _definition(ranking)
+    blocks.append(_table(content, ranking))
     blocks += [doc.Paragraph(str(remark), "notice") for remark in remarks(measurements)]
     blocks += _failures(measurements)
     blocks += _rounds(ranking, measurements)
@@ -40,14 +51,37 @@ def evidence(ranking: Ranking) -> doc.Group:
     if command := workload_command(ranking):
         notes = filter(None, (placeholder_note(m.run, m.runtime) for m in measurements))
         blocks.append(doc.Folded("Repeat it", [doc.Code(command), *map(doc.Paragraph, notes)]))
+    blocks.append(doc.Paragraph(_sources(content, ranking), "faint"))
     return doc.Group(blocks, ranking.anchor, "evidence")
 
 
-def _table(ranking: Ranking) -> doc.Table:
+def _definition(ranking: Ranking) -> Iterator[doc.Block]:
+    """Of a figure that is not simply the scenario's headline."""
+    section, workload = ranking.section, ranking.workload
+    if ranking.baseline:
+        start = section.name(ranking.baseline)
+        yield doc.Paragraph(f"This is the growth of the peak memory from {start}, divided evenly.")
+    if workload.delay_ns and section.info.property:
+        limit = workload.metric.format(workload.delay_ns / 2, trim=True)
+        yield doc.Paragraph(
+            f"A runtime {section.info.property.claim} if its {workload.metric.label} is below "
+            f"{limit} in {LEAST_SHARE_TO_HOLD:.0%} of the rounds or more."
+        )
+
+
+def _sources(content: Content, ranking: Ranking) -> Inline:
+    section = ranking.section
+    raw_data = content.raw_data and Span("Raw data", link=content.raw_data(section.scenario))
+    method = Span("Method", link=methods.address_of(section))
+    return joined([method, Span("Terms", link=links.TERMS), raw_data or ""], " · ")
+
+
+def _table(content: Content, ranking: Ranking) -> doc.Table:
     """A column that would be empty is left out."""
-    workload, memory = ranking.workload, ranking.by_memory
+    workload = ranking.workload
     intervals = name_intervals(map(workload.estimate, ranking.runtimes))
     is_against_yardstick = workload.reference not in (None, *ranking.contestants)
+    peak = peaks(ranking)
     columns: dict[str, list[Cell]] = {}
     for name in ranking.runtimes:
         measurement, figures = workload.measurements[name], entry(workload, name)
@@ -59,14 +93,12 @@ def _table(ranking: Ranking) -> doc.Table:
             f"{workload.metric.merit} against {workload.reference}": Cell(
                 figures.speed * is_against_yardstick, [figures.speed_interval]
             ),
-            "rank": Cell(
-                joined([figures.rank, trouble if figures.median else ""], " "),
+            "holds" if workload.delay_ns else "rank": Cell(
+                joined([_rank(ranking, name), trouble if figures.median else ""], " "),
                 [workload.unequal.get(name, "")],
             ),
             "rounds": Cell(f"{rounds:,}" * bool(rounds)),
-            "peak memory ": Cell(median(memory.workload, name), [_loss(memory, name).text])
-            if memory
-            else Cell(),
+            "peak memory ": Cell(format_bytes(peak[name]) if name in peak else ""),
         }
         for heading, cell in cells.items():
             columns.setdefault(heading, []).append(cell if cell.text else Cell(style="absent"))
@@ -75,17 +107,30 @@ def _table(ranking: Ranking) -> doc.Table:
     if intervals:
         headings[0] += f" (median, {intervals})"
     rows = [
-        Row([Cell(links.named_runtime(name)), *cells], "leads" * (name in workload.leaders))
+        Row([row_head(content, name), *cells], "leads" * (name in ranking.leaders))
         for name, *cells in zip(ranking.runtimes, *columns.values(), strict=True)
     ]
     return doc.Table(["Runtime", *headings], rows, "stacked")
+
+
+def _rank(ranking: Ranking, name: str) -> str:
+    """In the same comparison as the ratio beside it: with the best `std.Io` runtime."""
+    workload, loss = ranking.workload, ranking.losses.get(name)
+    if not workload.ranks or not ranking.finishers or loss is None:
+        return entry(workload, name).rank
+    if name == ranking.best:
+        scope = " of std.Io" * (workload.finishers != ranking.finishers)
+        return "best median" if ranking.tie else workload.metric.superlative + scope
+    if loss.rank is Rank.BEHIND:
+        return "ahead" if loss.factor < 1 else "behind"
+    return SAME if loss.rank is Rank.SAME else UNCLEAR
 
 
 def _loss(ranking: Ranking, name: str) -> Cell:
     loss = ranking.losses.get(name)
     if loss is None or not ranking.finishers or len(ranking.losses) < 2:
         return Cell()
-    notes = [ratio_interval(loss.ratio, loss.rank), "not interleaved" * (not loss.is_paired)]
+    notes = [format_ratio_interval(loss.ratio), "not interleaved" * (not loss.is_paired)]
     return Cell(factor(loss), [joined(notes)])
 
 
@@ -100,7 +145,7 @@ def _failures(measurements: Iterable[Measurement]) -> Iterator[doc.Block]:
 
 def _rounds(ranking: Ranking, measurements: list[Measurement]) -> Iterator[doc.Block]:
     blocks: list[doc.Block] = []
-    for metric in (each.workload.metric for each in (ranking, ranking.by_memory) if each):
+    for metric in (ranking.workload.metric, ranking.section.metric(MEMORY)):
         facts = [(m.runtime, text) for m in measurements if (text := _values(m, metric))]
         if facts:
             blocks += [doc.Paragraph(f"{sentences.capitalized(metric.label)}:"), doc.Facts(facts)]

@@ -63,13 +63,14 @@ def score_sentence(column: Column, kind: Kind) -> str:
     unit, judged = "test" if kind == "test" else "case", column.passed.judged
     if not failed:
         return f"No {unit} failed, of {judged:,} judged."
-    groups = counted(faults, "likely fault" if column.names_faults else "group")
+    groups = counted(faults, "fault" if column.names_faults else "group")
     how = "" if column.names_faults else " by their messages"
     customary = sum(fault.is_customary for fault in column.faults)
     apart = f" In {customary:,} of those, the contract is silent." * bool(customary)
     blocked = sum(bool(case.blocked_by) for case in column.cases.values())
     stopped = f" Of the failures, {blocked:,} never reached their subject." * bool(blocked)
-    return f"{failed:,} of {counted(judged, unit)} failed, in {groups}{how}.{apart}{stopped}"
+    failures = f"{failed:,} of {counted(judged, unit)} failed"
+    return f"{failures}, in {groups}{how}.{apart}{stopped}"
 
 
 def emulator_sentence(column: Column) -> str:
@@ -131,7 +132,7 @@ def _fault(matrix: Matrix, column: Column, fault: Fault, number: int) -> Iterato
         "Rule": joined([rule or "", Span(case.cites, "code") if case.cites else ""]),
         "Case" if matrix.kind != "test" else "Test": Span(case.case, "code"),
         "Expected": _expected(matrix, case),
-        "Happened": "" if is_long or message in fault.title else message,
+        "Message": "" if is_long or message in fault.title else message,
         "Repeated": f"it failed in {r.failed} of {r.runs} runs" if (r := case.repeats) else "",
         **{label: _words(case.details.get(key), "; ") for key, label in _FACTS.items()},
         "Known": case.reason if case.reason and case.reason not in fault.title else "",

@@ -5,24 +5,42 @@ from collections.abc import Iterator, Mapping
 from iobench_analysis.document import model as doc
 from iobench_analysis.document.model import Address, Inline, Span, joined
 from iobench_analysis.report import links
-from iobench_analysis.report.caveats import caveats, own_runtimes
+from iobench_analysis.report.caveats import caveats, interests, own_runtimes, where_measured
 from iobench_analysis.report.content import Content, Images
 from iobench_analysis.report.findings import Finding, failure_places, findings, unequal_terms
-from iobench_analysis.report.pages import marks, use
-from iobench_analysis.report.pages.scorecard import explained, machine_heading, scorecard
+from iobench_analysis.report.pages import correctness, marks, use
+from iobench_analysis.report.pages.labels import newer_releases
+from iobench_analysis.report.pages.scorecard import (
+    by_name,
+    explained,
+    machine_heading,
+    properties,
+    scorecard,
+)
 from iobench_analysis.report.sentences import places
 from iobench_analysis.results.text import counted
 
 _FEW_WORKLOADS = 12
 _MOST_FAILURES = 20
+_LEADING_FINDINGS = 2
+_PROPERTIES = (
+    "The time is the longest delay on any workload. A ratio would only repeat our own constant."
+)
 
 
 def page(content: Content, images: Images, menu: Mapping[str, Address]) -> doc.Page:
+    found = findings(content)
+    first = joined([finding.text for finding in found[:_LEADING_FINDINGS]], " ")
+    rest = [_with_evidence(each) for each in found[_LEADING_FINDINGS:]]
     blocks = [
         doc.Heading(["Zig's ", Span("std.Io", "code"), " runtimes, compared"], 1),
-        doc.Paragraph(content.byline, "byline"),
         *_warnings(content),
-        *answer(content),
+        doc.Group([doc.Paragraph(first)], "answer"),
+        doc.Group([doc.Paragraph(_trust(content), "notice")], "trust"),
+        doc.Group([*_scorecards(content)], "scorecard"),
+        doc.Group([*correctness.summed_up(content, content.contestants)], "correctness"),
+        doc.Group([doc.Heading("Findings"), doc.Bullets(rest)] * bool(rest), "findings"),
+        *_properties(content),
         *_few_workloads(content),
         *_failures(content),
         *_limits(content),
@@ -32,15 +50,26 @@ def page(content: Content, images: Images, menu: Mapping[str, Address]) -> doc.P
     return doc.Page(links.OVERVIEW, "std.Io runtimes compared", blocks)
 
 
-def answer(content: Content) -> Iterator[doc.Block]:
-    """The scorecard and the findings. Each further machine has a scorecard of its own."""
+def _trust(content: Content) -> Inline:
+    parts: list[Inline] = [*interests(content.summary), *newer_releases(content)]
+    limits = Span("More limits", link=Address(links.OVERVIEW.page, "limits"))
+    return joined([*parts, where_measured(content.summary), limits], " ")
+
+
+def _scorecards(content: Content) -> Iterator[doc.Block]:
+    """Each machine has its own."""
     cards: list[doc.Block] = []
-    for uses in content.machines.values() or [[]]:
-        if (table := scorecard(content, uses, content.runtimes)).rows:
-            cards += machine_heading(uses)
-            cards.append(table)
-    yield doc.Group(explained(content.uses, cards), "scorecard")
-    yield doc.Group([doc.Bullets([_with_evidence(each) for each in findings(content)])], "findings")
+    for uses in content.machines.values():
+        if (table := scorecard(content, by_name(uses), content.contestants)).rows:
+            cards += [*machine_heading(uses), table]
+    yield from explained(content.uses, cards)
+
+
+def _properties(content: Content) -> Iterator[doc.Block]:
+    for uses in content.machines.values():
+        for table in properties(content, uses, content.contestants):
+            heading = doc.Heading("Properties", note=uses[0].qualifier)
+            yield doc.Group([heading, table, doc.Paragraph(_PROPERTIES, "faint")])
 
 
 def _with_evidence(finding: Finding) -> Inline:
@@ -60,7 +89,7 @@ def _few_workloads(content: Content) -> Iterator[doc.Block]:
         for each in content.uses:
             if any(ranking.is_headline for ranking in each.rankings):
                 yield doc.Heading(each.name.capitalize(), note=each.qualifier)
-                yield use.table(each, [r for r in each.rankings if r.is_headline])
+                yield use.table(content, each, [r for r in each.rankings if r.is_headline])
 
 
 def _failures(content: Content) -> Iterator[doc.Block]:
@@ -80,11 +109,11 @@ def _failures(content: Content) -> Iterator[doc.Block]:
 def _limits(content: Content) -> Iterator[doc.Block]:
     unequal = unequal_terms(each for use in content.uses for each in use.rankings)
     is_said = unequal is None or unequal in findings(content)
-    items: list[Inline] = [*filter(None, [own_runtimes(content.summary)])]
+    items: list[Inline] = [*filter(None, [own_runtimes(content.summary), content.byline])]
     items += [_with_evidence(unequal)] if unequal and not is_said else []
     items += caveats(content.summary)
-    if items:
-        yield doc.Group([doc.Heading("How far to trust this"), doc.Bullets(items)], "limits")
+    items.append([Span("The terms", link=links.TERMS), " give each runtime's settings."])
+    yield doc.Group([doc.Heading("How far to trust this"), doc.Bullets(items)], "limits")
 
 
 def _contents(content: Content, menu: Mapping[str, Address]) -> Iterator[doc.Block]:

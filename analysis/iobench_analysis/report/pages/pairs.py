@@ -1,55 +1,61 @@
-"""Two runtimes side by side, and the table that leads to each pair."""
+"""Two runtimes side by side, and the table that tallies to each pair."""
 
 from collections.abc import Iterator, Sequence
 
 from iobench_analysis.compare.overall import Use
 from iobench_analysis.compare.pairs import Difference, Pair, compare_two, wins
 from iobench_analysis.compare.ranking import Ranking
-from iobench_analysis.compare.units import format_ratio
-from iobench_analysis.compare.workload import NOT_RANKED, SAME, UNCLEAR
+from iobench_analysis.compare.units import format_ratio, format_ratio_interval
+from iobench_analysis.compare.workload import MOST_COMPARED, NOT_RANKED, SAME, UNCLEAR
 from iobench_analysis.document import model as doc
 from iobench_analysis.document.model import Address, Cell, Inline, Row, Span, joined
 from iobench_analysis.report import links
-from iobench_analysis.report.content import MOST_COMPARED, Content
-from iobench_analysis.report.entries import BORDERLINE, median, ratio_interval
+from iobench_analysis.report.content import Content
+from iobench_analysis.report.entries import median
 from iobench_analysis.report.pages import marks
-from iobench_analysis.report.pages.scorecard import machine_heading
+from iobench_analysis.report.pages.labels import column_head, newer_releases, row_head
+from iobench_analysis.report.pages.scorecard import (
+    by_name,
+    explained,
+    is_compared,
+    machine_heading,
+    properties,
+    scorecard,
+)
 from iobench_analysis.results.text import counted
-from iobench_analysis.stats.ranks import NEGLIGIBLE, Rank
+from iobench_analysis.stats.ranks import Rank
 
 MOST_ROWS = 400
 """Of one table. A longer one keeps its two ends."""
 
+_DOUBTS = {Rank.SAME: SAME, Rank.UNCLEAR: UNCLEAR, None: NOT_RANKED}
 _GRID = (
-    "Each cell is the speed of its row's runtime against its column's, so above 1 is faster. It is "
-    "the geometric mean over the workloads that both finished. Choose one to see them all."
+    "Each cell says on how many workloads its row's runtime is clearly faster than its column's, "
+    "and on how many it is clearly slower. Choose one to see them all."
 )
-_TESTS = (
-    "Each ratio is of these two alone, paired by round, with its 95% interval. A test of two finds "
-    "smaller differences than a workload's ranks, which are corrected for the number of runtimes. "
-    f"A difference is {BORDERLINE} if the test finds it although the interval includes 1."
-)
+_TESTS = "Each ratio is of these two alone, paired by round, with the interval behind its verdict."
 
 
 def pages(content: Content) -> Iterator[doc.Page]:
-    leads: dict[tuple[str, str], Span] = {}
+    tallies: dict[tuple[str, str], Span] = {}
     for (first, second), address in content.pairs.items():
         blocks: list[doc.Block] = [
-            doc.Heading([links.named_runtime(first), " against ", links.named_runtime(second)], 1)
+            doc.Heading([links.named_runtime(first), " against ", links.named_runtime(second)], 1),
+            *(doc.Paragraph(text, "notice") for text in newer_releases(content, first, second)),
         ]
         pairs = {m: compare_two(uses, first, second) for m, uses in content.machines.items()}
         pairs = {machine: pair for machine, pair in pairs.items() if pair}
         for machine, pair in pairs.items():
             blocks += machine_heading(content.machines[machine])
-            blocks += _comparison(pair)
+            blocks += _comparison(content, content.machines[machine], pair)
         blocks += _conformance(content, first, second)
-        newest = next((pair for pair in pairs.values() if pair.speed), None)
-        lead = newest and newest.mean_lead(newest.speed)
-        for names, ratio in (((first, second), lead), ((second, first), lead and 1 / lead)):
-            leads[names] = Span(format_ratio(ratio) if ratio else "compare", link=address)
+        speed = next((pair.speed for pair in pairs.values() if pair.speed), [])
+        for one, other in ((first, second), (second, first)):
+            tally = f"{len(wins(one, speed)):,} faster, {len(wins(other, speed)):,} slower"
+            tallies[one, other] = Span(tally if speed else "compare", link=address)
         yield doc.Page(address, f"{first} against {second}", blocks)
-    if leads:
-        yield _grid(content, leads)
+    if tallies:
+        yield _grid(content, tallies)
 
 
 def summary(pair: Pair) -> list[str]:
@@ -72,12 +78,12 @@ def _tally(pair: Pair, differences: Sequence[Difference], claim: str) -> str:
     return f"Of {total}, {pair.first} {claim} on {ours:,}{other}{unclear}."
 
 
-def _grid(content: Content, leads: dict[tuple[str, str], Span]) -> doc.Page:
-    names = [name for name in content.runtimes if any(name in pair for pair in leads)]
+def _grid(content: Content, tallies: dict[tuple[str, str], Span]) -> doc.Page:
+    names = [name for name in content.runtimes if any(name in pair for pair in tallies)]
     rows = []
     for name in names:
-        cells = (Cell(leads[name, to]) if (name, to) in leads else marks.ABSENT for to in names)
-        rows.append(Row([Cell(links.named_runtime(name)), *cells]))
+        cells = (Cell(tallies[name, to]) if (name, to) in tallies else marks.ABSENT for to in names)
+        rows.append(Row([row_head(content, name), *cells]))
     blocks: list[doc.Block] = [
         doc.Heading("Compare two runtimes", 1),
         doc.Paragraph(_GRID),
@@ -89,73 +95,50 @@ def _grid(content: Content, leads: dict[tuple[str, str], Span]) -> doc.Page:
     return doc.Page(links.PAIRS, "Compare two runtimes", blocks)
 
 
-def _comparison(pair: Pair) -> Iterator[doc.Block]:
+def _comparison(content: Content, uses: Sequence[Use], pair: Pair) -> Iterator[doc.Block]:
+    both = [pair.first, pair.second]
+    names = [column_head(content, name) for name in both]
     yield doc.Bullets(summary(pair), "summary")
-    if pair.speed or pair.memory:
-        yield _by_use(pair)
+    if not any(map(content.summary.is_yardstick, both)) and any(map(is_compared, uses)):
+        yield from explained(uses, [scorecard(content, by_name(uses), both)])
+    yield from properties(content, uses, both)
+    order = f"from {pair.first}'s largest win to its largest loss"
+    for title, differences in (("Speed", pair.speed), ("Memory", pair.memory)):
+        if differences:
+            yield doc.Heading(title, note=order)
+            yield from _table(pair, differences, names)
+    if pair.unequal:
+        yield doc.Heading("Not ranked", note="the runtimes ran on unequal terms")
+        yield from _table(pair, pair.unequal, names)
     if pair.without_ratio:
         yield doc.Heading("Workloads without a ratio")
         rows = [
             Row([Cell(links.named_workload(r)), *_medians(pair, r)]) for r in pair.without_ratio
         ]
-        yield doc.Table(["Workload", pair.first, pair.second], rows[:MOST_ROWS])
-    order = f"from {pair.first}'s largest win to its largest loss"
-    for title, differences in (("Speed", pair.speed), ("Memory", pair.memory)):
-        if differences:
-            yield doc.Heading(title, note=order)
-            yield from _table(pair, differences, is_ranked=True)
-    if pair.unequal:
-        yield doc.Heading("Not ranked", note="one of the two ran on unequal terms")
-        yield from _table(pair, pair.unequal, is_ranked=False)
+        yield doc.Table(["Workload", *names], rows[:MOST_ROWS])
     yield doc.Paragraph(_TESTS, "faint")
 
 
-def _by_use(pair: Pair) -> doc.Table:
-    groups: dict[Use, list[Difference]] = {}
-    for each in (*pair.speed, *pair.memory):
-        groups.setdefault(each.use, []).append(each)
-    rows = []
-    for use in sorted(groups, key=lambda use: use.place):
-        lead, better = pair.mean_lead(groups[use]), groups[use][0].ranking.workload.metric.better
-        name = pair.first if lead >= 1 else pair.second
-        mean = f"{name} {format_ratio(max(lead, 1 / lead))} {better}"
-        cells = [
-            Cell(Span(use.name, link=links.use(use))),
-            Cell(mean if max(lead, 1 / lead) > NEGLIGIBLE else f"within {NEGLIGIBLE - 1:.0%}"),
-            *(_largest_win(each, groups[use]) for each in (pair.first, pair.second)),
-        ]
-        rows.append(Row(cells))
-    largest = (f"Largest win of {name}" for name in (pair.first, pair.second))
-    return doc.Table(["Use", "Geometric mean", *largest], rows, "cards wide")
-
-
-def _largest_win(name: str, differences: Sequence[Difference]) -> Cell:
-    for each in wins(name, differences)[:1]:
-        return Cell(format_ratio(each.ratio.value), [links.named_workload(each.ranking)])
-    return Cell(Span("none", "faint"))
-
-
-def _table(pair: Pair, differences: list[Difference], *, is_ranked: bool) -> Iterator[doc.Block]:
+def _table(pair: Pair, differences: list[Difference], names: list[Inline]) -> Iterator[doc.Block]:
     if (left_out := len(differences) - MOST_ROWS) > 0:
         differences = differences[: MOST_ROWS // 2] + differences[-MOST_ROWS // 2 :]
         yield doc.Paragraph(f"The table leaves out the {left_out:,} in the middle.", "notice")
     rows = []
     for each in differences:
-        metric, is_win = each.ranking.workload.metric, is_ranked and each.rank is Rank.BEHIND
-        ratio = f"{each.better} {format_ratio(each.ratio.value)} {metric.better}"
-        doubt = {Rank.SAME: SAME, Rank.UNCLEAR: UNCLEAR}.get(each.rank, "")
-        notes = [
-            ratio_interval(each.ratio, each.rank if is_ranked else Rank.UNCLEAR),
-            doubt if is_ranked else NOT_RANKED,
-            "" if each.is_paired else "not interleaved",
-        ]
-        style = ("first" if each.better == pair.first else "second") if is_win else "level"
-        name = Cell(links.named_workload(each.ranking), [metric.label])
-        difference = Cell(ratio, [joined(notes)], style)
-        rows.append(Row([name, difference, *_medians(pair, each.ranking)]))
-    yield doc.Table(
-        ["Workload", "Difference", pair.first, pair.second], rows, "stacked differences"
-    )
+        name = Cell(links.named_workload(each.ranking), [each.ranking.workload.metric.label])
+        rows.append(Row([name, _verdict(pair, each), *_medians(pair, each.ranking)]))
+    yield doc.Table(["Workload", "Difference", *names], rows, "stacked differences")
+
+
+def _verdict(pair: Pair, each: Difference) -> Cell:
+    """Only a clear difference has a winner and a ratio."""
+    found, better = each.comparison, each.ranking.workload.metric.better
+    notes = ["not interleaved" * (not found.paired)]
+    if not each.is_clear:
+        return Cell(_DOUBTS[found.rank], notes, "level")
+    notes.insert(0, format_ratio_interval(found.speed))
+    style = "first" if each.better == pair.first else "second"
+    return Cell(f"{each.better} {format_ratio(each.factor)} {better}", [joined(notes)], style)
 
 
 def _medians(pair: Pair, ranking: Ranking) -> Iterator[Cell]:

@@ -5,16 +5,25 @@ from collections.abc import Iterator, Sequence
 from iobench_analysis.compare.history import short_commit
 from iobench_analysis.compare.overall import Use
 from iobench_analysis.compare.ranking import Loss
+from iobench_analysis.compare.units import format_ratio_interval
 from iobench_analysis.document import model as doc
 from iobench_analysis.document.model import Cell, Inline, Row, Span, joined
 from iobench_analysis.report import links
 from iobench_analysis.report.content import Content
-from iobench_analysis.report.entries import factor, median, ratio_interval
-from iobench_analysis.report.pages import faults, marks, pairs
-from iobench_analysis.report.pages.scorecard import explained, machine_heading, scorecard
+from iobench_analysis.report.entries import factor, median
+from iobench_analysis.report.pages import faults, marks, pairs, terms
+from iobench_analysis.report.pages.labels import newer_releases
+from iobench_analysis.report.pages.scorecard import (
+    by_name,
+    explained,
+    is_compared,
+    machine_heading,
+    properties,
+    scorecard,
+)
 from iobench_analysis.results.records import RuntimeInfo
 from iobench_analysis.results.text import counted, gist, listing
-from iobench_analysis.stats.ranks import NEGLIGIBLE
+from iobench_analysis.stats.ranks import Rank
 
 _WEAKEST_OF_A_USE = 3
 _MOST_SIBLINGS = 40
@@ -26,7 +35,9 @@ def pages(content: Content) -> Iterator[doc.Page]:
     for name in content.runtimes:
         blocks = [
             doc.Heading(name, 1),
+            *(doc.Paragraph(text, "notice") for text in newer_releases(content, name)),
             *_about(content, name),
+            *terms.table(content, [name]),
             *_scorecards(content, name),
             *_weakest(content.uses, name),
             *_failures(content, name),
@@ -77,17 +88,20 @@ def _about(content: Content, name: str) -> Iterator[doc.Block]:
 
 def _scorecards(content: Content, name: str) -> Iterator[doc.Block]:
     for every in content.machines.values():
-        uses = [use for use in every if name in use.results]
-        if any(len(each.runtimes) > 1 for use in uses for each in use.counted):
+        uses = [use for use in every if name in use.contestants]
+        if any(map(is_compared, uses)):
             yield from machine_heading(uses)
-            yield from explained(uses, [scorecard(content, uses, [name])])
+            yield from explained(uses, [scorecard(content, by_name(uses), [name])])
+        yield from properties(content, every, [name])
 
 
 def _weakest(uses: Sequence[Use], name: str) -> Iterator[doc.Block]:
     rows = []
     for use in uses:
         losses = use.results[name].losses if name in use.results else []
-        behind = sorted((e for e in losses if e.factor > NEGLIGIBLE), key=lambda e: -e.factor)
+        behind = sorted(
+            (e for e in losses if e.rank is Rank.BEHIND and e.factor > 1), key=lambda e: -e.factor
+        )
         rows += [(loss, use) for loss in behind[:_WEAKEST_OF_A_USE]]
     rows.sort(key=lambda row: -row[0].factor)
     if rows:
@@ -104,7 +118,7 @@ def _loss(loss: Loss, use: Use) -> Row:
     return Row(
         [
             Cell(links.named_workload(loss.ranking), [about]),
-            Cell(factor(loss), [ratio_interval(loss.ratio, loss.rank)]),
+            Cell(factor(loss), [format_ratio_interval(loss.ratio)]),
             Cell(median(workload, loss.runtime)),
             Cell(median(workload, best), [best]),
         ]

@@ -8,7 +8,7 @@ from iobench_analysis.document import model as doc
 from iobench_analysis.document.model import Inline, Span, joined
 from iobench_analysis.report import links
 from iobench_analysis.report.content import Content, Images
-from iobench_analysis.report.pages import marks, method
+from iobench_analysis.report.pages import marks, methods
 from iobench_analysis.report.pages.evidence import evidence
 
 _MOST_SIBLINGS = 40
@@ -42,8 +42,8 @@ def _section(content: Content, images: Images, section: Section) -> Iterator[doc
     if len(rankings) > 2:
         names = [Span(section.name(r.workload), link=links.workload(r)) for r in rankings]
         yield doc.Group([doc.Heading("Workloads"), doc.Bullets(names, "columns")])
-    for ranking in rankings:
-        yield evidence(ranking)
+    for ranking in [*rankings, *content.growths.get(section, [])]:
+        yield evidence(content, ranking)
     for name in filter(content.summary.unbuilt.__contains__, section.runtimes):
         label: Inline = [f"{name} ", marks.outcome("build_failed")]
         yield doc.Folded(label, [marks.message(content.summary.unbuilt[name])])
@@ -67,10 +67,10 @@ def _section(content: Content, images: Images, section: Section) -> Iterator[doc
 def _introduction(section: Section) -> Iterator[doc.Block]:
     info = section.info
     yield doc.Heading(section.title, 1)
-    topic = method.topic_of(section)
+    topic = methods.topic_of(section)
     facts: list[Inline] = [
         "" if info.version is None else f"Version {info.version}",
-        Span(f"Method: {topic.lower()}", link=method.address(topic)) if topic else "",
+        Span(f"Method: {topic.lower()}", link=methods.address(topic)) if topic else "",
         str(section.machine),
         section.disk and f"disk: {section.disk}",
     ]
@@ -84,3 +84,5 @@ def _introduction(section: Section) -> Iterator[doc.Block]:
     if info.own_api:
         text = f"This runs on {info.own_api}'s own API, not through std.Io, and is in no score."
         yield doc.Paragraph(text, "notice")
+    elif section.why_unscored:
+        yield doc.Paragraph(f"{section.why_unscored}, so its times are in no score.", "notice")

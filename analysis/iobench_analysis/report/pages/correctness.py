@@ -1,0 +1,82 @@
+"""The table of faults by severity and by whose they are, which sums up the cases."""
+
+from collections.abc import Iterator, Sequence
+
+from iobench_analysis.compare.conformance import Column
+from iobench_analysis.compare.faults import Fault
+from iobench_analysis.document import model as doc
+from iobench_analysis.document.model import Cell, Inline, Row, Span
+from iobench_analysis.report import links
+from iobench_analysis.report.content import Content
+from iobench_analysis.report.pages import marks
+from iobench_analysis.report.pages.faults import SEVERITY_WORDS
+from iobench_analysis.report.pages.labels import row_head
+from iobench_analysis.results.text import counted
+
+CAPTION = "Faults that the conformance cases find."
+OWNERS = (
+    "The faults that are not a runtime's own are shared with Threaded, or in std's shared code."
+)
+
+
+def table(content: Content, columns: Sequence[Column], *, with_others: bool = False) -> doc.Table:
+    """Severities are shown if the results have them. `with_others` adds the checks in no score."""
+    is_graded = any(column.faults and column.grades_faults for column in columns)
+    severities = [*SEVERITY_WORDS] * is_graded
+    rows = []
+    for column in columns:
+        head = row_head(content, column.runtime)
+        head = head._replace(text=Span(column.label, link=_faults_page(column)))
+        cells = [
+            _count(column, [fault for fault in column.faults if fault.severity == severity])
+            if column.grades_faults
+            else marks.ABSENT
+            for severity in severities
+        ]
+        total = _count(column, column.faults) if column.names_faults else Cell("not grouped")
+        others = [*_other_checks(content, column.runtime)] * with_others
+        rows.append(Row([head, *cells, total._replace(notes=[*total.notes, *others])]))
+    headings = [*(SEVERITY_WORDS[each].capitalize() for each in severities), "All faults"]
+    return doc.Table(["Runtime", *headings], rows, "faults stacked")
+
+
+def summed_up(content: Content, runtimes: Sequence[str]) -> Iterator[doc.Block]:
+    """Of a runtime with several builds, the weakest."""
+    columns = [column for name in runtimes if (column := content.matrix.weakest(name))]
+    if columns:
+        yield doc.Paragraph(CAPTION, "caption")
+        yield table(content, columns, with_others=True)
+        more = Span("Rules and cases", link=links.CONFORMANCE)
+        yield doc.Paragraph([OWNERS, " ", more], "faint")
+
+
+def own_count(faults: Sequence[Fault]) -> int | None:
+    """None if the results do not say whose they are."""
+    is_known = any(fault.owner for fault in faults)
+    return sum(fault.owner in (None, "runtime") for fault in faults) if is_known else None
+
+
+def _faults_page(column: Column) -> doc.Address:
+    return links.runtime(column.runtime, "conformance")
+
+
+def _count(column: Column, faults: Sequence[Fault]) -> Cell:
+    if not faults:
+        return Cell(Span("0", "faint"))
+    own = own_count(faults)
+    link = links.fault(column, faults[0]) if faults is not column.faults else _faults_page(column)
+    return Cell(
+        Span(f"{len(faults):,}", link=link), [f"{own:,} its own"] if own is not None else []
+    )
+
+
+def _other_checks(content: Content, name: str) -> Iterator[Inline]:
+    if places := {each.info.place for each in content.matrix.of(name)} - {""}:
+        where = links.runtime(name, "conformance")
+        yield Span(f"checked on {counted(len(places), 'other target')}", link=where)
+    if columns := content.matrices["fuzz"].of(name):
+        count = max(len(column.faults) for column in columns)
+        yield Span(counted(count, "fuzz finding"), link=links.runtime(name, "fuzz"))
+    if columns := content.matrices["test"].of(name):
+        count = max(len(column.fault_of) for column in columns)
+        yield Span(counted(count, "failed test"), link=links.runtime(name, "test"))
