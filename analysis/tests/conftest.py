@@ -12,6 +12,9 @@ from click.testing import CliRunner
 from playwright.sync_api import sync_playwright
 
 from iobench.cli import main
+from iobench_analysis.document import markdown
+from iobench_analysis.report.content import Content, Images
+from iobench_analysis.report.pages import all_pages
 from iobench_analysis.results.reader import read_results
 
 HOST = {"cpu": "Test CPU", "cores": 2, "virtualisation": "kvm", "disk": {"kind": "virtio"}}
@@ -81,6 +84,23 @@ def records():
 def saved(records, tmp_path):
     """Saves `records` as they are when it is called."""
     return lambda name="results.jsonl": records.save(tmp_path / name)
+
+
+@pytest.fixture(scope="session")
+def pages_of():
+    """By page, the text of a file's report, without its links."""
+
+    def texts(path):
+        pages = all_pages(Content(read_results(path)), Images())
+        found = {page.address.page: markdown.render(page.blocks, None) for page in pages}
+        return {name: text.replace("\\", "").replace("\xa0", " ") for name, text in found.items()}
+
+    return texts
+
+
+@pytest.fixture
+def pages(saved, pages_of):
+    return lambda: pages_of(saved())
 
 
 @pytest.fixture(scope="session")

@@ -19,12 +19,15 @@ def read(saved):
     return lambda: read_results(saved()).runs[0]
 
 
-@pytest.mark.parametrize("name", ["format-1.jsonl", "released.jsonl.gz"])
+@pytest.mark.parametrize(
+    "name", ["format-1.jsonl", "released.jsonl.gz", "released-2bcfb0b.jsonl.gz"]
+)
 def test_a_stored_file_is_completed_but_written_again_as_it_was(name):
     runs = read_results(DATA / name).runs
     assert all(each.run.scenarios[s.scenario].group for each in runs for s in each.samples)
     assert all(case.fault for each in runs for case in each.cases if case.has_failed)
-    assert any(sample.extra_cores for each in runs for sample in each.samples)
+    is_confined = "2bcfb0b" in name
+    assert any(sample.extra_cores for each in runs for sample in each.samples) != is_confined
     assert [migrated(each) for each in runs] == runs
     data = (DATA / name).read_bytes()
     lines = (gzip.decompress(data) if name.endswith(".gz") else data).splitlines()

@@ -1,29 +1,18 @@
 """What the pages say of faults, notes, history and commands."""
 
+import re
 import shlex
 from pathlib import Path
 
 import pytest
 
 from iobench.inputs.quantities import parse_quantity
-from iobench_analysis.document import markdown
-from iobench_analysis.report.content import MOST_COMPARED, Content, Images
-from iobench_analysis.report.pages import all_pages
+from iobench_analysis.compare.workload import MOST_COMPARED
+from iobench_analysis.report.content import Content
 from iobench_analysis.report.repeat import workload_command
 from iobench_analysis.results.reader import read_results
 
 RELEASED = Path(__file__).parent / "data" / "released.jsonl.gz"
-
-
-def texts(path):
-    pages = all_pages(Content(read_results(path)), Images())
-    found = {page.address.page: markdown.render(page.blocks, None) for page in pages}
-    return {name: text.replace("\\", "").replace("\xa0", " ") for name, text in found.items()}
-
-
-@pytest.fixture
-def pages(saved):
-    return lambda: texts(saved())
 
 
 @pytest.fixture
@@ -104,7 +93,7 @@ def test_a_fault_has_its_rule_what_was_expected_and_a_command(records, pages):
         records.case("a", name, "pass", **about)
     records.case("a", "other/case", "crash", fault="Crash", rerun="iobench conform --mine")
     page = pages()["runtime-peer"]
-    assert "2 of 2 cases failed, in 1 likely fault." in page
+    assert "2 of 2 cases failed, in 1 fault." in page
     assert "- Rule: wakes, `std.Io.sleep`\n- Case: `sleep/long-name`\n- Expected: It wakes." in page
     assert "--runtime '<peer>' --case sleep/long-name --seed 7 --threads 3 --verbose" in page
     assert "replace <peer> with" in page
@@ -135,6 +124,8 @@ def test_faults_are_counted_by_severity_and_owner_and_each_costs_one_rule(record
     assert "blocked by netConnectIp; shared with Threaded" in page
     assert "1 / 3<br>rules<br>1 blocked" in found["conformance"]
     assert "Faults that lose or corrupt data: 1 in a." in found["index"]
+    row = "| a | 1<br>1 its own | 0 | 0 | 1<br>0 its own | 0 | 2<br>1 its own |"
+    assert row in found["index"] and row in found["conformance"]
 
 
 def test_an_older_run_shows_a_case_that_threaded_passes(records, pages):
@@ -152,7 +143,7 @@ def test_fuzz_findings_and_users_tests_are_beside_the_cases_and_in_no_score(reco
     records.run().case("a", "test/lib/parses", "pass", area="test", details={"slower": 3.3})
     records.case("a", "test/lib/spins", "timeout", area="test", details={"stacks": "in spin"})
     said = pages()
-    assert "| 1/1 rules<br>1 fuzz finding<br>1 failed test |" in said["index"]
+    assert "| 0<br>1 fuzz finding<br>1 failed test |" in said["index"]
     assert "Fuzzing found 1 fault in a." in said["index"]
     assert "3.30× slower" in said["conformance"]
     for text in (
@@ -171,27 +162,36 @@ def test_two_runtimes_are_paired_directly_and_not_through_the_best(records, page
     assert "| a 1.10× faster<br>1.10–1.10 |" in pages()["compare-a--b"]
 
 
-@pytest.mark.parametrize(
-    ("last", "interval"), [(90, "0.90–2.00, borderline |"), (150, "1.50–2.00 |")]
-)
-def test_a_clear_difference_whose_interval_includes_one_says_so(last, interval, records, pages):
-    records.run().timed("a", "s", [100] * 6).timed("b", "s", [200] * 5 + [last])
+def test_a_disturbed_round_leaves_a_difference_and_its_interval_clear(records, pages):
+    records.run().timed("a", "s", [100] * 6).timed("b", "s", [200] * 5 + [90])
     found = pages()
     assert "a is faster on 1" in found["compare-a--b"]
     for page in ("compare-a--b", "runtime-b", "scenario-s"):
-        assert f"<br>{interval}" in found[page]
+        assert "<br>2.00–2.00 |" in found[page]
 
 
-def test_a_difference_that_is_too_noisy_to_tell_is_not_borderline(records, pages):
+def test_a_difference_that_is_too_noisy_to_tell_has_no_winner(records, pages):
     records.run().timed("a", "s", [100] * 6).timed("b", "s", [60, 80, 110, 130, 160, 200])
-    assert "<br>0.60–2.00, too noisy to tell |" in pages()["compare-a--b"]
+    assert "| too noisy to tell | 100 ns | 120 ns |" in pages()["compare-a--b"]
+    assert re.search(r"~1.20×<br>0\.\d+–\d\.\d+ \| too noisy to tell", pages()["scenario-s"])
+
+
+@pytest.mark.parametrize(("version", "is_old"), [("0.17.0", True), ("0.20.1", False)])
+def test_an_old_release_of_a_peer_is_marked_beside_its_figures(version, is_old, records, pages):
+    records.run(runtimes={"zio-epoll": {"version": version, "built_elsewhere": True}})
+    records.timed("a", "s", records.near(100)).timed("zio-epoll", "s", records.near(200))
+    records.case("zio-epoll", "x/y", "fail", fault="Broken")
+    for name, page in pages().items():
+        assert ("zio has newer releases" in page) == (is_old and name != "start"), name
+        tables = [each for each in page.split("\n\n") if "| zio-epoll" in each]
+        assert all(("†" in table) == is_old for table in tables), name
 
 
 def test_each_machine_has_its_own_scorecard(records, pages):
     for cpu, time in (("Old", 300), ("New", 200)):
         records.run(host={"cpu": cpu}).timed("a", "s", [100] * 2).timed("b", "s", [time] * 2)
     rows = [line for line in pages()["index"].splitlines() if line.startswith("| b |")]
-    assert rows == ["| b | 2.00×<br>worst 2.00× |", "| b | 3.00×<br>worst 3.00× |"]
+    assert rows == ["| b | 2.00× |", "| b | 3.00× |"]
 
 
 def test_the_number_of_pairs_has_a_limit_that_is_stated(records, pages):
@@ -203,12 +203,20 @@ def test_the_number_of_pairs_has_a_limit_that_is_stated(records, pages):
     assert f"pairs {MOST_COMPARED} runtimes at most" in said["compare"]
 
 
-def test_the_released_run_still_gives_its_figures_and_faults():
-    said = texts(RELEASED)
+def test_the_released_run_still_gives_its_figures_and_faults(pages_of):
+    said = pages_of(RELEASED)
     assert "1.00 KiB on tokio" in said["index"] and "269 KiB on threaded" in said["index"]
-    assert "worst 1.32×" in said["index"] and "zio 1.32× faster" in said["compare-evented--zio"]
+    assert "zio 1.32× faster" in said["compare-evented--zio"]
     assert "did not confine the runtimes to equal cores" in said["index"]
     assert "threaded passes 1,056 of 1,111; zio passes 941 of 1,111" in said["index"]
     assert "211 of " in said["runtime-zio"]
     assert "--param size=16G --param block=512K" in said["scenario-file-read"]
     assert "more than 2 runs" in said["history"]
+
+
+def test_the_run_of_the_last_release_has_one_count_of_faults_and_says_whose_runtimes(pages_of):
+    said = pages_of(RELEASED.with_name("released-2bcfb0b.jsonl.gz"))
+    assert "| zio<br>0.17.0, not its newest† | 46<br>" in said["index"]
+    assert "in 46 faults" in said["runtime-zio"]
+    assert "coro has one thread even where the others have more" in said["index"]
+    assert "iobench's authors wrote evented, evented-epoll and coro" in said["index"]

@@ -73,7 +73,8 @@ def test_a_readme_gets_the_scorecard_between_its_markers(newline, published, cli
     cli("publish", published / "results.jsonl.gz", "--out", published, "--readme", readme)
     text = readme.read_bytes().decode()
     assert text.startswith(before) and text.endswith(after) and "stale" not in text
-    assert "[worst 2.00×](out/details/scenario-s.md#figures)" in text
+    assert "| peer     | **1.00×** |" in text and "| threaded | 2.00×     |" in text
+    assert "[The report](out/report.md)" in text and "<br>" not in text
     assert text.count("\n") == text.count(newline) + (newline != "\n")
     cli("publish", published / "results.jsonl.gz", "--out", published, "--readme", readme)
     assert readme.read_bytes().decode() == text

@@ -1,6 +1,7 @@
 """Ranks: their error rates on simulated rounds, and how they are shown."""
 
 import json
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 import iobench_analysis
 from iobench_analysis.compare.experiments import PORTSCAN, scan_gains
 from iobench_analysis.stats.gaps import paired_gap, unpaired_gap
-from iobench_analysis.stats.ranks import Rank, rank
+from iobench_analysis.stats.ranks import Rank, rank, shared_tail
 
 NOISE = 0.03
 # The larger run gives the figures in docs/method.md. `pytest -s` prints them.
@@ -32,7 +33,7 @@ def spiky(random, shape):
 
 
 def share(holds, times, rounds, noise, trials, gap=paired_gap):
-    """How often `holds` is true of the ranks, for runtimes with these true times."""
+    """How often `holds` is true of the verdicts by pair, for runtimes with these true times."""
     random = np.random.default_rng(rounds)
     count = 0
     for _ in range(trials):
@@ -40,7 +41,9 @@ def share(holds, times, rounds, noise, trials, gap=paired_gap):
         if gap is paired_gap:
             logs += random.normal(0, 0.2, rounds)
         order, rows = np.argsort(np.median(logs, axis=1)).tolist(), logs.tolist()
-        count += holds(rank(order, lambda a, b, rows=rows: gap(rows[a], rows[b])))
+        gaps = {(a, b): gap(rows[b], rows[a]) for a, b in combinations(order, 2)}
+        tail = shared_tail(gaps.values())
+        count += holds({pair: rank(each, tail) for pair, each in gaps.items()})
     print(f" {count / trials:.1%}")
     return count / trials
 
@@ -63,9 +66,9 @@ def limit(trials):
         pytest.param([1] * 3, uneven, unpaired_gap, id="unpaired"),
     ],
 )
-def test_one_of_the_fastest_is_rarely_called_slower(times, noise, gap, rounds, trials):
+def test_a_runtime_is_rarely_called_slower_than_its_equal(times, noise, gap, rounds, trials):
     def errs(ranks):
-        return any(place is Rank.BEHIND and times[name] == 1 for name, place in ranks.items())
+        return any(place is Rank.BEHIND and times[b] <= times[a] for (a, b), place in ranks.items())
 
     assert share(errs, times, rounds, noise, trials, gap) <= limit(trials)
 
@@ -76,8 +79,7 @@ def test_runtimes_just_over_2_percent_apart_are_rarely_called_the_same(rounds, t
     times = [1, 1.021, 1.021, 1.021]
 
     def errs(ranks):
-        same = {times[name] for name, place in ranks.items() if place in (Rank.LEADER, Rank.SAME)}
-        return len(same) > 1
+        return any(place is Rank.SAME and times[a] != times[b] for (a, b), place in ranks.items())
 
     assert share(errs, times, rounds, lambda *a: even(*a) / 6, trials) <= limit(trials)
 
@@ -96,7 +98,7 @@ def test_runtimes_just_over_2_percent_apart_are_rarely_called_the_same(rounds, t
 )
 def test_a_runtime_that_is_15_percent_slower_is_found(rounds, noise, least, trials):
     def finds(ranks):
-        return ranks[1] is Rank.BEHIND
+        return ranks.get((0, 1)) is Rank.BEHIND
 
     assert share(finds, [1, 1.15, 2, 30], rounds, noise, trials) >= least
 
@@ -121,7 +123,7 @@ def test_a_noisy_baseline_does_not_make_the_others_tie(records, medians):
         ("fan-out", {"evented", "coro"}),
         ("timeout-task", {"evented"}),
         ("timeout-wait", {"coro"}),
-        ("echo", {"tokio"}),
+        ("echo", {"tokio", "coro"}),
         ("file-read", {"evented"}),
         ("file-write", {"evented"}),
     ],
@@ -157,15 +159,16 @@ def test_the_same_within_2_percent_is_kept_apart_from_noise(records, medians, sa
     cli("report", saved(), "--out", tmp_path / "out")
     page = (tmp_path / "out/scenario-s.html").read_text()
     table = page.partition("<table")[2].partition("</table")[0]
-    assert (table.count(same), table.count(noisy)) == (2, 1)
+    assert (table.count(same), table.count(noisy)) == (1, 1)
 
 
-def test_the_leader_is_the_one_that_wins_round_by_round(records, medians):
+def test_a_better_median_that_loses_round_by_round_crowns_neither(records, medians):
     records.run().timed("a", "s", [50, 60, 70, 100, 110, 120, 130, 140, 150, 160, 170])
     records.timed("b", "s", [55, 66, 77, 110, 121, 115, 143, 154, 165, 176, 187])
     records.timed("c", "s", [55, 66, 77, 110, 100, 115, 143, 154, 165, 176, 187])
     assert medians()["median"]["c"] < medians()["median"]["a"]
-    assert medians()["rank"]["a"] == "fastest"
+    assert medians()["rank"]["a"] == "too noisy to tell"
+    assert medians().standing["a"] == medians().standing["c"] == "tie"
 
 
 def test_a_figure_of_zero_crowns_no_other_runtime(records, medians):

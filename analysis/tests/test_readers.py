@@ -3,6 +3,7 @@
 Set IOBENCH_SCREENSHOTS to a folder to keep a picture of each step.
 """
 
+import csv
 import os
 import re
 import shlex
@@ -11,22 +12,25 @@ from xml.etree import ElementTree
 
 import pytest
 
-RELEASED = Path(__file__).parent / "data" / "released.jsonl.gz"
+PUBLISHED = Path(__file__).parents[2] / "results/published/results.jsonl.gz"
 SCREENS = {"desktop": (1366, 768), "phone": (390, 844)}
-SLOWNESS = {"threaded": 9, "evented": 1, "coro": 1.3, "zio": 1.5, "go": 2, "tokio": 1.1}
-IO_RUNTIMES = ("threaded", "evented", "coro", "zio")
+SLOWNESS = {"threaded": 9, "evented": 1, "coro": 1.3, "zio-io_uring": 1.5, "go": 2, "tokio": 1.1}
+ZIO = "zio-io_uring"
+IO_RUNTIMES = ("threaded", "evented", "coro", ZIO)
 FILE = {"block": 2**19, "depth": 64, "pattern": "sequential", "cache": "direct"}
 LEAST_TEXT_PIXELS = 10
 
 
 def small_run(records):
-    """Has what the released run has, and the groups, rules and faults that came later."""
+    """Has a little of everything that the published run has."""
     runtimes = {name: {"own": True} for name in ("evented", "coro")}
     runtimes |= {name: {"yardstick": True} for name in ("go", "tokio", "direct", "fio")}
-    runtimes["zio"] = {"built_elsewhere": True, "version": "0.17.0", "zig": "0.16.0"}
+    runtimes[ZIO] = {"backend": "io_uring", "libc": True, "stack_bytes": 2**23}
+    runtimes[ZIO] |= {"built_elsewhere": True, "version": "0.17.0", "zig": "0.16.0"}
     sizes = {"size": {"unit": "bytes"}, "block": {"unit": "bytes"}}
     scenarios = {
         "spawn": {"group": "tasks"},
+        "mutex": {"group": "tasks"},
         "http": {"group": "servers", "operation": "request"},
         "idle": {"group": "servers", "headline": "idle_memory_bytes"},
         "file-read": {"group": "files", "kind": "cold", "headline": "bytes_per_s", "params": sizes},
@@ -36,8 +40,9 @@ def small_run(records):
     for name, slowness in SLOWNESS.items():
         memory = {"peak_rss_bytes": 2e6 * slowness}
         for batch in range(1, 10):  # zio wins in the middle of the sweep alone.
-            time = 50 if (name, batch) == ("zio", 5) else 100 * slowness
+            time = 50 if (name, batch) == (ZIO, 5) else 100 * slowness
             records.timed(name, "spawn", records.near(time), {"batch": batch}, **memory)
+        records.timed(name, "mutex", records.near(10 * slowness), **memory)
         records.timed(name, "http", records.near(9000 * slowness), **memory)
         records.timed(name, "idle", [1] * 6, idle_memory_bytes=4096 * slowness)
         records.timed(name, "process", records.near(1e6 * slowness), **memory)
@@ -56,17 +61,18 @@ def small_run(records):
         for name in IO_RUNTIMES[:-1]:
             records.case(name, f"sleep/{number}", "pass", **about)
         fault = {} if outcome == "pass" else {"fault": f"Fault {number}", "message": "it slept on"}
-        records.case("zio", f"sleep/{number}", outcome, **about, **fault)
+        cost = {"cost": {"severity": "data_loss", "rule": about["rule"]}, "owner": "runtime"}
+        records.case(ZIO, f"sleep/{number}", outcome, **about, **(fault and fault | cost))
     return records
 
 
-@pytest.fixture(scope="module", params=["small", pytest.param("released", marks=pytest.mark.full)])
+@pytest.fixture(scope="module", params=["small", pytest.param("published", marks=pytest.mark.full)])
 def site(request, tmp_path_factory, new_records, cli):
     folder = tmp_path_factory.mktemp(request.param)
     is_small = request.param == "small"
     cli(
         "report",
-        small_run(new_records()).save(folder / "r") if is_small else RELEASED,
+        small_run(new_records()).save(folder / "r") if is_small else PUBLISHED,
         "--out",
         folder,
     )
@@ -125,40 +131,54 @@ def row_of(scope, name):
 
 def test_someone_choosing_a_runtime(page, look):
     look("choose-1")
-    scorecard = page.locator("#scorecard")
-    for name in SLOWNESS:
+    answer, trust, scorecard = (
+        page.locator(f"#{name}") for name in ("answer", "trust", "scorecard")
+    )
+    assert is_on_screen(page, answer) and is_on_screen(page, trust)
+    assert " on tasks" in answer.inner_text() and "lose or corrupt data" in answer.inner_text()
+    assert re.search("wrote evented.* and coro alongside these tests", trust.inner_text())
+    assert "zio has newer releases" in trust.inner_text()
+    for name in IO_RUNTIMES:
         assert is_on_screen(page, row_of(scorecard, name)), name
+    assert "not its newest" in row_of(scorecard, ZIO).inner_text()
+    assert scorecard.get_by_text("yardstick").count() == 0
     headings = scorecard.locator("thead a").all_inner_texts()
-    assert {"tasks", "servers", "files", "memory", "correctness"} <= set(headings)
-    findings = page.locator("#findings li").all_inner_texts()
-    assert len(findings) == 5
-    for subject in ("HTTP", "memory"):
-        assert any(subject in each and all(n in each for n in IO_RUNTIMES) for each in findings[1:])
-    http = page.locator("#findings li", has_text="HTTP").bounding_box()
-    assert http["y"] + http["height"] < 2 * page.viewport_size["height"]
+    assert {"tasks", "servers", "files", "memory"} <= set(headings)
 
-    # Our loss to zio in the middle of a sweep is one step behind the scorecard.
-    losses = row_of(scorecard, "evented").locator("td:nth-of-type(-n+2) a", has_text="worst")
-    worst = max(losses.all(), key=lambda link: link.inner_text())
-    figure = worst.inner_text().removeprefix("worst ")
-    worst.click()
+    faults = page.locator("#correctness")
+    faults.scroll_into_view_if_needed()
     look("choose-2")
-    evidence = page.locator(".evidence:target")
-    assert "zio" in evidence.locator(".standings").inner_text()
-    assert figure in row_of(evidence, "evented").inner_text()
-    assert is_on_screen(page, row_of(evidence, "evented"))
+    assert "Loses or corrupts data" in faults.inner_text()
+    assert "its own" in row_of(faults, ZIO).inner_text()
+    findings = page.locator("#findings li").all_inner_texts()
+    for subject in ("HTTP", "memory"):
+        assert any(subject in each and all(n in each for n in IO_RUNTIMES) for each in findings)
+
+    # Our worst scenario is named, and its workloads are one step behind the scorecard.
+    worst = row_of(scorecard, "evented").locator("a.worst").first
+    scenario, figure = worst.inner_text().split()
+    worst.click()
+    look("choose-3")
+    part = page.locator(".part:target")
+    assert part.locator("h2").inner_text() == scenario
+    assert part.locator('td[data-label="evented"]').first.inner_text().startswith(figure)
+    assert is_on_screen(page, part.locator("tbody tr").first)
 
 
 def test_someone_comparing_two(page, look):
     page.get_by_role("navigation").get_by_text("Compare").click()
     look("compare-1")
-    row_of(page, "evented").locator('td[data-label="against zio"] a').click()
+    row_of(page, "evented").locator('td[data-label="against zio-io_uring"] a').click()
     look("compare-2")
-    assert page.locator("h1").inner_text() == "evented against zio"
+    assert page.locator("h1").inner_text() == f"evented against {ZIO}"
     assert is_on_screen(page, page.locator(".summary"))
     table = page.locator(".differences").first
     cells = [text.split() for text in table.locator("td:first-of-type").all_inner_texts()]
-    leads = [float(ratio[:-1]) ** (1 if name == "evented" else -1) for name, ratio, *_ in cells]
+    cells = [words for words in cells if words[1].endswith("×")]
+    leads = [
+        float(ratio[:-1].replace(",", "")) ** (1 if name == "evented" else -1)
+        for name, ratio, *_ in cells
+    ]
     assert leads == sorted(leads, reverse=True) and leads[0] > 1 > leads[-1]
     table.locator("tbody tr").last.evaluate("row => row.scrollIntoView({block: 'center'})")
     look("compare-3")
@@ -166,12 +186,15 @@ def test_someone_comparing_two(page, look):
 
 
 def test_a_runtimes_maintainer(page, look):
-    page.locator("#scorecard").get_by_role("link", name="zio", exact=True).click()
+    page.locator("#scorecard").get_by_role("link", name=ZIO, exact=True).click()
     look("maintain-1")
-    assert page.url.endswith("/runtime-zio.html")
+    assert page.locator("h1").inner_text() == ZIO
+    assert is_on_screen(page, page.locator(".notice", has_text="zio has newer releases"))
+    terms = page.locator("table").first.inner_text()
+    assert all(term in terms for term in ("io_uring", "up to 8 MiB", "linked"))
     assert "version 0.17.0" in page.locator("dl").first.inner_text()
     assert page.locator("#weakest tbody tr").count() >= 3
-    commands = page.locator(".fault > pre", has_text="iobench conform --runtime '<zio>' --case ")
+    commands = page.locator(".fault > pre", has_text=f"conform --runtime '<{ZIO}>' --case ")
     assert commands.count() == page.locator(".fault").count() >= 3
     fault = page.locator(".fault").nth(2)
     assert {"Rule", "Expected"} <= set(fault.locator("dt").all_inner_texts())
@@ -194,6 +217,10 @@ def test_a_runtimes_maintainer(page, look):
 def test_a_sceptic(page, look, site):
     page.get_by_role("navigation").get_by_text("Experiments").click()
     page.wait_for_load_state()
+    verdicts = page.locator("#file-read table")
+    verdicts.scroll_into_view_if_needed()
+    look("doubt-0")
+    assert re.search(r"0\.95×\s+\d\.\d\d×.*(reproduced|noisy)", verdicts.inner_text(), re.DOTALL)
     plot = page.get_by_alt_text("Direct reads: share of fio")
     plot.scroll_into_view_if_needed()
     look("doubt-1")
@@ -203,19 +230,34 @@ def test_a_sceptic(page, look, site):
     scale = plot.bounding_box()["width"] / float(svg.getroot().get("width").removesuffix("pt"))
     assert smallest * scale >= LEAST_TEXT_PIXELS
 
-    page.get_by_role("link", name=re.compile(r"^file-read \(size=16 GiB")).click()
+    page.get_by_role("link", name=re.compile(r"^file-read \(")).first.click()
     page.wait_for_load_state()
     evidence = page.locator(".evidence:target")
-    assert "without iopoll" in evidence.locator(".notice").inner_text()
+    assert "iopoll" in evidence.locator(".notice").first.inner_text()
     for label in ("Each round", "Settings in effect", "Repeat it"):
         evidence.get_by_text(label).click()
     look("doubt-2")
     rounds, settings, command = evidence.locator("details[open]").all()
-    assert rounds.locator("dd").first.inner_text().count("B/s") == 6
+    assert rounds.locator("dd").first.inner_text().count("B/s") >= 3
     assert "iopoll=false" in settings.inner_text() and "sqpoll=true" in settings.inner_text()
     words = shlex.split(command.locator("pre").inner_text())
-    assert {"size=16G", "block=512K", "direct", "fio"} <= set(words) and "threaded" not in words
+    assert {"block=512K", "cache=direct", "direct", "fio"} <= set(words)
+    raw = (site / evidence.get_by_role("link", name="Raw data").get_attribute("href")).read_text()
+    assert {row["scenario"] for row in csv.DictReader(raw.splitlines())} == {"file-read"}
 
-    page.get_by_role("link", name="Method: file transfers").click()
+    evidence.get_by_role("link", name="Method").click()
     look("doubt-3")
     assert "start-up is not included" in page.locator(":target").inner_text()
+
+
+def test_someone_with_a_runtime_of_their_own(page, look, site):
+    for path in site.glob("*.html"):
+        assert 'href="start.html"' in path.read_text(), path.name
+    for path in {site / "report.md", *site.glob("details/*.md")} - {site / "details/start.md"}:
+        assert "start.md)" in path.read_text(), path.name
+    link = page.get_by_role("navigation").get_by_text("Try it")
+    assert is_on_screen(page, link)
+    link.click()
+    look("plug-in-1")
+    assert is_on_screen(page, page.locator("pre", has_text="make setup"))
+    assert "job.run" in page.locator(".source").inner_text()

@@ -166,11 +166,11 @@ def test_the_findings_name_the_leaders_http_memory_our_worst_and_the_scores(reco
         records.timed("b", "echo", records.near(100), {"n": n})
     assert said(summary()) == [
         "Among the std.Io runtimes, a leads on servers and memory.",
-        "Serving HTTP, the time per request is 90.0 ns on go, 100 ns on a and 1.60 µs on b.",
-        "In idle, the memory is 2.00 KiB on a and 4.00 KiB on b.",
+        "In conformance, a keeps all 2 contract rules; b keeps 1 of 2.",
+        "Over 1 HTTP workload, the time per request against the best is 1.00× on a and 16.0× on b.",
+        "The memory is 2.00 KiB on a and 4.00 KiB on b.",
         "In speed, this suite's own runtimes do worst on echo (n=2), "
         "where a is 3.00× slower than b.",
-        "In conformance, a keeps all 2 contract rules; b keeps 1 of 2.",
     ]
 
 

@@ -81,16 +81,17 @@ def many(records):
     records.timed("a", "own", records.near(3))
 
 
-def test_a_long_run_ends_with_each_groups_geometric_means_and_all_that_they_omit(many, printed):
+def test_a_long_run_ends_with_each_groups_scores_and_all_that_they_omit(many, printed):
     assert printed() == [
-        "Times worse than the best std.Io runtime on each workload (1.00× is the best)",
-        "              mean  done  worst  on",
-        "tasks  a     2.00×   4/4  16.0×  t (n=3)",
-        "       b     2.52×   3/4  8.00×  t (n=2)",
-        "       go*  0.079×   3/4  0.50×  t (n=3)",
-        "files  a     1.00×   9/9  1.00×",
-        "       b     1.01×   9/9  1.01×  f (n=0)",
-        "The mean is geometric, over the workloads done. * marks a yardstick, not std.Io.",
+        "Times worse than the best std.Io runtime (1.00× is the best on every workload)",
+        "             score  done  worst  on",
+        "tasks  a     1.59×   4/4  2.52×  t",
+        "       b     2.52×   3/4  2.52×  t",
+        "       go*  0.079×   3/4",
+        "files  a     1.00×   9/9",
+        "       b     1.01×   9/9",
+        "Each scenario counts once, and the best and worst fifth of them are left out. "
+        "* marks a yardstick, not std.Io.",
         "a needs far more memory than the best: 100× on f.",
         "p is not ranked, because b lost 40% of its cores' time to CPU steal, against 0% for a.",
         "b: hit a limit on u: no more",
@@ -116,10 +117,11 @@ def test_older_results_get_groups_and_one_runtime_gets_its_medians(records, prin
     assert [line.split()[0] for line in printed()[2:8:2]] == ["tasks", "servers", "files"]
 
 
-def test_a_noisy_worst_is_marked_and_long_labels_keep_to_one_line(records, printed):
+def test_a_noisy_workload_is_named_and_is_in_no_score(records, printed):
     records.run()
     for n in range(13):
         params = {"first": "x" * 30, "n": n, "mode": "warm" * 9 if n == 12 else "cold"}
         records.timed("a", "s", [100] * 6, params)
         records.timed("b", "s", [50, 400, 90, 300, 200, 150] if n == 12 else [110] * 6, params)
-    assert printed(width=60)[4].endswith("~1.73×  s (n=12, mode=warmwarmwarmw…")
+    assert "       b  1.10×  12/12  1.10×  s" in printed()
+    assert f"Too noisy to rank: s (n=12, mode={'warm' * 9})." in printed()

@@ -142,10 +142,13 @@ def _files(summary: Summary) -> Iterator[Outcome]:
     for panel in (each for each in FILE_READ.panels if each.against):
         workload = _workload(summary, panel)
         if workload and (ratio := workload.compare("direct", "fio")):
-            why = "The source used an NVMe disk with polled queues, and 16 GiB."
+            why = ""
             if noise := workload.compare("fio-again", "fio"):
-                figure = format_ratio_interval(noise.speed) or format_ratio(noise.speed.value)
-                why += f" Here a second fio has {figure} of fio's own bandwidth."
+                interval = format_ratio_interval(noise.speed)
+                why = (
+                    f"In {panel.title.lower()}, a second fio has {format_ratio(noise.speed.value)}"
+                    f"{interval and f' ({interval})'} of fio's bandwidth, which shows the noise."
+                )
             subject = f"{panel.title}: the Zig engine's bandwidth over fio's"
             yield _judged(subject, _quoted(panel), ratio.speed, why, PARITY_TOLERANCE)
 

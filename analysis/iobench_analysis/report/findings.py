@@ -87,8 +87,8 @@ def _leaders(uses: Sequence[Use], rankings: list[Ranking]) -> Finding | None:
         return Finding(sentences.leader(surest, surest.place), links.workload(surest))
     if any(each.workload.unequal for each in rankings):
         return unequal_terms(rankings) if len(rankings) == 1 else None
-    if any(each.workload.delay_ns for each in rankings):
-        return None
+    if all(each.workload.delay_ns for each in rankings):
+        return Finding("These scenarios test properties, so none is ranked.")
     return Finding(
         "No two runtimes finished a workload with two rounds or more, so none is ranked."
     )
@@ -172,7 +172,7 @@ def _memory(uses: Sequence[Use]) -> Finding | None:
     """Of the first scenario that ranks memory, each runtime's largest figure."""
     for use in (each for each in uses if each.name == "memory" and each.counted):
         section = use.counted[0].section
-        found = [each.workload for each in use.rankings if each.section is section]
+        found = [each.workload for each in use.counted if each.section is section]
         largest = {
             name: max(estimate.value for each in found if (estimate := each.estimate(name)))
             for name in use.runtimes
@@ -241,7 +241,10 @@ def _data_loss(content: Content) -> Finding | None:
         if (column := content.matrix.weakest(name)) and column.grades_faults:
             count = sum(fault.severity == "data_loss" for fault in column.faults)
             groups.setdefault(count, []).append(name)
-    clauses = [f"{count or 'none'} in {names(groups[count])}" for count in sorted(groups)]
+    clauses = [
+        f"{count or 'none'}{' each' * (count > 0 and len(who) > 1)} in {names(who)}"
+        for count, who in sorted(groups.items())
+    ]
     text = f"Faults that lose or corrupt data: {'; '.join(clauses)}."
     return Finding(text, links.CONFORMANCE) if any(groups) else None
 
@@ -270,7 +273,7 @@ def _failures(rankings: Sequence[Ranking]) -> Finding | None:
     if len(places) > _MOST_CLAUSES - 1:
         failed = [each for each in rankings if each.failed]
         who = names(dict.fromkeys(name for name, _ in places))
-        return Finding(f"{who} failed on one or more of {sentences.places(failed)}.")
+        return Finding(f"{who} each failed somewhere in {sentences.places(failed)}.")
     clauses = [
         f"{name} {did(outcome)} on {sentences.places(found)}"
         for (name, outcome), found in places.items()

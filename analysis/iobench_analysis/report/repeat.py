@@ -1,13 +1,14 @@
 """The command that repeats one figure, or one case."""
 
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from itertools import pairwise
 
 from iobench_analysis.compare.conformance import kind_of
 from iobench_analysis.compare.ranking import Ranking
 from iobench_analysis.compare.summary import CORES
 from iobench_analysis.results.records import Case, ParamInfo, ParamValue, Run
+from iobench_analysis.results.text import listing
 
 _SUFFIXES = {
     "ns": (("s", 10**9), ("ms", 10**6), ("us", 10**3), ("ns", 1)),
@@ -59,11 +60,11 @@ def case_command(run: Run, case: Case) -> str:
     return shlex.join(["iobench", *words])
 
 
-def placeholder_note(run: Run, runtime: str) -> str:
-    """Empty unless the commands have a placeholder for this runtime."""
-    spec = _spec(run, runtime)
-    is_withheld = spec == f"<{runtime}>"
-    return f"In the commands, replace {spec} with your adapter or manifest for it." * is_withheld
+def placeholder_note(runs: Mapping[str, Run]) -> str:
+    """Empty unless the commands have a placeholder for one of these runtimes."""
+    specs = [f"<{name}>" for name, run in runs.items() if _spec(run, name) == f"<{name}>"]
+    text = f"In the commands, replace {listing(specs)} with your adapter or manifest for "
+    return (text + ("it." if len(specs) == 1 else "each.")) * bool(specs)
 
 
 def _spec(run: Run, runtime: str) -> str:

@@ -108,8 +108,8 @@ def test_a_bad_reply_is_a_wrong_answer(spoil, complaint):
     [
         (0, {"client_busy_percent": 95}, True),
         (0, {"client_busy_percent": 60}, False),
-        (1000, {"client_lag_p99_ns": 600, "latency_p99_ns": 1000}, True),
-        (1000, {"client_lag_p99_ns": 100, "latency_p99_ns": 1000}, False),
+        (1000, {"client_lag_typical_p99_ns": 600, "latency_typical_p99_ns": 1000}, True),
+        (1000, {"client_lag_typical_p99_ns": 100, "latency_typical_p99_ns": 1000}, False),
     ],
 )
 def test_the_verdict_on_the_client(rate, metrics, bound):

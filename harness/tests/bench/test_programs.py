@@ -32,6 +32,7 @@ WORKLOADS = [
     "fork-join fibonacci=10",
     "process children=3",
     "pingpong pairs=3",
+    "foreign-wake",
     "echo connections=2 pipeline=5",
 ]
 MISLEADING = str(Path(__file__).with_name("misleading.zig"))

@@ -8,6 +8,7 @@ import pytest
 
 from iobench.build.toolchain import DEFAULT_VERSION, SUPPORTED_VERSIONS
 from iobench.host.locations import zig_package_dir
+from iobench_analysis.results.text import slug
 
 ROOT = zig_package_dir()
 THREADED_FAULTS = ROOT / "runtimes/expectations/threaded.txt"
@@ -77,8 +78,8 @@ def test_no_case_refuses_what_the_contract_permits(conform, runtime, zig):
 def test_the_known_faults_name_real_cases_and_explain_every_failure_of_threaded(iobench):
     """The manual sends its readers to the published report and to Threaded's expectations."""
     names = {line.split()[0] for line in iobench("conform", "--list").stdout.splitlines()}
-    for runtime in ("threaded", "zio"):
-        page = (ROOT / f"results/published/details/runtime-{runtime}.md").read_text()
+    for runtime in ("threaded", "zio-io_uring"):
+        page = (ROOT / f"results/published/details/runtime-{slug(runtime)}.md").read_text()
         cited = set(re.findall(r"^- Case: `(\S+)`", page, re.MULTILINE))
         assert cited
         assert cited - names == set()

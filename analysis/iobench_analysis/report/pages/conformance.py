@@ -14,11 +14,12 @@ from iobench_analysis.report.pages.faults import (
     emulator_sentence,
     score_sentence,
 )
-from iobench_analysis.report.pages.labels import row_head
+from iobench_analysis.report.pages.labels import OUTDATED, row_head
 from iobench_analysis.results.records import Case
 from iobench_analysis.results.text import counted, slug
 
 _FEW_CASES = 60
+_FEW_AREAS = 20
 _KINDS = (
     "A contract rule is something that a declaration of std.Io promises. A customary one is what "
     "Threaded and POSIX do where the contract is silent, and is counted apart."
@@ -52,14 +53,21 @@ def page(content: Content) -> doc.Page:
         ]
     for kind in ("fuzz", "test"):
         if other := content.matrices[kind]:
-            blocks.append(doc.Group([*_beside_the_cases(other)], kind))
+            blocks.append(doc.Group([*_beside_the_cases(content, other)], kind))
     if matrix.rows:
-        blocks += [*_areas(matrix), doc.Group([*_cases(matrix)], "cases", in_markdown=False)]
+        blocks += [
+            *_areas(content, matrix),
+            doc.Group([*_cases(content, matrix)], "cases", in_markdown=False),
+        ]
     return doc.Page(links.CONFORMANCE, "Conformance", blocks)
 
 
 def _name(column: Column, anchor: str) -> Span:
     return Span(column.label, link=links.runtime(column.runtime, anchor))
+
+
+def _headings(content: Content, matrix: Matrix) -> list[str]:
+    return [each.label + OUTDATED * (each.runtime in content.outdated) for each in matrix.columns]
 
 
 def _score(score: Score) -> Cell:
@@ -87,7 +95,7 @@ def _scores(content: Content, matrix: Matrix) -> doc.Table:
     )
 
 
-def _beside_the_cases(matrix: Matrix) -> Iterator[doc.Block]:
+def _beside_the_cases(content: Content, matrix: Matrix) -> Iterator[doc.Block]:
     yield doc.Heading(TITLES[matrix.kind], note="in no score")
     items: list[Inline] = [
         [_name(column, matrix.kind), f": {score_sentence(column, matrix.kind)}"]
@@ -103,10 +111,10 @@ def _beside_the_cases(matrix: Matrix) -> Iterator[doc.Block]:
     if groups:
         yield _key(matrix)
     for name, rows in groups.items():
-        yield _folded(matrix, name, rows, f"{matrix.kind}-{slug(name)}")
+        yield _folded(content, matrix, name, rows, f"{matrix.kind}-{slug(name)}")
 
 
-def _areas(matrix: Matrix) -> Iterator[doc.Block]:
+def _areas(content: Content, matrix: Matrix) -> Iterator[doc.Block]:
     yield doc.Heading("By area", note="cases passed")
     if matrix.sound_areas:
         yield doc.Paragraph(f"No runtime fails a case of {', '.join(matrix.sound_areas)}.")
@@ -118,16 +126,18 @@ def _areas(matrix: Matrix) -> Iterator[doc.Block]:
         rows.append(Row([Cell(Span(area, link=address)), *cells]))
     if rows:
         style = "stacked" if len(matrix.columns) <= _MOST_ACROSS_A_PHONE else "cards"
-        yield doc.Table(["Area", *(column.label for column in matrix.columns)], rows, style)
+        table = doc.Table(["Area", *_headings(content, matrix)], rows, style)
+        label = f"{counted(len(rows), 'area')} in which some runtime fails a case"
+        yield doc.Folded(label, [table], is_open=len(rows) <= _FEW_AREAS)
 
 
-def _cases(matrix: Matrix) -> Iterator[doc.Block]:
+def _cases(content: Content, matrix: Matrix) -> Iterator[doc.Block]:
     yield doc.Heading("Cases")
     yield _key(matrix)
     differing = sum(row.differs for row in matrix.rows.values())
     yield doc.Filter(f"Only the {counted(differing, 'case')} where runtimes differ")
     for area, rows in matrix.areas.items():
-        yield _folded(matrix, area, rows, f"area-{slug(area)}")
+        yield _folded(content, matrix, area, rows, f"area-{slug(area)}")
 
 
 def _key(matrix: Matrix) -> doc.Paragraph:
@@ -136,10 +146,12 @@ def _key(matrix: Matrix) -> doc.Paragraph:
     return doc.Paragraph([outcomes, " A failure leads to its fault."], "faint")
 
 
-def _folded(matrix: Matrix, name: str, rows: Sequence[CaseRow], anchor: str) -> doc.Folded:
+def _folded(
+    content: Content, matrix: Matrix, name: str, rows: Sequence[CaseRow], anchor: str
+) -> doc.Folded:
     failing = sum(not row.passes_everywhere for row in rows)
     about = f"{len(rows):,}, of which {failing:,} fail somewhere" if failing else f"{len(rows):,}"
-    headings = [name, *(column.label for column in matrix.columns)]
+    headings = [name, *_headings(content, matrix)]
     table = doc.Table(headings, [_row(matrix, row) for row in rows], "matrix", anchor)
     style = "" if any(row.differs for row in rows) else "same"
     label: Inline = [Span(name, "strong"), " ", Span(f"({about})", "faint")]

@@ -21,7 +21,7 @@ from iobench_analysis.report import links, sentences
 from iobench_analysis.report.content import Content
 from iobench_analysis.report.entries import entry, factor
 from iobench_analysis.report.pages import marks, methods
-from iobench_analysis.report.pages.labels import row_head
+from iobench_analysis.report.pages.labels import column_head, row_head
 from iobench_analysis.report.repeat import placeholder_note, workload_command
 from iobench_analysis.results.text import counted, listing, one_line
 from iobench_analysis.stats.ranks import Rank
@@ -47,9 +47,9 @@ def evidence(content: Content, ranking: Ranking) -> doc.Group:
     blocks += _failures(measurements)
     blocks += _rounds(ranking, measurements)
     blocks += _settings(measurements)
-    blocks += _other_figures(ranking)
+    blocks += _other_figures(content, ranking)
     if command := workload_command(ranking):
-        notes = filter(None, (placeholder_note(m.run, m.runtime) for m in measurements))
+        notes = filter(None, [placeholder_note({m.runtime: m.run for m in measurements})])
         blocks.append(doc.Folded("Repeat it", [doc.Code(command), *map(doc.Paragraph, notes)]))
     blocks.append(doc.Paragraph(_sources(content, ranking), "faint"))
     return doc.Group(blocks, ranking.anchor, "evidence")
@@ -189,7 +189,7 @@ def _settings(measurements: Iterable[Measurement]) -> Iterator[doc.Block]:
         yield doc.Folded("Settings in effect", [doc.Facts(facts)])
 
 
-def _other_figures(ranking: Ranking) -> Iterator[doc.Block]:
+def _other_figures(content: Content, ranking: Ranking) -> Iterator[doc.Block]:
     names = [name for name in ranking.runtimes if ranking.workload.estimate(name)][:MOST_COMPARED]
     rows = []
     for metric in ranking.section.other_metrics[:_MOST_METRICS]:
@@ -198,7 +198,8 @@ def _other_figures(ranking: Ranking) -> Iterator[doc.Block]:
             cells = ("–" if value is None else metric.format(value) for value in found)
             rows.append(doc.text_row([metric.label, *cells]))
     if rows:
-        yield doc.Folded("Other figures", [doc.Table(["Median", *names], rows)])
+        headings = ["Median", *(column_head(content, name) for name in names)]
+        yield doc.Folded("Other figures", [doc.Table(headings, rows)])
 
 
 def flattened(fields: Mapping[str, object]) -> Iterator[tuple[str, str]]:

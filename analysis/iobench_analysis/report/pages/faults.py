@@ -82,7 +82,7 @@ def emulator_sentence(column: Column) -> str:
 
 def _column(matrix: Matrix, column: Column) -> Iterator[doc.Block]:
     yield doc.Heading(TITLES[matrix.kind], note=column.qualifier)
-    note = placeholder_note(column.run, column.runtime) if column.faults else ""
+    note = placeholder_note({column.runtime: column.run}) if column.faults else ""
     sentences = [score_sentence(column, matrix.kind), emulator_sentence(column), note]
     yield doc.Paragraph(joined(sentences, " "))
     if column.faults and column.grades_faults:

@@ -23,4 +23,4 @@ def column_head(content: Content, name: str) -> Inline:
 def newer_releases(content: Content, *names: str) -> list[str]:
     """What the mark means, for these runtimes or for all."""
     texts = (text for name, text in content.outdated.items() if name in names or not names)
-    return [f"{OUTDATED} {text}" for text in dict.fromkeys(texts)]
+    return [f"{OUTDATED}\N{NO-BREAK SPACE}{text}" for text in dict.fromkeys(texts)]

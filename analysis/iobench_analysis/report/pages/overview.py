@@ -22,20 +22,19 @@ from iobench_analysis.results.text import counted
 
 _FEW_WORKLOADS = 12
 _MOST_FAILURES = 20
-_LEADING_FINDINGS = 2
 _PROPERTIES = (
-    "The time is the longest delay on any workload. A ratio would only repeat our own constant."
+    "A time is the longest delay on any workload. A ratio would only repeat the stall's length."
 )
 
 
 def page(content: Content, images: Images, menu: Mapping[str, Address]) -> doc.Page:
     found = findings(content)
-    first = joined([finding.text for finding in found[:_LEADING_FINDINGS]], " ")
-    rest = [_with_evidence(each) for each in found[_LEADING_FINDINGS:]]
+    answer = [found[0], *(each for each in found[1:] if each.evidence == links.CONFORMANCE)]
+    rest = [_with_evidence(each) for each in found if each not in answer]
     blocks = [
         doc.Heading(["Zig's ", Span("std.Io", "code"), " runtimes, compared"], 1),
         *_warnings(content),
-        doc.Group([doc.Paragraph(first)], "answer"),
+        doc.Group([doc.Paragraph(" ".join(each.text for each in answer))], "answer"),
         doc.Group([doc.Paragraph(_trust(content), "notice")], "trust"),
         doc.Group([*_scorecards(content)], "scorecard"),
         doc.Group([*correctness.summed_up(content, content.contestants)], "correctness"),

@@ -155,9 +155,11 @@ def _conformance(content: Content, first: str, second: str) -> Iterator[doc.Bloc
     for column, other in ((ours, theirs), (theirs, ours)):
         passed = (name for name, case in other.cases.items() if case.outcome == "pass")
         alone = sum(name in column.fault_of for name in passed)
-        name: Inline = Span(column.label, link=links.runtime(column.runtime, "conformance"))
+        name = Span(column.label, link=links.runtime(column.runtime, "conformance"))
         score = Cell(str(column.contract), [f"{column.contract.unit}s"])
-        rows.append(Row([Cell(name), score, Cell(f"{alone:,}")]))
+        rows.append(
+            Row([row_head(content, column.runtime)._replace(text=name), score, Cell(f"{alone:,}")])
+        )
     yield doc.Heading("Conformance")
     yield doc.Table(["Runtime", "Contract", "Failed cases that the other passes"], rows, "stacked")
 

@@ -1,6 +1,6 @@
 """A page for each runtime, for its maintainer: its build, its weakest workloads and its faults."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from iobench_analysis.compare.history import short_commit
 from iobench_analysis.compare.overall import Use
@@ -12,7 +12,7 @@ from iobench_analysis.report import links
 from iobench_analysis.report.content import Content
 from iobench_analysis.report.entries import factor, median
 from iobench_analysis.report.pages import faults, marks, pairs, terms
-from iobench_analysis.report.pages.labels import newer_releases
+from iobench_analysis.report.pages.labels import column_head, newer_releases
 from iobench_analysis.report.pages.scorecard import (
     by_name,
     explained,
@@ -39,7 +39,7 @@ def pages(content: Content) -> Iterator[doc.Page]:
             *_about(content, name),
             *terms.table(content, [name]),
             *_scorecards(content, name),
-            *_weakest(content.uses, name),
+            *_weakest(content, name),
             *_failures(content, name),
             *faults.of(content, name),
         ]
@@ -95,9 +95,9 @@ def _scorecards(content: Content, name: str) -> Iterator[doc.Block]:
         yield from properties(content, every, [name])
 
 
-def _weakest(uses: Sequence[Use], name: str) -> Iterator[doc.Block]:
+def _weakest(content: Content, name: str) -> Iterator[doc.Block]:
     rows = []
-    for use in uses:
+    for use in content.uses:
         losses = use.results[name].losses if name in use.results else []
         behind = sorted(
             (e for e in losses if e.rank is Rank.BEHIND and e.factor > 1), key=lambda e: -e.factor
@@ -105,7 +105,12 @@ def _weakest(uses: Sequence[Use], name: str) -> Iterator[doc.Block]:
         rows += [(loss, use) for loss in behind[:_WEAKEST_OF_A_USE]]
     rows.sort(key=lambda row: -row[0].factor)
     if rows:
-        headings = ["Workload", "Times worse", name, "The best std.Io runtime"]
+        headings = [
+            "Workload",
+            "Times worse",
+            column_head(content, name),
+            "The best std.Io runtime",
+        ]
         heading = doc.Heading("Weakest workloads", note=f"at most {_WEAKEST_OF_A_USE} of each use")
         yield doc.Group(
             [heading, doc.Table(headings, [_loss(*row) for row in rows], "stacked")], "weakest"

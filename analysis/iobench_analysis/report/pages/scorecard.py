@@ -53,16 +53,17 @@ def explained(uses: Sequence[Use], tables: Sequence[doc.Block]) -> list[doc.Bloc
     if not any(map(is_compared, uses)):
         return list(tables)
     sections = {each.section for use in uses for each in use.counted}
+    has_worst = any(len({each.section for each in use.counted}) > 1 for use in uses)
     notes: list[Inline] = [
         "1.00× is the best on every workload. Each scenario counts once, and a runtime's best and "
-        "worst fifth of them are left out. Its worst scenario stands under its score. Bold scores "
+        "worst fifth of them are left out. Bold scores "
         f"lead, or are within {LEVEL - 1:.0%} or within the noise of the lead.",
         "These runs did not confine the runtimes to equal cores."
         * any(not (each.confined or each.runs[-1].imported_from) for each in sections),
         Span("Method", link=links.METHOD._replace(anchor="the-scorecard")),
     ]
     return [
-        doc.Paragraph(caption(uses), "caption"),
+        doc.Paragraph(caption(uses) + " Under each is its worst scenario." * has_worst, "caption"),
         *tables,
         doc.Paragraph(joined(notes, " "), "faint"),
     ]
