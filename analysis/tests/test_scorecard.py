@@ -57,6 +57,13 @@ def test_a_workload_that_is_noise_is_in_no_score_and_is_nobodys_worst(records, c
     assert NOISE in pages()["use-tasks"]
 
 
+def test_noise_among_the_leaders_does_not_hide_a_clear_loss(records, card):
+    records.run().timed("a", "s", [100, 300, 80, 200, 150, 90])
+    records.timed("b", "s", [250, 100, 200, 110, 300, 120]).timed("slow", "s", [20_000] * 6)
+    results = card()["tasks"].results
+    assert results["slow"].worst.factor > 100 and results["b"].worst is None
+
+
 def test_a_close_tie_is_a_result_and_counts(records, card):
     records.run().timed("a", "s", [100, 104, 97, 103, 99, 101])
     records.timed("b", "s", [103, 99, 102, 100, 104, 100])
@@ -121,6 +128,15 @@ def test_memory_is_what_a_task_adds_and_the_fixed_cost_stands_once(fixed, record
     assert "memory per sleeping task is 4.00 KiB on a and 8.00 KiB on b" in said["index"]
     assert f"| b | {fixed / 2**20:.1f}" in said["use-memory"].partition("Fixed cost")[2]
     assert "--param tasks=100 --param tasks=1000 " in said["scenario-sleep"]
+
+
+def test_memory_is_not_taken_from_tasks_that_never_slept_at_once(records, card):
+    records.run(scenarios={"sleep": SLEEP})
+    sleeping(records, "a", 2**20, 4096)
+    sleeping(records, "b", 2**20, 8192)
+    for sample in records[-7:]:
+        sample["metrics"]["peak_sleeping_tasks"] = 4000
+    assert card()["memory"].results["b"].score == pytest.approx(2)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -13,11 +13,12 @@ from iobench_analysis.compare.workload import Workload
 FAR_LARGER = 10
 """A peak this many times the smallest is not explained by a runtime's fixed cost."""
 
+_NEARLY_ALL = 0.95
 _GROWTH = "growth_bytes"
 
 
 def growths(rankings: Iterable[Ranking]) -> Iterator[Ranking]:
-    """Of one section, for each sweep: from its smallest workload to the largest that all finish.
+    """Of one section, for each sweep: from its smallest workload to the largest that all can hold.
 
     Whatever a runtime needs before its first task is in both peaks, and drops out.
     """
@@ -27,10 +28,20 @@ def growths(rankings: Iterable[Ranking]) -> Iterator[Ranking]:
         if about and isinstance(size := params.pop(about.param, None), int | float):
             sweeps.setdefault(params_key(params), []).append((size, each))
     for sweep in sweeps.values():
-        small, *larger = (each for _, each in sorted(sweep, key=lambda step: step[0]))
-        whole = [e for e in larger if set(e.workload.finishers) >= set(small.workload.finishers)]
+        (_, small), *larger = sorted(sweep, key=lambda step: step[0])
+        whole = [each for size, each in larger if _holds_all(each, size, small.workload.finishers)]
         if whole and (found := _growth(small, whole[-1])).workload.measured:
             yield found
+
+
+def _holds_all(ranking: Ranking, size: float, runtimes: Iterable[str]) -> bool:
+    """If the first tasks end before the last start, the peak is that of an unknown number."""
+    workload, about = ranking.workload, ranking.section.info.growth
+    return about is not None and all(
+        name in workload.finishers
+        and (workload.measurements[name].median(about.count) or 0) >= _NEARLY_ALL * size
+        for name in runtimes
+    )
 
 
 def _growth(small: Ranking, large: Ranking) -> Ranking:

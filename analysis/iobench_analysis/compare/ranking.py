@@ -116,8 +116,10 @@ class Ranking:
 
     @cached_property
     def is_noise(self) -> bool:
-        """Whether the place of half the contestants, or more, is a matter of luck."""
+        """Whether no contestant is clearly behind, and half of their places are luck."""
         others = [self.losses[name] for name in self.finishers[1:] if name in self.losses]
+        if any(loss.rank is Rank.BEHIND for loss in others):
+            return False
         return bool(others) and 2 * sum(loss.is_noise for loss in others) >= len(others)
 
     @cached_property

@@ -25,7 +25,7 @@ PORTED = {
     "fan-in": 1,
     "fan-out": 1,
     "echo": 1,
-    "echo-latency": 1,
+    "echo-latency": 2,
     "idle": 1,
     "sleep": 1,
     "stall": 1,

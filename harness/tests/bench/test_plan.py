@@ -77,7 +77,7 @@ def test_a_repeated_key_is_swept_and_equal_values_count_once(catalog):
 
 
 @pytest.mark.parametrize(
-    ("preset", "least_rounds", "most_s"), [("quick", 1, 270), ("standard", 3, 1020)]
+    ("preset", "least_rounds", "most_s"), [("quick", 1, 275), ("standard", 3, 1020)]
 )
 def test_a_preset_fits_its_time(catalog, tmp_path, preset, least_rounds, most_s):
     workloads = plan(catalog, catalog.scenarios, {}, Settings(PRESETS[preset], 1, 0, tmp_path))

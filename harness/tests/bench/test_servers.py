@@ -63,10 +63,11 @@ def test_a_fixed_rate_is_not_exceeded_and_is_ranked_by_latency(bench):
     ran = bench(f"{chosen} --param connections=4 --param rate=4k --rounds 1")
     assert ran.outcomes("evented") == ["ok", "ok"], ran.samples
     for sample in ran.samples:
-        assert sample.metrics["ops"] == 1200
+        assert sample.metrics["ops"] == 40 * 100
         assert min(sample.details["slices_ns"]) >= 99 * 250_000
         assert sample.metrics["client_lag_p99_ns"] <= sample.metrics["latency_p99_ns"]
-        assert ran.run.scenarios[sample.scenario].headline == "latency_p99_ns"
+        assert ran.run.scenarios[sample.scenario].headline == "latency_typical_p99_ns"
+        assert sample.metrics["latency_p50_ns"] <= sample.metrics["latency_typical_p99_ns"]
 
 
 def test_an_idle_connection_costs_at_least_a_page_of_stack(bench):

@@ -28,9 +28,9 @@ TOPICS = {
     "What is in no score": (
         "A workload is left out if its time is mostly a wait that the scenario sets, if it tests a "
         "property, if its terms were unequal, or if its latencies were timed by a client without a "
-        "core of its own. It is also left out as noise if, for half of the runtimes behind the "
-        "best median, the verdict is “too noisy to tell” and two standard errors exceed "
-        f"{MOST_DOUBT - 1:.0%}. The page of each use lists them all, with the reason."
+        "core of its own. It is also left out as noise if no runtime is clearly behind, and "
+        f"two standard errors exceed {MOST_DOUBT - 1:.0%} for half of the ratios. "
+        "The page of each use lists them all, with the reason."
     ),
     "Memory": (
         "The score ranks what one more idle connection or sleeping task adds to a worker's "

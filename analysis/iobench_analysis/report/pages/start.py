@@ -23,7 +23,7 @@ pub fn run(job: iobench.Job) !void {
 """
 
 COMMANDS = """\
-iobench conform --runtime mine.zig --case 'sleep/*' --out cases.jsonl
+iobench conform --runtime mine.zig --case queue --out cases.jsonl
 iobench bench --runtime mine.zig --runtime evented --scenario pingpong --out speed.jsonl
 iobench report cases.jsonl speed.jsonl --out report"""
 
