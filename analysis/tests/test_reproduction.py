@@ -19,8 +19,7 @@ def test_the_two_ratios_stand_side_by_side_with_a_verdict(threaded, row, records
     records.timed("threaded", "sleep", records.near(threaded), SLEEP, cpu_ns=9e8)
     page = pages()["published"]
     assert f"Threaded's time over zio's, with 10,000 tasks {row}" in page
-    why = "It used 12.40 s of CPU time in the source, and 900 ms here."
-    assert (why in page) == ("**reproduced" not in row)
+    assert "It used 12.40 s of CPU time in the source, and 900 ms here." in page
 
 
 def test_a_peer_that_stops_at_50_000_tasks_does_not_reproduce_it(records, pages):

@@ -83,7 +83,7 @@ def many(records):
 
 def test_a_long_run_ends_with_each_groups_scores_and_all_that_they_omit(many, printed):
     assert printed() == [
-        "Times worse than the best std.Io runtime (1.00× is the best on every workload)",
+        "Times worse than the best std.Io runtime (1.00× is the best)",
         "             score  done  worst  on",
         "tasks  a     1.59×   4/4  2.52×  t",
         "       b     2.52×   3/4  2.52×  t",

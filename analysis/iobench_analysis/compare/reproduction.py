@@ -34,7 +34,7 @@ class Outcome:
     interval: str
     verdict: str
     why: str
-    """What sets the two apart. Empty if nothing needs explaining."""
+    """What sets the two apart, if that is known."""
 
 
 def outcomes(summary: Summary, experiment: Experiment) -> list[Outcome]:
@@ -55,7 +55,7 @@ def _judged(
     else:
         verdict = UNCLEAR
     figures = format_ratio(published), format_ratio(ours.value), format_ratio_interval(ours)
-    return Outcome(subject, *figures, verdict, why * (verdict != REPRODUCED))
+    return Outcome(subject, *figures, verdict, why)
 
 
 def _workload(summary: Summary, panel: Panel) -> Workload | None:

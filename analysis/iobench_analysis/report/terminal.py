@@ -31,7 +31,7 @@ _RATIOS = (
 )
 _RANKS = "Where a table has ranks, a runtime without one is clearly behind the leader."
 _RANGES = "A range spans two or three rounds, and is not a confidence interval."
-_CAPTION = "Times worse than the best std.Io runtime (1.00× is the best on every workload)"
+_CAPTION = "Times worse than the best std.Io runtime (1.00× is the best)"
 _MORE = "The report and --verbose have every figure."
 
 

@@ -55,7 +55,7 @@ def explained(uses: Sequence[Use], tables: Sequence[doc.Block]) -> list[doc.Bloc
     sections = {each.section for use in uses for each in use.counted}
     has_worst = any(len({each.section for each in use.counted}) > 1 for use in uses)
     notes: list[Inline] = [
-        "1.00× is the best on every workload. Each scenario counts once, and a runtime's best and "
+        "1.00× is the best. Each scenario counts once, and a runtime's best and "
         "worst fifth of them are left out. Bold scores "
         f"lead, or are within {LEVEL - 1:.0%} or within the noise of the lead.",
         "These runs did not confine the runtimes to equal cores."
