@@ -96,11 +96,6 @@ class Use:
     qualifier: str = ""
     """The machine's name, if there is another to tell it from."""
 
-    @property
-    def place(self) -> int:
-        """In the scorecard's order."""
-        return USES.index(self.name) if self.name in USES else len(USES)
-
     @cached_property
     def runtimes(self) -> list[str]:
         """The `std.Io` runtimes, and then the yardsticks."""

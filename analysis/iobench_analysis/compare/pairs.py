@@ -11,7 +11,6 @@ from iobench_analysis.stats.ranks import Rank
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    use: Use
     ranking: Ranking
     better: str
     """The one with the better median."""
@@ -44,10 +43,9 @@ class Pair:
         return bool(self.speed or self.memory or self.unequal or self.without_ratio)
 
 
-def wins(runtime: str, differences: Iterable[Difference]) -> list[Difference]:
-    """The clear ones, largest first."""
-    clear = (each for each in differences if each.better == runtime and each.is_clear)
-    return sorted(clear, key=lambda each: -each.factor)
+def wins(runtime: str, differences: Iterable[Difference]) -> int:
+    """Only clear ones count."""
+    return sum(each.better == runtime and each.is_clear for each in differences)
 
 
 def compare_two(uses: Sequence[Use], first: str, second: str) -> Pair:
@@ -63,7 +61,7 @@ def compare_two(uses: Sequence[Use], first: str, second: str) -> Pair:
                 pair.without_ratio += [ranking] * ranking.is_headline
                 continue
             ranked = pair.memory if workload.metric.is_size else pair.speed
-            difference = Difference(use, ranking, both[0], comparison)
+            difference = Difference(ranking, both[0], comparison)
             (pair.unequal if workload.unequal else ranked).append(difference)
 
     def lead(each: Difference) -> float:

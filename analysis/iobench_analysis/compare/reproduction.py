@@ -124,7 +124,7 @@ def _switch(summary: Summary) -> Iterator[Outcome]:
     few, many = _workload(summary, two), _workload(summary, million)
     if not few or not many:
         return
-    for name in [name for name in few.finishers if name in many.finishers][:1]:
+    if name := next((name for name in few.finishers if name in many.finishers), None):
         pair = few.measurements[name], many.measurements[name]
         if ratio := speed_ratio(*pair, few.metric, pair=False):
             why = (

@@ -15,7 +15,7 @@ from iobench_analysis.report import links
 from iobench_analysis.report.caveats import interests
 from iobench_analysis.report.content import Content
 from iobench_analysis.report.pages import correctness, scorecard
-from iobench_analysis.report.pages.labels import OUTDATED, newer_releases
+from iobench_analysis.report.pages.labels import mark, newer_releases
 from iobench_analysis.results.output import put_in_place, writing
 
 START, END = "<!-- scorecard -->", "<!-- /scorecard -->"
@@ -60,7 +60,7 @@ def _summary(content: Content) -> Iterator[doc.Block]:
     measured = [name for name in columns if any(name in use.contestants for use in uses)]
     rows = []
     for name in measured or [name for name, column in columns.items() if column]:
-        cells = [Cell(name + OUTDATED * (name in content.outdated))]
+        cells = [Cell(name + mark(content, name))]
         for cell in (scorecard.result(use, name) for use in uses):
             cells.append(Cell(doc.plain(cell.text), style=cell.style))
         rows.append(Row(cells + [Cell(_faults(columns[name]))] * is_tested))

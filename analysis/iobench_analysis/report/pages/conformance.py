@@ -14,7 +14,7 @@ from iobench_analysis.report.pages.faults import (
     emulator_sentence,
     score_sentence,
 )
-from iobench_analysis.report.pages.labels import OUTDATED, row_head
+from iobench_analysis.report.pages.labels import build_head, mark
 from iobench_analysis.results.records import Case
 from iobench_analysis.results.text import counted, slug
 
@@ -67,7 +67,7 @@ def _name(column: Column, anchor: str) -> Span:
 
 
 def _headings(content: Content, matrix: Matrix) -> list[str]:
-    return [each.label + OUTDATED * (each.runtime in content.outdated) for each in matrix.columns]
+    return [each.label + mark(content, each.runtime) for each in matrix.columns]
 
 
 def _score(score: Score) -> Cell:
@@ -81,7 +81,7 @@ def _scores(content: Content, matrix: Matrix) -> doc.Table:
         count = counted(len(column.faults), "fault" if column.names_faults else "group")
         skipped, left_out = column.skips.total(), column.not_offered
         cells = [
-            row_head(content, column.runtime)._replace(text=_name(column, "conformance")),
+            build_head(content, column),
             *map(_score, (column.contract, column.customary, column.passed)),
             Cell(Span(count, link=links.runtime(column.runtime, "conformance"))),
             Cell(f"{skipped:,}", [f"{left_out:,} not offered" * bool(left_out)]),
@@ -182,5 +182,5 @@ def _mark(column: Column, case: Case | None) -> Cell:
     slower = case.details.get("slower")
     if isinstance(slower, int | float) and not isinstance(slower, bool) and 1 < slower < 1e12:
         notes.append(f"{format_ratio(slower)} slower")
-    mark = Span(marks.MARKS[case.outcome], marks.style(case.outcome), link)
-    return Cell([mark, Span(f" {case.outcome.replace('_', ' ')}", "words", link)], notes)
+    sign = Span(marks.MARKS[case.outcome], marks.style(case.outcome), link)
+    return Cell([sign, Span(f" {case.outcome.replace('_', ' ')}", "words", link)], notes)

@@ -10,9 +10,11 @@ from iobench_analysis.report import links
 from iobench_analysis.report.content import Content
 from iobench_analysis.report.pages import marks
 from iobench_analysis.report.pages.faults import SEVERITY_WORDS
-from iobench_analysis.report.pages.labels import row_head
+from iobench_analysis.report.pages.labels import build_head
+from iobench_analysis.results.records import Severity
 from iobench_analysis.results.text import counted
 
+_NONE = Cell(Span("0", "faint"))
 CAPTION = "Faults that the conformance cases find."
 OWNERS = (
     "The faults that are not a runtime's own are shared with Threaded, or in std's shared code."
@@ -25,17 +27,15 @@ def table(content: Content, columns: Sequence[Column], *, with_others: bool = Fa
     severities = [*SEVERITY_WORDS] * is_graded
     rows = []
     for column in columns:
-        head = row_head(content, column.runtime)
-        head = head._replace(text=Span(column.label, link=_faults_page(column)))
-        cells = [
-            _count(column, [fault for fault in column.faults if fault.severity == severity])
-            if column.grades_faults
-            else marks.ABSENT
-            for severity in severities
-        ]
-        total = _count(column, column.faults) if column.names_faults else Cell("not grouped")
+        cells = [_of_severity(column, severity) for severity in severities]
+        where = links.runtime(column.runtime, "conformance")
+        total = _count(column.faults, where) if column.names_faults else Cell("not grouped")
         others = [*_other_checks(content, column.runtime)] * with_others
-        rows.append(Row([head, *cells, total._replace(notes=[*total.notes, *others])]))
+        rows.append(
+            Row(
+                [build_head(content, column), *cells, total._replace(notes=[*total.notes, *others])]
+            )
+        )
     headings = [*(SEVERITY_WORDS[each].capitalize() for each in severities), "All faults"]
     return doc.Table(["Runtime", *headings], rows, "faults stacked")
 
@@ -56,15 +56,17 @@ def own_count(faults: Sequence[Fault]) -> int | None:
     return sum(fault.owner in (None, "runtime") for fault in faults) if is_known else None
 
 
-def _faults_page(column: Column) -> doc.Address:
-    return links.runtime(column.runtime, "conformance")
+def _of_severity(column: Column, severity: Severity) -> Cell:
+    if not column.grades_faults:
+        return marks.ABSENT
+    faults = [fault for fault in column.faults if fault.severity == severity]
+    return _count(faults, links.fault(column, faults[0])) if faults else _NONE
 
 
-def _count(column: Column, faults: Sequence[Fault]) -> Cell:
+def _count(faults: Sequence[Fault], link: doc.Address) -> Cell:
     if not faults:
-        return Cell(Span("0", "faint"))
+        return _NONE
     own = own_count(faults)
-    link = links.fault(column, faults[0]) if faults is not column.faults else _faults_page(column)
     return Cell(
         Span(f"{len(faults):,}", link=link), [f"{own:,} its own"] if own is not None else []
     )

@@ -94,7 +94,9 @@ def _table(content: Content, ranking: Ranking) -> doc.Table:
                 figures.speed * is_against_yardstick, [figures.speed_interval]
             ),
             "holds" if workload.delay_ns else "rank": Cell(
-                joined([_rank(ranking, name), trouble if figures.median else ""], " "),
+                joined(
+                    [_rank(ranking, name) or figures.rank, trouble if figures.median else ""], " "
+                ),
                 [workload.unequal.get(name, "")],
             ),
             "rounds": Cell(f"{rounds:,}" * bool(rounds)),
@@ -114,10 +116,10 @@ def _table(content: Content, ranking: Ranking) -> doc.Table:
 
 
 def _rank(ranking: Ranking, name: str) -> str:
-    """In the same comparison as the ratio beside it: with the best `std.Io` runtime."""
+    """In the same comparison as the ratio beside it: with the best `std.Io` runtime, if any."""
     workload, loss = ranking.workload, ranking.losses.get(name)
     if not workload.ranks or not ranking.finishers or loss is None:
-        return entry(workload, name).rank
+        return ""
     if name == ranking.best:
         scope = " of std.Io" * (workload.finishers != ranking.finishers)
         return "best median" if ranking.tie else workload.metric.superlative + scope

@@ -42,7 +42,7 @@ def page(content: Content, images: Images, menu: Mapping[str, Address]) -> doc.P
         *_properties(content),
         *_few_workloads(content),
         *_failures(content),
-        *_limits(content),
+        *_limits(content, found),
         *_contents(content, menu),
         doc.Group([*_scenarios(content), doc.Plots(images.ratios)], style="beside"),
     ]
@@ -105,9 +105,9 @@ def _failures(content: Content) -> Iterator[doc.Block]:
         yield doc.Group([doc.Heading("What failed"), doc.Bullets(items)], "failures")
 
 
-def _limits(content: Content) -> Iterator[doc.Block]:
+def _limits(content: Content, found: list[Finding]) -> Iterator[doc.Block]:
     unequal = unequal_terms(each for use in content.uses for each in use.rankings)
-    is_said = unequal is None or unequal in findings(content)
+    is_said = unequal is None or unequal in found
     items: list[Inline] = [*filter(None, [own_runtimes(content.summary), content.byline])]
     items += [_with_evidence(unequal)] if unequal and not is_said else []
     items += caveats(content.summary)

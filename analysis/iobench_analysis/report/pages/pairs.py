@@ -1,4 +1,4 @@
-"""Two runtimes side by side, and the table that tallies to each pair."""
+"""Two runtimes side by side, and the table that leads to each pair."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,7 +13,7 @@ from iobench_analysis.report import links
 from iobench_analysis.report.content import Content
 from iobench_analysis.report.entries import median
 from iobench_analysis.report.pages import marks
-from iobench_analysis.report.pages.labels import column_head, newer_releases, row_head
+from iobench_analysis.report.pages.labels import build_head, column_head, newer_releases, row_head
 from iobench_analysis.report.pages.scorecard import (
     by_name,
     explained,
@@ -51,7 +51,7 @@ def pages(content: Content) -> Iterator[doc.Page]:
         blocks += _conformance(content, first, second)
         speed = next((pair.speed for pair in pairs.values() if pair.speed), [])
         for one, other in ((first, second), (second, first)):
-            tally = f"{len(wins(one, speed)):,} faster, {len(wins(other, speed)):,} slower"
+            tally = f"{wins(one, speed):,} faster, {wins(other, speed):,} slower"
             tallies[one, other] = Span(tally if speed else "compare", link=address)
         yield doc.Page(address, f"{first} against {second}", blocks)
     if tallies:
@@ -70,7 +70,7 @@ def summary(pair: Pair) -> list[str]:
 def _tally(pair: Pair, differences: Sequence[Difference], claim: str) -> str:
     if not differences:
         return ""
-    ours, theirs = (len(wins(name, differences)) for name in (pair.first, pair.second))
+    ours, theirs = (wins(name, differences) for name in (pair.first, pair.second))
     rest = len(differences) - ours - theirs
     total = counted(len(differences), "workload")
     unclear = f", and neither clearly on {rest:,}" if rest else ""
@@ -155,11 +155,8 @@ def _conformance(content: Content, first: str, second: str) -> Iterator[doc.Bloc
     for column, other in ((ours, theirs), (theirs, ours)):
         passed = (name for name, case in other.cases.items() if case.outcome == "pass")
         alone = sum(name in column.fault_of for name in passed)
-        name = Span(column.label, link=links.runtime(column.runtime, "conformance"))
         score = Cell(str(column.contract), [f"{column.contract.unit}s"])
-        rows.append(
-            Row([row_head(content, column.runtime)._replace(text=name), score, Cell(f"{alone:,}")])
-        )
+        rows.append(Row([build_head(content, column), score, Cell(f"{alone:,}")]))
     yield doc.Heading("Conformance")
     yield doc.Table(["Runtime", "Contract", "Failed cases that the other passes"], rows, "stacked")
 

@@ -11,7 +11,7 @@ from iobench_analysis.document.model import Cell, Inline, Row, Span, joined
 from iobench_analysis.report import links
 from iobench_analysis.report.content import Content
 from iobench_analysis.report.entries import has_property
-from iobench_analysis.report.pages import marks
+from iobench_analysis.report.pages import marks, methods
 from iobench_analysis.report.pages.labels import row_head
 from iobench_analysis.report.sentences import capitalized
 from iobench_analysis.results.text import counted
@@ -60,7 +60,7 @@ def explained(uses: Sequence[Use], tables: Sequence[doc.Block]) -> list[doc.Bloc
         f"lead, or are within {LEVEL - 1:.0%} or within the noise of the lead.",
         "These runs did not confine the runtimes to equal cores."
         * any(not (each.confined or each.runs[-1].imported_from) for each in sections),
-        Span("Method", link=links.METHOD._replace(anchor="the-scorecard")),
+        Span("Method", link=methods.address("The scorecard")),
     ]
     return [
         doc.Paragraph(caption(uses) + " Under each is its worst scenario." * has_worst, "caption"),
