@@ -220,3 +220,9 @@ def test_the_run_of_the_last_release_has_one_count_of_faults_and_says_whose_runt
     assert "in 46 faults" in said["runtime-zio"]
     assert "coro has one thread even where the others have more" in said["index"]
     assert "iobench's authors wrote evented, evented-epoll and coro" in said["index"]
+
+
+def test_cases_for_another_target_alone_are_not_called_no_cases(records, pages):
+    records.run(runtimes={"a": {"target": "x86-linux-musl"}}).case("a", "x/y", "fail")
+    assert "The cases ran on a only for other targets" in pages()["index"]
+    assert "no cases" not in pages()["index"]

@@ -67,6 +67,7 @@ def _in_order_of_need(content: Content) -> Iterator[Finding | None]:
         yield _http(uses)
         yield _memory(uses)
         yield _worst(content, uses)
+    yield _other_targets(content)
     yield _fuzzing(content)
     yield _tests(content)
     yield _failures(rankings)
@@ -247,6 +248,15 @@ def _data_loss(content: Content) -> Finding | None:
     ]
     text = f"Faults that lose or corrupt data: {'; '.join(clauses)}."
     return Finding(text, links.CONFORMANCE) if any(groups) else None
+
+
+def _other_targets(content: Content) -> Finding | None:
+    """Of the runtimes that the table of faults lacks, because they ran only there."""
+    columns = (each for each in content.matrix.columns if each.info.target)
+    if who := dict.fromkeys(e.runtime for e in columns if not content.matrix.weakest(e.runtime)):
+        text = f"The cases ran on {names(who)} only for other targets, which count in no score."
+        return Finding(text, links.CONFORMANCE)
+    return None
 
 
 def _fuzzing(content: Content) -> Finding | None:
