@@ -128,6 +128,33 @@ def test_faults_are_counted_by_severity_and_owner_and_each_costs_one_rule(record
     assert row in found["index"] and row in found["conformance"]
 
 
+MISCOUNT = "the call reported 7869 bytes, but only 6000 were left"
+HELD_UP = "a receive on a socket was held up for as long as the disk blocked a call"
+
+
+@pytest.mark.parametrize(
+    ("backend", "area", "messages", "is_named", "is_counted"),
+    [
+        ("io_uring", "slow-disk", [MISCOUNT, MISCOUNT, HELD_UP], True, True),
+        ("io_uring", "hung-disk", [MISCOUNT, HELD_UP, HELD_UP], True, False),
+        ("io_uring", "hung-disk", [HELD_UP], False, False),
+        ("io_uring", "file", [MISCOUNT], False, False),
+        ("epoll", "slow-disk", [MISCOUNT], False, False),
+    ],
+)
+def test_linux_is_named_only_where_io_uring_miscounts_on_fuse(
+    backend, area, messages, is_named, is_counted, records, pages
+):
+    records.run(runtimes={"a": {"backend": backend}})
+    loss = {"fault": "A loss", "owner": "runtime", "cost": {"severity": "data_loss", "rule": "r"}}
+    for number, message in enumerate(messages):
+        records.case("a", f"{area}/{number}", "fail", message=message, **loss)
+    found = pages()
+    assert ("- Possible cause: Linux." in found["runtime-a"]) == is_named
+    note = "<br>1 may be Linux's" * is_counted
+    assert f"| a | 1<br>1 its own{note} | 0 |" in found["index"]
+
+
 def test_an_older_run_shows_a_case_that_threaded_passes(records, pages):
     records.run().case("threaded", "a/short", "fail", rule="r", fault="Its fault")
     for name in ("a/short", "a/the-runtimes-own"):

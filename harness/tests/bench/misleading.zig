@@ -41,6 +41,11 @@ const faults = struct {
     /// Returns at once.
     pub fn sleep(_: anytype) forward.Result("sleep") {}
 
+    /// Sets the event that it should wait for.
+    pub fn futexWait(a: anytype) forward.Result("futexWait") {
+        @atomicStore(u32, @constCast(a[0]), @intFromEnum(Io.Event.is_set), .release);
+    }
+
     /// Opens the same file for every name.
     pub fn dirOpenFile(a: anytype) forward.Result("dirOpenFile") {
         return forward.to(sound, "dirOpenFile", .{ a[0], "0", a[2] });

@@ -45,14 +45,14 @@ def worker_of(runtime):
 
 @pytest.fixture
 def by_hand(tmp_path):
-    """Asks for two slices of 7 operations, and returns the worker's results and its last reply."""
+    """Asks for two slices, and returns the worker's results and its last reply."""
     folder = os.open(tmp_path, os.O_RDONLY)
 
-    def run(runtime, workload, threads=2, fault=""):
+    def run(runtime, workload, threads=2, fault="", ops=7):
         options = [f"--threads={threads}", f"--folder={folder}"]
         done = subprocess.run(
             [worker_of(runtime), "run", *workload.split(), *options],
-            input=b"slice 7\n" * 2,
+            input=b"slice %d\n" % ops * 2,
             capture_output=True,
             pass_fds=[folder],
             env={"FAULT": fault},
@@ -128,6 +128,12 @@ def test_a_call_that_misleads_is_caught(by_hand, workload, fault, complaint):
     _, last = by_hand(MISLEADING, workload, fault=fault)
     assert (last["event"], last.get("outcome")) == ("failed", "wrong"), last
     assert complaint in last["message"]
+
+
+def test_a_wake_before_the_answer_is_caught(by_hand):
+    # Many round trips, because the thread often answers before the task has begun to wait.
+    _, last = by_hand(MISLEADING, "foreign-wake", fault="futexWait", ops=100_000)
+    assert (last["outcome"], last["message"]) == ("wrong", "the task woke before its answer")
 
 
 def test_a_failure_is_reported_although_another_task_waits_for_ever(by_hand):

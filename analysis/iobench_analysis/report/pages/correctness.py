@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from iobench_analysis.compare import kernel
 from iobench_analysis.compare.conformance import Column
 from iobench_analysis.compare.faults import Fault
 from iobench_analysis.document import model as doc
@@ -29,7 +30,7 @@ def table(content: Content, columns: Sequence[Column], *, with_others: bool = Fa
     for column in columns:
         cells = [_of_severity(column, severity) for severity in severities]
         where = links.runtime(column.runtime, "conformance")
-        total = _count(column.faults, where) if column.names_faults else Cell("not grouped")
+        total = _count(column, column.faults, where) if column.names_faults else Cell("not grouped")
         others = [*_other_checks(content, column.runtime)] * with_others
         rows.append(
             Row(
@@ -60,16 +61,17 @@ def _of_severity(column: Column, severity: Severity) -> Cell:
     if not column.grades_faults:
         return marks.ABSENT
     faults = [fault for fault in column.faults if fault.severity == severity]
-    return _count(faults, links.fault(column, faults[0])) if faults else _NONE
+    return _count(column, faults, links.fault(column, faults[0])) if faults else _NONE
 
 
-def _count(faults: Sequence[Fault], link: doc.Address) -> Cell:
+def _count(column: Column, faults: Sequence[Fault], link: doc.Address) -> Cell:
     if not faults:
         return _NONE
     own = own_count(faults)
-    return Cell(
-        Span(f"{len(faults):,}", link=link), [f"{own:,} its own"] if own is not None else []
-    )
+    notes: list[Inline] = [f"{own:,} its own"] if own is not None else []
+    if kernels := sum(kernel.explains_most(column, fault) for fault in faults):
+        notes.append(f"{kernels:,} may be Linux's")
+    return Cell(Span(f"{len(faults):,}", link=link), notes)
 
 
 def _other_checks(content: Content, name: str) -> Iterator[Inline]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from pydantic import JsonValue
 
+from iobench_analysis.compare import kernel
 from iobench_analysis.compare.conformance import Column, Kind, Matrix, area_of
 from iobench_analysis.compare.faults import Fault, owner_of
 from iobench_analysis.document import model as doc
@@ -129,6 +130,7 @@ def _fault(matrix: Matrix, column: Column, fault: Fault, number: int) -> Iterato
     facts: dict[str, Inline] = {
         "Severity": SEVERITY_WORDS[fault.severity] if fault.severity else "",
         "Whose": OWNER_WORDS[fault.owner] if fault.owner else "",
+        "Possible cause": kernel.CAUSE if kernel.explains(column, case) else "",
         "Rule": joined([rule or "", Span(case.cites, "code") if case.cites else ""]),
         "Case" if matrix.kind != "test" else "Test": Span(case.case, "code"),
         "Expected": _expected(matrix, case),
