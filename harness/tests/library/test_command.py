@@ -156,7 +156,7 @@ def test_an_untested_zig_is_blamed_only_if_it_builds_no_test(
     (zig := tmp_path / "zig").write_text(f"""#!/bin/sh
         case "$*" in
             version) echo 0.16.99 ;;
-            build*-Dtest-file=*) {real if builds_tests else fail} ;;
+            build*-Dfile=*) {real if builds_tests else fail} ;;
             build*) {fail} ;;
             *) {real} ;;
         esac""")

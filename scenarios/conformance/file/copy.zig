@@ -204,7 +204,8 @@ fn canceledWhileWaiting(t: *Context, kind: Channel.Kind) !void {
     defer channel.close(t);
     var source = (try scene.openFile(t, .read_write)).reader(t.io, &.{});
     defer source.file.close(t.io);
-    try source.file.setLength(t.plain, 4 * Channel.overfull_len);
-    source.size = 4 * Channel.overfull_len;
+    const size = 4 * Channel.overfull(t).len;
+    try source.file.setLength(t.plain, size);
+    source.size = size;
     try t.expectCanceledDuring(sendToEnd, .{ t, channel.writer, &source, .{} });
 }
