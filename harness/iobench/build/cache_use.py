@@ -6,14 +6,15 @@ time is the entry's last use. Its text is the entry's size, if it has been measu
 """
 
 import fcntl
+import functools
 import glob
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from iobench.host.locations import cache_dir
 from iobench.inputs.quantities import QuantityError, parse_quantity
@@ -22,7 +23,10 @@ from iobench_analysis.errors import InputError
 _LIMIT_VARIABLE = "IOBENCH_CACHE_LIMIT"
 _DEFAULT_LIMIT = "5G"
 
+_Key = TypeVar("_Key", bound=Hashable)
+
 _held: dict[Path, BinaryIO] = {}
+_on_release: list[Callable[[], None]] = []
 
 
 def hold(entry: Path) -> None:
@@ -36,6 +40,13 @@ def hold(entry: Path) -> None:
                 mark.close()
 
 
+def remembered_while_held(find: Callable[[_Key], Path]) -> Callable[[_Key], Path]:
+    """`functools.cache` for a path in the cache, which may be gone once it is no longer held."""
+    remembered = functools.cache(find)
+    _on_release.append(remembered.cache_clear)
+    return remembered
+
+
 @contextmanager
 def using_cache() -> Iterator[None]:
     """Around a command. If it has used the cache, the cache is pruned afterwards."""
@@ -44,6 +55,8 @@ def using_cache() -> Iterator[None]:
         yield
     finally:
         is_used = bool(_held)
+        for forget in _on_release:
+            forget()
         while _held:
             _held.popitem()[1].close()
         if is_used and not isinstance(sys.exception(), KeyboardInterrupt):

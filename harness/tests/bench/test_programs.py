@@ -6,11 +6,11 @@ Most tests run a worker by hand, as the manual describes, which takes a few mill
 import json
 import os
 import subprocess
-from functools import cache
 from pathlib import Path
 
 import pytest
 
+from iobench.build.cache_use import remembered_while_held
 from iobench.build.programs import build
 from iobench.build.selection import select_runtimes
 
@@ -38,7 +38,7 @@ WORKLOADS = [
 MISLEADING = str(Path(__file__).with_name("misleading.zig"))
 
 
-@cache
+@remembered_while_held
 def worker_of(runtime):
     return build(select_runtimes([runtime])[0], "worker", "debug").executable
 

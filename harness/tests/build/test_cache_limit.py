@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from iobench.build.cache import cached_folder
-from iobench.build.cache_use import using_cache
+from iobench.build.cache_use import remembered_while_held, using_cache
 
 MIB = 2**20
 HOLDER = """
@@ -70,6 +70,22 @@ def test_what_another_run_uses_stays_until_that_run_ends(cache):
         holder.kill()
     use("c")
     assert entries(cache) == {"b", "c"}
+
+
+def test_a_later_command_of_one_process_is_not_given_a_path_that_was_pruned(cache):
+    builds = []
+
+    @remembered_while_held
+    def program(name):
+        builds.append(name)
+        return cached_folder(f"trees/{name}", lambda new: (new / "file").write_text("x")) / "file"
+
+    for count in (1, 2):
+        with using_cache():
+            assert [program("client").read_text() for _ in range(3)] == ["x"] * 3
+        assert len(builds) == count
+        use("large", 3 * MIB)
+        assert "client" not in entries(cache)
 
 
 def test_runs_that_prune_all_the_time_do_not_disturb_each_other(cache, monkeypatch):
