@@ -49,7 +49,8 @@ test "each order finds many interleavings, and each of them replays from its sch
     for (std.enums.values(Strategy.Order.Name)) |order| {
         var found: std.AutoArrayHashMapUnmanaged([12]u8, void) = .empty;
         defer found.deinit(testing.allocator);
-        for (0..30) |seed| {
+        // What a seed gives depends on the code's addresses, so there are enough for a wide margin.
+        for (0..100) |seed| {
             const text = try Letters.under(.{ .strategy = .{
                 .seed = seed,
                 .order = order,
