@@ -17,6 +17,12 @@ fn run(planned: chaos.Trial, comptime function: anytype, arguments: anytype) !vo
     try @call(.auto, function, .{io} ++ arguments);
 }
 
+/// An emulator has a thread of its own. Beside one, time is real: a sleep lasts, and a delay does not replay.
+fn requireVirtualTime() !void {
+    try run(.{}, Io.sleep, .{ Io.Duration.fromMilliseconds(1), Io.Clock.awake });
+    if (journal.facts.outside.contains(.thread)) return error.SkipZigTest;
+}
+
 /// Three tasks each write their letter four times.
 const Letters = struct {
     text: [12]u8 = undefined,
@@ -44,6 +50,7 @@ const Letters = struct {
 };
 
 test "each order finds many interleavings, and each of them replays from its schedule" {
+    try requireVirtualTime();
     try testing.expectEqualStrings("aaaabbbbcccc", &try Letters.under(.{}));
     const profile = journal.facts.profile;
     for (std.enums.values(Strategy.Order.Name)) |order| {
@@ -74,6 +81,7 @@ fn sleepDays(io: Io, days: i64) Io.Cancelable!i64 {
 }
 
 test "a sleep of days ends at once, never early, and late only within the bound" {
+    try requireVirtualTime();
     const Sleeps = struct {
         fn both(io: Io, latest_us: *i64) !void {
             var other = try io.concurrent(sleepDays, .{ io, 2 });
