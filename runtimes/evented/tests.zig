@@ -8,6 +8,8 @@ const RunQueue = @import("RunQueue.zig");
 const Runtime = @import("Runtime.zig");
 
 const Counter = std.atomic.Value(u32);
+/// For tests with many tasks or runtimes, because address space costs memory under an emulator.
+const small_stacks: @FieldType(Runtime.Options, "stacks") = .{ .size = 256 * 1024 };
 
 /// Holds its thread until all have arrived, so it ends only if each got a thread of its own.
 fn meet(arrived: *Counter, count: u32) std.Thread.Id {
@@ -71,7 +73,7 @@ fn record(order: *Counter, place: u32, in_order: *bool) void {
 }
 
 test "tasks that overflow the run queue keep their order" {
-    const rt = try Runtime.init(std.heap.smp_allocator, .{ .threads = 1 });
+    const rt = try Runtime.init(std.heap.smp_allocator, .{ .threads = 1, .stacks = small_stacks });
     defer rt.deinit();
     var order: Counter = .init(0);
     var in_order = true;
@@ -95,7 +97,7 @@ test "a task that a timer woke goes before a backlog, and does not starve it" {
             done.raw += 1;
         }
     };
-    const rt = try Runtime.init(std.heap.smp_allocator, .{ .threads = 1 });
+    const rt = try Runtime.init(std.heap.smp_allocator, .{ .threads = 1, .stacks = small_stacks });
     defer rt.deinit();
     var done: Counter = .init(0);
     var seen: u32 = std.math.maxInt(u32);
@@ -123,7 +125,7 @@ test "two runtimes can share a thread, and end in either order" {
 }
 
 fn startAndSpawn(gpa: std.mem.Allocator) !void {
-    const rt = try Runtime.init(gpa, .{ .threads = 1 });
+    const rt = try Runtime.init(gpa, .{ .threads = 1, .stacks = small_stacks });
     defer rt.deinit();
     var count: Counter = .init(0);
     var group: Io.Group = .init;

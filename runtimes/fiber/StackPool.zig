@@ -15,6 +15,8 @@ const StackPool = @This();
 
 gpa: std.mem.Allocator,
 guard: Guard,
+/// QEMU before 8.0 spends 6 MiB of memory on each GiB of address space, which rules out wide gaps.
+is_emulated: bool,
 /// Usable bytes of each stack.
 size: usize,
 lock: ThreadLock = .{},
@@ -147,9 +149,11 @@ fn narrowGap() usize {
 
 /// Sizes outside `size_min` and `size_max` are clamped. The pool must not move once used.
 pub fn init(gpa: std.mem.Allocator, options: Options) StackPool {
+    const marker = tryMarker();
     return .{
         .gpa = gpa,
-        .guard = options.guard orelse if (markersWork()) .marker else .mapping,
+        .guard = options.guard orelse if (marker == .works) .marker else .mapping,
+        .is_emulated = marker == .ignored,
         .size = std.mem.alignForward(usize, std.math.clamp(options.size, size_min, size_max), std.heap.pageSize()),
     };
 }
@@ -287,9 +291,10 @@ fn map(pool: *StackPool, older_count: usize) error{OutOfMemory}!*Slab {
     const has_gaps = !isCramped() and pool.guard != .none;
     // Stacks that were made small are meant to be many, and to share page tables.
     const is_sparse = has_gaps and pool.size >= sparse_size_min;
+    const widest = (if (pool.is_emulated) 2 * pool.size else wide_gap) + narrowGap();
     const choices = [_]struct { Layout, bool }{
-        .{ .{ .guard = .mapping, .gap = wide_gap + narrowGap() }, has_gaps and older_count < sealed_slabs_max },
-        .{ .{ .guard = pool.guard, .gap = wide_gap + narrowGap() }, is_sparse and older_count < wide_slabs_max },
+        .{ .{ .guard = .mapping, .gap = widest }, has_gaps and older_count < sealed_slabs_max },
+        .{ .{ .guard = pool.guard, .gap = widest }, is_sparse and older_count < wide_slabs_max },
         .{ .{ .guard = pool.guard, .gap = 2 * pool.size + narrowGap() }, is_sparse },
         .{ .{ .guard = pool.guard, .gap = narrowGap() }, true },
     };
@@ -332,12 +337,13 @@ fn reserve(size: usize, protection: linux.PROT) error{OutOfMemory}![*]u8 {
     return if (linux.errno(address) == .SUCCESS) @ptrFromInt(address) else error.OutOfMemory;
 }
 
-/// Tries a marker, because emulators accept advice that they then ignore.
-fn markersWork() bool {
+/// An old kernel refuses a marker. An emulator accepts the advice, and then ignores it.
+fn tryMarker() enum { works, refused, ignored } {
     const page_size = std.heap.pageSize();
-    const page = reserve(page_size, read_write) catch return false;
+    const page = reserve(page_size, read_write) catch return .refused;
     defer _ = linux.munmap(page, page_size);
-    return linux.madvise(page, page_size, madv_guard_install) == 0 and !readable(page);
+    if (linux.madvise(page, page_size, madv_guard_install) != 0) return .refused;
+    return if (readable(page)) .ignored else .works;
 }
 
 /// Has the kernel do the reading, which gives an error where we would get a signal.
@@ -383,7 +389,7 @@ test "each kind of guard lies just below its stack, also after a trim" {
 test "below a stack of the default size lies a gap that is nobody's, with a guard at its end" {
     var pool: StackPool = .init(std.testing.allocator, .{});
     defer pool.deinit();
-    if (isCramped()) return error.SkipZigTest;
+    if (isCramped() or pool.is_emulated) return error.SkipZigTest;
     var runs: [wide_slabs_max + 1]Run = undefined;
     for (&runs) |*run| run.* = try pool.acquireRun();
     defer for (runs) |run| pool.releaseUnused(run);
@@ -396,6 +402,16 @@ test "below a stack of the default size lies a gap that is nobody's, with a guar
         try std.testing.expect(@intFromPtr(upper.memory().ptr) - @intFromPtr(gap) > gap_min);
         try std.testing.expect(!readable(gap) and upper.guards(@intFromPtr(gap)));
     }
+}
+
+test "under an emulator a gap is twice a stack, and no wider" {
+    var pool: StackPool = .init(std.testing.allocator, .{});
+    defer pool.deinit();
+    if (isCramped()) return error.SkipZigTest;
+    pool.is_emulated = true;
+    const stack = try pool.acquire();
+    defer pool.release(stack);
+    try std.testing.expectEqual(2 * pool.size + narrowGap(), stack.slab.layout.gap);
 }
 
 test "the second pass of a trim discards the free stacks and no others" {
