@@ -25,7 +25,7 @@ pub const about: iobench.Scenario = .{
 pub const Params = struct { fibonacci: u8 = 25 };
 
 pub fn needs(params: Params) iobench.Scenario.Needs {
-    return .{ .time_ns = callsFor(params.fibonacci) * 3 * std.time.ns_per_us };
+    return .{ .time_ns = callsFor(params.fibonacci) * std.time.ns_per_us };
 }
 
 fn fibonacci(io: Io, n: u8) u64 {

@@ -11,10 +11,11 @@ from iobench.notices import console, notice
 from iobench_analysis.results.records import Sample
 
 _REDRAW_S = 0.25
+_LOG_S = 30
 
 
 class RunProgress:
-    """A bar on a terminal, and elsewhere a line for each workload.
+    """A bar on a terminal, and elsewhere a line for each workload, and then two a minute.
 
     The time left comes from the scenarios' own estimates: samples range from milliseconds to many
     seconds, so the recent rate says nothing. It is drawn only when asked, never by a thread that
@@ -29,8 +30,8 @@ class RunProgress:
             for workload, names in zip(workloads, runtimes, strict=True)
         ]
         self._total_s = self._planned_s()
-        self._index = 0
-        self._sample_started = self._drawn = time.monotonic()
+        self._index = self._begun = 0
+        self._sample_started = self._drawn = self._logged = time.monotonic()
         self.bar = Progress(
             TextColumn(
                 "{task.description}", markup=False, table_column=Column(ratio=3, no_wrap=True)
@@ -46,16 +47,26 @@ class RunProgress:
         )
         self._task = self.bar.add_task("", total=self._total_s, left="")
 
-    def begin_workload(self, index: int) -> None:
+    def visit(self, index: int) -> None:
         self._index = index
         self._sample_started = time.monotonic()
         self._drawn = 0
         if not console.is_interactive:
-            workload = self._workloads[index]
-            line = f"[{index + 1}/{len(self._workloads)}] {workload}"
-            # A program has no estimate before its first run.
-            notice(line if workload.scenario.program else f"{line} ({_left(self._planned_s())})")
+            self._log()
         self.tick()
+
+    def _log(self) -> None:
+        workload, left = self._workloads[self._index], _left(self._planned_s())
+        if self._index == self._begun:
+            self._begun += 1
+            line = f"[{self._begun}/{len(self._workloads)}] {workload}"
+            # A program has no estimate before its first run.
+            notice(line if workload.scenario.program else f"{line} ({left})")
+        elif time.monotonic() - self._logged >= _LOG_S:
+            notice(f"Taking more rounds ({left})")
+        else:
+            return
+        self._logged = time.monotonic()
 
     def replan(self, workload: Workload) -> None:
         if workload is not self._workloads[self._index]:

@@ -1,6 +1,7 @@
 """One `iobench bench`, from its options to its results file."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from iobench.fixtures import fio
 from iobench.fixtures.client import client_executable
 from iobench.fixtures.fio_jobs import read_jobs
 from iobench.measure.catalog import Catalog, check_options_are_used, scenario_files
+from iobench.measure.order import visits
 from iobench.measure.program import Program, ProgramOptions, find_program
 from iobench.measure.scenario import THREADS
 from iobench.measure.setup import Runtime
@@ -215,10 +217,14 @@ def _measure(
     progress = RunProgress(workloads, names)
     session.catalog.supervisor.tick = progress.tick
     try:
-        with progress.bar:
-            for index, workload in enumerate(workloads):
-                progress.begin_workload(index)
-                for sample in session.sample(workload, runtimes, progress.replan):
+        with progress.bar, ExitStack() as stack:
+            series = [
+                stack.enter_context(closing(session.sample(each, runtimes, progress.replan)))
+                for each in workloads
+            ]
+            for index in visits(workloads):
+                progress.visit(index)
+                while sample := next(series[index], None):
                     writer.write(sample)
                     samples.append(sample)
                     progress.count(sample)

@@ -1,6 +1,6 @@
 """The one way into sampling, for `iobench bench` and for the gate."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
@@ -98,10 +98,11 @@ class Session:
         workload: Workload,
         runtimes: Sequence[Runtime],
         on_plan: Callable[[Workload], None] = lambda _: None,
-    ) -> Iterator[Sample]:
+    ) -> Generator[Sample | None, None, None]:
         """All rounds. A runtime that fails gives one sample that says why, and then stops.
 
-        `on_plan` hears of the workload again, since a program's first run decides its rounds.
+        None stands between two rounds where other workloads may run. `on_plan` hears of the
+        workload again, since a program's first run decides its rounds.
         """
         live = [each for each in runtimes if each.takes_part_in(workload)]
         if not live:
@@ -112,6 +113,8 @@ class Session:
                 raise Failure("limit", f"not run: {workload.shortage}")
             with self.sampler(workload) as sampler:
                 while sampler.setup.round < sampler.setup.workload.rounds:
+                    if sampler.setup.round and workload.is_spread:
+                        yield None
                     for sample in sampler.next_round(live):
                         on_plan(sampler.setup.workload)
                         if sample.outcome != "ok":

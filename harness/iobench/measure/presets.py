@@ -34,7 +34,7 @@ PRESETS = {
         Preset(
             "quick", Effort(1.0, 3, 6), Effort(2.3, 1, 6), Effort(6, 5, 30), sweeps_threads=False
         ),
-        Preset("standard", Effort(1.3, 6, 9), Effort(3.0, 3, 9), Effort(15, 9, 60)),
+        Preset("standard", Effort(1.3, 7, 9), Effort(3.0, 3, 13), Effort(15, 9, 60)),
         Preset("full", Effort(4, 9, 31), Effort(20, 9, 31), Effort(60, 21, 200)),
     )
 }

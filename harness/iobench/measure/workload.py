@@ -46,6 +46,14 @@ class Workload:
     def __str__(self) -> str:
         return self.scenario.spell(self.params)
 
+    @property
+    def is_spread(self) -> bool:
+        """Whether other workloads run between its rounds.
+
+        Not if it holds a data file or a program's copy, since all of those would exist at once.
+        """
+        return not (self.needs.file or self.scenario.program)
+
     def worker_arguments(self, *more: str) -> list[str]:
         values = [*assignments(self.params), *more]
         return ["run", self.scenario.name, *values, f"--threads={self.threads}"]

@@ -23,7 +23,8 @@ def beside_threaded(bench, faulty):
             f"--rounds 2 --runtime threaded {options} --runtime", faulty, env={"FAULT": fault}
         )
         assert set(ran.outcomes("threaded")) == {"ok"}, ran.output
-        assert [sample.round for sample in ran.of("threaded")][-2:] == [0, 1]
+        for scenario in ran.run.scenarios:
+            assert [sample.round for sample in ran.of("threaded", scenario)] == [0, 1]
         return ran
 
     return run

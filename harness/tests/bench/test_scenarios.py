@@ -46,7 +46,8 @@ def test_the_run_succeeds_and_prints_its_table(ran):
 def test_each_cell_has_a_sample_for_each_round(ran, runtime, scenario):
     samples = ran.of(runtime, scenario)
     assert {sample.outcome for sample in samples} == {"ok"}, samples
-    assert [sample.round for sample in samples] == [0, 1] * (2 if scenario == "portscan" else 1)
+    rounds = [0, 0, 1, 1] if scenario == "portscan" else [0, 1]
+    assert [sample.round for sample in samples] == rounds
     for sample in samples:
         for name in ("wall_ns", "ops", "cpu_ns", "peak_rss_bytes", "page_table_bytes"):
             assert sample.metrics[name] > 0, name
