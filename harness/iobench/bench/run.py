@@ -222,9 +222,11 @@ def _measure(
                 stack.enter_context(closing(session.sample(each, runtimes, progress.replan)))
                 for each in workloads
             ]
-            for index in visits(workloads):
-                progress.visit(index)
-                while sample := next(series[index], None):
+            for visit in visits(workloads):
+                progress.visit(visit.index)
+                while sample := next(series[visit.index], None):
+                    if visit.distance_ns:
+                        sample.details["core_distance_ns"] = visit.distance_ns
                     writer.write(sample)
                     samples.append(sample)
                     progress.count(sample)
