@@ -15,9 +15,9 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from iobench.host import machine
-from iobench.host.distance import distance_ns
 from iobench.measure.workload import Workload
 from iobench.process.cores import Cores
+from iobench.process.distance import distance_ns
 
 _APART_NS = 80
 """Beyond the least distance seen. Noise adds up to 60 ns, and losing a shared cache 120 or more."""

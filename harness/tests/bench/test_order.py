@@ -6,12 +6,12 @@ import random
 
 import pytest
 
-from iobench.host.distance import distance_ns
 from iobench.measure.catalog import Catalog
 from iobench.measure.order import visits
 from iobench.measure.plan import plan
 from iobench.measure.presets import PRESETS
 from iobench.measure.workload import Settings
+from iobench.process.distance import distance_ns
 from iobench.process.supervisor import Supervisor
 
 NEAR, FAR = 40, 180

@@ -4,11 +4,12 @@ On real hardware it is fixed. A hypervisor moves virtual cores, for seconds or m
 they share no cache, and tells the guest nothing.
 """
 
-import os
 import random
 import time
 from array import array
 from functools import cache
+
+from iobench.process.cores import staying_on
 
 _LINKS = 1024
 _WORDS_PER_LINK = 32
@@ -19,18 +20,14 @@ _TRIES = 3
 def distance_ns(writer: int, reader: int) -> int:
     """For one cache line, with the interpreter's own time. The least of a few: noise only adds."""
     ring, times = array("Q", _ring()), []
-    before = os.sched_getaffinity(0)
-    try:
-        for _ in range(_TRIES):
-            os.sched_setaffinity(0, [writer])
+    for _ in range(_TRIES):
+        with staying_on([writer]):
             ring[:] = _ring()
-            os.sched_setaffinity(0, [reader])
-            at, start_ns = 0, time.perf_counter_ns()
-            for _ in range(_LINKS):
-                at = ring[at]
-            times.append(time.perf_counter_ns() - start_ns)
-    finally:
-        os.sched_setaffinity(0, before)
+            with staying_on([reader]):
+                at, start_ns = 0, time.perf_counter_ns()
+                for _ in range(_LINKS):
+                    at = ring[at]
+                times.append(time.perf_counter_ns() - start_ns)
     return min(times) // _LINKS
 
 
