@@ -57,6 +57,32 @@ def test_a_workload_that_is_noise_is_in_no_score_and_is_nobodys_worst(records, c
     assert NOISE in pages()["use-tasks"]
 
 
+def noisy_tie(records, params, swing):
+    """Both medians are 100."""
+    rounds = [100 * swing**power for power in (1, -1, 0.5, -0.5, 1, -1)]
+    records.timed("a", "s", rounds, params)
+    return records.timed("b", "s", [10_000 / each for each in rounds], params)
+
+
+@pytest.mark.parametrize(("swing", "omission", "score"), [(1.2, "", 2), (3, NOISE, 4)])
+def test_a_noisy_tie_counts_unless_it_puts_its_scenario_in_doubt(
+    swing, omission, score, records, card
+):
+    noisy_tie(both(records.run(), "s", 4, {"threads": 1}), {"threads": 2}, swing)
+    tasks = card()["tasks"]
+    tie = tasks.rankings[1]
+    assert tie.is_noise
+    assert (tasks.omission(tie), tasks.by_threads()[2].omission(tie)) == (omission, omission)
+    assert tasks.results["b"].score == pytest.approx(score, rel=0.02)
+
+
+def test_a_scenario_that_is_all_noise_is_in_no_score_however_long_its_sweep(records, card):
+    both(records.run(), "t", 2)
+    for n in range(16):
+        noisy_tie(records, {"n": n}, 1.2)
+    assert [each.section.scenario for each in card()["tasks"].counted] == ["t"]
+
+
 def test_noise_among_the_leaders_does_not_hide_a_clear_loss(records, card):
     records.run().timed("a", "s", [100, 300, 80, 200, 150, 90])
     records.timed("b", "s", [250, 100, 200, 110, 300, 120]).timed("slow", "s", [20_000] * 6)

@@ -6,7 +6,7 @@ from functools import cached_property
 from statistics import geometric_mean
 
 from iobench_analysis.compare.memory import growths
-from iobench_analysis.compare.ranking import Loss, Ranking
+from iobench_analysis.compare.ranking import Loss, Ranking, is_doubtful
 from iobench_analysis.compare.summary import Section, Summary, runtime_order
 from iobench_analysis.results.machines import Machine
 from iobench_analysis.stats.ranks import NEGLIGIBLE, Rank
@@ -95,6 +95,8 @@ class Use:
     rankings: list[Ranking]
     qualifier: str = ""
     """The machine's name, if there is another to tell it from."""
+    whole: "Use | None" = None
+    """The use that this is a part of, which decides what is noise."""
 
     @cached_property
     def runtimes(self) -> list[str]:
@@ -108,6 +110,9 @@ class Use:
 
     def omission(self, ranking: Ranking) -> str:
         """Why a workload counts in no score. Empty if it counts."""
+        return NOISE if ranking in (self.whole or self)._noise else self._unfit(ranking)
+
+    def _unfit(self, ranking: Ranking) -> str:
         if ranking.is_headline and ranking.section.why_unscored:
             return ranking.section.why_unscored
         if not ranking.contestants:
@@ -120,9 +125,14 @@ class Use:
             return UNEQUAL
         if ranking.waits_for_client:
             return "The client that timed the replies had no core of its own"
-        if ranking.is_noise:
-            return NOISE
         return "" if ranking.losses else "A figure is zero, so there is no ratio"
+
+    @cached_property
+    def _noise(self) -> set[Ranking]:
+        scenarios: dict[Section, list[Ranking]] = {}
+        for each in (each for each in self.rankings if not self._unfit(each)):
+            scenarios.setdefault(each.section, []).append(each)
+        return {each for workloads in scenarios.values() for each in _spoilers(workloads)}
 
     @cached_property
     def counted(self) -> list[Ranking]:
@@ -169,8 +179,23 @@ class Use:
         found: dict[float, list[Ranking]] = {}
         for each in (each for each in self.rankings if "threads" in each.workload.params):
             found.setdefault(each.workload.threads, []).append(each)
-        parts = {count: Use(self.name, self.machine, found[count]) for count in sorted(found)}
+        parts = {n: Use(self.name, self.machine, found[n], whole=self) for n in sorted(found)}
         return parts if len(parts) > 1 else {}
+
+
+def _spoilers(workloads: list[Ranking]) -> list[Ranking]:
+    """A scenario's noisy workloads, if it has no others or they would put its figure in doubt.
+
+    Otherwise they count. A workload is noise only when nobody clearly loses it, so leaving it out
+    raises a runtime's figure towards its losses on the others.
+    """
+    noisy = [each for each in workloads if each.is_noise]
+    variances = (
+        sum(each.losses[name].variance for each in noisy if name in each.losses)
+        / sum(name in each.losses for each in workloads) ** 2
+        for name in {name for each in noisy for name in each.finishers}
+    )
+    return noisy if noisy == workloads or any(map(is_doubtful, variances)) else []
 
 
 def rankings(summary: Summary) -> dict[Section, list[Ranking]]:
