@@ -64,11 +64,14 @@ def noisy_tie(records, params, swing):
     return records.timed("b", "s", [10_000 / each for each in rounds], params)
 
 
-@pytest.mark.parametrize(("swing", "omission", "score"), [(1.2, "", 2), (3, NOISE, 4)])
-def test_a_noisy_tie_counts_unless_it_puts_its_scenario_in_doubt(
-    swing, omission, score, records, card
+@pytest.mark.parametrize(
+    ("loss", "swing", "omission", "score"),
+    [(4, 1.2, "", 2), (4, 3, NOISE, 4), (1.1, 1.2, NOISE, 1.1)],
+)
+def test_a_noisy_tie_counts_only_where_its_absence_would_overstate_a_loss(
+    loss, swing, omission, score, records, card
 ):
-    noisy_tie(both(records.run(), "s", 4, {"threads": 1}), {"threads": 2}, swing)
+    noisy_tie(both(records.run(), "s", loss, {"threads": 1}), {"threads": 2}, swing)
     tasks = card()["tasks"]
     tie = tasks.rankings[1]
     assert tie.is_noise

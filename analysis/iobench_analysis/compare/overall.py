@@ -6,7 +6,7 @@ from functools import cached_property
 from statistics import geometric_mean
 
 from iobench_analysis.compare.memory import growths
-from iobench_analysis.compare.ranking import Loss, Ranking, is_doubtful
+from iobench_analysis.compare.ranking import Loss, Ranking
 from iobench_analysis.compare.summary import Section, Summary, runtime_order
 from iobench_analysis.results.machines import Machine
 from iobench_analysis.stats.ranks import NEGLIGIBLE, Rank
@@ -129,10 +129,13 @@ class Use:
 
     @cached_property
     def _noise(self) -> set[Ranking]:
-        scenarios: dict[Section, list[Ranking]] = {}
-        for each in (each for each in self.rankings if not self._unfit(each)):
-            scenarios.setdefault(each.section, []).append(each)
-        return {each for workloads in scenarios.values() for each in _spoilers(workloads)}
+        fit = [each for each in self.rankings if not self._unfit(each)]
+        steady: dict[Section, list[Ranking]] = {each.section: [] for each in fit}
+        for each in (each for each in fit if not each.is_noise):
+            steady[each.section].append(each)
+        return {
+            each for each in fit if each.is_noise and not _is_needed(each, steady[each.section])
+        }
 
     @cached_property
     def counted(self) -> list[Ranking]:
@@ -183,19 +186,17 @@ class Use:
         return parts if len(parts) > 1 else {}
 
 
-def _spoilers(workloads: list[Ranking]) -> list[Ranking]:
-    """A scenario's noisy workloads, if it has no others or they would put its figure in doubt.
+def _is_needed(noisy: Ranking, steady: list[Ranking]) -> bool:
+    """Whether some runtime clearly loses less here than on its scenario's steady workloads.
 
-    Otherwise they count. A workload is noise only when nobody clearly loses it, so leaving it out
-    raises a runtime's figure towards its losses on the others.
+    Only a workload that nobody clearly loses is noise, so leaving it out can overstate a loss.
     """
-    noisy = [each for each in workloads if each.is_noise]
-    variances = (
-        sum(each.losses[name].variance for each in noisy if name in each.losses)
-        / sum(name in each.losses for each in workloads) ** 2
-        for name in {name for each in noisy for name in each.finishers}
-    )
-    return noisy if noisy == workloads or any(map(is_doubtful, variances)) else []
+    doubt = 2 * math.sqrt(max(noisy.losses[name].variance for name in noisy.finishers))
+    for name in noisy.finishers:
+        others = [each.losses[name].factor for each in steady if name in each.losses]
+        if others and math.log(geometric_mean(others) / noisy.losses[name].factor) > doubt:
+            return True
+    return False
 
 
 def rankings(summary: Summary) -> dict[Section, list[Ranking]]:

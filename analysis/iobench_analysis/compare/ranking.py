@@ -14,11 +14,6 @@ MOST_DOUBT = 1.25
 """A ratio that is too noisy to tell still says something if two standard errors are below this."""
 
 
-def is_doubtful(variance: float) -> bool:
-    """`variance` is that of a ratio's logarithm."""
-    return 2 * math.sqrt(variance) > math.log(MOST_DOUBT)
-
-
 @dataclass(frozen=True, slots=True)
 class Loss:
     """How many times worse than the best one runtime is on one workload."""
@@ -42,7 +37,7 @@ class Loss:
     @property
     def is_noise(self) -> bool:
         """Whether the rounds show neither a difference nor that any difference is small."""
-        return not self.is_certain and is_doubtful(self.variance)
+        return not self.is_certain and 2 * math.sqrt(self.variance) > math.log(MOST_DOUBT)
 
 
 @dataclass(eq=False)

@@ -29,9 +29,10 @@ TOPICS = {
         "A workload is left out if its time is mostly a wait that the scenario sets, if it tests a "
         "property, if its terms were unequal, or if its latencies were timed by a client without a "
         "core of its own. It is also left out as noise if no runtime is clearly behind, and "
-        f"two standard errors exceed {MOST_DOUBT - 1:.0%} for half of the ratios. Beside steadier "
-        "workloads, it counts if it adds less doubt than that to its scenario's figure. "
-        "The page of each use lists them all, with the reason."
+        f"two standard errors exceed {MOST_DOUBT - 1:.0%} for half of the ratios. It still counts "
+        "if a runtime clearly loses less there than elsewhere in the scenario, because leaving it "
+        "out would overstate that runtime's loss. "
+        "The page of each use lists those that are left out, with the reason."
     ),
     "Memory": (
         "The score ranks what one more idle connection or sleeping task adds to a worker's "
