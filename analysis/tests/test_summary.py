@@ -202,6 +202,16 @@ def test_a_tie_does_not_hide_those_that_failed(records, summary):
     ]
 
 
+def test_no_runtime_is_blamed_for_the_failure_of_another(records, summary):
+    records.run().timed("a", "s", records.near(100)).timed("a", "t", records.near(100))
+    for name in "bcde":
+        records.sample(name, "s", outcome="limit")
+    records.sample("c", "t", outcome="crash")
+    assert said(summary())[-1] == "b, c, d and e hit a limit on s; c crashed on t."
+    records.sample("d", "t", outcome="timeout").sample("e", "t", outcome="wrong")
+    assert said(summary())[-1] == "Between them, b, c, d and e failed on 2 workloads of s and t."
+
+
 def test_a_later_run_of_one_scenario_leaves_the_order_of_all(records, saved):
     for names in (["first", "second"], ["second"]):
         records.run(scenarios={name: {} for name in names})

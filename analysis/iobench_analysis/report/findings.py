@@ -280,12 +280,16 @@ def _tests(content: Content) -> Finding | None:
 
 def _failures(rankings: Sequence[Ranking]) -> Finding | None:
     places = failure_places(rankings)
-    if len(places) > _MOST_CLAUSES - 1:
+    alike: dict[tuple[str, tuple[Ranking, ...]], list[str]] = {}
+    for (name, outcome), found in places.items():
+        alike.setdefault((outcome, tuple(found)), []).append(name)
+    if len(alike) > _MOST_CLAUSES - 1:
         failed = [each for each in rankings if each.failed]
-        who = names(dict.fromkeys(name for name, _ in places))
-        return Finding(f"{who} each failed somewhere in {sentences.places(failed)}.")
+        who = dict.fromkeys(name for name, _ in places)
+        start = "Between them, " * (len(who) > 1)
+        return Finding(f"{start}{names(who)} failed on {sentences.places(failed)}.")
     clauses = [
-        f"{name} {did(outcome)} on {sentences.places(found)}"
-        for (name, outcome), found in places.items()
+        f"{names(runtimes)} {did(outcome)} on {sentences.places(where)}"
+        for (outcome, where), runtimes in alike.items()
     ]
     return Finding(f"{'; '.join(clauses)}.") if clauses else None
